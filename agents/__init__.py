@@ -1,0 +1,1 @@
+"""Heuristics, solvers, search, learners, and adapters for users' policies."""

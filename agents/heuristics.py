@@ -1,0 +1,97 @@
+"""Reversegam's one-move heuristics.
+
+`corner-best`, `corner-side-best` and `worst` are from Al Sweigart's *Invent Your Own Computer
+Games with Python*, chapter 16. `weighted` is the literature's standard heuristic, SWH.
+"""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from sparring.envs.compiling import inline, kernel
+from sparring.envs.game import Actions, Agent, Floats, Ints, Positions, evenly
+from sparring.envs.keys import Keys
+from sparring.envs.machine import lowest_bit, signed
+from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, flips
+from sparring.envs.reversegam.game import Bitboards, Reversegam
+from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
+
+_QUARTER = [[100, -25, 10, 5], [-25, -25, 1, 1], [10, 1, 5, 2], [5, 1, 2, 1]]
+SQUARE_WEIGHTS = np.pad(_QUARTER, (0, 4), "symmetric").ravel()
+
+
+class SquareChooser(Agent):
+    """Like `Chooser`, with the candidates as bitboards. An empty one is a pass."""
+
+    game: Reversegam
+
+    @abstractmethod
+    def candidates(self, positions: Positions) -> Bitboards: ...
+
+    def act(self, positions: Positions, keys: Keys) -> Actions:
+        return self.game.pick(self.candidates(positions), keys)
+
+    def odds(self, positions: Positions) -> Floats:
+        return evenly(self.game.unpack(self.candidates(positions)))
+
+
+@inline
+def _weigh(by_row: Ints, discs: Bitboard) -> int:
+    total = 0
+    for row in range(8):
+        total += by_row[row, signed(discs >> 8 * row) & 255]
+    return total
+
+
+@kernel
+def _greedy(
+    first: Bitboard, second: Bitboard, by_row: Ints, positions: Positions, out: Bitboards
+) -> None:
+    for i in range(len(positions)):
+        own, other, moves = positions[i, OWN], positions[i, OTHER], positions[i, MOVES]
+        best, best_gain = moves & first if moves & first else moves & second, -(1 << 32)
+        if best:
+            moves = NONE
+        while moves:
+            square = lowest_bit(moves)
+            moves &= moves - ONE
+            # A flipped disc counts twice: it is ours, and no longer theirs.
+            gain = 2 * _weigh(by_row, flips(own, other, square))
+            gain += by_row[square >> 3, 1 << (square & 7)]
+            best = (best if gain <= best_gain else NONE) | (
+                bit(square) if gain >= best_gain else NONE
+            )
+            best_gain = max(best_gain, gain)
+        out[i] = best
+
+
+class Greedy(SquareChooser):
+    """Any move in `first`, else any in `second`, else the most weight: own minus other's."""
+
+    def __init__(
+        self, game: Reversegam, weights: Ints | int, first: Bitboard = NONE, second: Bitboard = NONE
+    ) -> None:
+        self.game, self._first, self._second = game, first, second
+        discs_in_row = np.arange(256) >> np.arange(8)[:, None] & 1
+        self._by_row = np.broadcast_to(weights, 64).reshape(8, 8) @ discs_in_row
+
+    def candidates(self, positions: Positions) -> Bitboards:
+        out = np.empty(len(positions), np.uint64)
+        _greedy(self._first, self._second, self._by_row, positions, out)
+        return out
+
+
+def worst(game: Reversegam) -> Greedy:
+    return Greedy(game, -1)
+
+
+def corner_best(game: Reversegam) -> Greedy:
+    return Greedy(game, 1, game.corners)
+
+
+def corner_side_best(game: Reversegam) -> Greedy:
+    return Greedy(game, 1, game.corners, game.edges)
+
+
+def weighted(game: Reversegam) -> Greedy:
+    return Greedy(game, SQUARE_WEIGHTS)

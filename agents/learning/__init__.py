@@ -1,0 +1,1 @@
+"""The learners behind `sparring train`, and the files that they save."""

@@ -1,0 +1,169 @@
+"""Temporal-difference learning with an n-tuple network, for Reversegam on any board.
+
+The network values the board just after its own move, as the expected result: the tanh of a sum
+of one weight for each pattern. It plays the move with the best value, without search. After each
+game it moves every such value towards the λ-return. The opponent is part of the environment, so
+it learns to beat whoever it meets.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.agents.heuristics import SquareChooser
+from sparring.agents.learning.learner import Learner
+from sparring.agents.patterns import LONGEST_PATTERN, row_table, write_indices
+from sparring.envs.compiling import inline, kernel
+from sparring.envs.errors import SparringError
+from sparring.envs.game import Floats, Game, Ints, Positions
+from sparring.envs.machine import lowest_bit, popcount
+from sparring.envs.playout import Ply
+from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, play
+from sparring.envs.reversegam.game import Bitboards, Reversegam
+from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
+
+STAGES = 4
+"""Each quarter of the game has weights of its own."""
+TRACE_DECAY = 0.5
+_MOST_PATTERNS = 1024
+_DTYPES = ("int8", "int64", "float32")
+
+
+def shapes(game: Reversegam) -> list[list[tuple[int, int]]]:
+    """The `(row, column)` squares of each pattern. Its mirror images share its weights."""
+
+    def block(top: int, left: int, height: int, width: int) -> list[tuple[int, int]]:
+        return [(top + r, left + c) for r in range(height) for c in range(width)]
+
+    last = game.columns - 1
+    every = [
+        block(0, 0, 3, 3),
+        block(0, 0, 2, 4),
+        [*block(0, 0, 1, 8), (1, 1), (1, last - 1)],
+        *(block(row, 0, 1, 8) for row in range(1, game.rows // 2)),
+        *([(n, left + n) for n in range(8)] for left in range(last - 2)),
+        block(0, 2, 2, 4),
+        block(1, 1, 2, 4),
+        block(2, 2, 2, 4),
+    ]
+    return [[(r, c) for r, c in shape if r < game.rows and c < game.columns] for shape in every]
+
+
+class Network(NamedTuple):
+    weights: NDArray[np.float32]  # (stages, weights in a stage)
+    offsets: Ints  # Where each pattern's weights begin.
+    table: NDArray[np.uint16]
+    cells: int
+    indices: NDArray[np.uint16]  # Scratch: the patterns' indices on the board last valued.
+
+
+@inline
+def _look_up(
+    network: Network, ours: Bitboard, theirs: Bitboard
+) -> tuple[NDArray[np.float32], float]:
+    """The weights of the board's stage, and the sum of those that its patterns pick."""
+    weights = network.weights[(popcount(ours | theirs) - 1) * len(network.weights) // network.cells]
+    write_indices(network.table, ours, theirs, network.indices)
+    total = np.float32(0)
+    for pattern in range(len(network.offsets)):
+        total += weights[np.uint64(network.offsets[pattern] + network.indices[pattern])]
+    return weights, total  # type: ignore[return-value]
+
+
+@kernel
+def _best_moves(network: Network, positions: Positions, out: Bitboards) -> None:
+    for i in range(len(positions)):
+        moves, best, best_sum = positions[i, MOVES], NONE, -np.inf
+        while moves:
+            square = lowest_bit(moves)
+            moves &= moves - ONE
+            theirs, ours = play(positions[i, OWN], positions[i, OTHER], square)
+            total = _look_up(network, ours, theirs)[1]
+            if total >= best_sum:
+                best, best_sum = bit(square) | (best if total == best_sum else NONE), total
+        out[i] = best
+
+
+@kernel
+def _update(
+    network: Network, step_size: float, afterwards: Positions, rows: Ints, returns: Floats
+) -> None:
+    """Move each board's value towards its game's return, and take that return one move back."""
+    for i in range(len(rows)):
+        weights, total = _look_up(network, afterwards[i, OTHER], afterwards[i, OWN])
+        value = np.tanh(total)
+        change = step_size * (returns[rows[i]] - value) / len(network.offsets)
+        for pattern in range(len(network.offsets)):
+            weights[np.uint64(network.offsets[pattern] + network.indices[pattern])] += change
+        returns[rows[i]] = (1 - TRACE_DECAY) * value + TRACE_DECAY * returns[rows[i]]
+
+
+class NTuple(SquareChooser, Learner):
+    kind = "ntuple"
+    default_games = 500_000
+    default_exploration = 0.2
+
+    def __init__(self, game: Game, arrays: Mapping[str, NDArray[Any]] | None = None) -> None:
+        if not isinstance(game, Reversegam):
+            raise SparringError(f"the n-tuple learner plays Reversegam, not {game.name}")
+        self.game = game
+        self._arrays = dict(_blank_arrays(game) if arrays is None else arrays)
+        squares, offsets, weights = (
+            self._arrays[name] for name in ("squares", "offsets", "weights")
+        )
+        patterns = [[square for square in row if square >= 0] for row in squares[:_MOST_PATTERNS]]
+        # Compiled code does not check its indices, so a saved file must be sound.
+        if (
+            [each.dtype for each in (squares, offsets, weights)] != list(map(np.dtype, _DTYPES))
+            or (squares.shape, offsets.shape)
+            != ((len(patterns), LONGEST_PATTERN), (len(patterns),))
+            or weights.ndim != 2
+            or not weights.size
+            or not np.isfinite(weights).all()
+            or squares.max() >= 64
+            or offsets.min() < 0
+            or (offsets > weights.shape[1] - 3 ** (squares >= 0).sum(axis=1)).any()
+        ):
+            raise ValueError("the patterns and weights do not fit together")
+        self._table = row_table(patterns)
+
+    def candidates(self, positions: Positions) -> Bitboards:
+        best = np.empty(len(positions), np.uint64)
+        _best_moves(self._network(), positions, best)
+        return best
+
+    def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> None:
+        # It falls with the games played, not with the budget, so that resuming changes nothing.
+        step_size = 0.5 / (1 + games_before / 300_000) ** 0.7
+        network, returns = self._network(), np.zeros((2, len(plies[0].rows)))
+        for ply in reversed(plies):
+            if ply.step.over.any():
+                ended, rewards = ply.rows[ply.step.over], ply.step.rewards[ply.step.over]
+                returns[ply.player, ended], returns[1 - ply.player, ended] = rewards, -rewards
+            if ply.player in seats:
+                _update(network, step_size, ply.step.positions, ply.rows, returns[ply.player])
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return self._arrays
+
+    def _network(self) -> Network:
+        scratch = np.empty(self._table.shape[2], np.uint16)
+        weights, offsets = self._arrays["weights"], self._arrays["offsets"]
+        return Network(weights, offsets, self._table, self.game.cells, scratch)
+
+
+def _blank_arrays(game: Reversegam) -> dict[str, NDArray[Any]]:
+    squares, offsets, size = [], [], 0
+    for shape in shapes(game):
+        cells = list(dict.fromkeys(row * game.columns + column for row, column in shape))
+        for image in dict.fromkeys(tuple(game.squares[each[cells]]) for each in game.symmetries()):
+            squares.append([*image, *[-1] * (LONGEST_PATTERN - len(image))])
+            offsets.append(size)
+        size += 3 ** len(cells)
+    return {
+        "squares": np.array(squares, np.int8),
+        "offsets": np.array(offsets, np.int64),
+        "weights": np.zeros((STAGES, size), np.float32),
+    }

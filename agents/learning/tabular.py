@@ -1,0 +1,70 @@
+"""Tabular Q-learning, for games small enough to list.
+
+One table serves both sides, since a position is always seen by its mover. What is good for the
+opponent is bad for us, so a move's target is minus the best Q-value of the position that it
+leads to (Littman's minimax-Q). That holds whoever made the move, so it learns from both sides.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.agents.basic import Chooser
+from sparring.agents.learning.learner import Learner
+from sparring.envs.errors import SparringError
+from sparring.envs.game import Flags, Game, Positions
+from sparring.envs.playout import Ply
+
+
+class QTable(Chooser, Learner):
+    kind = "tabular"
+    default_exploration = 0.3
+
+    def __init__(self, game: Game, arrays: Mapping[str, NDArray[Any]] | None = None) -> None:
+        self.game = game
+        if arrays is None:
+            positions = game.reachable()
+            if positions is None:
+                raise SparringError(f"{game.name} has too many positions for a table")
+            codes = np.unique(game.codes(positions))
+            arrays = {"codes": codes, "q": np.zeros((len(codes), game.action_count), np.float32)}
+        self._codes, self._q = arrays["codes"], arrays["q"]
+        if (
+            self._codes.dtype != np.uint64
+            or self._q.dtype != np.float32
+            or self._codes.ndim != 1
+            or self._q.shape != (len(self._codes), game.action_count)
+            or not len(self._codes)
+            or (self._codes[1:] <= self._codes[:-1]).any()
+            or not np.isfinite(self._q).all()
+        ):
+            raise ValueError("the table does not fit the game")
+        self.default_games = 10_000 if len(self._codes) <= 10_001 else 1_000_000
+
+    def candidates(self, positions: Positions) -> Flags:
+        q = self._q_values(positions)
+        best: Flags = q == q.max(axis=1, keepdims=True)
+        return best
+
+    def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> None:
+        for ply in reversed(plies):  # Backwards, so that a result reaches the opening at once.
+            step = ply.step
+            targets = np.where(step.over, step.rewards, -self._q_values(step.positions).max(axis=1))
+            # The games have no chance in them, so nothing needs averaging: the step size is 1.
+            self._q[self._rows(ply.positions), ply.actions] = targets
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {"codes": self._codes, "q": self._q}
+
+    def _rows(self, positions: Positions) -> NDArray[np.intp]:
+        return np.minimum(
+            self._codes.searchsorted(self.game.codes(positions)), len(self._codes) - 1
+        )
+
+    def _q_values(self, positions: Positions) -> NDArray[np.float32]:
+        """Minus infinity for illegal moves; otherwise 0 in a set-up position that is not listed."""
+        rows = self._rows(positions)
+        listed = self._codes[rows] == self.game.codes(positions)
+        return np.where(self.game.legal(positions), self._q[rows] * listed[:, None], -np.inf)

@@ -1,0 +1,96 @@
+"""The recursive solver of Race, and the agents that play by it."""
+
+import functools
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from sparring.agents.basic import Chooser
+from sparring.agents.solver import Solver
+from sparring.envs.errors import whole_number
+from sparring.envs.game import Flags, Ints, Positions
+from sparring.envs.race import SUM, Race
+
+
+def is_winning_sum(s: int, *, goal: int = 21, moves: Iterable[int] = (1, 2)) -> bool:
+    """Whether a player who brings the sum to `s` wins Race, with perfect play from there."""
+    game = Race(goal=goal, moves=moves)
+    return winning_sums(game.goal, game.moves)[whole_number("the sum", s, 0, game.goal)]
+
+
+@functools.lru_cache(maxsize=32)
+def winning_sums(goal: int, moves: tuple[int, ...]) -> tuple[bool, ...]:
+    """For each sum from 0 to `goal`, whether reaching it wins."""
+
+    @functools.cache
+    def wins(total: int) -> bool:
+        """Reaching a sum wins unless the opponent can go on to a sum that wins."""
+        return not any(wins(total + move) for move in moves if total + move <= goal)
+
+    # Asking from the goal downwards keeps the recursion one call deep, whatever the goal.
+    return tuple(reversed([wins(total) for total in range(goal, -1, -1)]))
+
+
+def _replies_tried(game: Race, total: int) -> Iterator[int]:
+    """The sums that a call asks about: it stops at the opponent's first winning reply."""
+    wins = winning_sums(game.goal, game.moves)
+    for move in game.moves:
+        if total + move <= game.goal:
+            yield total + move
+            if wins[total + move]:
+                return
+
+
+def count_calls(game: Race, start: int) -> int:
+    """How many calls the recursion would make from `start` without its memo."""
+    calls: dict[int, int] = {}
+    for total in range(game.goal, start - 1, -1):
+        calls[total] = 1 + sum(calls[reply] for reply in _replies_tried(game, total))
+    return calls[start]
+
+
+def trace(game: Race, total: int, indent: str = "", last: bool | None = None) -> Iterator[str]:
+    """The call tree of the recursion without its memo, a line for each call."""
+    wins, replies = winning_sums(game.goal, game.moves), list(_replies_tried(game, total))
+    if not replies:
+        why = "the opponent has no move"
+    elif wins[total]:
+        why = "no reply wins"
+    else:
+        untried = [str(total + m) for m in game.moves if replies[-1] < total + m <= game.goal]
+        why = f"the opponent wins by reaching {replies[-1]}"
+        why += f"; stops without trying {', '.join(untried)}" if untried else ""
+    branch, stem = {None: ("", ""), False: ("|- ", "|  "), True: ("`- ", "   ")}[last]
+    yield f"{indent}{branch}is_winning_sum({total}) = {wins[total]}: {why}"
+    for reply in replies:
+        yield from trace(game, reply, indent + stem, reply == replies[-1])
+
+
+class RaceSolver(Solver):
+    game: Race
+
+    def __init__(self, game: Race) -> None:
+        super().__init__(game)
+        self._by_sum = np.where(winning_sums(game.goal, game.moves), -1, 1)
+
+    @property
+    def nodes(self) -> int:
+        return len(self._by_sum)
+
+    def values(self, positions: Positions) -> Ints:
+        return self._by_sum[positions[:, SUM]]
+
+
+class Optimal(Chooser):
+    """Moves to a winning sum. When there is none it moves at random or, to stall, the least."""
+
+    def __init__(self, game: Race, *, stall: bool = False) -> None:
+        self.game = game
+        reached = np.arange(game.goal + 1)[:, None] + game.moves
+        legal = reached <= game.goal
+        winning = legal & np.take(winning_sums(game.goal, game.moves), reached, mode="clip")
+        fallback = np.arange(game.action_count) == 0 if stall else legal
+        self._by_sum: Flags = np.where(winning.any(axis=1, keepdims=True), winning, fallback)
+
+    def candidates(self, positions: Positions) -> Flags:
+        return self._by_sum.take(positions[:, SUM].astype(np.int64), axis=0)

@@ -1,0 +1,1 @@
+"""Reversegam search: a learned evaluation, alpha-beta over it, and the exact solver."""

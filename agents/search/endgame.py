@@ -1,0 +1,228 @@
+"""The exact solver: alpha-beta to the end of the game, with null windows only.
+
+Final margins are even. Each search is given an odd `bar` and says which side of it the margin
+lies on: a result above the bar is a lower bound, and one below it an upper bound. `solve_all`
+moves the bar until the bounds meet (Plaat's MTD(f)).
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.agents.search.evaluation import DISC
+from sparring.agents.search.midgame import INFINITY, look_ahead
+from sparring.agents.search.transpositions import bucket_of, fetch_soon, recall, remember
+from sparring.agents.search.workspace import Search, dequeue, enqueue, stopped
+from sparring.envs.compiling import inline, kernel, subroutine
+from sparring.envs.game import Ints, Positions
+from sparring.envs.machine import intersection, load4, lowest_bit, popcount, signed
+from sparring.envs.reversegam.bitboards import (
+    NONE,
+    ONE,
+    PASS,
+    SHIFTS,
+    Bitboard,
+    bit,
+    final_margin,
+    flips,
+    legal_moves,
+    play,
+)
+from sparring.envs.reversegam.kernels import OTHER, OWN
+
+LOST = -66
+
+# Each technique pays for itself only with at least this many empty squares left.
+_ORDERED_FROM = 7
+_LOOK_UP_CHILDREN_FROM = 11
+_EVALUATED_FROM = 12
+
+
+@inline
+def _last_one(search: Search, own: Bitboard, other: Bitboard, empty: Bitboard) -> int:
+    search.nodes += 1
+    square = lowest_bit(empty)
+    ours, theirs = popcount(flips(own, other, square)), popcount(flips(other, own, square))
+    lead: int = 2 * popcount(own) + 1 - search.cells
+    if_we_pass = lead - 2 * theirs - 1 if theirs else lead + (1 if lead > 0 else -1)
+    return lead + 2 * ours + 1 if ours else if_we_pass
+
+
+@inline
+def _last_two(search: Search, own: Bitboard, other: Bitboard, empty: Bitboard, bar: int) -> int:
+    search.nodes += 1
+    second = empty & (empty - ONE)
+    first = empty ^ second
+    for sign in (1, -1):  # The second time round, after a pass.
+        best = LOST
+        turned = flips(own, other, lowest_bit(first))
+        if turned:
+            best = -_last_one(search, other ^ turned, own | turned | first, second)
+            if best > sign * bar:
+                return sign * best
+        turned = flips(own, other, lowest_bit(second))
+        if turned:
+            best = max(best, -_last_one(search, other ^ turned, own | turned | second, first))
+        if best != LOST:
+            return sign * best
+        own, other = other, own
+    return final_margin(own, other, 2)
+
+
+@inline
+def _next_by_parity(moves: Bitboard, odd: Bitboard) -> int:
+    """Squares in quadrants with an odd number of empties come first: they get the last word."""
+    square: int = lowest_bit(moves & odd if moves & odd else moves)
+    return square
+
+
+@subroutine
+def _last_few(
+    search: Search, own: Bitboard, other: Bitboard, empty: Bitboard, odd: Bitboard, bar: int
+) -> int:
+    """No table, and no ordering but parity."""
+    search.nodes += 1
+    moves = legal_moves(own, other, empty)
+    if not moves:
+        if not legal_moves(other, own, empty):
+            return final_margin(own, other, popcount(empty))
+        return -_last_few(search, other, own, empty, odd, -bar)
+    best = LOST
+    while moves and best < bar:
+        square = _next_by_parity(moves, odd)
+        moves ^= bit(square)
+        theirs, ours = play(own, other, square)
+        left = empty ^ bit(square)
+        if popcount(empty) == 3:
+            score = _last_two(search, theirs, ours, left, -bar)
+        else:
+            score = _last_few(search, theirs, ours, left, odd ^ search.quadrant[square], -bar)
+        best = max(best, -score)
+    return best
+
+
+@inline
+def _stable(search: Search, discs: Bitboard, empty: Bitboard) -> Bitboard:
+    """Discs that can never be flipped: on each line through them there is no empty square, or
+    next to them is the line's end or another such disc."""
+    shift, ends = load4(SHIFTS, 0), load4(search.line_ends, 0)
+    up = down = ~ends
+    reach_up, reach_down, step = up & (empty << shift), down & (empty >> shift), shift
+    for _ in range(3):
+        reach_up |= up & (reach_up << step)
+        reach_down |= down & (reach_down >> step)
+        up, down, step = up & (up << step), down & (down >> step), step + step
+    safe = ends | ~(reach_up | reach_down)
+    stable, before = discs & intersection(safe), NONE
+    while stable != before:
+        before = stable
+        stable = discs & intersection(safe | stable << shift | stable >> shift)
+    return stable
+
+
+@inline
+def _cost(search: Search, theirs: Bitboard, ours: Bitboard, empty: Bitboard, bar: int) -> int:
+    """How unpromising a move is, by the replies that it leaves and by the evaluation."""
+    replies, empties = legal_moves(theirs, ours, empty), popcount(empty) + 1
+    cost: int = 3 * DISC * (popcount(replies) + popcount(replies & search.corners))
+    if empties >= _EVALUATED_FROM and search.weights:
+        depth = max(0, (empties - 14) // 2)
+        cost += look_ahead(search, theirs, ours, depth, -INFINITY, DISC * (12 - bar))
+    else:
+        cost -= 3 * DISC * popcount(ours & search.corners)
+    return cost
+
+
+@subroutine
+def _prove(
+    search: Search, own: Bitboard, other: Bitboard, empty: Bitboard, odd: Bitboard, bar: int
+) -> int:
+    empties = popcount(empty)
+    if empties < _ORDERED_FROM:
+        return _last_few(search, own, other, empty, odd, bar)
+    search.nodes += 1
+    if search.cells - 2 * popcount(other) + 2 * empties < bar:
+        ceiling: int = search.cells - 2 * popcount(_stable(search, other, empty))
+        if ceiling < bar:
+            return ceiling
+    moves = legal_moves(own, other, empty)
+    if not moves:
+        if not legal_moves(other, own, empty):
+            return final_margin(own, other, empties)
+        return -_prove(search, other, own, empty, odd, -bar)
+
+    bucket = bucket_of(search, own, other, empties)
+    lower, upper, best_move = recall(search, bucket, own, other)
+    if lower > bar or upper < bar:
+        return lower if lower > bar else upper
+
+    best = LOST
+    if best_move != PASS:
+        moves ^= bit(best_move)
+        theirs, ours = play(own, other, best_move)
+        left, odd_left = empty ^ bit(best_move), odd ^ search.quadrant[best_move]
+        best = -_prove(search, theirs, ours, left, odd_left, -bar)
+
+    if best < bar:
+        count, unseen = popcount(moves), moves
+        while unseen:
+            square = lowest_bit(unseen)
+            unseen &= unseen - ONE
+            search.turned[empties, square] = turned = flips(own, other, square)
+            if empties > 10:
+                fetch_soon(
+                    search,
+                    bucket_of(search, other ^ turned, own | turned | bit(square), empties - 1),
+                )
+        for place in range(count):
+            square = lowest_bit(moves)
+            moves &= moves - ONE
+            turned = search.turned[empties, square]
+            theirs, ours = other ^ turned, own | turned | bit(square)
+            cost = _cost(search, theirs, ours, empty ^ bit(square), bar)
+            if empties >= _LOOK_UP_CHILDREN_FROM:
+                child = bucket_of(search, theirs, ours, empties - 1)
+                floor = -recall(search, child, theirs, ours)[1]
+                if floor > bar:
+                    return floor
+            enqueue(search, empties, place, square, cost - DISC * signed(odd >> square & ONE))
+        while count and best < bar:
+            square = dequeue(search, empties, count)
+            count -= 1
+            turned = search.turned[empties, square]
+            theirs, ours = other ^ turned, own | turned | bit(square)
+            left, odd_left = empty ^ bit(square), odd ^ search.quadrant[square]
+            score = -_prove(search, theirs, ours, left, odd_left, -bar)
+            if score > best:
+                best, best_move = score, square
+            if stopped(search):
+                break
+
+    if not stopped(search):
+        lower, upper = (best, upper) if best > bar else (lower, best)
+        remember(search, bucket, own, other, empties, lower, upper, best_move)
+    return best
+
+
+@kernel
+def solve_all(workspace: NDArray[np.void], positions: Positions, lows: Ints, highs: Ints) -> None:
+    """Narrow each even range, `lows` to `highs`, to the value in it nearest the exact margin."""
+    search = workspace[0]
+    for i in range(len(positions)):
+        own, other, low, high = positions[i, OWN], positions[i, OTHER], lows[i], highs[i]
+        empty = search.board & ~(own | other)
+        empties, odd, unseen = popcount(empty), NONE, empty
+        while unseen:
+            odd ^= search.quadrant[lowest_bit(unseen)]
+            unseen &= unseen - ONE
+        guess = 0
+        if empties >= _EVALUATED_FROM and search.weights and high - low > 2:
+            guess = (
+                look_ahead(search, own, other, empties // 2 - 3, -INFINITY, INFINITY) // DISC | 1
+            )
+        while low < high:
+            bar = max(low + 1, min(guess | 1, high - 1))
+            bound = _prove(search, own, other, empty, odd, bar)
+            if stopped(search):
+                return
+            low, high = (min(bound, high), high) if bound > bar else (low, max(bound, low))
+            lows[i], highs[i], guess = low, high, bound

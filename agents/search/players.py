@@ -1,0 +1,45 @@
+"""The agents that search. Their budgets are depths and empty squares, never seconds."""
+
+import numpy as np
+
+from sparring.agents.heuristics import SquareChooser
+from sparring.agents.search.searcher import Searcher
+from sparring.envs.errors import whole_number
+from sparring.envs.game import Positions
+from sparring.envs.reversegam.game import Bitboards, Reversegam
+
+MAX_DEPTH = 14
+EXPERT_DEPTH, EXPERT_SOLVES_FROM = 8, 18
+
+
+class Search(SquareChooser):
+    """The best moves at a fixed depth, and perfect ones from `solves_from` empty squares down."""
+
+    def __init__(self, game: Reversegam, *, depth: int = 4, solves_from: int = 0) -> None:
+        self.game = game
+        self._depth = whole_number("depth", depth, 1, MAX_DEPTH)
+        self._solves_from = solves_from
+        self.batch_size = max(1, 4096 // 4**self._depth)
+
+    def candidates(self, positions: Positions) -> Bitboards:
+        searcher = Searcher.kept(self.game)
+        late = self.game.empties(positions) <= self._solves_from
+
+        def search() -> Bitboards:
+            best = np.empty(len(positions), np.uint64)
+            if not late.all():
+                best[~late] = searcher.look_ahead(positions[~late], self._depth)[1]
+            if late.any():
+                perfect = searcher.best_moves(positions[late], searcher.values(positions[late]))
+                best[late] = self.game.pack(perfect[:, :-1])
+            return best
+
+        return searcher.run(search)
+
+
+def expert(game: Reversegam) -> Search:
+    return Search(game, depth=EXPERT_DEPTH, solves_from=EXPERT_SOLVES_FROM)
+
+
+def optimal(game: Reversegam) -> Search:
+    return Search(game, depth=1, solves_from=game.cells)

@@ -1,0 +1,67 @@
+"""The solver's transposition table: proven bounds on positions that it has seen.
+
+An entry holds the whole position, so a collision can cost time but never give a wrong value.
+A bucket is one cache line of two entries: the first keeps the position with more empty squares,
+and the second takes whatever comes.
+"""
+
+import numpy as np
+
+from sparring.agents.search.workspace import Search
+from sparring.envs.compiling import inline
+from sparring.envs.machine import pointer, prefetch, signed
+from sparring.envs.reversegam.bitboards import PASS, Bitboard, Square
+
+BUCKET_BYTES = 64
+_ENTRY = 4  # Words: own, other, the packed facts, and the number of empty squares.
+
+NEAR_EMPTIES, _NEAR_BUCKETS = 9, 4096
+"""Positions this near the end are cheaper to solve than to fetch from main memory, so they share
+a corner of the table that stays in the processor's cache."""
+
+
+@inline
+def bucket_of(search: Search, own: Bitboard, other: Bitboard, empties: int) -> int:
+    mixed = (own ^ own >> 29) * np.uint64(0x9E3779B97F4A7C15)
+    mixed += (other ^ other >> 31) * np.uint64(0xBF58476D1CE4E5B9)
+    near = np.uint64(_NEAR_BUCKETS)
+    if empties <= NEAR_EMPTIES:
+        return 2 * _ENTRY * signed((mixed >> 32) * near >> 32)
+    return 2 * _ENTRY * signed(near + ((mixed >> 32) * (search.buckets - near) >> 32))
+
+
+@inline
+def fetch_soon(search: Search, bucket: int) -> None:
+    prefetch(pointer(search.table, np.uint64), bucket)
+
+
+@inline
+def recall(search: Search, bucket: int, own: Bitboard, other: Bitboard) -> tuple[int, int, Square]:
+    """The lower bound, the upper bound and the best move, as far as they are known."""
+    table = pointer(search.table, np.uint64)
+    for entry in (bucket, bucket + _ENTRY):
+        if not (table[entry] ^ own) | (table[entry + 1] ^ other):
+            facts = signed(table[entry + 2])
+            return (facts & 255) - 64, (facts >> 8 & 255) - 64, facts >> 16
+    return -search.cells, search.cells, PASS
+
+
+@inline
+def remember(
+    search: Search,
+    bucket: int,
+    own: Bitboard,
+    other: Bitboard,
+    empties: int,
+    lower: int,
+    upper: int,
+    move: Square,
+) -> None:
+    table, entry = pointer(search.table, np.uint64), bucket
+    if empties < signed(table[bucket + 3]):
+        entry += _ENTRY
+    elif (table[bucket] ^ own) | (table[bucket + 1] ^ other):
+        for word in range(_ENTRY):
+            table[bucket + _ENTRY + word] = table[bucket + word]
+    table[entry], table[entry + 1] = own, other
+    table[entry + 2], table[entry + 3] = lower + 64 | upper + 64 << 8 | move << 16, empties

@@ -1,0 +1,87 @@
+"""The memory that a compiled search works in, and the way to run one so that it can be stopped."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.envs.compiling import inline
+from sparring.envs.errors import TimeLimitError
+from sparring.envs.machine import read_flag
+from sparring.envs.reversegam.bitboards import Square
+
+Result = TypeVar("Result")
+
+Search: TypeAlias = Any
+"""A record of `SEARCH`. Numba passes it by pointer, whereas each array would take seven words."""
+
+SEARCH = np.dtype(
+    [
+        ("stop", np.int64, (1,)),
+        ("nodes", np.int64),
+        # The board.
+        ("cells", np.int64),
+        ("board", np.uint64),
+        ("corners", np.uint64),
+        ("line_ends", np.uint64, (4,)),  # For each direction, the squares where its lines end.
+        ("quadrant", np.uint64, (64,)),  # For each square, its quarter of the board.
+        # Addresses: the evaluation's two tables (8×8 only), and the transposition table.
+        ("row_table", np.uint64),
+        ("weights", np.uint64),
+        ("table", np.uint64),
+        ("buckets", np.uint64),
+        ("indices", np.uint16, (48,)),  # Of the patterns of the position being evaluated.
+        # A move list for each number of empty squares.
+        ("queue", np.int32, (65, 64)),
+        ("turned", np.uint64, (65, 64)),
+    ],
+    align=True,
+)
+
+
+@inline
+def stopped(search: Search) -> bool:
+    return bool(read_flag(search.stop))
+
+
+@inline
+def enqueue(search: Search, empties: int, place: int, square: Square, cost: int) -> None:
+    search.queue[empties, place] = cost << 6 | square
+
+
+@inline
+def dequeue(search: Search, empties: int, count: int) -> Square:
+    """Take the cheapest of `count` moves. Most nodes need only one, so the list is not sorted."""
+    queue, place = search.queue[empties], 0
+    cheapest: int = queue[0]
+    for i in range(1, count):
+        place = i if queue[i] < cheapest else place
+        cheapest = min(cheapest, queue[i])
+    queue[place] = queue[count - 1]
+    return cheapest & 63
+
+
+def run_stoppably(
+    work: Callable[[], Result], stop: NDArray[np.int64], time_limit: float | None = None
+) -> Result:
+    """Run compiled `work`, which cannot see Ctrl-C, in a thread; set `stop` to end it early."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    stop[...] = 0
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        return outcome.result(time_limit)
+    except TimeoutError:
+        raise TimeLimitError(f"not solved within the time limit of {time_limit:g} s") from None
+    finally:
+        stop[...] = 1
+        outcome.exception()  # Waits, so that the memory is not in use when we return.

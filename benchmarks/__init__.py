@@ -1,0 +1,1 @@
+"""Playing matches, statistics, grading and reports."""

@@ -1,0 +1,153 @@
+"""A report is a list of blocks, which can be shown in a terminal, as plain text or as HTML.
+
+Blocks hold plain strings only, so a name that a user chose is never read as markup.
+"""
+
+import dataclasses
+import html
+import io
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import rich.box
+import rich.table
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from sparring.benchmarks.intervals import Interval
+
+UNLIMITED_WIDTH = 10_000
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Board:
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """A row of one cell is a subheading. Columns hold numbers, except the `words` ones."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    words: Sequence[int] = (0,)
+
+
+Block: TypeAlias = Heading | Board | Table | str
+
+
+class Report(ABC):
+    """A result that prints as tables, in a terminal and in Jupyter."""
+
+    @abstractmethod
+    def _blocks(self) -> list[Block]: ...
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain data, as `--json` writes it."""
+        plain: dict[str, Any] = _plain(self)
+        return plain
+
+    def __rich_console__(self, *_: object) -> Iterator[RenderableType]:
+        return map(_for_terminal, self._blocks())
+
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        Console(file=text, width=UNLIMITED_WIDTH, color_system=None, force_jupyter=False).print(
+            self
+        )
+        return "\n".join(line.rstrip() for line in text.getvalue().strip("\n").splitlines())
+
+    def _repr_html_(self) -> str:
+        # The classes stop Jupyter from reading a name between dollar signs as mathematics.
+        body = "".join(map(_as_html, self._blocks()))
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+@dataclass(frozen=True, repr=False)
+class Blocks(Report):
+    blocks: list[Block]
+
+    def _blocks(self) -> list[Block]:
+        return self.blocks
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelled out, so that it cannot steer a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def percent(share: float, interval: Interval | None = None) -> str:
+    if math.isnan(share):
+        return "-"
+    # Only a clean sweep is shown as 100.0 or 0.0.
+    shown = 100 * share if share in (0, 1) else min(max(100 * share, 0.1), 99.9)
+    if interval is None:
+        return f"{shown:.1f}"
+    low, high = math.floor(1000 * interval.low) / 10, math.ceil(1000 * interval.high) / 10
+    return (
+        f"{shown:.1f} ({low:.1f}-{high:.4g})"
+        if high == 100
+        else f"{shown:.1f} ({low:.1f}-{high:.1f})"
+    )
+
+
+def _for_terminal(block: Block) -> RenderableType:
+    match block:
+        case Heading(text):
+            return Text("\n" + printable(text), style="bold")
+        case Board(text):
+            return Text(text)
+        case Table(columns, rows, words):
+            table = rich.table.Table(
+                box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1)
+            )
+            for number, name in enumerate(columns):
+                table.add_column(
+                    Text(name), justify="left" if number in words else "right", overflow="fold"
+                )
+            for row in rows:
+                style = "bold" if len(row) == 1 else None
+                table.add_row(*(Text(printable(cell)) for cell in row), style=style)
+            return table
+    return Text(printable(block))
+
+
+def _as_html(block: Block) -> str:
+    match block:
+        case Heading(text):
+            return f"<h4>{html.escape(text)}</h4>"
+        case Board(text):
+            return f"<pre>{html.escape(text)}</pre>"
+        case Table(columns, rows, words):
+            head = _html_row(columns, "th", words)
+            body = "".join(_html_row(row, "th" if len(row) == 1 else "td", words) for row in rows)
+            return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
+    return f"<p>{html.escape(block)}</p>"
+
+
+def _html_row(cells: Sequence[str], tag: str, words: Sequence[int]) -> str:
+    row = ""
+    for number, cell in enumerate(cells):
+        side = "left" if number in words else "right"
+        row += f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
+    return f"<tr>{row}</tr>"
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {
+            field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)
+        }
+    if isinstance(value, dict):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, tuple | list):
+        return list(map(_plain, value))
+    return None if isinstance(value, float) and math.isnan(value) else value

@@ -1,0 +1,1 @@
+"""The rules of each game, and their PettingZoo, Gymnasium and vector adapters."""

@@ -1,0 +1,231 @@
+"""Machine instructions that Numba does not offer: bit counts, pointers and SIMD vectors.
+
+A vector ("lanes") supports `& | ^ ~ + - << >>`, with another vector or with one integer for
+every lane. LLVM lowers vectors to whatever the processor has, so none of this needs AVX.
+Everything here can be called from compiled code only.
+"""
+
+import inspect
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+Lanes: TypeAlias = Any
+Pointer: TypeAlias = Any
+Returned = TypeVar("Returned")
+
+_I1, _I32 = ir.IntType(1), ir.IntType(32)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        self.llvm = ir.VectorType(ir.IntType(dtype.bitwidth), count)
+        super().__init__(f"{dtype}x{count}")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: _LanesType) -> None:
+        super().__init__(manager, lanes, lanes.llvm)
+
+
+def _instruction(result: Any) -> Callable[[Callable[..., Returned]], Callable[..., Returned]]:
+    """Make an intrinsic of `emit(builder, *values)`. An array arrives as its data pointer.
+
+    `result` is the Numba type returned, or a function from the arguments' types to it.
+    """
+
+    def define(emit: Callable[..., Returned]) -> Callable[..., Returned]:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            values = [
+                context.make_array(kind)(context, builder, value).data
+                if isinstance(kind, types.Array)
+                else value
+                for kind, value in zip(signature.args, values, strict=True)
+            ]
+            emitted = emit(builder, *values)
+            if emitted is None:
+                return context.get_dummy_value()
+            return builder.bitcast(emitted, context.get_value_type(signature.return_type))
+
+        def infer(*kinds: Any) -> Any:
+            return result if isinstance(result, types.Type) else result(*kinds)
+
+        _, *parameters = inspect.signature(emit).parameters.values()
+        infer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        type_callable(emit)(lambda context: infer)
+        lower_builtin(emit, types.VarArg(types.Any))(lower)
+        return emit
+
+    return define
+
+
+def _same(first: Any, *rest: Any) -> Any:
+    return first
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    signature = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+
+
+def _suffix(vector: Any) -> str:
+    return f"v{vector.type.count}i{vector.type.element.width}"
+
+
+# Bits
+
+
+@_instruction(types.int64)
+def popcount(builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
+
+
+@_instruction(types.int64)
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    """The index of the lowest set bit; 64 if there is none."""
+    return builder.cttz(bits, _I1(0))
+
+
+@_instruction(types.int64)
+def signed(builder: Any, bits: int) -> int:
+    """The same 64 bits as an int64. Numba's arithmetic on a mix of the two is not to be trusted."""
+    return bits
+
+
+# Memory
+
+
+@_instruction(lambda address, dtype: types.CPointer(dtype.dtype))
+def pointer(builder: Any, address: Any, dtype: Any) -> Any:
+    """View an address as an array of `dtype`, which a recursion can pass in one register."""
+    return builder.inttoptr(address, ir.IntType(8).as_pointer())
+
+
+@_instruction(types.int64)
+def read_flag(builder: Any, flags: Any) -> Any:
+    """Read `flags[0]`, an int64 that another thread may set at any time."""
+    return builder.load_atomic(flags, "monotonic", 8)
+
+
+@_instruction(types.none)
+def prefetch(builder: Any, array: Any, index: Any) -> None:
+    address = builder.bitcast(builder.gep(array, [index]), ir.IntType(8).as_pointer())
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+
+
+# Lanes
+
+
+def _loader(count: int) -> Callable[..., Lanes]:
+    @_instruction(lambda array, index: _LanesType(array.dtype, count))
+    def load(builder: Any, array: Any, index: Any) -> Any:
+        """Load consecutive items of a C-contiguous array, from a flat index."""
+        first = builder.gep(array, [index])
+        vector = ir.VectorType(array.type.pointee, count)
+        return builder.load(builder.bitcast(first, vector.as_pointer()), align=1)
+
+    return load
+
+
+load4, load16 = _loader(4), _loader(16)
+
+
+@_instruction(types.none)
+def store(builder: Any, array: Any, index: Any, lanes: Any) -> None:
+    """Write the lanes' bytes into a C-contiguous array, from a flat index."""
+    first = builder.gep(array, [index])
+    builder.store(lanes, builder.bitcast(first, lanes.type.as_pointer()), align=1)
+
+
+def _spreader(dtype: Any) -> Callable[..., Lanes]:
+    kind = _LanesType(dtype, 64)
+
+    @_instruction(kind)
+    def spread(builder: Any, bits: Any) -> Any:
+        """Give each of 64 bits a lane of its own, holding 0 or 1."""
+        return builder.zext(builder.bitcast(bits, ir.VectorType(_I1, 64)), kind.llvm)
+
+    return spread
+
+
+bits_to_bytes, bits_to_words = _spreader(types.uint8), _spreader(types.uint16)
+
+
+def _reducer(name: str) -> Callable[..., Any]:
+    @_instruction(lambda lanes: lanes.dtype)
+    def reduce(builder: Any, lanes: Any) -> Any:
+        function = f"llvm.vector.reduce.{name}.{_suffix(lanes)}"
+        return _call(builder, function, lanes.type.element, lanes)
+
+    return reduce
+
+
+union, intersection = _reducer("or"), _reducer("and")
+
+
+@_instruction(_same)
+def leading_zeros(builder: Any, lanes: Any) -> Any:
+    return _call(builder, f"llvm.ctlz.{_suffix(lanes)}", lanes.type, lanes, _I1(0))
+
+
+@_instruction(_same)
+def keep_if(builder: Any, lanes: Any, condition: Any) -> Any:
+    """Zero each lane in which `condition` is zero."""
+    zero = ir.Constant(lanes.type, None)
+    return builder.select(builder.icmp_unsigned("!=", condition, zero), lanes, zero)
+
+
+def _define_operator(function: Callable[..., Any], opcode: str) -> None:
+    @type_callable(function)  # type: ignore[untyped-decorator]
+    def infer(context: Any) -> Any:
+        return lambda left, right: next(
+            (kind for kind in (left, right) if isinstance(kind, _LanesType)), None
+        )
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = signature.return_type
+
+        def widen(kind: Any, value: Any) -> Any:
+            if kind == lanes:
+                return value
+            empty = ir.Constant(lanes.llvm, None)
+            scalar = context.cast(builder, value, kind, lanes.dtype)
+            first_lane = ir.Constant(ir.VectorType(_I32, lanes.count), None)
+            vector = builder.insert_element(empty, scalar, _I32(0))
+            return builder.shuffle_vector(vector, empty, first_lane)
+
+        return getattr(builder, opcode)(*map(widen, signature.args, values))
+
+    for left, right in (
+        (_LanesType, _LanesType),
+        (_LanesType, types.Integer),
+        (types.Integer, _LanesType),
+    ):
+        lower_builtin(function, left, right)(lower)
+
+
+for _name, _opcode in {
+    "and": "and_",
+    "or": "or_",
+    "xor": "xor",
+    "add": "add",
+    "sub": "sub",
+    "lshift": "shl",
+    "rshift": "lshr",
+}.items():
+    _define_operator(getattr(operator, f"__{_name}__"), _opcode)
+    _define_operator(getattr(operator, f"__i{_name}__"), _opcode)
+
+type_callable(operator.invert)(
+    lambda _: lambda kind: kind if isinstance(kind, _LanesType) else None
+)
+lower_builtin(operator.invert, _LanesType)(
+    lambda context, builder, signature, values: builder.not_(values[0])
+)

@@ -1,0 +1,1 @@
+"""Reversegam (Othello) on bitboards."""

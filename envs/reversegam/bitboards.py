@@ -1,0 +1,116 @@
+"""The rules of Reversegam, for compiled code.
+
+A bitboard has one bit for each square, `row * 8 + column`. Smaller boards sit in the upper left
+of the same grid, so that one set of rules serves them all:
+
+        a  b  c  d  e  f  g  h
+    1   0  1  2  3  4  5  6  7        A shift by 1, 8, 7 or 9 is a step along a row, a column
+    2   8  9 10 11 12 13 14 15        or a diagonal. The four are done at once, one to a lane.
+    ...
+    8  56 57 58 59 60 61 62 63
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.envs.compiling import inline
+from sparring.envs.keys import below
+from sparring.envs.machine import keep_if, leading_zeros, load4, popcount, union
+
+Bitboard: TypeAlias = Any  # A uint64. Mixed with a signed integer, Numba would make it signed.
+Square: TypeAlias = int
+
+NONE, ONE, EVERY = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
+PASS = 64
+"""The square of a pass, which is also what `lowest_bit` gives for an empty bitboard."""
+
+DIRECTIONS = ((0, 1), (1, 0), (1, -1), (1, 1))
+SHIFTS = np.array([8 * down + right for down, right in DIRECTIONS], np.uint64)
+
+# A flipped disc is never in the first or last column, unless the line is a column. Leaving
+# those out stops shifts from wrapping round the edge.
+_INNER = 0x7E7E7E7E7E7E7E7E
+_FLIPPABLE = np.array([_INNER, EVERY, _INNER, _INNER], np.uint64)
+_TOP_BIT = np.uint64(1 << 63)
+
+
+def bitboard(squares: list[tuple[int, int]]) -> Bitboard:
+    """The bitboard of those `(row, column)` pairs that lie on the grid."""
+    return np.uint64(sum({1 << (8 * r + c) for r, c in squares if 0 <= r < 8 and 0 <= c < 8}))
+
+
+def _rays(sign: int) -> NDArray[np.uint64]:
+    return np.array(
+        [
+            bitboard([(row + sign * n * down, column + sign * n * right) for n in range(1, 8)])
+            for row in range(8)
+            for column in range(8)
+            for down, right in DIRECTIONS
+        ]
+    )
+
+
+_RAYS_UP, _RAYS_DOWN = _rays(+1), _rays(-1)  # Towards higher and lower bits, four to a square.
+
+
+@inline
+def bit(square: Square) -> Bitboard:
+    return ONE << square
+
+
+@inline
+def legal_moves(own: Bitboard, other: Bitboard, empty: Bitboard) -> Bitboard:
+    """The empty squares at the far end of a run of the other side's discs."""
+    shift = load4(SHIFTS, 0)
+    flippable = other & load4(_FLIPPABLE, 0)
+    up, down = flippable & (own << shift), flippable & (own >> shift)
+    up |= flippable & (up << shift)
+    down |= flippable & (down >> shift)
+    # Runs are up to six long: after two single steps, take two double ones.
+    pairs_up = flippable & (flippable << shift)
+    pairs_down, double = pairs_up >> shift, shift + shift
+    for _ in range(2):
+        up |= pairs_up & (up << double)
+        down |= pairs_down & (down >> double)
+    return union((up << shift) | (down >> shift)) & empty
+
+
+@inline
+def flips(own: Bitboard, other: Bitboard, square: Square) -> Bitboard:
+    """The discs that a move turns over: on each ray, the other side's up to one of our own."""
+    up, down = load4(_RAYS_UP, 4 * square), load4(_RAYS_DOWN, 4 * square)
+    stops = up & ~other
+    up_to_stop = (stops - ONE) ^ stops
+    turned_up = keep_if(up & up_to_stop & other, up & up_to_stop & own)
+    stop = _TOP_BIT >> leading_zeros((down & ~other) | ONE)
+    turned_down = keep_if(down & other & (NONE - stop), down & stop & own)
+    return union(turned_up | turned_down)
+
+
+@inline
+def play(own: Bitboard, other: Bitboard, square: Square) -> tuple[Bitboard, Bitboard]:
+    """The discs after a legal move, as the side then to move sees them."""
+    turned = flips(own, other, square)
+    return other ^ turned, own | turned | bit(square)
+
+
+@inline
+def final_margin(own: Bitboard, other: Bitboard, empties: int) -> int:
+    """The tournament score of a finished game: empty squares go to the winner."""
+    lead: int = popcount(own) - popcount(other)
+    return lead + empties * ((lead > 0) - (lead < 0))
+
+
+@inline
+def random_square(squares: Bitboard, key: np.uint64) -> Square:
+    """One of the squares, uniformly; `PASS` if there is none. A search without branches."""
+    skip, square = below(key, popcount(squares)), 0
+    for step in range(6):
+        width = 32 >> step
+        lower = popcount((squares >> square) & (bit(width) - ONE))
+        beyond = skip >= lower
+        square += width * beyond
+        skip -= lower * beyond
+    return square if squares else PASS

@@ -1,0 +1,114 @@
+"""Reversegam's rules applied to batches of positions."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.envs.compiling import inline, kernel
+from sparring.envs.game import OVER, PLY, WAIT, Actions, Bytes, Flags, Floats, Ints, Positions
+from sparring.envs.keys import Keys
+from sparring.envs.machine import bits_to_bytes, bits_to_words, popcount, store
+from sparring.envs.reversegam.bitboards import (
+    EVERY,
+    NONE,
+    ONE,
+    PASS,
+    Bitboard,
+    bit,
+    final_margin,
+    legal_moves,
+    play,
+    random_square,
+)
+
+OWN, OTHER, MOVES = 2, 3, 4
+"""The columns of a position: the discs of the side to move, the other's, and its legal moves."""
+WIDTH = 5
+
+
+@inline
+def board_of(squares: Ints) -> Bitboard:
+    """The bitboard of the whole board, from each action's square."""
+    board = NONE
+    for action in range(len(squares) - 1):
+        board |= bit(squares[action])
+    return board
+
+
+@inline
+def _moves_or_end(own: Bitboard, other: Bitboard, board: Bitboard) -> tuple[Bitboard, bool]:
+    empty = board & ~(own | other)
+    moves = legal_moves(own, other, empty)
+    return moves, not moves and not legal_moves(other, own, empty)
+
+
+@kernel
+def advance(
+    squares: Ints,
+    before: Positions,
+    actions: Actions,
+    after: Positions,
+    rewards: Floats,
+    over: Flags,
+    forfeits: Flags,
+    observations: Bytes,
+    masks: Bytes,
+) -> None:
+    """`Game._advance`. `squares` holds each action's square, and `PASS` for the last."""
+    cells, board = len(squares) - 1, board_of(squares)
+    for i in range(len(before)):
+        own, other, moves = before[i, OWN], before[i, OTHER], before[i, MOVES]
+        action, ended, reward, forfeit = actions[i], bool(before[i, OVER]), 0, False
+        if action != WAIT:
+            if not ended and 0 <= action < cells and moves & bit(squares[action]):
+                own, other = play(own, other, squares[action])
+            else:
+                forfeit = not ended and (action != cells or bool(moves))
+                own, other = other, own
+            if ended or forfeit:
+                moves, ended, reward = NONE, True, -int(forfeit)
+            else:
+                moves, ended = _moves_or_end(own, other, board)
+                if ended:
+                    lead = popcount(other) - popcount(own)
+                    reward = (lead > 0) - (lead < 0)
+        after[i, PLY], after[i, OVER] = before[i, PLY] + np.uint64(action != WAIT), ended
+        after[i, OWN], after[i, OTHER], after[i, MOVES] = own, other, moves
+        rewards[i], over[i], forfeits[i] = reward, ended, forfeit
+
+        if len(observations):
+            allowed = EVERY if ended else moves
+            masks[i, cells] = not moves
+            if cells == 64:
+                store(observations, 128 * i, bits_to_words(own) | bits_to_words(other) << 8)
+                store(masks, 65 * i, bits_to_bytes(allowed))
+            else:
+                for cell in range(cells):
+                    square = squares[cell]
+                    row, column = square >> 3, square & 7
+                    observations[i, row, column, 0] = own >> square & ONE
+                    observations[i, row, column, 1] = other >> square & ONE
+                    masks[i, cell] = allowed >> square & ONE
+
+
+@kernel
+def complete(board: Bitboard, positions: Positions) -> None:
+    """Fill in what follows from the discs: the legal moves, and whether the game is over."""
+    for position in positions:
+        position[MOVES], position[OVER] = _moves_or_end(position[OWN], position[OTHER], board)
+
+
+@kernel
+def margins(cells: int, positions: Positions, out: Ints) -> None:
+    for i in range(len(out)):
+        own, other = positions[i, OWN], positions[i, OTHER]
+        out[i] = final_margin(own, other, cells - popcount(own | other))
+
+
+@kernel
+def pick_actions(
+    columns: int, cells: int, candidates: NDArray[np.uint64], keys: Keys, out: Actions
+) -> None:
+    """The action of a random square of each bitboard; a pass for an empty one."""
+    for i in range(len(out)):
+        square = random_square(candidates[i], keys[i])
+        out[i] = cells if square == PASS else (square >> 3) * columns + (square & 7)

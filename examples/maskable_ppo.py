@@ -1,0 +1,33 @@
+"""Train Stable-Baselines3's MaskablePPO against corner-best, then benchmark it.
+
+Needs the `sb3` extra. Run: python examples/maskable_ppo.py [--steps N] [--out model.zip]
+"""
+
+import argparse
+
+from sb3_contrib import MaskablePPO
+
+import sparring
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--steps", type=int, default=1_500_000)
+parser.add_argument("--out", help="save the model here")
+args = parser.parse_args()
+
+env = sparring.make_sb3_vec("reversegam", num_envs=256, opponent="corner-best")
+model = MaskablePPO(
+    "MlpPolicy",
+    env,
+    n_steps=32,
+    batch_size=1024,
+    n_epochs=4,
+    learning_rate=1e-3,
+    gamma=1.0,
+    seed=0,
+    policy_kwargs={"net_arch": [128, 128]},
+)
+model.learn(args.steps)
+print(sparring.bench("reversegam", [model]))
+
+if args.out:
+    model.save(args.out)

@@ -1,0 +1,132 @@
+"""Masked PPO in one file, in CleanRL's manner, on the native vector environment.
+
+Needs the `torch` extra. Run: python examples/ppo.py [--steps N]
+"""
+
+import argparse
+import dataclasses
+
+import gymnasium
+import numpy as np
+import torch
+from torch import nn
+from torch.distributions import Categorical
+
+import sparring
+
+
+@dataclasses.dataclass
+class Settings:
+    steps: int = 3_000_000
+    """Moves to learn from, over all games."""
+    num_envs: int = 512
+    """Games played side by side."""
+    rollout: int = 32
+    """Moves in each game between updates."""
+    epochs: int = 3
+    """Passes over each rollout."""
+    minibatch: int = 1024
+    learning_rate: float = 1e-3
+    """Falls in a straight line to zero."""
+    gae_lambda: float = 0.9
+    """There is no discount: the only reward is the result."""
+    clip: float = 0.2
+    entropy_bonus: float = 0.01
+    seed: int = 0
+
+
+class ActorCritic(nn.Module):
+    def __init__(self, inputs: int, actions: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            nn.Flatten(), nn.Linear(inputs, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU()
+        )
+        self.actor, self.critic = nn.Linear(128, actions), nn.Linear(128, 1)
+
+    def forward(
+        self, observations: torch.Tensor, masks: torch.Tensor
+    ) -> tuple[Categorical, torch.Tensor]:
+        hidden = self.body(observations.float())
+        logits = self.actor(hidden).masked_fill(masks == 0, -1e9)
+        return Categorical(logits=logits, validate_args=False), self.critic(hidden).squeeze(-1)
+
+
+def train(settings: Settings) -> ActorCritic:
+    torch.manual_seed(settings.seed)
+    # With same-step resets every step is a real move, so none has to be left out of the loss.
+    envs = gymnasium.make_vec(
+        "sparring/Reversegam-v0",
+        settings.num_envs,
+        opponent=["random", "corner-best", "corner-side-best"],
+        autoreset_mode="SameStep",
+    )
+    observations, infos = envs.reset(seed=settings.seed)
+    network = ActorCritic(observations[0].size, infos["action_mask"].shape[1])
+    optimiser = torch.optim.Adam(network.parameters(), eps=1e-5)
+
+    updates = max(1, settings.steps // (settings.num_envs * settings.rollout))
+    for update in range(updates):
+        optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - update / updates)
+
+        steps = []
+        with torch.no_grad():
+            for _ in range(settings.rollout):
+                seen, masks = torch.from_numpy(observations), torch.from_numpy(infos["action_mask"])
+                choice, values = network(seen, masks)
+                actions = choice.sample()
+                observations, rewards, over, _, infos = envs.step(actions.numpy())
+                outcome = torch.from_numpy(rewards).float(), torch.from_numpy(over)
+                steps.append((seen, masks, actions, choice.log_prob(actions), values, *outcome))
+            _, next_values = network(
+                torch.from_numpy(observations), torch.from_numpy(infos["action_mask"])
+            )
+        seen, masks, actions, log_probs, values, rewards, over = map(
+            torch.stack, zip(*steps, strict=True)
+        )
+
+        advantages, running = torch.zeros_like(values), torch.zeros(settings.num_envs)
+        for t in reversed(range(settings.rollout)):
+            error = rewards[t] + ~over[t] * next_values - values[t]
+            advantages[t] = running = error + settings.gae_lambda * ~over[t] * running
+            next_values = values[t]
+        returns = advantages + values
+        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+
+        batch = [
+            each.flatten(0, 1) for each in (seen, masks, actions, log_probs, advantages, returns)
+        ]
+        for _ in range(settings.epochs):
+            for rows in torch.randperm(len(batch[0])).split(settings.minibatch):
+                seen, masks, actions, log_probs, advantages, returns = (
+                    each[rows] for each in batch
+                )
+                choice, values = network(seen, masks)
+                ratio = (choice.log_prob(actions) - log_probs).exp()
+                clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+                gain = torch.min(ratio * advantages, clipped * advantages).mean()
+                bonus = settings.entropy_bonus * choice.entropy().mean()
+                optimiser.zero_grad()
+                (0.5 * (values - returns).square().mean() - gain - bonus).backward()
+                nn.utils.clip_grad_norm_(network.parameters(), 0.5)
+                optimiser.step()
+
+        if update % 20 == 0:
+            print(f"update {update} of {updates}: mean result {rewards[over].mean():+.2f}")
+    return network
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for field in dataclasses.fields(Settings):
+        parser.add_argument(
+            f"--{field.name.replace('_', '-')}", type=field.type, default=field.default
+        )
+    network = train(Settings(**vars(parser.parse_args())))
+
+    @sparring.batched
+    @torch.no_grad()
+    def ppo(observations: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        choice, _ = network(torch.from_numpy(observations), torch.from_numpy(masks))
+        return choice.logits.argmax(dim=1)
+
+    print(sparring.bench("reversegam", [ppo]))

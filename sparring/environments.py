@@ -1,0 +1,76 @@
+"""Making environments by name. These are the entry points that the registries call."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from gymnasium.vector import AutoresetMode
+
+from sparring.agents.sb3 import INSTALL_HINT
+from sparring.envs.aec import TwoPlayerEnv
+from sparring.envs.episodes import Episodes
+from sparring.envs.errors import SparringError, one_of
+from sparring.envs.game import Game
+from sparring.envs.single import LearnerEnv
+from sparring.envs.vector import LearnerVectorEnv
+from sparring.games import GAMES, family, find_game
+from sparring.roster import find_agent
+
+if TYPE_CHECKING:
+    from sparring.envs.sb3 import LearnerVecEnv
+
+_SHARED_KEYWORDS = ("on_illegal", "render_mode")
+_LEARNER_KEYWORDS = ("opponent", "seat", "opening_moves", "dict_keys", *_SHARED_KEYWORDS)
+
+
+def make_aec(game: str, **keywords: Any) -> TwoPlayerEnv:
+    """A PettingZoo environment. Keywords: `on_illegal`, `render_mode` and the game's options."""
+    found, rest = _game_and_rest(game, keywords, _SHARED_KEYWORDS)
+    return TwoPlayerEnv(found, f"{family(found).replace('-', '_')}_v0", **rest)
+
+
+def make_single(game: str, **keywords: Any) -> LearnerEnv:
+    return LearnerEnv(_episodes(game, keywords))
+
+
+make_single.metadata = LearnerEnv.metadata  # type: ignore[attr-defined]  # gymnasium.make reads it.
+
+
+def make_vector(
+    game: str,
+    num_envs: int = 1,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    **keywords: Any,
+) -> LearnerVectorEnv:
+    return LearnerVectorEnv(_episodes(game, keywords), num_envs, autoreset_mode)
+
+
+def make_sb3_vec(
+    game: str, *, num_envs: int = 64, seed: int | None = None, **keywords: Any
+) -> LearnerVecEnv:
+    """A Stable-Baselines3 `VecEnv` with action masks, and the Gymnasium keywords."""
+    try:
+        from sparring.envs.sb3 import LearnerVecEnv
+    except ImportError as error:
+        raise SparringError(INSTALL_HINT) from error
+    envs = LearnerVecEnv(
+        LearnerVectorEnv(_episodes(game, keywords), num_envs, AutoresetMode.SAME_STEP)
+    )
+    if seed is not None:
+        envs.seed(seed)
+    return envs
+
+
+def _episodes(game: str, keywords: dict[str, Any]) -> Episodes:
+    found, rest = _game_and_rest(game, keywords, _LEARNER_KEYWORDS)
+    return Episodes(found, find_agent, **rest)
+
+
+def _game_and_rest(
+    name: str, keywords: dict[str, Any], known: tuple[str, ...]
+) -> tuple[Game, dict[str, Any]]:
+    of_game = GAMES[family(find_game(name))].options
+    for keyword in keywords:
+        one_of("keyword", keyword, known + of_game)
+    game = find_game(name, **{key: keywords[key] for key in keywords if key in of_game})
+    return game, {key: keywords[key] for key in keywords if key in known}

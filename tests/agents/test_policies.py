@@ -1,0 +1,99 @@
+import functools
+
+import gymnasium
+import numpy as np
+import pytest
+
+import sparring
+from helpers import always_zero, any_legal, first_legal, first_legal_batched
+
+
+def record(agent, **keywords):
+    result = sparring.match("reversegam-6x6", agent, "random", games=40, **keywords)
+    return result.first, result.second, result.discs
+
+
+class Holder:
+    @sparring.batched
+    def policy(self, observations, masks):
+        return masks.argmax(axis=1).tolist()
+
+
+def test_every_form_of_one_policy_plays_alike(tmp_path):
+    (tmp_path / "neighbour_of_policy.py").write_text("from helpers import first_legal")
+    (tmp_path / "my policy.py").write_text("from neighbour_of_policy import first_legal as play")
+    forms = [
+        first_legal_batched,
+        Holder().policy,
+        functools.partial(first_legal),
+        "helpers:first_legal",
+        "helpers:first_legal_batched",
+        f"{tmp_path}/my policy.py:play",
+        f"{tmp_path}/my policy.py:play:epsilon=0",
+        sparring.make_policy("reversegam-6x6", first_legal),
+    ]
+    assert {record(form) for form in forms} == {record(first_legal)}
+
+
+def test_a_bot_is_unwrapped_to_its_agent():
+    assert record(sparring.make_policy("reversegam-6x6", "corner-best", seed=9)) == record(
+        "corner-best"
+    )
+
+
+def test_generators_follow_the_keys_whatever_the_batch():
+    @sparring.batched
+    def batch(observations, masks, rng):
+        return list(map(any_legal, observations, masks, rng))
+
+    assert record(any_legal, batch_size=1) == record(any_legal) == record(batch, batch_size=7)
+    assert record(any_legal) != record(any_legal, seed=1)
+
+
+@pytest.mark.parametrize("answer", [None, 1.0, "a1", -1, 37, [1], True])
+@pytest.mark.parametrize("in_batches", [False, True])
+def test_nonsense_names_the_policy_and_the_position(answer, in_batches):
+    def confused(observation, mask):
+        return [answer] * len(mask) if in_batches else answer
+
+    with pytest.raises(sparring.PolicyError, match=r"'confused' returned.*--OX----XO--"):
+        record(sparring.batched(confused) if in_batches else confused)
+
+
+def test_an_exception_names_the_policy_and_keeps_its_cause():
+    with pytest.raises(
+        sparring.PolicyError, match=r"'<lambda>' raised ZeroDiv.*--OX----XO--"
+    ) as caught:
+        record(lambda observation, mask: 1 / 0)
+    assert isinstance(caught.value.__cause__, ZeroDivisionError)
+
+
+def test_illegal_moves_are_counted_and_shown():
+    result = sparring.match("reversegam", "random", always_zero, games=10)
+    assert (result.wins, result.forfeits) == (10, (0, 10))
+    assert "always_zero forfeited 10 games" in str(result)
+
+
+def test_a_bot_is_seeded_and_varies_from_call_to_call():
+    env = sparring.make_aec("reversegam")
+    env.reset()
+    seen = env.last()[0]
+    one, two = (sparring.make_policy("reversegam", "random", seed=1) for _ in range(2))
+    moves = [one(seen["observation"], seen["action_mask"]) for _ in range(40)]
+    assert moves == [two(seen) for _ in range(40)]
+    assert set(moves) == {19, 26, 37, 44}
+
+
+def test_a_bot_drives_a_vector_environment():
+    envs = gymnasium.make_vec("sparring/RaceTo21-v0", 16, on_illegal="raise")
+    bot, (seen, infos), total = sparring.make_policy("race-to-21", "optimal"), envs.reset(seed=0), 0
+    for _ in range(16):
+        seen, rewards, _, _, infos = envs.step(bot(seen, infos["action_mask"]))
+        total += rewards.sum()
+    assert total == 32
+
+
+@pytest.mark.parametrize("observation", [np.zeros((6, 6, 2)), np.ones((8, 8, 2))])
+def test_a_bot_refuses_what_is_no_observation(observation):
+    with pytest.raises(sparring.SparringError, match="observation"):
+        sparring.make_policy("reversegam", "random")(observation, None)

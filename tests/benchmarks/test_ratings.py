@@ -1,0 +1,63 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import sparring
+from helpers import first_legal
+from sparring import roster
+from sparring.benchmarks import ratings
+from sparring.games import find_game
+
+
+def expected_score(gap):
+    return 1 / (1 + 10 ** (-gap / 400))
+
+
+def test_known_strengths_are_recovered_and_covered():
+    rng, truth, covered = np.random.default_rng(0), [0, 150, 500], []
+    for _ in range(150):
+        outcomes = [
+            ratings.Outcome(a, b, rng.binomial(200, expected_score(truth[a] - truth[b])) / 200, 200)
+            for a, b in itertools.combinations(range(3), 2)
+        ]
+        for player, (_, (low, high)) in ratings.fit(3, outcomes, {0: 0}).items():
+            covered.append(low < truth[player] < high < low + 200)
+    assert 0.9 < np.mean(covered) < 0.99
+
+
+def test_a_perfect_score_has_a_finite_lopsided_rating():
+    elo, (low, high) = ratings.fit(2, [ratings.Outcome(1, 0, 1.0, 100)], {0: 0})[1]
+    assert 600 < low < elo < elo + (elo - low) < high < 5000
+
+
+def test_each_stored_rung_beats_the_one_below_with_separate_intervals():
+    stored = ratings.stored("reversegam")
+    rungs = [stored[name] for name in roster.ladder(find_game("reversegam"))]
+    assert stored["random"].elo == 0
+    assert all(
+        below.interval.high < above.interval.low for below, above in itertools.pairwise(rungs)
+    )
+
+
+def test_an_agent_is_placed_against_the_stored_ladder():
+    opponents = ["random", "corner-side-best", "weighted"]
+    result = sparring.bench(
+        "reversegam", "corner-best:epsilon=0", opponents=opponents, ladder=True, seed=1
+    )
+    (placed,) = [rating for rating in result.ratings if not rating.stored]
+    assert len(result.matches) == 3
+    assert placed.elo == pytest.approx(ratings.stored("reversegam")["corner-best"].elo, abs=40)
+
+
+def test_without_a_stored_ladder_everyone_is_rated_together():
+    result = sparring.bench("reversegam-4x4", first_legal, ladder=True, games=100)
+    assert result.ratings[0].agent == "optimal"
+    assert {rating.agent: rating.elo for rating in result.ratings}["random"] == 0
+    assert len(result.matches) == 21
+    assert result.settings["opening_moves"] == 2
+
+
+def test_ratings_need_an_anchor():
+    with pytest.raises(sparring.SparringError, match="add random"):
+        sparring.bench("reversegam-4x4", opponents=["worst", "optimal"], ladder=True)

@@ -1,0 +1,47 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from sparring.cli import main
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail the run if any test is skipped.")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--no-skips") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def outside_data():
+    """The folder of FForum endgames and WTHOR games, which are not ours to ship."""
+    if "SPARRING_TEST_DATA" not in os.environ:
+        pytest.skip("SPARRING_TEST_DATA is not set")
+    return Path(os.environ["SPARRING_TEST_DATA"])
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Run a command in a scratch folder, check its exit status, and return what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main(list(map(str, arguments)))
+        out, err = capsys.readouterr()
+        assert stopped.value.code == status, err
+        if status != 2:
+            return out
+        (message,) = [line for line in err.splitlines() if not line.startswith("Compiling")]
+        return message
+
+    return run

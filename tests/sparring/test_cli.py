@@ -1,0 +1,297 @@
+import csv
+import io
+import json
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from PIL import Image
+
+import sparring
+from helpers import ROOT, board, first_legal
+
+IMPATIENT = """
+import itertools, signal
+calls = itertools.count()
+def policy(observation, mask):
+    if next(calls) == 3000:
+        signal.raise_signal(signal.SIGINT)
+    return mask.argmax()
+"""
+
+
+def test_bench_shows_both_games_and_run_py_is_the_same(cli):
+    shown = cli("bench", "--games", 100)
+    assert all(
+        word in shown
+        for word in ("race-to-21", "reversegam", "win rate", "as second", "mean discs", "forfeits")
+    )
+    assert (
+        subprocess.check_output(
+            [sys.executable, ROOT / "benchmarks/run.py", "--games=100"], text=True
+        )
+        == shown
+    )
+
+
+def test_bench_without_a_game_takes_those_that_the_agent_plays(cli):
+    assert "race-to-21" not in cli("bench", "--agent", "weighted", "--games", 2)
+
+
+def test_the_json_repeats_the_run_and_the_csv_agrees(cli):
+    cli(
+        "bench",
+        "othello",
+        "--agent",
+        "worst",
+        "--games",
+        50,
+        "--seed",
+        7,
+        "--opening-moves",
+        2,
+        "--json",
+        "r.json",
+        "--csv",
+        "r.csv",
+    )
+    document = json.loads(Path("r.json").read_text())
+    (result,) = document["results"]
+    assert (document["format"], document["versions"]["sparring"]) == (1, sparring.__version__)
+    assert sparring.bench(result["game"], **result["settings"]).to_dict() == result
+    rows = list(csv.DictReader(Path("r.csv").read_text().splitlines()))
+    assert [int(row["second_wins"]) for row in rows] == [
+        m["second"]["wins"] for m in result["matches"]
+    ]
+
+
+def test_each_prints_the_games_and_then_the_totals(cli):
+    shown = cli(
+        "match",
+        "reversegam",
+        "corner-best",
+        "random",
+        "--games",
+        10,
+        "--each",
+        "--record",
+        "games.txt",
+    )
+    lines = shown.splitlines()
+    assert all(re.fullmatch(rf"#{n + 1}: \S+ \d+, \S+ \d+: .*", lines[n]) for n in range(10))
+    assert re.search(rf"overall +{shown.count('corner-best wins')} ", shown)
+    assert "10 lines of games.txt" in cli(
+        "grade", "reversegam", "random", "--positions", "games.txt", "--empties", 6
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("bench reversgam", "did you mean 'reversegam'?"),
+        ("bnech", "bench"),
+        ("bench --agent corner-bset", "did you mean 'corner-best'?"),
+        ("bench --gmes 4", "--games"),
+        ("bench --games many", "--games"),
+        ("bench --games 3", "pairs"),
+        ("bench race-to-21:gaol=5", "did you mean 'goal'?"),
+        ("bench race-to-21:moves=1,2", "+ within a list"),
+        ("bench reversegam:goal=5", "takes no options"),
+        ("bench --json missing/r.json", "no folder"),
+        ("bench --json same --csv same", "named twice"),
+        ("bench --plot r.gif", ".png or .svg"),
+        ("match reversegam random", "Missing argument"),
+        ("match race-to-21 random weighted", "weighted does not play race-to-21"),
+        ("match reversegam random search:depth=0", "depth"),
+        ("match reversegam random search:4", "name=value"),
+        ("match reversegam random random:epsilon=nan", "epsilon"),
+        ("match reversegam random absent.py:policy", "absent.py"),
+        ("match reversegam random absent.zip", "no file"),
+        ("match reversegam random helpers:frist_legal", "did you mean 'first_legal'?"),
+        ("match reversegam random helpers:keys", "policy 'helpers:keys' raised"),
+        ("solve reversegam", "expert"),
+        ("solve reversegam f5 --trace", "--trace"),
+        ("solve reversegam --positions absent.txt", "cannot read absent.txt"),
+        ("solve reversegam-6x6 --time-limit 0.05", "not solved"),
+        ("grade reversegam random --empties 40", "empties"),
+        ("grade race-to-21 random --games 10", "does not apply"),
+        ("train reversegam --out missing/a.npz --games 1000000000", "no folder"),
+        ("train reversegam --out a.pt", ".npz"),
+        ("train reversegam --learner tabular", "too many positions"),
+        ("play reversegam --seat middle", "seat"),
+    ],
+)
+def test_user_errors_are_one_line_and_leave_no_files(cli, command, cause):
+    assert cause in cli(*command.split(), status=2)
+    assert not list(Path().iterdir())
+
+
+def test_a_failed_run_keeps_earlier_results(cli):
+    for name in ("r.json", "games.txt"):
+        Path(name).write_text("earlier")
+    cli(
+        "match",
+        "reversegam",
+        "random",
+        "helpers:keys",
+        "--json",
+        "r.json",
+        "--record",
+        "games.txt",
+        status=2,
+    )
+    assert [path.read_text() for path in Path().iterdir()] == ["earlier"] * 2
+
+
+def test_ctrl_c_prints_and_saves_the_finished_part(cli):
+    Path("impatient.py").write_text(IMPATIENT)
+    shown = cli(
+        "match",
+        "race-to-21",
+        "impatient.py:policy",
+        "random",
+        "--json",
+        "r.json",
+        "--record",
+        "g.txt",
+        status=130,
+    )
+    (result,) = json.loads(Path("r.json").read_text())["results"]
+    assert "PARTIAL" in shown
+    assert result["partial"]
+    assert 0 < result["games"] == len(sparring.solve_file("race-to-21", "g.txt").solutions) < 2000
+    assert "# PARTIAL" in Path("g.txt").read_text()
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_names_stay_text_everywhere(cli):
+    name = "=[bold]<b>$x^$&.py:first_legal"
+    Path(name.split(":")[0]).write_text("from helpers import first_legal")
+    assert name in cli(
+        "bench", "race-to-21", "--agent", name, "--games", 2, "--csv", "r.csv", "--plot", "r.svg"
+    )
+    assert next(csv.DictReader(Path("r.csv").read_text().splitlines()))["agent"] == f"'{name}"
+    assert name in ElementTree.parse("r.svg").getroot().itertext()
+    page = ElementTree.fromstring(sparring.bench("race-to-21", name, games=2)._repr_html_())
+    assert name in page.find("table").itertext()
+
+
+def test_control_characters_in_names_are_spelled_out():
+    def policy(observation, mask):
+        return first_legal(observation, mask)
+
+    policy.__name__ = "\x1b[2J\n"
+    assert r"\x1b[2J\n vs random" in str(sparring.match("race-to-21", policy, "random", games=2))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "bench reversegam-4x4 --ladder --games 20",
+        "grade race-to-21 random",
+        "grade reversegam worst --games 20 --empties 8",
+        "train race-to-21",
+    ],
+)
+def test_plots(cli, command):
+    cli(*command.split(), "--plot", "p.png")
+    with Image.open("p.png") as picture:
+        assert (0, 0x72, 0xB2, 255) in {colour for _, colour in picture.getcolors(1 << 20)}
+
+
+def test_solve_takes_a_diagram_that_starts_with_dashes(cli):
+    assert "Best moves: b1" in cli(
+        "solve", "reversegam-4x4", *["--OX------------", "X"], "--json", "s.json"
+    )
+    assert json.loads(Path("s.json").read_text())["results"][0]["value"] == 16
+    assert "over" in cli("solve", "reversegam", board("----X"))
+
+
+def test_the_trace_shows_where_calls_stop_and_is_cut_off(cli):
+    short, long = cli("solve", "race-to-21", 17, "--trace"), cli("solve", "race-to-21", "--trace")
+    assert (short.count("is_winning_sum"), long.count("is_winning_sum")) == (8, 200)
+    assert "(17) = False: the opponent wins by reaching 18; stops without trying 19" in short
+    assert "Cut off" not in short
+    assert all(part in long for part in ("from 0: 6,559", "Cut off", "0 3 6 9 12 15 18 21"))
+
+
+def test_train_saves_benchmarks_grades_and_never_overwrites_by_default(cli):
+    shown = cli("train", "race-to-21")
+    assert all(part in shown for part in ("Saved race-to-21.npz", "vs optimal", "13 of 13"))
+    assert "Saved race-to-21-2.npz" in cli("train", "race-to-21", "--games", 10)
+    assert "Saved race-to-21-2.npz after 30 games" in cli(
+        "train", "race-to-21", "--resume", "race-to-21-2.npz", "--games", 20
+    )
+
+
+def test_ctrl_c_saves_what_was_learned(cli):
+    Path("impatient.py").write_text(IMPATIENT)
+    assert "--resume a.npz" in cli(
+        "train", "race-to-21", "--opponent", "impatient.py:policy", "--out", "a.npz", status=130
+    )
+    assert sparring.train("race-to-21", resume="a.npz", opponents="self", games=1).games > 250
+
+
+def test_list(cli):
+    assert all(
+        word in cli("list")
+        for word in ("sparring/Reversegam4x6-v0", "optimal-stall", "search:depth=N")
+    )
+    assert "expert" not in cli("list", "race-to-21")
+
+
+def test_watch_shows_records_and_animates_one_game(cli):
+    command = ["watch", "reversegam-4x4", "optimal", "optimal"]
+    shown, final = cli(*command, "--gif", "g.gif", "--record", "g.txt"), cli(*command, "--final")
+    assert shown.endswith(final)
+    assert final.count("+----+") == 2
+    assert "Winner: optimal (O)" in final
+    with Image.open("g.gif") as animation:
+        assert animation.n_frames == shown.count("+----+") // 2 > 9
+    assert abs(sparring.solve_file("reversegam-4x4", "g.txt").solutions[2].value) == 10
+
+
+@pytest.fixture
+def play(cli, monkeypatch):
+    def run(typed, *arguments):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        return cli("play", *arguments, "--seed", 0)
+
+    return run
+
+
+def test_play_takes_both_notations_hints_undo_and_bad_entries(play):
+    shown = play(
+        "undo\nzz\na1\n\nHINTS\nD3\nundo\n6 5\nquit\n",
+        "reversegam",
+        "--seat",
+        "first",
+        "--record",
+        "g.txt",
+    )
+    for part in (
+        "nothing to undo",
+        "not a square",
+        "a1 is not legal",
+        "3|   .    |3",
+        "1. you (X): d3",
+        "1. you (X): f5",
+    ):
+        assert part in shown
+    assert re.match(r"f5\w\d ", Path("g.txt").read_text().splitlines()[1])
+
+
+def test_play_leaves_cleanly_at_the_end_of_input(play):
+    assert play("", "reversegam").endswith("Your move: \n")
+
+
+def test_play_ends_by_showing_where_the_result_was_given_away(play):
+    shown = play("1\n" * 20, "race-to-21", "--opponent", "optimal-stall")
+    review = shown.partition("given away")[2]
+    assert "Winner: optimal-stall" in shown
+    assert re.findall(r"Move (\d+), by (\S+):", review) == [("2", "you")]
+    assert "played 1: loss. Best: 2: win." in review

@@ -1,0 +1,89 @@
+"""Policies, positions and a slow reference Othello that the tests share."""
+
+from pathlib import Path
+
+import numpy as np
+
+import sparring
+from sparring.envs.game import OVER
+from sparring.envs.keys import numbered_keys
+from sparring.envs.playout import play_randomly
+
+ROOT = Path(__file__).resolve().parents[2]
+GAMES = ["race-to-21", "reversegam", "reversegam-6x6", "reversegam-4x6", "reversegam-4x4"]
+BOOK = ["random", "worst", "corner-best", "corner-side-best"]
+
+
+def first_legal(observation, mask):
+    return int(np.flatnonzero(mask)[0])
+
+
+def last_legal(observation, mask):
+    return int(np.flatnonzero(mask)[-1])
+
+
+def any_legal(observation, mask, rng):
+    return rng.choice(np.flatnonzero(mask))
+
+
+@sparring.batched
+def first_legal_batched(observations, masks):
+    return masks.argmax(axis=1)
+
+
+def always_zero(observation, mask):
+    return 0
+
+
+def keys(count, seed=0):
+    return numbered_keys(seed, np.arange(count))
+
+
+def random_positions(game, count, plies, seed=0):
+    positions = play_randomly(game, keys(count, seed), plies)[0]
+    return positions[positions[:, OVER] == 0]
+
+
+def sample_actions(masks, rng):
+    return (rng.random(masks.shape) + masks).argmax(axis=-1)
+
+
+def board(*rows, mover="X"):
+    """An 8×8 OBF line from its first rows."""
+    return "".join(row.ljust(8, "-") for row in rows).ljust(64, "-") + f" {mover}"
+
+
+# Othello on sets of (row, column), sharing nothing with the bitboards.
+
+
+def plain_discs(game, position):
+    planes = game.observe(position[None]).observations[0]
+    return [frozenset(map(tuple, np.argwhere(planes[..., side]).tolist())) for side in (0, 1)]
+
+
+def plain_moves(game, own, other):
+    """The discs after each legal move, as the next player sees them."""
+    moves = {}
+    for action in range(game.cells):
+        square, turned = divmod(action, game.columns), set()
+        if square in own or square in other:
+            continue
+        for down, right in [(d, r) for d in (-1, 0, 1) for r in (-1, 0, 1) if d or r]:
+            run, at = [], (square[0] + down, square[1] + right)
+            while at in other:
+                run.append(at)
+                at = (at[0] + down, at[1] + right)
+            if at in own:
+                turned.update(run)
+        if turned:
+            moves[action] = (other - turned, own | turned | {square})
+    return moves
+
+
+def plain_minimax(game, own, other):
+    if moves := plain_moves(game, own, other):
+        return max(-plain_minimax(game, *after) for after in moves.values())
+    if plain_moves(game, other, own):
+        return -plain_minimax(game, other, own)
+    lead = len(own) - len(other)
+    return lead + np.sign(lead) * (game.cells - len(own) - len(other))
