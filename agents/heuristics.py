@@ -5,19 +5,21 @@ Games with Python*, chapter 16. `weighted` is the literature's standard heuristi
 """
 
 from abc import abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 
 from sparring.envs.compiling import inline, kernel
-from sparring.envs.game import Actions, Agent, Floats, Ints, Positions, evenly
+from sparring.envs.game import Actions, Agent, Floats, Positions, evenly
 from sparring.envs.keys import Keys
-from sparring.envs.machine import lowest_bit, signed
+from sparring.envs.machine import lowest_bit, popcount, signed
 from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, flips
 from sparring.envs.reversegam.game import Bitboards, Reversegam
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 
 _QUARTER = [[100, -25, 10, 5], [-25, -25, 1, 1], [10, 1, 5, 2], [5, 1, 2, 1]]
 SQUARE_WEIGHTS = np.pad(_QUARTER, (0, 4), "symmetric").ravel()
+_WEIGHT_OF_ROW = SQUARE_WEIGHTS.reshape(8, 8) @ (np.arange(256) >> np.arange(8)[:, None] & 1)
 
 
 class SquareChooser(Agent):
@@ -36,16 +38,16 @@ class SquareChooser(Agent):
 
 
 @inline
-def _weigh(by_row: Ints, discs: Bitboard) -> int:
+def _weigh(discs: Bitboard) -> int:
     total = 0
     for row in range(8):
-        total += by_row[row, signed(discs >> 8 * row) & 255]
+        total += _WEIGHT_OF_ROW[row, signed(discs >> 8 * row) & 255]
     return total
 
 
 @kernel
 def _greedy(
-    first: Bitboard, second: Bitboard, by_row: Ints, positions: Positions, out: Bitboards
+    first: Bitboard, second: Bitboard, per_flip: int, positions: Positions, out: Bitboards
 ) -> None:
     for i in range(len(positions)):
         own, other, moves = positions[i, OWN], positions[i, OTHER], positions[i, MOVES]
@@ -55,9 +57,11 @@ def _greedy(
         while moves:
             square = lowest_bit(moves)
             moves &= moves - ONE
-            # A flipped disc counts twice: it is ours, and no longer theirs.
-            gain = 2 * _weigh(by_row, flips(own, other, square))
-            gain += by_row[square >> 3, 1 << (square & 7)]
+            turned = flips(own, other, square)
+            if per_flip:
+                gain = per_flip * popcount(turned)
+            else:  # A flipped disc counts twice: it is ours, and no longer theirs.
+                gain = 2 * _weigh(turned) + SQUARE_WEIGHTS[square]
             best = (best if gain <= best_gain else NONE) | (
                 bit(square) if gain >= best_gain else NONE
             )
@@ -65,19 +69,19 @@ def _greedy(
         out[i] = best
 
 
+@dataclass(eq=False)
 class Greedy(SquareChooser):
-    """Any move in `first`, else any in `second`, else the most weight: own minus other's."""
+    """Any move in `first`, else any in `second`, else the move that gains the most."""
 
-    def __init__(
-        self, game: Reversegam, weights: Ints | int, first: Bitboard = NONE, second: Bitboard = NONE
-    ) -> None:
-        self.game, self._first, self._second = game, first, second
-        discs_in_row = np.arange(256) >> np.arange(8)[:, None] & 1
-        self._by_row = np.broadcast_to(weights, 64).reshape(8, 8) @ discs_in_row
+    game: Reversegam
+    per_flip: int
+    """The gain for each disc flipped; 0 to go by the square weights, own minus other's."""
+    first: Bitboard = NONE
+    second: Bitboard = NONE
 
     def candidates(self, positions: Positions) -> Bitboards:
         out = np.empty(len(positions), np.uint64)
-        _greedy(self._first, self._second, self._by_row, positions, out)
+        _greedy(self.first, self.second, self.per_flip, positions, out)
         return out
 
 
@@ -94,4 +98,4 @@ def corner_side_best(game: Reversegam) -> Greedy:
 
 
 def weighted(game: Reversegam) -> Greedy:
-    return Greedy(game, SQUARE_WEIGHTS)
+    return Greedy(game, 0)

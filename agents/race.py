@@ -86,8 +86,8 @@ class Optimal(Chooser):
 
     def __init__(self, game: Race, *, stall: bool = False) -> None:
         self.game = game
-        reached = np.arange(game.goal + 1)[:, None] + game.moves
-        legal = reached <= game.goal
+        sums = np.arange(game.goal + 1)
+        legal, reached = game.legal(game.at(sums)), sums[:, None] + game.moves
         winning = legal & np.take(winning_sums(game.goal, game.moves), reached, mode="clip")
         fallback = np.arange(game.action_count) == 0 if stall else legal
         self._by_sum: Flags = np.where(winning.any(axis=1, keepdims=True), winning, fallback)

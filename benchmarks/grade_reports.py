@@ -65,7 +65,8 @@ def summary_blocks(grade: Grade) -> list[Block]:
 def mistake_blocks(mistake: Mistake, counts_discs: bool) -> list[Block]:
     played = "illegal" if mistake.illegal else outcome(mistake.score, counts_discs)
     best = outcome(mistake.best_score, counts_discs)
-    verdict = f"{mistake.mover} played {mistake.move}: {played}."
+    who = f"{mistake.mover} played" if counts_discs else "Played"
+    verdict = f"{who} {mistake.move}: {played}."
     verdict += f" Best: {', '.join(mistake.best_moves)}: {best}."
     if counts_discs:
         verdict += f" Cost: {mistake.cost} discs."

@@ -7,7 +7,7 @@ import os
 import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from typing import Any, Generic, TypeVar
 
 import cloudpickle
@@ -87,17 +87,25 @@ class Crew:
             yield from (chunk() for chunk in chunks)
             return
         warm_up()
-        if self.executor is not None:
-            yield from _in_order(self.executor, chunks, max(self.workers, os.cpu_count() or 1))
+        in_flight: deque[Future[Result]] = deque()
+        if self.executor is None:
+            with _local_processes(self.workers) as executor:
+                yield from _in_order(executor, chunks, self.workers, in_flight)
             return
-        with _local_processes(self.workers) as executor:
-            yield from _in_order(executor, chunks, self.workers)
+        try:
+            workers = max(self.workers, os.cpu_count() or 1)
+            yield from _in_order(self.executor, chunks, workers, in_flight)
+        finally:  # The executor is the caller's, and lives on.
+            for future in in_flight:
+                future.cancel()
 
 
 def _in_order(
-    executor: Executor, chunks: Iterable[Callable[[], Result]], workers: int
+    executor: Executor,
+    chunks: Iterable[Callable[[], Result]],
+    workers: int,
+    in_flight: deque[Future[Result]],
 ) -> Iterator[Result]:
-    in_flight: deque[Future[Result]] = deque()
     try:
         for chunk in chunks:
             in_flight.append(executor.submit(chunk))
@@ -105,11 +113,8 @@ def _in_order(
                 yield in_flight.popleft().result()
         while in_flight:
             yield in_flight.popleft().result()
-    except BrokenExecutor as error:
-        raise SparringError(f"a worker process died: {brief(error)}") from error
-    finally:
-        for future in in_flight:
-            future.cancel()
+    except (BrokenExecutor, CancelledError) as error:
+        raise SparringError(f"the workers were lost: {brief(error)}") from error
 
 
 @contextlib.contextmanager
@@ -133,7 +138,7 @@ def _local_processes(workers: int) -> Iterator[Executor]:
 def cluster(address: str) -> Iterator[tuple[Executor, int]]:
     """An executor on the Dask cluster at `address`, and how many threads the cluster has."""
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise SparringError(
             'Dask is not installed: run pip install ".[cluster]" in Sparring\'s folder'
@@ -147,4 +152,7 @@ def cluster(address: str) -> Iterator[tuple[Executor, int]]:
             client.wait_for_workers(1, timeout=_WAIT_FOR_WORKER_SECONDS)
         except TimeoutError:
             raise SparringError(f"the Dask scheduler at {address} has no workers") from None
-        yield client.get_executor(pure=False), min(sum(client.nthreads().values()), MAX_WORKERS)
+        try:
+            yield client.get_executor(pure=False), min(sum(client.nthreads().values()), MAX_WORKERS)
+        except KilledWorker as error:
+            raise SparringError("one chunk of the work kept killing Dask's workers") from error

@@ -49,7 +49,7 @@ def plot_bench(path: Path, benches: Sequence[BenchResult]) -> None:
                     for m in bench.matches
                 ]
                 _intervals(right, points, "Score, with 95% intervals")
-                right.xaxis.set_major_formatter(PercentFormatter(1))
+                right.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
 def plot_grade(path: Path, game: Game, grade: Grade) -> None:

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
+from numpy.typing import NDArray
 
 from sparring.envs import playout
+from sparring.envs.compiling import kernel
 from sparring.envs.errors import PositionError, SparringError, brief, one_of
 from sparring.envs.game import (
     OVER,
@@ -23,12 +25,13 @@ from sparring.envs.game import (
     Flags,
     Game,
     Ints,
+    Position,
     Positions,
     Step,
     move_keys,
     players,
 )
-from sparring.envs.keys import Keys, Purpose, derive, uniform
+from sparring.envs.keys import Keys, Purpose, derive, mix, uniform
 from sparring.envs.referee import Referee, binary_box
 
 SELF_PLAY = "self"
@@ -58,6 +61,7 @@ class Episodes:
     ) -> None:
         self.game = game
         self.referee = Referee(game, on_illegal, render_mode)
+        self._start = game.start()[0]
         self._find_agent = find_agent
         self._seat = None if seat is None else one_of("seat", seat, SEATS)
         self._opening_moves = playout.check_opening(game, opening_moves)
@@ -112,35 +116,33 @@ class Episodes:
         positions[rows], all_keys[rows], last_actions[rows] = self._deal(keys, position)
         return Tables(self.game.observe(positions), all_keys, last_actions)
 
-    def advance(self, tables: Tables, actions: Actions) -> Tables:
-        """Play the learner's actions and the replies. Finished games begin anew instead.
+    def advance(self, tables: Tables, given: NDArray[np.integer]) -> Tables:
+        """Play the learner's actions and the replies. Finished games begin anew instead."""
+        positions, keys = tables.step.positions.copy(), tables.keys.copy()
+        actions, count = given.astype(np.int64), self.game.action_count
+        if (row := _renew(self._start, count, positions, keys, actions)) >= 0:
+            raise SparringError(f"actions[{row}] is {given[row]}, outside 0 to {count - 1}")
+        if not self._opponents and not self._opening_moves:
+            return Tables(self._play(positions, actions, "the learner", True), keys, actions)
 
-        `actions` is not checked for range, and is overwritten.
-        """
-        positions, keys = tables.step.positions, tables.keys
-        finished = tables.step.over.nonzero()[0]
-        if len(finished):
-            positions, keys = positions.copy(), keys.copy()
-            positions[finished], keys[finished], opening = self._deal(next_keys(keys[finished]))
-            actions[finished] = WAIT
-
+        last_actions, renewed = actions.copy(), tables.step.over.nonzero()[0]
+        if len(renewed):
+            positions[renewed], keys[renewed], last_actions[renewed] = self._deal(keys[renewed])
         step = self._play(positions, actions, "the learner", observe=not self._opponents)
         if self._opponents:
-            replies = np.where(
-                actions == WAIT, WAIT, 0
-            )  # A finished game just hands the turn back.
-            rows = (~step.over & (replies == 0)).nonzero()[0]
-            actions[rows] = replies[rows] = _ask(self._opponents, step.positions[rows], keys[rows])
-            own, step = step, self._play(step.positions, replies, "the opponent", observe=True)
+            # A game that has just ended ignores its action here, and hands the turn back.
+            rows, own = (~(step.over | tables.step.over)).nonzero()[0], step
+            replies = _ask(self._opponents, own.positions.take(rows, axis=0), keys[rows])
+            actions[rows] = last_actions[rows] = replies
+            step = self._play(own.positions, actions, "the opponent", observe=True)
             np.subtract(own.rewards, step.rewards, out=step.rewards)
             np.logical_or(own.forfeits, step.forfeits, out=step.forfeits)
-        if len(finished):
-            actions[finished] = opening
-        return Tables(step, keys, actions)
+        return Tables(step, keys, last_actions)
 
     def _play(self, positions: Positions, actions: Actions, who: str, observe: bool) -> Step:
         step = self.game.step(positions, actions, observe=observe)
-        for row in step.forfeits.nonzero()[0][:1]:
+        if np.count_nonzero(step.forfeits):
+            row = step.forfeits.argmax()
             self.referee.object_to(positions[row], int(actions[row]), who)
         return step
 
@@ -192,6 +194,24 @@ class Episodes:
             "the opponent ends or forfeits the game before the learner's first turn: "
             "change the seat, the opening moves, the position or the opponent"
         )
+
+
+@kernel
+def _renew(
+    start: Position, action_count: int, positions: Positions, keys: Keys, actions: Actions
+) -> int:
+    """Put finished games back at the start, to wait there with their next keys.
+
+    Returns the first other game whose action is outside the action space, or -1.
+    """
+    for i in range(len(positions)):
+        if positions[i, OVER]:
+            for column in range(len(start)):
+                positions[i, column] = start[column]
+            keys[i], actions[i] = mix(keys[i], Purpose.NEXT_GAME.value), WAIT
+        elif not 0 <= actions[i] < action_count:
+            return i
+    return -1
 
 
 def seats_for(seat: str, keys: Keys) -> Flags:

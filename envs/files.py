@@ -73,7 +73,7 @@ def _reporting(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno is None:
+        if error.errno is None or isinstance(error, BrokenPipeError):  # As in `... | head`.
             raise
         cause = error.strerror if path.parent.exists() else f"there is no folder {path.parent}"
         raise SparringError(f"cannot write {path}: {cause}") from None

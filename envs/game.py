@@ -234,3 +234,14 @@ def successors(game: Game, positions: Positions, allowed: Flags) -> tuple[Ints, 
     """Play every allowed action: each one's row in `positions`, the actions, and the results."""
     rows, actions = map(np.ascontiguousarray, np.nonzero(allowed))
     return rows, actions, game.step(positions[rows], actions, observe=False)
+
+
+def explore(game: Game) -> Positions:
+    """Every position that can arise from the start, breadth first."""
+    levels, seen = [game.start()], set[bytes]()
+    while len(levels[-1]):
+        reached = successors(game, levels[-1], game.legal(levels[-1]))[2].positions
+        rows = {name: row for row, name in enumerate(identities(reached)) if name not in seen}
+        seen.update(rows)
+        levels.append(reached[list(rows.values())])
+    return np.concatenate(levels)

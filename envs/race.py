@@ -103,6 +103,12 @@ class Race(Game):
             raise PositionError("an observation of Race must hold exactly one 1")
         return self.at(observations.argmax(axis=1))
 
+    def legal(self, positions: Positions) -> Flags:
+        """Skips the observations, which in a long race dwarf the masks."""
+        room = self.goal - positions[:, SUM].astype(np.int64)
+        legal: Flags = (self._moves <= room[:, None]) & (positions[:, OVER, None] == 0)
+        return legal
+
     def reachable(self) -> Positions:
         """One position for each sum: who is to move makes no difference."""
         reached = np.zeros(self.goal + self.moves[-1] + 1, np.bool_)

@@ -8,10 +8,11 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
 
 from sparring.envs.episodes import Episodes, Tables, last_move, next_keys
 from sparring.envs.errors import ResetNeededError, SparringError, one_of, whole_number
-from sparring.envs.game import Actions, Flags, Floats, Ints, Step, players
+from sparring.envs.game import Flags, Floats, Ints, Step, players
 from sparring.envs.keys import Keys, seed_keys
 from sparring.envs.referee import RENDER_FPS, RENDER_MODES
 
@@ -79,18 +80,18 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
                 f"game {tables.step.over.argmax()} is over and autoreset is disabled: "
                 'call reset(options={"reset_mask": terminated}) first'
             )
-        tables = self._episodes.advance(tables, self._checked(actions, tables.step.over))
-        played, endings = tables.step, {}
+        tables = self._episodes.advance(tables, self._checked(actions))
+        played, infos = tables.step, {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and played.over.any():
             rows = played.over.nonzero()[0]
             tables = self._episodes.restart(tables, rows, next_keys(tables.keys[rows]))
-            endings = {
+            infos = {
                 "final_obs": self._episodes.package(played.observations, played.masks),
                 "_final_obs": played.over.copy(),
                 "final_info": self._infos_of(played, rows),
                 "_final_info": played.over.copy(),
             }
-        infos = self._infos(tables.step) | endings
+        infos.update(self._infos(tables.step))
         truncations = np.zeros(self.num_envs, np.bool_)
         return self._show(tables), played.rewards, played.over.copy(), truncations, infos
 
@@ -129,8 +130,7 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
         keys[list(given)] = seed_keys(list(given.values()))
         return keys
 
-    def _checked(self, actions: Any, ignored: Flags) -> Actions:
-        """A copy of the actions as int64, if they are all in the action space."""
+    def _checked(self, actions: Any) -> NDArray[np.integer]:
         try:
             given = np.asarray(actions)
         except ValueError:
@@ -142,12 +142,7 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
                 f"actions must be integers of shape ({self.num_envs},), "
                 f"not {given.dtype} of shape {given.shape}"
             )
-        checked, count = given.astype(np.int64), self._episodes.game.action_count
-        outside = checked.view(np.uint64) >= count  # Negative numbers come out huge.
-        for row in outside.nonzero()[0]:
-            if not ignored[row]:
-                raise SparringError(f"actions[{row}] is {given[row]}, outside 0 to {count - 1}")
-        return checked
+        return given
 
     def _infos(self, step: Step) -> dict[str, Any]:
         return {

@@ -26,7 +26,7 @@ from sparring.harness import listed
 def train(
     game: str,
     *,
-    opponents: object = (),
+    opponent: object = (),
     games: int | None = None,
     seconds: float | None = None,
     seed: int | None = None,
@@ -37,10 +37,10 @@ def train(
 ) -> TrainedAgent:
     """Train an agent until `games` or `seconds` is spent. The result is a policy with `.save`.
 
-    `learner` is "tabular" (the default for Race and 4×4) or "ntuple". `opponents` are met in
-    turn, by default "self" and the quick baselines. `exploration` is the learner's chance of a
-    random move. `resume` goes on from a saved agent, with its settings as the defaults. Ctrl-C
-    raises `Interrupted`, whose `partial` is the agent so far.
+    `learner` is "tabular" (the default for Race and 4×4) or "ntuple". `opponent` is an agent,
+    "self", or a list of them to meet in turn: by default "self" and the quick baselines.
+    `exploration` is the learner's chance of a random move. `resume` goes on from a saved agent,
+    with its settings as the defaults. Ctrl-C raises `Interrupted`, which holds the agent so far.
     """
     found = find_game(game)
     trained = _begin(found, learner) if resume is None else _resume(found, resume, learner)
@@ -55,7 +55,7 @@ def train(
         games = whole_number("games", trained.agent.default_games if games is None else games, 1)
     rivals = [
         None if each == SELF_PLAY else roster.find_agent(found, each)
-        for each in listed(opponents) or _former_opponents(history)
+        for each in listed(opponent) or _former_opponents(history)
     ]
     history.opponents = [SELF_PLAY if rival is None else rival.name for rival in rivals]
     trained.agent.name = trained.agent.kind

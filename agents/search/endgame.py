@@ -32,7 +32,7 @@ from sparring.envs.reversegam.kernels import OTHER, OWN
 LOST = -66
 
 # Each technique pays for itself only with at least this many empty squares left.
-_ORDERED_FROM = 7
+_ORDERED_FROM = 6
 _LOOK_UP_CHILDREN_FROM = 11
 _EVALUATED_FROM = 12
 
@@ -125,10 +125,10 @@ def _cost(search: Search, theirs: Bitboard, ours: Bitboard, empty: Bitboard, bar
     replies, empties = legal_moves(theirs, ours, empty), popcount(empty) + 1
     cost: int = 3 * DISC * (popcount(replies) + popcount(replies & search.corners))
     if empties >= _EVALUATED_FROM and search.weights:
-        depth = max(0, (empties - 14) // 2)
+        depth = (empties - _EVALUATED_FROM) // 3
         cost += look_ahead(search, theirs, ours, depth, -INFINITY, DISC * (12 - bar))
     else:
-        cost -= 3 * DISC * popcount(ours & search.corners)
+        cost -= 2 * DISC * popcount(ours & search.corners)
     return cost
 
 

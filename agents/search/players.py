@@ -9,7 +9,7 @@ from sparring.envs.game import Positions
 from sparring.envs.reversegam.game import Bitboards, Reversegam
 
 MAX_DEPTH = 14
-EXPERT_DEPTH, EXPERT_SOLVES_FROM = 8, 18
+EXPERT_DEPTH, EXPERT_SOLVES_FROM = 9, 20
 
 
 class Search(SquareChooser):

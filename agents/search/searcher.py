@@ -62,7 +62,7 @@ class Searcher(Solver):
         return int(self._workspace["nodes"][0])
 
     def compile(self) -> None:
-        self.values(self.game.start(0))
+        self.scores(self.game.start(0))
 
     def run(self, work: Callable[[], Result], time_limit: float | None = None) -> Result:
         return run_stoppably(work, self._workspace["stop"], time_limit)

@@ -85,3 +85,4 @@ def run_stoppably(
     finally:
         stop[...] = 1
         outcome.exception()  # Waits, so that the memory is not in use when we return.
+        stop[...] = 0

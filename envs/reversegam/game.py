@@ -19,9 +19,8 @@ from sparring.envs.game import (
     Position,
     Positions,
     Step,
-    identities,
+    explore,
     players,
-    successors,
 )
 from sparring.envs.keys import Keys
 from sparring.envs.reversegam import kernels, notation, views
@@ -104,20 +103,7 @@ class Reversegam(Game):
         return self.pick(positions[:, MOVES].copy(), keys)
 
     def reachable(self) -> Positions | None:
-        if self.cells > _LISTABLE_CELLS:
-            return None
-        found: dict[bytes, Position] = {}
-        frontier = self.start()
-        while len(frontier):
-            fresh = {
-                identity: position
-                for identity, position in zip(identities(frontier), frontier, strict=True)
-                if identity not in found
-            }
-            found |= fresh
-            frontier = np.array(list(fresh.values()), np.uint64).reshape(-1, WIDTH)
-            frontier = successors(self, frontier, self.legal(frontier))[2].positions
-        return np.array(list(found.values()))
+        return explore(self) if self.cells <= _LISTABLE_CELLS else None
 
     # Bitboards and actions
 

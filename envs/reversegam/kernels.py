@@ -23,6 +23,7 @@ from sparring.envs.reversegam.bitboards import (
 OWN, OTHER, MOVES = 2, 3, 4
 """The columns of a position: the discs of the side to move, the other's, and its legal moves."""
 WIDTH = 5
+_BLOCK = 128
 
 
 @inline
@@ -55,39 +56,53 @@ def advance(
 ) -> None:
     """`Game._advance`. `squares` holds each action's square, and `PASS` for the last."""
     cells, board = len(squares) - 1, board_of(squares)
-    for i in range(len(before)):
-        own, other, moves = before[i, OWN], before[i, OTHER], before[i, MOVES]
-        action, ended, reward, forfeit = actions[i], bool(before[i, OVER]), 0, False
-        if action != WAIT:
+    # Three short loops over a block that stays in the cache, rather than one long one, let the
+    # processor work on several games at once.
+    for first in range(0, len(before), _BLOCK):
+        block = range(np.uint64(first), np.uint64(min(first + _BLOCK, len(before))))
+        for i in block:
+            own, other, moves = before[i, OWN], before[i, OTHER], before[i, MOVES]
+            action, ended, forfeit = actions[i], bool(before[i, OVER]), False
             if not ended and 0 <= action < cells and moves & bit(squares[action]):
                 own, other = play(own, other, squares[action])
-            else:
+            elif action != WAIT:
                 forfeit = not ended and (action != cells or bool(moves))
                 own, other = other, own
-            if ended or forfeit:
-                moves, ended, reward = NONE, True, -int(forfeit)
-            else:
-                moves, ended = _moves_or_end(own, other, board)
-                if ended:
+            after[i, PLY] = before[i, PLY] + np.uint64(action != WAIT)
+            after[i, OWN], after[i, OTHER] = own, other
+            rewards[i], over[i], forfeits[i] = -int(forfeit), ended or forfeit, forfeit
+
+        for i in block:
+            own, other, moves = after[i, OWN], after[i, OTHER], NONE
+            if not over[i]:
+                moves, over[i] = _moves_or_end(own, other, board)
+                if over[i]:
                     lead = popcount(other) - popcount(own)
-                    reward = (lead > 0) - (lead < 0)
-        after[i, PLY], after[i, OVER] = before[i, PLY] + np.uint64(action != WAIT), ended
-        after[i, OWN], after[i, OTHER], after[i, MOVES] = own, other, moves
-        rewards[i], over[i], forfeits[i] = reward, ended, forfeit
+                    rewards[i] = (lead > 0) - (lead < 0)
+            after[i, MOVES], after[i, OVER] = moves, over[i]
 
         if len(observations):
-            allowed = EVERY if ended else moves
-            masks[i, cells] = not moves
-            if cells == 64:
-                store(observations, 128 * i, bits_to_words(own) | bits_to_words(other) << 8)
-                store(masks, 65 * i, bits_to_bytes(allowed))
-            else:
-                for cell in range(cells):
-                    square = squares[cell]
-                    row, column = square >> 3, square & 7
-                    observations[i, row, column, 0] = own >> square & ONE
-                    observations[i, row, column, 1] = other >> square & ONE
-                    masks[i, cell] = allowed >> square & ONE
+            for i in block:
+                _observe(squares, after, i, observations, masks)
+
+
+@inline
+def _observe(
+    squares: Ints, positions: Positions, i: int, observations: Bytes, masks: Bytes
+) -> None:
+    own, other, moves = positions[i, OWN], positions[i, OTHER], positions[i, MOVES]
+    cells, allowed = len(squares) - 1, EVERY if positions[i, OVER] else moves
+    masks[i, cells] = not moves
+    if cells == 64:
+        store(observations, 128 * i, bits_to_words(own) | bits_to_words(other) << 8)
+        store(masks, 65 * i, bits_to_bytes(allowed))
+        return
+    for cell in range(cells):
+        square = squares[cell]
+        row, column = square >> 3, square & 7
+        observations[i, row, column, 0] = own >> square & ONE
+        observations[i, row, column, 1] = other >> square & ONE
+        masks[i, cell] = allowed >> square & ONE
 
 
 @kernel

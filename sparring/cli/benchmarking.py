@@ -38,7 +38,7 @@ CsvFile = Annotated[Path | None, common.file_option("--csv", "Save a row for eac
 
 def bench(
     game: Annotated[
-        str | None, typer.Argument(metavar="[GAME]", help="By default, race-to-21 and reversegam.")
+        str | None, typer.Argument(metavar="GAME", help="By default, race-to-21 and reversegam.")
     ] = None,
     agent: Annotated[
         list[str] | None, typer.Option(help="Play this agent against each opponent. Repeatable.")

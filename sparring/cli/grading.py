@@ -77,7 +77,7 @@ def solve(
     position: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[POSITION]", help="A sum, a transcript or an OBF line. By default, the start."
+            metavar="POSITION", help="A sum, a transcript or an OBF line. By default, the start."
         ),
     ] = None,
     positions: PositionsFile = None,

@@ -11,7 +11,7 @@ from sparring.cli import common
 
 def list_all(
     game: Annotated[
-        str | None, typer.Argument(metavar="[GAME]", help="List only this game's agents.")
+        str | None, typer.Argument(metavar="GAME", help="List only this game's agents.")
     ] = None,
 ) -> None:
     """List the games, their environment ids and the built-in agents."""

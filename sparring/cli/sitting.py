@@ -50,7 +50,7 @@ class Sitting:
     def run(self) -> None:
         """Play until the game ends or the person leaves."""
         game = self._game
-        example = game.legal_names(self._now[0])[0]
+        example = game.action_name(0)
         print(printable(f"You are {game.sides[self._seat]}, against {self._opponent.name}."))
         print(f"Moves look like {example}. {_HELP}")
         while not self.is_over:

@@ -49,7 +49,7 @@ def train(
     trained, status = common.whole_or_part(
         lambda: training.train(
             game,
-            opponents=opponent,
+            opponent=opponent,
             games=games,
             seconds=seconds,
             seed=seed,

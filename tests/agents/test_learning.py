@@ -49,8 +49,8 @@ def test_runs_repeat_and_resume_exactly(game, tmp_path):
     assert learned(sparring.train(game, games=1000, resume=tmp_path / "half.npz")) == learned(whole)
     assert learned(sparring.train(game, games=1000, resume=half)) == learned(whole)
     assert half.games == 1000
-    assert learned(sparring.train(game, games=250, seed=4)) != learned(
-        sparring.train(game, games=250, seed=3)
+    assert learned(sparring.train(game, games=2, seed=4)) != learned(
+        sparring.train(game, games=2, seed=3)
     )
 
 
@@ -68,16 +68,16 @@ def test_ctrl_c_keeps_whole_rounds():
         return first_legal(observation, mask)
 
     with pytest.raises(sparring.Interrupted) as caught:
-        sparring.train("race-to-21", opponents=impatient)
+        sparring.train("race-to-21", opponent=impatient)
     partial = caught.value.partial
     assert 0 < partial.games < 1000
     assert learned(partial) == learned(
-        sparring.train("race-to-21", opponents=first_legal, games=partial.games)
+        sparring.train("race-to-21", opponent=first_legal, games=partial.games)
     )
 
 
 def test_resuming_never_runs_code_that_a_file_names(tmp_path):
-    sparring.train("race-to-21", opponents="helpers:first_legal", games=10).save(tmp_path / "a.npz")
+    sparring.train("race-to-21", opponent="helpers:first_legal", games=10).save(tmp_path / "a.npz")
     with pytest.raises(sparring.SparringError, match="name the opponents again"):
         sparring.train("race-to-21", resume=tmp_path / "a.npz")
 

@@ -2,6 +2,8 @@ import functools
 import os
 import signal
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
@@ -116,3 +118,24 @@ def test_a_policys_error_comes_back_from_a_worker():
             "random",
             workers=2,
         )
+
+
+@pytest.mark.parametrize(
+    "stop", [lambda run: run.send_signal(signal.SIGINT), lambda run: run.stdout.close()]
+)
+def test_ctrl_c_or_a_closed_pipe_stops_the_workers_quietly(tmp_path, stop):
+    command = (
+        "match reversegam search:depth=2 random --games 100000000 --each --workers 2 --record g.txt"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-m", "sparring", *command.split()],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as run:
+        run.stdout.readline()
+        stop(run)
+        if not run.stdout.closed:
+            assert "PARTIAL" in run.stdout.read()
+        assert [line for line in run.stderr if not line.startswith("Compiling")] == []

@@ -80,3 +80,9 @@ def test_a_long_race_is_drawn_around_its_sum():
     game = find_game("race-to-21:goal=10000")
     assert "4999 [5000] 5001" in game.text(game.parse(5000))
     assert not np.array_equal(game.picture(game.parse(5000)), game.picture(game.parse(5001)))
+
+
+def test_legal_moves_are_the_masks():
+    game = find_game("race-to-21:goal=12,moves=2+3+7")
+    seen = game.observe(positions := game.at(np.arange(13)))
+    assert np.array_equal(game.legal(positions), seen.masks * ~seen.over[:, None])

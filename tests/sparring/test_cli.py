@@ -233,7 +233,7 @@ def test_ctrl_c_saves_what_was_learned(cli):
     assert "--resume a.npz" in cli(
         "train", "race-to-21", "--opponent", "impatient.py:policy", "--out", "a.npz", status=130
     )
-    assert sparring.train("race-to-21", resume="a.npz", opponents="self", games=1).games > 250
+    assert sparring.train("race-to-21", resume="a.npz", opponent="self", games=1).games > 250
 
 
 def test_list(cli):
@@ -294,4 +294,4 @@ def test_play_ends_by_showing_where_the_result_was_given_away(play):
     review = shown.partition("given away")[2]
     assert "Winner: optimal-stall" in shown
     assert re.findall(r"Move (\d+), by (\S+):", review) == [("2", "you")]
-    assert "played 1: loss. Best: 2: win." in review
+    assert "Played 1: loss. Best: 2: win." in review
