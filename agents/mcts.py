@@ -1,5 +1,6 @@
 """Monte Carlo tree search for Reversegam: UCT (Kocsis and Szepesvári), with random playouts."""
 
+import functools
 import math
 
 import numpy as np
@@ -24,6 +25,7 @@ from sparring.envs.reversegam.game import Bitboards, Reversegam
 from sparring.envs.reversegam.kernels import OTHER, OWN
 
 MAX_SIMULATIONS = 1_000_000
+_BRIEF_SIMULATIONS = 50_000  # Over in a moment, so there is no need for a thread to stop.
 EXPLORATION = math.sqrt(2)
 
 _NODE = np.dtype(
@@ -149,5 +151,9 @@ class MonteCarlo(Agent):
     def act(self, positions: Positions, keys: Keys) -> Actions:
         tree, stop = np.empty(self._simulations + 1, _NODE), np.zeros(1, np.int64)
         best = np.empty(len(positions), np.uint64)
-        run_stoppably(lambda: _search(tree, stop, self.game.board, positions, keys, best), stop)
+        search = functools.partial(_search, tree, stop, self.game.board, positions, keys, best)
+        if len(positions) * self._simulations <= _BRIEF_SIMULATIONS:
+            search()
+        else:
+            run_stoppably(search, stop)
         return self.game.pick(best, keys)

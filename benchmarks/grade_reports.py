@@ -98,7 +98,7 @@ def _exploit_blocks(grade: Grade, counts_discs: bool) -> list[Block]:
         if exploit.forced < exploit.perfect or exploit.forfeit:
             ending = " (its last move is illegal)" if exploit.forfeit else ""
             game = listing(exploit.refutation.split())
-            blocks.append(f"Refuted as {exploit.seat} by: {game}{ending}")
+            blocks.append(f"As {exploit.seat}, it is held to that by: {game}{ending}")
     if not all(exploit.proven for exploit in grade.exploits):
         blocks.append("The search was cut off at its limit, so this is no proof.")
     elif len(blocks) == 2:

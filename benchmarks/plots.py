@@ -8,7 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from sparring.agents.race import winning_sums
 from sparring.benchmarks.display import percent, printable
@@ -43,6 +43,9 @@ def plot_bench(path: Path, benches: Sequence[BenchResult]) -> None:
             if bench.ratings:
                 points = [(r.agent, r.elo, *r.interval) for r in bench.ratings]
                 _intervals(right, points, "Elo, with 95% intervals")
+                for label in right.get_yticklabels():
+                    if label.get_text() in map(_label, bench.settings["agents"]):
+                        label.set_fontweight("bold")
             else:
                 points = [
                     (f"{m.agent} vs {m.opponent}", m.score, *m.score_interval)
@@ -94,6 +97,8 @@ def plot_curve(path: Path, game: Game, curve: Sequence[tuple[int, float]]) -> No
             ylabel=f"Score against {game.default_opponent} %",
             ylim=(0, 100),
         )
+        axes.xaxis.set_major_formatter("{x:,.0f}")  # The usual labels are typeset as mathematics.
+        axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid(alpha=0.3)
 
 
@@ -122,7 +127,7 @@ def _win_rates(axes: Axes, bench: BenchResult) -> None:
     rates |= {(match.agent, match.opponent): match.win_rate for match in bench.matches}
     rows, columns = _sides(bench)
     matrix = np.array([[rates.get((row, column), np.nan) for column in columns] for row in rows])
-    axes.imshow(matrix, cmap="cividis", vmin=0, vmax=1, aspect="auto")
+    axes.imshow(matrix, cmap="cividis", vmin=0, vmax=1, aspect=0.55)
     for (row, column), rate in np.ndenumerate(matrix):
         ink = "white" if rate < 0.55 else "black"
         axes.text(

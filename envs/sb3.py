@@ -16,13 +16,15 @@ class LearnerVecEnv(VecEnv):
 
     def __init__(self, envs: LearnerVectorEnv) -> None:
         self._envs = envs
+        self._masks: Any = None  # Kept from the last step, which saves observing again.
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = envs.metadata
 
     def reset(self) -> Any:
         if any(options != self._options[0] for options in self._options):
             raise SparringError("all games must be reset with the same options")
-        observations, _ = self._envs.reset(seed=self._seeds, options=self._options[0])
+        observations, infos = self._envs.reset(seed=self._seeds, options=self._options[0])
+        self._masks = infos["action_mask"]
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -32,8 +34,9 @@ class LearnerVecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, over, _, batched = self._envs.step(self._actions)
+        self._masks = batched["action_mask"]
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        for row in over.nonzero()[0]:
+        for row in over.nonzero()[0].tolist():
             final = batched["final_obs"]
             infos[row] = {
                 "terminal_observation": (
@@ -48,7 +51,7 @@ class LearnerVecEnv(VecEnv):
         return observations, rewards.astype(np.float32), over, infos
 
     def action_masks(self) -> Any:
-        return self._envs.action_masks()
+        return self._envs.action_masks() if self._masks is None else self._masks.astype(np.bool_)
 
     def set_opponent(self, opponent: object) -> None:
         self._envs.set_opponent(opponent)
@@ -57,11 +60,14 @@ class LearnerVecEnv(VecEnv):
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         """Call the method once: one with a result for each game has that result split up."""
-        if method_name not in ("action_masks", "render"):
+        if method_name == "action_masks":
+            results = list(self.action_masks())
+        elif method_name == "render":
+            results = list(self._envs.render())
+        else:
             self._refuse_a_subset(method_name, indices)
-            return [getattr(self._envs, method_name)(*args, **kwargs)] * self.num_envs
-        results = getattr(self._envs, method_name)(*args, **kwargs)
-        return [results[row] for row in self._get_indices(indices)]
+            results = [getattr(self._envs, method_name)(*args, **kwargs)] * self.num_envs
+        return results if indices is None else [results[i] for i in self._get_indices(indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self._envs, attr_name) for _ in self._get_indices(indices)]

@@ -14,7 +14,7 @@ parser.add_argument("--steps", type=int, default=1_500_000)
 parser.add_argument("--out", help="save the model here")
 args = parser.parse_args()
 
-env = sparring.make_sb3_vec("reversegam", num_envs=256, opponent="corner-best")
+env = sparring.make_sb3_vec("reversegam", num_envs=512, opponent="corner-best")
 model = MaskablePPO(
     "MlpPolicy",
     env,

@@ -10,7 +10,12 @@ from numpy.typing import NDArray
 
 from sparring.agents.search.evaluation import DISC
 from sparring.agents.search.midgame import INFINITY, look_ahead
-from sparring.agents.search.transpositions import bucket_of, fetch_soon, recall, remember
+from sparring.agents.search.transpositions import (
+    bucket_of,
+    fetch_soon,
+    recall,
+    remember,
+)
 from sparring.agents.search.workspace import Search, dequeue, enqueue, stopped
 from sparring.envs.compiling import inline, kernel, subroutine
 from sparring.envs.game import Ints, Positions
@@ -30,6 +35,7 @@ from sparring.envs.reversegam.bitboards import (
 from sparring.envs.reversegam.kernels import OTHER, OWN
 
 LOST = -66
+_COLUMNS_ABC, _COLUMNS_DE = np.uint64(0x0707070707070707), np.uint64(0x1818181818181818)
 
 # Each technique pays for itself only with at least this many empty squares left.
 _ORDERED_FROM = 6
@@ -120,26 +126,75 @@ def _stable(search: Search, discs: Bitboard, empty: Bitboard) -> Bitboard:
 
 
 @inline
+def _stretch(discs: Bitboard) -> Bitboard:
+    """A 6×6 board as an 8×8 one with like corners and edges: the middle lines are doubled."""
+    discs = discs & np.uint64(0xFFFFFF) | discs << 8 & np.uint64(0xFFFF000000) | discs >> 24 << 40
+    left, middle, right = _COLUMNS_ABC, _COLUMNS_DE, ~(_COLUMNS_ABC | _COLUMNS_DE)
+    return discs & left | discs << 1 & middle | discs << 2 & right
+
+
+@inline
 def _cost(search: Search, theirs: Bitboard, ours: Bitboard, empty: Bitboard, bar: int) -> int:
     """How unpromising a move is, by the replies that it leaves and by the evaluation."""
     replies, empties = legal_moves(theirs, ours, empty), popcount(empty) + 1
     cost: int = 3 * DISC * (popcount(replies) + popcount(replies & search.corners))
-    if empties >= _EVALUATED_FROM and search.weights:
-        depth = (empties - _EVALUATED_FROM) // 3
+    depth = (empties - _EVALUATED_FROM) // 3
+    if depth >= 0 and search.cells == 64:
         cost += look_ahead(search, theirs, ours, depth, -INFINITY, DISC * (12 - bar))
     else:
         cost -= 2 * DISC * popcount(ours & search.corners)
+    if depth >= 0 and search.cells == 36:
+        theirs, ours, depth = _stretch(theirs), _stretch(ours), max(0, depth - 1)
+        cost += look_ahead(search, theirs, ours, depth, -INFINITY, INFINITY) // 2
     return cost
+
+
+@inline
+def _queue_moves(
+    search: Search,
+    own: Bitboard,
+    other: Bitboard,
+    empty: Bitboard,
+    odd: Bitboard,
+    moves: Bitboard,
+    bar: int,
+) -> int:
+    """List the moves with their costs, unless the table has one above the bar: return its score."""
+    empties, unseen = popcount(empty), moves
+    while unseen:
+        square = lowest_bit(unseen)
+        unseen &= unseen - ONE
+        search.turned[empties, square] = turned = flips(own, other, square)
+        if empties >= _LOOK_UP_CHILDREN_FROM:
+            theirs, ours = other ^ turned, own | turned | bit(square)
+            fetch_soon(search, bucket_of(search, theirs, ours, empties - 1))
+    for place in range(popcount(moves)):
+        square = lowest_bit(moves)
+        moves &= moves - ONE
+        turned = search.turned[empties, square]
+        theirs, ours = other ^ turned, own | turned | bit(square)
+        cost = _cost(search, theirs, ours, empty ^ bit(square), bar)
+        if empties >= _LOOK_UP_CHILDREN_FROM:
+            _, ceiling, _ = recall(
+                search, bucket_of(search, theirs, ours, empties - 1), theirs, ours
+            )
+            if -ceiling > bar:
+                return -ceiling
+        cost -= DISC * signed(odd >> square & ONE)
+        enqueue(search.endgame_moves[empties], place, square, cost)
+    return LOST
 
 
 @subroutine
 def _prove(
     search: Search, own: Bitboard, other: Bitboard, empty: Bitboard, odd: Bitboard, bar: int
 ) -> int:
+    """A bound on the margin. `odd` is the quadrants with an odd number of empty squares."""
     empties = popcount(empty)
     if empties < _ORDERED_FROM:
         return _last_few(search, own, other, empty, odd, bar)
     search.nodes += 1
+    # Stable discs cap our margin, but are worth counting only when the other side has plenty.
     if search.cells - 2 * popcount(other) + 2 * empties < bar:
         ceiling: int = search.cells - 2 * popcount(_stable(search, other, empty))
         if ceiling < bar:
@@ -156,37 +211,19 @@ def _prove(
         return lower if lower > bar else upper
 
     best = LOST
-    if best_move != PASS:
+    if best_move != PASS:  # It usually settles the matter, and then nothing needs ordering.
         moves ^= bit(best_move)
         theirs, ours = play(own, other, best_move)
         left, odd_left = empty ^ bit(best_move), odd ^ search.quadrant[best_move]
         best = -_prove(search, theirs, ours, left, odd_left, -bar)
 
     if best < bar:
-        count, unseen = popcount(moves), moves
-        while unseen:
-            square = lowest_bit(unseen)
-            unseen &= unseen - ONE
-            search.turned[empties, square] = turned = flips(own, other, square)
-            if empties > 10:
-                fetch_soon(
-                    search,
-                    bucket_of(search, other ^ turned, own | turned | bit(square), empties - 1),
-                )
-        for place in range(count):
-            square = lowest_bit(moves)
-            moves &= moves - ONE
-            turned = search.turned[empties, square]
-            theirs, ours = other ^ turned, own | turned | bit(square)
-            cost = _cost(search, theirs, ours, empty ^ bit(square), bar)
-            if empties >= _LOOK_UP_CHILDREN_FROM:
-                child = bucket_of(search, theirs, ours, empties - 1)
-                floor = -recall(search, child, theirs, ours)[1]
-                if floor > bar:
-                    return floor
-            enqueue(search, empties, place, square, cost - DISC * signed(odd >> square & ONE))
+        floor = _queue_moves(search, own, other, empty, odd, moves, bar)
+        if floor > bar:
+            return floor
+        count = popcount(moves)
         while count and best < bar:
-            square = dequeue(search, empties, count)
+            square = dequeue(search.endgame_moves[empties], count)
             count -= 1
             turned = search.turned[empties, square]
             theirs, ours = other ^ turned, own | turned | bit(square)
@@ -215,10 +252,8 @@ def solve_all(workspace: NDArray[np.void], positions: Positions, lows: Ints, hig
             odd ^= search.quadrant[lowest_bit(unseen)]
             unseen &= unseen - ONE
         guess = 0
-        if empties >= _EVALUATED_FROM and search.weights and high - low > 2:
-            guess = (
-                look_ahead(search, own, other, empties // 2 - 3, -INFINITY, INFINITY) // DISC | 1
-            )
+        if empties >= _EVALUATED_FROM and search.cells == 64 and high - low > 2:
+            guess = look_ahead(search, own, other, empties // 2 - 3, -INFINITY, INFINITY) // DISC
         while low < high:
             bar = max(low + 1, min(guess | 1, high - 1))
             bound = _prove(search, own, other, empty, odd, bar)

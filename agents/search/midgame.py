@@ -42,14 +42,14 @@ def look_ahead(
             moves &= moves - ONE
         return best
 
-    empties, count = popcount(empty), popcount(moves)
+    queue, count = search.midgame_moves[popcount(empty)], popcount(moves)
     for place in range(count):
         theirs, ours = play(own, other, lowest_bit(moves))
         guess = look_ahead(search, theirs, ours, max(0, depth // 2 - 2), -INFINITY, INFINITY)
-        enqueue(search, empties, place, lowest_bit(moves), guess)
+        enqueue(queue, place, lowest_bit(moves), guess)
         moves &= moves - ONE
     for left in range(count, 0, -1):
-        theirs, ours = play(own, other, dequeue(search, empties, left))
+        theirs, ours = play(own, other, dequeue(queue, left))
         ceiling = beta if left == count else alpha + 1
         score = -look_ahead(search, theirs, ours, depth - 1, -ceiling, -alpha)
         if ceiling <= score < beta:
@@ -75,14 +75,14 @@ def search_all(
         value, best[i] = -INFINITY, NONE
         if not moves:
             value = look_ahead(search, own, other, depth, -INFINITY, INFINITY)
-        empties, count = popcount(~(own | other)), popcount(moves)
+        queue, count = search.midgame_moves[popcount(~(own | other))], popcount(moves)
         for place in range(count):
             theirs, ours = play(own, other, lowest_bit(moves))
             guess = look_ahead(search, theirs, ours, max(0, depth - 5), -INFINITY, INFINITY)
-            enqueue(search, empties, place, lowest_bit(moves), guess)
+            enqueue(queue, place, lowest_bit(moves), guess)
             moves &= moves - ONE
         for left in range(count, 0, -1):
-            square = dequeue(search, empties, left)
+            square = dequeue(queue, left)
             theirs, ours = play(own, other, square)
             # The window opens just below the best so far, so that ties are seen.
             score = -look_ahead(search, theirs, ours, depth - 1, -INFINITY, 1 - value)

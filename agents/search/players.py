@@ -10,6 +10,7 @@ from sparring.envs.reversegam.game import Bitboards, Reversegam
 
 MAX_DEPTH = 14
 EXPERT_DEPTH, EXPERT_SOLVES_FROM = 9, 20
+_BRIEF_SEARCH = 100_000  # Roughly in nodes.
 
 
 class Search(SquareChooser):
@@ -34,7 +35,9 @@ class Search(SquareChooser):
                 best[late] = self.game.pack(perfect[:, :-1])
             return best
 
-        return searcher.run(search)
+        # A search that is over in a moment need not be stoppable, which spares it a thread.
+        is_brief = not late.any() and len(positions) * 4**self._depth <= _BRIEF_SEARCH
+        return search() if is_brief else searcher.run(search)
 
 
 def expert(game: Reversegam) -> Search:

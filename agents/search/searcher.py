@@ -44,7 +44,7 @@ class Searcher(Solver):
         address = self._table.ctypes.data
         search["table"] = address + -address % BUCKET_BYTES
         search["buckets"] = (memory_mb << 20) // BUCKET_BYTES
-        if game.cells == 64:
+        if game.cells in (36, 64):
             self._weights = evaluation.shipped_weights() if weights is None else weights
             search["weights"] = self._weights.ctypes.data
             search["row_table"] = evaluation.ROW_TABLE.ctypes.data

@@ -15,7 +15,7 @@ from sparring.envs.reversegam.bitboards import PASS, Bitboard, Square
 BUCKET_BYTES = 64
 _ENTRY = 4  # Words: own, other, the packed facts, and the number of empty squares.
 
-NEAR_EMPTIES, _NEAR_BUCKETS = 9, 4096
+_NEAR_EMPTIES, _NEAR_BUCKETS = 9, 4096
 """Positions this near the end are cheaper to solve than to fetch from main memory, so they share
 a corner of the table that stays in the processor's cache."""
 
@@ -25,7 +25,7 @@ def bucket_of(search: Search, own: Bitboard, other: Bitboard, empties: int) -> i
     mixed = (own ^ own >> 29) * np.uint64(0x9E3779B97F4A7C15)
     mixed += (other ^ other >> 31) * np.uint64(0xBF58476D1CE4E5B9)
     near = np.uint64(_NEAR_BUCKETS)
-    if empties <= NEAR_EMPTIES:
+    if empties <= _NEAR_EMPTIES:
         return 2 * _ENTRY * signed((mixed >> 32) * near >> 32)
     return 2 * _ENTRY * signed(near + ((mixed >> 32) * (search.buckets - near) >> 32))
 

@@ -28,14 +28,15 @@ SEARCH = np.dtype(
         ("corners", np.uint64),
         ("line_ends", np.uint64, (4,)),  # For each direction, the squares where its lines end.
         ("quadrant", np.uint64, (64,)),  # For each square, its quarter of the board.
-        # Addresses: the evaluation's two tables (8×8 only), and the transposition table.
+        # Addresses: the evaluation's two tables (8×8 and 6×6), and the transposition table.
         ("row_table", np.uint64),
         ("weights", np.uint64),
         ("table", np.uint64),
         ("buckets", np.uint64),
         ("indices", np.uint16, (48,)),  # Of the patterns of the position being evaluated.
-        # A move list for each number of empty squares.
-        ("queue", np.int32, (65, 64)),
+        # Move lists, one for each number of empty squares.
+        ("midgame_moves", np.int32, (65, 64)),
+        ("endgame_moves", np.int32, (65, 64)),
         ("turned", np.uint64, (65, 64)),
     ],
     align=True,
@@ -48,14 +49,14 @@ def stopped(search: Search) -> bool:
 
 
 @inline
-def enqueue(search: Search, empties: int, place: int, square: Square, cost: int) -> None:
-    search.queue[empties, place] = cost << 6 | square
+def enqueue(queue: NDArray[np.int32], place: int, square: Square, cost: int) -> None:
+    queue[place] = cost << 6 | square
 
 
 @inline
-def dequeue(search: Search, empties: int, count: int) -> Square:
+def dequeue(queue: NDArray[np.int32], count: int) -> Square:
     """Take the cheapest of `count` moves. Most nodes need only one, so the list is not sorted."""
-    queue, place = search.queue[empties], 0
+    place = 0
     cheapest: int = queue[0]
     for i in range(1, count):
         place = i if queue[i] < cheapest else place

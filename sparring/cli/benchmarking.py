@@ -48,7 +48,9 @@ def bench(
     ] = None,
     ladder: Annotated[
         bool,
-        typer.Option("--ladder", help="Add the strong agents, open at random and fit Elo ratings."),
+        typer.Option(
+            "--ladder", help="Add the strong agents and fit Elo ratings. Takes minutes on 8x8."
+        ),
     ] = False,
     games: Games = None,
     opening_moves: Annotated[int | None, typer.Option(help=_OPENING_HELP)] = None,

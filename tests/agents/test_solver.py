@@ -7,6 +7,7 @@ import pytest
 
 import sparring
 from helpers import board, plain_discs, plain_minimax, random_positions
+from sparring.agents.search import evaluation
 from sparring.agents.search.searcher import Searcher
 from sparring.agents.solver import Solver
 from sparring.games import find_game
@@ -127,3 +128,10 @@ def test_race():
         (0, 1),
         tuple(range(0, 22, 3)),
     )
+
+
+def test_six_by_six_values_do_not_depend_on_the_move_ordering():
+    game = find_game("reversegam-6x6")
+    positions, searcher = random_positions(game, 6, 13), Searcher(game)
+    unguided = Searcher(game, weights=np.zeros_like(evaluation.shipped_weights()))
+    assert np.array_equal(searcher.values(positions), unguided.values(positions))

@@ -203,6 +203,11 @@ def test_plots(cli, command):
         assert (0, 0x72, 0xB2, 255) in {colour for _, colour in picture.getcolors(1 << 20)}
 
 
+def test_the_learning_curves_axis_is_plain_numbers(cli):
+    cli("train", "race-to-21", "--plot", "p.svg")
+    assert "1,000" in ElementTree.parse("p.svg").getroot().itertext()
+
+
 def test_solve_takes_a_diagram_that_starts_with_dashes(cli):
     assert "Best moves: b1" in cli(
         "solve", "reversegam-4x4", *["--OX------------", "X"], "--json", "s.json"
