@@ -118,13 +118,13 @@ class Race(Game):
         return self.at(np.flatnonzero(reached[: self.goal + 1]))
 
     def read(self, text: str) -> Positions:
-        """One number is a sum; several are moves, as in `2 1 2`."""
+        """One number is a sum. Several are moves, as in `2 1 2`, and so is a signed one."""
         text = transcripts.tidy(text)
-        if text.startswith("+"):  # Moves are written with signs, so a last `+2` is no score.
+        if is_signed := text.startswith("+"):  # Then a last `+2` is a move too, not a score.
             text = text.replace("+", " ")
         written, forfeited = transcripts.split_ending(text)
         words = re.findall(rf"[^{transcripts.SEPARATORS}]+", _MOVE_NUMBER.sub(" ", written))
-        if len(words) == 1 and not forfeited:
+        if len(words) == 1 and not (forfeited or is_signed):
             if not re.fullmatch("[0-9]{1,9}", words[0]) or int(words[0]) > self.goal:
                 raise PositionError(f"{brief(words[0])} is not a sum from 0 to {self.goal}")
             return self.at(np.array([int(words[0])]))
@@ -143,7 +143,8 @@ class Race(Game):
         return str(position[SUM])
 
     def transcript(self, actions: list[int]) -> str:
-        return " ".join(map(self.action_name, actions))
+        moves = " ".join(map(self.action_name, actions))
+        return f"+{moves}" if len(actions) == 1 else moves  # A bare number would be a sum.
 
     def action_name(self, action: int) -> str:
         return str(self.moves[action])

@@ -104,7 +104,9 @@ def test_a_huge_file_is_refused(tmp_path):
         sparring.solve_file(GAME, tmp_path / "huge.txt")
 
 
-@pytest.mark.parametrize("name", ["race-to-21:goal=9,moves=1+2+3", "reversegam"])
+@pytest.mark.parametrize(
+    "name", ["race-to-21:goal=9,moves=1+2+3", "race-to-21:goal=3,moves=1+2+3", "reversegam"]
+)
 @pytest.mark.parametrize("agent", ["random", always_zero, lambda observation, mask: 2])
 def test_recorded_games_read_back_whole(tmp_path, name, agent):
     game, played = find_game(name), []
