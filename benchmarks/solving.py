@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from sparring.envs.errors import (
     positive_seconds,
     whole_number,
 )
-from sparring.envs.game import OVER, Game, Positions, players
+from sparring.envs.game import OVER, Game, Ints, Positions, players
 from sparring.envs.race import Race
 from sparring.envs.reversegam.game import Reversegam
 from sparring.envs.transcripts import ends_in_forfeit
@@ -110,53 +111,29 @@ class Request:
         except MemoryError:
             raise SparringError(f"this machine cannot spare {self.memory_mb:,} MB") from None
         solver.compile()
-        counted = game.empties(root)
-        is_short = counted is None or counted[0] <= _ALL_SCORES_UP_TO_EMPTIES
-        detail = self.detail or ("all" if is_short else "best")
         ending = ("forfeit" if ends_in_forfeit(along) else "finished") if root[0, OVER] else None
-        began, found = time.monotonic(), dict[str, np.ndarray]()
-
-        def search() -> None:
-            found["value"] = solver.values(root)
-            if detail == "all":
-                found["scores"] = solver.scores(root)[0]
-            if detail != "value":
-                found["best"] = np.flatnonzero(solver.best_moves(root, found["value"]))
-                found["line"] = np.array(_principal_line(solver, root, int(found["value"][0])))
-
-        try:
-            if ending:
-                found["value"] = (
-                    np.array([-game.max_margin]) if ending == "forfeit" else game.margins(root)
-                )
-                found["best"] = found["line"] = np.empty(0, np.int64)
-            else:
-                solver.run(search, self.time_limit)
-        except TimeLimitError as error:
-            raise TimeLimitError(f"{error}: {_what_is_known(solver, found)}") from None
-
-        def named(actions: np.ndarray | None) -> tuple[str, ...] | None:
-            return None if actions is None else tuple(map(game.action_name, actions.tolist()))
-
-        legal, scores = np.flatnonzero(game.legal(root)).tolist(), found.get("scores")
+        began, found = time.monotonic(), _Findings()
+        if ending:
+            found.value = -game.max_margin if ending == "forfeit" else int(game.margins(root)[0])
+            found.best = found.line = ()
+        else:
+            try:
+                solver.run(lambda: found.search(solver, root, self._detail(root)), self.time_limit)
+            except TimeLimitError as error:
+                raise TimeLimitError(f"{error}: {found.so_far(solver)}") from None
+        assert found.value is not None
         return Solution(
             game=game.name,
             position=game.format(root[0]),
             board=game.text(root[0]),
             mover=game.sides[players(root)[0]],
             ending=ending,
-            value=int(found["value"][0]),
-            best_actions=tuple(found["best"].tolist()) if "best" in found else None,
-            best_moves=named(found.get("best")),
-            line=named(found.get("line")),
-            scores=None
-            if scores is None
-            else {
-                game.action_name(a): int(scores[a]) for a in sorted(legal, key=lambda a: -scores[a])
-            },
-            winning_sums=tuple(np.flatnonzero(winning_sums(game.goal, game.moves)).tolist())
-            if isinstance(game, Race)
-            else None,
+            value=found.value,
+            best_actions=found.best,
+            best_moves=_names(game, found.best),
+            line=_names(game, found.line),
+            scores=found.scores,
+            winning_sums=_winning_sums(game),
             nodes=solver.nodes,
             seconds=time.monotonic() - began,
         )
@@ -198,6 +175,11 @@ class Request:
             raise Interrupted(solved)
         return solved
 
+    def _detail(self, root: Positions) -> str:
+        counted = self.game.empties(root)
+        is_short = counted is None or counted[0] <= _ALL_SCORES_UP_TO_EMPTIES
+        return self.detail or ("all" if is_short else "best")
+
     def _solve_or_explain(self, along: Positions) -> Solution | str:
         try:
             return self.solve(along)
@@ -205,17 +187,45 @@ class Request:
             return str(error)
 
 
-def _principal_line(solver: Solver, position: Positions, value: int) -> list[int]:
-    line: list[int] = []
+@dataclass
+class _Findings:
+    """Filled in as the search goes, so that one that is stopped can say how far it got."""
+
+    value: int | None = None
+    scores: dict[str, int] | None = None
+    best: tuple[int, ...] | None = None
+    line: tuple[int, ...] | None = None
+
+    def search(self, solver: Solver, root: Positions, detail: str) -> None:
+        game, values = solver.game, solver.values(root)
+        self.value = int(values[0])
+        if detail == "all":
+            scores = solver.scores(root)[0]
+            actions = sorted(np.flatnonzero(game.legal(root)).tolist(), key=lambda a: -scores[a])
+            self.scores = {game.action_name(action): int(scores[action]) for action in actions}
+        if detail != "value":
+            self.best = tuple(np.flatnonzero(solver.best_moves(root, values)).tolist())
+            self.line = tuple(_principal_line(solver, root, values))
+
+    def so_far(self, solver: Solver) -> str:
+        if self.value is not None:
+            return f"the value is {self.value:+}, but the moves were not finished"
+        if solver.bounds is None or not len(solver.bounds[0]):
+            return "nothing was proved"
+        return "the value lies between {:+} and {:+}".format(*(bound[0] for bound in solver.bounds))
+
+
+def _principal_line(solver: Solver, position: Positions, values: Ints) -> Iterator[int]:
     while not position[0, OVER]:
-        line.append(int(solver.best_moves(position, np.array([value])).argmax()))
-        position, value = solver.game.after(position[0], line[-1])[None], -value
-    return line
+        yield (action := int(solver.best_moves(position, values).argmax()))
+        position, values = solver.game.after(position[0], action)[None], -values
 
 
-def _what_is_known(solver: Solver, found: dict[str, np.ndarray]) -> str:
-    if "value" in found:
-        return f"the value is {found['value'][0]:+}, but the moves were not finished"
-    if solver.bounds is None:
-        return "nothing was proved"
-    return "the value lies between {:+} and {:+}".format(*(bound[0] for bound in solver.bounds))
+def _names(game: Game, actions: tuple[int, ...] | None) -> tuple[str, ...] | None:
+    return None if actions is None else tuple(map(game.action_name, actions))
+
+
+def _winning_sums(game: Game) -> tuple[int, ...] | None:
+    if not isinstance(game, Race):
+        return None
+    return tuple(np.flatnonzero(winning_sums(game.goal, game.moves)).tolist())

@@ -80,7 +80,7 @@ def run_stoppably(
     stop[...] = 0
     threading.Thread(target=run, daemon=True).start()
     try:
-        return outcome.result(time_limit)
+        return outcome.result(time_limit and min(time_limit, threading.TIMEOUT_MAX))
     except TimeoutError:
         raise TimeLimitError(f"not solved within the time limit of {time_limit:g} s") from None
     finally:

@@ -101,6 +101,10 @@ def test_a_time_limit_gives_bounds_and_no_value():
         sparring.solve("reversegam", HARD, time_limit=0.05)
 
 
+def test_a_time_limit_longer_than_any_clock_is_no_limit():
+    assert sparring.solve("reversegam-4x6", time_limit=1e300).value == 16
+
+
 def test_ctrl_c_stops_a_search_that_would_take_hours():
     sparring.solve("reversegam-4x4")
     threading.Timer(
