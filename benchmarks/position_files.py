@@ -86,8 +86,8 @@ def line_for(game: Game, played: PlayedGame) -> str:
 def _read_line(game: Game, text: str) -> Positions:
     along = game.read(text)
     # A transcript that stops before a forced pass means the same as one that writes it.
-    if len(along) > 1 and game.pass_action and game.legal(along[-1:])[0, game.pass_action]:
-        return np.vstack([along, game.after(along[-1], game.pass_action)])
+    if len(along) > 1 and (passing := game.forced_pass(along[-1])) is not None:
+        return np.vstack([along, game.after(along[-1], passing)])
     return along
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from sparring.envs.errors import PositionError, ResetNeededError, one_of
-from sparring.envs.game import OVER, PLY, WAIT, Bytes, Game, Step
+from sparring.envs.errors import ResetNeededError, one_of
+from sparring.envs.game import PLY, WAIT, Bytes, Game, Step
 from sparring.envs.referee import RENDER_FPS, RENDER_MODES, Frame, Referee, as_action, binary_box
 
 PLAYERS = ("player_0", "player_1")
@@ -50,9 +50,7 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start from `options["position"]`, or the start. The games have no chance to seed."""
         written = (options or {}).get("position")
-        positions = self._game.start() if written is None else self._game.parse(written)[None]
-        if positions[0, OVER]:
-            raise PositionError("cannot reset to a finished game")
+        positions = self._game.start() if written is None else self._game.start_from(written)
         self._step, self._last_action = self._game.observe(positions), WAIT
         self.agent_selection = self._mover = PLAYERS[int(positions[0, PLY]) % 2]
         self.agents = list(PLAYERS)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from sparring.envs import playout
 from sparring.envs.compiling import kernel
-from sparring.envs.errors import PositionError, SparringError, brief, one_of
+from sparring.envs.errors import SparringError, brief, one_of
 from sparring.envs.game import (
     OVER,
     WAIT,
@@ -166,9 +166,7 @@ class Episodes:
         last_actions = np.full(len(keys), WAIT)
         seat = self._seat or self.game.default_seat
         if position is not None:
-            positions = self.game.parse(position)[None].repeat(len(keys), axis=0)
-            if positions[0, OVER]:
-                raise PositionError("cannot reset to a finished game")
+            positions = self.game.start_from(position).repeat(len(keys), axis=0)
             seat = self._seat or SEATS[players(positions)[0]]
         elif self._opening_moves:
             positions, moves = playout.random_openings(self.game, keys, self._opening_moves)

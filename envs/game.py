@@ -109,6 +109,11 @@ class Game(ABC):
         seen = self.observe(positions)
         return seen.masks.view(np.bool_) & ~seen.over[:, None]
 
+    def forced_pass(self, position: Position) -> int | None:
+        """The action that passes, if the side to move must."""
+        passing = self.pass_action
+        return passing if passing is not None and self.legal(position[None])[0, passing] else None
+
     def random_actions(self, positions: Positions, keys: Keys) -> Actions:
         return pick(self.legal(positions), keys)
 
@@ -170,6 +175,13 @@ class Game(ABC):
     def parse(self, position: object) -> Position:
         last: Position = self.line_to(position)[-1]
         return last
+
+    def start_from(self, position: object) -> Positions:
+        """A written position as a batch of one, for an environment to reset to."""
+        positions = self.parse(position)[None]
+        if positions[0, OVER]:
+            raise PositionError("cannot reset to a finished game")
+        return positions
 
     def legal_names(self, position: Position) -> list[str]:
         return list(map(self.action_name, np.flatnonzero(self.legal(position[None])).tolist()))

@@ -56,9 +56,9 @@ class Sitting:
         while not self.is_over:
             if len(self.actions) % 2 != self._seat:
                 self._play(int(self._opponent.act(self._now, move_keys(self._keys, self._now))[0]))
-            elif self._must_pass(self._now):
+            elif (passing := game.forced_pass(self._now[0])) is not None:
                 print("You have no move.")
-                self._play(int(game.legal(self._now).argmax()))
+                self._play(passing)
             elif not self._take_turn():
                 return
         print(f"\n{game.text(self._now[0])}\n{printable(status_line(game, self.summary()))}")
@@ -101,10 +101,6 @@ class Sitting:
     def _now(self) -> Positions:
         return self._steps[-1].positions
 
-    def _must_pass(self, positions: Positions) -> bool:
-        passing = self._game.pass_action
-        return passing is not None and bool(self._game.legal(positions)[0, passing])
-
     def _play(self, action: int) -> None:
         print(announce(self._game, self._names, len(self.actions), action))
         self._steps.append(self._game.step(self._now, np.array([action])))
@@ -146,7 +142,11 @@ class Sitting:
     def _undo(self) -> None:
         """Go back to before the last move that the person chose."""
         own_turns = range(self._seat, len(self.actions), 2)
-        chosen = [ply for ply in own_turns if not self._must_pass(self._steps[ply].positions)]
+        chosen = [
+            ply
+            for ply in own_turns
+            if self._game.forced_pass(self._steps[ply].positions[0]) is None
+        ]
         if not chosen:
             raise SparringError("there is nothing to undo")
         del self.actions[chosen[-1] :], self._steps[chosen[-1] + 1 :]
