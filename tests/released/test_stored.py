@@ -1,0 +1,55 @@
+"""What users stored with a release opens whole, and its commands still write the same JSON."""
+
+import gzip
+import json
+import pickle
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import keepsakes
+
+FIXTURES = Path(__file__).parent / "fixtures"
+PICKLES = sorted(FIXTURES.glob("*/*.pickle.gz"))
+
+
+def short(path):
+    return f"{path.parent.name}/{path.name}"
+
+
+def rounded(text):
+    """JSON without its timings, and without the last digits, which depend on the machine."""
+    timeless = re.sub(r'"seconds": [^,\s}]+', '"seconds": 0', text)
+    return json.loads(timeless, parse_float=lambda number: round(float(number), 6))
+
+
+@pytest.mark.parametrize("path", PICKLES, ids=short)
+def test_a_pickle_goes_on_as_it_did_and_so_does_its_own_pickle(path):
+    if path.name.startswith("sb3"):
+        pytest.importorskip("stable_baselines3")
+    expected = json.loads(path.with_name("pickles.json").read_text())[path.name.split(".")[0]]
+    kept = pickle.loads(gzip.decompress(path.read_bytes()))
+    for each in (pickle.loads(pickle.dumps(kept)), kept):
+        assert json.loads(json.dumps(keepsakes.go_on(each))) == expected
+
+
+@pytest.mark.parametrize("name", ["single", "bot", "grade"])
+def test_a_pickle_opens_in_a_process_that_has_imported_nothing(name):
+    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer))"
+    stored = gzip.decompress((FIXTURES / f"0.1.0/{name}.pickle.gz").read_bytes())
+    shown = subprocess.check_output([sys.executable, "-c", script], input=stored).decode()
+    assert shown == f"{pickle.loads(stored)}\n"
+
+
+@pytest.mark.parametrize("name", keepsakes.COMMANDS)
+def test_a_command_writes_the_same_keys_and_values(cli, name):
+    Path("positions.txt").write_text(keepsakes.POSITIONS)
+    cli(*keepsakes.COMMANDS[name].split(), "--json", "now.json")
+    now, then = (
+        rounded(path.read_text()) for path in (Path("now.json"), FIXTURES / f"0.1.0/{name}.json")
+    )
+    assert now.pop("versions").keys() == then.pop("versions").keys()
+    assert now == then
