@@ -4,8 +4,8 @@ from abc import abstractmethod
 
 import numpy as np
 
-from sparring.envs.game import Actions, Agent, Flags, Floats, Game, Positions, evenly
-from sparring.envs.keys import Keys, Purpose, derive, pick, uniform
+from sparring.core.keys import Keys, Purpose, derive, pick, uniform
+from sparring.envs.rules import Actions, Agent, Flags, Floats, Game, Positions, evenly
 
 
 class Random(Agent):

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparring.envs.compiling import inline, kernel
-from sparring.envs.game import Actions, Agent, Floats, Positions, evenly
-from sparring.envs.keys import Keys
-from sparring.envs.machine import lowest_bit, popcount, signed
+from sparring.core.intrinsics import lowest_bit, popcount, signed
+from sparring.core.jit import inline, kernel
+from sparring.core.keys import Keys
 from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, flips
-from sparring.envs.reversegam.game import Bitboards, Reversegam
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.envs.reversegam.rules import Bitboards, Reversegam
+from sparring.envs.rules import Actions, Agent, Floats, Positions, evenly
 
 _QUARTER = [[100, -25, 10, 5], [-25, -25, 1, 1], [10, 1, 5, 2], [5, 1, 2, 1]]
 SQUARE_WEIGHTS = np.pad(_QUARTER, (0, 4), "symmetric").ravel()

@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.envs.compiling import inline
-from sparring.envs.machine import Pointer, load16, signed, store
+from sparring.core.intrinsics import Pointer, load16, signed, store
+from sparring.core.jit import inline
 from sparring.envs.reversegam.bitboards import Bitboard
 
 Pattern: TypeAlias = Sequence[int]

@@ -7,9 +7,9 @@ import numpy as np
 
 from sparring.agents.basic import Chooser
 from sparring.agents.solver import Solver
-from sparring.envs.errors import whole_number
-from sparring.envs.game import Flags, Ints, Positions
-from sparring.envs.race import SUM, Race
+from sparring.core.errors import whole_number
+from sparring.envs.race.rules import SUM, Race
+from sparring.envs.rules import Flags, Ints, Positions
 
 
 def is_winning_sum(s: int, *, goal: int = 21, moves: Iterable[int] = (1, 2)) -> bool:

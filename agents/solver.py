@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from sparring.envs.game import OVER, Flags, Game, Ints, Positions, identities, successors
+from sparring.envs.rules import OVER, Flags, Game, Ints, Positions, identities, successors
 
 Result = TypeVar("Result")
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from sparring.benchmarks import match_reports
-from sparring.benchmarks.display import Block, Report
 from sparring.benchmarks.intervals import Interval
+from sparring.benchmarks.reports import matches as match_reports
+from sparring.benchmarks.reports.display import Block, Report
 
 
 @dataclass(frozen=True)

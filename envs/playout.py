@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.envs.errors import SparringError, whole_number
-from sparring.envs.game import OVER, PLY, Actions, Agent, Game, Ints, Positions, Step, move_keys
-from sparring.envs.keys import Keys, Purpose, derive, numbered_keys
+from sparring.core.errors import SparringError, whole_number
+from sparring.core.keys import Keys, Purpose, derive, numbered_keys
+from sparring.envs.rules import OVER, PLY, Actions, Agent, Game, Ints, Positions, Step, move_keys
 
 MAX_DRAWS = 1000
 """How often a game that ends before it is handed over is drawn again."""

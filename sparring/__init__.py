@@ -6,8 +6,7 @@ Importing it registers the environments with Gymnasium and PettingZoo. Only `__a
 import importlib
 from typing import TYPE_CHECKING
 
-from sparring import games
-from sparring.envs.errors import (
+from sparring.core.errors import (
     IllegalMoveError,
     Interrupted,
     PolicyError,
@@ -15,9 +14,11 @@ from sparring.envs.errors import (
     SparringError,
     TimeLimitError,
 )
+from sparring.registry import games
+from sparring.released import aliases
 
 if TYPE_CHECKING:
-    from sparring.agents.policies import batched
+    from sparring.agents.external.policies import batched
     from sparring.agents.race import is_winning_sum
     from sparring.environments import make_aec, make_sb3_vec
     from sparring.harness import bench, grade, make_policy, match, solve, solve_file
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 else:
     # These load on first use, so that importing Sparring does not import Numba.
     _HOMES = {
-        "sparring.agents.policies": ["batched"],
+        "sparring.agents.external.policies": ["batched"],
         "sparring.agents.race": ["is_winning_sum"],
         "sparring.environments": ["make_aec", "make_sb3_vec"],
         "sparring.harness": ["bench", "grade", "make_policy", "match", "solve", "solve_file"],
@@ -63,4 +64,5 @@ __all__ = [
     "train",
 ]
 
+aliases.install()
 games.register()

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 from gymnasium.vector import AutoresetMode
 
-from sparring.agents.sb3 import INSTALL_HINT
-from sparring.envs.aec import TwoPlayerEnv
-from sparring.envs.episodes import Episodes
-from sparring.envs.errors import SparringError, one_of
-from sparring.envs.game import Game
-from sparring.envs.single import LearnerEnv
-from sparring.envs.vector import LearnerVectorEnv
-from sparring.games import GAMES, family, find_game
-from sparring.roster import find_agent
+from sparring.agents.external.sb3 import INSTALL_HINT
+from sparring.core.errors import SparringError, one_of
+from sparring.envs.adapters.aec import TwoPlayerEnv
+from sparring.envs.adapters.episodes import Episodes
+from sparring.envs.adapters.single import LearnerEnv
+from sparring.envs.adapters.vector import LearnerVectorEnv
+from sparring.envs.rules import Game
+from sparring.registry.agents import find_agent
+from sparring.registry.games import GAMES, family, find_game
 
 if TYPE_CHECKING:
-    from sparring.envs.sb3 import LearnerVecEnv
+    from sparring.envs.adapters.sb3 import LearnerVecEnv
 
 _SHARED_KEYWORDS = ("on_illegal", "render_mode")
 _LEARNER_KEYWORDS = ("opponent", "seat", "opening_moves", "dict_keys", *_SHARED_KEYWORDS)
@@ -50,7 +50,7 @@ def make_sb3_vec(
 ) -> LearnerVecEnv:
     """A Stable-Baselines3 `VecEnv` with action masks, and the Gymnasium keywords."""
     try:
-        from sparring.envs.sb3 import LearnerVecEnv
+        from sparring.envs.adapters.sb3 import LearnerVecEnv
     except ImportError as error:
         raise SparringError(INSTALL_HINT) from error
     envs = LearnerVecEnv(

@@ -12,17 +12,18 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from pathlib import Path
 
-from sparring import roster
-from sparring.agents.policies import Bot
+from sparring.agents.external.policies import Bot
 from sparring.agents.search.searcher import DEFAULT_MEMORY_MB
-from sparring.benchmarks import grading, tournament
-from sparring.benchmarks.grading import Grade
-from sparring.benchmarks.matches import Match, play_matches
-from sparring.benchmarks.parallel import Crew
+from sparring.benchmarks.grading import grade as grading
+from sparring.benchmarks.grading.grade import Grade
+from sparring.benchmarks.matches import bench as tournament
+from sparring.benchmarks.matches.playing import Match, play_matches
 from sparring.benchmarks.results import BenchResult, MatchResult, PlayedGame
-from sparring.benchmarks.solving import Request, Solution, SolvedFile
-from sparring.envs.errors import Interrupted
-from sparring.games import GAMES, family, find_game
+from sparring.benchmarks.solving.positions import Request, Solution, SolvedFile
+from sparring.benchmarks.workers import Crew
+from sparring.core.errors import Interrupted
+from sparring.registry import agents as roster
+from sparring.registry.games import GAMES, family, find_game
 
 
 def make_policy(game: str, agent: object, *, seed: int = 0) -> Bot:

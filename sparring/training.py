@@ -3,14 +3,12 @@
 import copy
 import os
 
-from sparring import roster
-from sparring.agents.learning import saved
-from sparring.agents.learning.saved import LEARNERS, History, TrainedAgent
+from sparring.agents.learning import saving as saved
+from sparring.agents.learning.saving import LEARNERS, History, TrainedAgent
 from sparring.agents.learning.training import practise
 from sparring.benchmarks.progress import progress_bar, uninterrupted
-from sparring.envs import files
-from sparring.envs.episodes import SELF_PLAY
-from sparring.envs.errors import (
+from sparring.core import files
+from sparring.core.errors import (
     Interrupted,
     SparringError,
     one_of,
@@ -18,9 +16,11 @@ from sparring.envs.errors import (
     probability,
     whole_number,
 )
-from sparring.envs.game import Game
-from sparring.games import find_game
+from sparring.envs.adapters.episodes import SELF_PLAY
+from sparring.envs.rules import Game
 from sparring.harness import listed
+from sparring.registry import agents as roster
+from sparring.registry.games import find_game
 
 
 def train(

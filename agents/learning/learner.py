@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 
 from numpy.typing import NDArray
 
-from sparring.envs.game import Agent, Game
 from sparring.envs.playout import Ply
+from sparring.envs.rules import Agent, Game
 
 
 class Learner(Agent):

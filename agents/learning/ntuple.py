@@ -15,14 +15,14 @@ from numpy.typing import NDArray
 from sparring.agents.heuristics import SquareChooser
 from sparring.agents.learning.learner import Learner
 from sparring.agents.patterns import LONGEST_PATTERN, row_table, write_indices
-from sparring.envs.compiling import inline, kernel
-from sparring.envs.errors import SparringError
-from sparring.envs.game import Floats, Game, Ints, Positions
-from sparring.envs.machine import lowest_bit, popcount
+from sparring.core.errors import SparringError
+from sparring.core.intrinsics import lowest_bit, popcount
+from sparring.core.jit import inline, kernel
 from sparring.envs.playout import Ply
 from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, play
-from sparring.envs.reversegam.game import Bitboards, Reversegam
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.envs.reversegam.rules import Bitboards, Reversegam
+from sparring.envs.rules import Floats, Game, Ints, Positions
 
 STAGES = 4
 """Each quarter of the game has weights of its own."""

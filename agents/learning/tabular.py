@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from sparring.agents.basic import Chooser
 from sparring.agents.learning.learner import Learner
-from sparring.envs.errors import SparringError
-from sparring.envs.game import Flags, Game, Positions
+from sparring.core.errors import SparringError
 from sparring.envs.playout import Ply
+from sparring.envs.rules import Flags, Game, Positions
 
 
 class QTable(Chooser, Learner):

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sparring.agents.basic import Epsilon
-from sparring.agents.learning.saved import TrainedAgent
-from sparring.envs.game import Agent
-from sparring.envs.keys import Purpose, derive, numbered_keys
+from sparring.agents.learning.saving import TrainedAgent
+from sparring.core.keys import Purpose, derive, numbered_keys
 from sparring.envs.playout import play_out
+from sparring.envs.rules import Agent
 
 GAMES_IN_ROUND = 250
 _TEST_GAMES, _TEST_GROWTH, _LONGEST_UNTESTED = 250, 1.2, 25_000

@@ -17,9 +17,8 @@ from sparring.agents.search.transpositions import (
     remember,
 )
 from sparring.agents.search.workspace import Search, dequeue, enqueue, stopped
-from sparring.envs.compiling import inline, kernel, subroutine
-from sparring.envs.game import Ints, Positions
-from sparring.envs.machine import intersection, load4, lowest_bit, popcount, signed
+from sparring.core.intrinsics import intersection, load4, lowest_bit, popcount, signed
+from sparring.core.jit import inline, kernel, subroutine
 from sparring.envs.reversegam.bitboards import (
     NONE,
     ONE,
@@ -33,6 +32,7 @@ from sparring.envs.reversegam.bitboards import (
     play,
 )
 from sparring.envs.reversegam.kernels import OTHER, OWN
+from sparring.envs.rules import Ints, Positions
 
 LOST = -66
 _COLUMNS_ABC, _COLUMNS_DE = np.uint64(0x0707070707070707), np.uint64(0x1818181818181818)

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from sparring.agents.patterns import row_table, write_indices
 from sparring.agents.search.workspace import Search
-from sparring.envs.compiling import subroutine
-from sparring.envs.machine import pointer, popcount
+from sparring.core.intrinsics import pointer, popcount
+from sparring.core.jit import subroutine
 from sparring.envs.reversegam.bitboards import Bitboard, final_margin, legal_moves
-from sparring.envs.reversegam.game import Reversegam
+from sparring.envs.reversegam.rules import Reversegam
 
 DISC = 64
 """The evaluation's units in one disc."""

@@ -21,10 +21,10 @@ from scipy.sparse import linalg
 
 from sparring.agents.search import evaluation as ev
 from sparring.agents.search.searcher import Searcher
-from sparring.envs.game import OVER, Floats, Ints, Positions, move_keys
-from sparring.envs.keys import Keys, Purpose, numbered_keys, uniform
-from sparring.envs.reversegam.game import Reversegam
+from sparring.core.keys import Keys, Purpose, numbered_keys, uniform
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.envs.reversegam.rules import Reversegam
+from sparring.envs.rules import OVER, Floats, Ints, Positions, move_keys
 
 GENERATIONS = ((20_000, 1), (40_000, 2), (80_000, 3), (700_000, 3))
 """How many games each plays, and at what depth."""

@@ -4,9 +4,9 @@ import numpy as np
 
 from sparring.agents.heuristics import SquareChooser
 from sparring.agents.search.searcher import Searcher
-from sparring.envs.errors import whole_number
-from sparring.envs.game import Positions
-from sparring.envs.reversegam.game import Bitboards, Reversegam
+from sparring.core.errors import whole_number
+from sparring.envs.reversegam.rules import Bitboards, Reversegam
+from sparring.envs.rules import Positions
 
 MAX_DEPTH = 14
 EXPERT_DEPTH, EXPERT_SOLVES_FROM = 9, 20

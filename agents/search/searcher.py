@@ -10,9 +10,9 @@ from sparring.agents.search import endgame, evaluation, midgame
 from sparring.agents.search.transpositions import BUCKET_BYTES
 from sparring.agents.search.workspace import SEARCH, Result, run_stoppably
 from sparring.agents.solver import Solver
-from sparring.envs.game import Flags, Ints, Positions, successors
 from sparring.envs.reversegam.bitboards import DIRECTIONS, bitboard
-from sparring.envs.reversegam.game import Bitboards, Reversegam
+from sparring.envs.reversegam.rules import Bitboards, Reversegam
+from sparring.envs.rules import Flags, Ints, Positions, successors
 
 DEFAULT_MEMORY_MB = 128
 

@@ -8,8 +8,8 @@ and the second takes whatever comes.
 import numpy as np
 
 from sparring.agents.search.workspace import Search
-from sparring.envs.compiling import inline
-from sparring.envs.machine import pointer, prefetch, signed
+from sparring.core.intrinsics import pointer, prefetch, signed
+from sparring.core.jit import inline
 from sparring.envs.reversegam.bitboards import PASS, Bitboard, Square
 
 BUCKET_BYTES = 64

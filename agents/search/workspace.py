@@ -8,9 +8,9 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.envs.compiling import inline
-from sparring.envs.errors import TimeLimitError
-from sparring.envs.machine import read_flag
+from sparring.core.errors import TimeLimitError
+from sparring.core.intrinsics import read_flag
+from sparring.core.jit import inline
 from sparring.envs.reversegam.bitboards import Square
 
 Result = TypeVar("Result")

@@ -15,9 +15,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.envs.compiling import inline
-from sparring.envs.keys import below
-from sparring.envs.machine import keep_if, leading_zeros, load4, popcount, union
+from sparring.core.intrinsics import keep_if, leading_zeros, load4, popcount, union
+from sparring.core.jit import inline
+from sparring.core.keys import below
 
 Bitboard: TypeAlias = Any  # A uint64. Mixed with a signed integer, Numba would make it signed.
 Square: TypeAlias = int

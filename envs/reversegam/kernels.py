@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.envs.compiling import inline, kernel
-from sparring.envs.game import OVER, PLY, WAIT, Actions, Bytes, Flags, Floats, Ints, Positions
-from sparring.envs.keys import Keys
-from sparring.envs.machine import bits_to_bytes, bits_to_words, popcount, store
+from sparring.core.intrinsics import bits_to_bytes, bits_to_words, popcount, store
+from sparring.core.jit import inline, kernel
+from sparring.core.keys import Keys
 from sparring.envs.reversegam.bitboards import (
     EVERY,
     NONE,
@@ -19,6 +18,7 @@ from sparring.envs.reversegam.bitboards import (
     play,
     random_square,
 )
+from sparring.envs.rules import OVER, PLY, WAIT, Actions, Bytes, Flags, Floats, Ints, Positions
 
 OWN, OTHER, MOVES = 2, 3, 4
 """The columns of a position: the discs of the side to move, the other's, and its legal moves."""

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sparring.envs import transcripts
-from sparring.envs.errors import PositionError, brief
-from sparring.envs.game import OVER, Positions
+from sparring.core.errors import PositionError, brief
+from sparring.envs import notation as transcripts
 from sparring.envs.reversegam.kernels import MOVES
+from sparring.envs.rules import OVER, Positions
 
 if TYPE_CHECKING:
-    from sparring.envs.reversegam.game import Reversegam
+    from sparring.envs.reversegam.rules import Reversegam
 
 COLUMNS = "abcdefgh"
 _BLACK, _WHITE, _EMPTY = "x*b", "ow", "-."

@@ -9,10 +9,14 @@ import typer
 from numba.core import event
 
 import sparring
-from sparring.benchmarks.display import printable
-from sparring.cli import benchmarking, grading, listing, playing, training
+from sparring.benchmarks.reports.display import printable
+from sparring.cli import bench as benchmarking
+from sparring.cli import grade as grading
+from sparring.cli import listing
+from sparring.cli import train as training
+from sparring.cli import watch as playing
 from sparring.cli.common import INTERRUPTED, USER_ERROR
-from sparring.envs.errors import SparringError
+from sparring.core.errors import SparringError
 
 _DIAGRAM = re.compile(r"-[-.*xobw]{3}(?:[-.*xobw]|\s|$)", re.IGNORECASE)
 

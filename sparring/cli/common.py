@@ -9,12 +9,13 @@ from typing import Annotated, Any, TypeVar
 import typer
 from rich.console import Console
 
-from sparring.benchmarks import parallel, position_files
-from sparring.benchmarks.display import Block, Blocks, Report
+from sparring.benchmarks import workers as parallel
+from sparring.benchmarks.reports.display import Block, Blocks, Report
 from sparring.benchmarks.results import PlayedGame
-from sparring.envs import files
-from sparring.envs.errors import Interrupted, SparringError
-from sparring.envs.game import Game
+from sparring.core import files
+from sparring.core.errors import Interrupted, SparringError
+from sparring.envs.records import transcripts as position_files
+from sparring.envs.rules import Game
 
 Result = TypeVar("Result")
 

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from sparring import games, roster
-from sparring.benchmarks.display import Heading, Table
+from sparring.benchmarks.reports.display import Heading, Table
 from sparring.cli import common
+from sparring.registry import agents as roster
+from sparring.registry import games
 
 
 def list_all(

@@ -7,8 +7,8 @@ import pytest
 
 import sparring
 from helpers import GAMES, any_legal, first_legal_batched, keys, random_positions
-from sparring import roster
-from sparring.games import find_game
+from sparring.registry import agents as roster
+from sparring.registry.games import find_game
 
 pytestmark = pytest.mark.kernels
 CASES = [

@@ -5,8 +5,8 @@ from scipy import stats
 import sparring
 from helpers import board, keys, plain_discs, plain_moves, random_positions
 from sparring.agents.heuristics import SQUARE_WEIGHTS
-from sparring.games import find_game
-from sparring.roster import find_agent
+from sparring.registry.agents import find_agent
+from sparring.registry.games import find_game
 
 pytestmark = pytest.mark.kernels
 GAME = find_game("reversegam")

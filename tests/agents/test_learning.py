@@ -8,7 +8,7 @@ import pytest
 
 import sparring
 from helpers import BOOK, first_legal
-from sparring.agents.learning import saved
+from sparring.agents.learning import saving as saved
 
 pytestmark = pytest.mark.kernels
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 import sparring
 from sparring.agents import race
-from sparring.games import find_game
-from sparring.roster import find_agent
+from sparring.registry.agents import find_agent
+from sparring.registry.games import find_game
 
 GAME = find_game("race-to-21")
 

@@ -5,9 +5,9 @@ import sparring
 from helpers import keys, random_positions
 from sparring.agents.search import evaluation, fitting
 from sparring.agents.search.searcher import Searcher
-from sparring.envs.game import OVER, successors
-from sparring.games import find_game
-from sparring.roster import find_agent
+from sparring.envs.rules import OVER, successors
+from sparring.registry.agents import find_agent
+from sparring.registry.games import find_game
 
 pytestmark = pytest.mark.kernels
 GAME = find_game("reversegam")

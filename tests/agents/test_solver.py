@@ -10,7 +10,7 @@ from helpers import board, plain_discs, plain_minimax, random_positions
 from sparring.agents.search import evaluation
 from sparring.agents.search.searcher import Searcher
 from sparring.agents.solver import Solver
-from sparring.games import find_game
+from sparring.registry.games import find_game
 
 pytestmark = pytest.mark.kernels
 GAME = find_game("reversegam")

@@ -6,8 +6,8 @@ import pytest
 
 import sparring
 from helpers import always_zero, any_legal, first_legal, plain_discs, plain_minimax, plain_moves
-from sparring.benchmarks import exploitability
-from sparring.games import find_game
+from sparring.benchmarks.grading import exploitability
+from sparring.registry.games import find_game
 
 SMALL = find_game("reversegam-4x4")
 

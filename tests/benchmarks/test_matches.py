@@ -8,7 +8,7 @@ import pytest
 import sparring
 from helpers import always_zero, first_legal, last_legal
 from sparring.benchmarks.intervals import clustered_interval
-from sparring.games import find_game
+from sparring.registry.games import find_game
 
 
 def test_batch_size_changes_nothing_and_the_seed_does():

@@ -5,9 +5,9 @@ import pytest
 
 import sparring
 from helpers import first_legal
-from sparring import roster
-from sparring.benchmarks import ratings
-from sparring.games import find_game
+from sparring.benchmarks.matches import ratings
+from sparring.registry import agents as roster
+from sparring.registry.games import find_game
 
 
 def expected_score(gap):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import sparring
-from sparring.envs.race import SUM
-from sparring.games import find_game
+from sparring.envs.race.rules import SUM
+from sparring.registry.games import find_game
 
 pytestmark = pytest.mark.kernels
 

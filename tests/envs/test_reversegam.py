@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import sparring
 from helpers import board, plain_discs, plain_moves
-from sparring.envs.game import OVER, players, successors
-from sparring.games import find_game
+from sparring.envs.rules import OVER, players, successors
+from sparring.registry.games import find_game
 
 pytestmark = pytest.mark.kernels
 GAME = find_game("reversegam")

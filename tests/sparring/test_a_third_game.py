@@ -7,8 +7,8 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test
 
 import sparring
-from sparring import games
 from sparring.environments import make_single, make_vector
+from sparring.registry import games
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 import sparring
-from sparring.envs.game import OVER
-from sparring.envs.keys import numbered_keys
+from sparring.core.keys import numbered_keys
 from sparring.envs.playout import play_randomly
+from sparring.envs.rules import OVER
 
 ROOT = Path(__file__).resolve().parents[2]
 GAMES = ["race-to-21", "reversegam", "reversegam-6x6", "reversegam-4x6", "reversegam-4x4"]

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from sparring.envs.game import WAIT, Game, explore
+from sparring.envs.rules import WAIT, Game, explore
 
 LINES = [0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o124, 0o421]
 BITS = 1 << np.arange(9)

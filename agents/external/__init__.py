@@ -1,0 +1,1 @@
+"""Users' functions and models as agents."""

@@ -1,0 +1,126 @@
+"""A trained agent and its `.npz` file, which holds plain arrays and JSON: never a pickle."""
+
+import dataclasses
+import json
+import os
+import tokenize
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from sparring.agents.external.policies import Bot
+from sparring.agents.learning.learner import Learner
+from sparring.agents.learning.ntuple import NTuple
+from sparring.agents.learning.tabular import QTable
+from sparring.core import files
+from sparring.core.errors import SparringError, brief, probability, whole_number
+from sparring.envs.rules import Game
+
+FORMAT = 1
+MAX_BYTES = 256 << 20
+LEARNERS: dict[str, type[Learner]] = {learner.kind: learner for learner in (QTable, NTuple)}
+
+_DAMAGE = (
+    ValueError,
+    KeyError,
+    TypeError,
+    IndexError,
+    EOFError,
+    OSError,
+    MemoryError,
+    RuntimeError,
+    SyntaxError,
+    tokenize.TokenError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+@dataclasses.dataclass
+class History:
+    """How an agent was trained."""
+
+    seed: int
+    opponents: list[str]
+    exploration: float
+    games: int = 0
+    curve: list[tuple[int, float]] = dataclasses.field(default_factory=list)
+
+
+class TrainedAgent(Bot):
+    """What `sparring.train` returns: a policy that can be saved."""
+
+    agent: Learner
+
+    def __init__(self, learner: Learner, history: History) -> None:
+        super().__init__(learner, history.seed)
+        self.history = history
+
+    @property
+    def games(self) -> int:
+        """How many games it has learned from."""
+        return self.history.games
+
+    @property
+    def curve(self) -> list[tuple[int, float]]:
+        """Games played, and the score then against the game's default opponent."""
+        return list(self.history.curve)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        check_suffix(Path(path))
+        settings = {"game": self.agent.game.name, "learner": self.agent.kind}
+        settings |= dataclasses.asdict(self.history)
+        header = {"sparring_format": np.array(FORMAT), "settings": np.array(json.dumps(settings))}
+        with files.replacing(Path(path)) as file:
+            np.savez_compressed(file, allow_pickle=False, **header, **self.agent.arrays())
+
+
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower() != ".npz":
+        raise SparringError(f"a saved agent's name must end in .npz, and {path} does not")
+
+
+def load(game: Game, path: Path) -> TrainedAgent:
+    try:
+        trained = _read(game, path)
+    except SparringError as error:
+        raise SparringError(f"{path}: {error}") from None
+    except PermissionError as error:
+        raise SparringError(f"cannot read {path}: {error.strerror}") from None
+    except _DAMAGE as error:
+        raise SparringError(f"{path} is damaged, cut short or not a saved agent: {error}") from None
+    trained.agent.name = str(path)
+    return trained
+
+
+def _read(game: Game, path: Path) -> TrainedAgent:
+    too_large = SparringError(f"it holds more than the limit of {MAX_BYTES >> 20} MiB")
+    if path.stat().st_size > MAX_BYTES:
+        raise too_large
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise too_large
+    with np.load(path, allow_pickle=False) as arrays:
+        if "sparring_format" not in arrays:
+            raise SparringError("it is not an agent saved by Sparring")
+        version = whole_number("its format", np.asarray(arrays["sparring_format"]).item(), 1)
+        if version > FORMAT:
+            raise SparringError(f"it is in format {version}, newer than {FORMAT}: upgrade Sparring")
+        settings = json.loads(str(arrays["settings"]))
+        if settings["game"] != game.name:
+            raise SparringError(f"it was trained on {brief(settings['game'])}, not {game.name!r}")
+        learned = {
+            n: np.asarray(arrays[n], order="C")
+            for n in arrays
+            if n not in ("sparring_format", "settings")
+        }
+    history = History(
+        whole_number("its seed", settings["seed"], 0),
+        [str(name) for name in settings["opponents"]],
+        probability("its exploration", settings["exploration"]),
+        whole_number("its count of games", settings["games"], 0, 2**62),
+        [(int(games), float(score)) for games, score in settings["curve"]],
+    )
+    return TrainedAgent(LEARNERS[settings["learner"]](game, learned), history)

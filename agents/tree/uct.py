@@ -1,0 +1,159 @@
+"""Monte Carlo tree search for Reversegam: UCT (Kocsis and Szepesvári), with random playouts."""
+
+import functools
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.agents.search.workspace import run_stoppably
+from sparring.core.errors import whole_number
+from sparring.core.intrinsics import popcount, read_flag
+from sparring.core.jit import inline, kernel
+from sparring.core.keys import Keys, mix
+from sparring.envs.reversegam.bitboards import (
+    NONE,
+    PASS,
+    Bitboard,
+    bit,
+    legal_moves,
+    play,
+    random_square,
+)
+from sparring.envs.reversegam.kernels import OTHER, OWN
+from sparring.envs.reversegam.rules import Bitboards, Reversegam
+from sparring.envs.rules import Actions, Agent, Ints, Positions
+
+MAX_SIMULATIONS = 1_000_000
+_BRIEF_SIMULATIONS = 50_000  # Over in a moment, so there is no need for a thread to stop.
+EXPLORATION = math.sqrt(2)
+
+_NODE = np.dtype(
+    [
+        ("own", np.uint64),
+        ("other", np.uint64),
+        ("untried", np.uint64),  # Moves that have no child yet.
+        ("square", np.int64),  # The move that led here.
+        ("parent", np.int64),
+        ("first_child", np.int64),  # 0 for none: the root is nobody's child.
+        ("next_sibling", np.int64),
+        ("visits", np.float64),
+        ("points", np.float64),  # For the player who moved here: a win is 1 and a draw a half.
+    ]
+)
+
+
+@inline
+def _add_node(
+    tree: NDArray[np.void],
+    index: int,
+    parent: int,
+    square: int,
+    own: Bitboard,
+    other: Bitboard,
+    board: Bitboard,
+) -> None:
+    node = tree[index]
+    node.own, node.other, node.square, node.parent = own, other, square, parent
+    node.untried = legal_moves(own, other, board & ~(own | other))
+    node.next_sibling, node.first_child, node.visits, node.points = 0, 0, 0, 0
+    if parent >= 0:
+        node.next_sibling, tree[parent].first_child = tree[parent].first_child, index
+
+
+@inline
+def _most_promising_child(tree: NDArray[np.void], parent: int) -> int:
+    log_visits, child, best, best_bound = (
+        math.log(tree[parent].visits),
+        tree[parent].first_child,
+        0,
+        -1.0,
+    )
+    while child:
+        node = tree[child]
+        bound = node.points / node.visits + EXPLORATION * math.sqrt(log_visits / node.visits)
+        if bound > best_bound:
+            best, best_bound = child, bound
+        child = node.next_sibling
+    return best
+
+
+@inline
+def _playout(own: Bitboard, other: Bitboard, board: Bitboard, key: np.uint64) -> float:
+    """The points of the side to move after random play to the end."""
+    plies = passes = 0
+    while passes < 2:
+        moves = legal_moves(own, other, board & ~(own | other))
+        plies += 1
+        if moves:
+            own, other = play(own, other, random_square(moves, mix(key, plies)))
+            passes = 0
+        else:
+            own, other, passes = other, own, passes + 1
+    lead: int = (popcount(own) - popcount(other)) * (-1 if plies & 1 else 1)
+    return 0.5 * ((lead > 0) + (lead >= 0))
+
+
+@kernel
+def _search(
+    tree: NDArray[np.void],
+    stop: Ints,
+    board: Bitboard,
+    positions: Positions,
+    keys: Keys,
+    out: Bitboards,
+) -> None:
+    for i in range(len(positions)):
+        _add_node(tree, 0, -1, PASS, positions[i, OWN], positions[i, OTHER], board)
+        size = 1
+        for simulation in range(1, len(tree)):
+            if read_flag(stop):
+                return
+            at, key = 0, mix(keys[i], simulation)
+            while not tree[at].untried and tree[at].first_child:
+                at = _most_promising_child(tree, at)
+            own, other = tree[at].own, tree[at].other
+            if tree[at].untried or legal_moves(other, own, board & ~(own | other)):
+                square = random_square(tree[at].untried, key)
+                if square == PASS:
+                    own, other = other, own
+                else:
+                    tree[at].untried ^= bit(square)
+                    own, other = play(own, other, square)
+                _add_node(tree, size, at, square, own, other, board)
+                at, size = size, size + 1
+            points = _playout(own, other, board, key)
+            while at >= 0:
+                points = 1 - points
+                tree[at].visits += 1
+                tree[at].points += points
+                at = tree[at].parent
+
+        out[i], child, most = NONE, tree[0].first_child, (0.0, 0.0)
+        while child:
+            node = tree[child]
+            if node.square != PASS and (node.visits, node.points) >= most:
+                out[i] = bit(node.square) | (out[i] if (node.visits, node.points) == most else NONE)
+                most = node.visits, node.points
+            child = node.next_sibling
+
+
+class MonteCarlo(Agent):
+    """Plays the most visited move; of those, the one with the most points."""
+
+    game: Reversegam
+
+    def __init__(self, game: Reversegam, *, simulations: int = 1000) -> None:
+        self.game = game
+        self._simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
+        self.batch_size = min(1024, max(1, 4096 // self._simulations))
+
+    def act(self, positions: Positions, keys: Keys) -> Actions:
+        tree, stop = np.empty(self._simulations + 1, _NODE), np.zeros(1, np.int64)
+        best = np.empty(len(positions), np.uint64)
+        search = functools.partial(_search, tree, stop, self.game.board, positions, keys, best)
+        if len(positions) * self._simulations <= _BRIEF_SIMULATIONS:
+            search()
+        else:
+            run_stoppably(search, stop)
+        return self.game.pick(best, keys)

@@ -1,0 +1,1 @@
+"""Comparing an agent with perfect play."""

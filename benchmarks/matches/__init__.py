@@ -1,0 +1,1 @@
+"""Playing matches, counting them, and rating the players."""

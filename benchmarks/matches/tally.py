@@ -1,0 +1,77 @@
+"""Counting a match's games in constant memory, and turning the counts into a result."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sparring.benchmarks.intervals import DISTINCT_COUNTED, mean_interval, padded_mean
+from sparring.benchmarks.results import Record
+from sparring.envs.rules import Floats, Ints
+
+_FEW_DISTINCT = 100
+_POINTS, _WON = np.array([0, 0.5, 1]), np.array([0.0, 0, 1])  # For a loss, a draw and a win.
+
+
+@dataclass
+class Tally:
+    pairs: Ints = field(default_factory=lambda: np.zeros((3, 3), np.int64))
+    """How many pairs had each result for the agent: `[as first player, as second]`."""
+    discs: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
+    forfeits: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
+    fingerprints: set[int] = field(default_factory=set)
+
+    def add(self, other: "Tally") -> None:
+        self.discs += other.discs
+        self.forfeits += other.forfeits
+        if len(self.fingerprints) < DISTINCT_COUNTED:
+            self.fingerprints |= other.fingerprints
+        self.pairs += other.pairs
+
+    @property
+    def games(self) -> int:
+        return 2 * int(self.pairs.sum())
+
+    @property
+    def distinct(self) -> int:
+        return min(len(self.fingerprints), DISTINCT_COUNTED)
+
+    @property
+    def repetitive(self) -> bool:
+        """Whether a handful of games came up again and again, as between deterministic players."""
+        return self.distinct < _FEW_DISTINCT and 2 * self.distinct <= self.games
+
+    def overall(self) -> Record:
+        by_result = self.pairs.sum(axis=0) + self.pairs.sum(axis=1)
+        return self._record(by_result, _pair_means(_WON), _pair_means(_POINTS), self.pairs)
+
+    def in_seat(self, seat: int) -> Record:
+        by_result = self.pairs.sum(axis=1 - seat)
+        return self._record(by_result, _WON, _POINTS, by_result)
+
+    def worth(self) -> float:
+        """How many independent won-or-lost games would say as much about the score."""
+        mean, variance = padded_mean(_pair_means(_POINTS), self._samples(self.pairs))
+        return min(mean * (1 - mean) / variance, 2 * self._samples(self.pairs).sum())
+
+    def _samples(self, counts: Ints) -> Floats:
+        """A repeat of a game is no new evidence about the players."""
+        samples: Floats = counts.astype(float)
+        return samples * self.distinct / self.games if self.repetitive else samples
+
+    def _record(self, by_result: Ints, won: Floats, points: Floats, counts: Ints) -> Record:
+        losses, draws, wins = by_result.tolist()
+        games, samples = wins + draws + losses, self._samples(counts)
+        return Record(
+            games,
+            wins,
+            draws,
+            losses,
+            wins / games,
+            mean_interval(won, samples),
+            (wins + draws / 2) / games,
+            mean_interval(points, samples),
+        )
+
+
+def _pair_means(values: Floats) -> Floats:
+    return (values[:, None] + values) / 2

@@ -1,0 +1,245 @@
+"""Sparring's speed beside its peers', in one run on one core. Needs the `peers` extra.
+
+    python benchmarks/peers/speed.py [--positions fforum-40-59.obf]
+
+Everything goes through public interfaces with all checks on, and produces observations and masks.
+Environments replay recorded random games, so the cost of choosing moves is nobody's.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import gymnasium
+import numpy as np
+
+import sparring
+
+Work: TypeAlias = Callable[[], float]
+"""Does some work, and returns how many units it did in a second."""
+
+GAMES_AT_ONCE, STEPS, ROUNDS = 1024, 256, 5
+ZEBRA_IN_OPENSPIEL_GAMES = {5: 19_000, 10: 207_000}
+"""Zebra is not packaged. Its times for the first 5 and 10 of FFO #40 to #59, 5.2 s and 56 s, were
+taken on a machine where OpenSpiel played this many random games in the same time."""
+
+
+def rate(units: int, work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return units / (time.perf_counter() - began)
+
+
+def side_by_side(*works: Work) -> list[float]:
+    """The median rate of each, taking turns, after one round to warm up."""
+    rounds = [[work() for work in works] for _ in range(ROUNDS + 1)][1:]
+    return [statistics.median(rates) for rates in zip(*rounds, strict=True)]
+
+
+def random_actions(masks: Any, rng: np.random.Generator) -> Any:
+    return (rng.random(masks.shape, np.float32) + masks).argmax(axis=-1)
+
+
+def sparring_vector(games: int, steps: int = STEPS, opponent: str = "self") -> Work:
+    envs = gymnasium.make_vec("sparring/Reversegam-v0", games, opponent=opponent)
+    rng, recorded = np.random.default_rng(0), []
+    infos = envs.reset(seed=0)[1]
+    for _ in range(steps):
+        recorded.append(random_actions(infos["action_mask"], rng))
+        infos = envs.step(recorded[-1])[4]
+
+    def replay() -> None:
+        for actions in recorded:
+            envs.step(actions)
+
+    def work() -> float:
+        envs.reset(seed=0)
+        return rate(games * steps, replay)
+
+    return work
+
+
+def writing_the_outputs() -> float:
+    """The floor: allocating and filling the arrays that one step returns, and nothing else."""
+    envs = gymnasium.make_vec("sparring/Reversegam-v0", GAMES_AT_ONCE, opponent="self")
+    envs.reset(seed=0)
+    *arrays, infos = envs.step(np.full(GAMES_AT_ONCE, 19))
+    templates: list[Any] = [*arrays, *infos.values()]
+
+    def write() -> None:
+        for _ in range(STEPS):
+            for template in templates:
+                np.empty_like(template).fill(0)
+
+    return rate(GAMES_AT_ONCE * STEPS, write)
+
+
+def pgx_vector() -> Work:
+    import jax
+    import pgx
+
+    env = pgx.make("othello")
+    step = jax.jit(jax.vmap(env.step))
+    start = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), GAMES_AT_ONCE))
+    rng, recorded, state = np.random.default_rng(0), [], start
+    for _ in range(60):  # One game each, which spares Pgx the cost of resetting.
+        recorded.append(jax.device_put(random_actions(np.asarray(state.legal_action_mask), rng)))
+        state = step(state, recorded[-1])
+
+    def replay() -> None:
+        state = start
+        for actions in recorded:
+            state = step(state, actions)
+        jax.block_until_ready(state)
+
+    return lambda: rate(GAMES_AT_ONCE * len(recorded), replay)
+
+
+def envpool_vector() -> Work:
+    import envpool
+
+    envs = envpool.make_gymnasium("Othello-v1", num_envs=GAMES_AT_ONCE, num_threads=1)
+    rng = np.random.default_rng(0)
+
+    def work() -> float:
+        infos, seconds = envs.reset()[1], 0.0
+        for _ in range(60):
+            actions = random_actions(infos["legal_action_mask"], rng).astype(np.int32)
+            began = time.perf_counter()
+            infos = envs.step(actions, infos["env_id"])[4]  # Its rows come back out of order.
+            seconds += time.perf_counter() - began
+        return GAMES_AT_ONCE * 60 / seconds
+
+    return work
+
+
+def aec_loop(env: Any) -> Work:
+    recorded: list[tuple[int, ...]] = []
+    sparring.match(
+        "reversegam",
+        "random",
+        "random",
+        games=100,
+        on_game=lambda game: recorded.append(game.actions),
+    )
+
+    def replay() -> None:
+        for game in recorded:
+            env.reset()
+            actions = iter(game)
+            for _ in env.agent_iter():
+                _, _, terminated, truncated, _ = env.last()
+                env.step(None if terminated or truncated else next(actions))
+
+    return lambda: rate(sum(map(len, recorded)), replay)
+
+
+def sparring_matches() -> float:
+    return rate(
+        200_000,
+        lambda: sparring.match("reversegam", "random", "random", games=200_000, progress=False),
+    )
+
+
+def openspiel_matches() -> float:
+    import pyspiel
+
+    game = pyspiel.load_game("othello")
+    bots = [pyspiel.make_uniform_random_bot(player, player) for player in (0, 1)]
+    return rate(
+        1000,
+        lambda: [
+            pyspiel.evaluate_bots(game.new_initial_state(), bots, seed) for seed in range(1000)
+        ],
+    )
+
+
+def report(work: str, ours: float, peer: str, theirs: float) -> None:
+    print(
+        f"{work}: {ours:,.0f} a second; {peer}: {theirs:,.0f}; ratio {ours / theirs:.3g}",
+        flush=True,
+    )
+
+
+def compare_environments() -> None:
+    import pyspiel
+    import shimmy
+
+    ours, floor, pgx, envpool = side_by_side(
+        sparring_vector(GAMES_AT_ONCE), writing_the_outputs, pgx_vector(), envpool_vector()
+    )
+    report("self-play vector steps", ours, "Pgx", pgx)
+    report("self-play vector steps", ours, "EnvPool", envpool)
+    print(f"a step takes {floor / ours:.1f} times as long as merely writing its output arrays")
+    peer = shimmy.OpenSpielCompatibilityV0(pyspiel.load_game("othello"))
+    ours, theirs = side_by_side(aec_loop(sparring.make_aec("reversegam")), aec_loop(peer))
+    report("AEC steps", ours, "Shimmy", theirs)
+    ours, theirs = side_by_side(sparring_matches, openspiel_matches)
+    report("random games", ours, "OpenSpiel", theirs)
+
+
+def compare_solver(path: Path) -> None:
+    lines = path.read_text().splitlines()[: max(ZEBRA_IN_OPENSPIEL_GAMES)]
+    seconds, games_a_second = 0.0, []
+    sparring.solve("reversegam", "X" * 62 + "O- X")  # Compiles, and loads the weights.
+    for count, line in enumerate(lines, 1):
+        began = time.perf_counter()
+        solution = sparring.solve("reversegam", line, detail="value")
+        seconds += time.perf_counter() - began
+        games_a_second.append(openspiel_matches())
+        print(f"position {count}: {solution.value:+} in {solution.nodes:,} nodes")
+        if count in ZEBRA_IN_OPENSPIEL_GAMES:
+            zebra = ZEBRA_IN_OPENSPIEL_GAMES[count] / statistics.median(games_a_second)
+            print(
+                f"first {count}: {seconds:.1f} s; Zebra on FFO #40 to #{39 + count}, scaled to "
+                f"this machine: {zebra:.1f} s; ratio {zebra / seconds:.2f}"
+            )
+
+
+def measure_overheads() -> None:
+    for games in (1, 64, 1024, 65_536):
+        alone, versus = side_by_side(
+            *(sparring_vector(games, 128, each) for each in ("self", "corner-best"))
+        )
+        print(
+            f"one step of {games:,} games: {1e6 * games / alone:,.1f} µs in self-play, "
+            f"{1e6 * games / versus:,.1f} µs against corner-best"
+        )
+    with tempfile.TemporaryDirectory() as cache:
+        for label, arguments in (
+            ("import gymnasium, pettingzoo", ["-c", "import gymnasium, pettingzoo"]),
+            ("import sparring", ["-c", "import sparring"]),
+            ("sparring bench, first run", ["-m", "sparring", "bench"]),
+            ("sparring bench, again", ["-m", "sparring", "bench"]),
+            ("sparring solve, first run", ["-m", "sparring", "solve", "reversegam-4x4"]),
+            ("sparring solve, again", ["-m", "sparring", "solve", "reversegam-4x4"]),
+        ):
+            began = time.perf_counter()
+            subprocess.run(
+                [sys.executable, *arguments],
+                env=os.environ | {"NUMBA_CACHE_DIR": cache},
+                capture_output=True,
+                check=True,
+            )
+            print(f"{label}: {time.perf_counter() - began:.2f} s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Measure Sparring beside its peers.")
+    parser.add_argument("--positions", type=Path, help="an OBF file that starts at FFO #40")
+    positions = parser.parse_args().positions
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    else:
+        print("This system cannot pin a process to one core, so peers may use several.")
+    compare_environments()
+    if positions:
+        compare_solver(positions)
+    measure_overheads()

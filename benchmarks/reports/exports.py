@@ -1,0 +1,69 @@
+"""Results as JSON and CSV files."""
+
+import csv
+import json
+import platform
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+from sparring.benchmarks.reports.display import Report
+from sparring.benchmarks.results import MatchResult, Record
+from sparring.core import files
+
+FORMAT = 1
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_json(path: Path, command: str, results: Iterable[Report]) -> None:
+    versions = {name: metadata.version(name) for name in ("sparring", "numpy", "numba")}
+    document = {
+        "format": FORMAT,
+        "command": command,
+        "versions": versions | {"python": platform.python_version()},
+        "results": [result.to_dict() for result in results],
+    }
+    with files.replacing(path, text=True) as file:
+        json.dump(document, file, indent=1, allow_nan=False)
+        file.write("\n")
+
+
+def write_csv(path: Path, matches: Iterable[MatchResult]) -> None:
+    rows = list(map(_csv_row, matches))
+    with files.replacing(path, text=True) as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def _csv_row(match: MatchResult) -> dict[str, object]:
+    discs = match.discs or ("", "")
+    return {
+        "game": match.game,
+        "agent": _as_text(match.agent),
+        "opponent": _as_text(match.opponent),
+        **_record_columns("", match),
+        **_record_columns("first_", match.first),
+        **_record_columns("second_", match.second),
+        "discs": discs[0],
+        "opponent_discs": discs[1],
+        "forfeits": match.forfeits[0],
+        "opponent_forfeits": match.forfeits[1],
+        "distinct": match.distinct,
+        "seed": match.seed,
+        "opening_moves": match.opening_moves,
+        "partial": match.partial,
+    }
+
+
+def _record_columns(prefix: str, record: Record) -> dict[str, object]:
+    columns = {name: getattr(record, name) for name in ("games", "wins", "draws", "losses")}
+    for name in ("win_rate", "score"):
+        columns[name] = getattr(record, name)
+        columns[f"{name}_low"], columns[f"{name}_high"] = getattr(record, f"{name}_interval")
+    return {prefix + name: value for name, value in columns.items()}
+
+
+def _as_text(name: str) -> str:
+    """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
+    return "'" + name if name.lstrip().startswith(_FORMULA_STARTS) else name

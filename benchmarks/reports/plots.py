@@ -1,0 +1,194 @@
+"""Pictures of results. Colours are safe for colour-blind readers, and never the only cue."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
+
+from sparring.agents.race import winning_sums
+from sparring.benchmarks.grading.grade import Grade
+from sparring.benchmarks.reports.display import percent, printable
+from sparring.benchmarks.results import BenchResult
+from sparring.core import files
+from sparring.envs.race.rules import Race
+from sparring.envs.rules import Game
+
+BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"  # From Okabe and Ito's palette.
+_STYLE = {
+    "text.parse_math": False,  # Names stay text.
+    "svg.fonttype": "none",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+_SUMS_PLOTTED, _LONGEST_LABEL = 42, 32
+
+
+def plot_bench(path: Path, benches: Sequence[BenchResult]) -> None:
+    """For each game the win-rate matrix; beside it the ratings or, without any, the scores."""
+    heights = [
+        1.9 + max(0.42 * len(_sides(b)[0]), 0.27 * len(b.ratings or b.matches)) for b in benches
+    ]
+    width = 9 + 0.5 * max(len(_sides(bench)[1]) for bench in benches)
+    with _figure(path, width, sum(heights)) as figure:
+        grid = figure.subplots(
+            len(benches), 2, squeeze=False, height_ratios=heights, width_ratios=[3, 2]
+        )
+        for bench, (left, right) in zip(benches, grid, strict=True):
+            _win_rates(left, bench)
+            if bench.ratings:
+                points = [(r.agent, r.elo, *r.interval) for r in bench.ratings]
+                _intervals(right, points, "Elo, with 95% intervals")
+                for label in right.get_yticklabels():
+                    if label.get_text() in map(_label, bench.settings["agents"]):
+                        label.set_fontweight("bold")
+            else:
+                points = [
+                    (f"{m.agent} vs {m.opponent}", m.score, *m.score_interval)
+                    for m in bench.matches
+                ]
+                _intervals(right, points, "Score, with 95% intervals")
+                right.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def plot_grade(path: Path, game: Game, grade: Grade) -> None:
+    with _figure(path, 10, 3.6) as figure:
+        partial = " (partial)" if grade.partial else ""
+        figure.suptitle(f"{_label(grade.agent)} against perfect play on {grade.game}{partial}")
+        if isinstance(game, Race):
+            _race_policy(figure.subplots(), game, grade)
+            return
+        left, right = figure.subplots(1, 2)
+        empties, levels = list(grade.by_empties), grade.by_empties.values()
+        for axes, label, own, chance in (
+            (
+                left,
+                "Mistakes in decisive positions %",
+                [100 * (1 - x.optimal_rate) for x in levels],
+                [100 * (1 - x.random_rate) for x in levels],
+            ),
+            (
+                right,
+                "Discs lost per move",
+                [x.discs_lost for x in levels],
+                [x.random_discs_lost for x in levels],
+            ),
+        ):
+            axes.plot(empties, own, "o-", color=BLUE, label="this agent", clip_on=False)
+            axes.plot(empties, chance, "s--", color=GREY, label="a random mover")
+            axes.set(xlabel="Empty squares", ylabel=label, ylim=(0, None))
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+            axes.invert_xaxis()
+        left.legend(frameon=False)
+
+
+def plot_curve(path: Path, game: Game, curve: Sequence[tuple[int, float]]) -> None:
+    with _figure(path, 7, 4) as figure:
+        axes = figure.subplots()
+        games, scores = np.array(curve).reshape(-1, 2).T
+        axes.semilogx(games, 100 * scores, "o-", color=BLUE, markersize=3, clip_on=False)
+        axes.set(
+            title=f"Learning {game.name}",
+            xlabel="Training games",
+            ylabel=f"Score against {game.default_opponent} %",
+            ylim=(0, 100),
+        )
+        axes.xaxis.set_major_formatter("{x:,.0f}")  # The usual labels are typeset as mathematics.
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.grid(alpha=0.3)
+
+
+@contextlib.contextmanager
+def _figure(path: Path, width: float, height: float) -> Iterator[Figure]:
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        figure = Figure((width, height), layout="constrained")
+        yield figure
+        with files.replacing(path) as file:
+            figure.savefig(file, format=path.suffix[1:].lower(), dpi=110)
+
+
+def _label(name: str, longest: int = _LONGEST_LABEL) -> str:
+    name = printable(name)
+    return name if len(name) <= longest else "..." + name[3 - longest :]
+
+
+def _sides(bench: BenchResult) -> tuple[list[str], list[str]]:
+    """The matrix's rows and columns."""
+    columns = bench.settings["opponents"][::-1]
+    return bench.settings["agents"] or columns, columns
+
+
+def _win_rates(axes: Axes, bench: BenchResult) -> None:
+    rates = {(match.opponent, match.agent): match.losses / match.games for match in bench.matches}
+    rates |= {(match.agent, match.opponent): match.win_rate for match in bench.matches}
+    rows, columns = _sides(bench)
+    matrix = np.array([[rates.get((row, column), np.nan) for column in columns] for row in rows])
+    axes.imshow(matrix, cmap="cividis", vmin=0, vmax=1, aspect=0.55)
+    for (row, column), rate in np.ndenumerate(matrix):
+        ink = "white" if rate < 0.55 else "black"
+        axes.text(
+            column, row, percent(float(rate)), ha="center", va="center", color=ink, fontsize=9
+        )
+    axes.set_yticks(range(len(rows)), list(map(_label, rows)))
+    axes.set_xticks(
+        range(len(columns)),
+        list(map(_label, columns)),
+        rotation=35,
+        ha="right",
+        rotation_mode="anchor",
+    )
+    partial = " (partial)" if bench.partial else ""
+    axes.set_title(f"{bench.game}: the row's win rate %{partial}")
+    axes.spines[:].set_visible(False)
+
+
+def _intervals(axes: Axes, points: Sequence[tuple[str, *tuple[float, ...]]], title: str) -> None:
+    middle, low, high = np.array([point[1:] for point in points]).T
+    reach = np.abs([middle - low, high - middle])
+    axes.errorbar(
+        middle, range(len(points)), xerr=reach, fmt="o", color=BLUE, capsize=3, markersize=4
+    )
+    axes.set_yticks(range(len(points)), [_label(point[0], 2 * _LONGEST_LABEL) for point in points])
+    axes.set(title=title, ylim=(len(points) - 0.5, -0.5))
+    axes.grid(alpha=0.3)
+
+
+def _race_policy(axes: Axes, game: Race, grade: Grade) -> None:
+    """The agent's move at each sum, over squares that mark the moves to a winning sum."""
+    wins, sums = (
+        winning_sums(game.goal, game.moves),
+        sorted(map(int, grade.choices))[-_SUMS_PLOTTED:],
+    )
+    winning = {(s, m) for s in sums for m in game.moves if s + m <= game.goal and wins[s + m]}
+    can_win, size = {s for s, _ in winning}, min(500, 11_000 / len(sums) ** 1.1)
+    kinds = {
+        "played, and wins": (BLUE, "o", list[tuple[int, int, float]]()),
+        "played: a mistake": (ORANGE, "X", []),
+        "played when lost anyway": (GREY, "D", []),
+    }
+    right, wrong, lost = (points for *_, points in kinds.values())
+    for s in sums:
+        for name, chance in grade.choices[str(s)].items():
+            move = int(name)
+            is_mistake = s in can_win or s + move > game.goal
+            (right if (s, move) in winning else wrong if is_mistake else lost).append(
+                (s, move, chance)
+            )
+    x, y = np.array(sorted(winning)).reshape(-1, 2).T
+    axes.scatter(x, y, size, "#cfe6f5", marker="s", label="reaches a winning sum")
+    for label, (colour, marker, points) in kinds.items():
+        if points:
+            x, y, chances = np.array(points).T
+            axes.scatter(x, y, 0.3 * size * chances, colour, marker=marker, label=label)
+    axes.set(xlabel="The sum that it faces", ylabel="Adds", ylim=(0.4, game.moves[-1] + 0.6))
+    axes.set_xticks(
+        sums, fontsize=8, labels=list(map(str, sums)), rotation=90 if game.goal > 99 else 0
+    )
+    axes.set_yticks(game.moves)
+    axes.legend(
+        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False, markerscale=0.7
+    )

@@ -1,0 +1,75 @@
+"""How solutions are shown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from sparring.benchmarks.reports.display import Block, Board, Heading, Table
+
+if TYPE_CHECKING:
+    from sparring.benchmarks.solving.positions import Solution, SolvedFile
+
+_LONGEST_LIST = 100
+
+
+def outcome(margin: int, counts_discs: bool) -> str:
+    result = "win" if margin > 0 else "loss" if margin < 0 else "draw"
+    return f"{margin:+} ({result})" if counts_discs else result
+
+
+def skipped_notes(skipped: Iterable[str]) -> list[Block]:
+    return [f"Skipped {what}." for what in skipped]
+
+
+def solution_blocks(solution: Solution) -> list[Block]:
+    counts_discs = solution.winning_sums is None
+    value = outcome(solution.value, counts_discs)
+    blocks: list[Block] = [Heading(f"{solution.game}: {solution.position}"), Board(solution.board)]
+    if solution.ending:
+        how = " by forfeit" if solution.ending == "forfeit" else ""
+        return [*blocks, f"The game is over{how}. For {solution.mover}: {value}."]
+    blocks.append(f"Value for {solution.mover}, to move: {value}")
+    if solution.best_moves:
+        blocks.append(f"Best moves: {', '.join(solution.best_moves)}")
+    if solution.scores:
+        rows = [[move, outcome(score, counts_discs)] for move, score in solution.scores.items()]
+        blocks.append(Table(["move", "score"], rows))
+    if solution.line:
+        blocks.append(f"Principal line: {listing(solution.line)}")
+    if solution.winning_sums is not None:
+        return [*blocks, f"Winning sums (reach one and you win): {listing(solution.winning_sums)}"]
+    return [*blocks, f"Searched {solution.nodes:,} nodes in {solution.seconds:.2f} s."]
+
+
+def file_blocks(solved: SolvedFile) -> list[Block]:
+    rows = [
+        [
+            str(number),
+            each.mover,
+            outcome(each.value, each.winning_sums is None),
+            each.ending or " ".join(each.best_moves or ()),
+            f"{each.nodes:,}",
+            f"{each.seconds:.2f}",
+            " ".join(f"{move}:{score:+}" for move, score in (each.scores or {}).items()),
+        ]
+        for number, each in solved.solutions.items()
+    ]
+    columns = ["line", "to move", "value", "best", "nodes", "seconds", "scores"]
+    shown = None if any(row[-1] for row in rows) else -1
+    blocks: list[Block] = [
+        Heading(f"{solved.game}: {solved.path}"),
+        Table(columns[:shown], [row[:shown] for row in rows], words=(1, 3, 6)),
+        *(f"Line {number}: {why}." for number, why in solved.unsolved.items()),
+        *skipped_notes(solved.skipped),
+    ]
+    if solved.partial:
+        blocks.append("PARTIAL: stopped before the end of the file.")
+    return blocks
+
+
+def listing(items: Iterable[object]) -> str:
+    words = list(map(str, items))
+    if len(words) > _LONGEST_LIST:
+        words[_LONGEST_LIST // 2 : -_LONGEST_LIST // 2] = ["..."]
+    return " ".join(words)

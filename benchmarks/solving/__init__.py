@@ -1,0 +1,1 @@
+"""Exact solutions, for people to read."""

@@ -1,0 +1,126 @@
+"""The PettingZoo adapter: both players take turns through the AEC interface."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from sparring.core.errors import ResetNeededError, one_of
+from sparring.envs.adapters.referee import (
+    RENDER_FPS,
+    RENDER_MODES,
+    Frame,
+    Referee,
+    as_action,
+    binary_box,
+)
+from sparring.envs.rules import PLY, WAIT, Bytes, Game, Step
+
+PLAYERS = ("player_0", "player_1")
+
+
+class TwoPlayerEnv(AECEnv[str, Any, Any]):
+    def __init__(
+        self, game: Game, name: str, *, on_illegal: str = "forfeit", render_mode: str | None = None
+    ) -> None:
+        self.metadata = {
+            "name": name,
+            "render_modes": list(RENDER_MODES),
+            "render_fps": RENDER_FPS,
+            "is_parallelizable": False,
+        }
+        self.render_mode = render_mode
+        self.possible_agents = list(PLAYERS)
+        self.agents = []
+        self.action_spaces = {player: spaces.Discrete(game.action_count) for player in PLAYERS}
+        self.observation_spaces = {
+            player: spaces.Dict(
+                observation=binary_box(*game.observation_shape),
+                action_mask=binary_box(game.action_count),
+            )
+            for player in PLAYERS
+        }
+        self.state_space = binary_box(int(np.prod(game.observation_shape)) + 1)
+        self._game = game
+        self._referee = Referee(game, on_illegal, render_mode)
+        self._step: Step | None = None
+        self._mover: str | None = None
+        self._last_action = WAIT
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start from `options["position"]`, or the start. The games have no chance to seed."""
+        written = (options or {}).get("position")
+        positions = self._game.start() if written is None else self._game.start_from(written)
+        self._step, self._last_action = self._game.observe(positions), WAIT
+        self.agent_selection = self._mover = PLAYERS[int(positions[0, PLY]) % 2]
+        self.agents = list(PLAYERS)
+        self.rewards = dict.fromkeys(PLAYERS, 0.0)
+        self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0)
+        self.terminations = dict.fromkeys(PLAYERS, False)
+        self.truncations = dict.fromkeys(PLAYERS, False)
+        self.infos = {player: {} for player in PLAYERS}
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: int | None) -> None:
+        if not self.agents:
+            raise ResetNeededError("no game is in progress: call reset() before step()")
+        mover = self._mover
+        if mover is None:
+            self._was_dead_step(action)
+            return
+        action = as_action(self._game, action)
+        before = self._current.positions
+        step = self._game.step(before, np.array([action]))
+        other = PLAYERS[mover == PLAYERS[0]]
+        if step.over[0]:
+            if step.forfeits[0]:
+                self._referee.object_to(before[0], action, mover)
+                self.infos[mover], action = {"forfeit": True}, WAIT
+            reward = float(step.rewards[0])
+            self.rewards[mover], self.rewards[other] = reward, 0.0 - reward
+            self._accumulate_rewards()
+            self.terminations = dict.fromkeys(PLAYERS, True)
+            self._mover = None
+        else:
+            self._mover = other
+        self._step, self._last_action, self.agent_selection = step, action, other
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Bytes]:
+        step = self._current
+        if agent == self._mover:
+            return {"observation": step.observations[0].copy(), "action_mask": step.masks[0].copy()}
+        on_turn = one_of("agent", agent, PLAYERS) == PLAYERS[int(step.positions[0, PLY]) % 2]
+        seen = step.observations if on_turn else self._game.observe_off_turn(step.positions)
+        return {"observation": seen[0].copy(), "action_mask": np.zeros_like(step.masks[0])}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise ResetNeededError("no game is in progress: call reset() before last()")
+        return super().last(observe)
+
+    def state(self) -> Bytes:
+        """The board as `player_0` observes it, flattened, then the player to move."""
+        player = np.int8(self._current.positions[0, PLY] % 2)
+        return np.append(self.observe(PLAYERS[0])["observation"], player)
+
+    def render(self) -> Frame:
+        return self._referee.render(self._current.positions[0], self._last_action)
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    @property
+    def _current(self) -> Step:
+        if self._step is None:
+            raise ResetNeededError("no game is in progress: call reset() first")
+        return self._step

@@ -1,0 +1,94 @@
+"""The vector environment in Stable-Baselines3's own interface, since it rejects Gymnasium's."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from sparring.core.errors import SparringError
+from sparring.envs.adapters.vector import LearnerVectorEnv
+
+
+class LearnerVecEnv(VecEnv):
+    """Wraps a vector environment that resets in the same step, as Stable-Baselines3 expects."""
+
+    def __init__(self, envs: LearnerVectorEnv) -> None:
+        self._envs = envs
+        self._masks: Any = None  # Kept from the last step, which saves observing again.
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self.metadata = envs.metadata
+
+    def reset(self) -> Any:
+        if any(options != self._options[0] for options in self._options):
+            raise SparringError("all games must be reset with the same options")
+        observations, infos = self._envs.reset(seed=self._seeds, options=self._options[0])
+        self._masks = infos["action_mask"]
+        self._reset_seeds()
+        self._reset_options()
+        return observations
+
+    def step_async(self, actions: Any) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, over, _, batched = self._envs.step(self._actions)
+        self._masks = batched["action_mask"]
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for row in over.nonzero()[0].tolist():
+            final = batched["final_obs"]
+            infos[row] = {
+                "terminal_observation": (
+                    {key: final[key][row] for key in final}
+                    if isinstance(final, dict)
+                    else final[row]
+                ),
+                "TimeLimit.truncated": False,
+                "is_success": bool(rewards[row] > 0),
+                "forfeit": bool(batched["final_info"]["forfeit"][row]),
+            }
+        return observations, rewards.astype(np.float32), over, infos
+
+    def action_masks(self) -> Any:
+        return self._envs.action_masks() if self._masks is None else self._masks.astype(np.bool_)
+
+    def set_opponent(self, opponent: object) -> None:
+        self._envs.set_opponent(opponent)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        """Call the method once: one with a result for each game has that result split up."""
+        if method_name == "action_masks":
+            results = list(self.action_masks())
+        elif method_name == "render":
+            results = list(self._envs.render())
+        else:
+            self._refuse_a_subset(method_name, indices)
+            results = [getattr(self._envs, method_name)(*args, **kwargs)] * self.num_envs
+        return results if indices is None else [results[i] for i in self._get_indices(indices)]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self._envs, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._refuse_a_subset(attr_name, indices)
+        setattr(self._envs, attr_name, value)
+
+    def env_is_wrapped(
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[Any]:
+        return self._envs.render()
+
+    def close(self) -> None:
+        self._envs.close()
+
+    def _refuse_a_subset(self, name: str, indices: VecEnvIndices) -> None:
+        if len(set(self._get_indices(indices))) != self.num_envs:
+            raise SparringError(f"{name} applies to all the games at once, so leave out indices")

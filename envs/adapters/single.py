@@ -1,0 +1,78 @@
+"""The Gymnasium adapter: one learner against an opponent, or against itself."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from sparring.core.errors import ResetNeededError
+from sparring.core.keys import seed_keys
+from sparring.envs.adapters.episodes import Episodes, Tables, last_move, next_keys
+from sparring.envs.adapters.referee import RENDER_FPS, RENDER_MODES, as_action
+from sparring.envs.rules import PLY, Flags
+
+
+class LearnerEnv(gymnasium.Env[Any, Any]):
+    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(self, episodes: Episodes) -> None:
+        self.observation_space = episodes.observation_space()
+        self.action_space = spaces.Discrete(episodes.game.action_count)
+        self.render_mode = episodes.referee.render_mode
+        self._episodes = episodes
+        self._tables: Tables | None = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        if seed is not None:
+            keys = seed_keys([seed])
+        elif self._tables is None:
+            keys = seed_keys([int(self.np_random.integers(2**63))])
+        else:
+            keys = next_keys(self._tables.keys)
+        tables = self._episodes.begin(keys, (options or {}).get("position"))
+        super().reset(seed=None if seed is None else int(seed))
+        return self._show(tables)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self._current.step.over[0]:
+            raise ResetNeededError("the game is over: call reset() before step()")
+        actions = np.array([as_action(self._episodes.game, action)])
+        tables = self._episodes.advance(self._current, actions)
+        observation, info = self._show(tables)
+        return observation, float(tables.step.rewards[0]), bool(tables.step.over[0]), False, info
+
+    def action_masks(self) -> Flags:
+        """Which actions are legal; all of them once the game is over."""
+        mask: Flags = self._current.step.masks[0].astype(np.bool_)
+        return mask
+
+    def set_opponent(self, opponent: object) -> None:
+        """Change the opponent, from its next move on."""
+        self._episodes.set_opponent(opponent)
+
+    def render(self) -> Any:
+        tables = self._current
+        return self._episodes.referee.render(tables.step.positions[0], last_move(tables, 0))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"spec": self._episodes.copyable(self.spec)}
+
+    def _show(self, tables: Tables) -> tuple[Any, dict[str, Any]]:
+        self._tables, step = tables, tables.step
+        if self.render_mode == "human":
+            self.render()
+        info = {
+            "action_mask": step.masks[0].copy(),
+            "player": int(step.positions[0, PLY]) % 2,
+            "forfeit": bool(step.forfeits[0]),
+        }
+        return self._episodes.package(step.observations[0], step.masks[0]), info
+
+    @property
+    def _current(self) -> Tables:
+        if self._tables is None:
+            raise ResetNeededError("no game is in progress: call reset() first")
+        return self._tables

@@ -1,0 +1,1 @@
+"""The record of a game, and the files that hold such records."""

@@ -1,0 +1,1 @@
+"""General utilities. They import nothing from the rest of Sparring."""

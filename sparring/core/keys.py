@@ -1,0 +1,97 @@
+"""Explicit randomness: every random choice is a pure function of a 64-bit key.
+
+A game's key comes from the seed and the game's number, and a move's key from that and the ply.
+Nothing holds a generator, so results cannot depend on batch size or on the number of workers.
+"""
+
+from enum import IntEnum
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.core.errors import whole_number
+from sparring.core.intrinsics import signed
+from sparring.core.jit import inline, kernel
+
+Keys: TypeAlias = NDArray[np.uint64]
+
+
+class Purpose(IntEnum):
+    """Independent streams from one key. They are negative, since plies and counters are not."""
+
+    OPENING = -1
+    SEAT = -2
+    OPPONENT = -3
+    EXPLORATION = -4
+    NEXT_GAME = -5
+    REDRAW = -6
+    TRAINING = -7
+
+
+@inline
+def mix(key: np.uint64, number: int) -> np.uint64:
+    """Output `number` of the SplitMix64 generator (Steele, Lea and Flood) seeded with `key`."""
+    bits = key + np.uint64(number) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> 31)
+
+
+@inline
+def below(key: np.uint64, limit: int) -> int:
+    """A uniform integer in `range(limit)`."""
+    return signed((key >> 32) * np.uint64(limit) >> 32)
+
+
+@kernel
+def _mix_all(keys: Keys, numbers: NDArray[np.int64], out: Keys) -> None:
+    for i in range(len(out)):
+        out[i] = mix(keys[i], numbers[i])
+
+
+def derive(keys: Keys, numbers: int | NDArray[np.integer]) -> Keys:
+    """A new key from each key and its number."""
+    out = np.empty(len(keys), np.uint64)
+    spread = np.empty(len(keys), np.int64)
+    spread[:] = numbers
+    _mix_all(keys, spread, out)
+    return out
+
+
+def seed_keys(seeds: list[int]) -> Keys:
+    """One key for each seed. Seeds are taken modulo 2**64."""
+    raw = [whole_number("seed", seed, 0) % 2**64 for seed in seeds]
+    return derive(np.array(raw, np.uint64), 1)
+
+
+def numbered_keys(seed: int, numbers: NDArray[np.integer]) -> Keys:
+    """The keys of the games, or calls, with these numbers under one seed."""
+    return derive(seed_keys([seed]).repeat(len(numbers)), numbers)
+
+
+def uniform(keys: Keys, purpose: Purpose) -> NDArray[np.float64]:
+    """A number in [0, 1) from each key."""
+    return (derive(keys, purpose) >> 11) * 2.0**-53
+
+
+@kernel
+def _pick(masks: NDArray[np.bool_], keys: Keys, out: NDArray[np.int64]) -> None:
+    for i in range(len(out)):
+        count = 0
+        for allowed in masks[i]:
+            count += allowed
+        skip = below(keys[i], count)
+        out[i] = 0
+        for column in range(masks.shape[1]):
+            skip -= masks[i, column]
+            if skip < 0:
+                out[i] = column
+                break
+
+
+def pick(masks: NDArray[np.bool_], keys: Keys) -> NDArray[np.int64]:
+    """The column of one true entry in each row, chosen uniformly."""
+    out = np.empty(len(keys), np.int64)
+    _pick(np.ascontiguousarray(masks), keys, out)
+    return out

@@ -1,0 +1,41 @@
+"""Names with options, as in `search:depth=4` and `race-to-21:goal=30,moves=1+2+3`."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from sparring.core.errors import SparringError, brief, one_of
+
+
+def split(text: str) -> tuple[str, dict[str, Any]]:
+    """A name, and its options. Options contain `=`, so `file.py:function` is all name."""
+    name, colon, written = text.strip().rpartition(":")
+    if not colon or "=" not in written or re.search(r"[/\\]", written):
+        return text.strip(), {}
+    options: dict[str, Any] = {}
+    for option in written.split(","):
+        key, equals, value = (part.strip() for part in option.partition("="))
+        if not equals or key in options:
+            raise SparringError(
+                f"cannot read {brief(option)} in {brief(text)}: give each option once, "
+                "as name=value, with commas between options and + within a list"
+            )
+        values = tuple(map(_number, re.split(r"(?<![eE])\+", value)))
+        options[key] = values if len(values) > 1 else values[0]
+    return name.strip(), options
+
+
+def check(name: str, options: Mapping[str, Any], known: Collection[str]) -> None:
+    for option in options:
+        if not known:
+            raise SparringError(f"{name} takes no options, but was given {brief(option)}")
+        one_of(f"option of {name},", option, known)
+
+
+def _number(text: str) -> int | float | str:
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return text

@@ -1,0 +1,1 @@
+"""The look-up of games and agents by name."""

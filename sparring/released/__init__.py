@@ -1,0 +1,1 @@
+"""All that exists only so that programs and pickles from earlier releases keep working."""
