@@ -4,41 +4,39 @@ from abc import abstractmethod
 
 import numpy as np
 
+from sparring.agents.agent import Agent
 from sparring.core.keys import Keys, Purpose, derive, pick, uniform
-from sparring.envs.rules import Actions, Agent, Flags, Floats, Game, Positions, evenly
+from sparring.envs.arrays import Actions, Flags, Floats, Positions, evenly
 
 
 class Random(Agent):
-    def __init__(self, game: Game) -> None:
-        self.game = game
-
     def act(self, positions: Positions, keys: Keys) -> Actions:
-        return self.game.random_actions(positions, keys)
+        return self.rules.random_actions(positions, keys)
 
-    def odds(self, positions: Positions) -> Floats:
-        return evenly(self.game.legal(positions))
+    def action_probabilities(self, positions: Positions) -> Floats:
+        return evenly(self.rules.legal(positions))
 
 
 class Epsilon(Agent):
     """Plays as `agent` does, but with chance `epsilon` any legal move."""
 
     def __init__(self, agent: Agent, epsilon: float) -> None:
-        self.game, self.batch_size = agent.game, agent.batch_size
-        self._agent, self._epsilon = agent, epsilon
+        super().__init__(agent.game)
+        self.agent, self.epsilon, self.batch_size = agent, epsilon, agent.batch_size
 
     def act(self, positions: Positions, keys: Keys) -> Actions:
-        actions = self.game.random_actions(positions, keys)
-        rows = np.flatnonzero(uniform(keys, Purpose.EXPLORATION) >= self._epsilon)
+        actions = self.rules.random_actions(positions, keys)
+        rows = np.flatnonzero(uniform(keys, Purpose.EXPLORATION) >= self.epsilon)
         if len(rows):
             # Fresh keys, so that an agent which slips of its own accord does so independently.
-            actions[rows] = self._agent.act(positions[rows], derive(keys[rows], Purpose.REDRAW))
+            actions[rows] = self.agent.act(positions[rows], derive(keys[rows], Purpose.REDRAW))
         return actions
 
-    def odds(self, positions: Positions) -> Floats | None:
-        meant = self._agent.odds(positions)
+    def action_probabilities(self, positions: Positions) -> Floats | None:
+        meant = self.agent.action_probabilities(positions)
         if meant is None:
             return None
-        return (1 - self._epsilon) * meant + self._epsilon * evenly(self.game.legal(positions))
+        return (1 - self.epsilon) * meant + self.epsilon * evenly(self.rules.legal(positions))
 
 
 class Chooser(Agent):
@@ -51,5 +49,5 @@ class Chooser(Agent):
     def act(self, positions: Positions, keys: Keys) -> Actions:
         return pick(self.candidates(positions), keys)
 
-    def odds(self, positions: Positions) -> Floats:
+    def action_probabilities(self, positions: Positions) -> Floats:
         return evenly(self.candidates(positions))

@@ -5,17 +5,18 @@ Games with Python*, chapter 16. `weighted` is the literature's standard heuristi
 """
 
 from abc import abstractmethod
-from dataclasses import dataclass
 
 import numpy as np
 
+from sparring.agents.agent import Agent
 from sparring.core.intrinsics import lowest_bit, popcount, signed
 from sparring.core.jit import inline, kernel
 from sparring.core.keys import Keys
+from sparring.envs.arrays import Actions, Floats, Positions, evenly
+from sparring.envs.game import Game
 from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, flips
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.envs.reversegam.rules import Bitboards, Reversegam
-from sparring.envs.rules import Actions, Agent, Floats, Positions, evenly
 
 _QUARTER = [[100, -25, 10, 5], [-25, -25, 1, 1], [10, 1, 5, 2], [5, 1, 2, 1]]
 SQUARE_WEIGHTS = np.pad(_QUARTER, (0, 4), "symmetric").ravel()
@@ -25,16 +26,16 @@ _WEIGHT_OF_ROW = SQUARE_WEIGHTS.reshape(8, 8) @ (np.arange(256) >> np.arange(8)[
 class SquareChooser(Agent):
     """Like `Chooser`, with the candidates as bitboards. An empty one is a pass."""
 
-    game: Reversegam
+    rules: Reversegam
 
     @abstractmethod
     def candidates(self, positions: Positions) -> Bitboards: ...
 
     def act(self, positions: Positions, keys: Keys) -> Actions:
-        return self.game.pick(self.candidates(positions), keys)
+        return self.rules.pick(self.candidates(positions), keys)
 
-    def odds(self, positions: Positions) -> Floats:
-        return evenly(self.game.unpack(self.candidates(positions)))
+    def action_probabilities(self, positions: Positions) -> Floats:
+        return evenly(self.rules.unpack(self.candidates(positions)))
 
 
 @inline
@@ -69,15 +70,17 @@ def _greedy(
         out[i] = best
 
 
-@dataclass(eq=False)
 class Greedy(SquareChooser):
-    """Any move in `first`, else any in `second`, else the move that gains the most."""
+    """Any corner if asked, else any edge square if asked, else the move that gains the most."""
 
-    game: Reversegam
-    per_flip: int
-    """The gain for each disc flipped; 0 to go by the square weights, own minus other's."""
-    first: Bitboard = NONE
-    second: Bitboard = NONE
+    def __init__(
+        self, game: Game, per_flip: int, corners: bool = False, edges: bool = False
+    ) -> None:
+        """`per_flip` is the gain for each disc flipped; 0 to go by the square weights."""
+        super().__init__(game)
+        self.per_flip = per_flip
+        self.first = self.rules.corners if corners else NONE
+        self.second = self.rules.edges if edges else NONE
 
     def candidates(self, positions: Positions) -> Bitboards:
         out = np.empty(len(positions), np.uint64)
@@ -85,17 +88,17 @@ class Greedy(SquareChooser):
         return out
 
 
-def worst(game: Reversegam) -> Greedy:
+def worst(game: Game) -> Greedy:
     return Greedy(game, -1)
 
 
-def corner_best(game: Reversegam) -> Greedy:
-    return Greedy(game, 1, game.corners)
+def corner_best(game: Game) -> Greedy:
+    return Greedy(game, 1, corners=True)
 
 
-def corner_side_best(game: Reversegam) -> Greedy:
-    return Greedy(game, 1, game.corners, game.edges)
+def corner_side_best(game: Game) -> Greedy:
+    return Greedy(game, 1, corners=True, edges=True)
 
 
-def weighted(game: Reversegam) -> Greedy:
+def weighted(game: Game) -> Greedy:
     return Greedy(game, 0)

@@ -7,15 +7,16 @@ import numpy as np
 
 from sparring.agents.basic import Chooser
 from sparring.agents.solver import Solver
-from sparring.core.errors import whole_number
+from sparring.core.validation import whole_number
+from sparring.envs.arrays import Flags, Ints, Position, Positions
+from sparring.envs.game import Game
 from sparring.envs.race.rules import SUM, Race
-from sparring.envs.rules import Flags, Ints, Positions
 
 
 def is_winning_sum(s: int, *, goal: int = 21, moves: Iterable[int] = (1, 2)) -> bool:
     """Whether a player who brings the sum to `s` wins Race, with perfect play from there."""
-    game = Race(goal=goal, moves=moves)
-    return winning_sums(game.goal, game.moves)[whole_number("the sum", s, 0, game.goal)]
+    rules = Race(goal=goal, moves=moves)
+    return winning_sums(rules.goal, rules.moves)[whole_number("the sum", s, 0, rules.goal)]
 
 
 @functools.lru_cache(maxsize=32)
@@ -31,51 +32,52 @@ def winning_sums(goal: int, moves: tuple[int, ...]) -> tuple[bool, ...]:
     return tuple(reversed([wins(total) for total in range(goal, -1, -1)]))
 
 
-def _replies_tried(game: Race, total: int) -> Iterator[int]:
+def _replies_tried(rules: Race, total: int) -> Iterator[int]:
     """The sums that a call asks about: it stops at the opponent's first winning reply."""
-    wins = winning_sums(game.goal, game.moves)
-    for move in game.moves:
-        if total + move <= game.goal:
+    wins = winning_sums(rules.goal, rules.moves)
+    for move in rules.moves:
+        if total + move <= rules.goal:
             yield total + move
             if wins[total + move]:
                 return
 
 
-def count_calls(game: Race, start: int) -> int:
+def count_calls(rules: Race, start: int) -> int:
     """How many calls the recursion would make from `start` without its memo."""
     calls: dict[int, int] = {}
-    for total in range(game.goal, start - 1, -1):
-        calls[total] = 1 + sum(calls[reply] for reply in _replies_tried(game, total))
+    for total in range(rules.goal, start - 1, -1):
+        calls[total] = 1 + sum(calls[reply] for reply in _replies_tried(rules, total))
     return calls[start]
 
 
-def trace(game: Race, total: int, indent: str = "", last: bool | None = None) -> Iterator[str]:
+def trace(rules: Race, total: int, indent: str = "", last: bool | None = None) -> Iterator[str]:
     """The call tree of the recursion without its memo, a line for each call."""
-    wins, replies = winning_sums(game.goal, game.moves), list(_replies_tried(game, total))
+    wins, replies = winning_sums(rules.goal, rules.moves), list(_replies_tried(rules, total))
     if not replies:
         why = "the opponent has no move"
     elif wins[total]:
         why = "no reply wins"
     else:
-        untried = [str(total + m) for m in game.moves if replies[-1] < total + m <= game.goal]
+        untried = [str(total + m) for m in rules.moves if replies[-1] < total + m <= rules.goal]
         why = f"the opponent wins by reaching {replies[-1]}"
         why += f"; stops without trying {', '.join(untried)}" if untried else ""
     branch, stem = {None: ("", ""), False: ("|- ", "|  "), True: ("`- ", "   ")}[last]
     yield f"{indent}{branch}is_winning_sum({total}) = {wins[total]}: {why}"
     for reply in replies:
-        yield from trace(game, reply, indent + stem, reply == replies[-1])
+        yield from trace(rules, reply, indent + stem, reply == replies[-1])
 
 
 class RaceSolver(Solver):
-    game: Race
+    rules: Race
 
-    def __init__(self, game: Race) -> None:
-        super().__init__(game)
-        self._by_sum = np.where(winning_sums(game.goal, game.moves), -1, 1)
+    def __init__(self, rules: Race, memory_mb: int = 0) -> None:
+        super().__init__(rules)
+        wins = winning_sums(rules.goal, rules.moves)
+        self.winning_sums, self.nodes = tuple(np.flatnonzero(wins).tolist()), len(wins)
+        self._by_sum = np.where(wins, -1, 1)
 
-    @property
-    def nodes(self) -> int:
-        return len(self._by_sum)
+    def trace(self, position: Position) -> tuple[int, Iterator[str]]:
+        return count_calls(self.rules, int(position[SUM])), trace(self.rules, int(position[SUM]))
 
     def values(self, positions: Positions) -> Ints:
         return self._by_sum[positions[:, SUM]]
@@ -84,12 +86,15 @@ class RaceSolver(Solver):
 class Optimal(Chooser):
     """Moves to a winning sum. When there is none it moves at random or, to stall, the least."""
 
-    def __init__(self, game: Race, *, stall: bool = False) -> None:
-        self.game = game
-        sums = np.arange(game.goal + 1)
-        legal, reached = game.legal(game.at(sums)), sums[:, None] + game.moves
-        winning = legal & np.take(winning_sums(game.goal, game.moves), reached, mode="clip")
-        fallback = np.arange(game.action_count) == 0 if stall else legal
+    rules: Race
+
+    def __init__(self, game: Game, *, stall: bool = False) -> None:
+        super().__init__(game)
+        rules = self.rules
+        sums = np.arange(rules.goal + 1)
+        legal, reached = rules.legal(rules.at(sums)), sums[:, None] + rules.moves
+        winning = legal & np.take(winning_sums(rules.goal, rules.moves), reached, mode="clip")
+        fallback = np.arange(rules.action_count) == 0 if stall else legal
         self._by_sum: Flags = np.where(winning.any(axis=1, keepdims=True), winning, fallback)
 
     def candidates(self, positions: Positions) -> Flags:

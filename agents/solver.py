@@ -1,53 +1,89 @@
-"""Perfect play for any game. Race and Reversegam override the plain search with faster ones."""
+"""The interface of perfect play. A game's entry in the registry names its solver."""
 
-from collections.abc import Callable
-from typing import TypeVar
+import functools
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from sparring.envs.rules import OVER, Flags, Game, Ints, Positions, identities, successors
+from sparring.agents.basic import Chooser
+from sparring.core.errors import SparringError
+from sparring.core.interrupts import Result, run_stoppably
+from sparring.envs.arrays import Flags, Ints, Position, Positions
+from sparring.envs.game import Game
+from sparring.envs.rules import PackedRules
+from sparring.envs.spec import resolve
 
-Result = TypeVar("Result")
+DEFAULT_MEMORY_MB, _KEPT_MEMORY_MB = 128, 64
+
+_thread = threading.local()
 
 
-class Solver:
-    """Values are final margins for the side to move. Call the searches inside `run`."""
+class Solver(ABC):
+    """Values are final margins for the side to move. For use by one thread at a time.
 
-    def __init__(self, game: Game) -> None:
-        self.game = game
-        self.bounds: tuple[Ints, Ints] | None = None
-        """What the latest search had proved about its positions when it ended."""
-        self._known: dict[bytes, int] = {}
+    Call the searches inside `run`, which is what lets Ctrl-C or a time limit stop them.
+    """
 
-    @property
-    def nodes(self) -> int:
-        """How many positions have been searched."""
-        return len(self._known)
+    nodes = 0
+    """How many positions have been searched."""
+    bounds: tuple[Ints, Ints] | None = None
+    """What the latest search had proved about its positions when it ended."""
+    winning_sums: tuple[int, ...] | None = None
+
+    def __init__(self, rules: PackedRules, memory_mb: int = DEFAULT_MEMORY_MB) -> None:
+        self.rules = rules
+        self.stop = np.zeros(1, np.int64)
+
+    @abstractmethod
+    def values(self, positions: Positions) -> Ints:
+        """Raises InterruptedError once `stop` is set."""
 
     def compile(self) -> None:
         """Get ready, so that no time limit or worker has to wait for the compiler."""
+        self.scores(self.rules.start(0))
 
     def run(self, work: Callable[[], Result], time_limit: float | None = None) -> Result:
-        return work()
-
-    def values(self, positions: Positions) -> Ints:
-        """Memoised minimax, which is enough for a game of a few thousand positions."""
-        names = identities(positions)
-        for name, one in zip(names, positions[:, None], strict=True):
-            if name not in self._known:
-                value = self.game.margins(one) if one[0, OVER] else self.scores(one)
-                self._known[name] = int(value.max())
-        return np.array([self._known[name] for name in names], np.int64)
+        return run_stoppably(work, self.stop, time_limit)
 
     def scores(self, positions: Positions) -> Ints:
         """The value of every action, `(n, action_count)`. An illegal one is the worst loss."""
-        legal = self.game.legal(positions)
-        rows, actions, step = successors(self.game, positions, legal)
-        scores = np.full(legal.shape, -self.game.max_margin)
+        legal = self.rules.legal(positions)
+        rows, actions, step = self.rules.successors(positions, legal)
+        scores = np.full(legal.shape, -self.rules.max_margin)
         scores[rows, actions] = -self.values(step.positions)
         return scores
 
     def best_moves(self, positions: Positions, values: Ints) -> Flags:
         """Which actions keep each position's value."""
-        best: Flags = self.game.legal(positions) & (self.scores(positions) == values[:, None])
+        best: Flags = self.rules.legal(positions) & (self.scores(positions) == values[:, None])
         return best
+
+    def trace(self, position: Position) -> tuple[int, Iterator[str]]:
+        """How many calls a plain recursion would make, and a line for each."""
+        raise SparringError("--trace follows the recursion from one sum of race-to-21")
+
+
+def new_solver(game: Game, memory_mb: int = DEFAULT_MEMORY_MB) -> Solver:
+    try:
+        solver: Solver = resolve(game.spec.solver)(game.rules, memory_mb)
+    except MemoryError:
+        raise SparringError(f"this machine cannot spare {memory_mb:,} MB") from None
+    return solver
+
+
+def kept_solver(game: Game) -> Solver:
+    """This thread's solver for the game, which remembers earlier calls' work."""
+    if not hasattr(_thread, "solver"):
+        _thread.solver = functools.lru_cache(4)(lambda _, game: new_solver(game, _KEPT_MEMORY_MB))
+    solver: Solver = _thread.solver(game.spec, game)  # A name may be registered again.
+    return solver
+
+
+class Perfect(Chooser):
+    """Any move that keeps the exact value."""
+
+    def candidates(self, positions: Positions) -> Flags:
+        solver = kept_solver(self.game)
+        return solver.run(lambda: solver.best_moves(positions, solver.values(positions)))

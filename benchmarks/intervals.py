@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparring.envs.rules import Floats
+from sparring.envs.arrays import Floats
 
 Z = NormalDist().inv_cdf(0.975)
 DISTINCT_COUNTED = 1000

@@ -1,7 +1,6 @@
-"""What a long run owes the person at the terminal: a progress bar, and a clean stop."""
+"""The progress bar of a long run."""
 
 import contextlib
-import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -37,23 +36,3 @@ def progress_bar(wanted: bool) -> Iterator[Callable[[float, str], None]]:
         timer.join()
         if bar.live.is_started:
             bar.stop()
-
-
-@contextlib.contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold a first Ctrl-C back until the block ends, so that it is not left half done."""
-    in_main = threading.current_thread() is threading.main_thread()
-    if not in_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-
-    def hold(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    signal.signal(signal.SIGINT, hold)
-    try:
-        yield
-    finally:
-        pressed = signal.signal(signal.SIGINT, signal.default_int_handler) is not hold
-    if pressed:
-        raise KeyboardInterrupt

@@ -1,13 +1,35 @@
-"""What matches and benchmarks return."""
+"""What the public functions return, as plain data. `reports` says how each is shown and saved."""
 
-from __future__ import annotations
-
+import dataclasses
+import functools
 from dataclasses import dataclass
 from typing import Any
 
 from sparring.benchmarks.intervals import Interval
-from sparring.benchmarks.reports import matches as match_reports
-from sparring.benchmarks.reports.display import Block, Report
+from sparring.envs.arrays import Floats
+
+
+@functools.singledispatch
+def present(result: object, form: str) -> Any:
+    """A result as "data", "text", "html" or "rich". The reports register what does it."""
+    raise NotImplementedError
+
+
+class Result:
+    """Prints as tables, in a terminal and in Jupyter."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as `--json` writes it."""
+        return dict(present(self, "data"))
+
+    def __repr__(self) -> str:
+        return str(present(self, "text"))
+
+    def _repr_html_(self) -> str:
+        return str(present(self, "html"))
+
+    def __rich_console__(self, *_: object) -> Any:
+        return present(self, "rich")
 
 
 @dataclass(frozen=True)
@@ -25,7 +47,7 @@ class Record:
 
 
 @dataclass(frozen=True, repr=False)
-class MatchResult(Report, Record):
+class MatchResult(Result, Record):
     """`agent`'s record against `opponent`."""
 
     game: str
@@ -42,9 +64,6 @@ class MatchResult(Report, Record):
     games_planned: int
     partial: bool
 
-    def _blocks(self) -> list[Block]:
-        return match_reports.match_blocks(self)
-
 
 @dataclass(frozen=True)
 class Rating:
@@ -55,22 +74,105 @@ class Rating:
 
 
 @dataclass(frozen=True, repr=False)
-class BenchResult(Report):
+class BenchResult(Result):
     game: str
     matches: tuple[MatchResult, ...]
     ratings: tuple[Rating, ...]  # Strongest first; empty without `ladder`.
     settings: dict[str, Any]  # The arguments that repeat the run.
     partial: bool
 
-    def _blocks(self) -> list[Block]:
-        return match_reports.bench_blocks(self)
+
+@dataclass(frozen=True)
+class Mistake:
+    """A move that gave up a win or a draw, or was illegal. Scores are margins for the mover."""
+
+    position: str
+    board: str
+    mover: str
+    action: int
+    move: str
+    illegal: bool
+    chance: float  # That the agent makes a mistake here: below 1 if it breaks ties at random.
+    best_actions: tuple[int, ...]
+    best_moves: tuple[str, ...]
+    best_score: int
+    score: int
+    cost: int
 
 
 @dataclass(frozen=True)
-class PlayedGame:
-    number: int  # From 1.
-    players: tuple[str, str]  # In seat order, as are the discs.
-    actions: tuple[int, ...]
-    winner: int | None  # A seat; None for a draw.
-    forfeit: bool  # The last action was illegal.
-    discs: tuple[int, int] | None
+class Exploit:
+    """What a best-responding opponent does to the agent in one seat. Margins are the agent's."""
+
+    seat: str
+    forced: int
+    perfect: int
+    refutation: str  # A transcript of the game that forces it.
+    forfeit: bool  # That game ends in an illegal move.
+    proven: bool  # False if the search was cut off, so that worse may be possible.
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Rates are NaN where no position was decisive. Discs are None in Race."""
+
+    positions: int
+    decisive: int
+    kept: float
+    optimal_rate: float
+    random_rate: float
+    discs_lost: float | None
+    random_discs_lost: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Grade(Result, Accuracy):
+    game: str
+    agent: str
+    source: str  # Which positions were graded, in words.
+    interval: Interval | None  # For `optimal_rate`; None if every position was graded.
+    illegal: int  # Positions in which it played an illegal move.
+    early_illegal: int  # Illegal moves in its own games before the part that was graded.
+    by_empties: dict[int, Accuracy]
+    choices: dict[str, dict[str, float]]  # Race only: the chance of each move at each sum.
+    mistakes: tuple[Mistake, ...]  # Worst first, each position once.
+    exploits: tuple[Exploit, ...]  # One for each seat; none on large boards, or if it varies.
+    assumed_deterministic: bool
+    varies: bool
+    skipped: tuple[str, ...]
+    settings: dict[str, Any]
+    partial: bool
+    scores: dict[str, dict[str, int]]  # Each legal move's value, in the positions of `choices`.
+    unit: str | None  # What `discs_lost` and the scores count; None if there are only results.
+
+
+@dataclass(frozen=True, repr=False)
+class Solution(Result):
+    """Values are final margins for the side to move; in Race, 1 is a win and -1 a loss."""
+
+    game: str
+    position: str
+    board: str
+    mover: str
+    ending: str | None  # "finished" or "forfeit" if there is nothing left to play.
+    value: int
+    best_actions: tuple[int, ...] | None  # None, like the next three, if not asked for.
+    best_moves: tuple[str, ...] | None
+    line: tuple[str, ...] | None
+    scores: dict[str, int] | None
+    winning_sums: tuple[int, ...] | None  # Race only.
+    nodes: int
+    seconds: float = dataclasses.field(compare=False)
+    unit: str | None  # What the values count; None if a game is only won, drawn or lost.
+    action_values: Floats | None = dataclasses.field(compare=False)
+    """`scores`, indexed by action, with NaN where that is illegal."""
+
+
+@dataclass(frozen=True, repr=False)
+class SolvedFile(Result):
+    game: str
+    path: str
+    solutions: dict[int, Solution]  # By line number.
+    unsolved: dict[int, str]  # The lines that ran out of time.
+    skipped: tuple[str, ...]
+    partial: bool

@@ -12,7 +12,8 @@ from typing import Any, Generic, TypeVar
 
 import cloudpickle
 
-from sparring.core.errors import SparringError, brief, whole_number
+from sparring.core.errors import SparringError
+from sparring.core.validation import brief, flag, whole_number
 
 Result = TypeVar("Result")
 Job = TypeVar("Job")
@@ -59,20 +60,18 @@ class _Arrived:
 _unpickle = functools.lru_cache(maxsize=4)(cloudpickle.loads)
 
 
-@dataclasses.dataclass(frozen=True)
-class Crew:
+class Workers:
     """Who does the work, and whether to show its progress."""
 
-    workers: int = 1
-    executor: Executor | None = None
-    progress: bool = True
-
-    def __post_init__(self) -> None:
-        whole_number("workers", self.workers, 1, MAX_WORKERS)
-        if self.executor is not None and not isinstance(self.executor, Executor):
+    def __init__(
+        self, count: int = 1, executor: Executor | None = None, progress: bool = True
+    ) -> None:
+        self.count = whole_number("workers", count, 1, MAX_WORKERS)
+        if executor is not None and not isinstance(executor, Executor):
             raise SparringError(
-                f"executor must be a concurrent.futures.Executor, not {brief(self.executor)}"
+                f"executor must be a concurrent.futures.Executor, not {brief(executor)}"
             )
+        self.executor, self.progress = executor, flag("progress", progress)
 
     def run(
         self, chunks: Iterable[Callable[[], Result]], warm_up: Callable[[], object]
@@ -83,17 +82,17 @@ class Crew:
     def _results(
         self, chunks: Iterable[Callable[[], Result]], warm_up: Callable[[], object]
     ) -> Generator[Result, None, None]:
-        if self.executor is None and self.workers == 1:
+        if self.executor is None and self.count == 1:
             yield from (chunk() for chunk in chunks)
             return
         warm_up()
         in_flight: deque[Future[Result]] = deque()
         if self.executor is None:
-            with _local_processes(self.workers) as executor:
-                yield from _in_order(executor, chunks, self.workers, in_flight)
+            with _local_processes(self.count) as executor:
+                yield from _in_order(executor, chunks, self.count, in_flight)
             return
         try:
-            workers = max(self.workers, os.cpu_count() or 1)
+            workers = max(self.count, os.cpu_count() or 1)
             yield from _in_order(self.executor, chunks, workers, in_flight)
         finally:  # The executor is the caller's, and lives on.
             for future in in_flight:

@@ -2,7 +2,7 @@
 
 import functools
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 OVERSAMPLING = 3
 """Pillow's shapes have hard edges, so pictures are drawn this much too large and then reduced."""
@@ -17,6 +17,14 @@ def canvas(width: int, height: int) -> Image.Image:
 
 def finish(image: Image.Image) -> Image.Image:
     return image.reduce(OVERSAMPLING)
+
+
+def heated(colour: str, strength: float) -> str:
+    """The colour, moved towards the accent."""
+    cold, hot = map(ImageColor.getrgb, (colour, ACCENT))
+    return "#" + "".join(
+        f"{round(c + strength * (h - c)):02x}" for c, h in zip(cold, hot, strict=True)
+    )
 
 
 def disc(

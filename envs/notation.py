@@ -1,61 +1,145 @@
-"""What the notations of all games share: comments, trailing results and forfeits."""
+"""How a game's moves and positions are written and read."""
 
-import re
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from sparring.core.errors import IllegalMoveError, PositionError
-from sparring.envs.rules import OVER, PLY, Game, Position, Positions
-
-LONGEST_LINE = 4096
-FORFEIT = "forfeit"
-"""Ends a transcript whose side to move then played an illegal move."""
-
-COMMENT = re.compile(r"#|%|//")
-SEPARATORS = " \t,;|\"'"
-
-_RESULT = re.compile(
-    r"""[\s,;|"(\[]+ (?:
-        \d+ \s*[-:]\s* \d+ | 1/2-1/2 | ½-½ | [bwxo]?[+-]\d+(?:\.\d+)? | [*=] | draw | tie
-        | (?:black|white|first\ player|second\ player|[xo]) \s+ (?:wins|won) (?:\s+by\s+\d+)?
-        | (?:result|score):?
-    ) [)\]]? $""",
-    re.VERBOSE,
-)
+from sparring.core.validation import brief
+from sparring.envs.arrays import OVER, PLY, RESIGN, Position, Positions
+from sparring.envs.records.record import GameRecord
+from sparring.envs.rules import PackedRules
 
 
-def tidy(text: str) -> str:
-    """Lower-case a line and drop its comment, and the marks that editors put in."""
-    plain = text.translate({0xFEFF: "", 0x200B: "", 0x2013: "-", 0x2212: "-"})
-    return " ".join(COMMENT.split(plain, maxsplit=1)[0].lower().split()).strip(SEPARATORS)
+class Notation(ABC):
+    sides = ("first player", "second player")
 
+    def __init__(self, rules: PackedRules) -> None:
+        self.rules = rules
 
-def split_ending(text: str) -> tuple[str, bool]:
-    """A tidy transcript's moves without trailing results, and whether it ends in a forfeit."""
-    # A result is short, and a search of the whole of a long line would be quadratic.
-    while result := _RESULT.search(text, max(0, len(text) - 40)):
-        text = text[: result.start()].rstrip(SEPARATORS)
-    return text.removesuffix(FORFEIT).rstrip(SEPARATORS), text.endswith(FORFEIT)
+    @abstractmethod
+    def action_name(self, action: int) -> str: ...
 
+    @abstractmethod
+    def read_action(self, text: str) -> int:
+        """The action that a person typed, legal or not."""
 
-def play_written(game: Game, line: list[Position], action: int, number: int) -> None:
-    """Extend `line` with the move that a transcript has as its move `number`."""
-    try:
-        line.append(game.after(line[-1], action))
-    except IllegalMoveError as error:
-        raise PositionError(f"move {number}: {error}") from None
+    @abstractmethod
+    def format(self, position: Position) -> str:
+        """A set-up position, as one line that `read` accepts."""
 
+    @abstractmethod
+    def transcript(self, actions: Sequence[int]) -> str:
+        """Moves from the start, as one line that `read` accepts."""
 
-def finish(line: list[Position], forfeited: bool) -> Positions:
-    """The line as an array. A forfeit ends it, with the offender still to move."""
-    if forfeited and line[-1][OVER]:
-        raise PositionError("a forfeit comes after the end of the game")
-    if not forfeited:
-        return np.array(line)
-    positions = np.array([*line, line[-1]])
-    positions[-1, OVER] = 1
-    return positions
+    @abstractmethod
+    def read(self, text: str) -> GameRecord:
+        """A transcript, or a set-up position as a game of no moves."""
 
+    @abstractmethod
+    def set_up(self, formatted: str) -> Position:
+        """The inverse of `format`."""
 
-def ends_in_forfeit(line: Positions) -> bool:
-    return len(line) > 1 and bool(line[-1, PLY] == line[-2, PLY])
+    @abstractmethod
+    def resembles_position(self, text: str) -> bool:
+        """Whether a line of a file is meant as a position, even a damaged one, or is a title."""
+
+    def record_of(self, given: object) -> GameRecord:
+        """Whatever a user gave as a position: text, a sum, a list of actions or a record."""
+        if isinstance(given, GameRecord):
+            record = self.record(given.legal_actions, given.start, forfeit=given.forfeit)
+            return dataclasses.replace(record, players=given.players, number=given.number)
+        if isinstance(given, np.ndarray) and given.ndim == 1:
+            given = given.tolist()
+        if isinstance(given, list | tuple):
+            return self.record(given)
+        if isinstance(given, bool) or not isinstance(given, str | int | np.integer):
+            raise PositionError(
+                f"a position is text, a sum or a list of actions, not {type(given).__name__}"
+            )
+        return self.read(given if isinstance(given, str) else brief(int(given)))
+
+    def record(
+        self,
+        moves: Iterable[object],
+        start: str | None = None,
+        *,
+        forfeit: bool = False,
+        infer_passes: bool = False,
+    ) -> GameRecord:
+        """Check each move, and find how the game stands. A forfeit comes after the moves."""
+        rules, actions = self.rules, list[int]()
+        position = rules.start()[0] if start is None else self.set_up(start)
+        for number, move in enumerate(moves, 1):
+            if infer_passes and move == rules.pass_action and position[OVER]:
+                continue  # Some programs close a game with passes.
+            implied = rules.forced_pass(position) if infer_passes else None
+            try:
+                for action in [move] if implied is None or implied == move else [implied, move]:
+                    actions.append(self._checked(action))
+                    position = self.after(position, actions[-1])
+            except IllegalMoveError as error:
+                raise PositionError(f"move {number}: {error}") from None
+        if forfeit and position[OVER]:
+            raise PositionError("a forfeit comes after the end of the game")
+        finished, mover = forfeit or bool(position[OVER]), int(position[PLY]) % 2
+        margin = -1 if forfeit else rules.margins(position[None])[0] if finished else 0
+        discs = rules.discs(position[None])
+        return GameRecord(
+            actions=(*actions, RESIGN) if forfeit else tuple(actions),
+            start=start,
+            finished=finished,
+            winner=None if margin == 0 else mover if margin > 0 else 1 - mover,
+            forfeit=forfeit,
+            discs=None if discs is None else tuple(discs[0].tolist()),
+        )
+
+    def replay(self, record: GameRecord) -> Positions:
+        """Every position of a sound record, up to the last or the one that was forfeited."""
+        along = [self.rules.start() if record.start is None else self.set_up(record.start)[None]]
+        for action in record.legal_actions:
+            along.append(self.rules.step(along[-1], np.array([action]), observe=False).positions)
+        return np.concatenate(along)
+
+    def parse(self, given: object) -> Position:
+        last: Position = self.replay(self.record_of(given))[-1]
+        return last
+
+    def unfinished(self, given: object) -> GameRecord:
+        """A position for an environment to reset to."""
+        record = self.record_of(given)
+        if record.finished:
+            raise PositionError("cannot reset to a finished game")
+        return record
+
+    def after(self, position: Position, action: int) -> Position:
+        """The position after one move, which must be legal."""
+        if position[OVER]:
+            raise IllegalMoveError(f"{self.action_name(action)} comes after the end of the game")
+        step = self.rules.step(position[None], np.array([action]), observe=False)
+        if step.forfeits[0]:
+            raise IllegalMoveError(self.explain_illegal(position, action))
+        after: Position = step.positions[0]
+        return after
+
+    def legal_names(self, position: Position) -> list[str]:
+        legal = np.flatnonzero(self.rules.legal(position[None])).tolist()
+        return list(map(self.action_name, legal))
+
+    def explain_illegal(self, position: Position, action: int) -> str:
+        return (
+            f"{self.action_name(action)} (action {action}) is illegal in position "
+            f"{self.format(position)!r}; legal: {', '.join(self.legal_names(position))}"
+        )
+
+    def _checked(self, action: object) -> int:
+        count = self.rules.action_count
+        if (
+            isinstance(action, int | np.integer)
+            and type(action) is not bool
+            and 0 <= action < count
+        ):
+            return int(action)
+        raise IllegalMoveError(f"{brief(action)} is not an action from 0 to {count - 1}")

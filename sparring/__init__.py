@@ -14,29 +14,45 @@ from sparring.core.errors import (
     SparringError,
     TimeLimitError,
 )
-from sparring.registry import games
+from sparring.registry import specs
 from sparring.released import aliases
 
 if TYPE_CHECKING:
     from sparring.agents.external.policies import batched
+    from sparring.agents.learning.saving import TrainedAgent
     from sparring.agents.race import is_winning_sum
+    from sparring.benchmarks.results import BenchResult, Grade, MatchResult, Solution, SolvedFile
     from sparring.environments import make_aec, make_sb3_vec
+    from sparring.envs.custom.interface import Rules
+    from sparring.envs.game import Game
+    from sparring.envs.records.record import GameRecord
+    from sparring.envs.state import State
     from sparring.harness import bench, grade, make_policy, match, solve, solve_file
+    from sparring.registry.games import check_game, make_game, register_game
     from sparring.training import train
 else:
     # These load on first use, so that importing Sparring does not import Numba.
     _HOMES = {
-        "sparring.agents.external.policies": ["batched"],
-        "sparring.agents.race": ["is_winning_sum"],
-        "sparring.environments": ["make_aec", "make_sb3_vec"],
-        "sparring.harness": ["bench", "grade", "make_policy", "match", "solve", "solve_file"],
-        "sparring.training": ["train"],
+        "agents.external.policies": "batched",
+        "agents.learning.saving": "TrainedAgent",
+        "agents.race": "is_winning_sum",
+        "benchmarks.results": "BenchResult Grade MatchResult Solution SolvedFile",
+        "environments": "make_aec make_sb3_vec",
+        "envs.custom.interface": "Rules",
+        "envs.game": "Game",
+        "envs.records.record": "GameRecord",
+        "envs.state": "State",
+        "harness": "bench grade make_policy match solve solve_file",
+        "registry.games": "check_game make_game register_game",
+        "training": "train",
     }
 
     def __getattr__(name: str) -> object:
         for module, names in _HOMES.items():
-            if name in names:
-                return getattr(importlib.import_module(module), name)
+            if name in names.split():
+                return getattr(importlib.import_module(f"sparring.{module}"), name)
+        if name in aliases.MOVED:
+            return importlib.import_module(f"sparring.{name}")
         raise AttributeError(f"module 'sparring' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
@@ -45,24 +61,37 @@ else:
 
 __version__ = "0.1.0"
 __all__ = [
+    "BenchResult",
+    "Game",
+    "GameRecord",
+    "Grade",
     "IllegalMoveError",
     "Interrupted",
+    "MatchResult",
     "PolicyError",
     "PositionError",
+    "Rules",
+    "Solution",
+    "SolvedFile",
     "SparringError",
+    "State",
     "TimeLimitError",
+    "TrainedAgent",
     "batched",
     "bench",
+    "check_game",
     "grade",
     "is_winning_sum",
     "make_aec",
+    "make_game",
     "make_policy",
     "make_sb3_vec",
     "match",
+    "register_game",
     "solve",
     "solve_file",
     "train",
 ]
 
 aliases.install()
-games.register()
+specs.register_built_in()

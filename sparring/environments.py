@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 from gymnasium.vector import AutoresetMode
 
+from sparring import pickling  # noqa: F401  # Sets how environments pickle.
 from sparring.agents.external.sb3 import INSTALL_HINT
-from sparring.core.errors import SparringError, one_of
+from sparring.core.errors import SparringError
+from sparring.core.validation import one_of, whole_number
 from sparring.envs.adapters.aec import TwoPlayerEnv
 from sparring.envs.adapters.episodes import Episodes
 from sparring.envs.adapters.single import LearnerEnv
 from sparring.envs.adapters.vector import LearnerVectorEnv
-from sparring.envs.rules import Game
+from sparring.envs.game import Game
 from sparring.registry.agents import find_agent
-from sparring.registry.games import GAMES, family, find_game
+from sparring.registry.games import make_game
 
 if TYPE_CHECKING:
     from sparring.envs.adapters.sb3 import LearnerVecEnv
@@ -23,13 +25,13 @@ _SHARED_KEYWORDS = ("on_illegal", "render_mode")
 _LEARNER_KEYWORDS = ("opponent", "seat", "opening_moves", "dict_keys", *_SHARED_KEYWORDS)
 
 
-def make_aec(game: str, **keywords: Any) -> TwoPlayerEnv:
+def make_aec(game: str | Game, **keywords: Any) -> TwoPlayerEnv:
     """A PettingZoo environment. Keywords: `on_illegal`, `render_mode` and the game's options."""
     found, rest = _game_and_rest(game, keywords, _SHARED_KEYWORDS)
-    return TwoPlayerEnv(found, f"{family(found).replace('-', '_')}_v0", **rest)
+    return TwoPlayerEnv(found, **rest)
 
 
-def make_single(game: str, **keywords: Any) -> LearnerEnv:
+def make_single(game: str | Game, **keywords: Any) -> LearnerEnv:
     return LearnerEnv(_episodes(game, keywords))
 
 
@@ -37,7 +39,7 @@ make_single.metadata = LearnerEnv.metadata  # type: ignore[attr-defined]  # gymn
 
 
 def make_vector(
-    game: str,
+    game: str | Game,
     num_envs: int = 1,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     **keywords: Any,
@@ -46,7 +48,7 @@ def make_vector(
 
 
 def make_sb3_vec(
-    game: str, *, num_envs: int = 64, seed: int | None = None, **keywords: Any
+    game: str | Game, *, num_envs: int = 64, seed: int | None = None, **keywords: Any
 ) -> LearnerVecEnv:
     """A Stable-Baselines3 `VecEnv` with action masks, and the Gymnasium keywords."""
     try:
@@ -57,20 +59,20 @@ def make_sb3_vec(
         LearnerVectorEnv(_episodes(game, keywords), num_envs, AutoresetMode.SAME_STEP)
     )
     if seed is not None:
-        envs.seed(seed)
+        envs.seed(whole_number("seed", seed, 0))
     return envs
 
 
-def _episodes(game: str, keywords: dict[str, Any]) -> Episodes:
+def _episodes(game: str | Game, keywords: dict[str, Any]) -> Episodes:
     found, rest = _game_and_rest(game, keywords, _LEARNER_KEYWORDS)
     return Episodes(found, find_agent, **rest)
 
 
 def _game_and_rest(
-    name: str, keywords: dict[str, Any], known: tuple[str, ...]
+    name: str | Game, keywords: dict[str, Any], known: tuple[str, ...]
 ) -> tuple[Game, dict[str, Any]]:
-    of_game = GAMES[family(find_game(name))].options
+    game = make_game(name)
     for keyword in keywords:
-        one_of("keyword", keyword, known + of_game)
-    game = find_game(name, **{key: keywords[key] for key in keywords if key in of_game})
-    return game, {key: keywords[key] for key in keywords if key in known}
+        one_of("keyword", keyword, known + game.spec.options)
+    rest = {key: value for key, value in keywords.items() if key in known}
+    return make_game(game, **{key: keywords[key] for key in keywords.keys() - rest}), rest

@@ -8,31 +8,37 @@ neither changes a result. Ctrl-C raises `Interrupted`, which holds the finished 
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from pathlib import Path
 
-from sparring.agents.external.policies import Bot
-from sparring.agents.search.searcher import DEFAULT_MEMORY_MB
+import numpy as np
+
+from sparring import pickling  # noqa: F401  # Sets how bots pickle.
+from sparring.agents.bot import Bot
+from sparring.agents.solver import DEFAULT_MEMORY_MB
 from sparring.benchmarks.grading import grade as grading
-from sparring.benchmarks.grading.grade import Grade
-from sparring.benchmarks.matches import bench as tournament
+from sparring.benchmarks.matches import bench as benchmarking
 from sparring.benchmarks.matches.playing import Match, play_matches
-from sparring.benchmarks.results import BenchResult, MatchResult, PlayedGame
-from sparring.benchmarks.solving.positions import Request, Solution, SolvedFile
-from sparring.benchmarks.workers import Crew
-from sparring.core.errors import Interrupted
-from sparring.registry import agents as roster
-from sparring.registry.games import GAMES, family, find_game
+from sparring.benchmarks.results import BenchResult, Grade, MatchResult, Solution, SolvedFile
+from sparring.benchmarks.solving.positions import SolveOptions
+from sparring.benchmarks.workers import Workers
+from sparring.core.errors import Interrupted, SparringError
+from sparring.core.validation import brief, file_path, flag
+from sparring.envs.game import Game, only_position
+from sparring.envs.records.record import GameRecord
+from sparring.envs.state import State
+from sparring.registry.agents import baselines, find_agent
+from sparring.registry.agents import ladder as ladder_of
+from sparring.registry.games import make_game
 
 
-def make_policy(game: str, agent: object, *, seed: int = 0) -> Bot:
+def make_policy(game: str | Game, agent: object, *, seed: int = 0) -> Bot:
     """Any agent as `bot(observation, action_mask)`, for one observation or a batch of them."""
-    return Bot(roster.find_agent(find_game(game), agent), seed)
+    return Bot(find_agent(make_game(game), agent), seed)
 
 
 def match(
-    game: str,
+    game: str | Game,
     agent: object,
     opponent: object,
     *,
@@ -40,7 +46,7 @@ def match(
     seed: int = 0,
     opening_moves: int = 0,
     batch_size: int | None = None,
-    on_game: Callable[[PlayedGame], object] | None = None,
+    on_game: Callable[[GameRecord], object] | None = None,
     workers: int = 1,
     executor: Executor | None = None,
     progress: bool = True,
@@ -50,17 +56,19 @@ def match(
     `games` is 2,000 by default, or as few as 100 for agents that search deeply. Both games of a
     pair start with the same `opening_moves` random moves. `on_game` sees every game, in order.
     """
-    found, crew = find_game(game), Crew(workers, executor, progress)
-    players = roster.find_agent(found, agent), roster.find_agent(found, opponent)
+    found, pool = make_game(game), Workers(workers, executor, progress)
+    if on_game is not None and not callable(on_game):
+        raise SparringError(f"on_game must be a function, not {brief(on_game)}")
+    players = find_agent(found, agent), find_agent(found, opponent)
     plan = Match.plan(*players, games, seed, opening_moves, batch_size)
-    (tally,), interrupted = play_matches([plan], crew, on_game)
+    (tally,), interrupted = play_matches([plan], pool, on_game)
     if interrupted:
         raise Interrupted(plan.result(tally)) if tally.games else KeyboardInterrupt
     return plan.result(tally)
 
 
 def bench(
-    game: str,
+    game: str | Game,
     agents: object = (),
     *,
     opponents: object = (),
@@ -78,14 +86,15 @@ def bench(
     The opponents are the quick baselines by default. `ladder` adds the strong agents, opens the
     games at random and fits Elo ratings.
     """
-    found, crew = find_game(game), Crew(workers, executor, progress)
-    usual = roster.ladder(found) if ladder else roster.baselines(found)
+    found, pool = make_game(game), Workers(workers, executor, progress)
+    ladder = flag("ladder", ladder)
+    usual = ladder_of(found) if ladder else baselines(found)
     if opening_moves is None:
-        opening_moves = GAMES[family(found)].ladder_opening if ladder else 0
-    return tournament.run(
-        [roster.find_agent(found, each) for each in listed(agents)],
-        [roster.find_agent(found, each) for each in listed(opponents) or usual],
-        crew,
+        opening_moves = found.spec.ladder_opening if ladder else 0
+    return benchmarking.run(
+        [find_agent(found, each) for each in listed(agents)],
+        [find_agent(found, each) for each in listed(opponents) or usual],
+        pool,
         ladder=ladder,
         games=games,
         seed=seed,
@@ -95,26 +104,29 @@ def bench(
 
 
 def solve(
-    game: str,
-    position: str | int | None = None,
+    game: str | Game,
+    position: State | str | int | Sequence[int] | GameRecord | None = None,
     *,
     detail: str | None = None,
     time_limit: float | None = None,
     memory_mb: int = DEFAULT_MEMORY_MB,
 ) -> Solution:
-    """Solve a sum, a transcript or an OBF line exactly; by default, the start.
+    """Solve a `State` of one position, a list of actions, or text exactly; by default, the start.
 
     `detail` is "value", "best" (also the best moves and the principal line) or "all" (also every
     move's score): by default "all" up to 20 empty squares, and "best" above that. Raises
     `TimeLimitError` rather than return an unfinished search.
     """
-    found = find_game(game)
-    along = found.start() if position is None else found.line_to(position)
-    return Request(found, detail, time_limit, memory_mb).solve(along)
+    found = make_game(game)
+    options = SolveOptions(found, detail, time_limit, memory_mb)
+    if isinstance(position, State):
+        return options.solve(only_position(found, position))
+    record = found.notation.record_of(() if position is None else position)
+    return options.solve(found.notation.replay(record)[-1], record.forfeit)
 
 
 def solve_file(
-    game: str,
+    game: str | Game,
     path: str | os.PathLike[str],
     *,
     empties: int | None = None,
@@ -129,12 +141,14 @@ def solve_file(
 
     With `empties`, a transcript is solved where that many squares were left, not at its end.
     """
-    request = Request(find_game(game), detail, time_limit, memory_mb)
-    return request.solve_file(Path(path), empties, Crew(workers, executor, progress))
+    options = SolveOptions(make_game(game), detail, time_limit, memory_mb)
+    return options.solve_file(
+        file_path("path", path), empties, Workers(workers, executor, progress)
+    )
 
 
 def grade(
-    game: str,
+    game: str | Game,
     agent: object,
     *,
     games: int | None = None,
@@ -153,9 +167,9 @@ def grade(
     20 on 4×6). `positions` names a file of positions or games to grade it on instead.
     """
     return grading.grade(
-        roster.find_agent(find_game(game), agent),
-        Crew(workers, executor, progress),
-        path=None if positions is None else Path(positions),
+        find_agent(make_game(game), agent),
+        Workers(workers, executor, progress),
+        path=None if positions is None else file_path("positions", positions),
         games=games,
         empties=empties,
         opening_moves=opening_moves,
@@ -165,6 +179,11 @@ def grade(
 
 def listed(agents: object) -> list[object]:
     """One agent or several, as a list."""
-    if isinstance(agents, Iterable) and not isinstance(agents, str) and not callable(agents):
+    if (
+        isinstance(agents, Iterable)
+        and np.iterable(agents)
+        and not isinstance(agents, str)
+        and not callable(agents)
+    ):
         return list(agents)
     return [] if agents is None else [agents]

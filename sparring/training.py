@@ -3,28 +3,31 @@
 import copy
 import os
 
-from sparring.agents.learning import saving as saved
+from sparring.agents.agent import Agent
+from sparring.agents.learning import saving
 from sparring.agents.learning.saving import LEARNERS, History, TrainedAgent
-from sparring.agents.learning.training import practise
-from sparring.benchmarks.progress import progress_bar, uninterrupted
+from sparring.agents.learning.training import train_in_rounds
+from sparring.benchmarks.progress import progress_bar
 from sparring.core import files
-from sparring.core.errors import (
-    Interrupted,
-    SparringError,
+from sparring.core.errors import Interrupted, SparringError
+from sparring.core.interrupts import uninterrupted
+from sparring.core.validation import (
+    file_path,
+    flag,
     one_of,
     positive_seconds,
     probability,
     whole_number,
 )
-from sparring.envs.adapters.episodes import SELF_PLAY
-from sparring.envs.rules import Game
+from sparring.envs.adapters.episodes import SELF_PLAY, is_self_play
+from sparring.envs.game import Game
 from sparring.harness import listed
-from sparring.registry import agents as roster
-from sparring.registry.games import find_game
+from sparring.registry.agents import baselines, find_agent, is_built_in
+from sparring.registry.games import make_game
 
 
 def train(
-    game: str,
+    game: str | Game,
     *,
     opponent: object = (),
     games: int | None = None,
@@ -42,7 +45,7 @@ def train(
     `exploration` is the learner's chance of a random move. `resume` goes on from a saved agent,
     with its settings as the defaults. Ctrl-C raises `Interrupted`, which holds the agent so far.
     """
-    found = find_game(game)
+    found = make_game(game)
     trained = _begin(found, learner) if resume is None else _resume(found, resume, learner)
     history = trained.history
     if seed is not None:
@@ -50,20 +53,20 @@ def train(
     if exploration is not None:
         history.exploration = probability("exploration", exploration)
     if seconds is not None:
-        positive_seconds("seconds", seconds)
+        seconds = positive_seconds("seconds", seconds)
     if games is not None or seconds is None:
         games = whole_number("games", trained.agent.default_games if games is None else games, 1)
     rivals = [
-        None if each == SELF_PLAY else roster.find_agent(found, each)
+        None if is_self_play(each) else find_agent(found, each)
         for each in listed(opponent) or _former_opponents(history)
     ]
-    history.opponents = [SELF_PLAY if rival is None else rival.name for rival in rivals]
+    history.opponents = list(map(_stored_name, rivals))
     trained.agent.name = trained.agent.kind
 
-    yardstick = roster.find_agent(found, found.default_opponent)
-    rounds, spent = practise(trained, rivals, yardstick, games, seconds), 0.0
+    yardstick = find_agent(found, found.spec.default_opponent)
+    rounds, spent = train_in_rounds(trained, rivals, yardstick, games, seconds), 0.0
     try:
-        with progress_bar(progress) as update:
+        with progress_bar(flag("progress", progress)) as update:
             while spent < 1:
                 with uninterrupted():
                     spent = next(rounds)
@@ -75,9 +78,10 @@ def train(
 
 
 def _begin(game: Game, kind: str | None) -> TrainedAgent:
-    kind = kind or ("ntuple" if game.reachable() is None else "tabular")
+    if kind is None:
+        kind = "ntuple" if game.rules.reachable is None else "tabular"
     learner = LEARNERS[one_of("learner", kind, LEARNERS)](game)
-    opponents = [SELF_PLAY, *roster.baselines(game)]
+    opponents = [SELF_PLAY, *baselines(game)]
     return TrainedAgent(learner, History(0, opponents, learner.default_exploration))
 
 
@@ -85,20 +89,30 @@ def _resume(
     game: Game, source: str | os.PathLike[str] | TrainedAgent, kind: str | None
 ) -> TrainedAgent:
     if isinstance(source, TrainedAgent):
-        roster.find_agent(game, source)  # Refuses another game's agent.
+        find_agent(game, source)  # Refuses another game's agent.
         trained = TrainedAgent(source.agent.copy(), copy.deepcopy(source.history))
     else:
-        trained = saved.load(game, files.existing(source))
-    if kind not in (None, trained.agent.kind):
+        trained = saving.load(game, files.existing(file_path("resume", source)))
+    if kind is not None and one_of("learner", kind, LEARNERS) != trained.agent.kind:
         raise SparringError(f"cannot resume the {trained.agent.kind} learner as {kind}")
     return trained
 
 
+def _stored_name(rival: Agent | None) -> str:
+    """A user's agent must not be stored under a name that would resume as another."""
+    if rival is None:
+        return SELF_PLAY
+    misleads = rival.name == SELF_PLAY or is_built_in(rival.name)
+    return (
+        f"your {rival.name}"
+        if misleads and not (rival.identity and rival.identity.built_in)
+        else rival.name
+    )
+
+
 def _former_opponents(history: History) -> list[object]:
     """A file may name built-in opponents only: any other name could make us run code."""
-    others = [
-        name for name in history.opponents if name != SELF_PLAY and not roster.is_built_in(name)
-    ]
+    others = [name for name in history.opponents if name != SELF_PLAY and not is_built_in(name)]
     if others or not history.opponents:
         raise SparringError(f"name the opponents again: it was trained against {', '.join(others)}")
     return list(history.opponents)

@@ -1,11 +1,15 @@
 import os
 import signal
+import sys
 from pathlib import Path
 
+import gymnasium
+import pettingzoo
 import pytest
 from hypothesis import settings
 
 from sparring.cli import main
+from sparring.registry import specs
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -25,6 +29,20 @@ def pytest_sessionfinish(session):
 def ctrl_c_interrupts():
     """A shell starts its background jobs with SIGINT ignored, and Python leaves it so."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def only_the_built_in_games():
+    """Forget the games that a test registers, and the files that it ran to do so."""
+    registries = specs.SPECS, gymnasium.registry, pettingzoo.aec_registry
+    before = list(map(set, registries))
+    yield
+    for registry, names in zip(registries, before, strict=True):
+        for name in registry.keys() - names:
+            if registry is specs.SPECS or name.startswith("sparring/"):
+                del registry[name]
+    for name in [name for name in sys.modules if name.startswith("_sparring_")]:
+        del sys.modules[name]
 
 
 @pytest.fixture

@@ -10,9 +10,12 @@ import cloudpickle
 import numpy as np
 from gymnasium import spaces
 
-from sparring.core.errors import SparringError, brief
+from sparring.agents.agent import Agent
+from sparring.core.errors import SparringError
 from sparring.core.keys import Keys
-from sparring.envs.rules import Actions, Agent, Game, Positions
+from sparring.core.validation import brief
+from sparring.envs.arrays import Actions, Positions
+from sparring.envs.game import Game
 
 INSTALL_HINT = 'Stable-Baselines3 is not installed: run pip install ".[sb3]" in Sparring\'s folder'
 
@@ -28,7 +31,8 @@ class Model(Agent):
     batch_size = 512
 
     def __init__(self, game: Game, policy: Any, name: str) -> None:
-        self.game, self.name, self._policy = game, name, policy
+        super().__init__(game)
+        self.name, self.policy = name, policy
         space = policy.observation_space
         parts = space.values() if isinstance(space, spaces.Dict) else [space]
         board = math.prod(game.observation_shape)
@@ -45,7 +49,7 @@ class Model(Agent):
     def act(self, positions: Positions, keys: Keys) -> Actions:
         import torch
 
-        seen, policy = self.game.observe(positions), self._policy
+        seen, policy = self.rules.observe(positions), self.policy
 
         def part_for(space: Any) -> Any:
             is_board = math.prod(space.shape) == seen.observations[0].size
@@ -68,13 +72,16 @@ class Model(Agent):
         actions: Actions = np.where(seen.masks, scores.cpu().numpy(), -np.inf).argmax(axis=1)
         return actions
 
+    def dumps(self) -> bytes:
+        """As bytes, since a policy that has been trained holds tensors that deepcopy refuses."""
+        return bytes(cloudpickle.dumps(self.policy))
+
     def __reduce__(self) -> Any:
-        # A policy that has been trained holds tensors that deepcopy refuses.
-        return _unpickle, (self.game, cloudpickle.dumps(self._policy), self.name)
+        return loads, (self.game, self.dumps(), self.name), {"identity": self.identity}
 
 
-def _unpickle(game: Game, policy: bytes, name: str) -> Model:
-    return Model(game, cloudpickle.loads(policy), name)
+def loads(game: Game, dumped: bytes, name: str) -> Model:
+    return Model(game, cloudpickle.loads(dumped), name)
 
 
 def load(game: Game, path: Path) -> Model:

@@ -6,8 +6,9 @@ from typing import Any, ClassVar, Self
 
 from numpy.typing import NDArray
 
+from sparring.agents.agent import Agent
+from sparring.envs.game import Game
 from sparring.envs.playout import Ply
-from sparring.envs.rules import Agent, Game
 
 
 class Learner(Agent):
@@ -20,6 +21,7 @@ class Learner(Agent):
     @abstractmethod
     def __init__(self, game: Game, arrays: Mapping[str, NDArray[Any]] | None = None) -> None:
         """Start from nothing, or from saved `arrays`; raise ValueError if they do not fit."""
+        super().__init__(game)
 
     @abstractmethod
     def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> None:

@@ -18,11 +18,12 @@ from sparring.agents.patterns import LONGEST_PATTERN, row_table, write_indices
 from sparring.core.errors import SparringError
 from sparring.core.intrinsics import lowest_bit, popcount
 from sparring.core.jit import inline, kernel
+from sparring.envs.arrays import Floats, Ints, Positions
+from sparring.envs.game import Game
 from sparring.envs.playout import Ply
 from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, play
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.envs.reversegam.rules import Bitboards, Reversegam
-from sparring.envs.rules import Floats, Game, Ints, Positions
 
 STAGES = 4
 """Each quarter of the game has weights of its own."""
@@ -31,24 +32,24 @@ _MOST_PATTERNS = 1024
 _DTYPES = ("int8", "int64", "float32")
 
 
-def shapes(game: Reversegam) -> list[list[tuple[int, int]]]:
+def shapes(rules: Reversegam) -> list[list[tuple[int, int]]]:
     """The `(row, column)` squares of each pattern. Its mirror images share its weights."""
 
     def block(top: int, left: int, height: int, width: int) -> list[tuple[int, int]]:
         return [(top + r, left + c) for r in range(height) for c in range(width)]
 
-    last = game.columns - 1
+    last = rules.columns - 1
     every = [
         block(0, 0, 3, 3),
         block(0, 0, 2, 4),
         [*block(0, 0, 1, 8), (1, 1), (1, last - 1)],
-        *(block(row, 0, 1, 8) for row in range(1, game.rows // 2)),
+        *(block(row, 0, 1, 8) for row in range(1, rules.rows // 2)),
         *([(n, left + n) for n in range(8)] for left in range(last - 2)),
         block(0, 2, 2, 4),
         block(1, 1, 2, 4),
         block(2, 2, 2, 4),
     ]
-    return [[(r, c) for r, c in shape if r < game.rows and c < game.columns] for shape in every]
+    return [[(r, c) for r, c in shape if r < rules.rows and c < rules.columns] for shape in every]
 
 
 class Network(NamedTuple):
@@ -106,10 +107,10 @@ class NTuple(SquareChooser, Learner):
     default_exploration = 0.2
 
     def __init__(self, game: Game, arrays: Mapping[str, NDArray[Any]] | None = None) -> None:
-        if not isinstance(game, Reversegam):
+        if not isinstance(game.rules, Reversegam):
             raise SparringError(f"the n-tuple learner plays Reversegam, not {game.name}")
-        self.game = game
-        self._arrays = dict(_blank_arrays(game) if arrays is None else arrays)
+        super().__init__(game)
+        self._arrays = dict(_blank_arrays(self.rules) if arrays is None else arrays)
         squares, offsets, weights = (
             self._arrays[name] for name in ("squares", "offsets", "weights")
         )
@@ -151,14 +152,16 @@ class NTuple(SquareChooser, Learner):
     def _network(self) -> Network:
         scratch = np.empty(self._table.shape[2], np.uint16)
         weights, offsets = self._arrays["weights"], self._arrays["offsets"]
-        return Network(weights, offsets, self._table, self.game.cells, scratch)
+        return Network(weights, offsets, self._table, self.rules.cells, scratch)
 
 
-def _blank_arrays(game: Reversegam) -> dict[str, NDArray[Any]]:
+def _blank_arrays(rules: Reversegam) -> dict[str, NDArray[Any]]:
     squares, offsets, size = [], [], 0
-    for shape in shapes(game):
-        cells = list(dict.fromkeys(row * game.columns + column for row, column in shape))
-        for image in dict.fromkeys(tuple(game.squares[each[cells]]) for each in game.symmetries()):
+    for shape in shapes(rules):
+        cells = list(dict.fromkeys(row * rules.columns + column for row, column in shape))
+        for image in dict.fromkeys(
+            tuple(rules.squares[each[cells]]) for each in rules.symmetries()
+        ):
             squares.append([*image, *[-1] * (LONGEST_PATTERN - len(image))])
             offsets.append(size)
         size += 3 ** len(cells)

@@ -10,13 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.agents.external.policies import Bot
+from sparring.agents.bot import Bot
 from sparring.agents.learning.learner import Learner
 from sparring.agents.learning.ntuple import NTuple
 from sparring.agents.learning.tabular import QTable
 from sparring.core import files
-from sparring.core.errors import SparringError, brief, probability, whole_number
-from sparring.envs.rules import Game
+from sparring.core.errors import SparringError
+from sparring.core.validation import brief, file_path, probability, whole_number
+from sparring.envs.game import Game
 
 FORMAT = 1
 MAX_BYTES = 256 << 20
@@ -69,11 +70,12 @@ class TrainedAgent(Bot):
         return list(self.history.curve)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        check_suffix(Path(path))
+        path = file_path("path", path)
+        check_suffix(path)
         settings = {"game": self.agent.game.name, "learner": self.agent.kind}
         settings |= dataclasses.asdict(self.history)
         header = {"sparring_format": np.array(FORMAT), "settings": np.array(json.dumps(settings))}
-        with files.replacing(Path(path)) as file:
+        with files.replacing(path) as file:
             np.savez_compressed(file, allow_pickle=False, **header, **self.agent.arrays())
 
 

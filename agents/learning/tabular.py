@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from sparring.agents.basic import Chooser
 from sparring.agents.learning.learner import Learner
 from sparring.core.errors import SparringError
+from sparring.envs.arrays import Flags, Positions
+from sparring.envs.game import Game
 from sparring.envs.playout import Ply
-from sparring.envs.rules import Flags, Game, Positions
 
 
 class QTable(Chooser, Learner):
@@ -23,12 +24,12 @@ class QTable(Chooser, Learner):
     default_exploration = 0.3
 
     def __init__(self, game: Game, arrays: Mapping[str, NDArray[Any]] | None = None) -> None:
-        self.game = game
+        super().__init__(game)
         if arrays is None:
-            positions = game.reachable()
+            positions = game.rules.reachable
             if positions is None:
                 raise SparringError(f"{game.name} has too many positions for a table")
-            codes = np.unique(game.codes(positions))
+            codes = np.unique(game.rules.codes(positions))
             arrays = {"codes": codes, "q": np.zeros((len(codes), game.action_count), np.float32)}
         self._codes, self._q = arrays["codes"], arrays["q"]
         if (
@@ -60,11 +61,11 @@ class QTable(Chooser, Learner):
 
     def _rows(self, positions: Positions) -> NDArray[np.intp]:
         return np.minimum(
-            self._codes.searchsorted(self.game.codes(positions)), len(self._codes) - 1
+            self._codes.searchsorted(self.rules.codes(positions)), len(self._codes) - 1
         )
 
     def _q_values(self, positions: Positions) -> NDArray[np.float32]:
         """Minus infinity for illegal moves; otherwise 0 in a set-up position that is not listed."""
         rows = self._rows(positions)
-        listed = self._codes[rows] == self.game.codes(positions)
-        return np.where(self.game.legal(positions), self._q[rows] * listed[:, None], -np.inf)
+        listed = self._codes[rows] == self.rules.codes(positions)
+        return np.where(self.rules.legal(positions), self._q[rows] * listed[:, None], -np.inf)

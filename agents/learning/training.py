@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from sparring.agents.agent import Agent
 from sparring.agents.basic import Epsilon
 from sparring.agents.learning.saving import TrainedAgent
 from sparring.core.keys import Purpose, derive, numbered_keys
 from sparring.envs.playout import play_out
-from sparring.envs.rules import Agent
 
 GAMES_IN_ROUND = 250
 _TEST_GAMES, _TEST_GROWTH, _LONGEST_UNTESTED = 250, 1.2, 25_000
 
 
-def practise(
+def train_in_rounds(
     trained: TrainedAgent,
     opponents: Sequence[Agent | None],
     yardstick: Agent,
@@ -40,7 +40,7 @@ def practise(
         keys = derive(
             numbered_keys(history.seed, history.games + np.arange(count)), Purpose.TRAINING
         )
-        plies = list(play_out(game, players, game.start(count), keys))
+        plies = list(play_out(game.rules, players, game.rules.start(count), keys))
         learner.learn(plies, (0, 1) if opponent is None else (seat,), history.games)
         history.games += count
 
@@ -57,9 +57,9 @@ def practise(
 def _score(learner: Agent, yardstick: Agent, seed: int) -> float:
     """Its score without exploration, from the seats that the environment would give it."""
     game, results = learner.game, []
-    for seat in {"first": [0], "second": [1], "random": [0, 1]}[game.default_seat]:
+    for seat in {"first": [0], "second": [1], "random": [0, 1]}[game.spec.default_seat]:
         players = [learner, yardstick][:: -1 if seat else 1]
         keys = numbered_keys(seed, seat + 2 * np.arange(_TEST_GAMES))
-        for ply in play_out(game, players, game.start(_TEST_GAMES), keys):
+        for ply in play_out(game.rules, players, game.rules.start(_TEST_GAMES), keys):
             results.append(ply.step.rewards[ply.step.over] * (1 if ply.player == seat else -1))
     return float(np.concatenate(results).mean() + 1) / 2

@@ -12,13 +12,14 @@ from sparring.agents.search.evaluation import DISC
 from sparring.agents.search.midgame import INFINITY, look_ahead
 from sparring.agents.search.transpositions import (
     bucket_of,
-    fetch_soon,
-    recall,
-    remember,
+    prefetch_bucket,
+    probe,
+    store,
 )
 from sparring.agents.search.workspace import Search, dequeue, enqueue, stopped
 from sparring.core.intrinsics import intersection, load4, lowest_bit, popcount, signed
 from sparring.core.jit import inline, kernel, subroutine
+from sparring.envs.arrays import Ints, Positions
 from sparring.envs.reversegam.bitboards import (
     NONE,
     ONE,
@@ -32,7 +33,6 @@ from sparring.envs.reversegam.bitboards import (
     play,
 )
 from sparring.envs.reversegam.kernels import OTHER, OWN
-from sparring.envs.rules import Ints, Positions
 
 LOST = -66
 _COLUMNS_ABC, _COLUMNS_DE = np.uint64(0x0707070707070707), np.uint64(0x1818181818181818)
@@ -167,7 +167,7 @@ def _queue_moves(
         search.turned[empties, square] = turned = flips(own, other, square)
         if empties >= _LOOK_UP_CHILDREN_FROM:
             theirs, ours = other ^ turned, own | turned | bit(square)
-            fetch_soon(search, bucket_of(search, theirs, ours, empties - 1))
+            prefetch_bucket(search, bucket_of(search, theirs, ours, empties - 1))
     for place in range(popcount(moves)):
         square = lowest_bit(moves)
         moves &= moves - ONE
@@ -175,7 +175,7 @@ def _queue_moves(
         theirs, ours = other ^ turned, own | turned | bit(square)
         cost = _cost(search, theirs, ours, empty ^ bit(square), bar)
         if empties >= _LOOK_UP_CHILDREN_FROM:
-            _, ceiling, _ = recall(
+            _, ceiling, _ = probe(
                 search, bucket_of(search, theirs, ours, empties - 1), theirs, ours
             )
             if -ceiling > bar:
@@ -206,7 +206,7 @@ def _prove(
         return -_prove(search, other, own, empty, odd, -bar)
 
     bucket = bucket_of(search, own, other, empties)
-    lower, upper, best_move = recall(search, bucket, own, other)
+    lower, upper, best_move = probe(search, bucket, own, other)
     if lower > bar or upper < bar:
         return lower if lower > bar else upper
 
@@ -236,7 +236,7 @@ def _prove(
 
     if not stopped(search):
         lower, upper = (best, upper) if best > bar else (lower, best)
-        remember(search, bucket, own, other, empties, lower, upper, best_move)
+        store(search, bucket, own, other, empties, lower, upper, best_move)
     return best
 
 

@@ -57,6 +57,15 @@ def shipped_weights() -> NDArray[np.int16]:
     return weights
 
 
+class Evaluator:
+    def __init__(self, weights: NDArray[np.int16] | None = None) -> None:
+        self._weights = weights
+
+    def bind(self, search: Search) -> None:
+        weights = shipped_weights() if self._weights is None else self._weights
+        search["weights"], search["row_table"] = weights.ctypes.data, ROW_TABLE.ctypes.data
+
+
 @subroutine
 def evaluate(search: Search, own: Bitboard, other: Bitboard) -> int:
     search.nodes += 1

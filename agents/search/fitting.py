@@ -22,43 +22,43 @@ from scipy.sparse import linalg
 from sparring.agents.search import evaluation as ev
 from sparring.agents.search.searcher import Searcher
 from sparring.core.keys import Keys, Purpose, numbered_keys, uniform
+from sparring.envs.arrays import OVER, Floats, Ints, Positions, move_keys
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.envs.reversegam.rules import Reversegam
-from sparring.envs.rules import OVER, Floats, Ints, Positions, move_keys
 
 GENERATIONS = ((20_000, 1), (40_000, 2), (80_000, 3), (700_000, 3))
 """How many games each plays, and at what depth."""
 GAMES_IN_BATCH = 2000
 RANDOM_PLIES, MOST_EXPLORATION, SOLVED_EMPTIES, TRACE_DECAY, RIDGE = 6, 0.25, 12, 0.8, 30.0
 
-GAME = Reversegam()
+RULES = Reversegam()
 
 
 def labelled_games(weights: NDArray[np.int16], depth: int, keys: Keys) -> tuple[Positions, Floats]:
     """Every position of a batch of games, and its label in discs."""
-    searcher = Searcher(GAME, 16, weights)
+    searcher = Searcher(RULES, 16, weights)
     exploration = MOST_EXPLORATION * uniform(keys, Purpose.TRAINING) ** 2
-    positions, rows, plies = GAME.start(len(keys)), np.arange(len(keys)), []
+    positions, rows, plies = RULES.start(len(keys)), np.arange(len(keys)), []
     labels = np.zeros(len(keys))
     for ply in itertools.count():
         if not len(rows):
             break
-        solved = GAME.empties(positions) <= SOLVED_EMPTIES
+        solved = RULES.empties(positions) <= SOLVED_EMPTIES
         values, best = np.empty(len(rows)), np.empty(len(rows), np.uint64)
         guesses, best[~solved] = searcher.look_ahead(positions[~solved], depth)
         exact = searcher.values(positions[solved])
         values[~solved], values[solved] = guesses / ev.DISC, exact
-        best[solved] = GAME.pack(searcher.best_moves(positions[solved], exact)[:, :-1])
+        best[solved] = RULES.pack(searcher.best_moves(positions[solved], exact)[:, :-1])
 
         ply_keys = move_keys(keys[rows], positions)
         explores = (uniform(ply_keys, Purpose.EXPLORATION) < exploration[rows]) | (
             ply < RANDOM_PLIES
         )
-        actions = GAME.pick(np.where(explores, positions[:, MOVES], best), ply_keys)
+        actions = RULES.pick(np.where(explores, positions[:, MOVES], best), ply_keys)
         plies.append((rows, positions, values, np.where(explores | solved, 0, TRACE_DECAY)))
-        positions = GAME.step(positions, actions, observe=False).positions
+        positions = RULES.step(positions, actions, observe=False).positions
         over = positions[:, OVER] == 1
-        labels[rows[over]] = GAME.margins(positions[over])
+        labels[rows[over]] = RULES.margins(positions[over])
         positions, rows = positions[~over], rows[~over]
 
     for rows, _, values, decay in reversed(plies):
@@ -87,7 +87,7 @@ def features(positions: Positions) -> NDArray[np.int32]:
     for digit, column in ((1, OWN), (2, OTHER)):
         for row in range(8):
             indices += digit * ev.ROW_TABLE[row, positions[:, column] >> 8 * row & 255]
-    turned = GAME.at(positions[:, OTHER], positions[:, OWN])
+    turned = RULES.at(positions[:, OTHER], positions[:, OWN])
     indices[:, : ev.PATTERN_COUNT] += ev.OFFSETS
     indices[:, -2] = ev.OWN_MOVES + np.bitwise_count(positions[:, MOVES]).astype(np.int32)
     indices[:, -1] = ev.OTHER_MOVES + np.bitwise_count(turned[:, MOVES]).astype(np.int32)
@@ -110,7 +110,7 @@ def fit_stage(positions: Positions, labels: Floats, prior: Floats) -> Floats:
 
 
 def fit(positions: Positions, labels: Floats) -> NDArray[np.int16]:
-    stages = (GAME.empties(positions) - 1) // ev.PLIES_IN_STAGE
+    stages = (RULES.empties(positions) - 1) // ev.PLIES_IN_STAGE
     weights = np.empty((ev.STAGES, ev.WEIGHTS_IN_STAGE), np.int16)
     fitted = np.zeros(ev.WEIGHTS_IN_STAGE)
     for stage in range(ev.STAGES):

@@ -13,9 +13,9 @@ from sparring.agents.search.evaluation import DISC, evaluate
 from sparring.agents.search.workspace import Search, dequeue, enqueue, stopped
 from sparring.core.intrinsics import lowest_bit, popcount
 from sparring.core.jit import kernel, subroutine
+from sparring.envs.arrays import Ints, Positions
 from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, legal_moves, play
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
-from sparring.envs.rules import Ints, Positions
 
 INFINITY = cast(int, np.int64(65 * DISC))  # Not a literal, which would specialise the recursion.
 

@@ -4,9 +4,11 @@ import numpy as np
 
 from sparring.agents.heuristics import SquareChooser
 from sparring.agents.search.searcher import Searcher
-from sparring.core.errors import whole_number
-from sparring.envs.reversegam.rules import Bitboards, Reversegam
-from sparring.envs.rules import Positions
+from sparring.agents.solver import kept_solver
+from sparring.core.validation import whole_number
+from sparring.envs.arrays import Positions
+from sparring.envs.game import Game
+from sparring.envs.reversegam.rules import Bitboards
 
 MAX_DEPTH = 14
 EXPERT_DEPTH, EXPERT_SOLVES_FROM = 9, 20
@@ -16,15 +18,16 @@ _BRIEF_SEARCH = 100_000  # Roughly in nodes.
 class Search(SquareChooser):
     """The best moves at a fixed depth, and perfect ones from `solves_from` empty squares down."""
 
-    def __init__(self, game: Reversegam, *, depth: int = 4, solves_from: int = 0) -> None:
-        self.game = game
+    def __init__(self, game: Game, *, depth: int = 4, solves_from: int = 0) -> None:
+        super().__init__(game)
         self._depth = whole_number("depth", depth, 1, MAX_DEPTH)
         self._solves_from = solves_from
         self.batch_size = max(1, 4096 // 4**self._depth)
 
     def candidates(self, positions: Positions) -> Bitboards:
-        searcher = Searcher.kept(self.game)
-        late = self.game.empties(positions) <= self._solves_from
+        searcher = kept_solver(self.game)
+        assert isinstance(searcher, Searcher)
+        late = self.rules.empties(positions) <= self._solves_from
 
         def search() -> Bitboards:
             best = np.empty(len(positions), np.uint64)
@@ -32,7 +35,7 @@ class Search(SquareChooser):
                 best[~late] = searcher.look_ahead(positions[~late], self._depth)[1]
             if late.any():
                 perfect = searcher.best_moves(positions[late], searcher.values(positions[late]))
-                best[late] = self.game.pack(perfect[:, :-1])
+                best[late] = self.rules.pack(perfect[:, :-1])
             return best
 
         # A search that is over in a moment need not be stoppable, which spares it a thread.
@@ -40,9 +43,9 @@ class Search(SquareChooser):
         return search() if is_brief else searcher.run(search)
 
 
-def expert(game: Reversegam) -> Search:
+def expert(game: Game) -> Search:
     return Search(game, depth=EXPERT_DEPTH, solves_from=EXPERT_SOLVES_FROM)
 
 
-def optimal(game: Reversegam) -> Search:
-    return Search(game, depth=1, solves_from=game.cells)
+def optimal(game: Game) -> Search:
+    return Search(game, depth=1, solves_from=game.rules.action_count)

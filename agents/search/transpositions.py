@@ -20,6 +20,21 @@ _NEAR_EMPTIES, _NEAR_BUCKETS = 9, 4096
 a corner of the table that stays in the processor's cache."""
 
 
+class TranspositionTable:
+    def __init__(self, memory_mb: int) -> None:
+        self._memory_mb = memory_mb
+        self._bytes = np.zeros((memory_mb << 20) + BUCKET_BYTES, np.uint8)
+
+    def bind(self, search: Search) -> None:
+        address = self._bytes.ctypes.data
+        search["table"] = address + -address % BUCKET_BYTES
+        search["buckets"] = (self._memory_mb << 20) // BUCKET_BYTES
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        """A copy starts empty: at another address the entries would not line up."""
+        return TranspositionTable, (self._memory_mb,)
+
+
 @inline
 def bucket_of(search: Search, own: Bitboard, other: Bitboard, empties: int) -> int:
     mixed = (own ^ own >> 29) * np.uint64(0x9E3779B97F4A7C15)
@@ -31,12 +46,12 @@ def bucket_of(search: Search, own: Bitboard, other: Bitboard, empties: int) -> i
 
 
 @inline
-def fetch_soon(search: Search, bucket: int) -> None:
+def prefetch_bucket(search: Search, bucket: int) -> None:
     prefetch(pointer(search.table, np.uint64), bucket)
 
 
 @inline
-def recall(search: Search, bucket: int, own: Bitboard, other: Bitboard) -> tuple[int, int, Square]:
+def probe(search: Search, bucket: int, own: Bitboard, other: Bitboard) -> tuple[int, int, Square]:
     """The lower bound, the upper bound and the best move, as far as they are known."""
     table = pointer(search.table, np.uint64)
     for entry in (bucket, bucket + _ENTRY):
@@ -47,7 +62,7 @@ def recall(search: Search, bucket: int, own: Bitboard, other: Bitboard) -> tuple
 
 
 @inline
-def remember(
+def store(
     search: Search,
     bucket: int,
     own: Bitboard,

@@ -1,26 +1,19 @@
-"""The memory that a compiled search works in, and the way to run one so that it can be stopped."""
+"""The memory that a compiled search works in."""
 
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core.errors import TimeLimitError
-from sparring.core.intrinsics import read_flag
+from sparring.core.intrinsics import pointer, read_flag
 from sparring.core.jit import inline
 from sparring.envs.reversegam.bitboards import Square
-
-Result = TypeVar("Result")
 
 Search: TypeAlias = Any
 """A record of `SEARCH`. Numba passes it by pointer, whereas each array would take seven words."""
 
 SEARCH = np.dtype(
     [
-        ("stop", np.int64, (1,)),
         ("nodes", np.int64),
         # The board.
         ("cells", np.int64),
@@ -28,7 +21,9 @@ SEARCH = np.dtype(
         ("corners", np.uint64),
         ("line_ends", np.uint64, (4,)),  # For each direction, the squares where its lines end.
         ("quadrant", np.uint64, (64,)),  # For each square, its quarter of the board.
-        # Addresses: the evaluation's two tables (8×8 and 6×6), and the transposition table.
+        # Addresses: the flag that stops the search, the evaluation's two tables (8×8 and 6×6),
+        # and the transposition table.
+        ("stop", np.uint64),
         ("row_table", np.uint64),
         ("weights", np.uint64),
         ("table", np.uint64),
@@ -45,7 +40,7 @@ SEARCH = np.dtype(
 
 @inline
 def stopped(search: Search) -> bool:
-    return bool(read_flag(search.stop))
+    return bool(read_flag(pointer(search.stop, np.int64)))
 
 
 @inline
@@ -63,27 +58,3 @@ def dequeue(queue: NDArray[np.int32], count: int) -> Square:
         cheapest = min(cheapest, queue[i])
     queue[place] = queue[count - 1]
     return cheapest & 63
-
-
-def run_stoppably(
-    work: Callable[[], Result], stop: NDArray[np.int64], time_limit: float | None = None
-) -> Result:
-    """Run compiled `work`, which cannot see Ctrl-C, in a thread; set `stop` to end it early."""
-    outcome: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    stop[...] = 0
-    threading.Thread(target=run, daemon=True).start()
-    try:
-        return outcome.result(time_limit and min(time_limit, threading.TIMEOUT_MAX))
-    except TimeoutError:
-        raise TimeLimitError(f"not solved within the time limit of {time_limit:g} s") from None
-    finally:
-        stop[...] = 1
-        outcome.exception()  # Waits, so that the memory is not in use when we return.
-        stop[...] = 0

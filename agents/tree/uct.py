@@ -1,4 +1,4 @@
-"""Monte Carlo tree search for Reversegam: UCT (Kocsis and Szepesvári), with random playouts."""
+"""Monte Carlo tree search for Reversegam: UCT (Kocsis and Szepesvári), with random rollouts."""
 
 import functools
 import math
@@ -6,11 +6,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.search.workspace import run_stoppably
-from sparring.core.errors import whole_number
+from sparring.agents.agent import Agent
+from sparring.core.interrupts import run_stoppably
 from sparring.core.intrinsics import popcount, read_flag
 from sparring.core.jit import inline, kernel
 from sparring.core.keys import Keys, mix
+from sparring.core.validation import whole_number
+from sparring.envs.arrays import Actions, Ints, Positions
+from sparring.envs.game import Game
 from sparring.envs.reversegam.bitboards import (
     NONE,
     PASS,
@@ -22,7 +25,6 @@ from sparring.envs.reversegam.bitboards import (
 )
 from sparring.envs.reversegam.kernels import OTHER, OWN
 from sparring.envs.reversegam.rules import Bitboards, Reversegam
-from sparring.envs.rules import Actions, Agent, Ints, Positions
 
 MAX_SIMULATIONS = 1_000_000
 _BRIEF_SIMULATIONS = 50_000  # Over in a moment, so there is no need for a thread to stop.
@@ -79,7 +81,7 @@ def _most_promising_child(tree: NDArray[np.void], parent: int) -> int:
 
 
 @inline
-def _playout(own: Bitboard, other: Bitboard, board: Bitboard, key: np.uint64) -> float:
+def _rollout(own: Bitboard, other: Bitboard, board: Bitboard, key: np.uint64) -> float:
     """The points of the side to move after random play to the end."""
     plies = passes = 0
     while passes < 2:
@@ -122,7 +124,7 @@ def _search(
                     own, other = play(own, other, square)
                 _add_node(tree, size, at, square, own, other, board)
                 at, size = size, size + 1
-            points = _playout(own, other, board, key)
+            points = _rollout(own, other, board, key)
             while at >= 0:
                 points = 1 - points
                 tree[at].visits += 1
@@ -138,22 +140,22 @@ def _search(
             child = node.next_sibling
 
 
-class MonteCarlo(Agent):
+class UCT(Agent):
     """Plays the most visited move; of those, the one with the most points."""
 
-    game: Reversegam
+    rules: Reversegam
 
-    def __init__(self, game: Reversegam, *, simulations: int = 1000) -> None:
-        self.game = game
+    def __init__(self, game: Game, *, simulations: int = 1000) -> None:
+        super().__init__(game)
         self._simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self.batch_size = min(1024, max(1, 4096 // self._simulations))
 
     def act(self, positions: Positions, keys: Keys) -> Actions:
         tree, stop = np.empty(self._simulations + 1, _NODE), np.zeros(1, np.int64)
         best = np.empty(len(positions), np.uint64)
-        search = functools.partial(_search, tree, stop, self.game.board, positions, keys, best)
+        search = functools.partial(_search, tree, stop, self.rules.board, positions, keys, best)
         if len(positions) * self._simulations <= _BRIEF_SIMULATIONS:
             search()
         else:
             run_stoppably(search, stop)
-        return self.game.pick(best, keys)
+        return self.rules.pick(best, keys)

@@ -3,16 +3,16 @@
 import copy
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from sparring.agents.agent import Agent
 from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.matches import ratings
 from sparring.benchmarks.matches.playing import Match, play_matches
 from sparring.benchmarks.matches.tally import Tally
 from sparring.benchmarks.results import BenchResult, Rating
-from sparring.benchmarks.workers import Crew
+from sparring.benchmarks.workers import Workers
 from sparring.core.errors import Interrupted, SparringError
-from sparring.envs.rules import Agent
 
 ANCHOR = "random"
 """The agent whose rating is 0."""
@@ -21,7 +21,7 @@ ANCHOR = "random"
 def run(
     agents: Sequence[Agent],
     opponents: Sequence[Agent],
-    crew: Crew,
+    workers: Workers,
     *,
     ladder: bool,
     games: int | None,
@@ -30,12 +30,14 @@ def run(
     batch_size: int | None,
 ) -> BenchResult:
     """Each agent against each opponent; with no agents, the opponents against one another."""
-    agents, opponents = _named_apart(agents), _named_apart(opponents)
-    game, players = opponents[0].game, [*opponents, *agents]
+    game = opponents[0].game
     stored = ratings.stored(game.name) if ladder and agents else {}
-    if not all(opponent.name in stored for opponent in opponents):
+    if not all(_built_in(opponent) in stored for opponent in opponents):
         stored = {}
-    if ladder and not stored and all(opponent.name != ANCHOR for opponent in opponents):
+    reserved = {a.name for a in (*agents, *opponents) if _built_in(a)} | set(stored)
+    agents, opponents = named_apart(agents, reserved), named_apart(opponents, reserved)
+    players = [*opponents, *agents]
+    if ladder and not stored and all(_built_in(opponent) != ANCHOR for opponent in opponents):
         raise SparringError(
             f"these opponents have no stored ratings, so add {ANCHOR}, which is rated 0"
         )
@@ -49,15 +51,13 @@ def run(
         Match.plan(players[a], players[b], games, seed, opening_moves, batch_size)
         for a, b in pairings
     ]
-    tallies, interrupted = play_matches(matches, crew)
+    tallies, interrupted = play_matches(matches, workers)
 
     played = [pair for pair in zip(matches, tallies, strict=True) if pair[1].games]
     result = BenchResult(
         game=game.name,
         matches=tuple(match.result(tally) for match, tally in played),
-        ratings=_rate(players, len(opponents), pairings, tallies, stored)
-        if ladder and not interrupted
-        else (),
+        ratings=rate(players, pairings, tallies, stored) if ladder and not interrupted else (),
         settings={
             "agents": [agent.name for agent in agents],
             "opponents": [opponent.name for opponent in opponents],
@@ -73,36 +73,45 @@ def run(
     return result
 
 
-def _named_apart(agents: Sequence[Agent]) -> list[Agent]:
-    """Number the agents that share a name, as two lambdas do."""
+def named_apart(agents: Sequence[Agent], reserved: Collection[str]) -> list[Agent]:
+    """Number the agents that share a name, as two lambdas do, or that took a built-in's."""
     seen, named = Counter[str](), []
     for agent in agents:
         seen[agent.name] += 1
-        if seen[agent.name] > 1:
+        if (number := seen[agent.name] + (agent.name in reserved and not _built_in(agent))) > 1:
             agent = copy.copy(agent)
-            agent.name += f" #{seen[agent.name]}"
+            agent.name += f" #{number}"
         named.append(agent)
     return named
 
 
-def _rate(
+def rate(
     players: Sequence[Agent],
-    opponents: int,
     pairings: Sequence[tuple[int, int]],
     tallies: Sequence[Tally],
     stored: dict[str, Rating],
 ) -> tuple[Rating, ...]:
-    names = [player.name for player in players]
-    if stored:
-        anchors = {number: stored[names[number]].elo for number in range(opponents)}
-        rated = list(stored.values())
-    else:
-        anchors = {names.index(ANCHOR): 0.0}
-        rated = [Rating(ANCHOR, 0.0, Interval(0.0, 0.0), False)]
-    outcomes = [
-        ratings.Outcome(*pairing, tally.overall().score, tally.worth())
-        for pairing, tally in zip(pairings, tallies, strict=True)
+    """One rating for each agent, however often and under whatever names it was given."""
+    identities = [player.identity for player in players]
+    distinct = [
+        player for n, player in enumerate(players) if identities.index(player.identity) == n
     ]
-    for number, (elo, interval) in ratings.fit(len(players), outcomes, anchors).items():
-        rated.append(Rating(names[number], elo, interval, False))
+    numbers = {player.identity: number for number, player in enumerate(distinct)}
+    known = stored or {ANCHOR: Rating(ANCHOR, 0.0, Interval(0.0, 0.0), False)}
+    anchors = {n: known[key].elo for n, p in enumerate(distinct) if (key := _built_in(p)) in known}
+    outcomes = dict[frozenset[int], ratings.Outcome]()  # A match played again is no new evidence.
+    for pairing, tally in zip(pairings, tallies, strict=True):
+        a, b = (numbers[identities[each]] for each in pairing)
+        outcome = ratings.Outcome(a, b, tally.overall().score, tally.worth())
+        outcomes.setdefault(frozenset((a, b)), outcome)
+    rated = list(known.values())
+    for number, (elo, interval) in ratings.fit(
+        len(distinct), list(outcomes.values()), anchors
+    ).items():
+        rated.append(Rating(distinct[number].name, elo, interval, False))
     return tuple(sorted(rated, key=lambda rating: -rating.elo))
+
+
+def _built_in(agent: Agent) -> str:
+    """Its full name if it is a built-in agent; else nothing."""
+    return str(agent.identity.key) if agent.identity and agent.identity.built_in else ""

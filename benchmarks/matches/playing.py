@@ -6,20 +6,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparring.agents.agent import Agent
 from sparring.agents.basic import Random
-from sparring.benchmarks.intervals import DISTINCT_COUNTED
 from sparring.benchmarks.matches.tally import Tally
-from sparring.benchmarks.progress import progress_bar, uninterrupted
-from sparring.benchmarks.results import MatchResult, PlayedGame
-from sparring.benchmarks.workers import Crew, Portable
-from sparring.core.errors import SparringError, whole_number
+from sparring.benchmarks.progress import progress_bar
+from sparring.benchmarks.results import MatchResult
+from sparring.benchmarks.workers import Portable, Workers
+from sparring.core.errors import SparringError
+from sparring.core.interrupts import uninterrupted
 from sparring.core.keys import numbered_keys
-from sparring.envs.playout import check_opening, play_out, random_openings
-from sparring.envs.rules import Agent, Game, Ints, Positions
+from sparring.core.validation import whole_number
+from sparring.envs.arrays import Ints, Positions
+from sparring.envs.game import Game
+from sparring.envs.playout import Played, check_opening, play_games, random_openings
+from sparring.envs.records.record import GameRecord
 
 _MAX_GAMES, _MAX_BATCH = 10**15, 1 << 20
 _USUAL_GAMES, _GAMES_PER_BATCH_SIZE = 2000, 100
-_FINGERPRINT_BASE = 0x2545F4914F6CDD1D
+_MOVES_IN_CHUNK = 1 << 27
 
 
 @dataclass(frozen=True)
@@ -50,16 +54,19 @@ class Match:
             raise SparringError(
                 f"games come in pairs with seats swapped, so {games} is refused: try {games + 1}"
             )
+        batch = (
+            usual_batch
+            if batch_size is None
+            else whole_number("batch_size", batch_size, 1, _MAX_BATCH)
+        )
         return Match(
             agent.game,
             agent,
             opponent,
             games,
             whole_number("seed", seed, 0),
-            check_opening(agent.game, opening_moves),
-            usual_batch
-            if batch_size is None
-            else whole_number("batch_size", batch_size, 1, _MAX_BATCH),
+            check_opening(agent.rules, opening_moves),
+            min(batch, _MOVES_IN_CHUNK // agent.rules.max_plies),
         )
 
     def chunks(self) -> Iterator[range]:
@@ -68,88 +75,38 @@ class Match:
             pairs[first : first + self.pairs_in_chunk] for first in pairs[:: self.pairs_in_chunk]
         )
 
-    def play(self, pairs: range, keep_games: bool = False) -> tuple[Tally, list[PlayedGame]]:
+    def play(self, pairs: range, keep_games: bool = False) -> tuple[Tally, list[GameRecord]]:
         numbers = np.arange(pairs.start, pairs.stop)
         openings = self._openings(numbers)
-        tally, played = Tally(), list[PlayedGame]()
-        first, second = (
-            self._play_seat(seat, numbers, *openings, tally, played if keep_games else None)
-            for seat in (0, 1)
-        )
-        tally.pairs += np.bincount(3 * first + second + 4, minlength=9).reshape(3, 3)
-        return tally, sorted(played, key=lambda game: game.number)
+        seats = [self._play_seat(seat, numbers, *openings) for seat in (0, 1)]
+        records = [self._records(seat, seats[seat], numbers) for seat in (0, 1) if keep_games]
+        in_order = [record for pair in zip(*records, strict=True) for record in pair]
+        return Tally.of(self.game.rules, *seats), in_order
 
-    def first_game(self) -> PlayedGame:
-        numbers, played = np.arange(1), list[PlayedGame]()
-        self._play_seat(0, numbers, *self._openings(numbers), Tally(), played)
-        return played[0]
+    def first_game(self) -> GameRecord:
+        numbers = np.arange(1)
+        return next(
+            self._records(0, self._play_seat(0, numbers, *self._openings(numbers)), numbers)
+        )
 
     def _openings(self, numbers: Ints) -> tuple[Positions, Ints]:
         # Keys 3n, 3n + 1 and 3n + 2 are pair n's two games and its opening.
-        return random_openings(
-            self.game, numbered_keys(self.seed, 3 * numbers + 2), self.opening_moves
-        )
+        keys = numbered_keys(self.seed, 3 * numbers + 2)
+        return random_openings(self.game.rules, keys, self.opening_moves)
 
-    def _play_seat(
-        self,
-        seat: int,
-        numbers: Ints,
-        positions: Positions,
-        opening: Ints,
-        tally: Tally,
-        played: list[PlayedGame] | None,
-    ) -> Ints:
-        """The agent's results in one seat, -1, 0 or 1. Adds all else to `tally` and `played`."""
-        seating = slice(None, None, -1 if seat else 1)
-        agents = [self.agent, self.opponent][seating]
-        results, forfeited = np.zeros(len(numbers), np.int64), np.zeros(len(numbers), np.bool_)
-        finals, fingerprints = positions.copy(), np.zeros(len(numbers), np.int64)
-        for actions in opening.T:
-            fingerprints = fingerprints * _FINGERPRINT_BASE + actions + 1
-        moves = [] if played is None else opening.tolist()
+    def _seated(self, seat: int) -> tuple[Agent, Agent]:
+        return (self.opponent, self.agent) if seat else (self.agent, self.opponent)
 
-        going = fingerprints.copy()
-        for ply in play_out(
-            self.game, agents, positions, numbered_keys(self.seed, 3 * numbers + seat)
-        ):
-            step = ply.step
-            going = going * _FINGERPRINT_BASE + ply.actions + 1
-            if played is not None:
-                for row, action in zip(ply.rows.tolist(), ply.actions.tolist(), strict=True):
-                    moves[row].append(action)
-            if step.over.any():
-                over = np.flatnonzero(step.over)
-                ended = ply.rows[over]
-                results[ended] = step.rewards[over] * (1 if ply.player == seat else -1)
-                finals[ended], forfeited[ended] = (
-                    step.positions.take(over, axis=0),
-                    step.forfeits[over],
-                )
-                fingerprints[ended], going = going[over], going[~step.over]
+    def _play_seat(self, seat: int, numbers: Ints, positions: Positions, opening: Ints) -> Played:
+        keys = numbered_keys(self.seed, 3 * numbers + seat)
+        return play_games(self.game.rules, self._seated(seat), positions, opening, keys)
 
-        discs = self.game.discs(finals)
-        if discs is not None:
-            tally.discs += discs.sum(axis=0)[seating]
-        tally.forfeits += np.bincount(results[forfeited] > 0, minlength=2)
-        for some in (fingerprints[:DISTINCT_COUNTED], fingerprints[DISTINCT_COUNTED:]):
-            if len(tally.fingerprints) < DISTINCT_COUNTED:
-                tally.fingerprints.update(some.tolist())
-        if played is not None:
-            played += [
-                PlayedGame(
-                    number=2 * int(numbers[row]) + seat + 1,
-                    players=(agents[0].name, agents[1].name),
-                    actions=tuple(moves[row]),
-                    winner={1: seat, 0: None, -1: 1 - seat}[results[row]],
-                    forfeit=bool(forfeited[row]),
-                    discs=None if discs is None else tuple(discs[row].tolist()),
-                )
-                for row in range(len(numbers))
-            ]
-        return results
+    def _records(self, seat: int, played: Played, numbers: Ints) -> Iterator[GameRecord]:
+        first, second = self._seated(seat)
+        return played.records(self.game.rules, (first.name, second.name), 2 * numbers + seat + 1)
 
     def result(self, tally: Tally) -> MatchResult:
-        has_discs = self.game.discs(self.game.start()) is not None
+        has_discs = self.game.rules.discs(self.game.rules.start()) is not None
         return MatchResult(
             **vars(tally.overall()),
             game=self.game.name,
@@ -169,7 +126,9 @@ class Match:
 
 
 def play_matches(
-    matches: Sequence[Match], crew: Crew, on_game: Callable[[PlayedGame], object] | None = None
+    matches: Sequence[Match],
+    workers: Workers,
+    on_game: Callable[[GameRecord], object] | None = None,
 ) -> tuple[list[Tally], bool]:
     """Each match's tally, and whether Ctrl-C cut the run short."""
     tallies = [Tally() for _ in matches]
@@ -188,7 +147,7 @@ def play_matches(
     # Chunks take roughly equal time, whoever plays.
     total, done = sum(-(-match.games // (2 * match.pairs_in_chunk)) for match in matches), 0
     try:
-        with progress_bar(crew.progress) as update, crew.run(chunks, warm_up) as results:
+        with progress_bar(workers.progress) as update, workers.run(chunks, warm_up) as results:
             for number, tally, played in results:
                 with uninterrupted():
                     tallies[number].add(tally)
@@ -204,5 +163,5 @@ def play_matches(
 
 def _play_chunk(
     number: int, match: Portable[Match], pairs: range, keep_games: bool
-) -> tuple[int, Tally, list[PlayedGame]]:
+) -> tuple[int, Tally, list[GameRecord]]:
     return number, *match.job.play(pairs, keep_games)

@@ -10,7 +10,7 @@ import numpy as np
 
 from sparring.benchmarks.intervals import Interval, Z
 from sparring.benchmarks.results import Rating
-from sparring.envs.rules import Floats
+from sparring.envs.arrays import Floats
 
 ELO_PER_LOGIT = 400 / math.log(10)
 _PRIOR_DEVIATION = 2000 / ELO_PER_LOGIT

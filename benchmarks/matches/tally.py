@@ -6,7 +6,10 @@ import numpy as np
 
 from sparring.benchmarks.intervals import DISTINCT_COUNTED, mean_interval, padded_mean
 from sparring.benchmarks.results import Record
-from sparring.envs.rules import Floats, Ints
+from sparring.core.keys import numbered_keys
+from sparring.envs.arrays import WAIT, Floats, Ints, Moves
+from sparring.envs.playout import Played
+from sparring.envs.rules import PackedRules
 
 _FEW_DISTINCT = 100
 _POINTS, _WON = np.array([0, 0.5, 1]), np.array([0.0, 0, 1])  # For a loss, a draw and a win.
@@ -19,6 +22,22 @@ class Tally:
     discs: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
     forfeits: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
     fingerprints: set[int] = field(default_factory=set)
+
+    @staticmethod
+    def of(rules: PackedRules, first: Played, second: Played) -> "Tally":
+        """The tally of pairs of games: the agent's as the first player, and as the second."""
+        tally = Tally()
+        tally.pairs += np.bincount(3 * first.results - second.results + 4, minlength=9).reshape(
+            3, 3
+        )
+        for played, sign in ((first, 1), (second, -1)):
+            if (discs := rules.discs(played.finals)) is not None:
+                tally.discs += discs.sum(axis=0)[::sign]
+            tally.forfeits += np.bincount(sign * played.results[played.forfeits] > 0, minlength=2)
+            for moves in (played.moves[:DISTINCT_COUNTED], played.moves[DISTINCT_COUNTED:]):
+                if len(tally.fingerprints) < DISTINCT_COUNTED:
+                    tally.fingerprints.update(_fingerprints(moves))
+        return tally
 
     def add(self, other: "Tally") -> None:
         self.discs += other.discs
@@ -75,3 +94,10 @@ class Tally:
 
 def _pair_means(values: Floats) -> Floats:
     return (values[:, None] + values) / 2
+
+
+def _fingerprints(moves: Moves) -> list[int]:
+    """A hash of each game's moves, to which the padding adds nothing."""
+    weights = numbered_keys(0, np.arange(moves.shape[1])).view(np.int64)
+    hashes: list[int] = np.einsum("gp,p->g", moves - WAIT, weights).tolist()
+    return hashes

@@ -3,18 +3,16 @@
 Blocks hold plain strings only, so a name that a user chose is never read as markup.
 """
 
-import dataclasses
 import html
 import io
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import rich.box
 import rich.table
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
 from sparring.benchmarks.intervals import Interval
@@ -44,39 +42,21 @@ class Table:
 Block: TypeAlias = Heading | Board | Table | str
 
 
-class Report(ABC):
-    """A result that prints as tables, in a terminal and in Jupyter."""
-
-    @abstractmethod
-    def _blocks(self) -> list[Block]: ...
-
-    def to_dict(self) -> dict[str, Any]:
-        """The result as plain data, as `--json` writes it."""
-        plain: dict[str, Any] = _plain(self)
-        return plain
-
-    def __rich_console__(self, *_: object) -> Iterator[RenderableType]:
-        return map(_for_terminal, self._blocks())
-
-    def __repr__(self) -> str:
-        text = io.StringIO()
-        Console(file=text, width=UNLIMITED_WIDTH, color_system=None, force_jupyter=False).print(
-            self
-        )
-        return "\n".join(line.rstrip() for line in text.getvalue().strip("\n").splitlines())
-
-    def _repr_html_(self) -> str:
-        # The classes stop Jupyter from reading a name between dollar signs as mathematics.
-        body = "".join(map(_as_html, self._blocks()))
-        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+def for_terminal(blocks: Sequence[Block]) -> list[RenderableType]:
+    return list(map(_for_terminal, blocks))
 
 
-@dataclass(frozen=True, repr=False)
-class Blocks(Report):
-    blocks: list[Block]
+def as_text(blocks: Sequence[Block]) -> str:
+    """Nothing is wrapped, so that a line can be searched for."""
+    text = io.StringIO()
+    console = Console(file=text, width=UNLIMITED_WIDTH, color_system=None, force_jupyter=False)
+    console.print(Group(*for_terminal(blocks)))
+    return "\n".join(line.rstrip() for line in text.getvalue().strip("\n").splitlines())
 
-    def _blocks(self) -> list[Block]:
-        return self.blocks
+
+def as_html(blocks: Sequence[Block]) -> str:
+    # The classes stop Jupyter from reading a name between dollar signs as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(_as_html, blocks))}</div>'
 
 
 def printable(text: str) -> str:
@@ -139,15 +119,3 @@ def _html_row(cells: Sequence[str], tag: str, words: Sequence[int]) -> str:
         side = "left" if number in words else "right"
         row += f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
     return f"<tr>{row}</tr>"
-
-
-def _plain(value: Any) -> Any:
-    if dataclasses.is_dataclass(value):
-        return {
-            field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)
-        }
-    if isinstance(value, dict):
-        return {str(key): _plain(each) for key, each in value.items()}
-    if isinstance(value, tuple | list):
-        return list(map(_plain, value))
-    return None if isinstance(value, float) and math.isnan(value) else value

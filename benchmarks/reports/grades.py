@@ -1,34 +1,29 @@
 """How grades are shown."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 from sparring.benchmarks.reports.display import Block, Board, Heading, Table, percent
 from sparring.benchmarks.reports.solutions import listing, outcome, skipped_notes
-
-if TYPE_CHECKING:
-    from sparring.benchmarks.grading.grade import Accuracy, Grade
-    from sparring.benchmarks.grading.marking import Mistake
+from sparring.benchmarks.results import Accuracy, Grade, Mistake
 
 _MISTAKES_SHOWN = 3
 
 
 def grade_blocks(grade: Grade) -> list[Block]:
-    counts_discs = grade.discs_lost is not None
     blocks = summary_blocks(grade)
     if grade.by_empties:
-        columns = ["empties", "decisive", "optimal %", "random %", "discs lost", "random"]
+        columns = ["empties", "decisive", "optimal %", "random %", f"{grade.unit} lost", "random"]
         rows = [[str(empties), *_level_cells(level)] for empties, level in grade.by_empties.items()]
-        blocks += [Heading("By empty squares"), Table(columns, rows, words=())]
+        shown = None if grade.unit else -2
+        table = Table(columns[:shown], [row[:shown] for row in rows], words=())
+        blocks += [Heading("By empty squares"), table]
     if grade.mistakes:
         worst = grade.mistakes[:_MISTAKES_SHOWN]
         blocks.append(Heading(f"The worst {len(worst)} of {len(grade.mistakes):,} mistakes"))
         for mistake in worst:
-            blocks += [*mistake_blocks(mistake, counts_discs), ""]
+            blocks += [*mistake_blocks(mistake, grade.unit), ""]
         blocks.pop()
-    blocks += _exploit_blocks(grade, counts_discs)
+    blocks += _exploit_blocks(grade)
     if grade.partial:
         blocks.append("PARTIAL: stopped early; only the finished part is graded.")
     return blocks
@@ -40,7 +35,11 @@ def summary_blocks(grade: Grade) -> list[Block]:
     ]
     if grade.discs_lost is not None:
         rows.append(
-            ["discs lost per move", _discs(grade.discs_lost), _discs(grade.random_discs_lost)]
+            [
+                f"{grade.unit} lost per move",
+                _discs(grade.discs_lost),
+                _discs(grade.random_discs_lost),
+            ]
         )
     kept = f"{grade.kept:,.1f}".removesuffix(".0")
     blocks: list[Block] = [
@@ -62,20 +61,20 @@ def summary_blocks(grade: Grade) -> list[Block]:
     return blocks
 
 
-def mistake_blocks(mistake: Mistake, counts_discs: bool) -> list[Block]:
-    played = "illegal" if mistake.illegal else outcome(mistake.score, counts_discs)
-    best = outcome(mistake.best_score, counts_discs)
-    who = f"{mistake.mover} played" if counts_discs else "Played"
+def mistake_blocks(mistake: Mistake, unit: str | None) -> list[Block]:
+    played = "illegal" if mistake.illegal else outcome(mistake.score, unit)
+    best = outcome(mistake.best_score, unit)
+    who = f"{mistake.mover} played" if unit else "Played"
     verdict = f"{who} {mistake.move}: {played}."
     verdict += f" Best: {', '.join(mistake.best_moves)}: {best}."
-    if counts_discs:
-        verdict += f" Cost: {mistake.cost} discs."
+    if unit:
+        verdict += f" Cost: {mistake.cost} {unit}."
     if mistake.chance < 0.995:
         verdict += f" It errs here {percent(mistake.chance)}% of the time."
     return [Board(mistake.board), verdict]
 
 
-def _exploit_blocks(grade: Grade, counts_discs: bool) -> list[Block]:
+def _exploit_blocks(grade: Grade) -> list[Block]:
     heading = Heading("Exploitability: what a best-responding opponent forces")
     if grade.varies:
         return [
@@ -88,8 +87,8 @@ def _exploit_blocks(grade: Grade, counts_discs: bool) -> list[Block]:
     rows = [
         [
             f"as {exploit.seat}",
-            outcome(exploit.forced, counts_discs) + ("" if exploit.proven else " or worse"),
-            outcome(exploit.perfect, counts_discs),
+            outcome(exploit.forced, grade.unit) + ("" if exploit.proven else " or worse"),
+            outcome(exploit.perfect, grade.unit),
         ]
         for exploit in grade.exploits
     ]

@@ -1,16 +1,12 @@
 """How matches and benchmarks are shown."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from sparring.benchmarks.intervals import DISTINCT_COUNTED
 from sparring.benchmarks.reports.display import Block, Heading, Table, percent
-
-if TYPE_CHECKING:
-    from sparring.benchmarks.results import BenchResult, MatchResult, PlayedGame, Record
+from sparring.benchmarks.results import BenchResult, MatchResult, Record
+from sparring.envs.records.record import GameRecord
 
 _RECORD_COLUMNS = ["won", "drawn", "lost", "win rate %", "score %"]
 _KEY = "In brackets: 95% intervals. In the score a draw is half a win."
@@ -68,7 +64,7 @@ def bench_blocks(bench: BenchResult) -> list[Block]:
     return blocks
 
 
-def game_line(played: PlayedGame) -> str:
+def game_line(played: GameRecord) -> str:
     """One game's score, with the first player named first."""
     points = {0: (1, 0), 1: (0, 1), None: (0.5, 0.5)}[played.winner]
     (first, second), scores = played.players, played.discs or points

@@ -10,13 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
-from sparring.agents.race import winning_sums
-from sparring.benchmarks.grading.grade import Grade
 from sparring.benchmarks.reports.display import percent, printable
-from sparring.benchmarks.results import BenchResult
+from sparring.benchmarks.results import BenchResult, Grade
 from sparring.core import files
-from sparring.envs.race.rules import Race
-from sparring.envs.rules import Game
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"  # From Okabe and Ito's palette.
 _STYLE = {
@@ -55,46 +51,51 @@ def plot_bench(path: Path, benches: Sequence[BenchResult]) -> None:
                 right.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
-def plot_grade(path: Path, game: Game, grade: Grade) -> None:
+def plot_grade(path: Path, grade: Grade) -> None:
     with _figure(path, 10, 3.6) as figure:
         partial = " (partial)" if grade.partial else ""
         figure.suptitle(f"{_label(grade.agent)} against perfect play on {grade.game}{partial}")
-        if isinstance(game, Race):
-            _race_policy(figure.subplots(), game, grade)
-            return
-        left, right = figure.subplots(1, 2)
-        empties, levels = list(grade.by_empties), grade.by_empties.values()
-        for axes, label, own, chance in (
-            (
-                left,
-                "Mistakes in decisive positions %",
-                [100 * (1 - x.optimal_rate) for x in levels],
-                [100 * (1 - x.random_rate) for x in levels],
-            ),
-            (
-                right,
-                "Discs lost per move",
-                [x.discs_lost for x in levels],
-                [x.random_discs_lost for x in levels],
-            ),
-        ):
-            axes.plot(empties, own, "o-", color=BLUE, label="this agent", clip_on=False)
-            axes.plot(empties, chance, "s--", color=GREY, label="a random mover")
-            axes.set(xlabel="Empty squares", ylabel=label, ylim=(0, None))
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-            axes.invert_xaxis()
-        left.legend(frameon=False)
+        if grade.choices:
+            _choices(figure.subplots(), grade)
+        elif grade.by_empties:
+            _by_empties(figure, grade)
+        else:
+            axes, rates = figure.subplots(), [grade.optimal_rate, grade.random_rate]
+            axes.barh(["this agent", "a random mover"], rates, color=[BLUE, GREY])
+            axes.set(xlabel="Decisive positions in which the result is kept", xlim=(0, 1))
+            axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
-def plot_curve(path: Path, game: Game, curve: Sequence[tuple[int, float]]) -> None:
+def _by_empties(figure: Figure, grade: Grade) -> None:
+    empties, levels = list(grade.by_empties), grade.by_empties.values()
+    panels: dict[str, list[tuple[float | None, float | None]]] = {
+        "Mistakes in decisive positions %": [
+            (100 * (1 - x.optimal_rate), 100 * (1 - x.random_rate)) for x in levels
+        ]
+    }
+    if grade.unit:
+        lost = [(x.discs_lost, x.random_discs_lost) for x in levels]
+        panels[f"{grade.unit.capitalize()} lost per move"] = lost
+    row = figure.subplots(1, len(panels), squeeze=False)[0]
+    for axes, (label, points) in zip(row, panels.items(), strict=True):
+        own, chance = zip(*points, strict=True)
+        axes.plot(empties, own, "o-", color=BLUE, label="this agent", clip_on=False)
+        axes.plot(empties, chance, "s--", color=GREY, label="a random mover")
+        axes.set(xlabel="Empty squares", ylabel=label, ylim=(0, None))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.invert_xaxis()
+    row[0].legend(frameon=False)
+
+
+def plot_curve(path: Path, game: str, opponent: str, curve: Sequence[tuple[int, float]]) -> None:
     with _figure(path, 7, 4) as figure:
         axes = figure.subplots()
         games, scores = np.array(curve).reshape(-1, 2).T
         axes.semilogx(games, 100 * scores, "o-", color=BLUE, markersize=3, clip_on=False)
         axes.set(
-            title=f"Learning {game.name}",
+            title=f"Learning {game}",
             xlabel="Training games",
-            ylabel=f"Score against {game.default_opponent} %",
+            ylabel=f"Score against {opponent} %",
             ylim=(0, 100),
         )
         axes.xaxis.set_major_formatter("{x:,.0f}")  # The usual labels are typeset as mathematics.
@@ -157,13 +158,12 @@ def _intervals(axes: Axes, points: Sequence[tuple[str, *tuple[float, ...]]], tit
     axes.grid(alpha=0.3)
 
 
-def _race_policy(axes: Axes, game: Race, grade: Grade) -> None:
+def _choices(axes: Axes, grade: Grade) -> None:
     """The agent's move at each sum, over squares that mark the moves to a winning sum."""
-    wins, sums = (
-        winning_sums(game.goal, game.moves),
-        sorted(map(int, grade.choices))[-_SUMS_PLOTTED:],
-    )
-    winning = {(s, m) for s in sums for m in game.moves if s + m <= game.goal and wins[s + m]}
+    sums = sorted(map(int, grade.choices))[-_SUMS_PLOTTED:]
+    scores = {s: {int(m): score for m, score in grade.scores[str(s)].items()} for s in sums}
+    moves = sorted({m for s in sums for m in [*scores[s], *map(int, grade.choices[str(s)])]})
+    winning = {(s, m) for s in sums for m, score in scores[s].items() if score > 0}
     can_win, size = {s for s, _ in winning}, min(500, 11_000 / len(sums) ** 1.1)
     kinds = {
         "played, and wins": (BLUE, "o", list[tuple[int, int, float]]()),
@@ -174,7 +174,7 @@ def _race_policy(axes: Axes, game: Race, grade: Grade) -> None:
     for s in sums:
         for name, chance in grade.choices[str(s)].items():
             move = int(name)
-            is_mistake = s in can_win or s + move > game.goal
+            is_mistake = s in can_win or move not in scores[s]
             (right if (s, move) in winning else wrong if is_mistake else lost).append(
                 (s, move, chance)
             )
@@ -184,11 +184,11 @@ def _race_policy(axes: Axes, game: Race, grade: Grade) -> None:
         if points:
             x, y, chances = np.array(points).T
             axes.scatter(x, y, 0.3 * size * chances, colour, marker=marker, label=label)
-    axes.set(xlabel="The sum that it faces", ylabel="Adds", ylim=(0.4, game.moves[-1] + 0.6))
+    axes.set(xlabel="The sum that it faces", ylabel="Adds", ylim=(0.4, moves[-1] + 0.6))
     axes.set_xticks(
-        sums, fontsize=8, labels=list(map(str, sums)), rotation=90 if game.goal > 99 else 0
+        sums, fontsize=8, labels=list(map(str, sums)), rotation=90 if sums[-1] > 99 else 0
     )
-    axes.set_yticks(game.moves)
+    axes.set_yticks(moves)
     axes.legend(
         loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False, markerscale=0.7
     )

@@ -1,21 +1,16 @@
 """How solutions are shown."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from sparring.benchmarks.reports.display import Block, Board, Heading, Table
-
-if TYPE_CHECKING:
-    from sparring.benchmarks.solving.positions import Solution, SolvedFile
+from sparring.benchmarks.results import Solution, SolvedFile
 
 _LONGEST_LIST = 100
 
 
-def outcome(margin: int, counts_discs: bool) -> str:
+def outcome(margin: int, unit: str | None) -> str:
     result = "win" if margin > 0 else "loss" if margin < 0 else "draw"
-    return f"{margin:+} ({result})" if counts_discs else result
+    return f"{margin:+} ({result})" if unit else result
 
 
 def skipped_notes(skipped: Iterable[str]) -> list[Block]:
@@ -23,8 +18,7 @@ def skipped_notes(skipped: Iterable[str]) -> list[Block]:
 
 
 def solution_blocks(solution: Solution) -> list[Block]:
-    counts_discs = solution.winning_sums is None
-    value = outcome(solution.value, counts_discs)
+    value = outcome(solution.value, solution.unit)
     blocks: list[Block] = [Heading(f"{solution.game}: {solution.position}"), Board(solution.board)]
     if solution.ending:
         how = " by forfeit" if solution.ending == "forfeit" else ""
@@ -33,7 +27,7 @@ def solution_blocks(solution: Solution) -> list[Block]:
     if solution.best_moves:
         blocks.append(f"Best moves: {', '.join(solution.best_moves)}")
     if solution.scores:
-        rows = [[move, outcome(score, counts_discs)] for move, score in solution.scores.items()]
+        rows = [[move, outcome(score, solution.unit)] for move, score in solution.scores.items()]
         blocks.append(Table(["move", "score"], rows))
     if solution.line:
         blocks.append(f"Principal line: {listing(solution.line)}")
@@ -47,7 +41,7 @@ def file_blocks(solved: SolvedFile) -> list[Block]:
         [
             str(number),
             each.mover,
-            outcome(each.value, each.winning_sums is None),
+            outcome(each.value, each.unit),
             each.ending or " ".join(each.best_moves or ()),
             f"{each.nodes:,}",
             f"{each.seconds:.2f}",

@@ -1,6 +1,5 @@
 """Solving positions for people: the value, the best moves, each move's score and the line."""
 
-import dataclasses
 import functools
 import time
 from collections.abc import Iterator
@@ -9,113 +8,56 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.agents.race import RaceSolver, winning_sums
-from sparring.agents.search.searcher import DEFAULT_MEMORY_MB, Searcher
-from sparring.agents.solver import Solver
+from sparring.agents.solver import DEFAULT_MEMORY_MB, Solver, kept_solver, new_solver
 from sparring.benchmarks.progress import progress_bar
-from sparring.benchmarks.reports import solutions as solve_reports
-from sparring.benchmarks.reports.display import Block, Report
-from sparring.benchmarks.workers import Crew
-from sparring.core.errors import (
-    Interrupted,
-    SparringError,
-    TimeLimitError,
-    one_of,
-    positive_seconds,
-    whole_number,
-)
-from sparring.envs.notation import ends_in_forfeit
-from sparring.envs.race.rules import Race
-from sparring.envs.records import transcripts as position_files
-from sparring.envs.reversegam.rules import Reversegam
-from sparring.envs.rules import OVER, Game, Ints, Positions, players
+from sparring.benchmarks.results import Solution, SolvedFile
+from sparring.benchmarks.workers import Workers
+from sparring.core.errors import Interrupted, SparringError, TimeLimitError
+from sparring.core.validation import one_of, positive_seconds, whole_number
+from sparring.envs.arrays import OVER, Floats, Ints, Position, Positions, players
+from sparring.envs.game import Game
+from sparring.envs.records import transcripts
+from sparring.envs.records.record import GameRecord
 
-MAX_EMPTIES = 36
 DETAILS = ("value", "best", "all")
 _ALL_SCORES_UP_TO_EMPTIES = 20
 _MAX_MEMORY_MB = 1 << 17
 
 
-@dataclass(frozen=True, repr=False)
-class Solution(Report):
-    """Values are final margins for the side to move; in Race, 1 is a win and -1 a loss."""
-
-    game: str
-    position: str
-    board: str
-    mover: str
-    ending: str | None  # "finished" or "forfeit" if there is nothing left to play.
-    value: int
-    best_actions: tuple[int, ...] | None  # None, like the next three, if not asked for.
-    best_moves: tuple[str, ...] | None
-    line: tuple[str, ...] | None
-    scores: dict[str, int] | None
-    winning_sums: tuple[int, ...] | None  # Race only.
-    nodes: int
-    seconds: float = dataclasses.field(compare=False)
-
-    def _blocks(self) -> list[Block]:
-        return solve_reports.solution_blocks(self)
-
-
-@dataclass(frozen=True, repr=False)
-class SolvedFile(Report):
-    game: str
-    path: str
-    solutions: dict[int, Solution]  # By line number.
-    unsolved: dict[int, str]  # The lines that ran out of time.
-    skipped: tuple[str, ...]
-    partial: bool
-
-    def _blocks(self) -> list[Block]:
-        return solve_reports.file_blocks(self)
-
-
-def solver_for(game: Game, memory_mb: int | None = None) -> Solver:
-    """With no size, a solver that may remember this thread's earlier work."""
-    if isinstance(game, Reversegam):
-        return Searcher.kept(game) if memory_mb is None else Searcher(game, memory_mb)
-    return RaceSolver(game) if isinstance(game, Race) else Solver(game)
-
-
 def check_solvable(game: Game, positions: Positions) -> Positions:
-    empties = game.empties(positions[positions[:, OVER] == 0])
-    if empties is not None and (most := empties.max(initial=0)) > MAX_EMPTIES:
+    empties = game.rules.empties(positions[positions[:, OVER] == 0])
+    if empties is not None and (most := empties.max(initial=0)) > game.spec.max_empties:
         raise SparringError(
-            f"{most} empty squares are too many to solve (the limit is {MAX_EMPTIES}): "
+            f"{most} empty squares are too many to solve (the limit is {game.spec.max_empties}): "
             "for strong play this early, use the agent expert"
         )
     return positions
 
 
-@dataclass(frozen=True)
-class Request:
-    """How to solve."""
+class SolveOptions:
+    def __init__(
+        self,
+        game: Game,
+        detail: str | None = None,
+        time_limit: float | None = None,
+        memory_mb: int = DEFAULT_MEMORY_MB,
+    ) -> None:
+        self.game = game
+        self.detail = None if detail is None else one_of("detail", detail, DETAILS)
+        self.time_limit = None if time_limit is None else positive_seconds("time_limit", time_limit)
+        self.memory_mb = whole_number("memory_mb", memory_mb, 1, _MAX_MEMORY_MB)
 
-    game: Game
-    detail: str | None = None
-    time_limit: float | None = None
-    memory_mb: int = DEFAULT_MEMORY_MB
-
-    def __post_init__(self) -> None:
-        whole_number("memory_mb", self.memory_mb, 1, _MAX_MEMORY_MB)
-        if self.detail is not None:
-            one_of("detail", self.detail, DETAILS)
-        if self.time_limit is not None:
-            positive_seconds("time_limit", self.time_limit)
-
-    def solve(self, along: Positions) -> Solution:
-        """Solve the last of the positions along a line."""
-        game, root = self.game, check_solvable(self.game, along[-1:])
-        try:
-            solver = solver_for(game, self.memory_mb)
-        except MemoryError:
-            raise SparringError(f"this machine cannot spare {self.memory_mb:,} MB") from None
+    def solve(self, position: Position, forfeited: bool = False) -> Solution:
+        """`forfeited` says that the side to move has played an illegal move here."""
+        game, root, notation = self.game, position[None].copy(), self.game.notation
+        if not forfeited:
+            check_solvable(game, root)
+        solver = new_solver(game, self.memory_mb)
         solver.compile()
-        ending = ("forfeit" if ends_in_forfeit(along) else "finished") if root[0, OVER] else None
+        ending = "forfeit" if forfeited else "finished" if root[0, OVER] else None
         began, found = time.monotonic(), _Findings()
         if ending:
-            found.value = -game.max_margin if ending == "forfeit" else int(game.margins(root)[0])
+            found.value = -game.rules.max_margin if forfeited else int(game.rules.margins(root)[0])
             found.best = found.line = ()
         else:
             try:
@@ -125,39 +67,44 @@ class Request:
         assert found.value is not None
         return Solution(
             game=game.name,
-            position=game.format(root[0]),
-            board=game.text(root[0]),
-            mover=game.sides[players(root)[0]],
+            position=notation.format(position),
+            board=game.renderer.text(position),
+            mover=notation.sides[players(root)[0]],
             ending=ending,
             value=found.value,
             best_actions=found.best,
             best_moves=_names(game, found.best),
             line=_names(game, found.line),
-            scores=found.scores,
-            winning_sums=_winning_sums(game),
+            scores=None if found.action_values is None else _by_name(game, found.action_values),
+            winning_sums=solver.winning_sums,
             nodes=solver.nodes,
             seconds=time.monotonic() - began,
+            unit=game.spec.unit,
+            action_values=found.action_values,
         )
 
-    def solve_file(self, path: Path, empties: int | None, crew: Crew) -> SolvedFile:
+    def solve_file(self, path: Path, empties: int | None, workers: Workers) -> SolvedFile:
         """Solve where each line ends, or where it first has `empties` empty squares or fewer."""
+        game = self.game
         if empties is not None:
-            whole_number("empties", empties, 0, MAX_EMPTIES)
+            empties = whole_number("empties", empties, 0, game.spec.max_empties)
 
-        def keep(along: Positions) -> Positions:
-            counted = self.game.empties(along)
+        def keep(record: GameRecord) -> tuple[Position, bool]:
+            along = game.notation.replay(record)
+            counted = game.rules.empties(along)
             if empties is not None and counted is not None and counted[-1] <= empties:
-                along = along[: np.argmax(counted <= empties) + 1]
-            check_solvable(self.game, along[-1:])
-            return along[-2:].copy()
+                return along[np.argmax(counted <= empties)].copy(), False
+            if not record.forfeit:
+                check_solvable(game, along[-1:])
+            return along[-1].copy(), record.forfeit
 
-        file = position_files.read(self.game, path, keep)
-        chunks = (functools.partial(self._solve_or_explain, along) for _, along in file.lines)
+        file = transcripts.read(game, path, keep)
+        chunks = (functools.partial(self._solve_or_explain, *kept) for _, kept in file.lines)
         answers, interrupted = dict[int, Solution | str](), False
         try:
             with (
-                progress_bar(crew.progress) as update,
-                crew.run(chunks, solver_for(self.game).compile) as results,
+                progress_bar(workers.progress) as update,
+                workers.run(chunks, lambda: kept_solver(game).compile()) as results,
             ):
                 for (number, _), answer in zip(file.lines, results, strict=True):
                     answers[number] = answer
@@ -177,13 +124,13 @@ class Request:
         return solved
 
     def _detail(self, root: Positions) -> str:
-        counted = self.game.empties(root)
+        counted = self.game.rules.empties(root)
         is_short = counted is None or counted[0] <= _ALL_SCORES_UP_TO_EMPTIES
         return self.detail or ("all" if is_short else "best")
 
-    def _solve_or_explain(self, along: Positions) -> Solution | str:
+    def _solve_or_explain(self, position: Position, forfeited: bool) -> Solution | str:
         try:
-            return self.solve(along)
+            return self.solve(position, forfeited)
         except TimeLimitError as error:
             return str(error)
 
@@ -193,17 +140,16 @@ class _Findings:
     """Filled in as the search goes, so that one that is stopped can say how far it got."""
 
     value: int | None = None
-    scores: dict[str, int] | None = None
+    action_values: Floats | None = None
     best: tuple[int, ...] | None = None
     line: tuple[int, ...] | None = None
 
     def search(self, solver: Solver, root: Positions, detail: str) -> None:
-        game, values = solver.game, solver.values(root)
+        values = solver.values(root)
         self.value = int(values[0])
         if detail == "all":
-            scores = solver.scores(root)[0]
-            actions = sorted(np.flatnonzero(game.legal(root)).tolist(), key=lambda a: -scores[a])
-            self.scores = {game.action_name(action): int(scores[action]) for action in actions}
+            self.action_values = np.where(solver.rules.legal(root), solver.scores(root), np.nan)[0]
+            self.action_values.flags.writeable = False
         if detail != "value":
             self.best = tuple(np.flatnonzero(solver.best_moves(root, values)).tolist())
             self.line = tuple(_principal_line(solver, root, values))
@@ -219,14 +165,15 @@ class _Findings:
 def _principal_line(solver: Solver, position: Positions, values: Ints) -> Iterator[int]:
     while not position[0, OVER]:
         yield (action := int(solver.best_moves(position, values).argmax()))
-        position, values = solver.game.after(position[0], action)[None], -values
+        position = solver.rules.step(position, np.array([action]), observe=False).positions
+        values = -values
 
 
 def _names(game: Game, actions: tuple[int, ...] | None) -> tuple[str, ...] | None:
-    return None if actions is None else tuple(map(game.action_name, actions))
+    return None if actions is None else tuple(map(game.notation.action_name, actions))
 
 
-def _winning_sums(game: Game) -> tuple[int, ...] | None:
-    if not isinstance(game, Race):
-        return None
-    return tuple(np.flatnonzero(winning_sums(game.goal, game.moves)).tolist())
+def _by_name(game: Game, values: Floats) -> dict[str, int]:
+    """The legal moves' values, best first."""
+    actions = sorted(np.flatnonzero(~np.isnan(values)).tolist(), key=lambda action: -values[action])
+    return {game.notation.action_name(action): int(values[action]) for action in actions}

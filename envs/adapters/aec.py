@@ -6,7 +6,8 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from sparring.core.errors import ResetNeededError, one_of
+from sparring.core.errors import ResetNeededError, SparringError
+from sparring.core.validation import brief, flag, one_of
 from sparring.envs.adapters.referee import (
     RENDER_FPS,
     RENDER_MODES,
@@ -14,18 +15,22 @@ from sparring.envs.adapters.referee import (
     Referee,
     as_action,
     binary_box,
+    reset_options,
 )
-from sparring.envs.rules import PLY, WAIT, Bytes, Game, Step
+from sparring.envs.arrays import PLY, WAIT, Bytes, Step
+from sparring.envs.game import Game
 
 PLAYERS = ("player_0", "player_1")
 
 
 class TwoPlayerEnv(AECEnv[str, Any, Any]):
+    _INSIDES = ("_game", "_referee", "_step", "_mover", "_last_action")  # Pickled by `_snapshot`.
+
     def __init__(
-        self, game: Game, name: str, *, on_illegal: str = "forfeit", render_mode: str | None = None
+        self, game: Game, *, on_illegal: str = "forfeit", render_mode: str | None = None
     ) -> None:
         self.metadata = {
-            "name": name,
+            "name": f"{game.spec.name.replace('-', '_')}_v0",
             "render_modes": list(RENDER_MODES),
             "render_fps": RENDER_FPS,
             "is_parallelizable": False,
@@ -49,16 +54,18 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         self._last_action = WAIT
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
-        return self.observation_spaces[agent]
+        return self.observation_spaces[one_of("agent", agent, PLAYERS)]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        return self.action_spaces[agent]
+        return self.action_spaces[one_of("agent", agent, PLAYERS)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start from `options["position"]`, or the start. The games have no chance to seed."""
-        written = (options or {}).get("position")
-        positions = self._game.start() if written is None else self._game.start_from(written)
-        self._step, self._last_action = self._game.observe(positions), WAIT
+        written, notation = reset_options(options).get("position"), self._game.notation
+        positions = self._game.rules.start()
+        if written is not None:
+            positions = notation.replay(notation.unfinished(written))[-1:]
+        self._step, self._last_action = self._game.rules.observe(positions), WAIT
         self.agent_selection = self._mover = PLAYERS[int(positions[0, PLY]) % 2]
         self.agents = list(PLAYERS)
         self.rewards = dict.fromkeys(PLAYERS, 0.0)
@@ -74,11 +81,15 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
             raise ResetNeededError("no game is in progress: call reset() before step()")
         mover = self._mover
         if mover is None:
+            if action is not None:
+                raise SparringError(
+                    f"the game is over, so the action must be None, not {brief(action)}"
+                )
             self._was_dead_step(action)
             return
         action = as_action(self._game, action)
         before = self._current.positions
-        step = self._game.step(before, np.array([action]))
+        step = self._game.rules.step(before, np.array([action]))
         other = PLAYERS[mover == PLAYERS[0]]
         if step.over[0]:
             if step.forfeits[0]:
@@ -97,16 +108,16 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
 
     def observe(self, agent: str) -> dict[str, Bytes]:
         step = self._current
-        if agent == self._mover:
+        if isinstance(agent, str) and agent == self._mover:
             return {"observation": step.observations[0].copy(), "action_mask": step.masks[0].copy()}
         on_turn = one_of("agent", agent, PLAYERS) == PLAYERS[int(step.positions[0, PLY]) % 2]
-        seen = step.observations if on_turn else self._game.observe_off_turn(step.positions)
+        seen = step.observations if on_turn else self._game.rules.observe_off_turn(step.positions)
         return {"observation": seen[0].copy(), "action_mask": np.zeros_like(step.masks[0])}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
             raise ResetNeededError("no game is in progress: call reset() before last()")
-        return super().last(observe)
+        return super().last(observe is True or flag("observe", observe))
 
     def state(self) -> Bytes:
         """The board as `player_0` observes it, flattened, then the player to move."""
@@ -118,6 +129,22 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
 
     def close(self) -> None:
         """Nothing is held open."""
+
+    def _snapshot(self) -> dict[str, Any]:
+        return {
+            "kind": "aec",
+            "game": self._game,
+            "settings": self._referee.settings(),
+            "warned": self._referee.warned,
+            "positions": None if self._step is None else self._step.positions,
+            "last_action": self._last_action,
+        }
+
+    def _resume(self, snapshot: dict[str, Any]) -> None:
+        self._referee.warned, self._last_action = snapshot["warned"], snapshot["last_action"]
+        if (positions := snapshot["positions"]) is not None:
+            self._step = self._game.rules.observe(positions)
+            self._mover = None if self._step.over[0] else PLAYERS[int(positions[0, PLY]) % 2]
 
     @property
     def _current(self) -> Step:

@@ -1,31 +1,28 @@
 """A batch of games between a learner and its opponents: the heart of the Gymnasium adapters.
 
 The single environment is a batch of one, which is why the two agree step for step. Methods return
-a new `Tables` and change nothing, so an error part-way leaves every game as it was.
+a new `EnvState` and change nothing, so an error part-way leaves every game as it was.
 """
 
-import copy
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
-from sparring.core.errors import SparringError, brief, one_of
+from sparring.core.errors import SparringError
 from sparring.core.jit import kernel
 from sparring.core.keys import Keys, Purpose, derive, mix, uniform
+from sparring.core.validation import brief, one_of
 from sparring.envs import playout
 from sparring.envs.adapters.referee import Referee, binary_box
-from sparring.envs.rules import (
+from sparring.envs.arrays import (
     OVER,
     WAIT,
     Actions,
-    Agent,
     Bytes,
     Flags,
-    Game,
     Ints,
     Position,
     Positions,
@@ -33,12 +30,14 @@ from sparring.envs.rules import (
     move_keys,
     players,
 )
+from sparring.envs.game import Game
+from sparring.envs.playout import Player
 
 SELF_PLAY = "self"
 SEATS = ("first", "second", "random")
 
 
-class Tables(NamedTuple):
+class EnvState(NamedTuple):
     """The games as the learner finds them."""
 
     step: Step  # Rewards are the learner's, and the observations are from its side.
@@ -50,7 +49,7 @@ class Episodes:
     def __init__(
         self,
         game: Game,
-        find_agent: Callable[[Game, object], Agent],
+        find_agent: Callable[[Game, object], Player],
         *,
         opponent: object = None,
         seat: str | None = None,
@@ -59,32 +58,32 @@ class Episodes:
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
     ) -> None:
-        self.game = game
+        self.game, self.rules = game, game.rules
         self.referee = Referee(game, on_illegal, render_mode)
-        self._start = game.start()[0]
+        self._start = game.rules.start()[0]
         self._find_agent = find_agent
-        self._seat = None if seat is None else one_of("seat", seat, SEATS)
-        self._opening_moves = playout.check_opening(game, opening_moves)
-        self._dict_keys = None if dict_keys is None else _two_names(dict_keys)
-        self._opponents: list[Agent] = []
-        self.set_opponent(game.default_opponent if opponent is None else opponent)
+        self.seat = None if seat is None else one_of("seat", seat, SEATS)
+        self.opening_moves = playout.check_opening(game.rules, opening_moves)
+        self.dict_keys = None if dict_keys is None else _two_names(dict_keys)
+        self.opponents: list[Player] = []
+        self.set_opponent(game.spec.default_opponent if opponent is None else opponent)
 
     def observation_space(self) -> spaces.Space[Any]:
         board = binary_box(*self.game.observation_shape)
-        if self._dict_keys is None:
+        if self.dict_keys is None:
             return board
         mask = binary_box(self.game.action_count)
-        return spaces.Dict(dict(zip(self._dict_keys, (board, mask), strict=True)))
+        return spaces.Dict(dict(zip(self.dict_keys, (board, mask), strict=True)))
 
     def package(self, observations: Bytes, masks: Bytes) -> Any:
         """What the learner is handed as its observation."""
-        if self._dict_keys is None:
+        if self.dict_keys is None:
             return observations
-        return dict(zip(self._dict_keys, (observations, masks.copy()), strict=True))
+        return dict(zip(self.dict_keys, (observations, masks.copy()), strict=True))
 
     def set_opponent(self, opponent: object) -> None:
         listed = list(opponent) if isinstance(opponent, list | tuple) else [opponent]
-        plays_itself = SELF_PLAY in listed
+        plays_itself = any(map(is_self_play, listed))
         if not listed:
             raise SparringError("the list of opponents is empty")
         if plays_itself and len(listed) > 1:
@@ -94,53 +93,73 @@ class Episodes:
             )
         opponents = [] if plays_itself else [self._find_agent(self.game, each) for each in listed]
         self._check_learner_gets_a_turn(opponents)
-        self._opponents = opponents
+        self.opponents = opponents
 
-    def copyable(self, spec: EnvSpec | None) -> EnvSpec | None:
-        """A spec holds the opponent as it was given, and a trained model cannot be copied."""
-        if spec is None or isinstance(spec.kwargs.get("opponent"), str | None):
-            return spec
-        spec = copy.copy(spec)
-        spec.kwargs = spec.kwargs | {"opponent": self._opponents or SELF_PLAY}
-        return spec
+    def snapshot(self, state: EnvState | None) -> dict[str, Any]:
+        """The settings and the games, as plain data but for the game and the opponents."""
+        settings = {
+            "seat": self.seat,
+            "opening_moves": self.opening_moves,
+            "dict_keys": self.dict_keys,
+        }
+        return {
+            "game": self.game,
+            "opponents": self.opponents,
+            "settings": settings | self.referee.settings(),
+            "warned": self.referee.warned,
+            "games": state
+            and {
+                "positions": state.step.positions,
+                "forfeits": state.step.forfeits,
+                "keys": state.keys,
+                "last_actions": state.last_actions,
+            },
+        }
 
-    def begin(self, keys: Keys, position: object = None) -> Tables:
+    def resume(self, snapshot: dict[str, Any]) -> EnvState | None:
+        self.referee.warned = snapshot["warned"]
+        if (games := snapshot["games"]) is None:
+            return None
+        step = self.rules.observe(games["positions"])._replace(forfeits=games["forfeits"])
+        return EnvState(step, games["keys"], games["last_actions"])
+
+    def begin(self, keys: Keys, position: object = None) -> EnvState:
         """New games, from the start or from a written position."""
         positions, keys, last_actions = self._deal(keys, position)
-        return Tables(self.game.observe(positions), keys, last_actions)
+        return EnvState(self.rules.observe(positions), keys, last_actions)
 
-    def restart(self, tables: Tables, rows: Ints, keys: Keys, position: object = None) -> Tables:
+    def restart(self, state: EnvState, rows: Ints, keys: Keys, position: object = None) -> EnvState:
         """New games in some rows; the others stand as they are."""
-        positions, all_keys = tables.step.positions.copy(), tables.keys.copy()
-        last_actions = np.where(tables.step.forfeits, WAIT, tables.last_actions)
+        positions, all_keys = state.step.positions.copy(), state.keys.copy()
+        last_actions = np.where(state.step.forfeits, WAIT, state.last_actions)
         positions[rows], all_keys[rows], last_actions[rows] = self._deal(keys, position)
-        return Tables(self.game.observe(positions), all_keys, last_actions)
+        return EnvState(self.rules.observe(positions), all_keys, last_actions)
 
-    def advance(self, tables: Tables, given: NDArray[np.integer]) -> Tables:
+    def advance(self, state: EnvState, given: NDArray[np.integer]) -> EnvState:
         """Play the learner's actions and the replies. Finished games begin anew instead."""
-        positions, keys = tables.step.positions.copy(), tables.keys.copy()
+        positions, keys = state.step.positions.copy(), state.keys.copy()
         actions, count = given.astype(np.int64), self.game.action_count
         if (row := _renew(self._start, count, positions, keys, actions)) >= 0:
             raise SparringError(f"actions[{row}] is {given[row]}, outside 0 to {count - 1}")
-        if not self._opponents and not self._opening_moves:
-            return Tables(self._play(positions, actions, "the learner", True), keys, actions)
+        if not self.opponents and not self.opening_moves:
+            return EnvState(self._play(positions, actions, "the learner", True), keys, actions)
 
-        last_actions, renewed = actions.copy(), tables.step.over.nonzero()[0]
+        last_actions, renewed = actions.copy(), state.step.over.nonzero()[0]
         if len(renewed):
             positions[renewed], keys[renewed], last_actions[renewed] = self._deal(keys[renewed])
-        step = self._play(positions, actions, "the learner", observe=not self._opponents)
-        if self._opponents:
+        step = self._play(positions, actions, "the learner", observe=not self.opponents)
+        if self.opponents:
             # A game that has just ended ignores its action here, and hands the turn back.
-            rows, own = (~(step.over | tables.step.over)).nonzero()[0], step
-            replies = _ask(self._opponents, own.positions.take(rows, axis=0), keys[rows])
+            rows, own = (~(step.over | state.step.over)).nonzero()[0], step
+            replies = _ask(self.opponents, own.positions.take(rows, axis=0), keys[rows])
             actions[rows] = last_actions[rows] = replies
             step = self._play(own.positions, actions, "the opponent", observe=True)
             np.subtract(own.rewards, step.rewards, out=step.rewards)
             np.logical_or(own.forfeits, step.forfeits, out=step.forfeits)
-        return Tables(step, keys, last_actions)
+        return EnvState(step, keys, last_actions)
 
     def _play(self, positions: Positions, actions: Actions, who: str, observe: bool) -> Step:
-        step = self.game.step(positions, actions, observe=observe)
+        step = self.rules.step(positions, actions, observe=observe)
         if np.count_nonzero(step.forfeits):
             row = step.forfeits.argmax()
             self.referee.object_to(positions[row], int(actions[row]), who)
@@ -148,7 +167,7 @@ class Episodes:
 
     def _deal(self, keys: Keys, position: object = None) -> tuple[Positions, Keys, Actions]:
         """Unfinished games with the learner to move. Any that end too soon are dealt again."""
-        positions, last_actions = self._try_deal(self._opponents, keys, position)
+        positions, last_actions = self._try_deal(self.opponents, keys, position)
         for _ in range(playout.MAX_DRAWS):
             again = positions[:, OVER].nonzero()[0]
             if not len(again):
@@ -156,33 +175,35 @@ class Episodes:
             keys = keys.copy()
             keys[again] = derive(keys[again], Purpose.REDRAW)
             positions[again], last_actions[again] = self._try_deal(
-                self._opponents, keys[again], position
+                self.opponents, keys[again], position
             )
         raise self._never_a_turn()
 
     def _try_deal(
-        self, opponents: list[Agent], keys: Keys, position: object
+        self, opponents: list[Player], keys: Keys, position: object
     ) -> tuple[Positions, Actions]:
         last_actions = np.full(len(keys), WAIT)
-        seat = self._seat or self.game.default_seat
+        seat = self.seat or self.game.spec.default_seat
         if position is not None:
-            positions = self.game.start_from(position).repeat(len(keys), axis=0)
-            seat = self._seat or SEATS[players(positions)[0]]
-        elif self._opening_moves:
-            positions, moves = playout.random_openings(self.game, keys, self._opening_moves)
+            positions = self.game.notation.replay(self.game.notation.unfinished(position))[
+                -1:
+            ].repeat(len(keys), axis=0)
+            seat = self.seat or SEATS[players(positions)[0]]
+        elif self.opening_moves:
+            positions, moves = playout.random_openings(self.rules, keys, self.opening_moves)
             last_actions = moves[:, -1].copy()
         else:
-            positions = self.game.start(len(keys))
+            positions = self.rules.start(len(keys))
         if opponents:
             rows = (players(positions) != seats_for(seat, keys)).nonzero()[0]
             last_actions[rows] = actions = _ask(opponents, positions[rows], keys[rows])
             positions[rows] = self._play(positions[rows], actions, "the opponent", False).positions
         return positions, last_actions
 
-    def _check_learner_gets_a_turn(self, opponents: list[Agent]) -> None:
+    def _check_learner_gets_a_turn(self, opponents: list[Player]) -> None:
         keys = playout.trial_keys()
         # Opponents are only troubled for a trial if a game can end that early at all.
-        if playout.play_randomly(self.game, keys, self._opening_moves + 1)[0][:, OVER].any():
+        if playout.play_randomly(self.rules, keys, self.opening_moves + 1)[0][:, OVER].any():
             positions, _ = self._try_deal(opponents, keys, None)
             if (positions[:, OVER] == 0).sum() < playout.TRIAL_SURVIVORS:
                 raise self._never_a_turn()
@@ -212,6 +233,10 @@ def _renew(
     return -1
 
 
+def is_self_play(opponent: object) -> bool:
+    return isinstance(opponent, str) and opponent == SELF_PLAY
+
+
 def seats_for(seat: str, keys: Keys) -> Flags:
     """Whether the learner is the second player, in each game."""
     return uniform(keys, Purpose.SEAT) < {"first": 0, "second": 1, "random": 0.5}[seat]
@@ -221,12 +246,12 @@ def next_keys(keys: Keys) -> Keys:
     return derive(keys, Purpose.NEXT_GAME)
 
 
-def last_move(tables: Tables, row: int) -> int:
+def last_move(state: EnvState, row: int) -> int:
     """The move to mark in a picture: none after a forfeit."""
-    return WAIT if tables.step.forfeits[row] else int(tables.last_actions[row])
+    return WAIT if state.step.forfeits[row] else int(state.last_actions[row])
 
 
-def _ask(opponents: list[Agent], positions: Positions, keys: Keys) -> Actions:
+def _ask(opponents: list[Player], positions: Positions, keys: Keys) -> Actions:
     """Each game's opponent's move. A game's key says which opponent is its own."""
     ply_keys = move_keys(keys, positions)
     if len(opponents) == 1 and len(keys):

@@ -2,14 +2,17 @@
 
 import operator
 import warnings
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from sparring.core.errors import IllegalMoveError, SparringError, brief, one_of
-from sparring.envs.rules import Game, Position
+from sparring.core.errors import IllegalMoveError, SparringError
+from sparring.core.validation import brief, one_of
+from sparring.envs.arrays import Position
+from sparring.envs.game import Game
 
 Frame: TypeAlias = str | NDArray[np.uint8] | None
 
@@ -34,34 +37,45 @@ def as_action(game: Game, action: Any) -> int:
     )
 
 
+def reset_options(options: object) -> Mapping[str, Any]:
+    if options is None or isinstance(options, Mapping):
+        return options or {}
+    raise SparringError(f"options must be a dict, not {brief(options)}")
+
+
 class Referee:
     def __init__(self, game: Game, on_illegal: str, render_mode: str | None) -> None:
         self._game = game
-        self._raises = one_of("on_illegal", on_illegal, ("forfeit", "raise")) == "raise"
-        self._warned = False
-        self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
+        self.on_illegal = one_of("on_illegal", on_illegal, ("forfeit", "raise"))
+        self.warned = False
+        self.render_mode = (
+            None if render_mode is None else one_of("render_mode", render_mode, RENDER_MODES)
+        )
+
+    def settings(self) -> dict[str, Any]:
+        return {"on_illegal": self.on_illegal, "render_mode": self.render_mode}
 
     def object_to(self, position: Position, action: int, offender: str) -> None:
         """Raise for an illegal move, or let it forfeit, with a warning the first time."""
-        if self._warned:
+        if self.warned:
             return
-        complaint = f"{offender}: {self._game.explain_illegal(position, action)}"
-        if self._raises:
+        complaint = f"{offender}: {self._game.notation.explain_illegal(position, action)}"
+        if self.on_illegal == "raise":
             raise IllegalMoveError(complaint)
         warnings.warn(
             f"{complaint}. An illegal move forfeits the game, so choose with the action mask. "
             'This warning is given once; on_illegal="raise" makes it an error.',
             stacklevel=3,
         )
-        self._warned = True
+        self.warned = True
 
     def render(self, position: Position, last_action: int) -> Frame:
         if self.render_mode == "rgb_array":
-            return np.array(self._game.picture(position, last_action))
+            return np.array(self._game.renderer.picture(position, last_action))
         if self.render_mode == "ansi":
-            return self._game.text(position)
+            return self._game.renderer.text(position)
         if self.render_mode == "human":
-            print(self._game.text(position), end="\n\n")
+            print(self._game.renderer.text(position), end="\n\n")
         else:
             warnings.warn("render() draws nothing: no render_mode was given", stacklevel=3)
         return None

@@ -8,12 +8,13 @@ from gymnasium import spaces
 
 from sparring.core.errors import ResetNeededError
 from sparring.core.keys import seed_keys
-from sparring.envs.adapters.episodes import Episodes, Tables, last_move, next_keys
-from sparring.envs.adapters.referee import RENDER_FPS, RENDER_MODES, as_action
-from sparring.envs.rules import PLY, Flags
+from sparring.envs.adapters.episodes import EnvState, Episodes, last_move, next_keys
+from sparring.envs.adapters.referee import RENDER_FPS, RENDER_MODES, as_action, reset_options
+from sparring.envs.arrays import PLY, Flags
 
 
 class LearnerEnv(gymnasium.Env[Any, Any]):
+    _INSIDES = ("_episodes", "_state")  # Pickled by `_snapshot`.
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(self, episodes: Episodes) -> None:
@@ -21,28 +22,28 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         self.action_space = spaces.Discrete(episodes.game.action_count)
         self.render_mode = episodes.referee.render_mode
         self._episodes = episodes
-        self._tables: Tables | None = None
+        self._state: EnvState | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
             keys = seed_keys([seed])
-        elif self._tables is None:
+        elif self._state is None:
             keys = seed_keys([int(self.np_random.integers(2**63))])
         else:
-            keys = next_keys(self._tables.keys)
-        tables = self._episodes.begin(keys, (options or {}).get("position"))
+            keys = next_keys(self._state.keys)
+        state = self._episodes.begin(keys, reset_options(options).get("position"))
         super().reset(seed=None if seed is None else int(seed))
-        return self._show(tables)
+        return self._show(state)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._current.step.over[0]:
             raise ResetNeededError("the game is over: call reset() before step()")
         actions = np.array([as_action(self._episodes.game, action)])
-        tables = self._episodes.advance(self._current, actions)
-        observation, info = self._show(tables)
-        return observation, float(tables.step.rewards[0]), bool(tables.step.over[0]), False, info
+        state = self._episodes.advance(self._current, actions)
+        observation, info = self._show(state)
+        return observation, float(state.step.rewards[0]), bool(state.step.over[0]), False, info
 
     def action_masks(self) -> Flags:
         """Which actions are legal; all of them once the game is over."""
@@ -54,14 +55,17 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         self._episodes.set_opponent(opponent)
 
     def render(self) -> Any:
-        tables = self._current
-        return self._episodes.referee.render(tables.step.positions[0], last_move(tables, 0))
+        state = self._current
+        return self._episodes.referee.render(state.step.positions[0], last_move(state, 0))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"spec": self._episodes.copyable(self.spec)}
+    def _snapshot(self) -> dict[str, Any]:
+        return self._episodes.snapshot(self._state) | {"kind": "single"}
 
-    def _show(self, tables: Tables) -> tuple[Any, dict[str, Any]]:
-        self._tables, step = tables, tables.step
+    def _resume(self, snapshot: dict[str, Any]) -> None:
+        self._state = self._episodes.resume(snapshot)
+
+    def _show(self, state: EnvState) -> tuple[Any, dict[str, Any]]:
+        self._state, step = state, state.step
         if self.render_mode == "human":
             self.render()
         info = {
@@ -72,7 +76,7 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         return self._episodes.package(step.observations[0], step.masks[0]), info
 
     @property
-    def _current(self) -> Tables:
-        if self._tables is None:
+    def _current(self) -> EnvState:
+        if self._state is None:
             raise ResetNeededError("no game is in progress: call reset() first")
-        return self._tables
+        return self._state

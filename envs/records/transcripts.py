@@ -1,19 +1,23 @@
 """Files of positions and games, one to a line: read as people save them, and written."""
 
 import codecs
+import dataclasses
 import io
 import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
-import numpy as np
+from sparring.core.errors import PositionError, SparringError
+from sparring.core.validation import brief
+from sparring.envs import lines
+from sparring.envs.arrays import RESIGN
+from sparring.envs.game import Game
+from sparring.envs.records.record import GameRecord
 
-from sparring.benchmarks.results import PlayedGame
-from sparring.core.errors import PositionError, SparringError, brief
-from sparring.envs import notation as transcripts
-from sparring.envs.rules import Game, Positions
+Kept = TypeVar("Kept")
 
 FORMAT = 1
 MAX_BYTES = 256 << 20
@@ -30,65 +34,71 @@ _BYTE_ORDER_MARKS = {
 
 
 @dataclass(frozen=True)
-class PositionFile:
-    lines: list[tuple[int, Positions]]  # Each line's number, and the positions kept from it.
+class PositionFile(Generic[Kept]):
+    lines: list[tuple[int, Kept]]  # Each line's number, and what was kept from it.
     skipped: tuple[str, ...]  # What was passed over, in words.
 
 
-def read(game: Game, path: Path, keep: Callable[[Positions], Positions]) -> PositionFile:
-    """Read a whole file. `keep` picks from the positions along each line, or refuses them."""
-    lines, titles, blanks, comments = [], [], 0, 0
+def read(game: Game, path: Path, keep: Callable[[GameRecord], Kept]) -> PositionFile[Kept]:
+    """Read a whole file. `keep` takes what is wanted from each line's game, or refuses it."""
+    kept, titles, blanks, comments = [], [], 0, 0
     for number, text in _numbered_lines(path):
         try:
-            if transcripts.split_ending(transcripts.tidy(text))[1] or game.resembles_position(text):
-                lines.append((number, keep(_read_line(game, text))))
-            elif transcripts.tidy(text):
+            if lines.split_ending(lines.tidy(text))[1] or game.notation.resembles_position(text):
+                kept.append((number, keep(_read_line(game, text))))
+            elif lines.tidy(text):
                 titles.append(f"line {number} as a title: {brief(text.strip())}")
-            elif transcripts.COMMENT.search(text):
+            elif lines.COMMENT.search(text):
                 _check_header(game, text)
                 comments += 1
             else:
                 blanks += 1
         except SparringError as error:
             raise PositionError(f"{path}, line {number}: {error}") from None
-    if not lines:
+    if not kept:
         raise PositionError(
             f"{path} holds no positions of {game.name}"
             + "".join(f" (skipped {t})" for t in titles[:1])
         )
     counts = {"more title": len(titles) - _TITLES_SHOWN, "comment": comments, "blank": blanks}
     skipped = [f"{n} {kind} line{'s' if n > 1 else ''}" for kind, n in counts.items() if n > 0]
-    return PositionFile(lines, (*titles[:_TITLES_SHOWN], *skipped))
+    return PositionFile(kept, (*titles[:_TITLES_SHOWN], *skipped))
 
 
 def header(game: Game) -> str:
     return f"# sparring transcripts, format {FORMAT}, game {game.name}\n"
 
 
-def line_for(game: Game, played: PlayedGame) -> str:
+def line_for(game: Game, played: GameRecord) -> str:
     """A game's moves, then its score or forfeit, then a comment that names the players."""
-    actions = list(played.actions)
     # JSON quoting keeps a name on one line.
     comment = " vs ".join(json.dumps(name[:200], ensure_ascii=False) for name in played.players)
     ending = "" if played.discs is None else "{}-{}".format(*played.discs)
     if played.forfeit:
-        ending = transcripts.FORFEIT
-        comment += f", illegal move {game.action_name(actions.pop())}"
-    line = " ".join(filter(None, [game.transcript(actions), ending, "#", comment]))
-    if len(line) > transcripts.LONGEST_LINE:
+        ending = lines.FORFEIT
+        last = played.actions[-1]
+        comment += (
+            ", resigned" if last == RESIGN else f", illegal move {game.notation.action_name(last)}"
+        )
+    line = " ".join(
+        filter(None, [game.notation.transcript(played.legal_actions), ending, "#", comment])
+    )
+    if len(line) > lines.LONGEST_LINE:
         raise SparringError(
             f"game {played.number} is too long to record: "
-            f"a line holds {transcripts.LONGEST_LINE:,} characters"
+            f"a line holds {lines.LONGEST_LINE:,} characters"
         )
     return line + "\n"
 
 
-def _read_line(game: Game, text: str) -> Positions:
-    along = game.read(text)
-    # A transcript that stops before a forced pass means the same as one that writes it.
-    if len(along) > 1 and (passing := game.forced_pass(along[-1])) is not None:
-        return np.vstack([along, game.after(along[-1], passing)])
-    return along
+def _read_line(game: Game, text: str) -> GameRecord:
+    record = game.notation.read(text)
+    if record.actions and not record.finished:
+        # A transcript that stops before a forced pass means the same as one that writes it.
+        passing = game.rules.forced_pass(game.notation.replay(record)[-1])
+        if passing is not None:
+            return dataclasses.replace(record, actions=(*record.actions, passing))
+    return record
 
 
 def _check_header(game: Game, text: str) -> None:
@@ -103,9 +113,9 @@ def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     text = _decode(path)
     # Lengths first, so that a file is refused before the slow work of replaying it.
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if len(line.removesuffix("\n")) > transcripts.LONGEST_LINE:
+        if len(line.removesuffix("\n")) > lines.LONGEST_LINE:
             raise PositionError(
-                f"{path}, line {number}: longer than {transcripts.LONGEST_LINE:,} characters"
+                f"{path}, line {number}: longer than {lines.LONGEST_LINE:,} characters"
             )
     return enumerate(io.StringIO(text, newline=None), 1)
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from sparring.core.intrinsics import bits_to_bytes, bits_to_words, popcount, store
 from sparring.core.jit import inline, kernel
 from sparring.core.keys import Keys
+from sparring.envs.arrays import OVER, PLY, WAIT, Actions, Bytes, Flags, Floats, Ints, Positions
 from sparring.envs.reversegam.bitboards import (
     EVERY,
     NONE,
@@ -18,7 +19,6 @@ from sparring.envs.reversegam.bitboards import (
     play,
     random_square,
 )
-from sparring.envs.rules import OVER, PLY, WAIT, Actions, Bytes, Flags, Floats, Ints, Positions
 
 OWN, OTHER, MOVES = 2, 3, 4
 """The columns of a position: the discs of the side to move, the other's, and its legal moves."""
@@ -54,7 +54,7 @@ def advance(
     observations: Bytes,
     masks: Bytes,
 ) -> None:
-    """`Game._advance`. `squares` holds each action's square, and `PASS` for the last."""
+    """`PackedRules._advance`. `squares` holds each action's square, and `PASS` for the last."""
     cells, board = len(squares) - 1, board_of(squares)
     # Three short loops over a block that stays in the cache, rather than one long one, let the
     # processor work on several games at once.

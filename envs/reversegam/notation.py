@@ -1,25 +1,24 @@
 """Reading Reversegam as people write it: transcripts (`f5d6c3`) and OBF lines (`--XO-... X`)."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from sparring.core.errors import PositionError, brief
-from sparring.envs import notation as transcripts
-from sparring.envs.reversegam.kernels import MOVES
-from sparring.envs.rules import OVER, Positions
-
-if TYPE_CHECKING:
-    from sparring.envs.reversegam.rules import Reversegam
+from sparring.core.errors import PositionError
+from sparring.core.validation import brief
+from sparring.envs import lines
+from sparring.envs.arrays import PLY, Position
+from sparring.envs.notation import Notation
+from sparring.envs.records.record import GameRecord
+from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.envs.reversegam.rules import Reversegam
 
 COLUMNS = "abcdefgh"
 _BLACK, _WHITE, _EMPTY = "x*b", "ow", "-."
 _CELL = f"[{re.escape(_BLACK + _WHITE + _EMPTY)}]"
 _PASSES = ("pass", "pa", "ps", "--")
-_GAP = f"[{transcripts.SEPARATORS}]"
+_GAP = f"[{lines.SEPARATORS}]"
 
 _BANNER = re.compile(r"([-*=.])\1* ?(?:[\w ,:']*[^\Wxobw]{3}[\w ,:']*\1+)?")  # --- Round 2 ---
 _DIAGRAM_TAIL = re.compile(rf"(?:{_GAP}+(?:to move|(?:\w\w:)?[+-]?\d+))*")
@@ -38,30 +37,74 @@ _SIGNS_OF_PLAY = re.compile(
 )
 
 
-def read(game: Reversegam, text: str) -> Positions:
-    text = transcripts.tidy(text)
-    if _is_diagram(text):
-        return _read_diagram(game, text)
-    return _read_transcript(game, text)
+class ReversegamNotation(Notation):
+    rules: Reversegam
+    sides = ("X", "O")
 
+    def action_name(self, action: int) -> str:
+        row, column = divmod(action, self.rules.columns)
+        return "pass" if action == self.rules.pass_action else f"{COLUMNS[column]}{row + 1}"
 
-def resembles_position(text: str) -> bool:
-    text = transcripts.tidy(text)
-    return bool(_SIGNS_OF_PLAY.search(text)) or (_is_diagram(text) and not _BANNER.fullmatch(text))
+    def read_action(self, text: str) -> int:
+        """`d3`, the book's column and row digits `43`, or a pass."""
+        name, rules = re.sub(r"[\s,]", "", text.lower()), self.rules
+        if name in _PASSES:
+            return rules.pass_action
+        if re.fullmatch("[a-h1-8][1-8]", name):
+            column = int(name[0]) - 1 if name[0].isdigit() else COLUMNS.index(name[0])
+            row = int(name[1]) - 1
+            if row < rules.rows and column < rules.columns:
+                return row * rules.columns + column
+        last = self.action_name(rules.cells - 1)
+        raise PositionError(f"{brief(text)} is not a square from a1 to {last}")
 
+    def cells(self, position: Position, empty: str = "-", legal: str = "-") -> str:
+        """One character for each square, from a1 along the rows."""
+        player = int(position[PLY]) % 2
+        own, other, moves = (int(position[column]) for column in (OWN, OTHER, MOVES))
+        marks = [(own, self.sides[player]), (other, self.sides[1 - player]), (moves, legal)]
+        return "".join(
+            next((mark for bits, mark in marks if bits >> square & 1), empty)
+            for square in self.rules.squares[:-1].tolist()
+        )
 
-def read_action(game: Reversegam, text: str) -> int:
-    """`d3`, the book's column and row digits `43`, or a pass."""
-    name = re.sub(r"[\s,]", "", text.lower())
-    if name in _PASSES:
-        return game.pass_action
-    if re.fullmatch("[a-h1-8][1-8]", name):
-        column = int(name[0]) - 1 if name[0].isdigit() else COLUMNS.index(name[0])
-        row = int(name[1]) - 1
-        if row < game.rows and column < game.columns:
-            return row * game.columns + column
-    last = game.action_name(game.cells - 1)
-    raise PositionError(f"{brief(text)} is not a square from a1 to {last}")
+    def format(self, position: Position) -> str:
+        return f"{self.cells(position)} {self.sides[int(position[PLY]) % 2]}"
+
+    def transcript(self, actions: Sequence[int]) -> str:
+        return "".join(self.action_name(a) for a in actions if a != self.rules.pass_action)
+
+    def read(self, text: str) -> GameRecord:
+        text = lines.tidy(text)
+        if _is_diagram(text):
+            return self.record([], self.format(self.set_up(text)))
+        written, forfeit = lines.split_ending(text)
+        return self.record(self._moves(written), forfeit=forfeit, infer_passes=True)
+
+    def set_up(self, formatted: str) -> Position:
+        marks = _read_marks(formatted.lower(), self.rules.cells)
+        player = int(marks[-1] in _WHITE)
+        discs = self.rules.pack(
+            np.array([[m in side for m in marks[:-1]] for side in (_BLACK, _WHITE)])
+        )
+        position: Position = self.rules.at(discs[[player]], discs[[1 - player]], player)[0]
+        return position
+
+    def resembles_position(self, text: str) -> bool:
+        text = lines.tidy(text)
+        return bool(_SIGNS_OF_PLAY.search(text)) or (
+            _is_diagram(text) and not _BANNER.fullmatch(text)
+        )
+
+    def _moves(self, written: str) -> Iterator[int]:
+        end = count = 0
+        while token := _MOVE.match(written, end):
+            end, count = token.end(), count + 1
+            yield self.read_action(token["move"])
+        if end < len(written) and not (count and _TRAILING_COUNTS.fullmatch(written, end)):
+            raise PositionError(
+                f"move {count + 1}: cannot read {brief(written[end:].strip()[:20])}"
+            )
 
 
 def _is_diagram(text: str) -> bool:
@@ -70,45 +113,23 @@ def _is_diagram(text: str) -> bool:
     return len(start) >= 4 and len(re.findall(_CELL, start)) >= 0.75 * len(start)
 
 
-def _read_diagram(game: Reversegam, text: str) -> Positions:
-    head = transcripts.split_ending(text.partition(";")[0].strip())[0]
+def _read_marks(text: str, cells: int) -> str:
+    """A mark for each cell, then one for the side to move."""
+    head = lines.split_ending(text.partition(";")[0].strip())[0]
     head = head.replace("black", "x").replace("white", "o")
     marks, end = "", 0
-    for word in re.finditer(rf"[^/{transcripts.SEPARATORS}]+", head):
-        if len(marks) > game.cells or (marks and word[0][-1].isdigit()):
+    for word in re.finditer(rf"[^/{lines.SEPARATORS}]+", head):
+        if len(marks) > cells or (marks and word[0][-1].isdigit()):
             break
         if stranger := re.sub(_CELL, "", word[0]):
             raise PositionError(f"{stranger[0]!r} is not a cell: write X, O or -")
         marks, end = marks + word[0], word.end()
-    if len(marks) != game.cells + 1:
+    if len(marks) != cells + 1:
         raise PositionError(
-            f"expected {game.cells} cells and the side to move, but found {len(marks)} marks in all"
+            f"expected {cells} cells and the side to move, but found {len(marks)} marks in all"
         )
     if marks[-1] in _EMPTY:
         raise PositionError(f"the side to move must be X or O, not {marks[-1]!r}")
     if not _DIAGRAM_TAIL.fullmatch(head, end):
         raise PositionError(f"cannot read {brief(head[end:].strip())} after the side to move")
-    player = int(marks[-1] in _WHITE)
-    discs = game.pack(np.array([[m in side for m in marks[:-1]] for side in (_BLACK, _WHITE)]))
-    return game.at(discs[[player]], discs[[1 - player]], player)
-
-
-def _read_transcript(game: Reversegam, text: str) -> Positions:
-    written, forfeited = transcripts.split_ending(text)
-    line, end, number = list(game.start()), 0, 0
-
-    def play_omitted_pass() -> None:
-        if not line[-1][MOVES] and not line[-1][OVER]:
-            line.append(game.after(line[-1], game.pass_action))
-
-    while token := _MOVE.match(written, end):
-        end, number = token.end(), number + 1
-        action = read_action(game, token["move"])
-        if action != game.pass_action:
-            play_omitted_pass()
-        elif line[-1][OVER]:
-            continue  # Some programs close a game with passes.
-        transcripts.play_written(game, line, action, number)
-    if end < len(written) and not (number and _TRAILING_COUNTS.fullmatch(written, end)):
-        raise PositionError(f"move {number + 1}: cannot read {brief(written[end:].strip()[:20])}")
-    return transcripts.finish(line, forfeited)
+    return marks

@@ -1,49 +1,34 @@
-"""Reversegam as a `Game`, on a board of any even size up to 8×8."""
+"""The rules of Reversegam, on a board of any even size up to 8×8."""
 
 import functools
-from typing import TypeAlias
+from collections.abc import Iterator
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL.Image import Image
 
-from sparring.core.errors import PositionError
 from sparring.core.keys import Keys
-from sparring.envs.reversegam import kernels, notation
-from sparring.envs.reversegam import rendering as views
+from sparring.envs.arrays import PLY, Actions, Bytes, Flags, Ints, Positions, Step, players
+from sparring.envs.reversegam import kernels
 from sparring.envs.reversegam.bitboards import PASS, bitboard
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN, WIDTH
-from sparring.envs.rules import (
-    PLY,
-    WAIT,
-    Actions,
-    Bytes,
-    Flags,
-    Game,
-    Ints,
-    Position,
-    Positions,
-    Step,
-    explore,
-    players,
-)
+from sparring.envs.rules import PackedRules
 
 Bitboards: TypeAlias = NDArray[np.uint64]
 
 _LISTABLE_CELLS = 16
 
 
-class Reversegam(Game):
+class Reversegam(PackedRules):
     """Positions are `(PLY, OVER, OWN, OTHER, MOVES)`. The last action passes."""
 
-    sides = ("X", "O")
-    default_opponent = "corner-best"
     pass_action: int
 
     def __init__(self, rows: int = 8, columns: int = 8) -> None:
         self.rows, self.columns = rows, columns
         self.cells = self.max_margin = self.pass_action = rows * columns
         self.name = "reversegam" if self.cells == 64 else f"reversegam-{rows}x{columns}"
+        self.max_plies = 2 * (self.cells - 4)  # A pass is always followed by a move.
         self.action_count = self.cells + 1
         self.observation_shape = (rows, columns, 2)
 
@@ -56,8 +41,6 @@ class Reversegam(Game):
         self.edges = self.board ^ bitboard(
             [(r, c) for r, c in grid if 0 < r < rows - 1 and 0 < c < columns - 1]
         )
-
-    # Rules
 
     def at(self, own: Bitboards, other: Bitboards, player: int = 0) -> Positions:
         """The positions with these discs."""
@@ -82,9 +65,7 @@ class Reversegam(Game):
     def from_observations(self, observations: Bytes) -> Positions:
         planes = observations.reshape(len(observations), self.cells, 2) != 0
         own, other = self.pack(planes[..., 0]), self.pack(planes[..., 1])
-        if (own & other).any():
-            raise PositionError("an observation has both sides' discs on one square")
-        return self.at(own, other)
+        return self.at(own, other & ~own)
 
     def margins(self, finished: Positions) -> Ints:
         out = np.empty(len(finished), np.int64)
@@ -103,8 +84,9 @@ class Reversegam(Game):
     def random_actions(self, positions: Positions, keys: Keys) -> Actions:
         return self.pick(positions[:, MOVES].copy(), keys)
 
+    @functools.cached_property
     def reachable(self) -> Positions | None:
-        return explore(self) if self.cells <= _LISTABLE_CELLS else None
+        return super().reachable if self.cells <= _LISTABLE_CELLS else None
 
     # Bitboards and actions
 
@@ -130,29 +112,13 @@ class Reversegam(Game):
         turned = [image.T for image in mirrored] if self.rows == self.columns else []
         return [image.ravel() for image in mirrored + turned]
 
-    # Notation and drawing
-
-    def read(self, text: str) -> Positions:
-        return notation.read(self, text)
-
-    def resembles_position(self, text: str) -> bool:
-        return notation.resembles_position(text)
-
-    def format(self, position: Position) -> str:
-        return f"{views.cells(self, position)} {self.sides[int(position[PLY]) % 2]}"
-
-    def transcript(self, actions: list[int]) -> str:
-        return "".join(self.action_name(a) for a in actions if a != self.pass_action)
-
-    def action_name(self, action: int) -> str:
-        row, column = divmod(action, self.columns)
-        return "pass" if action == self.pass_action else f"{notation.COLUMNS[column]}{row + 1}"
-
-    def read_action(self, text: str) -> int:
-        return notation.read_action(self, text)
-
-    def text(self, position: Position, *, hints: bool = False) -> str:
-        return views.text(self, position, hints)
-
-    def picture(self, position: Position, last_action: int = WAIT) -> Image:
-        return views.picture(self, position, last_action)
+    def symmetric_copies(
+        self, observations: NDArray[Any], policies: NDArray[Any]
+    ) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+        flat = observations.reshape(len(observations), self.cells, 2)
+        for cells in self.symmetries():
+            actions = [*cells.tolist(), self.pass_action]
+            yield (
+                flat.take(cells, axis=1).reshape(observations.shape),
+                policies.take(actions, axis=1),
+            )

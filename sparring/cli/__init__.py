@@ -10,11 +10,7 @@ from numba.core import event
 
 import sparring
 from sparring.benchmarks.reports.display import printable
-from sparring.cli import bench as benchmarking
-from sparring.cli import grade as grading
-from sparring.cli import listing
-from sparring.cli import train as training
-from sparring.cli import watch as playing
+from sparring.cli import bench, grade, listing, match, play, solve, train, watch
 from sparring.cli.common import INTERRUPTED, USER_ERROR
 from sparring.core.errors import SparringError
 
@@ -22,13 +18,13 @@ _DIAGRAM = re.compile(r"-[-.*xobw]{3}(?:[-.*xobw]|\s|$)", re.IGNORECASE)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in (
-    benchmarking.bench,
-    benchmarking.match,
-    grading.grade,
-    grading.solve,
-    training.train,
-    playing.play,
-    playing.watch,
+    bench.bench,
+    match.match,
+    grade.grade,
+    solve.solve,
+    train.train,
+    play.play,
+    watch.watch,
 ):
     app.command()(_command)
 app.command("list")(listing.list_all)

@@ -1,40 +1,27 @@
-"""`sparring bench` and `sparring match`."""
+"""`sparring bench`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sparring import harness
-from sparring.benchmarks.reports import exports
-from sparring.benchmarks.reports.display import printable
-from sparring.benchmarks.reports.matches import game_line
-from sparring.benchmarks.results import PlayedGame
+from sparring.benchmarks.reports.csv_format import write_csv
+from sparring.benchmarks.reports.json_format import write_json
 from sparring.cli import common
 from sparring.cli.common import (
-    AgentName,
     Cluster,
-    GameName,
+    CsvFile,
+    Games,
     JsonFile,
     PlotFile,
-    RecordFile,
     Seed,
     Workers,
 )
 from sparring.core.errors import SparringError
-from sparring.registry import agents as roster
-from sparring.registry.games import find_game
+from sparring.registry.agents import find_agent
+from sparring.registry.games import make_game
 
 _MAIN_GAMES = ("race-to-21", "reversegam")
-_OPENING_HELP = "Random moves that open both games of a pair."
-
-Games = Annotated[
-    int | None,
-    typer.Option(
-        help="Games in a match, an even number. By default 2,000, or as few as 100 for deep search."
-    ),
-]
-CsvFile = Annotated[Path | None, common.file_option("--csv", "Save a row for each match.")]
 
 
 def bench(
@@ -54,7 +41,7 @@ def bench(
         ),
     ] = False,
     games: Games = None,
-    opening_moves: Annotated[int | None, typer.Option(help=_OPENING_HELP)] = None,
+    opening_moves: Annotated[int | None, typer.Option(help=common.OPENING_HELP)] = None,
     seed: Seed = 0,
     workers: Workers = 1,
     cluster: Cluster = None,
@@ -66,7 +53,7 @@ def bench(
     named = [*(agent or []), *(opponent or [])]
     common.check_outputs(json, csv, plot=plot, inputs=tuple(named))
     results, status = [], 0
-    with common.crew(workers, cluster) as crew:
+    with common.pool(workers, cluster) as pool:
         for name in [game] if game else _games_played_by(named):
             result, status = common.whole_or_part(
                 lambda name=name: harness.bench(  # type: ignore[misc]
@@ -77,7 +64,7 @@ def bench(
                     games=games,
                     seed=seed,
                     opening_moves=opening_moves,
-                    **crew,
+                    **pool,
                 )
             )
             common.show(result)
@@ -86,58 +73,13 @@ def bench(
                 break
     if played := [result for result in results if result.matches]:
         if json:
-            exports.write_json(json, "bench", results)
+            write_json(json, "bench", results)
         if csv:
-            exports.write_csv(csv, (match for result in played for match in result.matches))
+            write_csv(csv, (match for result in played for match in result.matches))
         if plot:
             from sparring.benchmarks.reports import plots
 
             plots.plot_bench(plot, played)
-    return status
-
-
-def match(
-    game: GameName,
-    agent: AgentName,
-    opponent: AgentName,
-    games: Games = None,
-    opening_moves: Annotated[int, typer.Option(help=_OPENING_HELP)] = 0,
-    seed: Seed = 0,
-    each: Annotated[bool, typer.Option("--each", help="Print a line for each game.")] = False,
-    workers: Workers = 1,
-    cluster: Cluster = None,
-    json: JsonFile = None,
-    csv: CsvFile = None,
-    record: RecordFile = None,
-) -> int:
-    """Play one agent against another."""
-    common.check_outputs(json, csv, record, inputs=(agent, opponent))
-    with common.crew(workers, cluster) as crew, common.recorder(record, find_game(game)) as write:
-
-        def on_game(played: PlayedGame) -> None:
-            write(played)
-            if each:
-                print(printable(game_line(played)))
-
-        result, status = common.whole_or_part(
-            lambda: harness.match(
-                game,
-                agent,
-                opponent,
-                games=games,
-                seed=seed,
-                opening_moves=opening_moves,
-                on_game=on_game if each or record else None,
-                **crew,
-            )
-        )
-        if result.partial:
-            write(f"PARTIAL: {result.games:,} of {result.games_planned:,} games")
-    common.show(result)
-    if json:
-        exports.write_json(json, "match", [result])
-    if csv:
-        exports.write_csv(csv, [result])
     return status
 
 
@@ -146,7 +88,7 @@ def _games_played_by(names: list[str]) -> list[str]:
     for game in _MAIN_GAMES:
         try:
             for name in names:
-                roster.find_agent(find_game(game), name)
+                find_agent(make_game(game), name)
             playable.append(game)
         except SparringError as refusal:
             refusals.append(refusal)

@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
-from rich.console import Console
+from rich.console import Console, Group
 
-from sparring.benchmarks import workers as parallel
-from sparring.benchmarks.reports.display import Block, Blocks, Report
-from sparring.benchmarks.results import PlayedGame
+from sparring.benchmarks.reports import views
+from sparring.benchmarks.reports.display import Block, as_text, for_terminal
+from sparring.benchmarks.results import Result
+from sparring.benchmarks.workers import cluster
 from sparring.core import files
 from sparring.core.errors import Interrupted, SparringError
-from sparring.envs.records import transcripts as position_files
-from sparring.envs.rules import Game
+from sparring.envs.game import Game
+from sparring.envs.records import transcripts
+from sparring.envs.records.record import GameRecord
 
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 
 USER_ERROR, INTERRUPTED = 2, 130
 PLOT_SUFFIXES = (".png", ".svg")
@@ -27,7 +29,12 @@ def file_option(flag: str, description: str) -> Any:
     return typer.Option(flag, metavar="FILE", help=description, readable=False)
 
 
-GameName = Annotated[str, typer.Argument(metavar="GAME", help="See `sparring list`.")]
+GameName = Annotated[
+    str,
+    typer.Argument(
+        metavar="GAME", help="See `sparring list`; or file.py:NAME, for a game that it registers."
+    ),
+]
 AgentName = Annotated[
     str,
     typer.Argument(
@@ -44,17 +51,28 @@ PlotFile = Annotated[Path | None, file_option("--plot", "Save a picture, as .png
 RecordFile = Annotated[
     Path | None, file_option("--record", "Save transcripts that grade and solve read.")
 ]
+OPENING_HELP = "Random moves that open both games of a pair."
+
+Games = Annotated[
+    int | None,
+    typer.Option(
+        help="Games in a match, an even number. By default 2,000, or as few as 100 for deep search."
+    ),
+]
+PositionsFile = Annotated[
+    Path | None,
+    file_option("--positions", "A file of OBF lines or transcripts, one to a line."),
+]
+CsvFile = Annotated[Path | None, file_option("--csv", "Save a row for each match.")]
 
 
-def show(report: Report | list[Block]) -> None:
-    report = Blocks(report) if isinstance(report, list) else report
+def show(report: Result | list[Block]) -> None:
+    blocks = report if isinstance(report, list) else views.blocks(report)
     if sys.stdout.isatty():
-        Console(highlight=False).print(report)
-    else:  # Nothing is wrapped, so that a line can be searched for.
-        print(
-            f"\n{report}".encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding),
-            flush=True,
-        )
+        Console(highlight=False).print(Group(*for_terminal(blocks)))
+    else:
+        text = f"\n{as_text(blocks)}"
+        print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding), flush=True)
 
 
 def check_outputs(
@@ -72,16 +90,16 @@ def check_outputs(
 
 
 @contextlib.contextmanager
-def crew(workers: int, address: str | None) -> Iterator[dict[str, Any]]:
+def pool(workers: int, address: str | None) -> Iterator[dict[str, Any]]:
     """The `workers` and `executor` keywords for the library's functions."""
     if address is None:
         yield {"workers": workers}
         return
-    with parallel.cluster(address) as (executor, threads):
+    with cluster(address) as (executor, threads):
         yield {"workers": max(workers, threads), "executor": executor}
 
 
-def whole_or_part(run: Callable[[], Result]) -> tuple[Result, int]:
+def whole_or_part(run: Callable[[], Outcome]) -> tuple[Outcome, int]:
     """The result, or the part finished before Ctrl-C, and the exit status that goes with it."""
     try:
         return run(), 0
@@ -90,13 +108,13 @@ def whole_or_part(run: Callable[[], Result]) -> tuple[Result, int]:
 
 
 @contextlib.contextmanager
-def recorder(path: Path | None, game: Game) -> Iterator[Callable[[PlayedGame | str], object]]:
+def recorder(path: Path | None, game: Game) -> Iterator[Callable[[GameRecord | str], object]]:
     """Yields `write(game or comment)`. The file appears when the block ends without an error."""
     if path is None:
         yield lambda played: None
         return
     with files.replacing(path, text=True) as file:
-        file.write(position_files.header(game))
+        file.write(transcripts.header(game))
         yield lambda entry: file.write(
-            f"# {entry}\n" if isinstance(entry, str) else position_files.line_for(game, entry)
+            f"# {entry}\n" if isinstance(entry, str) else transcripts.line_for(game, entry)
         )

@@ -6,8 +6,9 @@ import typer
 
 from sparring.benchmarks.reports.display import Heading, Table
 from sparring.cli import common
-from sparring.registry import agents as roster
-from sparring.registry import games
+from sparring.registry.agents import BUILT_IN
+from sparring.registry.games import make_game
+from sparring.registry.specs import SPECS
 
 
 def list_all(
@@ -16,18 +17,18 @@ def list_all(
     ] = None,
 ) -> None:
     """List the games, their environment ids and the built-in agents."""
-    found = games.find_game(game) if game else None
-    names = [games.family(found)] if found else list(games.GAMES)
+    found = make_game(game) if game else None
+    specs = [found.spec] if found else SPECS.values()
     agents = [
         [
             f"{each.name}:{each.option}=N" if each.option else each.name,
-            ", ".join(map(_short, each.games or ["all"])),
+            ", ".join(map(_short, each.games)),
             each.plays,
         ]
-        for each in roster.BUILT_IN
+        for each in BUILT_IN
         if found is None or each.plays_game(found)
     ]
-    ids = [[name, games.gymnasium_id(name), games.pettingzoo_id(name)] for name in names]
+    ids = [[spec.name, spec.gymnasium_id, spec.pettingzoo_id] for spec in specs]
     common.show(
         [
             Heading("Games"),

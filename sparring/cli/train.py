@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from sparring import harness, training
-from sparring.agents.learning import saving as saved
+from sparring.agents.learning import saving
 from sparring.benchmarks.reports.grades import summary_blocks
 from sparring.cli import common
 from sparring.cli.common import GameName, PlotFile
-from sparring.registry.games import family, find_game
+from sparring.registry.games import make_game
 
 
 def train(
@@ -42,9 +42,9 @@ def train(
     plot: PlotFile = None,
 ) -> int:
     """Train an agent, save it, then benchmark and grade it."""
-    found = find_game(game)
-    out = out or resume or _unused_name(family(found))
-    saved.check_suffix(out)
+    found = make_game(game)
+    out = out or resume or _unused_name(found.spec.name)
+    saving.check_suffix(out)
     common.check_outputs(out, plot=plot)
     trained, status = common.whole_or_part(
         lambda: training.train(
@@ -64,13 +64,13 @@ def train(
     if plot:
         from sparring.benchmarks.reports import plots
 
-        plots.plot_curve(plot, found, trained.curve)
+        plots.plot_curve(plot, found.name, found.spec.default_opponent, trained.curve)
     if not status:
         common.show(harness.bench(game, out))
         common.show(
             [
                 *summary_blocks(harness.grade(game, out)),
-                f"For its mistakes: sparring grade {found.name} {out}",
+                f"For its mistakes: sparring grade {game} {out}",
             ]
         )
     return status

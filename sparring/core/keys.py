@@ -10,9 +10,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core.errors import whole_number
 from sparring.core.intrinsics import signed
 from sparring.core.jit import inline, kernel
+from sparring.core.validation import whole_number
 
 Keys: TypeAlias = NDArray[np.uint64]
 
@@ -92,6 +92,10 @@ def _pick(masks: NDArray[np.bool_], keys: Keys, out: NDArray[np.int64]) -> None:
 
 def pick(masks: NDArray[np.bool_], keys: Keys) -> NDArray[np.int64]:
     """The column of one true entry in each row, chosen uniformly."""
+    if np.ndim(masks) != 2 or len(masks) != len(keys):  # Users' `Chooser`s reach this.
+        raise ValueError(
+            f"expected {len(keys)} rows of candidates, not the shape {np.shape(masks)}"
+        )
     out = np.empty(len(keys), np.int64)
     _pick(np.ascontiguousarray(masks), keys, out)
     return out

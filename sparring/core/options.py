@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from sparring.core.errors import SparringError, brief, one_of
+from sparring.core.errors import SparringError
+from sparring.core.validation import brief, one_of
 
 
 def split(text: str) -> tuple[str, dict[str, Any]]:
@@ -25,6 +26,15 @@ def split(text: str) -> tuple[str, dict[str, Any]]:
     return name.strip(), options
 
 
+def join(name: str, options: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
+    """The inverse of `split`. Options are sorted, and those at their defaults left out."""
+    written = {key: _written(options[key]) for key in sorted(options)}
+    changed = [
+        f"{k}={v}" for k, v in written.items() if k not in defaults or v != _written(defaults[k])
+    ]
+    return f"{name}:{','.join(changed)}" if changed else name
+
+
 def check(name: str, options: Mapping[str, Any], known: Collection[str]) -> None:
     for option in options:
         if not known:
@@ -39,3 +49,7 @@ def _number(text: str) -> int | float | str:
         except ValueError:
             continue
     return text
+
+
+def _written(value: object) -> str:
+    return "+".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

@@ -1,85 +1,106 @@
-"""The games: their names, their environment ids, and their registration."""
+"""Making games by name, and adding users' own."""
 
-from __future__ import annotations
-
-import pkgutil
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
-
-import gymnasium
-import pettingzoo
+import copyreg
+import functools
+import inspect
+import re
+from typing import Any
 
 from sparring.core import options
-from sparring.core.errors import one_of
-
-if TYPE_CHECKING:
-    from sparring.envs.rules import Game
-
-
-@dataclass(frozen=True)
-class Listing:
-    gymnasium_name: str
-    entry_point: str
-    fixed: dict[str, int] = field(default_factory=dict)
-    options: tuple[str, ...] = ()
-    ladder_opening: int = 2
-    """How many random moves open the games that are played for ratings."""
+from sparring.core.errors import SparringError
+from sparring.core.loading import load_module
+from sparring.core.validation import brief, one_of
+from sparring.envs.custom import checks
+from sparring.envs.custom.interface import Rules
+from sparring.envs.custom.rules import CustomRules
+from sparring.envs.game import Game
+from sparring.envs.spec import GameSpec
+from sparring.registry.specs import ALIASES, BUILT_IN, SPECS, register
 
 
-_RACE, _REVERSEGAM = "sparring.envs.race.rules:Race", "sparring.envs.reversegam.rules:Reversegam"
-GAMES = {
-    "race-to-21": Listing("RaceTo21", _RACE, options=("goal", "moves")),
-    "reversegam": Listing("Reversegam", _REVERSEGAM, ladder_opening=6),
-    "reversegam-6x6": Listing(
-        "Reversegam6x6", _REVERSEGAM, {"rows": 6, "columns": 6}, ladder_opening=6
-    ),
-    "reversegam-4x6": Listing(
-        "Reversegam4x6", _REVERSEGAM, {"rows": 4, "columns": 6}, ladder_opening=4
-    ),
-    "reversegam-4x4": Listing("Reversegam4x4", _REVERSEGAM, {"rows": 4, "columns": 4}),
-}
-ALIASES = {
-    name.replace("reversegam", alias): name
-    for alias in ("othello", "reversi")
-    for name in GAMES
-    if name.startswith("reversegam")
-}
+def make_game(game: str | Game, /, **keywords: Any) -> Game:
+    """A game by its name, such as "reversegam" or "race-to-21:goal=30". Keywords are options too.
+
+    "file.py:name" and "package.module:name" first import the code that registers `name`.
+    """
+    if isinstance(game, Game) and not keywords:
+        return game
+    if isinstance(game, Game):
+        spec, written = game.spec, game.options
+    elif isinstance(game, str):
+        name, written = options.split(game)
+        source, _, name = name.rpartition(":")
+        if source.lower() in SPECS or source.lower() in ALIASES:
+            raise SparringError(f"options are written name=value, as in goal=30, not {brief(game)}")
+        if source:
+            load_module(source)
+        spec = SPECS[one_of("game", ALIASES.get(name.lower(), name.lower()), SPECS)]
+        written = {k if k in spec.options else k.lower(): value for k, value in written.items()}
+    else:
+        raise SparringError(f"a game is a name, or what make_game returns, not {brief(game)}")
+    options.check(spec.name, written | keywords, spec.options)
+    return Game(spec, written | keywords)
 
 
-def find_game(text: str, **keywords: Any) -> Game:
-    name, written = options.split(str(text).lower())
-    name = one_of("game", ALIASES.get(name, name), GAMES)
-    options.check(name, written | keywords, GAMES[name].options)
-    game: Game = pkgutil.resolve_name(GAMES[name].entry_point)(
-        **GAMES[name].fixed, **written | keywords
+def register_game(name: str, rules: type[Rules]) -> None:
+    """Make a subclass of `Rules` a game, for every function and command, with environment ids.
+
+    Registering a name again replaces it, as running a notebook's cell again should.
+    """
+    spec = _spec_for(name, rules)
+    register(spec, Game(spec))
+
+
+def check_game(game: str | Game) -> None:
+    """Play random games, and raise a `SparringError` that says what the rules do wrong, if any."""
+    checks.check(make_game(game))
+
+
+def _spec_for(name: object, rules: object) -> GameSpec:
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name):
+        raise SparringError(
+            f"a game's name is in lower case, as connect-four is, not {brief(name)}"
+        )
+    camel_case = "".join(word.capitalize() for word in name.split("-"))
+    rivals = [spec for spec in SPECS.values() if spec in BUILT_IN or spec.name != name]
+    if name in ALIASES or any(s.name == name or s.gymnasium_name == camel_case for s in rivals):
+        raise SparringError(f"the name {name} is taken")
+    if not (isinstance(rules, type) and issubclass(rules, Rules)):
+        raise SparringError(f"rules must be a subclass of sparring.Rules, not {brief(rules)}")
+    if inspect.isabstract(rules):
+        raise SparringError(
+            f"{name} lacks the methods {', '.join(sorted(rules.__abstractmethods__))}"
+        )
+    return _custom_spec(name, camel_case, rules)
+
+
+@functools.lru_cache(64)
+def _custom_spec(name: str, gymnasium_name: str, rules: type[Rules]) -> GameSpec:
+    parameters = inspect.signature(rules).parameters.values()
+    return GameSpec(
+        name,
+        gymnasium_name,
+        rules=functools.partial(CustomRules, name, rules),
+        notation="sparring.envs.custom.notation:CustomNotation",
+        renderer="sparring.envs.custom.rendering:CustomRenderer",
+        solver="sparring.agents.minimax:Minimax",
+        options=tuple(p.name for p in parameters if p.default is not p.empty),
+        baselines=("random", "optimal"),
+        unit=None if rules.max_margin == 1 else "points",
+        graded_empties=12,
+        reviewed_empties=12,
     )
-    return game
 
 
-def family(game: Game) -> str:
-    """The game's name without its options."""
-    return options.split(game.name)[0]
+def restore_game(name: str, given: dict[str, Any], rules: type[Rules] | None = None) -> Game:
+    """Pickles call this. A user's game brings its rules, so that workers need not register it."""
+    return make_game(name) if rules is None else Game(_spec_for(name, rules), given)
 
 
-def gymnasium_id(name: str) -> str:
-    return f"sparring/{GAMES[name].gymnasium_name}-v0"
+def _reduce(game: Game) -> tuple[Any, ...]:
+    if isinstance(game.rules, CustomRules):
+        return restore_game, (game.spec.name, game.options, type(game.rules.own))
+    return restore_game, (game.name, {})
 
 
-def pettingzoo_id(name: str) -> str:
-    return f"sparring/{name.replace('-', '_')}-v0"
-
-
-def register() -> None:
-    for name in GAMES:
-        # Gymnasium's default wrappers would hide action_masks() and set_opponent().
-        gymnasium.register(
-            gymnasium_id(name),
-            entry_point="sparring.environments:make_single",
-            vector_entry_point="sparring.environments:make_vector",
-            order_enforce=False,
-            disable_env_checker=True,
-            kwargs={"game": name},
-        )
-        pettingzoo.register(
-            "aec", pettingzoo_id(name), "sparring.environments:make_aec", kwargs={"game": name}
-        )
+copyreg.pickle(Game, _reduce)

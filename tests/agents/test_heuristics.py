@@ -4,12 +4,12 @@ from scipy import stats
 
 import sparring
 from helpers import board, keys, plain_discs, plain_moves, random_positions
+from sparring import make_game
 from sparring.agents.heuristics import SQUARE_WEIGHTS
 from sparring.registry.agents import find_agent
-from sparring.registry.games import find_game
 
 pytestmark = pytest.mark.kernels
-GAME = find_game("reversegam")
+GAME = make_game("reversegam")
 
 # a1 flips one disc and h1 two; a3 three; b5 and b7 four each; g3 one.
 CORNERS, EDGE, INSIDE = "-OXXXOO-", "-OOOXO", "--OOOOX"
@@ -35,10 +35,10 @@ INSIDE_ONLY = board("", "", "----XO", "", INSIDE, "", INSIDE)
 )
 def test_choices_on_set_positions_with_even_ties(name, position, moves):
     actions = find_agent(GAME, name).act(
-        GAME.parse(position)[None].repeat(3000, axis=0), keys(3000)
+        GAME.notation.parse(position)[None].repeat(3000, axis=0), keys(3000)
     )
     played, counts = np.unique(actions, return_counts=True)
-    assert " ".join(map(GAME.action_name, played)) == moves
+    assert " ".join(map(GAME.notation.action_name, played)) == moves
     assert len(counts) == 1 or stats.chisquare(counts).pvalue > 0.001
 
 
@@ -46,12 +46,16 @@ def test_weighted_maximises_own_weights_minus_the_others():
     weights = SQUARE_WEIGHTS.reshape(8, 8)
     assert weights[7].tolist() == [100, -25, 10, 5, 5, 10, -25, 100]
     positions = random_positions(GAME, 100, 35)
-    for position, odds in zip(positions, find_agent(GAME, "weighted").odds(positions), strict=True):
+    for position, probabilities in zip(
+        positions, find_agent(GAME, "weighted").action_probabilities(positions), strict=True
+    ):
         sums = {
             action: sum(weights[s] for s in ours) - sum(weights[s] for s in theirs)
             for action, (theirs, ours) in plain_moves(GAME, *plain_discs(GAME, position)).items()
         }
-        assert odds.nonzero()[0].tolist() == [a for a in sums if sums[a] == max(sums.values())]
+        assert probabilities.nonzero()[0].tolist() == [
+            a for a in sums if sums[a] == max(sums.values())
+        ]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +79,7 @@ def test_corner_best_gets_the_published_results(opponent, book, measured):
 
 def test_epsilon_is_the_chance_of_any_legal_move():
     agent = find_agent(GAME, "weighted:epsilon=0.25")
-    positions = GAME.parse(WITH_CORNERS)[None].repeat(20_000, axis=0)
-    assert agent.odds(positions[:1])[0, [0, 7]] == pytest.approx([0.05, 0.8])
+    positions = GAME.notation.parse(WITH_CORNERS)[None].repeat(20_000, axis=0)
+    assert agent.action_probabilities(positions[:1])[0, [0, 7]] == pytest.approx([0.05, 0.8])
     shares = np.bincount(agent.act(positions, keys(20_000)), minlength=65) / 20_000
-    assert shares == pytest.approx(agent.odds(positions[:1])[0], abs=0.01)
+    assert shares == pytest.approx(agent.action_probabilities(positions[:1])[0], abs=0.01)

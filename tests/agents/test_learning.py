@@ -8,7 +8,7 @@ import pytest
 
 import sparring
 from helpers import BOOK, first_legal
-from sparring.agents.learning import saving as saved
+from sparring.agents.learning import saving
 
 pytestmark = pytest.mark.kernels
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -120,7 +120,7 @@ def test_truncated_foreign_and_oversized_files_are_refused(tmp_path):
     with zipfile.ZipFile(
         tmp_path / "large.npz", "w", zipfile.ZIP_DEFLATED, compresslevel=1
     ) as archive:
-        archive.writestr("q.npy", bytes(saved.MAX_BYTES + 1))
+        archive.writestr("q.npy", bytes(saving.MAX_BYTES + 1))
     causes = {
         "empty": "cut short",
         "short": "cut short",
@@ -131,3 +131,13 @@ def test_truncated_foreign_and_oversized_files_are_refused(tmp_path):
     for name, cause in causes.items():
         with pytest.raises(sparring.SparringError, match=cause):
             sparring.make_policy("race-to-21", tmp_path / f"{name}.npz")
+
+
+@pytest.mark.parametrize("name", ["random", "self"])
+def test_resuming_never_swaps_a_built_in_for_a_function_of_its_name(name):
+    def policy(observation, mask):
+        return 0
+
+    policy.__name__ = name
+    with pytest.raises(sparring.SparringError, match="name the opponents again"):
+        sparring.train("race-to-21", resume=sparring.train("race-to-21", opponent=policy, games=9))

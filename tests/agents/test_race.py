@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparring
+from sparring import make_game
 from sparring.agents import race
 from sparring.registry.agents import find_agent
-from sparring.registry.games import find_game
 
-GAME = find_game("race-to-21")
+GAME = make_game("race-to-21")
 
 
 def test_multiples_of_three_win():
@@ -26,14 +26,14 @@ def test_any_moves_agree_with_the_plain_recursion(goal, moves):
         calls.append(s)
         return not any(plain(s + move) for move in sorted(moves) if s + move <= goal)
 
-    game = find_game("race-to-21", goal=goal, moves=moves)
+    game = make_game("race-to-21", goal=goal, moves=moves)
     assert sparring.is_winning_sum(0, goal=goal, moves=moves) == plain(0)
-    assert [int(line.split("(")[1].split(")")[0]) for line in race.trace(game, 0)] == calls
-    assert race.count_calls(game, 0) == len(calls)
+    assert [int(line.split("(")[1].split(")")[0]) for line in race.trace(game.rules, 0)] == calls
+    assert race.count_calls(game.rules, 0) == len(calls)
 
 
 def test_the_known_call_counts():
-    assert (race.count_calls(GAME, 17), race.count_calls(GAME, 0)) == (8, 6559)
+    assert (race.count_calls(GAME.rules, 17), race.count_calls(GAME.rules, 0)) == (8, 6559)
 
 
 @pytest.mark.parametrize("s", [-1, 22, 1.0])
@@ -53,6 +53,10 @@ def test_with_one_move_the_first_player_wins():
     assert (result.first.wins, result.second.wins) == (5, 0)
 
 
-@pytest.mark.parametrize(("name", "odds"), [("optimal", [0.5, 0.5]), ("optimal-stall", [1, 0])])
-def test_play_when_lost(name, odds):
-    assert find_agent(GAME, name).odds(GAME.parse(3)[None]).tolist() == [odds]
+@pytest.mark.parametrize(
+    ("name", "probabilities"), [("optimal", [0.5, 0.5]), ("optimal-stall", [1, 0])]
+)
+def test_play_when_lost(name, probabilities):
+    assert find_agent(GAME, name).action_probabilities(GAME.notation.parse(3)[None]).tolist() == [
+        probabilities
+    ]

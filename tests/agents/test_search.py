@@ -3,30 +3,30 @@ import pytest
 
 import sparring
 from helpers import keys, random_positions
+from sparring import make_game
 from sparring.agents.search import evaluation, fitting
 from sparring.agents.search.searcher import Searcher
-from sparring.envs.rules import OVER, successors
+from sparring.envs.arrays import OVER
 from sparring.registry.agents import find_agent
-from sparring.registry.games import find_game
 
 pytestmark = pytest.mark.kernels
-GAME = find_game("reversegam")
+GAME = make_game("reversegam")
 
 
 def static_values(positions, weights):
-    stages = (GAME.empties(positions) - 1) // evaluation.PLIES_IN_STAGE
+    stages = (GAME.rules.empties(positions) - 1) // evaluation.PLIES_IN_STAGE
     sums = weights[stages[:, None], fitting.features(positions)].sum(axis=1)
     return sums.clip(1 - 64 * evaluation.DISC, 64 * evaluation.DISC - 1)
 
 
 def minimax_scores(position, depth):
     """The score of each move by plain minimax, over the evaluation as the fitting code sees it."""
-    _, actions, step = successors(GAME, position[None], GAME.legal(position[None]))
+    _, actions, step = GAME.rules.successors(position[None], GAME.rules.legal(position[None]))
     scores = {}
     for action, after in zip(actions.tolist(), step.positions, strict=True):
         left = depth - (action != 64)
         if after[OVER]:
-            scores[action] = -evaluation.DISC * GAME.margins(after[None])[0]
+            scores[action] = -evaluation.DISC * GAME.rules.margins(after[None])[0]
         elif left == 0:
             scores[action] = -static_values(after[None], evaluation.shipped_weights())[0]
         else:
@@ -37,32 +37,35 @@ def minimax_scores(position, depth):
 @pytest.mark.parametrize(("depth", "plies"), [(1, 0), (2, 20), (3, 35), (4, 52), (6, 54)])
 def test_search_finds_every_minimax_best_move(depth, plies):
     positions = random_positions(GAME, 6, plies)
-    for position, odds in zip(
-        positions, find_agent(GAME, f"search:depth={depth}").odds(positions), strict=True
+    for position, probabilities in zip(
+        positions,
+        find_agent(GAME, f"search:depth={depth}").action_probabilities(positions),
+        strict=True,
     ):
         scores = minimax_scores(position, depth)
-        assert odds.nonzero()[0].tolist() == [
+        assert probabilities.nonzero()[0].tolist() == [
             a for a in scores if scores[a] == max(scores.values())
         ]
 
 
 def test_the_evaluation_is_symmetric_and_predicts_the_exact_margin():
     positions, weights = random_positions(GAME, 300, 48), evaluation.shipped_weights()
-    values, seen = static_values(positions, weights), GAME.observe(positions).observations
+    values, seen = static_values(positions, weights), GAME.rules.observe(positions).observations
     for turned in (seen[:, ::-1], seen.transpose(0, 2, 1, 3)):
-        assert np.array_equal(static_values(GAME.from_observations(turned), weights), values)
-    assert np.corrcoef(values, Searcher(GAME).values(positions))[0, 1] > 0.9
+        assert np.array_equal(static_values(GAME.rules.from_observations(turned), weights), values)
+    assert np.corrcoef(values, Searcher(GAME.rules).values(positions))[0, 1] > 0.9
 
 
 def test_fitting_learns_from_nothing_but_its_own_games():
     weights, positions = fitting.build(((1500, 1),)), random_positions(GAME, 300, 50)
     assert (
-        np.corrcoef(static_values(positions, weights), Searcher(GAME).values(positions))[0, 1] > 0.6
+        np.corrcoef(static_values(positions, weights), Searcher(GAME.rules).values(positions))[0, 1]
+        > 0.6
     )
 
 
 def test_expert_plays_the_endgame_perfectly():
-    positions, searcher = random_positions(GAME, 10, 44), Searcher(GAME)
+    positions, searcher = random_positions(GAME, 10, 44), Searcher(GAME.rules)
     actions = find_agent(GAME, "expert").act(positions, keys(len(positions)))
     assert np.array_equal(
         searcher.scores(positions)[range(len(actions)), actions], searcher.values(positions)

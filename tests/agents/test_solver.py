@@ -1,3 +1,5 @@
+import copy
+import pickle
 import re
 import signal
 import threading
@@ -7,13 +9,13 @@ import pytest
 
 import sparring
 from helpers import board, plain_discs, plain_minimax, random_positions
+from sparring import make_game
+from sparring.agents.minimax import Minimax
 from sparring.agents.search import evaluation
 from sparring.agents.search.searcher import Searcher
-from sparring.agents.solver import Solver
-from sparring.registry.games import find_game
 
 pytestmark = pytest.mark.kernels
-GAME = find_game("reversegam")
+GAME = make_game("reversegam")
 
 
 def test_every_listed_score_of_the_fforum_endgames(outside_data):
@@ -37,33 +39,35 @@ def test_ffo_40_to_44_by_command(outside_data, cli, tmp_path):
 
 @pytest.mark.parametrize(("name", "value"), [("reversegam-4x4", -10), ("reversegam-4x6", 16)])
 def test_the_known_values_of_small_boards_and_their_lines(name, value):
-    game, solution = find_game(name), sparring.solve(name)
+    game, solution = make_game(name), sparring.solve(name)
     assert solution.value == value == max(solution.scores.values())
-    final = game.parse(" ".join(solution.line))
-    assert not game.legal(final[None]).any()
-    assert game.margins(final[None])[0] * (-1) ** len(solution.line) == value
+    final = game.notation.parse(" ".join(solution.line))
+    assert not game.rules.legal(final[None]).any()
+    assert game.rules.margins(final[None])[0] * (-1) ** len(solution.line) == value
     assert solution.nodes > 100
 
 
 @pytest.mark.parametrize("name", ["reversegam", "reversegam-6x6", "reversegam-4x6"])
 def test_agrees_with_plain_minimax_through_passes_and_wipe_outs(name):
-    game, rng = find_game(name), np.random.default_rng(0)
+    game, rng = make_game(name), np.random.default_rng(0)
     positions = [
-        p for empties in range(1, 9) for p in random_positions(game, 4, game.cells - 4 - empties)
+        p
+        for empties in range(1, 9)
+        for p in random_positions(game, 4, game.rules.cells - 4 - empties)
     ]
     for share in np.repeat([0.03, 0.1, 0.9, 0.97], 12):  # Lopsided boards end early, or pass.
-        cells = np.where(rng.random(game.cells) < share, "X", "O")
-        cells[rng.choice(game.cells, rng.integers(1, 9), replace=False)] = "-"
-        positions.append(game.parse("".join(cells) + " X"))
+        cells = np.where(rng.random(game.rules.cells) < share, "X", "O")
+        cells[rng.choice(game.rules.cells, rng.integers(1, 9), replace=False)] = "-"
+        positions.append(game.notation.parse("".join(cells) + " X"))
     expected = [plain_minimax(game, *plain_discs(game, position)) for position in positions]
-    assert Searcher(game, 1).values(np.array(positions)).tolist() == expected
-    assert game.cells in np.abs(expected)
-    assert game.legal(np.array(positions))[:, -1].any()
+    assert Searcher(game.rules, 1).values(np.array(positions)).tolist() == expected
+    assert game.rules.cells in np.abs(expected)
+    assert game.rules.legal(np.array(positions))[:, -1].any()
 
 
 def test_agrees_with_memoised_minimax_on_all_of_four_by_four():
-    game = find_game("reversegam-4x4")
-    positions, fast, plain = game.reachable(), Searcher(game, 1), Solver(game)
+    game = make_game("reversegam-4x4")
+    positions, fast, plain = game.rules.reachable, Searcher(game.rules, 1), Minimax(game.rules)
     values = plain.values(positions[::-1])[::-1]
     assert np.array_equal(fast.values(positions), values)
     assert np.array_equal(fast.best_moves(positions, values), plain.best_moves(positions, values))
@@ -71,15 +75,17 @@ def test_agrees_with_memoised_minimax_on_all_of_four_by_four():
 
 def test_values_do_not_depend_on_the_table_or_the_orientation():
     positions = random_positions(GAME, 20, 45)
-    turned = GAME.from_observations(
-        GAME.observe(positions).observations.transpose(0, 2, 1, 3)[:, ::-1]
+    turned = GAME.rules.from_observations(
+        GAME.rules.observe(positions).observations.transpose(0, 2, 1, 3)[:, ::-1]
     )
-    assert np.array_equal(Searcher(GAME, 1).values(positions), Searcher(GAME, 64).values(turned))
+    assert np.array_equal(
+        Searcher(GAME.rules, 1).values(positions), Searcher(GAME.rules, 64).values(turned)
+    )
 
 
 def test_a_stopped_search_leaves_nothing_false_in_the_table():
     positions = random_positions(GAME, 4, 42)
-    expected, searcher = Searcher(GAME).values(positions), Searcher(GAME)
+    expected, searcher = Searcher(GAME.rules).values(positions), Searcher(GAME.rules)
     stops = 0
     for limit in np.geomspace(0.0005, 60, 60):
         try:
@@ -91,7 +97,7 @@ def test_a_stopped_search_leaves_nothing_false_in_the_table():
     assert np.array_equal(values, expected)
 
 
-HARD = GAME.format(random_positions(GAME, 1, 24)[0])
+HARD = GAME.notation.format(random_positions(GAME, 1, 24)[0])
 
 
 def test_a_time_limit_gives_bounds_and_no_value():
@@ -116,7 +122,7 @@ def test_ctrl_c_stops_a_search_that_would_take_hours():
 
 def test_too_many_empty_squares_are_refused_naming_expert():
     with pytest.raises(sparring.SparringError, match=r"37 empty squares.*expert"):
-        sparring.solve("reversegam", GAME.format(random_positions(GAME, 1, 23)[0]))
+        sparring.solve("reversegam", GAME.notation.format(random_positions(GAME, 1, 23)[0]))
 
 
 def test_a_finished_game_is_its_own_value():
@@ -135,7 +141,15 @@ def test_race():
 
 
 def test_six_by_six_values_do_not_depend_on_the_move_ordering():
-    game = find_game("reversegam-6x6")
-    positions, searcher = random_positions(game, 6, 13), Searcher(game)
-    unguided = Searcher(game, weights=np.zeros_like(evaluation.shipped_weights()))
+    game = make_game("reversegam-6x6")
+    positions, searcher = random_positions(game, 6, 13), Searcher(game.rules)
+    unguided = Searcher(game.rules, weights=np.zeros_like(evaluation.shipped_weights()))
     assert np.array_equal(searcher.values(positions), unguided.values(positions))
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))])
+def test_a_copy_of_a_searcher_outlives_its_original(clone):
+    positions, searcher = random_positions(GAME, 5, 46), Searcher(GAME.rules)
+    values, twin = searcher.values(positions), clone(searcher)
+    del searcher
+    assert np.array_equal(twin.values(positions), values)

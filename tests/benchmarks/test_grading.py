@@ -6,10 +6,11 @@ import pytest
 
 import sparring
 from helpers import always_zero, any_legal, first_legal, plain_discs, plain_minimax, plain_moves
+from sparring import make_game
 from sparring.benchmarks.grading import exploitability
-from sparring.registry.games import find_game
+from sparring.registry.agents import find_agent
 
-SMALL = find_game("reversegam-4x4")
+SMALL = make_game("reversegam-4x4")
 
 
 @pytest.mark.parametrize(
@@ -45,22 +46,24 @@ def test_an_illegal_move_is_a_mistake_even_where_the_move_is_forced():
 
 
 def test_a_planted_mistake_is_caught_there_and_refuted():
-    planted = SMALL.parse("a2")
-    seen = SMALL.observe(planted[None]).observations[0]
-    blunder = SMALL.read_action(
+    planted = SMALL.notation.parse("a2")
+    seen = SMALL.rules.observe(planted[None]).observations[0]
+    blunder = SMALL.notation.read_action(
         min((scores := sparring.solve(SMALL.name, "a2").scores), key=scores.get)
     )
-    perfect = sparring.roster.find_agent(SMALL, "optimal")
+    perfect = find_agent(SMALL, "optimal")
 
     @sparring.batched
     def nearly_perfect(observations, masks):
-        best = perfect.odds(SMALL.from_observations(observations)).argmax(axis=1)
+        best = perfect.action_probabilities(SMALL.rules.from_observations(observations)).argmax(
+            axis=1
+        )
         return np.where((observations == seen).all(axis=(1, 2, 3)), blunder, best)
 
     grade = sparring.grade(SMALL.name, nearly_perfect)
     (mistake,) = grade.mistakes
     assert (mistake.position, mistake.action, mistake.best_score) == (
-        SMALL.format(planted),
+        SMALL.notation.format(planted),
         blunder,
         10,
     )
@@ -81,7 +84,7 @@ def test_exploitability_agrees_with_a_plain_best_response():
 
     grade = sparring.grade(SMALL.name, first_legal, empties=3)
     for seat, exploit in enumerate(grade.exploits):
-        assert exploit.forced == worst(*plain_discs(SMALL, SMALL.start()[0]), seat == 0)
+        assert exploit.forced == worst(*plain_discs(SMALL, SMALL.rules.start()[0]), seat == 0)
         end = sparring.solve(SMALL.name, exploit.refutation)
         assert end.value * (1 if end.mover == "XO"[seat] else -1) == exploit.forced
 

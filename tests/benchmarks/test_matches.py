@@ -7,8 +7,8 @@ import pytest
 
 import sparring
 from helpers import always_zero, first_legal, last_legal
+from sparring import make_game
 from sparring.benchmarks.intervals import clustered_interval
-from sparring.registry.games import find_game
 
 
 def test_batch_size_changes_nothing_and_the_seed_does():
@@ -20,7 +20,7 @@ def test_batch_size_changes_nothing_and_the_seed_does():
 
 
 def test_the_totals_are_those_of_the_games():
-    games, game = [], find_game("reversegam-4x4")
+    games, game = [], make_game("reversegam-4x4")
     result = sparring.match(
         "reversegam-4x4",
         "worst",
@@ -35,7 +35,9 @@ def test_the_totals_are_those_of_the_games():
         assert first.players == second.players[::-1] == ("worst", "random")
         assert first.actions[:2] == second.actions[:2]
     for played in games:
-        black, white = game.discs(game.parse(game.transcript(played.actions))[None])[0]
+        black, white = game.rules.discs(
+            game.notation.parse(game.notation.transcript(played.actions))[None]
+        )[0]
         assert played.discs == (black, white)
         assert played.winner == (None if black == white else int(white > black))
     assert result.first.wins == sum(played.winner == 0 for played in games[::2])

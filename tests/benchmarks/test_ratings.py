@@ -5,9 +5,9 @@ import pytest
 
 import sparring
 from helpers import first_legal
+from sparring import make_game
 from sparring.benchmarks.matches import ratings
-from sparring.registry import agents as roster
-from sparring.registry.games import find_game
+from sparring.registry.agents import ladder
 
 
 def expected_score(gap):
@@ -33,7 +33,7 @@ def test_a_perfect_score_has_a_finite_lopsided_rating():
 
 def test_each_stored_rung_beats_the_one_below_with_separate_intervals():
     stored = ratings.stored("reversegam")
-    rungs = [stored[name] for name in roster.ladder(find_game("reversegam"))]
+    rungs = [stored[name] for name in ladder(make_game("reversegam"))]
     assert stored["random"].elo == 0
     assert all(
         below.interval.high < above.interval.low for below, above in itertools.pairwise(rungs)
@@ -61,3 +61,27 @@ def test_without_a_stored_ladder_everyone_is_rated_together():
 def test_ratings_need_an_anchor():
     with pytest.raises(sparring.SparringError, match="add random"):
         sparring.bench("reversegam-4x4", opponents=["worst", "optimal"], ladder=True)
+
+
+def test_a_function_named_after_a_rung_does_not_get_its_rating():
+    def expert(observation, mask):
+        return mask.argmax()
+
+    with pytest.raises(sparring.SparringError, match="no stored ratings"):
+        sparring.bench("reversegam", ["random"], opponents=[expert], ladder=True)
+    result = sparring.bench("reversegam", expert, opponents="random", ladder=True, games=200)
+    elo = {rating.agent: rating.elo for rating in result.ratings}
+    assert elo["expert #2"] < 200 < 2000 < elo["expert"]
+
+
+@pytest.mark.parametrize(
+    ("game", "agents", "fitted"),
+    [
+        ("reversegam", ["corner-best", "search"], 0),
+        ("reversegam", [first_legal, first_legal], 1),
+        ("reversegam-4x4", ["worst", "mcts:simulations=5", "MCTS: simulations = 5"], 3),
+    ],
+)
+def test_an_agent_given_twice_gets_one_rating(game, agents, fitted):
+    result = sparring.bench(game, agents, opponents=["random", "worst"], ladder=True, games=20)
+    assert sum(not rating.stored for rating in result.ratings) == fitted

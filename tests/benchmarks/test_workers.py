@@ -12,7 +12,7 @@ import pytest
 
 import sparring
 from helpers import any_legal
-from sparring.benchmarks.workers import Crew
+from sparring.benchmarks.workers import Workers
 
 
 def everything(folder, **crew):
@@ -95,7 +95,7 @@ def test_chunks_in_flight_are_bounded():
             handed_out.append(number)
             yield functools.partial(int, number)
 
-    with ThreadPoolExecutor(2) as pool, Crew(2, pool).run(chunks(), list) as results:
+    with ThreadPoolExecutor(2) as pool, Workers(2, pool).run(chunks(), list) as results:
         ahead = [len(handed_out) - number for number in results]
     assert len(ahead) == 10_000
     assert max(ahead) <= 4 * max(2, os.cpu_count())

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import sparring
+from sparring import make_game
 from sparring.envs.race.rules import SUM
-from sparring.registry.games import find_game
 
 pytestmark = pytest.mark.kernels
 
@@ -31,7 +31,7 @@ def test_a_player_who_cannot_move_loses():
 
 
 def test_only_sums_that_can_be_reached_are_listed():
-    assert find_game("race-to-21:goal=9,moves=3+4").reachable()[:, SUM].tolist() == [
+    assert make_game("race-to-21:goal=9,moves=3+4").rules.reachable[:, SUM].tolist() == [
         0,
         3,
         4,
@@ -46,17 +46,17 @@ def test_only_sums_that_can_be_reached_are_listed():
     "written", ["2 1 2", "2,1,2", "1. 2 2. 1 3. 2", "+2 1 2", "2 1 2 1-0", "2 1 2 # x"]
 )
 def test_transcripts_as_people_write_them(written):
-    assert find_game("race-to-21").parse(written).tolist() == [3, 0, 5]
+    assert make_game("race-to-21").notation.parse(written).tolist() == [3, 0, 5]
 
 
 def test_signed_moves_are_not_taken_for_a_result():
-    assert find_game("race-to-21").parse("+2 +1 +2").tolist() == [3, 0, 5]
+    assert make_game("race-to-21").notation.parse("+2 +1 +2").tolist() == [3, 0, 5]
 
 
 @pytest.mark.parametrize("position", [22, -1, "x", "2 3", 1.5, True])
 def test_bad_positions_are_refused(position):
     with pytest.raises(sparring.PositionError):
-        find_game("race-to-21").parse(position)
+        make_game("race-to-21").notation.parse(position)
 
 
 @pytest.mark.parametrize(
@@ -77,12 +77,15 @@ def test_bad_options_are_refused(options):
 
 
 def test_a_long_race_is_drawn_around_its_sum():
-    game = find_game("race-to-21:goal=10000")
-    assert "4999 [5000] 5001" in game.text(game.parse(5000))
-    assert not np.array_equal(game.picture(game.parse(5000)), game.picture(game.parse(5001)))
+    game = make_game("race-to-21:goal=10000")
+    assert "4999 [5000] 5001" in game.renderer.text(game.notation.parse(5000))
+    assert not np.array_equal(
+        game.renderer.picture(game.notation.parse(5000)),
+        game.renderer.picture(game.notation.parse(5001)),
+    )
 
 
 def test_legal_moves_are_the_masks():
-    game = find_game("race-to-21:goal=12,moves=2+3+7")
-    seen = game.observe(positions := game.at(np.arange(13)))
-    assert np.array_equal(game.legal(positions), seen.masks * ~seen.over[:, None])
+    game = make_game("race-to-21:goal=12,moves=2+3+7")
+    seen = game.rules.observe(positions := game.rules.at(np.arange(13)))
+    assert np.array_equal(game.rules.legal(positions), seen.masks * ~seen.over[:, None])

@@ -6,25 +6,25 @@ from hypothesis import strategies as st
 
 import sparring
 from helpers import board, plain_discs, plain_moves
-from sparring.envs.rules import OVER, players, successors
-from sparring.registry.games import find_game
+from sparring import make_game
+from sparring.envs.arrays import OVER, players
 
 pytestmark = pytest.mark.kernels
-GAME = find_game("reversegam")
-BOARDS = [find_game(f"reversegam{size}") for size in ("", "-6x6", "-4x6", "-4x4")]
+GAME = make_game("reversegam")
+BOARDS = [make_game(f"reversegam{size}") for size in ("", "-6x6", "-4x6", "-4x4")]
 
 
 def test_perft_to_depth_nine():
-    positions, finished, counts = GAME.start(), 0, []
+    positions, finished, counts = GAME.rules.start(), 0, []
     for _ in range(9):
         finished += int(positions[:, OVER].sum())
-        positions = successors(GAME, positions, GAME.legal(positions))[2].positions
+        positions = GAME.rules.successors(positions, GAME.rules.legal(positions))[2].positions
         counts.append(len(positions) + finished)
     assert counts == [4, 12, 56, 244, 1396, 8200, 55092, 390216, 3005288]
 
 
 def test_four_by_four_has_the_known_number_of_positions():
-    positions = find_game("reversegam-4x4").reachable()
+    positions = make_game("reversegam-4x4").rules.reachable
     assert (len(positions), (positions[:, OVER] == 0).sum()) == (62_789, 56_621)
 
 
@@ -53,46 +53,48 @@ def test_every_wthor_game_replays_to_its_score(outside_data):
     lines = (outside_data / "wthor-2025.txt").read_text().splitlines()
     assert len(lines) == 2010
     for line in lines:
-        final = GAME.read(line)[-1:]
+        final = GAME.notation.parse(line)[None]
         black, white = map(int, line.split()[1].split("-"))
         assert final[0, OVER]
-        assert GAME.margins(final)[0] * (1 - 2 * players(final)[0]) == black - white
+        assert GAME.rules.margins(final)[0] * (1 - 2 * players(final)[0]) == black - white
 
 
 @st.composite
 def boards(draw):
     game = draw(st.sampled_from(BOARDS))
-    cells = draw(st.text("XO-", min_size=game.cells, max_size=game.cells))
+    cells = draw(st.text("XO-", min_size=game.rules.cells, max_size=game.rules.cells))
     return game, cells
 
 
 @given(boards())
 def test_any_board_plays_as_the_plain_rules_say(drawn):
     game, cells = drawn
-    position = game.parse(f"{cells} X")
+    position = game.notation.parse(f"{cells} X")
     own, other = plain_discs(game, position)
     expected = plain_moves(game, own, other)
     if not expected and plain_moves(game, other, own):
-        expected = {game.pass_action: (other, own)}
-    assert np.flatnonzero(game.legal(position[None])).tolist() == list(expected)
+        expected = {game.rules.pass_action: (other, own)}
+    assert np.flatnonzero(game.rules.legal(position[None])).tolist() == list(expected)
     for action, discs in expected.items():
-        assert plain_discs(game, game.after(position, action)) == list(discs)
+        assert plain_discs(game, game.notation.after(position, action)) == list(discs)
 
 
 @given(boards())
 def test_turning_the_board_turns_the_moves(drawn):
     game, cells = drawn
-    legal = game.legal(game.parse(f"{cells} X")[None])[0]
-    for symmetry in game.symmetries():
-        turned = game.parse("".join(cells[cell] for cell in symmetry) + " X")
-        assert np.array_equal(game.legal(turned[None])[0, :-1], legal[symmetry])
+    legal = game.rules.legal(game.notation.parse(f"{cells} X")[None])[0]
+    for symmetry in game.rules.symmetries():
+        turned = game.notation.parse("".join(cells[cell] for cell in symmetry) + " X")
+        assert np.array_equal(game.rules.legal(turned[None])[0, :-1], legal[symmetry])
 
 
 @given(boards())
 def test_swapping_the_colours_changes_nothing_for_the_mover(drawn):
     game, cells = drawn
     swapped = cells.translate(str.maketrans("XO", "OX"))
-    seen = game.observe(np.array([game.parse(f"{cells} X"), game.parse(f"{swapped} O")]))
+    seen = game.rules.observe(
+        np.array([game.notation.parse(f"{cells} X"), game.notation.parse(f"{swapped} O")])
+    )
     assert np.array_equal(*seen.observations)
     assert np.array_equal(*seen.masks)
 
@@ -100,23 +102,23 @@ def test_swapping_the_colours_changes_nothing_for_the_mover(drawn):
 @given(boards(), st.sampled_from("XO"))
 def test_positions_survive_text_and_observations(drawn, mover):
     game, cells = drawn
-    position = game.parse(f"{cells} {mover}")
-    assert game.format(position) == f"{cells} {mover}"
-    seen_again = game.from_observations(game.observe(position[None]).observations)[0]
+    position = game.notation.parse(f"{cells} {mover}")
+    assert game.notation.format(position) == f"{cells} {mover}"
+    seen_again = game.rules.from_observations(game.rules.observe(position[None]).observations)[0]
     assert np.array_equal(seen_again[OVER:], position[OVER:])
 
 
-def test_the_text_is_the_books_board():
-    lines = GAME.text(GAME.parse(board("XXOO--X"))).splitlines()
-    assert lines[:4] == ["  12345678", " +--------+", "1|XXOO  X |1", "2|        |2"]
-    assert lines[-2:] == [" +--------+", "  12345678"]
+def test_the_text_is_labelled_as_moves_are_named():
+    lines = GAME.renderer.text(GAME.notation.parse(board("XXOO--X"))).splitlines()
+    assert lines[:4] == ["  abcdefgh", " +--------+", "1|XXOO  X |1", "2|        |2"]
+    assert lines[-2:] == [" +--------+", "  abcdefgh"]
 
 
 def test_the_picture_shows_discs_legal_moves_and_the_last_move():
-    picture = GAME.picture(GAME.parse("d3"), 19)
+    picture = GAME.renderer.picture(GAME.notation.parse("d3"), 19)
 
     def colour(square, offset=0):
-        row, column = divmod(GAME.read_action(square), 8)
+        row, column = divmod(GAME.notation.read_action(square), 8)
         return picture.getpixel((56 + 48 * column + offset, 56 + 48 * row))
 
     black, white, felt = colour("d4"), colour("e5"), colour("a1")
@@ -148,20 +150,22 @@ def test_the_picture_shows_discs_legal_moves_and_the_last_move():
     ],
 )
 def test_transcripts_as_people_write_them(written):
-    assert np.array_equal(GAME.read(written), GAME.read("f5d6c3"))
+    assert GAME.notation.read(written) == GAME.notation.read("f5d6c3")
 
 
 @pytest.mark.parametrize("word", ["pass", " PASS ", "pa", "ps", "--", " -- "])
 def test_passes_may_be_written_or_left_out(word):
-    assert np.array_equal(GAME.read(f"d3c3b3b2f5a3a1c1{word}e3"), GAME.read("d3c3b3b2f5a3a1c1e3"))
+    assert GAME.notation.read(f"d3c3b3b2f5a3a1c1{word}e3") == GAME.notation.read(
+        "d3c3b3b2f5a3a1c1e3"
+    )
 
 
 @pytest.mark.parametrize(("black", "white", "empty"), ["xo-", "*O.", "bw-", "BW."])
 @pytest.mark.parametrize("tail", ["", ";", "; C3:+2; B1:-4;", " C3:+2", " +12", ", 33-31"])
 def test_diagrams_as_people_write_them(black, white, empty, tail):
-    clean = GAME.format(GAME.parse("f5"))
+    clean = GAME.notation.format(GAME.notation.parse("f5"))
     written = clean.translate(str.maketrans("XO-", black + white + empty)) + tail
-    assert GAME.format(GAME.parse(written)) == clean
+    assert GAME.notation.format(GAME.notation.parse(written)) == clean
 
 
 @pytest.mark.parametrize(
@@ -183,4 +187,4 @@ def test_diagrams_as_people_write_them(black, white, empty, tail):
 )
 def test_damage_is_named(written, cause):
     with pytest.raises(sparring.PositionError, match=cause):
-        GAME.read(written)
+        GAME.notation.read(written)

@@ -5,10 +5,14 @@ import sys
 from pathlib import Path
 
 import gymnasium
+import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
 
 import manuals
+import sparring
+from sparring.envs.game import Agent
+from sparring.games import find_game
 
 MANUAL = (Path(__file__).parent / "fixtures/0.1.0/manual.txt").read_text()
 PAGES = {page.split()[0]: page for page in MANUAL.split("\n## ") if manuals.python_blocks(page)}
@@ -35,3 +39,31 @@ def test_a_saved_env_spec_makes_both_environments():
     )
     assert gymnasium.make(spec).reset()[0].shape == (10,)
     assert gymnasium.make_vec(spec, 3).reset()[0].shape == (3, 10)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda n: np.full(n, -1),
+        lambda n: np.full(n, 65),
+        lambda n: np.full(n - 1, 19),
+        lambda n: np.full(n, 19.0),
+        lambda n: None,
+    ],
+)
+def test_what_a_subclass_of_agent_returns_is_checked(answer):
+    class Broken(Agent):
+        name, game = "broken", find_game("reversegam")
+
+        def act(self, positions, keys):
+            return answer(len(positions))
+
+    with pytest.raises(sparring.PolicyError, match="broken"):
+        sparring.match("reversegam", Broken(), "random")
+
+
+def test_the_game_of_find_game_checks_its_actions():
+    game = sparring.games.find_game("reversegam")
+    assert game.format(game.step(game.start(), [37]).positions[0]) == game.format(game.parse("f5"))
+    with pytest.raises(sparring.SparringError, match="shape"):
+        game.step(game.start(100_000), np.array([19]))

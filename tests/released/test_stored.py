@@ -21,9 +21,15 @@ def short(path):
 
 
 def rounded(text):
-    """JSON without its timings, and without the last digits, which depend on the machine."""
+    """JSON without its timings, and without the last digits, which depend on the machine.
+
+    Boards have their columns labelled as moves are named; 0.1.0 numbered them.
+    """
     timeless = re.sub(r'"seconds": [^,\s}]+', '"seconds": 0', text)
-    return json.loads(timeless, parse_float=lambda number: round(float(number), 6))
+    lettered = re.sub(
+        r"(?<=  )1234(5678|56)?", lambda digits: "abcdefgh"[: len(digits[0])], timeless
+    )
+    return json.loads(lettered, parse_float=lambda number: round(float(number), 6))
 
 
 @pytest.mark.parametrize("path", PICKLES, ids=short)

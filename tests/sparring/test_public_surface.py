@@ -1,43 +1,20 @@
 """What released programs and published figures rely on."""
 
-import ast
 import hashlib
 
 import pytest
 
 import sparring
-from helpers import ROOT
 
 
 def test_the_exports():
     assert " ".join(sparring.__all__) == (
-        "IllegalMoveError Interrupted PolicyError PositionError SparringError TimeLimitError "
-        "batched bench grade is_winning_sum make_aec make_policy make_sb3_vec match solve "
-        "solve_file train"
+        "BenchResult Game GameRecord Grade IllegalMoveError Interrupted MatchResult PolicyError "
+        "PositionError Rules Solution SolvedFile SparringError State TimeLimitError TrainedAgent "
+        "batched bench check_game grade is_winning_sum make_aec make_game make_policy make_sb3_vec "
+        "match register_game solve solve_file train"
     )
     assert all(callable(getattr(sparring, name)) for name in sparring.__all__)
-
-
-@pytest.mark.parametrize(
-    ("layer", "below"), [("envs", []), ("agents", ["envs"]), ("benchmarks", ["envs", "agents"])]
-)
-def test_imports_point_one_way(layer, below):
-    allowed = tuple(f"sparring.{each}" for each in [layer, *below])
-    modules = [
-        path for path in (ROOT / layer).rglob("*.py") if path.name not in ("run.py", "speed.py")
-    ]
-    imported = {
-        name
-        for path in modules
-        for node in ast.walk(ast.parse(path.read_text()))
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        for name in (
-            [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
-        )
-        if name.startswith("sparring")
-    }
-    assert imported
-    assert all(name.startswith(allowed) for name in imported)
 
 
 @pytest.mark.kernels

@@ -6,8 +6,8 @@ import numpy as np
 
 import sparring
 from sparring.core.keys import numbered_keys
+from sparring.envs.arrays import OVER
 from sparring.envs.playout import play_randomly
-from sparring.envs.rules import OVER
 
 ROOT = Path(__file__).resolve().parents[2]
 GAMES = ["race-to-21", "reversegam", "reversegam-6x6", "reversegam-4x6", "reversegam-4x4"]
@@ -40,7 +40,7 @@ def keys(count, seed=0):
 
 
 def random_positions(game, count, plies, seed=0):
-    positions = play_randomly(game, keys(count, seed), plies)[0]
+    positions = play_randomly(game.rules, keys(count, seed), plies)[0]
     return positions[positions[:, OVER] == 0]
 
 
@@ -57,15 +57,15 @@ def board(*rows, mover="X"):
 
 
 def plain_discs(game, position):
-    planes = game.observe(position[None]).observations[0]
+    planes = game.rules.observe(position[None]).observations[0]
     return [frozenset(map(tuple, np.argwhere(planes[..., side]).tolist())) for side in (0, 1)]
 
 
 def plain_moves(game, own, other):
     """The discs after each legal move, as the next player sees them."""
     moves = {}
-    for action in range(game.cells):
-        square, turned = divmod(action, game.columns), set()
+    for action in range(game.rules.cells):
+        square, turned = divmod(action, game.rules.columns), set()
         if square in own or square in other:
             continue
         for down, right in [(d, r) for d in (-1, 0, 1) for r in (-1, 0, 1) if d or r]:
@@ -86,4 +86,4 @@ def plain_minimax(game, own, other):
     if plain_moves(game, other, own):
         return -plain_minimax(game, other, own)
     lead = len(own) - len(other)
-    return lead + np.sign(lead) * (game.cells - len(own) - len(other))
+    return lead + np.sign(lead) * (game.rules.cells - len(own) - len(other))

@@ -1,78 +1,33 @@
-"""Noughts and crosses in plain Python: the least that a `Game` must provide."""
+"""Noughts and crosses: the least that a user's game must provide."""
 
 import numpy as np
-from PIL import Image
 
-from sparring.envs.rules import WAIT, Game, explore
+import sparring
 
-LINES = [0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o124, 0o421]
-BITS = 1 << np.arange(9)
+LINES = [[0, 1, 2], [3, 4, 5], [6, 7, 8], [0, 3, 6], [1, 4, 7], [2, 5, 8], [0, 4, 8], [2, 4, 6]]
 
 
-def has_line(marks):
-    return any(marks & line == line for line in LINES)
+class Noughts(sparring.Rules):
+    """A square holds 0, or its player's number plus 1."""
 
+    action_count = 9
 
-class Noughts(Game):
-    """Positions are `(PLY, OVER, own, other)`."""
+    def start(self):
+        return np.zeros(9, np.int8)
 
-    name, action_count, observation_shape = "noughts", 9, (2, 9)
+    def legal_actions(self, boards, players):
+        return boards == 0
 
-    def start(self, count=1):
-        return np.zeros((count, 4), np.uint64)
+    def play(self, boards, players, actions):
+        boards[np.arange(len(boards)), actions] = players + 1
+        return boards
 
-    def _advance(self, positions, actions, out):
-        for i, (position, action) in enumerate(
-            zip(positions.tolist(), actions.tolist(), strict=True)
-        ):
-            (ply, over, own, other), reward = position, 0
-            if action != WAIT:
-                if not over and (own | other) >> action & 1:
-                    over, reward = True, -1
-                elif not over:
-                    own |= 1 << action
-                    reward = int(has_line(own))
-                    over = reward or own | other == 0o777
-                ply, own, other = ply + 1, other, own
-            out.positions[i] = ply, over, own, other
-            out.rewards[i], out.over[i], out.forfeits[i] = reward, over, reward < 0
-            if len(out.observations):
-                out.observations[i] = own & BITS > 0, other & BITS > 0
-                out.masks[i] = over or (own | other) & BITS == 0
+    def is_over(self, boards, players):
+        return (self.result(boards, players) != 0) | boards.all(axis=1)
 
-    def from_observations(self, observations):
-        return np.pad(observations @ BITS, [(0, 0), (2, 0)]).astype(np.uint64)
+    def result(self, boards, players):
+        theirs = boards == 2 - players[:, None]
+        return -theirs[:, LINES].all(axis=2).any(axis=1).astype(int)
 
-    def margins(self, finished):
-        return np.array([-has_line(other) for other in finished[:, 3].tolist()])
-
-    def reachable(self):
-        return explore(self)
-
-    def read(self, text):
-        line = list(self.start())
-        for square in text.strip():
-            line.append(self.after(line[-1], self.read_action(square)))
-        return np.array(line)
-
-    def resembles_position(self, text):
-        return text.strip().isdigit()
-
-    def format(self, position):
-        own, other = position[2:].tolist()
-        return "".join("X" if own & bit else "O" if other & bit else "-" for bit in BITS)
-
-    def transcript(self, actions):
-        return "".join(map(self.action_name, actions))
-
-    def action_name(self, action):
-        return str(action + 1)
-
-    def read_action(self, text):
-        return int(text) - 1
-
-    def text(self, position, *, hints=False):
-        return self.format(position)
-
-    def picture(self, position, last_action=WAIT):
-        return Image.frombytes("L", (3, 3), self.format(position).encode()).convert("RGB")
+    def observe(self, boards, players):
+        return np.stack([boards == players[:, None] + 1, boards == 2 - players[:, None]], axis=1)

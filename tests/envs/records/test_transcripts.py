@@ -5,8 +5,8 @@ import pytest
 
 import sparring
 from helpers import always_zero, first_legal
-from sparring.envs.records import transcripts as position_files
-from sparring.registry.games import find_game
+from sparring import make_game
+from sparring.envs.records import transcripts
 
 GAME = "reversegam-4x4"
 CLEAN = "a2a1b1\n-----OX--XO----- X\nb1c1d1a1d3\n"
@@ -53,11 +53,11 @@ def test_what_was_skipped_is_said(solve_text):
 
 
 def test_a_last_pass_may_be_left_out(solve_text):
-    game = find_game(GAME)
+    game = make_game(GAME)
     played = []
     sparring.match(GAME, "random", "random", games=20, on_game=played.append)
     actions = next(each.actions for each in played if 16 in each.actions)
-    moves = game.transcript(actions[: actions.index(16)])
+    moves = game.notation.transcript(actions[: actions.index(16)])
     assert solve_text(moves).solutions == solve_text(moves + " pass").solutions
 
 
@@ -99,7 +99,7 @@ def test_files_that_hold_no_positions(solve_text, content, cause):
 
 def test_a_huge_file_is_refused(tmp_path):
     with (tmp_path / "huge.txt").open("wb") as file:
-        file.truncate(position_files.MAX_BYTES + 1)
+        file.truncate(transcripts.MAX_BYTES + 1)
     with pytest.raises(sparring.PositionError, match="256 MiB"):
         sparring.solve_file(GAME, tmp_path / "huge.txt")
 
@@ -109,13 +109,13 @@ def test_a_huge_file_is_refused(tmp_path):
 )
 @pytest.mark.parametrize("agent", ["random", always_zero, lambda observation, mask: 2])
 def test_recorded_games_read_back_whole(tmp_path, name, agent):
-    game, played = find_game(name), []
+    game, played = make_game(name), []
     sparring.match(name, agent, "random", games=30, on_game=played.append)
-    lines = [position_files.line_for(game, each) for each in played]
-    (tmp_path / "games.txt").write_text(position_files.header(game) + "".join(lines))
+    lines = [transcripts.line_for(game, each) for each in played]
+    (tmp_path / "games.txt").write_text(transcripts.header(game) + "".join(lines))
     solved = sparring.solve_file(name, tmp_path / "games.txt", memory_mb=1).solutions.values()
     for each, solution in zip(played, solved, strict=True):
-        mover = game.sides.index(solution.mover)
+        mover = game.notation.sides.index(solution.mover)
         assert solution.ending == ("forfeit" if each.forfeit else "finished")
         assert each.winner == (
             None if solution.value == 0 else mover if solution.value > 0 else 1 - mover

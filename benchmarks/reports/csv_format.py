@@ -1,31 +1,13 @@
-"""Results as JSON and CSV files."""
+"""Matches as a CSV file."""
 
 import csv
-import json
-import platform
 from collections.abc import Iterable
-from importlib import metadata
 from pathlib import Path
 
-from sparring.benchmarks.reports.display import Report
 from sparring.benchmarks.results import MatchResult, Record
 from sparring.core import files
 
-FORMAT = 1
 _FORMULA_STARTS = ("=", "+", "-", "@")
-
-
-def write_json(path: Path, command: str, results: Iterable[Report]) -> None:
-    versions = {name: metadata.version(name) for name in ("sparring", "numpy", "numba")}
-    document = {
-        "format": FORMAT,
-        "command": command,
-        "versions": versions | {"python": platform.python_version()},
-        "results": [result.to_dict() for result in results],
-    }
-    with files.replacing(path, text=True) as file:
-        json.dump(document, file, indent=1, allow_nan=False)
-        file.write("\n")
 
 
 def write_csv(path: Path, matches: Iterable[MatchResult]) -> None:

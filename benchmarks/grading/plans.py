@@ -1,0 +1,120 @@
+"""Choosing the positions of a grade, and cutting the work into chunks."""
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.agents.agent import Agent
+from sparring.benchmarks.grading import marking
+from sparring.benchmarks.grading.marking import Marked
+from sparring.benchmarks.solving.positions import check_solvable
+from sparring.benchmarks.workers import Portable
+from sparring.core.errors import SparringError
+from sparring.core.keys import numbered_keys
+from sparring.core.validation import whole_number
+from sparring.envs.arrays import OVER, Ints, Positions
+from sparring.envs.playout import check_opening
+from sparring.envs.records import transcripts
+from sparring.envs.records.record import GameRecord
+
+USUAL_GAMES, USUAL_OPENING = 200, 6
+_MAX_GAMES = 1_000_000
+_ACTIONS_IN_CHUNK = 1 << 17
+
+
+@dataclass(frozen=True)
+class Plan:
+    source: str
+    chunks: Iterable[Callable[[], Marked]]
+    chunk_count: int
+    settings: dict[str, Any]
+    sampled: bool = True
+    skipped: tuple[str, ...] = ()
+
+
+def every_position(agent: Agent, seed: int, every: Positions, empties: int | None) -> Plan:
+    source, chosen = "every reachable position", every[:, OVER] == 0
+    if empties is not None and agent.rules.empties(every[:1]) is not None:
+        source += f" from {empties} empty squares down"
+        chosen &= marking.is_late(agent.game, every, empties)
+    groups = np.arange(chosen.sum())
+    chunks = _listed_chunks(agent, seed, every[chosen], groups, None, 1024)
+    return Plan(source, chunks, len(chunks), {"empties": empties}, sampled=False)
+
+
+def own_games(
+    agent: Agent, seed: int, empties: int, games: int | None, opening_moves: int | None
+) -> Plan:
+    if agent.rules.empties(agent.rules.start()) is None:
+        raise SparringError(
+            f"{agent.game.name} has too many positions to grade them all: give a file of late "
+            "positions, or give its rules an empties method, so that its endgames can be found"
+        )
+    numbers = range(USUAL_GAMES if games is None else whole_number("games", games, 1, _MAX_GAMES))
+    opening = check_opening(agent.rules, USUAL_OPENING if opening_moves is None else opening_moves)
+    job, size = Portable(agent), min(agent.batch_size, max(1, _positions_in_chunk(empties) // 4))
+    chunks = (
+        functools.partial(_mark_games, job, numbers[first : first + size], seed, opening, empties)
+        for first in numbers[::size]
+    )
+    source = f"{len(numbers):,} games against itself, from {empties} empty squares down"
+    settings = {"games": len(numbers), "empties": empties, "opening_moves": opening}
+    return Plan(source, chunks, len(numbers[::size]), settings)
+
+
+def from_file(agent: Agent, seed: int, path: Path, empties: int) -> Plan:
+    game = agent.game
+
+    def keep(record: GameRecord) -> Positions:
+        along = game.notation.replay(record)
+        if not record.finished:
+            return check_solvable(game, along[-1:].copy())
+        played = along[: len(record.actions)]
+        return played[marking.is_late(game, played, empties)]
+
+    file = transcripts.read(game, path, keep)
+    positions = np.concatenate([kept for _, kept in file.lines])
+    if not len(positions):
+        raise SparringError(
+            f"{path} has nothing to grade: its games all end before {empties} empty squares"
+        )
+    groups = np.repeat([number for number, _ in file.lines], [len(kept) for _, kept in file.lines])
+    counted = game.rules.empties(positions)
+    size = _positions_in_chunk(0 if counted is None else int(counted.max()))
+    chunks = _listed_chunks(agent, seed, positions, groups, 1, size)
+    skipped = file.skipped
+    if short := sum(not len(kept) for _, kept in file.lines):
+        skipped += (f"{short} games that end before {empties} empty squares",)
+    settings = {"positions": str(path), "empties": empties}
+    return Plan(
+        f"{len(file.lines):,} lines of {path}", chunks, len(chunks), settings, True, skipped
+    )
+
+
+def _positions_in_chunk(empties: int) -> int:
+    """About a second's work at most: each empty square more than doubles the cost of a solve."""
+    return 1 << min(max(20 - empties, 0), 10)
+
+
+def _listed_chunks(
+    agent: Agent, seed: int, positions: Positions, groups: Ints, probes: int | None, size: int
+) -> list[Callable[[], Marked]]:
+    job, keys = Portable(agent), numbered_keys(seed, np.arange(len(positions)))
+    size = min(size, _ACTIONS_IN_CHUNK // agent.rules.action_count)
+    parts = [slice(first, first + size) for first in range(0, len(positions), size)]
+    return [
+        functools.partial(_mark_listed, job, positions[p], groups[p], keys[p], probes)
+        for p in parts
+    ]
+
+
+def _mark_listed(agent: Portable[Agent], *arguments: Any) -> Marked:
+    return marking.mark_agent(agent.job, *arguments)
+
+
+def _mark_games(agent: Portable[Agent], *arguments: Any) -> Marked:
+    return marking.mark_own_games(agent.job, *arguments)

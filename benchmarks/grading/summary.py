@@ -1,0 +1,139 @@
+"""Summing up marks as they arrive, so that a long grade needs little more memory than a short."""
+
+import hashlib
+import math
+from collections import Counter, defaultdict
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from sparring.benchmarks.grading.marking import Marked, Marks, mistake
+from sparring.benchmarks.intervals import Interval, clustered_interval
+from sparring.benchmarks.results import Accuracy, Mistake
+from sparring.envs.arrays import Flags, Floats, identities
+from sparring.envs.game import Game
+
+MOST_MISTAKES, MOST_CHOICES = 20_000, 200_000
+
+
+class Summary:
+    """Sums are exact fractions, so that they do not depend on how the work was cut up."""
+
+    def __init__(self, game: Game) -> None:
+        self.game, self.chunks, self.early_illegal, self.varies = game, 0, 0, False
+        self._sums = defaultdict[int | None, Counter[str]](Counter)  # By empty squares.
+        self._mistakes = dict[str, Mistake]()
+        self._choices = dict[str, tuple[dict[str, float], dict[str, int]]]()
+        self._games = bytearray()  # For each game, three doubles: its hash, its kept and its met.
+        self._last_game: tuple[int, list[tuple[bytes, float]]] = -1, []
+
+    def add(self, marked: Marked) -> None:
+        marks, empties = marked.marks, self.game.rules.empties(marked.marks.positions)
+        if empties is None:
+            self._sums[None].update(_sums(marks, np.ones(len(marks.kept), np.bool_)))
+        for count in [] if empties is None else np.unique(empties).tolist():
+            self._sums[count].update(_sums(marks, empties == count))
+        self._add_mistakes(marks)
+        self._add_games(marked)
+        if self.game.spec.tabulates_choices:
+            self._add_choices(marks)
+        self.chunks += 1
+        self.early_illegal += marked.early_illegal
+        self.varies |= marked.varied
+
+    def fields(self, sampled: bool) -> dict[str, Any]:
+        """Those of a `Grade` that come from the marks."""
+        total = Counter[str]()
+        for sums in self._sums.values():
+            total.update(sums)
+        levels = sorted((count for count in self._sums if count is not None), reverse=True)
+        return vars(self._accuracy(total)) | {
+            "interval": self._interval() if sampled and total["decisive"] else None,
+            "illegal": total["illegal"],
+            "early_illegal": self.early_illegal,
+            "by_empties": {count: self._accuracy(self._sums[count]) for count in levels},
+            "choices": {name: chances for name, (chances, _) in self._choices.items()},
+            "scores": {name: scores for name, (_, scores) in self._choices.items()},
+            "mistakes": tuple(self._worst()),
+            "varies": self.varies,
+        }
+
+    def _accuracy(self, sums: Counter[str]) -> Accuracy:
+        def mean(name: str, among: str) -> float:
+            return float(sums[name]) / sums[among] if sums[among] else math.nan
+
+        has_margins = self.game.spec.unit is not None
+        return Accuracy(
+            positions=sums["positions"],
+            decisive=sums["decisive"],
+            kept=float(sums["kept"]),
+            optimal_rate=mean("kept", "decisive"),
+            random_rate=mean("random_kept", "decisive"),
+            discs_lost=mean("lost", "choices") if has_margins else None,
+            random_discs_lost=mean("random_lost", "choices") if has_margins else None,
+        )
+
+    def _add_mistakes(self, marks: Marks) -> None:
+        for row in np.flatnonzero(marks.slipped).tolist():
+            found = mistake(self.game, marks, row)
+            self._mistakes[found.position] = found
+        if len(self._mistakes) > 1.25 * MOST_MISTAKES:
+            self._mistakes = {each.position: each for each in self._worst()}
+
+    def _worst(self) -> list[Mistake]:
+        return sorted(self._mistakes.values(), key=lambda m: (-m.cost, -m.chance))[:MOST_MISTAKES]
+
+    def _add_choices(self, marks: Marks) -> None:
+        """Only the last positions are kept, in a game with a great many moves."""
+        name, most = self.game.notation.action_name, MOST_CHOICES // self.game.action_count
+        for row in range(len(marks.positions))[-most:]:
+            chances, scores = marks.probabilities[row], marks.scores[row]
+            self._choices[self.game.notation.format(marks.positions[row])] = (
+                {name(a): float(chances[a]) for a in chances.nonzero()[0]},
+                {name(a): int(scores[a]) for a in marks.legal[row].nonzero()[0]},
+            )
+        for position in list(self._choices)[:-most]:
+            del self._choices[position]
+
+    def _add_games(self, marked: Marked) -> None:
+        """Groups rise from chunk to chunk, but a line of a file may lie in two."""
+        marks, rows = marked.marks, np.flatnonzero(marked.marks.decisive)
+        rows = rows[np.argsort(marked.groups[rows], kind="stable")]
+        groups, names = marked.groups[rows].tolist(), identities(marks.positions[rows])
+        for group, name, kept in zip(groups, names, marks.kept[rows].tolist(), strict=True):
+            if group != self._last_game[0]:
+                self._games += _packed(self._last_game[1])
+                self._last_game = group, []
+            self._last_game[1].append((name, kept))
+
+    def _interval(self) -> Interval:
+        """By distinct games: a repeat of a game is no new evidence."""
+        games = np.frombuffer(self._games + _packed(self._last_game[1])).reshape(-1, 3)
+        _, rows, repeats = np.unique(games[:, 0], return_index=True, return_counts=True)
+        return clustered_interval(repeats * games[rows, 1], repeats * games[rows, 2])
+
+
+def _sums(marks: Marks, chosen: Flags) -> dict[str, Any]:
+    decisive, choices = chosen & marks.decisive, chosen & marks.has_choice
+    return {
+        "positions": int(chosen.sum()),
+        "decisive": int(decisive.sum()),
+        "choices": int(choices.sum()),
+        "illegal": int((chosen & (marks.illegal > 0)).sum()),
+        "kept": _exact_sum(marks.kept[decisive]),
+        "random_kept": _exact_sum(marks.random_kept[decisive]),
+        "lost": _exact_sum(marks.lost[choices]),
+        "random_lost": _exact_sum(marks.random_lost[choices]),
+    }
+
+
+def _exact_sum(values: Floats) -> Fraction:
+    return sum((Fraction(value) * n for value, n in Counter(values.tolist()).items()), Fraction())
+
+
+def _packed(decisive: list[tuple[bytes, float]]) -> bytes:
+    if not decisive:
+        return b""
+    digest = int.from_bytes(hashlib.blake2b(repr(decisive).encode(), digest_size=8).digest())
+    return np.array([digest, sum(kept for _, kept in decisive), len(decisive)], float).tobytes()

@@ -1,0 +1,61 @@
+"""The arrays that the unchecked core passes around.
+
+A position is a row of uint64. Its first two columns, `PLY` and `OVER`, mean the same in every
+game; the rest belong to the game. Turns alternate strictly, so the player to move is `PLY % 2`.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.core.keys import Keys, derive
+
+Position: TypeAlias = NDArray[np.uint64]  # (width,)
+Positions: TypeAlias = NDArray[np.uint64]  # (n, width)
+Actions: TypeAlias = NDArray[np.int64]  # (n,)
+Moves: TypeAlias = NDArray[np.int16]  # (n, plies): each game's actions, padded with WAIT
+Ints: TypeAlias = NDArray[np.int64]
+Bytes: TypeAlias = NDArray[np.int8]
+Flags: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[np.float64]
+
+PLY, OVER = 0, 1
+WAIT = -1
+"""Not a move: the position stays as it is, and is only observed."""
+RESIGN = -2
+"""Illegal in every position. It also stands for an illegal move that was not written down."""
+
+
+class Step(NamedTuple):
+    """What one ply did to a batch of `n` games."""
+
+    positions: Positions
+    rewards: Floats  # (n,), to the side that moved
+    over: Flags  # (n,)
+    forfeits: Flags  # (n,)
+    observations: Bytes  # (n, *observation_shape), for the side now to move
+    masks: Bytes  # (n, action_count); all ones in a finished game, which ignores its action
+
+
+def evenly(candidates: Flags) -> Floats:
+    """The chance of each of a row's candidates, in a uniform choice."""
+    probabilities: Floats = candidates / candidates.sum(axis=1, keepdims=True)
+    return probabilities
+
+
+def players(positions: Positions) -> Ints:
+    """Who is to move in each position: 0 or 1."""
+    return positions.view(np.int64)[:, PLY] & 1
+
+
+def move_keys(game_keys: Keys, positions: Positions) -> Keys:
+    return derive(game_keys, positions.view(np.int64)[:, PLY])
+
+
+def identities(positions: Positions) -> list[bytes]:
+    """A hashable value for each position, equal however many plies it took to get there."""
+    rows = positions.copy()
+    rows[:, PLY] &= 1
+    as_bytes: list[bytes] = rows.view(f"V{rows.shape[1] * 8}").ravel().tolist()
+    return as_bytes

@@ -1,0 +1,1 @@
+"""Users' own games, written in plain NumPy."""

@@ -1,0 +1,75 @@
+"""A user's game in writing: moves are names with spaces between, and a board is `[1 0 2] 0`."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from sparring.core.errors import PositionError, SparringError
+from sparring.core.validation import brief
+from sparring.envs import lines
+from sparring.envs.arrays import Position
+from sparring.envs.custom.rules import CustomRules
+from sparring.envs.notation import Notation
+from sparring.envs.records.record import GameRecord
+
+_SET_UP = re.compile(r"\[((?:[ ,]*-?[0-9]{1,18}\b)*) ?\] ?([01])")
+
+
+class CustomNotation(Notation):
+    rules: CustomRules
+
+    def __init__(self, rules: CustomRules) -> None:
+        super().__init__(rules)
+        match rules.own.sides:
+            case (str(first), str(second)) if first != second:
+                self.sides = first, second
+            case other:
+                raise SparringError(f"{rules.name}: sides must be two names, not {brief(other)}")
+        self._names = [str(rules.call("action_name", a)) for a in range(rules.action_count)]
+        self._actions = dict[str, int]()
+        for action, name in enumerate(self._names):
+            word = name.lower()
+            is_word = re.fullmatch(r"\w[\w.:+>-]*", word) and not word.endswith(lines.FORFEIT)
+            if not is_word or self._actions.setdefault(word, action) != action:
+                raise SparringError(
+                    f"{rules.name}: action_name must give each action one word of its own, "
+                    f"and gives {name!r} for {action}"
+                )
+
+    def action_name(self, action: int) -> str:
+        return self._names[action]
+
+    def read_action(self, text: str) -> int:
+        if (action := self._actions.get(text.strip().lower())) is None:
+            raise PositionError(f"{brief(text)} is not a move, as {self._names[0]} is")
+        return action
+
+    def format(self, position: Position) -> str:
+        boards, players = self.rules.unpack(position[None])
+        return f"[{' '.join(str(int(cell)) for cell in boards.ravel())}] {players[0]}"
+
+    def transcript(self, actions: Sequence[int]) -> str:
+        return " ".join(map(self.action_name, actions))
+
+    def read(self, text: str) -> GameRecord:
+        text = lines.tidy(text)
+        if text.startswith("["):
+            return self.record([], self.format(self.set_up(text)))
+        moves = map(self.read_action, lines.words(text.removesuffix(lines.FORFEIT)))
+        return self.record(moves, forfeit=text.endswith(lines.FORFEIT))
+
+    def set_up(self, formatted: str) -> Position:
+        found, board = _SET_UP.fullmatch(formatted), self.rules.board
+        if not found or len(cells := lines.words(found[1])) != board.size:
+            raise PositionError(
+                f"a position is {board.size} integers in brackets, then the player to move, 0 or 1"
+            )
+        boards = np.array(list(map(int, cells))).reshape(1, *board.shape)
+        position: Position = self.rules.at(boards, np.array([int(found[2])]))[0]
+        return position
+
+    def resembles_position(self, text: str) -> bool:
+        text = lines.tidy(text)
+        known = [word in self._actions for word in lines.words(text)]
+        return text.startswith("[") or (any(known) and 2 * sum(known) + known[0] > len(known))

@@ -1,0 +1,199 @@
+"""A user's `Rules` as packed rules. All that their methods return is checked here."""
+
+import functools
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.core import options
+from sparring.core.errors import SparringError
+from sparring.core.keys import derive, numbered_keys
+from sparring.core.validation import array, as_array, brief, whole_number
+from sparring.envs.arrays import (
+    OVER,
+    PLY,
+    WAIT,
+    Actions,
+    Bytes,
+    Flags,
+    Ints,
+    Positions,
+    Step,
+    players,
+)
+from sparring.envs.custom.interface import Array, Rules
+from sparring.envs.rules import PackedRules
+
+_BOARD = OVER + 1  # The column at which the board's bytes begin.
+_MOST = 30_000  # Actions or plies: both are stored in 16 bits.
+
+
+class NotInvertibleError(SparringError):
+    """The rules have no way back from an observation to a board."""
+
+
+class CustomRules(PackedRules):
+    def __init__(self, family: str, kind: type[Rules], /, **given: Any) -> None:
+        defaults = {p.name: p.default for p in inspect.signature(kind).parameters.values()}
+        self.name = options.join(family, given, defaults)
+        try:
+            self.own = kind(**given)
+        except Exception as error:
+            raise SparringError(f"cannot make {self.name}: {brief(error)}") from error
+        self.action_count, self.max_plies, self.max_margin = (
+            whole_number(f"{self.name}: {name}", getattr(self.own, name, None), 1, _MOST)
+            for name in ("action_count", "max_plies", "max_margin")
+        )
+        board = as_array(self.call("start"))
+        if board is None or board.dtype.kind not in "biu" or not board.size:
+            raise SparringError(f"{self.name}: start must return integers, not {brief(board)}")
+        self.board = board.copy()
+        self._start = self.at(board[None], np.zeros(1, np.int64))
+        if self._start[0, OVER]:
+            raise SparringError(f"{self.name}: is_over is true at the start")
+        seen = as_array(self.call("observe", *self.unpack(self._start)))
+        self.observation_shape = () if seen is None else seen.shape[1:]
+        if not self.observation_shape or 0 in self.observation_shape:
+            raise SparringError(f"{self.name}: observe must return an array for each board")
+        self.observe(self._start)
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        try:
+            answer = getattr(self.own, method)(*arguments)
+            return list(answer) if isinstance(answer, Iterator) else answer
+        except Exception as error:
+            raise SparringError(f"{self.name}: {method} raised {brief(error)}") from error
+
+    def at(self, boards: Array, plies: Ints) -> Positions:
+        """The positions with these boards."""
+        stored = np.ascontiguousarray(boards, self.board.dtype)
+        if (stored != boards).any():
+            raise SparringError(
+                f"{self.name}: a board does not fit {stored.dtype}, the start's type"
+            )
+        size = self.board.nbytes
+        positions = np.zeros((len(boards), _BOARD + -(-size // 8)), np.uint64)
+        packed = stored.reshape(len(boards), self.board.size).view(np.uint8)
+        positions.view(np.uint8)[:, 8 * _BOARD :][:, :size] = packed
+        positions[:, PLY] = plies
+        positions[:, OVER] = self._ask("is_over", positions, (), "biu") != 0
+        return positions
+
+    def unpack(self, positions: Positions) -> tuple[Array, Ints]:
+        """Fresh boards, and who is to move."""
+        packed = positions.view(np.uint8)[:, 8 * _BOARD :][:, : self.board.nbytes].copy()
+        return packed.view(self.board.dtype).reshape(-1, *self.board.shape), players(positions)
+
+    def start(self, count: int = 1) -> Positions:
+        return self._start.repeat(count, axis=0)
+
+    def legal(self, positions: Positions) -> Flags:
+        legal, going = (
+            np.zeros((len(positions), self.action_count), np.bool_),
+            positions[:, OVER] == 0,
+        )
+        legal[going] = self._ask("legal_actions", positions[going], (self.action_count,), "biu")
+        if (stuck := going & ~legal.any(axis=1)).any():
+            raise SparringError(
+                f"{self.name}: there is no legal action, yet is_over is false, on the board "
+                f"{brief(self.unpack(positions[stuck])[0][0].tolist())}"
+            )
+        return legal
+
+    def _advance(self, positions: Positions, actions: Actions, out: Step) -> None:
+        after, moving = out.positions, actions != WAIT
+        after[:] = positions
+        after[:, PLY] += moving
+        rows = np.flatnonzero(moving & (positions[:, OVER] == 0))
+        chosen = actions[rows, None] == np.arange(self.action_count)
+        is_legal = (self.legal(positions[rows]) & chosen).any(axis=1)
+        played, forfeited = rows[is_legal], rows[~is_legal]
+        boards = self._ask("play", positions[played], self.board.shape, "biu", actions[played])
+        after[played] = self.at(boards, after[played, PLY].astype(np.int64))
+        if (after[played, PLY] + (after[played, OVER] == 0) > self.max_plies + 1).any():
+            raise SparringError(f"{self.name}: a game outlasts max_plies, {self.max_plies:,}")
+        after[forfeited, OVER] = 1
+
+        ended = played[after[played, OVER] == 1]
+        out.rewards[:], out.forfeits[:], out.over[:] = 0, False, after[:, OVER]
+        out.rewards[ended] = -np.sign(self.margins(after[ended]))
+        out.rewards[forfeited], out.forfeits[forfeited] = -1, True
+        if len(out.observations):
+            seen = self._ask("observe", after, self.observation_shape, "biuf")
+            if ((seen != 0) & (seen != 1)).any():
+                raise SparringError(f"{self.name}: observe must return only zeros and ones")
+            out.observations[:], out.masks[:] = seen, self.legal(after) | out.over[:, None]
+
+    def margins(self, finished: Positions) -> Ints:
+        results = self._ask("result", finished, (), "iu").astype(np.int64)
+        if (abs(results) > self.max_margin).any():
+            raise SparringError(
+                f"{self.name}: result gave {abs(results).max()}, over max_margin, {self.max_margin}"
+            )
+        return results
+
+    def from_observations(self, observations: Bytes) -> Positions:
+        boards = self.call("from_observations", observations.copy())
+        if boards is None:
+            rows = [self._rows_by_observation.get(each.tobytes(), 0) for each in observations]
+            return self.start(0) if self.reachable is None else self.reachable[rows]
+        boards = self._checked("from_observations", boards, (len(observations), *self.board.shape))
+        return self.at(boards, np.zeros(len(boards), np.int64))
+
+    def empties(self, positions: Positions) -> Ints | None:
+        # A user's method need not cope with no boards at all.
+        counted = self.call("empties", self.unpack(positions if len(positions) else self._start)[0])
+        if counted is None:
+            return None
+        counts = self._checked("empties", counted, (max(len(positions), 1),))
+        return counts[: len(positions)].astype(np.int64)
+
+    def symmetric_copies(
+        self, observations: NDArray[Any], policies: NDArray[Any]
+    ) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+        yield observations, policies
+        copies = self.call("symmetries", observations.copy(), policies.copy())
+        if not isinstance(copies, list | tuple) or any(
+            not isinstance(pair, list | tuple) or len(pair) != 2 for pair in copies
+        ):
+            raise SparringError(f"{self.name}: symmetries must give (observations, policies) pairs")
+        for boards, rows in copies:
+            yield (
+                self._checked("symmetries", boards, observations.shape, "biuf"),
+                self._checked("symmetries", rows, policies.shape, "biuf"),
+            )
+
+    def codes(self, positions: Positions) -> NDArray[np.uint64]:
+        """A 64-bit hash of the board and the player."""
+        codes = numbered_keys(0, players(positions))
+        for column in positions.T[_BOARD:]:
+            codes = derive(codes ^ column, 1)
+        return codes
+
+    @functools.cached_property
+    def _rows_by_observation(self) -> dict[bytes, int]:
+        if self.reachable is None:
+            raise NotInvertibleError(
+                f"{self.name} has too many positions to look an observation up: "
+                "give its rules a from_observations method"
+            )
+        return {
+            seen.tobytes(): row
+            for row, seen in enumerate(self.observe(self.reachable).observations)
+        }
+
+    def _ask(
+        self, method: str, positions: Positions, shape: tuple[int, ...], kinds: str, *more: Any
+    ) -> Array:
+        if not len(positions):
+            return np.empty((0, *shape), np.int64)
+        answer = self.call(method, *self.unpack(positions), *more)
+        return self._checked(method, answer, (len(positions), *shape), kinds)
+
+    def _checked(
+        self, method: str, answer: Any, shape: tuple[int, ...], kinds: str = "biu"
+    ) -> Array:
+        return array(f"{self.name}: what {method} returns", answer, shape, kinds)

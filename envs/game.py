@@ -1,0 +1,181 @@
+"""`Game`: the checked, public face of a game's rules, notation and rendering."""
+
+import functools
+import io
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL.Image import Image
+
+from sparring.core.errors import IllegalMoveError, PositionError, SparringError
+from sparring.core.jit import kernel
+from sparring.core.validation import array, brief, whole_number
+from sparring.envs.arrays import OVER, RESIGN, WAIT, Actions, Floats, Position, Positions
+from sparring.envs.notation import Notation
+from sparring.envs.rendering import Heat, Renderer, Shade
+from sparring.envs.rules import PackedRules
+from sparring.envs.spec import GameSpec, resolve
+from sparring.envs.state import State, unwrap, wrap
+
+MAX_OBSERVATION_BYTES = 1 << 30
+
+
+class Game:
+    """Pure functions over a `State`. `sparring.make_game` makes one.
+
+    `rules`, `notation`, `renderer` and `spec` are Sparring's own: they check nothing, and may
+    change in any release.
+    """
+
+    def __init__(self, spec: GameSpec, options: Mapping[str, Any] | None = None) -> None:
+        if not isinstance(spec, GameSpec):
+            raise SparringError("a Game comes from sparring.make_game")
+        self.spec, self.options = spec, dict(options or {})
+        self.rules: PackedRules = resolve(spec.rules)(**spec.fixed, **self.options)
+        self.notation: Notation = resolve(spec.notation)(self.rules)
+        self.renderer: Renderer = resolve(spec.renderer)(self.notation)
+        self.name: str = self.rules.name
+        self.action_count = self.rules.action_count
+        self.observation_shape = self.rules.observation_shape
+
+    def init(self, count: int = 1) -> State:
+        """`count` games at the start."""
+        return wrap(self, self.rules.start(check_count(self, "count", count, 0)))
+
+    def step(self, state: State, actions: ArrayLike) -> State:
+        """Play one action, `(n,)`, in each game. A finished game ignores its own."""
+        positions = unwrap(self, state)
+        given = array("actions", actions, (len(positions),), "iu")
+        checked = given.astype(np.int64)
+        _hold_finished(positions, checked)
+        step = self.rules.step(positions, checked)
+        if np.count_nonzero(step.forfeits):
+            row, last = int(step.forfeits.argmax()), self.action_count - 1
+            if not 0 <= given[row] <= last:
+                raise SparringError(f"row {row}: action {given[row]} is outside 0 to {last}")
+            complaint = self.notation.explain_illegal(positions[row], int(given[row]))
+            raise IllegalMoveError(f"row {row}: {complaint}")
+        return wrap(self, step.positions, step.rewards, step)
+
+    def parse(self, positions: object) -> State:
+        """A list of positions, or one text. Each is text, a sum or a list of actions."""
+        if isinstance(positions, np.ndarray):
+            positions = positions.tolist()
+        listed = positions if isinstance(positions, list | tuple | range) else [positions]
+        parsed = self.rules.start(check_count(self, "the count of positions", len(listed), 0))
+        for row, each in enumerate(listed):
+            try:
+                record = self.notation.record_of(each)
+                if record.forfeit:
+                    raise PositionError("a forfeit ends a game, but is not a position")
+            except SparringError as error:
+                raise PositionError(f"row {row}: {error}") from None
+            parsed[row] = self.notation.replay(record)[-1]
+        return wrap(self, parsed)
+
+    def format(self, state: State) -> list[str]:
+        """One line for each position, which `parse` reads."""
+        return list(map(self.notation.format, unwrap(self, state)))
+
+    def from_observations(self, observations: ArrayLike) -> State:
+        """The positions seen in `(n, *observation_shape)`. They do not tell whose turn it is,
+        so it is player 0's."""
+        given = array("observations", observations, (None, *self.observation_shape), "biuf")
+        positions = self.rules.from_observations((given != 0).astype(np.int8))
+        seen = self.rules.observe(positions)
+        if len(wrong := (seen.observations != given).nonzero()[0]):
+            raise PositionError(f"row {wrong[0]}: no position of {self.name} has this observation")
+        return wrap(self, positions, seen=seen)
+
+    def augment(
+        self, observations: ArrayLike, policies: ArrayLike
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """`k` symmetric copies of `n` observations and `(n, action_count)` policies or masks.
+
+        Each result has `k * n` rows: all `n` as they were, then all under each other symmetry.
+        """
+        boards = array("observations", observations, (None, *self.observation_shape), "biuf")
+        rows = array("policies", policies, (len(boards), self.action_count), "biuf")
+        board_copies, row_copies = zip(*self.rules.symmetric_copies(boards, rows), strict=True)
+        return np.concatenate(board_copies), np.concatenate(row_copies)
+
+    def show(self, state: State, *, heat: ArrayLike | None = None) -> "Diagram":
+        """One position, to print or to display. `heat` has a figure for each action."""
+        position = only_position(self, state)
+        text, shades = self.renderer.text(position), None
+        if heat is not None:
+            shape = (
+                (1, self.action_count) if getattr(heat, "ndim", 1) == 2 else (self.action_count,)
+            )
+            figures = array("heat", heat, shape, "biuf").ravel().astype(float)
+            shades = _shades(np.where(self.rules.legal(position[None])[0], figures, np.nan))
+            text = f"{text}\n{self.renderer.caption(shades)}".rstrip()
+        return Diagram(text, functools.partial(self.renderer.picture, position, WAIT, shades))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Game) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"<Game {self.name}>"
+
+
+class Diagram:
+    """Text in a terminal, and a picture in a notebook. `picture()` is a Pillow image."""
+
+    def __init__(self, text: str, picture: Callable[[], Image]) -> None:
+        self._text, self.picture = text, picture
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _repr_png_(self) -> bytes:
+        file = io.BytesIO()
+        self.picture().save(file, "PNG")
+        return file.getvalue()
+
+
+def check_count(game: Game, name: str, count: object, fewest: int) -> int:
+    number = whole_number(name, count, fewest)
+    most = MAX_OBSERVATION_BYTES // math.prod(game.observation_shape)
+    if number > most:
+        raise SparringError(
+            f"{name}={brief(number)} is over 1 GiB of observations a step: the most is {most:,}"
+        )
+    return number
+
+
+def only_position(game: Game, state: object) -> Position:
+    positions = unwrap(game, state)
+    if len(positions) != 1:
+        raise SparringError(f"this takes one position, such as state[0], not {len(positions):,}")
+    position: Position = positions[0]
+    return position
+
+
+@kernel
+def _hold_finished(positions: Positions, actions: Actions) -> None:
+    """Make finished games wait, and let no other."""
+    for i in range(len(positions)):
+        actions[i] = WAIT if positions[i, OVER] else RESIGN if actions[i] == WAIT else actions[i]
+
+
+def _shades(figures: Floats) -> Heat:
+    """Probabilities are shaded from 0, and other figures from the lowest."""
+    actions = np.flatnonzero(np.isfinite(figures))
+    shown = figures[actions]
+    are_shares = ((shown >= 0) & (shown <= 1)).all() and shown.sum() <= 1.001
+    low = 0 if are_shares else shown.min()
+    span = (shown.max(initial=low) - low) or 1
+    return {
+        action: Shade((figure - low) / span, f"{figure:.0%}" if are_shares else f"{figure:+.3g}")
+        for action, figure in zip(actions.tolist(), shown.tolist(), strict=True)
+    }

@@ -1,0 +1,58 @@
+"""Race as people write it: one number is a sum, and several are moves, as in `2 1 2`."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from sparring.core.errors import PositionError
+from sparring.core.validation import brief
+from sparring.envs import lines
+from sparring.envs.arrays import Position
+from sparring.envs.notation import Notation
+from sparring.envs.race.rules import SUM, Race
+from sparring.envs.records.record import GameRecord
+
+_MOVE_NUMBER = re.compile(r"\d+[.):](?!\d)")
+
+
+class RaceNotation(Notation):
+    rules: Race
+
+    def action_name(self, action: int) -> str:
+        return str(self.rules.moves[action])
+
+    def read_action(self, text: str) -> int:
+        names = list(map(str, self.rules.moves))
+        if (name := text.strip().removeprefix("+")) not in names:
+            raise PositionError(f"{brief(text)} is not a move: add {' or '.join(names)}")
+        return names.index(name)
+
+    def format(self, position: Position) -> str:
+        return str(position[SUM])
+
+    def transcript(self, actions: Sequence[int]) -> str:
+        moves = " ".join(map(self.action_name, actions))
+        return f"+{moves}" if len(actions) == 1 else moves  # A bare number would be a sum.
+
+    def read(self, text: str) -> GameRecord:
+        text = lines.tidy(text)
+        if is_signed := text.startswith("+"):  # Then a last `+2` is a move too, not a score.
+            text = text.replace("+", " ")
+        written, forfeit = lines.split_ending(text)
+        words = lines.words(_MOVE_NUMBER.sub(" ", written))
+        if len(words) == 1 and not (forfeit or is_signed):
+            return self.record([], words[0])
+        return self.record(map(self.read_action, words), forfeit=forfeit)
+
+    def set_up(self, formatted: str) -> Position:
+        if not re.fullmatch("[0-9]{1,9}", formatted) or int(formatted) > self.rules.goal:
+            raise PositionError(f"{brief(formatted)} is not a sum from 0 to {self.rules.goal}")
+        position: Position = self.rules.at(np.array([int(formatted)]))[0]
+        return position
+
+    def resembles_position(self, text: str) -> bool:
+        words = re.findall(r"\w+", lines.split_ending(lines.tidy(text))[0])
+        numbers = sum(word.isdecimal() for word in words)
+        alone = len(words) == 1 and words[0][0].isdecimal()
+        return alone or (numbers > 0 and 2 * numbers >= len(words) + (not words[0].isdecimal()))

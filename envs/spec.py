@@ -1,0 +1,44 @@
+"""A game's entry in the registry: all that differs from one game to another."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, eq=False)
+class GameSpec:
+    """Classes are named as `module:Class`, so that listing a game imports nothing."""
+
+    name: str
+    gymnasium_name: str
+    rules: str | Callable[..., Any]
+    notation: str
+    renderer: str
+    solver: str
+    fixed: dict[str, Any] = field(default_factory=dict)  # Arguments of `rules`,
+    options: tuple[str, ...] = ()  # and those that a user may give.
+
+    default_opponent: str = "random"
+    default_seat: str = "random"
+    baselines: tuple[str, ...] = ()  # The quick agents, weakest first.
+    stronger: tuple[str, ...] = ()  # What the ladder adds to them.
+    ladder_opening: int = 2  # How many random moves open the games that are played for ratings.
+
+    unit: str | None = None  # What a margin counts; None if a game is only won, drawn or lost.
+    max_empties: int = 10_000  # More are refused by the solver.
+    graded_empties: int = 14
+    reviewed_empties: int = 20
+    tabulates_choices: bool = False  # Whether a grade lists the agent's choice in each position.
+
+    @property
+    def gymnasium_id(self) -> str:
+        return f"sparring/{self.gymnasium_name}-v0"
+
+    @property
+    def pettingzoo_id(self) -> str:
+        return f"sparring/{self.name.replace('-', '_')}-v0"
+
+
+def resolve(entry_point: str | Callable[..., Any]) -> Callable[..., Any]:
+    return pkgutil.resolve_name(entry_point) if isinstance(entry_point, str) else entry_point

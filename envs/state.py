@@ -1,0 +1,166 @@
+"""`State`: positions as users hold them."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.core.errors import SparringError
+from sparring.core.validation import as_array, brief
+from sparring.envs.arrays import (
+    OVER,
+    Bytes,
+    Flags,
+    Floats,
+    Ints,
+    Positions,
+    Step,
+    identities,
+    players,
+)
+from sparring.envs.rules import PackedRules
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+class _Owner(Protocol):
+    name: str
+    rules: PackedRules
+
+
+class RowError(SparringError, IndexError):
+    """A row that a state does not have."""
+
+
+class State:
+    """An immutable batch of `n` games, from `Game.init`, `step`, `parse` or `from_observations`.
+
+    It is indexed like a NumPy array, except that `state[3]` is still a batch, of one.
+    """
+
+    _game: _Owner
+    _positions: Positions
+    _mover_rewards: Floats  # To the side that has just moved.
+
+    def __init__(self, *arguments: object, **keywords: object) -> None:
+        raise SparringError("a State comes from a game's init, step, parse or from_observations")
+
+    @property
+    def observation(self) -> Bytes:
+        """`(n, *observation_shape)`, from the side of the player to move."""
+        return _read_only(self._seen.observations)
+
+    @property
+    def legal_action_mask(self) -> Flags:
+        """`(n, action_count)`. All true in a finished game, which ignores its action."""
+        return _read_only(self._seen.masks.view(np.bool_))
+
+    @property
+    def current_player(self) -> Ints:
+        """`(n,)`: 0 or 1."""
+        return _read_only(players(self._positions))
+
+    @property
+    def terminated(self) -> Flags:
+        return _read_only(self._positions[:, OVER].astype(np.bool_))
+
+    @property
+    def rewards(self) -> NDArray[np.float32]:
+        """`(n, 2)`, by player, for the last step alone."""
+        rewards = np.zeros((len(self), 2), np.float32)
+        rows = self._mover_rewards.nonzero()[0]
+        waiting, won = players(self._positions[rows]), self._mover_rewards[rows]
+        rewards[rows, waiting], rewards[rows, 1 - waiting] = -won, won
+        return _read_only(rewards)
+
+    @staticmethod
+    def concatenate(states: Iterable["State"]) -> "State":
+        listed = list(states) if isinstance(states, Iterable) and np.iterable(states) else []
+        if not listed or not isinstance(listed[0], State):
+            raise SparringError(
+                f"concatenate needs a list of one State or more, not {brief(states)}"
+            )
+        game = listed[0]._game
+        positions = [unwrap(game, each, f"states[{n}]") for n, each in enumerate(listed)]
+        rewards = np.concatenate([each._mover_rewards for each in listed])
+        return wrap(game, np.concatenate(positions), rewards)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __getitem__(self, rows: Any) -> "State":
+        index = rows if isinstance(rows, slice) else self._checked(rows)
+        try:
+            return wrap(self._game, self._positions[index].copy(), self._mover_rewards[index])
+        except (TypeError, ValueError):
+            raise SparringError(f"cannot take the rows {brief(rows)}") from None
+
+    def __iter__(self) -> Iterator["State"]:
+        return (self[row] for row in range(len(self)))
+
+    def __eq__(self, other: object) -> bool:
+        """Whether the same positions stand in the same rows, however they were reached."""
+        return (
+            isinstance(other, State)
+            and other._game.name == self._game.name
+            and identities(other._positions) == identities(self._positions)
+        )
+
+    def __hash__(self) -> int:
+        return hash(tuple(identities(self._positions)))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a State cannot be changed")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_seen"}
+
+    def __repr__(self) -> str:
+        return f"<State of {len(self):,} {self._game.name}, {self.terminated.sum():,} finished>"
+
+    @functools.cached_property
+    def _seen(self) -> Step:
+        return self._game.rules.observe(self._positions)
+
+    def _checked(self, rows: object) -> NDArray[Any]:
+        index, count = as_array(rows), len(self)
+        if index is not None and index.dtype.kind == "b" and index.shape == (count,):
+            return index
+        if index is None or index.ndim > 1 or (index.size and index.dtype.kind not in "iu"):
+            raise SparringError(
+                f"rows are an integer, a slice, integers or {count:,} booleans, not {brief(rows)}"
+            )
+        index = np.atleast_1d(index)
+        if (outside := (index < -count) | (index >= count)).any():
+            raise RowError(f"there is no row {index[outside][0]} in a state of {count:,}")
+        return index.astype(np.int64)
+
+
+def wrap(
+    game: _Owner, positions: Positions, rewards: Floats | None = None, seen: Step | None = None
+) -> State:
+    """A state of sound positions. `seen` saves observing them again."""
+    state = object.__new__(State)
+    rewards = np.zeros(len(positions)) if rewards is None else rewards
+    vars(state).update(_game=game, _positions=positions, _mover_rewards=rewards)
+    if seen is not None:
+        vars(state)["_seen"] = seen
+    return state
+
+
+def unwrap(game: _Owner, state: object, name: str = "state") -> Positions:
+    """The positions of a user's state, which must be one of this game's. Do not change them."""
+    if not isinstance(state, State):
+        raise SparringError(f"{name} must be a State, not {brief(state)}")
+    if state._game is not game and (
+        state._game.name != game.name or state._positions.shape[1] != game.rules.start().shape[1]
+    ):
+        raise SparringError(f"{name} is of {state._game.name}, not {game.name}")
+    return state._positions
+
+
+def _read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array

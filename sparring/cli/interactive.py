@@ -1,0 +1,163 @@
+"""One game between the person at the terminal and an agent."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sparring.agents.agent import Agent
+from sparring.benchmarks.grading.marking import is_late, mark, mistake
+from sparring.benchmarks.reports.display import Block, Heading, printable
+from sparring.benchmarks.reports.grades import mistake_blocks
+from sparring.cli import common
+from sparring.core.errors import SparringError
+from sparring.core.keys import seed_keys
+from sparring.envs.adapters.episodes import seats_for
+from sparring.envs.arrays import OVER, RESIGN, Positions, move_keys
+from sparring.envs.game import Game
+from sparring.envs.records.record import GameRecord
+
+_HELP = "Type a move, or: hints, undo, quit."
+
+
+def announce(game: Game, names: Sequence[str], ply: int, action: int) -> str:
+    move = "resigns" if action == RESIGN else game.notation.action_name(action)
+    return printable(f"{ply + 1}. {names[ply % 2]} ({game.notation.sides[ply % 2]}): {move}")
+
+
+def status_line(game: Game, played: GameRecord) -> str:
+    """The score and the winner of a finished game."""
+    names = [
+        f"{name} ({side})" for name, side in zip(played.players, game.notation.sides, strict=True)
+    ]
+    score = f"{names[0]} {played.discs[0]}, {names[1]} {played.discs[1]}. " if played.discs else ""
+    if played.winner is None:
+        return f"{score}A draw."
+    how = " by forfeit" if played.forfeit else ""
+    return f"{score}Winner{how}: {names[played.winner]}."
+
+
+class InteractiveGame:
+    def __init__(self, opponent: Agent, seat: str, seed: int) -> None:
+        self._game, self._opponent, self._keys = opponent.game, opponent, seed_keys([seed])
+        self._seat = int(seats_for(seat, self._keys)[0])
+        self._names = ("you", opponent.name) if self._seat == 0 else (opponent.name, "you")
+        self._steps = [self._game.rules.observe(self._game.rules.start())]
+        self._hints = False
+        self.actions: list[int] = []
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self._now[0, OVER])
+
+    def run(self) -> None:
+        """Play until the game ends or the person leaves."""
+        game = self._game
+        example = game.notation.action_name(0)
+        print(
+            printable(f"You are {game.notation.sides[self._seat]}, against {self._opponent.name}.")
+        )
+        print(f"Moves look like {example}. {_HELP}")
+        while not self.is_over:
+            if len(self.actions) % 2 != self._seat:
+                self._play(int(self._opponent.act(self._now, move_keys(self._keys, self._now))[0]))
+            elif (passing := game.rules.forced_pass(self._now[0])) is not None:
+                print("You have no move.")
+                self._play(passing)
+            elif not self._take_turn():
+                return
+        print(
+            f"\n{game.renderer.text(self._now[0])}\n{printable(status_line(game, self.record()))}"
+        )
+
+    def record(self) -> GameRecord:
+        last, discs = self._steps[-1], self._game.rules.discs(self._now)
+        last_mover = (len(self.actions) - 1) % 2
+        return GameRecord(
+            finished=self.is_over,
+            players=self._names,
+            actions=tuple(self.actions),
+            winner={1: last_mover, 0: None, -1: 1 - last_mover}[int(last.rewards[0])],
+            forfeit=bool(last.forfeits[0]),
+            discs=None if discs is None else tuple(discs[0].tolist()),
+        )
+
+    def review(self) -> None:
+        """Show each move that, by the solver, gave a win or a draw away."""
+        game, record = self._game, self.record()
+        positions = game.notation.replay(record)[: len(record.actions)]
+        if game.rules.empties(positions) is None and game.rules.reachable is None:
+            return  # There is no telling where the solver could begin.
+        late = is_late(game, positions, game.spec.reviewed_empties)
+        plies, blocks = (
+            np.flatnonzero(late),
+            list[Block]([Heading("Where the result was given away")]),
+        )
+        played = np.array(record.actions)[plies, None] == np.arange(game.action_count)
+        marks = mark(game, positions[plies], played.astype(float))
+        for row in np.flatnonzero(marks.slipped).tolist():
+            blocks.append(f"Move {plies[row] + 1}, by {self._names[plies[row] % 2]}:")
+            blocks += mistake_blocks(mistake(game, marks, row), game.spec.unit)
+        if len(blocks) == 1:
+            blocks.append(
+                "No move gave anything away." if late.all() else "Not in the part that was solved."
+            )
+        if not late.all():
+            blocks.append(
+                f"The solver looked only at the last {game.spec.reviewed_empties} empty squares."
+            )
+        common.show(blocks)
+
+    @property
+    def _now(self) -> Positions:
+        return self._steps[-1].positions
+
+    def _play(self, action: int) -> None:
+        print(announce(self._game, self._names, len(self.actions), action))
+        self._steps.append(self._game.rules.step(self._now, np.array([action])))
+        self.actions.append(action)
+
+    def _take_turn(self) -> bool:
+        """Show the board and carry out one good entry. False if the person leaves."""
+        game, discs = self._game, self._game.rules.discs(self._now)
+        legal = game.notation.legal_names(self._now[0])
+        print(f"\n{game.renderer.text(self._now[0], hints=self._hints)}")
+        if discs is not None:
+            print(
+                ", ".join(
+                    f"{side} {count}"
+                    for side, count in zip(game.notation.sides, discs[0], strict=True)
+                )
+            )
+        if self._hints:
+            print(f"Legal: {' '.join(legal)}")
+        while True:
+            try:
+                entry = input("Your move: ").strip().lower()
+                if entry in ("quit", "q", "exit"):
+                    return False
+                if entry in ("hints", "hint"):
+                    self._hints = not self._hints
+                elif entry == "undo":
+                    self._undo()
+                elif game.notation.action_name(action := game.notation.read_action(entry)) in legal:
+                    self._play(action)
+                else:
+                    raise SparringError(f"{game.notation.action_name(action)} is not legal here")
+                return True
+            except (SparringError, UnicodeDecodeError) as error:
+                print(printable(f"{error}. {_HELP}"))
+            except EOFError:
+                print()
+                return False
+
+    def _undo(self) -> None:
+        """Go back to before the last move that the person chose."""
+        own_turns = range(self._seat, len(self.actions), 2)
+        chosen = [
+            ply
+            for ply in own_turns
+            if self._game.rules.forced_pass(self._steps[ply].positions[0]) is None
+        ]
+        if not chosen:
+            raise SparringError("there is nothing to undo")
+        del self.actions[chosen[-1] :], self._steps[chosen[-1] + 1 :]

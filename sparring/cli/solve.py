@@ -1,0 +1,111 @@
+"""`sparring solve`."""
+
+import itertools
+from typing import Annotated
+
+import typer
+
+from sparring import harness
+from sparring.agents.solver import DEFAULT_MEMORY_MB, new_solver
+from sparring.benchmarks.reports.display import Block, Board, Heading
+from sparring.benchmarks.reports.json_format import write_json
+from sparring.benchmarks.results import Result
+from sparring.cli import common
+from sparring.cli.common import (
+    Cluster,
+    GameName,
+    JsonFile,
+    PositionsFile,
+    Workers,
+)
+from sparring.core.errors import SparringError, TimeLimitError
+from sparring.envs.game import Game
+from sparring.registry.games import make_game
+
+_TRACE_LINES = 200
+
+
+def solve(
+    game: GameName,
+    position: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="POSITION", help="A sum, a transcript or an OBF line. By default, the start."
+        ),
+    ] = None,
+    positions: PositionsFile = None,
+    empties: Annotated[
+        int | None,
+        typer.Option(help="Solve a file's transcripts where this many squares were left."),
+    ] = None,
+    detail: Annotated[
+        str | None,
+        typer.Option(
+            help="value; best (the best moves and the line); or all (every move's "
+            "score). By default all up to 20 empty squares, then best."
+        ),
+    ] = None,
+    time_limit: Annotated[float | None, typer.Option(help="Seconds for each position.")] = None,
+    memory_mb: Annotated[
+        int, typer.Option(help="The size of the transposition table.")
+    ] = DEFAULT_MEMORY_MB,
+    trace: Annotated[
+        bool, typer.Option("--trace", help="Race only: print the recursion's calls.")
+    ] = False,
+    workers: Workers = 1,
+    cluster: Cluster = None,
+    json: JsonFile = None,
+) -> int:
+    """Find the exact value and the best moves of a position."""
+    found = make_game(game)
+    if trace and positions:
+        raise SparringError("--trace follows the recursion from one position, not from a file")
+    if position and positions:
+        raise SparringError("give a position or --positions, not both")
+    if not positions and (empties is not None or cluster or workers != 1):
+        raise SparringError("--empties, --workers and --cluster go with --positions")
+    common.check_outputs(json, inputs=(positions,))
+
+    result: Result
+    status, unsolved = 0, 0
+    if positions:
+        with common.pool(workers, cluster) as pool:
+            solved, status = common.whole_or_part(
+                lambda: harness.solve_file(
+                    game,
+                    positions,
+                    empties=empties,
+                    detail=detail,
+                    time_limit=time_limit,
+                    memory_mb=memory_mb,
+                    **pool,
+                )
+            )
+        common.show(result := solved)
+        unsolved = len(solved.unsolved)
+    else:
+        written = " ".join(position) if position else None
+        traced = _trace_blocks(found, written) if trace else []
+        solution = harness.solve(
+            game, written, detail=detail, time_limit=time_limit, memory_mb=memory_mb
+        )
+        common.show(result := solution)
+        if traced:
+            common.show(traced)
+    if json:
+        write_json(json, "solve", [result])
+    if unsolved and not status:
+        raise TimeLimitError(f"{unsolved:,} of the positions ran out of time")
+    return status
+
+
+def _trace_blocks(game: Game, written: str | None) -> list[Block]:
+    position = game.notation.parse(written or ())
+    calls, lines = new_solver(game, 1).trace(position)
+    blocks: list[Block] = [
+        Heading(f"Calls of the plain recursion from {game.notation.format(position)}: {calls:,}"),
+        Board("\n".join(itertools.islice(lines, _TRACE_LINES))),
+    ]
+    if calls > _TRACE_LINES:
+        blocks.append(f"Cut off after {_TRACE_LINES} lines. With its memo, it visits a sum once.")
+    return blocks

@@ -1,0 +1,55 @@
+"""Importing users' code by name: `file.py` or `package.module`."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from sparring.core.errors import SparringError
+from sparring.core.validation import brief, one_of
+
+
+def load_module(source: str) -> ModuleType:
+    try:
+        if source.endswith(".py"):
+            return _run_file(Path(source).expanduser().resolve())
+        return _import(source)
+    except (Exception, SystemExit) as error:
+        raise SparringError(f"cannot load {source}: {type(error).__name__}: {error}") from error
+
+
+def load_function(source: str, name: str) -> Callable[..., Any]:
+    found: Any = load_module(source)
+    for part in name.split("."):
+        if not hasattr(found, part):
+            one_of(f"function in {source},", part, [n for n in dir(found) if n[0] != "_"])
+        found = getattr(found, part)
+    if not callable(found):
+        raise SparringError(f"{source}:{name} is not a function but {brief(found)}")
+    return found  # type: ignore[no-any-return]
+
+
+def _import(module: str) -> ModuleType:
+    if "" not in sys.path:
+        sys.path.append("")  # A console script, unlike `python -m`, leaves the current folder out.
+    return importlib.import_module(module)
+
+
+def _run_file(path: Path) -> ModuleType:
+    name = f"_sparring_policy_{hash((path, path.stat().st_mtime_ns)):x}"
+    if name not in sys.modules:
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))  # So that it can import its neighbours.
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None
+        assert spec.loader is not None
+        sys.modules[name] = module = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

@@ -1,0 +1,104 @@
+"""Checks of what users pass in. Each returns the value in its plain type: use that one."""
+
+import contextlib
+import difflib
+import numbers
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.core.errors import SparringError
+
+_KINDS = {"b": "booleans", "iu": "integers", "biu": "integers", "iuf": "numbers", "biuf": "numbers"}
+
+
+def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
+    """Return `value` as an int, or refuse it unless it is one from `low` to `high`."""
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        number = int(value)
+        if low <= number and (high is None or number <= high):
+            return number
+    bounds = f"of {low:,} or more" if high is None else f"from {low:,} to {high:,}"
+    raise SparringError(f"{name} must be a whole number {bounds}, not {brief(value)}")
+
+
+def positive_seconds(name: str, value: object) -> float:
+    if isinstance(value, numbers.Real) and 0 < _as_float(value) < float("inf"):
+        return float(value)
+    raise SparringError(f"{name} must be a number of seconds above 0, not {brief(value)}")
+
+
+def probability(name: str, value: object) -> float:
+    if isinstance(value, numbers.Real) and 0 <= _as_float(value) <= 1:
+        return float(value)
+    raise SparringError(f"{name} must be a number from 0 to 1, not {brief(value)}")
+
+
+def _as_float(value: numbers.Real) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        return float("nan")
+
+
+def one_of(kind: str, value: object, known: Collection[str]) -> str:
+    """Return `value` if it is among `known`; otherwise refuse it and suggest the nearest."""
+    if isinstance(value, str) and value in known:
+        return value
+    nearest = difflib.get_close_matches(brief(value).strip("'").lower(), known, n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+    raise SparringError(f"unknown {kind} {brief(value)}: {hint}")
+
+
+def brief(value: object) -> str:
+    """A repr that fits in a one-line message."""
+    try:
+        text = " ".join(repr(value).split())
+    except ValueError:  # Python will not write an integer of thousands of digits.
+        text = f"a huge {type(value).__name__}"
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def flag(name: str, value: object) -> bool:
+    try:
+        return bool(value)
+    except (ValueError, RuntimeError):
+        raise SparringError(f"{name} must be True or False, not {brief(value)}") from None
+
+
+def file_path(name: str, value: object) -> Path:
+    with contextlib.suppress(UnicodeError):
+        if isinstance(value, str | os.PathLike) and b"\0" not in os.fsencode(value):
+            return Path(os.fsdecode(value))
+    raise SparringError(f"{name} must be the name of a file, not {brief(value)}")
+
+
+def array(name: str, value: Any, shape: tuple[int | None, ...], kinds: str) -> NDArray[Any]:
+    """`value` as an array of one of NumPy's `kinds` of dtype. In `shape`, None is any length."""
+    found = as_array(value)
+    if found is not None and found.shape == shape and found.dtype.kind in kinds:
+        return found
+    if found is not None and found.ndim == len(shape):
+        fits = all(want in (None, got) for want, got in zip(shape, found.shape, strict=True))
+        if fits and found.dtype.kind in kinds:
+            return found
+        if fits and not found.size:  # An empty list has no type of its own.
+            return np.empty(found.shape, np.int64)
+    got = brief(value)
+    if found is not None and found.dtype.kind != "O":
+        got = f"{found.dtype} of shape {found.shape}"
+    wanted = str(shape).replace("None", "n")
+    raise SparringError(f"{name} must be {_KINDS[kinds]} of shape {wanted}, not {got}")
+
+
+def as_array(value: Any) -> NDArray[Any] | None:
+    """An array from a list or from any library's tensor, on any device; None if it is neither."""
+    if type(value) is np.ndarray:
+        return value
+    with contextlib.suppress(TypeError, ValueError, RuntimeError, OverflowError):
+        return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+    return None

@@ -1,0 +1,149 @@
+"""Environments and bots pickle as versioned plain data, so that their insides are free to change.
+
+Pickles name `blank`, and `registry.games.restore_game`: neither may move. Users' own objects,
+such as a policy, are pickled as they are.
+"""
+
+import copy
+import copyreg
+from typing import Any
+
+from sparring.agents.agent import Agent
+from sparring.agents.basic import Epsilon
+from sparring.agents.bot import Bot
+from sparring.agents.external import policies, sb3
+from sparring.agents.external.subclasses import Checked
+from sparring.agents.learning.learner import Learner
+from sparring.agents.learning.saving import LEARNERS, History, TrainedAgent
+from sparring.core.errors import SparringError
+from sparring.envs.adapters.aec import TwoPlayerEnv
+from sparring.envs.adapters.episodes import SELF_PLAY, Episodes
+from sparring.envs.adapters.single import LearnerEnv
+from sparring.envs.adapters.vector import LearnerVectorEnv
+from sparring.envs.game import Game
+from sparring.registry.agents import find_agent
+
+FORMAT = 1
+Plain = dict[str, Any]
+
+
+class Restored:
+    """Turns into what was pickled. Made before its data is read, it lets that refer back to it."""
+
+    __slots__ = ()
+
+    def __setstate__(self, data: Plain) -> None:
+        if data["format"] > FORMAT:
+            raise SparringError(f"this pickle's format is newer than {FORMAT}: upgrade Sparring")
+        made = _restore(data)
+        object.__setattr__(self, "__class__", type(made))
+        vars(self).update(vars(made) | data["attributes"])
+
+
+class BlankAEC(TwoPlayerEnv, Restored): ...
+
+
+class BlankSingle(LearnerEnv, Restored): ...
+
+
+class BlankVector(LearnerVectorEnv, Restored): ...
+
+
+class BlankPolicy(Bot, Restored): ...
+
+
+_BLANKS = {"aec": BlankAEC, "single": BlankSingle, "vector": BlankVector, "bot": BlankPolicy}
+
+
+def blank(kind: str) -> Restored:
+    return object.__new__(_BLANKS[kind])
+
+
+def _reduce(kept: Any) -> tuple[Any, ...]:
+    data: Plain
+    if isinstance(kept, Bot):
+        data = {"kind": "bot", "game": kept.agent.game, "agent": _describe(kept.agent)}
+        data |= {"seed": kept.seed, "moves_made": kept.moves_made}
+        data["history"] = vars(kept.history) if isinstance(kept, TrainedAgent) else None
+    else:
+        data = kept._snapshot()
+        if "opponents" in data:
+            data["opponents"] = list(map(_describe, data["opponents"]))
+    # What is left is public: set by the user, or laid down by Gymnasium or PettingZoo.
+    attributes = {name: value for name, value in vars(kept).items() if name not in kept._INSIDES}
+    if (spec := attributes.get("spec")) and not _is_named(spec.kwargs.get("opponent")):
+        # A spec holds the opponent as it was given, and a trained model cannot be copied.
+        attributes["spec"] = spec = copy.copy(spec)
+        bots = [Bot(agent, 0) for agent in kept._snapshot()["opponents"]]
+        spec.kwargs = spec.kwargs | {"opponent": bots or SELF_PLAY}
+    return blank, (data["kind"],), data | {"format": FORMAT, "attributes": attributes}
+
+
+def _is_named(opponent: object) -> bool:
+    listed = opponent if isinstance(opponent, list | tuple) else [opponent]
+    return all(isinstance(each, str | None) for each in listed)
+
+
+def _restore(data: Plain) -> Any:
+    game = data["game"]
+    made: Any
+    if data["kind"] == "bot":
+        agent = _agent(game, data["agent"])
+        made = Bot(agent, data["seed"])
+        if isinstance(agent, Learner) and data["history"]:
+            made = TrainedAgent(agent, History(**data["history"]))
+        made.seed, made.moves_made = data["seed"], data["moves_made"]
+        return made
+    if data["kind"] == "aec":
+        made = TwoPlayerEnv(game, **data["settings"])
+    else:
+        opponents = [Bot(_agent(game, each), 0) for each in data["opponents"]]
+        episodes = Episodes(game, find_agent, opponent=opponents or SELF_PLAY, **data["settings"])
+        made = (
+            LearnerEnv(episodes)
+            if data["kind"] == "single"
+            else LearnerVectorEnv(episodes, *data["vector"])
+        )
+    made._resume(data)
+    return made
+
+
+def _describe(agent: Agent) -> tuple[Any, ...]:
+    """Its name, its kind, and what that kind is made from."""
+    match agent:
+        case _ if agent.identity and agent.identity.built_in:
+            return agent.name, "built-in", agent.identity.key
+        case Epsilon():
+            return agent.name, "epsilon", _describe(agent.agent), agent.epsilon
+        case Learner():
+            return agent.name, "learner", agent.kind, agent.arrays()
+        case policies.ImportedPolicy():
+            return agent.name, "imported", *agent.origin
+        case policies.UserPolicy():
+            return agent.name, "given", agent.policy
+        case Checked():
+            return agent.name, "given", agent.agent
+        case sb3.Model():
+            return agent.name, "sb3", agent.dumps()
+    raise TypeError(f"cannot pickle the agent {agent.name}")
+
+
+def _agent(game: Game, described: tuple[Any, ...]) -> Agent:
+    agent: Agent
+    match described[1:]:
+        case "built-in" | "given", wanted:
+            agent = find_agent(game, wanted)
+        case "epsilon", inner, epsilon:
+            agent = Epsilon(_agent(game, inner), epsilon)
+        case "learner", kind, arrays:
+            agent = LEARNERS[kind](game, arrays)
+        case "imported", source, function:
+            agent = policies.ImportedPolicy(game, source, function, described[0])
+        case "sb3", dumped:
+            agent = sb3.loads(game, dumped, described[0])
+    agent.name = described[0]
+    return agent
+
+
+for _kind in (TwoPlayerEnv, LearnerEnv, LearnerVectorEnv, Bot, TrainedAgent):
+    copyreg.pickle(_kind, _reduce)

@@ -1,0 +1,175 @@
+"""Stand-ins for the classes in the pickles of 0.1.0, which held each object's insides as they were.
+
+Each outermost object turns its parts into format 1 of `sparring.pickling`. Agents whose classes
+still exist arrive as those classes, but with their old attributes.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sparring import pickling
+from sparring.agents.basic import Epsilon
+from sparring.agents.learning.ntuple import NTuple
+from sparring.agents.learning.tabular import QTable
+from sparring.benchmarks import results
+from sparring.envs.records.record import GameRecord
+from sparring.pickling import Plain, Restored
+from sparring.registry.games import make_game
+
+
+class _Attributes:
+    """Holds whatever it is given."""
+
+    def __init__(self, *values: Any) -> None:
+        self.values = values
+
+
+class _Fields(tuple[Any, ...]):
+    def __new__(cls, *values: Any) -> "_Fields":
+        return super().__new__(cls, values)
+
+
+class UserPolicy(_Attributes): ...
+
+
+class ImportedPolicy(_Attributes): ...
+
+
+class _unpickle(_Attributes):
+    """A Stable-Baselines3 model."""
+
+
+class MonteCarlo(_Attributes): ...
+
+
+Episodes = Referee = History = _Attributes
+Step = Tables = _Fields
+
+
+def _describe(agent: Any) -> tuple[Any, ...]:
+    old = vars(agent)
+    match agent:
+        case ImportedPolicy(values=(_, source, function, name)):
+            return name, "imported", source, function
+        case _unpickle(values=(_, dumped, name)):
+            return name, "sb3", dumped
+        case UserPolicy():
+            return old["name"], "given", old["_policy"]
+        case NTuple():
+            return agent.name, "learner", "ntuple", old["_arrays"]
+        case QTable():
+            return agent.name, "learner", "tabular", {"codes": old["_codes"], "q": old["_q"]}
+        case Epsilon() if (inner := _describe(old["_agent"]))[1] != "built-in":
+            return agent.name, "epsilon", inner, old["_epsilon"]
+    if type(agent).__module__.startswith("sparring."):
+        return old.get("name", ""), "built-in", old.get("name")
+    return agent.name, "given", agent
+
+
+def _refereed(referee: Any) -> Plain:
+    on_illegal = "raise" if referee._raises else "forfeit"
+    return {
+        "game": referee._game.game,
+        "settings": {"on_illegal": on_illegal, "render_mode": referee.render_mode},
+        "warned": referee._warned,
+    }
+
+
+def _migrate(blank: Restored, insides: Plain, attributes: Plain) -> None:
+    Restored.__setstate__(blank, insides | {"format": 1, "attributes": attributes})
+
+
+class TwoPlayerEnv(pickling.BlankAEC):
+    def __setstate__(self, old: Plain) -> None:
+        step, _, _ = old.pop("_step"), old.pop("_game"), old.pop("_mover")
+        data = {
+            "kind": "aec",
+            "positions": step and step[0],
+            "last_action": old.pop("_last_action"),
+        }
+        _migrate(self, data | _refereed(old.pop("_referee")), old)
+
+
+class LearnerEnv(pickling.BlankSingle):
+    def __setstate__(self, old: Plain) -> None:
+        _migrate(self, _take_episodes(old) | {"kind": "single"}, old)
+
+
+class LearnerVectorEnv(pickling.BlankVector):
+    def __setstate__(self, old: Plain) -> None:
+        vector = len(old.pop("_all")), old["autoreset_mode"].value
+        _migrate(self, _take_episodes(old) | {"kind": "vector", "vector": vector}, old)
+
+
+def _take_episodes(old: Plain) -> Plain:
+    episodes, tables = old.pop("_episodes"), old.pop("_tables")
+    data = _refereed(episodes.referee)
+    data["opponents"], data["games"] = list(map(_describe, episodes._opponents)), None
+    for name in ("seat", "opening_moves", "dict_keys"):
+        data["settings"][name] = getattr(episodes, f"_{name}")
+    if tables:
+        (positions, _, _, forfeits, _, _), keys, last_actions = tables
+        data["games"] = {
+            "positions": positions,
+            "forfeits": forfeits,
+            "keys": keys,
+            "last_actions": last_actions,
+        }
+    if old.get("spec") and isinstance(given := old["spec"].kwargs.get("opponent"), list):
+        old["spec"].kwargs["opponent"] = list(map(_bot, given))
+    return data
+
+
+class Bot(pickling.BlankPolicy):
+    def __setstate__(self, old: Plain) -> None:
+        agent, history = old.pop("agent"), old.pop("history", None)
+        game = agent.values[0] if isinstance(agent, ImportedPolicy | _unpickle) else agent.game
+        data = {"kind": "bot", "game": game.game, "agent": _describe(agent)}
+        data |= {"seed": old.pop("_seed"), "moves_made": old.pop("_moves_made")}
+        _migrate(self, data | {"history": history and vars(history)}, old)
+
+
+TrainedAgent = Bot
+
+
+def _bot(agent: Any) -> Bot:
+    bot = object.__new__(Bot)
+    bot.__setstate__({"agent": agent, "_seed": 0, "_moves_made": 0})
+    return bot
+
+
+class _Widened:
+    """Turns into a result that has since gained fields."""
+
+    kind: type
+
+    def __setstate__(self, old: Plain) -> None:
+        state = self.added(old) | old
+        object.__setattr__(self, "__class__", self.kind)
+        vars(self).update(state)
+
+    def added(self, old: Plain) -> Plain:
+        return {}
+
+
+class PlayedGame(_Widened):
+    kind = GameRecord
+
+
+class Grade(_Widened):
+    kind = results.Grade
+
+    def added(self, old: Plain) -> Plain:
+        return {"unit": None if old["discs_lost"] is None else "discs", "scores": {}}
+
+
+class Solution(_Widened):
+    kind = results.Solution
+
+    def added(self, old: Plain) -> Plain:
+        values, notation = None, make_game(old["game"]).notation
+        if old["scores"] is not None:
+            values = np.full(notation.rules.action_count, np.nan)
+            values[list(map(notation.read_action, old["scores"]))] = list(old["scores"].values())
+        return {"unit": "discs" if old["winning_sums"] is None else None, "action_values": values}
