@@ -1,0 +1,167 @@
+"""A user's game gets everything, through public names alone."""
+
+import io
+import pickle
+import subprocess
+import sys
+
+import gymnasium
+import numpy as np
+import pettingzoo
+import pytest
+from gymnasium.utils.env_checker import check_env
+from pettingzoo.test import api_test
+
+import sparring
+from helpers import GAMES, ROOT, first_legal
+from noughts import Noughts
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+FOUR = f"{ROOT}/examples/connect_four.py:connect-four"
+
+
+@pytest.fixture(autouse=True)
+def registered():
+    sparring.register_game("noughts", Noughts)
+
+
+def test_its_environments():
+    api_test(pettingzoo.make("aec", "sparring/noughts-v0"))
+    check_env(gymnasium.make("sparring/Noughts-v0"))
+    envs = gymnasium.make_vec("sparring/Noughts-v0", 4, opening_moves=2)
+    envs.reset(seed=0)
+    ended = [envs.step(envs.action_masks().argmax(axis=1))[2] for _ in range(5)]
+    assert np.any(ended, axis=0).all()
+
+
+def test_it_is_played_solved_learned_and_graded():
+    first = sparring.match("noughts", "random", "random", games=20_000).first
+    assert first.win_rate == pytest.approx(737 / 1260, abs=0.015)
+    assert sparring.solve("noughts").value == 0
+    assert sparring.solve("noughts", [0, 1]).best_actions == (3, 4, 6)
+    assert sparring.match("noughts", "optimal", "random").losses == 0
+    trained = sparring.train("noughts", games=20_000)
+    grade = sparring.grade("noughts", trained)
+    assert grade.positions == 4520
+    assert grade.optimal_rate > 0.95 > 0.5 > grade.random_rate
+    assert [each.perfect for each in grade.exploits] == [0, 0]
+    game = sparring.make_game("noughts")
+    assert trained(game.parse(["0 3 1 4"]).observation[0]) == 2
+
+
+def test_each_position_has_its_own_row_of_the_table():
+    assert len(sparring.train("noughts", games=1).agent.arrays()["codes"]) == 5478
+
+
+def test_workers_and_pickles_need_no_registration():
+    class Local(Noughts): ...
+
+    sparring.register_game("local", Local)
+    alone = sparring.match("local", first_legal, "random", games=200)
+    assert sparring.match("local", first_legal, "random", games=200, workers=2) == alone
+    env = gymnasium.make("sparring/Noughts-v0", seat="second")
+    seen = env.reset(seed=0)[0]
+    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer).action_masks().tolist())"
+    shown = subprocess.check_output(
+        [sys.executable, "-c", script], input=pickle.dumps(env), cwd=ROOT / "tests/support"
+    )
+    assert shown.decode().strip() == str((seen.sum(axis=0) == 0).tolist())
+
+
+def test_the_commands_take_a_file_and_speak_of_no_discs(cli, monkeypatch):
+    small = f"{FOUR}:rows=4,columns=4"
+    shown = cli("solve", small, "1 2 1 2 1") + cli(
+        "match", FOUR, "random", "random", "--games", 20, "--record", "g.txt"
+    )
+    shown += cli("grade", FOUR, "random", "--games", 300, "--plot", "g.png")
+    shown += cli("solve", FOUR, "--positions", "g.txt") + cli(
+        "watch", FOUR, "random", "random", "--gif", "g.gif"
+    )
+    monkeypatch.setattr(sys, "stdin", io.StringIO("1\n2\n3\n4\n" * 5))
+    shown += cli("play", small, "--seed", 0, "--opponent", "optimal")
+    assert all(part in shown for part in ("Best moves: 1", "By empty squares", "given away"))
+    assert "disc" not in shown.lower()
+    assert "(win)" not in shown
+
+
+def test_a_large_game_is_not_taken_for_a_small_one():
+    with pytest.raises(sparring.TimeLimitError):
+        sparring.solve(FOUR, time_limit=0.05)
+    with pytest.raises(sparring.SparringError, match="too large to solve"):
+        sparring.solve(FOUR, memory_mb=1)
+    with pytest.raises(sparring.SparringError, match="optimal does not play"):
+        sparring.make_policy(FOUR, "optimal")
+
+
+def test_four_by_four_connect_four_is_the_known_draw():
+    game = sparring.make_game(FOUR, rows=4, columns=4)
+    assert game.name == "connect-four:columns=4,rows=4"
+    solution = sparring.solve(game)
+    assert (solution.value, solution.nodes) == (0, 161_029)  # As counted by Tromp.
+
+
+def test_positions_survive_text():
+    game = sparring.make_game("noughts")
+    state = game.parse(["4 0", [4, 0, 8]])
+    assert game.format(state) == ["[2 0 0 0 1 0 0 0 0] 0", "[2 0 0 0 1 0 0 0 1] 1"]
+    assert game.parse(game.format(state)) == state
+
+
+@pytest.mark.parametrize("game", [*GAMES, "noughts", FOUR])
+def test_sound_games_pass_the_check(game):
+    assert sparring.check_game(game) is None
+
+
+chance = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"action_count": None}, "action_count"),
+        ({"start": lambda self: np.zeros(9)}, "start must return integers"),
+        ({"legal_actions": lambda self, b, p: b[:, :8] == 0}, r"legal_actions.*shape \(1, 9\)"),
+        ({"legal_actions": lambda self, b, p: b == 7}, "no legal action"),
+        ({"play": lambda self, b, p, a: None}, "what play returns"),
+        ({"play": lambda self, b, p, a: 1 / 0}, "play raised ZeroDivisionError"),
+        ({"play": lambda self, b, p, a: b}, "outlasts max_plies"),
+        ({"play": lambda self, b, p, a: b + np.int64(300)}, "does not fit int8"),
+        ({"play": lambda self, b, p, a: chance.integers(0, 2, b.shape)}, "asked again"),
+        ({"observe": lambda self, b, p: b == b[0]}, "observe gives another answer in a batch"),
+        ({"is_over": lambda self, b, p: p == 0}, "true at the start"),
+        ({"result": lambda self, b, p: 5 * Noughts.result(self, b, p)}, "max_margin"),
+        ({"observe": lambda self, b, p: b}, "zeros and ones"),
+        ({"observe": lambda self, b, p: b == 1}, "observe hides"),
+        ({"from_observations": lambda self, o: o[:, 0]}, "does not undo observe"),
+        ({"symmetries": lambda self, o, p: [(o[..., ::-1], p)]}, "symmetries"),
+        ({"empties": lambda self, b: (b != 0).sum(axis=1) + 1}, "empties rises"),
+        ({"action_name": lambda self, action: "go"}, "one word of its own"),
+    ],
+)
+def test_the_check_says_what_a_broken_game_does_wrong(changes, cause):
+    def register_and_check():
+        sparring.register_game("broken", type("Broken", (Noughts,), changes))
+        sparring.check_game("broken")
+
+    with pytest.raises(sparring.SparringError, match=cause):
+        register_and_check()
+
+
+@pytest.mark.parametrize(
+    ("name", "rules", "cause"),
+    [
+        ("othello", Noughts, "taken"),
+        ("reversegam6x6", Noughts, "taken"),
+        ("My Game", Noughts, "lower case"),
+        ("mine", Noughts(), "subclass"),
+        ("mine", sparring.Rules, "lacks the methods is_over, legal_actions"),
+    ],
+)
+def test_bad_registrations_are_refused(name, rules, cause):
+    with pytest.raises(sparring.SparringError, match=cause):
+        sparring.register_game(name, rules)
+
+
+def test_the_example_runs():
+    shown = subprocess.check_output([sys.executable, ROOT / "examples/connect_four.py"], text=True)
+    assert "vs optimal" in shown
