@@ -1,0 +1,55 @@
+"""Imports point one way, with no circles: not in a function, nor behind TYPE_CHECKING."""
+
+import ast
+import graphlib
+
+from helpers import ROOT
+
+LAYERS = ("sparring.core", "sparring.envs", "sparring.agents", "sparring.benchmarks", "sparring")
+SCRIPTS = ("sparring.benchmarks.run", "sparring.benchmarks.peers")  # Users of the public API.
+
+
+def modules():
+    for folder in ("sparring", "envs", "agents", "benchmarks"):
+        for path in (ROOT / folder).rglob("*.py"):
+            if path == path.resolve():
+                parts = path.relative_to(ROOT).with_suffix("").parts
+                name = ".".join(parts if folder == "sparring" else ("sparring", *parts))
+                yield name.removesuffix(".__init__"), path
+
+
+def import_graph():
+    paths, graph = dict(modules()), {}
+    for name, path in paths.items():
+        graph[name] = set()
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                graph[name] |= {alias.name for alias in node.names} & paths.keys()
+            elif isinstance(node, ast.ImportFrom):
+                assert node.level == 0
+                for alias in node.names:
+                    inner = f"{node.module}.{alias.name}"
+                    graph[name] |= {inner if inner in paths else node.module} & paths.keys()
+    return graph
+
+
+def layer(module):
+    return next(number for number, name in enumerate(LAYERS) if f"{module}.".startswith(f"{name}."))
+
+
+def test_imports_point_down_the_layers():
+    graph = import_graph()
+    assert "sparring.core.errors" in graph["sparring.envs.game"]
+    upward = [(a, b) for a in graph for b in graph[a] if layer(b) > layer(a)]
+    assert [pair for pair in upward if not pair[0].startswith(SCRIPTS)] == []
+
+
+def test_there_are_no_circles():
+    graph = import_graph()
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)
+
+
+def test_every_package_is_installed():
+    listed = (ROOT / "pyproject.toml").read_text()
+    packages = [name for name, path in modules() if path.name == "__init__.py"]
+    assert [name for name in packages if f'"{name}",' not in listed] == []
