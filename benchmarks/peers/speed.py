@@ -66,6 +66,23 @@ def sparring_vector(games: int, steps: int = STEPS, opponent: str = "self") -> W
     return work
 
 
+def sparring_game() -> Work:
+    game, rng, recorded = sparring.make_game("reversegam"), np.random.default_rng(0), []
+    state = game.init(GAMES_AT_ONCE)
+    for _ in range(60):
+        recorded.append(random_actions(state.legal_action_mask, rng))
+        state = game.step(state, recorded[-1])
+
+    def replay() -> None:
+        for _ in range(4):
+            state = game.init(GAMES_AT_ONCE)
+            for actions in recorded:
+                state = game.step(state, actions)
+                _ = state.observation, state.legal_action_mask, state.terminated
+
+    return lambda: rate(4 * GAMES_AT_ONCE * len(recorded), replay)
+
+
 def writing_the_outputs() -> float:
     """The floor: allocating and filling the arrays that one step returns, and nothing else."""
     envs = gymnasium.make_vec("sparring/Reversegam-v0", GAMES_AT_ONCE, opponent="self")
@@ -178,6 +195,8 @@ def compare_environments() -> None:
     report("self-play vector steps", ours, "Pgx", pgx)
     report("self-play vector steps", ours, "EnvPool", envpool)
     print(f"a step takes {floor / ours:.1f} times as long as merely writing its output arrays")
+    ours, theirs = side_by_side(sparring_game(), sparring_vector(GAMES_AT_ONCE))
+    report("game.step", ours, "the vector environment", theirs)
     peer = shimmy.OpenSpielCompatibilityV0(pyspiel.load_game("othello"))
     ours, theirs = side_by_side(aec_loop(sparring.make_aec("reversegam")), aec_loop(peer))
     report("AEC steps", ours, "Shimmy", theirs)
