@@ -15,6 +15,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from sparring.core.errors import SparringError
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -22,14 +24,48 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
+    if numba.config.DISABLE_JIT:
+        return cast(Function, _refuse)
+    compile_ = numba.njit(nogil=True, **_OPTIONS)
+    try:
+        dispatcher = compile_(function)
         dispatcher.enable_caching()
+        dispatcher._cache = _ForgivingCache(dispatcher._cache)
+    except (RuntimeError, OSError, AttributeError):  # Nowhere to write, or Numba has changed.
+        dispatcher = compile_(function)
+    return cast(Function, dispatcher)
+
+
+class _ForgivingCache:
+    """Numba's cache of one function, where any trouble costs only a compilation."""
+
+    def __init__(self, cache: Any) -> None:
+        self._cache, index = cache, cache._cache_file
+        self._index = Path(index._index_path)
         # Numba stamps a cache with the function's own file only, so that editing a callee
         # elsewhere would leave stale code behind.
-        index = dispatcher._cache._cache_file
-        index._source_stamp = (index._source_stamp, _sources_digest())
-    return cast(Function, dispatcher)
+        index._source_stamp = (index._source_stamp, sources_digest())
+
+    def load_overload(self, *arguments: Any) -> Any:
+        return self._try(self._cache.load_overload, arguments)
+
+    def save_overload(self, *arguments: Any) -> None:
+        self._try(self._cache.save_overload, arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._cache, name)
+
+    def _try(self, method: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        try:
+            return method(*arguments)
+        except Exception:
+            with contextlib.suppress(OSError):  # The index may be damaged, or name stale code.
+                self._index.unlink()
+            return None
+
+
+def _refuse(*_: object) -> None:
+    raise SparringError("Sparring runs only as compiled code: unset NUMBA_DISABLE_JIT")
 
 
 def inline(function: Function) -> Function:
@@ -49,7 +85,7 @@ def subroutine(function: Function) -> Function:
 
 
 @functools.cache
-def _sources_digest() -> str:
+def sources_digest() -> str:
     """A hash of every module that holds compiled code, or constants that it freezes."""
     digest = hashlib.sha256()
     core = Path(__file__).parent
@@ -58,5 +94,5 @@ def _sources_digest() -> str:
     )
     for folder in (core, envs, agents):
         for path in sorted(folder.rglob("*.py")):
-            digest.update(path.read_bytes())
+            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()

@@ -74,3 +74,42 @@ def test_a_processor_without_vector_extensions_gives_the_same_results(tmp_path):
         "NUMBA_CACHE_DIR": str(tmp_path),
     }
     assert python(script, **plain) == python(script)
+
+
+def bench(cache, before="", **environment):
+    script = f"{before}\nfrom sparring.cli import main; main(['bench', 'race-to-21', '--games=2'])"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)} | environment
+    return subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True
+    )
+
+
+def test_a_damaged_cache_is_compiled_again_and_mended(tmp_path):
+    expected = bench(tmp_path).stdout
+    for number, index in enumerate(sorted(tmp_path.rglob("*.nbi"))):
+        path = index if number % 2 else index.with_suffix(".1.nbc")
+        path.write_bytes(path.read_bytes()[: 0 if number % 4 < 2 else 100])
+    again, mended = bench(tmp_path), bench(tmp_path)
+    assert (again.stdout, mended.stdout, mended.stderr) == (expected, expected, "")
+    assert "vs random" in expected
+
+
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))"
+OTHER_NUMBA = """
+from numba.core.caching import IndexDataCacheFile as Index
+made = Index.__init__
+Index.__init__ = lambda self, **given: (made(self, **given), vars(self).pop("_source_stamp"))[0]
+"""
+
+
+@pytest.mark.parametrize("trouble", [FULL_DISK, OTHER_NUMBA], ids=["full disk", "other numba"])
+def test_it_runs_uncached_when_it_cannot_cache(tmp_path, trouble):
+    run = bench(tmp_path, trouble, PYTHONDONTWRITEBYTECODE="1")
+    assert run.returncode == 0, run.stderr
+    assert not list(tmp_path.rglob("*.nb?"))
+
+
+def test_a_disabled_jit_gets_one_line(tmp_path):
+    run = bench(tmp_path, NUMBA_DISABLE_JIT="1")
+    assert (run.returncode, run.stderr.count("\n")) == (2, 1)
+    assert "unset NUMBA_DISABLE_JIT" in run.stderr
