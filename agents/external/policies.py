@@ -36,7 +36,9 @@ class Batched:
         module = sys.modules.get(self.__module__)
         name = getattr(self, "__qualname__", "")
         by_name = self.__module__ != "__main__" and getattr(module, name, None) is self
-        return (load_function, (self.__module__, name)) if by_name else (Batched, (self.policy,))
+        if by_name:
+            return load_function, (self.__module__, name)
+        return Batched, (self.policy,), {"__name__": _name_of(self)}
 
 
 def batched(policy: Callable[..., Any]) -> Callable[..., Any]:
@@ -114,7 +116,7 @@ class ImportedPolicy(UserPolicy):
 
 
 def _name_of(policy: Any) -> str:
-    while isinstance(policy, Batched | functools.partial):
+    while isinstance(policy, Batched | functools.partial) and not hasattr(policy, "__name__"):
         policy = policy.policy if isinstance(policy, Batched) else policy.func
     return getattr(policy, "__name__", type(policy).__name__)
 

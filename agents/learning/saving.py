@@ -21,6 +21,7 @@ from sparring.envs.game import Game
 
 FORMAT = 1
 MAX_BYTES = 256 << 20
+_NOT_LEARNED = ("sparring_format", "settings", "allow_pickle")  # 0.1.0 wrote the last on NumPy 2.1.
 LEARNERS: dict[str, type[Learner]] = {learner.kind: learner for learner in (QTable, NTuple)}
 
 _DAMAGE = (
@@ -76,7 +77,7 @@ class TrainedAgent(Bot):
         settings |= dataclasses.asdict(self.history)
         header = {"sparring_format": np.array(FORMAT), "settings": np.array(json.dumps(settings))}
         with files.replacing(path) as file:
-            np.savez_compressed(file, allow_pickle=False, **header, **self.agent.arrays())
+            np.savez_compressed(file, **header, **self.agent.arrays())  # type: ignore[arg-type]
 
 
 def check_suffix(path: Path) -> None:
@@ -113,11 +114,7 @@ def _read(game: Game, path: Path) -> TrainedAgent:
         settings = json.loads(str(arrays["settings"]))
         if settings["game"] != game.name:
             raise SparringError(f"it was trained on {brief(settings['game'])}, not {game.name!r}")
-        learned = {
-            n: np.asarray(arrays[n], order="C")
-            for n in arrays
-            if n not in ("sparring_format", "settings")
-        }
+        learned = {n: np.asarray(arrays[n], order="C") for n in arrays if n not in _NOT_LEARNED}
     history = History(
         whole_number("its seed", settings["seed"], 0),
         [str(name) for name in settings["opponents"]],

@@ -28,13 +28,18 @@ def as_action(game: Game, action: Any) -> int:
     """`action` as an int, if it is in the action space."""
     try:
         number = operator.index(action)
-    except TypeError:
+    except (TypeError, RuntimeError):
         number = -1
-    if 0 <= number < game.action_count and action is not True and action is not False:
+    is_plain = type(action) is int or isinstance(action, np.integer)
+    if 0 <= number < game.action_count and (is_plain or not _is_boolean(action)):
         return number
     raise SparringError(
         f"an action must be an integer from 0 to {game.action_count - 1}, not {brief(action)}"
     )
+
+
+def _is_boolean(value: object) -> bool:
+    return isinstance(value, bool) or "bool" in str(getattr(value, "dtype", ""))
 
 
 def reset_options(options: object) -> Mapping[str, Any]:

@@ -115,7 +115,7 @@ def _is_diagram(text: str) -> bool:
 
 def _read_marks(text: str, cells: int) -> str:
     """A mark for each cell, then one for the side to move."""
-    head = lines.split_ending(text.partition(";")[0].strip())[0]
+    head = text.partition(";")[0].strip()
     head = head.replace("black", "x").replace("white", "o")
     marks, end = "", 0
     for word in re.finditer(rf"[^/{lines.SEPARATORS}]+", head):
@@ -130,6 +130,6 @@ def _read_marks(text: str, cells: int) -> str:
         )
     if marks[-1] in _EMPTY:
         raise PositionError(f"the side to move must be X or O, not {marks[-1]!r}")
-    if not _DIAGRAM_TAIL.fullmatch(head, end):
+    if not _DIAGRAM_TAIL.fullmatch(lines.split_ending(f"x{head[end:]}")[0], 1):
         raise PositionError(f"cannot read {brief(head[end:].strip())} after the side to move")
     return marks

@@ -141,3 +141,12 @@ def test_resuming_never_swaps_a_built_in_for_a_function_of_its_name(name):
     policy.__name__ = name
     with pytest.raises(sparring.SparringError, match="name the opponents again"):
         sparring.train("race-to-21", resume=sparring.train("race-to-21", opponent=policy, games=9))
+
+
+def test_a_file_that_numpy_2_1_wrote_resumes_and_saves(tmp_path):
+    stray = rewritten(tmp_path)
+    with zipfile.ZipFile(stray, "a") as archive, archive.open("allow_pickle.npy", "w") as member:
+        np.save(member, False)
+    sparring.train("reversegam-4x4", resume=stray, games=1).save(stray)
+    with np.load(stray) as arrays:
+        assert sorted(arrays) == ["offsets", "settings", "sparring_format", "squares", "weights"]

@@ -153,3 +153,7 @@ def test_a_copy_of_a_searcher_outlives_its_original(clone):
     values, twin = searcher.values(positions), clone(searcher)
     del searcher
     assert np.array_equal(twin.values(positions), values)
+
+
+def test_a_numpy_integer_is_a_size_like_any_other():
+    assert sparring.solve("reversegam-4x4", memory_mb=np.int32(4096)).value == -10

@@ -188,3 +188,10 @@ def test_diagrams_as_people_write_them(black, white, empty, tail):
 def test_damage_is_named(written, cause):
     with pytest.raises(sparring.PositionError, match=cause):
         GAME.notation.read(written)
+
+
+@pytest.mark.parametrize("tail", ["", ";", " *", " 33-31", " Black wins", "; G1:-18;"])
+def test_a_star_is_black_to_move(tail):
+    cells = "OOOOOO--OO**OO--OOO****OO*OO*-*-OO*OOO*-OOO*OO*-OOOO*O*OOOOO-***"
+    solution = sparring.solve(GAME, f"{cells} *{tail}")
+    assert (solution.mover, solution.value) == ("X", -18)

@@ -1,3 +1,4 @@
+import copy
 import functools
 
 import gymnasium
@@ -97,3 +98,16 @@ def test_a_bot_drives_a_vector_environment():
 def test_a_bot_refuses_what_is_no_observation(observation):
     with pytest.raises(sparring.SparringError, match="observation"):
         sparring.make_policy("reversegam", "random")(observation, None)
+
+
+def test_a_batched_policy_can_be_renamed():
+    policy = sparring.batched(lambda observations, masks: masks.argmax(axis=1))
+    policy.__name__ = "epoch 3"
+    assert sparring.match("race-to-21", copy.deepcopy(policy), "random", games=2).agent == "epoch 3"
+
+
+def test_a_tensor_of_truth_is_no_action():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(sparring.PolicyError, match="nonsense"):
+        sparring.match("race-to-21", lambda observation, mask: torch.tensor(True), "random")
+    assert sparring.match("race-to-21", lambda observation, mask: torch.tensor(0), "random").games
