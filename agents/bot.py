@@ -10,6 +10,7 @@ from sparring.core.errors import SparringError
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import as_array, whole_number
 from sparring.envs.arrays import OVER
+from sparring.envs.encoding import LAYOUTS, Encoding
 from sparring.envs.state import unwrap
 
 
@@ -25,27 +26,28 @@ class Bot:
     def __call__(self, observation: Any, action_mask: Any = None) -> Any:
         """The mask is not needed, since the legal moves follow from the observation."""
         game = self.agent.game
-        seen = self._board(observation)
-        state = game.from_observations(seen.reshape(-1, *game.observation_shape) != 0)
-        positions = unwrap(game, state)
+        boards, is_one = self._boards(observation)
+        positions = unwrap(game, game.from_observations(boards != 0))
         keys = numbered_keys(self.seed, self.moves_made + np.arange(len(positions)))
         # A vector environment shows finished games too, and ignores their actions.
         actions, going = np.zeros(len(positions), np.int64), positions[:, OVER] == 0
         if going.any():
             actions[going] = self.agent.act(positions[going], keys[going])
         self.moves_made += len(positions)
-        return int(actions[0]) if seen.shape == game.observation_shape else actions
+        return int(actions[0]) if is_one else actions
 
     def __repr__(self) -> str:
         return f"<policy {self.agent.name} for {self.agent.game.name}>"
 
-    def _board(self, observation: Any) -> np.ndarray:
-        game, shape = self.agent.game, self.agent.game.observation_shape
+    def _boards(self, observation: Any) -> tuple[np.ndarray, bool]:
+        """From any layout, as a batch; and whether it was a single observation."""
+        game, native = self.agent.game, self.agent.game.observation_shape
         parts = observation.values() if isinstance(observation, Mapping) else [observation]
-        got = type(observation).__name__
-        for seen in map(as_array, parts):
-            if seen is not None and seen.dtype.kind in "biuf":
-                if shape in (seen.shape, seen.shape[1:]):
-                    return seen
-                got = str(seen.shape)
-        raise SparringError(f"an observation of {game.name} has shape {shape}, not {got}")
+        arrays = [a for a in map(as_array, parts) if a is not None and a.dtype.kind in "biuf"]
+        for layout in LAYOUTS:
+            encoding = Encoding(native, layout)
+            for seen in arrays:
+                if encoding.shape in (seen.shape, seen.shape[1:]):
+                    return encoding.decode(seen), encoding.shape == seen.shape
+        got = arrays[0].shape if arrays else type(observation).__name__
+        raise SparringError(f"an observation of {game.name} has shape {native}, not {got}")

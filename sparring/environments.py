@@ -21,12 +21,12 @@ from sparring.registry.games import make_game
 if TYPE_CHECKING:
     from sparring.envs.adapters.sb3 import LearnerVecEnv
 
-_SHARED_KEYWORDS = ("on_illegal", "render_mode")
+_SHARED_KEYWORDS = ("on_illegal", "render_mode", "layout", "dtype")
 _LEARNER_KEYWORDS = ("opponent", "seat", "opening_moves", "dict_keys", *_SHARED_KEYWORDS)
 
 
 def make_aec(game: str | Game, **keywords: Any) -> TwoPlayerEnv:
-    """A PettingZoo environment. Keywords: `on_illegal`, `render_mode` and the game's options."""
+    """A PettingZoo environment. Keywords: `on_illegal`, `render_mode`, `layout`, `dtype`, options."""
     found, rest = _game_and_rest(game, keywords, _SHARED_KEYWORDS)
     return TwoPlayerEnv(found, **rest)
 

@@ -18,16 +18,30 @@ from sparring.envs.adapters.referee import (
     reset_options,
 )
 from sparring.envs.arrays import PLY, WAIT, Bytes, Step
+from sparring.envs.encoding import Encoding
 from sparring.envs.game import Game
 
 PLAYERS = ("player_0", "player_1")
 
 
 class TwoPlayerEnv(AECEnv[str, Any, Any]):
-    _INSIDES = ("_game", "_referee", "_step", "_mover", "_last_action")  # Pickled by `_snapshot`.
+    _INSIDES = (
+        "_game",
+        "_encoding",
+        "_referee",
+        "_step",
+        "_mover",
+        "_last_action",
+    )  # Pickled by `_snapshot`.
 
     def __init__(
-        self, game: Game, *, on_illegal: str = "forfeit", render_mode: str | None = None
+        self,
+        game: Game,
+        *,
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        layout: str = "channels_last",
+        dtype: Any = "int8",
     ) -> None:
         self.metadata = {
             "name": f"{game.spec.name.replace('-', '_')}_v0",
@@ -36,12 +50,13 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
             "is_parallelizable": False,
         }
         self.render_mode = render_mode
+        self._encoding = Encoding(game.observation_shape, layout, dtype)
         self.possible_agents = list(PLAYERS)
         self.agents = []
         self.action_spaces = {player: spaces.Discrete(game.action_count) for player in PLAYERS}
         self.observation_spaces = {
             player: spaces.Dict(
-                observation=binary_box(*game.observation_shape),
+                observation=self._encoding.space(),
                 action_mask=binary_box(game.action_count),
             )
             for player in PLAYERS
@@ -79,8 +94,9 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
     def step(self, action: int | None) -> None:
         if not self.agents:
             raise ResetNeededError("no game is in progress: call reset() before step()")
-        mover = self._mover
-        if mover is None:
+        mover, selected = self._mover, self.agent_selection
+        # A wrapper may have ended the game, as a time limit does.
+        if mover is None or self.truncations[selected] or self.terminations[selected]:
             if action is not None:
                 raise SparringError(
                     f"the game is over, so the action must be None, not {brief(action)}"
@@ -106,13 +122,13 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         if self.render_mode == "human":
             self.render()
 
-    def observe(self, agent: str) -> dict[str, Bytes]:
+    def observe(self, agent: str) -> dict[str, Any]:
         step = self._current
         if isinstance(agent, str) and agent == self._mover:
-            return {"observation": step.observations[0].copy(), "action_mask": step.masks[0].copy()}
-        on_turn = one_of("agent", agent, PLAYERS) == PLAYERS[int(step.positions[0, PLY]) % 2]
-        seen = step.observations if on_turn else self._game.rules.observe_off_turn(step.positions)
-        return {"observation": seen[0].copy(), "action_mask": np.zeros_like(step.masks[0])}
+            board, mask = step.observations[0].copy(), step.masks[0].copy()
+        else:
+            board, mask = self._board(agent).copy(), np.zeros_like(step.masks[0])
+        return {"observation": self._encoding.encode(board), "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.agents:
@@ -122,19 +138,27 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
     def state(self) -> Bytes:
         """The board as `player_0` observes it, flattened, then the player to move."""
         player = np.int8(self._current.positions[0, PLY] % 2)
-        return np.append(self.observe(PLAYERS[0])["observation"], player)
+        return np.append(self._board(PLAYERS[0]), player)
 
     def render(self) -> Frame:
-        return self._referee.render(self._current.positions[0], self._last_action)
+        return self._referee.render(self.render_mode, self._current.positions[0], self._last_action)
 
     def close(self) -> None:
         """Nothing is held open."""
+
+    def _board(self, agent: str) -> Bytes:
+        step = self._current
+        on_turn = one_of("agent", agent, PLAYERS) == PLAYERS[int(step.positions[0, PLY]) % 2]
+        board: Bytes = (
+            step.observations if on_turn else self._game.rules.observe_off_turn(step.positions)
+        )[0]
+        return board
 
     def _snapshot(self) -> dict[str, Any]:
         return {
             "kind": "aec",
             "game": self._game,
-            "settings": self._referee.settings(),
+            "settings": self._referee.settings() | self._encoding.settings(),
             "warned": self._referee.warned,
             "positions": None if self._step is None else self._step.positions,
             "last_action": self._last_action,

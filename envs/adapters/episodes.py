@@ -16,7 +16,7 @@ from sparring.core.jit import kernel
 from sparring.core.keys import Keys, Purpose, derive, mix, uniform
 from sparring.core.validation import brief, one_of
 from sparring.envs import playout
-from sparring.envs.adapters.referee import Referee, binary_box
+from sparring.envs.adapters.referee import Referee
 from sparring.envs.arrays import (
     OVER,
     WAIT,
@@ -30,6 +30,7 @@ from sparring.envs.arrays import (
     move_keys,
     players,
 )
+from sparring.envs.encoding import Encoding
 from sparring.envs.game import Game
 from sparring.envs.playout import Player
 
@@ -57,9 +58,12 @@ class Episodes:
         dict_keys: tuple[str, str] | None = None,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
+        layout: str = "channels_last",
+        dtype: Any = "int8",
     ) -> None:
         self.game, self.rules = game, game.rules
         self.referee = Referee(game, on_illegal, render_mode)
+        self.encoding = Encoding(game.observation_shape, layout, dtype)
         self._start = game.rules.start()[0]
         self._find_agent = find_agent
         self.seat = None if seat is None else one_of("seat", seat, SEATS)
@@ -69,17 +73,18 @@ class Episodes:
         self.set_opponent(game.spec.default_opponent if opponent is None else opponent)
 
     def observation_space(self) -> spaces.Space[Any]:
-        board = binary_box(*self.game.observation_shape)
+        board = self.encoding.space()
         if self.dict_keys is None:
             return board
-        mask = binary_box(self.game.action_count)
+        mask = self.encoding.space((self.game.action_count,))
         return spaces.Dict(dict(zip(self.dict_keys, (board, mask), strict=True)))
 
     def package(self, observations: Bytes, masks: Bytes) -> Any:
         """What the learner is handed as its observation."""
+        boards = self.encoding.encode(observations)
         if self.dict_keys is None:
-            return observations
-        return dict(zip(self.dict_keys, (observations, masks.copy()), strict=True))
+            return boards
+        return dict(zip(self.dict_keys, (boards, masks.astype(self.encoding.dtype)), strict=True))
 
     def set_opponent(self, opponent: object) -> None:
         listed = list(opponent) if isinstance(opponent, list | tuple) else [opponent]
@@ -93,7 +98,7 @@ class Episodes:
             )
         opponents = [] if plays_itself else [self._find_agent(self.game, each) for each in listed]
         self._check_learner_gets_a_turn(opponents)
-        self.opponents = opponents
+        self.opponents, self.opponent = opponents, opponent
 
     def snapshot(self, state: EnvState | None) -> dict[str, Any]:
         """The settings and the games, as plain data but for the game and the opponents."""
@@ -105,7 +110,7 @@ class Episodes:
         return {
             "game": self.game,
             "opponents": self.opponents,
-            "settings": settings | self.referee.settings(),
+            "settings": settings | self.referee.settings() | self.encoding.settings(),
             "warned": self.referee.warned,
             "games": state
             and {

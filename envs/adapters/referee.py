@@ -74,13 +74,13 @@ class Referee:
         )
         self.warned = True
 
-    def render(self, position: Position, last_action: int) -> Frame:
-        if self.render_mode == "rgb_array":
-            return np.array(self._game.renderer.picture(position, last_action))
-        if self.render_mode == "ansi":
-            return self._game.renderer.text(position)
-        if self.render_mode == "human":
-            print(self._game.renderer.text(position), end="\n\n")
-        else:
+    def render(self, mode: str | None, position: Position, last_action: int) -> Frame:
+        if mode is None:
             warnings.warn("render() draws nothing: no render_mode was given", stacklevel=3)
+            return None
+        if one_of("render_mode", mode, RENDER_MODES) == "rgb_array":
+            return np.array(self._game.renderer.picture(position, last_action))
+        if mode == "ansi":
+            return self._game.renderer.text(position)
+        print(self._game.renderer.text(position), end="\n\n")
         return None

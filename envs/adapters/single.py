@@ -8,12 +8,13 @@ from gymnasium import spaces
 
 from sparring.core.errors import ResetNeededError
 from sparring.core.keys import seed_keys
+from sparring.envs.adapters.attributes import LearnerAttributes
 from sparring.envs.adapters.episodes import EnvState, Episodes, last_move, next_keys
 from sparring.envs.adapters.referee import RENDER_FPS, RENDER_MODES, as_action, reset_options
 from sparring.envs.arrays import PLY, Flags
 
 
-class LearnerEnv(gymnasium.Env[Any, Any]):
+class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
     _INSIDES = ("_episodes", "_state")  # Pickled by `_snapshot`.
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
@@ -29,11 +30,12 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
             keys = seed_keys([seed])
-        elif self._state is None:
+        elif self._state is None or self._is_reseeded:
             keys = seed_keys([int(self.np_random.integers(2**63))])
         else:
             keys = next_keys(self._state.keys)
         state = self._episodes.begin(keys, reset_options(options).get("position"))
+        self._is_reseeded = False
         super().reset(seed=None if seed is None else int(seed))
         return self._show(state)
 
@@ -50,13 +52,11 @@ class LearnerEnv(gymnasium.Env[Any, Any]):
         mask: Flags = self._current.step.masks[0].astype(np.bool_)
         return mask
 
-    def set_opponent(self, opponent: object) -> None:
-        """Change the opponent, from its next move on."""
-        self._episodes.set_opponent(opponent)
-
     def render(self) -> Any:
         state = self._current
-        return self._episodes.referee.render(state.step.positions[0], last_move(state, 0))
+        return self._episodes.referee.render(
+            self.render_mode, state.step.positions[0], last_move(state, 0)
+        )
 
     def _snapshot(self) -> dict[str, Any]:
         return self._episodes.snapshot(self._state) | {"kind": "single"}

@@ -11,13 +11,14 @@ from gymnasium.vector.utils import batch_space
 from sparring.core.errors import ResetNeededError, SparringError
 from sparring.core.keys import Keys, seed_keys
 from sparring.core.validation import array, one_of, whole_number
+from sparring.envs.adapters.attributes import LearnerAttributes
 from sparring.envs.adapters.episodes import EnvState, Episodes, last_move, next_keys
 from sparring.envs.adapters.referee import RENDER_FPS, RENDER_MODES, reset_options
 from sparring.envs.arrays import Flags, Floats, Ints, Step, players
 from sparring.envs.game import check_count
 
 
-class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
+class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
     _INSIDES = ("_episodes", "_state", "_all")  # Pickled by `_snapshot`.
 
     def __init__(
@@ -64,6 +65,7 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
         else:
             state = self._episodes.begin(keys, position)
             infos = self._infos(state.step)
+        self._is_reseeded = False
         if isinstance(seed, int):
             super().reset(seed=seed)
         return self._show(state), infos
@@ -94,14 +96,10 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
         """Which actions are legal, `(num_envs, actions)`; all of them in a finished game."""
         return self._episodes.game.rules.observe(self._current.step.positions).masks.view(np.bool_)
 
-    def set_opponent(self, opponent: object) -> None:
-        """Change every game's opponent, from its next move on."""
-        self._episodes.set_opponent(opponent)
-
     def render(self) -> tuple[Any, ...]:
         state = self._current
         return tuple(
-            self._episodes.referee.render(position, last_move(state, row))
+            self._episodes.referee.render(self.render_mode, position, last_move(state, row))
             for row, position in enumerate(state.step.positions)
         )
 
@@ -116,7 +114,7 @@ class LearnerVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _keys_for(self, seed: int | Sequence[int | None] | None) -> Keys:
         """As in `SyncVectorEnv`, game `i` is seeded with `seed + i`, and `None` carries on."""
-        if self._state is None:
+        if self._state is None or self._is_reseeded:
             keys = self.np_random.integers(2**64, size=self.num_envs, dtype=np.uint64)
         else:
             keys = next_keys(self._state.keys)

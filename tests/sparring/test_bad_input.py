@@ -29,7 +29,13 @@ JUNK = [
     *(slice(None, None, 0), slice("a"), lambda: None, GAME.init(0), GAME.init(2)),
     sparring.make_game("race-to-21").init(1),
 ]
-ENV = {"game": SMALL, "on_illegal": "forfeit", "render_mode": None}
+ENV = {
+    "game": SMALL,
+    "on_illegal": "forfeit",
+    "render_mode": None,
+    "layout": "flat",
+    "dtype": "int8",
+}
 LEARNER = ENV | {"opponent": "random", "seat": None, "opening_moves": 0, "dict_keys": None}
 
 

@@ -1,0 +1,49 @@
+"""What the single and the vector environment let a trainer set, and what they refuse."""
+
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import SparringError
+from sparring.envs.adapters.episodes import Episodes
+
+
+class Fixed:
+    """A keyword of the environment, to which an assignment would otherwise do nothing."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, env: Any, owner: type | None = None) -> Any:
+        return self if env is None else env._snapshot()["settings"][self.name]
+
+    def __set__(self, env: Any, value: object) -> None:
+        raise SparringError(f"{self.name} is fixed when the environment is made")
+
+
+class LearnerAttributes:
+    _episodes: Episodes
+    _is_reseeded = False
+    seat, opening_moves, dict_keys, on_illegal, layout, dtype = (Fixed() for _ in range(6))
+
+    def set_opponent(self, opponent: object) -> None:
+        """Change the opponent, from its next move on."""
+        self._episodes.set_opponent(opponent)
+
+    @property
+    def opponent(self) -> object:
+        return self._episodes.opponent
+
+    @opponent.setter
+    def opponent(self, opponent: object) -> None:
+        self.set_opponent(opponent)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Games take their keys from it at the first reset, and at the next after it is set."""
+        generator: np.random.Generator = super().np_random  # type: ignore[misc]
+        return generator
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        vars(self).update(_np_random=generator, _np_random_seed=-1, _is_reseeded=True)
