@@ -1,7 +1,9 @@
 """Stable-Baselines3 models as agents: deterministic, in batches, and always masked."""
 
 import math
+import pickle
 import sys
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -11,13 +13,17 @@ import numpy as np
 from gymnasium import spaces
 
 from sparring.agents.agent import Agent
-from sparring.core.errors import SparringError
+from sparring.agents.external.scores import best_legal
+from sparring.core.errors import PositionError, SparringError
 from sparring.core.keys import Keys
 from sparring.core.validation import brief
 from sparring.envs.arrays import Actions, Positions
+from sparring.envs.custom.rules import NotInvertibleError
+from sparring.envs.encoding import Encoding
 from sparring.envs.game import Game
 
 INSTALL_HINT = 'Stable-Baselines3 is not installed: run pip install ".[sb3]" in Sparring\'s folder'
+_AS_A_FUNCTION = "hand it in as a function that calls its predict"
 
 
 def is_model(candidate: object) -> bool:
@@ -30,35 +36,31 @@ class Model(Agent):
 
     batch_size = 512
 
-    def __init__(self, game: Game, policy: Any, name: str) -> None:
+    def __init__(self, game: Game, name: str, policy: Any, normalizer: Any, layout: str) -> None:
         super().__init__(game)
-        self.name, self.policy = name, policy
-        space = policy.observation_space
-        parts = space.values() if isinstance(space, spaces.Dict) else [space]
-        board = math.prod(game.observation_shape)
-        sizes = {math.prod(part.shape or ()) for part in parts}
-        actions = getattr(policy.action_space, "n", None)
-        if actions != game.action_count or not {board} <= sizes <= {board, game.action_count}:
-            raise SparringError(
-                f"{name} was not trained on {game.name}: it sees {brief(space)} "
-                f"and plays {policy.action_space}"
-            )
-        if hasattr(policy, "lstm_actor"):
-            raise SparringError(f"{name} is recurrent, but an agent sees one position at a time")
+        self.name, self._policy, self._normalizer = name, policy, normalizer
+        self._encoding = Encoding(game.observation_shape, layout)
+        self._board_key = _board_key(game, name, policy)
 
     def act(self, positions: Positions, keys: Keys) -> Actions:
         import torch
 
-        seen, policy = self.rules.observe(positions), self.policy
+        seen, policy = self.rules.observe(positions), self._policy
+        boards, space = self._encoding.encode(seen.observations), policy.observation_space
 
-        def part_for(space: Any) -> Any:
-            is_board = math.prod(space.shape) == seen.observations[0].size
-            return (seen.observations if is_board else seen.masks).reshape(-1, *space.shape)
+        def shaped(array: np.ndarray, box: Any) -> np.ndarray:
+            return array.reshape(-1, *box.shape).astype(box.dtype, copy=False)
 
-        space = policy.observation_space
-        is_dict = isinstance(space, spaces.Dict)
-        given = {key: part_for(space[key]) for key in space} if is_dict else part_for(space)
-        inputs, _ = policy.obs_to_tensor(given)
+        given: Any
+        if self._board_key is None:
+            given = shaped(boards, space)
+        else:
+            given = {
+                k: shaped(boards if k == self._board_key else seen.masks, space[k]) for k in space
+            }
+        inputs, _ = policy.obs_to_tensor(
+            self._normalizer.normalize_obs(given) if self._normalizer else given
+        )
         was_training = policy.training
         policy.set_training_mode(False)
         with torch.no_grad():
@@ -69,23 +71,31 @@ class Model(Agent):
             else:
                 scores = policy.get_distribution(inputs).distribution.logits
         policy.set_training_mode(was_training)
-        actions: Actions = np.where(seen.masks, scores.cpu().numpy(), -np.inf).argmax(axis=1)
-        return actions
+        return best_legal(self, positions, seen.masks, scores.cpu().numpy())
 
     def dumps(self) -> bytes:
         """As bytes, since a policy that has been trained holds tensors that deepcopy refuses."""
-        return bytes(cloudpickle.dumps(self.policy))
+        return bytes(cloudpickle.dumps((self._policy, self._normalizer, self._encoding.layout)))
 
     def __reduce__(self) -> Any:
         return loads, (self.game, self.dumps(), self.name), {"identity": self.identity}
 
 
 def loads(game: Game, dumped: bytes, name: str) -> Model:
-    return Model(game, cloudpickle.loads(dumped), name)
+    parts = cloudpickle.loads(dumped)
+    if isinstance(parts, tuple):
+        return Model(game, name, *parts)
+    return _adopt(game, name, parts, None, {})  # 0.1.0 kept the policy alone.
 
 
-def load(game: Game, path: Path) -> Model:
-    """Load the policy of any algorithm's `.zip`. This runs code that is stored in the file."""
+def from_model(game: Game, model: Any) -> Model:
+    name = type(model).__name__
+    _check_kind(name, type(model.policy))
+    return _adopt(game, name, model.policy, model.get_vec_normalize_env(), vars(model))
+
+
+def load(game: Game, path: Path, statistics: Path | None = None) -> Model:
+    """Load any algorithm's `.zip`, and a saved `VecNormalize`. This runs code stored in them."""
     if not zipfile.is_zipfile(path):
         raise SparringError(f"{path} is not a Stable-Baselines3 model: it is not a whole zip file")
     try:
@@ -96,6 +106,7 @@ def load(game: Game, path: Path) -> Model:
     try:
         data: Any
         data, parameters, _ = load_from_zip_file(path, device="cpu")
+        _check_kind(str(path), data["policy_class"])
         with torch.random.fork_rng(devices=[]):  # Building a network draws random weights.
             policy = data["policy_class"](
                 data["observation_space"],
@@ -104,6 +115,119 @@ def load(game: Game, path: Path) -> Model:
                 **data["policy_kwargs"],
             )
         policy.load_state_dict(parameters["policy"])
+    except SparringError:
+        raise
     except Exception as error:
         raise SparringError(f"{path} is not a Stable-Baselines3 model: {brief(error)}") from error
-    return Model(game, policy, str(path))
+    normalizer = statistics and _load_normalizer(statistics, policy.observation_space)
+    return _adopt(game, str(path), policy, normalizer, data)
+
+
+def _load_normalizer(path: Path, space: Any) -> Any:
+    from stable_baselines3.common.utils import check_shape_equal
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    try:
+        normalizer = pickle.loads(path.read_bytes())
+        if not isinstance(normalizer, VecNormalize):
+            raise TypeError(f"it holds a {type(normalizer).__name__}")
+        check_shape_equal(normalizer.observation_space, space)
+    except Exception as error:
+        raise SparringError(f"{path} is not this model's VecNormalize: {brief(error)}") from error
+    return normalizer
+
+
+def _check_kind(name: str, kind: type) -> None:
+    if any("Recurrent" in base.__name__ for base in kind.__mro__):
+        raise SparringError(
+            f"{name} is recurrent, and what its memory saw in training cannot be known: "
+            "hand it in as a function with a history keyword"
+        )
+    if not any(
+        hasattr(kind, part) for part in ("get_distribution", "make_q_net", "make_quantile_net")
+    ):
+        raise SparringError(
+            f"{name} is of a kind ({kind.__name__}) that gives no scores to mask: {_AS_A_FUNCTION}"
+        )
+
+
+def _board_key(game: Game, name: str, policy: Any) -> str | None:
+    """Which part of a dict of observations is the board. The others must be the mask."""
+    space, board = policy.observation_space, math.prod(game.observation_shape)
+    parts = dict(space) if isinstance(space, spaces.Dict) else {None: space}
+    sizes = {key: math.prod(part.shape or ()) for key, part in parts.items()}
+    if getattr(policy.action_space, "n", None) == game.action_count:
+        boards = [key for key in sizes if sizes[key] == board]
+        if len(boards) > 1:  # The mask is as large as the board, so only a name tells them apart.
+            boards = [key for key in boards if "mask" not in str(key).lower()]
+        if len(boards) == 1 and {sizes[key] for key in sizes.keys() - boards} <= {
+            game.action_count
+        }:
+            return boards[0]
+        frames, rest = divmod(max(sizes.values()), board)
+        if frames > 1 and not rest:
+            raise SparringError(
+                f"{name} sees a stack of {frames} frames, or another game: "
+                "hand it in as a function with a history keyword"
+            )
+    raise SparringError(
+        f"{name} was not trained on {game.name}: it sees {brief(space)} and plays {policy.action_space}"
+    )
+
+
+def _adopt(game: Game, name: str, policy: Any, normalizer: Any, memory: dict[str, Any]) -> Model:
+    """A model remembers its last observations, which show how it was fed."""
+    key, space = _board_key(game, name, policy), policy.observation_space
+    box = space if key is None else space[key]
+    normalizer = normalizer if normalizer is not None and normalizer.norm_obs else None
+    last, original = memory.get("_last_obs"), memory.get("_last_original_obs")
+    parts = last.values() if isinstance(last, dict) else [] if last is None else [last]
+    is_binary = all(np.isin(part, (0, 1)).all() for part in parts)
+    if normalizer is None and original is not None and not is_binary:
+        raise SparringError(
+            f"{name} was trained under VecNormalize, and needs its statistics: name their file, "
+            "as in model.zip:normalize=FILE, or load the model with its env"
+        )
+    if normalizer is not None and parts and is_binary:
+        raise SparringError(f"{name} was not trained on normalised observations")
+    if normalizer is not None and box.dtype.kind != "f":
+        warnings.warn(
+            f"{name} was trained under VecNormalize over {box.dtype} observations, which "
+            'Stable-Baselines3\'s buffers truncate: make the environment with dtype="float32"',
+            stacklevel=2,
+        )
+    fed = last if normalizer is None else original
+    return Model(
+        game,
+        name,
+        policy,
+        normalizer,
+        _layout(game, name, box.shape, fed[key] if fed is not None and key else fed),
+    )
+
+
+def _layout(game: Game, name: str, shape: tuple[int, ...], fed: np.ndarray | None) -> str:
+    """The order of the board's numbers: by the shape, unless what it was fed says otherwise."""
+    native = game.observation_shape
+    layouts = ["channels_last", "channels_first"]
+    if shape != native and len(shape) > 1 and native[-1] == next(n for n in (*shape, 0) if n != 1):
+        layouts.reverse()
+    if fed is None:
+        return layouts[0]
+    fits = {layout: _fit(game, Encoding(native, layout).decode(fed)) for layout in layouts}
+    if not any(fits.values()):
+        raise SparringError(
+            f"{name} was trained on observations that a wrapper had changed: {_AS_A_FUNCTION}"
+        )
+    return max(layouts, key=fits.__getitem__)
+
+
+def _fit(game: Game, boards: np.ndarray) -> int:
+    """0 if they cannot be the game's; 2 if, besides, whatever is filled at the start still is."""
+    try:
+        game.from_observations(boards)
+    except NotInvertibleError:
+        return int(np.isin(boards, (0, 1)).all())
+    except PositionError:
+        return 0
+    return 1 + bool((boards.any(axis=-1) >= game.init().observation.any(axis=-1)).all())

@@ -7,12 +7,18 @@ from typing import Any
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, one_of
 
+# A folder's name may look like options, so only those of a file or a function may hold a path.
+_OF_A_NAME = re.compile(r"(.*):([^:/\\]*=[^:/\\]*)", re.DOTALL)
+_OF_A_FILE = re.compile(r"(.+?(?:\.(?i:npz|zip|onnx|pt2)|:[^\W\d][\w.]*)):(\s*\w+\s*=.*)")
+
 
 def split(text: str) -> tuple[str, dict[str, Any]]:
     """A name, and its options. Options contain `=`, so `file.py:function` is all name."""
-    name, colon, written = text.strip().rpartition(":")
-    if not colon or "=" not in written or re.search(r"[/\\]", written):
-        return text.strip(), {}
+    text = text.strip()
+    found = _OF_A_FILE.fullmatch(text) or _OF_A_NAME.fullmatch(text)
+    if not found:
+        return text, {}
+    name, written = found.groups()
     options: dict[str, Any] = {}
     for option in written.split(","):
         key, equals, value = (part.strip() for part in option.partition("="))
@@ -22,7 +28,8 @@ def split(text: str) -> tuple[str, dict[str, Any]]:
                 "as name=value, with commas between options and + within a list"
             )
         values = tuple(map(_number, re.split(r"(?<![eE])\+", value)))
-        options[key] = values if len(values) > 1 else values[0]
+        is_list = len(values) > 1 and not any(isinstance(each, str) for each in values)
+        options[key] = values if is_list else _number(value)
     return name.strip(), options
 
 

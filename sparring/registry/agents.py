@@ -27,6 +27,7 @@ from sparring.envs.game import Game
 _RACE, _FULL = ("race-to-21",), ("reversegam",)
 _SMALL = ("reversegam-4x6", "reversegam-4x4")
 _BOARDS = (*_FULL, "reversegam-6x6", *_SMALL)
+_FILE_OPTIONS = {".zip": ["normalize"]}
 ALL, OWN_SMALL = "all", "your own, if small"
 
 
@@ -105,7 +106,7 @@ def find_agent(game: Game, wanted: object) -> Agent:
         _check_game(wanted, game)
         agent = Checked(game, wanted)
     elif sb3.is_model(wanted):
-        agent = sb3.Model(game, wanted.policy, type(wanted).__name__)  # type: ignore[attr-defined]
+        agent = sb3.from_model(game, wanted)
     elif callable(wanted):
         agent = policies.UserPolicy(game, wanted)
     else:
@@ -170,11 +171,12 @@ def _built_in(game: Game, name: str, given: dict[str, Any]) -> tuple[Agent, dict
 def _from_file_or_module(game: Game, name: str, given: dict[str, Any]) -> tuple[Agent, str]:
     """The agent, and a name for it that does not depend on how its path was written."""
     suffix, (source, _, function) = Path(name).suffix.lower(), name.rpartition(":")
-    options.check(name, given, ["epsilon"])
-    if suffix in (".npz", ".zip"):
-        path = files.existing(name)
-        agent = saving.load(game, path).agent if suffix == ".npz" else sb3.load(game, path)
-        return agent, str(path.resolve())
+    options.check(name, given, [*_FILE_OPTIONS.get(suffix, ()), "epsilon"])
+    if suffix == ".npz":
+        return saving.load(game, path := files.existing(name)).agent, str(path.resolve())
+    if suffix == ".zip":
+        statistics = files.existing(str(given["normalize"])) if given else None
+        return sb3.load(game, path := files.existing(name), statistics), str(path.resolve())
     if suffix == ".py":
         raise SparringError(f"name the function too, as in {name}:policy")
     if is_built_in(source):

@@ -1,0 +1,116 @@
+"""A Stable-Baselines3 model plays what its own `predict` plays, or is refused with the reason."""
+
+import copy
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.wrappers import ReshapeObservation, TransformObservation
+
+import sparring
+
+contrib = pytest.importorskip("sb3_contrib")
+vec_env = pytest.importorskip("stable_baselines3.common.vec_env")
+GAME, ID = "reversegam-4x4", "sparring/Reversegam4x4-v0"
+
+
+def learned(envs, policy="MlpPolicy"):
+    return contrib.MaskablePPO(policy, envs, n_steps=16, batch_size=16, n_epochs=1, seed=0).learn(
+        32
+    )
+
+
+def games_of(agent, **keywords):
+    games = []
+    sparring.match(GAME, agent, "random", games=40, on_game=games.append, **keywords)
+    return [each.actions for each in games]
+
+
+def through_predict(model, feed):
+    return games_of(
+        lambda seen, mask: model.predict(feed(seen, mask), action_masks=mask, deterministic=True)[0]
+    )
+
+
+def wrapped(change, shape, dtype=np.int8):
+    return TransformObservation(
+        gymnasium.make(ID), change, gymnasium.spaces.Box(-1, 1, shape, dtype)
+    )
+
+
+def channels_first(seen, mask=None):
+    return seen.transpose(2, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("make", "feed"),
+    [
+        (lambda: sparring.make_sb3_vec(GAME, num_envs=2, layout="channels_first"), channels_first),
+        (
+            lambda: sparring.make_sb3_vec(GAME, num_envs=2, layout="flat"),
+            lambda seen, _: seen.ravel(),
+        ),
+        (lambda: wrapped(channels_first, (2, 4, 4)), channels_first),
+        (
+            lambda: wrapped(lambda seen: channels_first(seen).ravel(), (32,)),
+            lambda seen, _: channels_first(seen).ravel(),
+        ),
+        (
+            lambda: ReshapeObservation(gymnasium.make(ID), (2, 4, 4)),
+            lambda seen, _: seen.reshape(2, 4, 4),
+        ),
+    ],
+)
+def test_each_layout_is_fed_as_in_training(make, feed, tmp_path):
+    model = learned(make())
+    model.save(tmp_path / "model.zip")
+    assert games_of(model) == games_of(tmp_path / "model.zip") == through_predict(model, feed)
+
+
+@pytest.mark.parametrize("keys", [None, ("obs", "mask")])
+def test_a_normalised_model_gets_its_statistics(keys, tmp_path):
+    envs = vec_env.VecNormalize(
+        sparring.make_sb3_vec(GAME, num_envs=2, dtype="float32", dict_keys=keys)
+    )
+    model = learned(envs, "MultiInputPolicy" if keys else "MlpPolicy")
+    model.save(path := tmp_path / "model.zip")
+    envs.save(statistics := tmp_path / "a+b.pkl")
+    expected = through_predict(
+        model, lambda seen, mask: envs.normalize_obs({"obs": seen, "mask": mask} if keys else seen)
+    )
+    assert games_of(model) == games_of(f"{path}:normalize={statistics}") == expected
+    assert games_of(copy.deepcopy(sparring.make_policy(GAME, model))) == expected
+    for without in (path, type(model).load(path)):
+        with pytest.raises(sparring.SparringError, match="normalize=FILE"):
+            sparring.make_policy(GAME, without)
+    with pytest.raises(sparring.SparringError, match="not this model's VecNormalize"):
+        sparring.make_policy(GAME, f"{path}:normalize={path}")
+
+
+def test_normalising_integers_is_warned_of_and_normalising_rewards_is_harmless(tmp_path):
+    with pytest.warns(UserWarning, match='dtype="float32"'):
+        sparring.make_policy(
+            GAME, learned(vec_env.VecNormalize(sparring.make_sb3_vec(GAME, num_envs=2)))
+        )
+    model = learned(vec_env.VecNormalize(sparring.make_sb3_vec(GAME, num_envs=2), norm_obs=False))
+    model.save(tmp_path / "model.zip")
+    assert games_of(tmp_path / "model.zip") == through_predict(model, lambda seen, _: seen)
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: contrib.ARS("LinearPolicy", gymnasium.make(ID)), "ARS"),
+        (lambda: contrib.RecurrentPPO("MlpLstmPolicy", gymnasium.make(ID)), "recurrent"),
+        (
+            lambda: learned(vec_env.VecFrameStack(sparring.make_sb3_vec(GAME, num_envs=2), 3)),
+            "stack of 3",
+        ),
+        (lambda: learned(wrapped(lambda seen: 2 * seen - 1, (4, 4, 2))), "wrapper"),
+    ],
+)
+def test_other_kinds_are_refused_as_what_they_are(make, cause, tmp_path):
+    (model := make()).save(tmp_path / "model.zip")
+    for given in (model, tmp_path / "model.zip"):
+        with pytest.raises(sparring.SparringError, match=cause):
+            sparring.make_policy(GAME, given)
