@@ -8,6 +8,8 @@ from typing import Any
 from sparring.benchmarks.intervals import Interval
 from sparring.envs.arrays import Floats
 
+MOST_MISTAKES = 20_000
+
 
 @functools.singledispatch
 def present(result: object, form: str) -> Any:

@@ -26,7 +26,7 @@ _LEARNER_KEYWORDS = ("opponent", "seat", "opening_moves", "dict_keys", *_SHARED_
 
 
 def make_aec(game: str | Game, **keywords: Any) -> TwoPlayerEnv:
-    """A PettingZoo environment. Keywords: `on_illegal`, `render_mode`, `layout`, `dtype`, options."""
+    """A PettingZoo environment. It takes the keywords that all share, and the game's options."""
     found, rest = _game_and_rest(game, keywords, _SHARED_KEYWORDS)
     return TwoPlayerEnv(found, **rest)
 

@@ -4,7 +4,8 @@ An agent is a name with options, a policy, a `batched` policy, a saved `.npz`, a
 Stable-Baselines3 model or its `.zip`, `file.py:function` or `package.module:function`.
 
 `workers` is a number of local processes, and `executor` any `concurrent.futures.Executor`;
-neither changes a result. Ctrl-C raises `Interrupted`, which holds the finished part.
+neither changes a result. Ctrl-C raises `Interrupted`. That, or any other exception that ends a run,
+holds the finished part as `partial`.
 """
 
 import os
@@ -19,10 +20,12 @@ from sparring.agents.solver import DEFAULT_MEMORY_MB
 from sparring.benchmarks.grading import grade as grading
 from sparring.benchmarks.matches import bench as benchmarking
 from sparring.benchmarks.matches.playing import Match, play_matches
+from sparring.benchmarks.matches.tally import Tally
 from sparring.benchmarks.results import BenchResult, Grade, MatchResult, Solution, SolvedFile
 from sparring.benchmarks.solving.positions import SolveOptions
-from sparring.benchmarks.workers import Workers
-from sparring.core.errors import Interrupted, SparringError
+from sparring.benchmarks.workers.pool import Workers
+from sparring.core.errors import SparringError
+from sparring.core.interrupts import keeping
 from sparring.core.validation import brief, file_path, flag
 from sparring.envs.game import Game, only_position
 from sparring.envs.records.record import GameRecord
@@ -61,9 +64,9 @@ def match(
         raise SparringError(f"on_game must be a function, not {brief(on_game)}")
     players = find_agent(found, agent), find_agent(found, opponent)
     plan = Match.plan(*players, games, seed, opening_moves, batch_size)
-    (tally,), interrupted = play_matches([plan], pool, on_game)
-    if interrupted:
-        raise Interrupted(plan.result(tally)) if tally.games else KeyboardInterrupt
+    tally = Tally()
+    with keeping(lambda: plan.result(tally) if tally.games else None):
+        play_matches([plan], [tally], pool, on_game)
     return plan.result(tally)
 
 
@@ -155,6 +158,7 @@ def grade(
     empties: int | None = None,
     opening_moves: int | None = None,
     positions: str | os.PathLike[str] | None = None,
+    time_limit: float | None = None,
     seed: int = 0,
     workers: int = 1,
     executor: Executor | None = None,
@@ -165,6 +169,7 @@ def grade(
     Race and 4×4 are graded in every position. On larger boards the agent plays itself `games`
     times (200) after `opening_moves` (6), and is graded from `empties` empty squares down (14;
     20 on 4×6). `positions` names a file of positions or games to grade it on instead.
+    After `time_limit` seconds in all, `TimeLimitError` holds the finished part.
     """
     return grading.grade(
         find_agent(make_game(game), agent),
@@ -173,6 +178,7 @@ def grade(
         games=games,
         empties=empties,
         opening_moves=opening_moves,
+        time_limit=time_limit,
         seed=seed,
     )
 

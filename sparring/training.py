@@ -2,6 +2,7 @@
 
 import copy
 import os
+import time
 
 from sparring.agents.agent import Agent
 from sparring.agents.learning import saving
@@ -9,8 +10,8 @@ from sparring.agents.learning.saving import LEARNERS, History, TrainedAgent
 from sparring.agents.learning.training import train_in_rounds
 from sparring.benchmarks.progress import progress_bar
 from sparring.core import files
-from sparring.core.errors import Interrupted, SparringError
-from sparring.core.interrupts import uninterrupted
+from sparring.core.errors import SparringError
+from sparring.core.interrupts import keeping
 from sparring.core.validation import (
     file_path,
     flag,
@@ -25,6 +26,8 @@ from sparring.harness import listed
 from sparring.registry.agents import baselines, find_agent, is_built_in
 from sparring.registry.games import make_game
 
+CHECKPOINT_SECONDS = 20
+
 
 def train(
     game: str | Game,
@@ -36,6 +39,7 @@ def train(
     learner: str | None = None,
     exploration: float | None = None,
     resume: str | os.PathLike[str] | TrainedAgent | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> TrainedAgent:
     """Train an agent until `games` or `seconds` is spent. The result is a policy with `.save`.
@@ -43,11 +47,15 @@ def train(
     `learner` is "tabular" (the default for Race and 4×4) or "ntuple". `opponent` is an agent,
     "self", or a list of them to meet in turn: by default "self" and the quick baselines.
     `exploration` is the learner's chance of a random move. `resume` goes on from a saved agent,
-    with its settings as the defaults. Ctrl-C raises `Interrupted`, which holds the agent so far.
+    with its settings as the defaults. It is saved to `checkpoint` every 20 s and at the end.
+    Ctrl-C raises `Interrupted`; that, or any other exception, holds the agent so far as `partial`.
     """
     found = make_game(game)
     trained = _begin(found, learner) if resume is None else _resume(found, resume, learner)
-    history = trained.history
+    history, path = trained.history, None
+    if checkpoint is not None:
+        saving.check_suffix(path := file_path("checkpoint", checkpoint))
+        files.check_writable(path)
     if seed is not None:
         history.seed = whole_number("seed", seed, 0)
     if exploration is not None:
@@ -64,16 +72,15 @@ def train(
     trained.agent.name = trained.agent.kind
 
     yardstick = find_agent(found, found.spec.default_opponent)
-    rounds, spent = train_in_rounds(trained, rivals, yardstick, games, seconds), 0.0
-    try:
-        with progress_bar(flag("progress", progress)) as update:
-            while spent < 1:
-                with uninterrupted():
-                    spent = next(rounds)
-                score = f"{history.curve[-1][1]:.1%} against {yardstick.name}"
-                update(spent, f"{history.games:,} games; {score}")
-    except KeyboardInterrupt:
-        raise Interrupted(trained) from None
+    history.partial, saved_at = True, time.monotonic()
+    with keeping(lambda: trained), progress_bar(flag("progress", progress)) as update:
+        for spent in train_in_rounds(trained, rivals, yardstick, games, seconds):
+            score = f"{history.curve[-1][1]:.1%} against {yardstick.name}"
+            update(spent, f"{history.games:,} games; {score}")
+            history.partial = spent < 1
+            if path and (spent == 1 or time.monotonic() - saved_at >= CHECKPOINT_SECONDS):
+                trained.save(path)
+                saved_at = time.monotonic()
     return trained
 
 

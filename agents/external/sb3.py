@@ -171,7 +171,8 @@ def _board_key(game: Game, name: str, policy: Any) -> str | None:
                 "hand it in as a function with a history keyword"
             )
     raise SparringError(
-        f"{name} was not trained on {game.name}: it sees {brief(space)} and plays {policy.action_space}"
+        f"{name} was not trained on {game.name}: "
+        f"it sees {brief(space)} and plays {policy.action_space}"
     )
 
 

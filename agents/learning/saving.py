@@ -49,6 +49,7 @@ class History:
     exploration: float
     games: int = 0
     curve: list[tuple[int, float]] = dataclasses.field(default_factory=list)
+    partial: bool = False  # Its last run ended before its budget was spent.
 
 
 class TrainedAgent(Bot):
@@ -69,6 +70,11 @@ class TrainedAgent(Bot):
     def curve(self) -> list[tuple[int, float]]:
         """Games played, and the score then against the game's default opponent."""
         return list(self.history.curve)
+
+    @property
+    def partial(self) -> bool:
+        """Whether its last run was cut short."""
+        return self.history.partial
 
     def save(self, path: str | os.PathLike[str]) -> None:
         path = file_path("path", path)
@@ -121,5 +127,6 @@ def _read(game: Game, path: Path) -> TrainedAgent:
         probability("its exploration", settings["exploration"]),
         whole_number("its count of games", settings["games"], 0, 2**62),
         [(int(games), float(score)) for games, score in settings["curve"]],
+        bool(settings.get("partial")),
     )
     return TrainedAgent(LEARNERS[settings["learner"]](game, learned), history)

@@ -8,6 +8,7 @@ import numpy as np
 from sparring.agents.agent import Agent
 from sparring.agents.basic import Epsilon
 from sparring.agents.learning.saving import TrainedAgent
+from sparring.core.interrupts import uninterrupted
 from sparring.core.keys import Purpose, derive, numbered_keys
 from sparring.envs.playout import play_out
 
@@ -41,8 +42,9 @@ def train_in_rounds(
             numbered_keys(history.seed, history.games + np.arange(count)), Purpose.TRAINING
         )
         plies = list(play_out(game.rules, players, game.rules.start(count), keys))
-        learner.learn(plies, (0, 1) if opponent is None else (seat,), history.games)
-        history.games += count
+        with uninterrupted():
+            learner.learn(plies, (0, 1) if opponent is None else (seat,), history.games)
+            history.games += count
 
         spent = max(
             0 if games is None else (history.games - first) / games,

@@ -12,10 +12,11 @@ from sparring.benchmarks.grading.exploitability import Varies, exploit
 from sparring.benchmarks.grading.summary import Summary
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.results import Exploit, Grade
-from sparring.benchmarks.workers import Workers
-from sparring.core.errors import Interrupted, SparringError
+from sparring.benchmarks.workers.pool import Workers
+from sparring.core.errors import SparringError, TimeLimitError
+from sparring.core.interrupts import Deadline, keeping, uninterrupted
 from sparring.core.keys import numbered_keys
-from sparring.core.validation import whole_number
+from sparring.core.validation import positive_seconds, whole_number
 from sparring.envs.game import Game
 
 
@@ -27,6 +28,7 @@ def grade(
     games: int | None,
     empties: int | None,
     opening_moves: int | None,
+    time_limit: float | None,
     seed: int,
 ) -> Grade:
     game, seed = agent.game, whole_number("seed", seed, 0)
@@ -44,6 +46,7 @@ def grade(
         plan = plans.every_position(agent, seed, game.rules.reachable, empties)
     else:
         plan = plans.own_games(agent, seed, window, games, opening_moves)
+    deadline = Deadline(None if time_limit is None else positive_seconds("time_limit", time_limit))
     summary, exploits = Summary(game), list[Exploit]()
 
     def result(partial: bool) -> Grade:
@@ -61,21 +64,24 @@ def grade(
             unit=game.spec.unit,
         )
 
-    try:
-        with progress_bar(workers.progress) as update:
-            with workers.run(plan.chunks, functools.partial(_warm_up, agent)) as results:
+    chunks = (functools.partial(chunk, deadline.left()) for chunk in plan.chunks)
+    with (
+        keeping(lambda: result(partial=True) if summary.chunks else None),
+        progress_bar(workers.progress) as update,
+    ):
+        try:
+            with workers.run(chunks, functools.partial(_warm_up, agent), deadline) as results:
                 for marked in results:
-                    summary.add(marked)
+                    with uninterrupted():
+                        summary.add(marked)
                     update(summary.chunks / plan.chunk_count, "solving positions")
             if path is None and _is_small(game) and not summary.varies:
                 update(0.99, "finding the best response")
-                exploits += [exploit(agent, seat, seed) for seat in (0, 1)]
-    except Varies:
-        summary.varies = True
-    except KeyboardInterrupt:
-        if not summary.chunks:
-            raise
-        raise Interrupted(result(partial=True)) from None
+                exploits += [exploit(agent, seat, seed, deadline) for seat in (0, 1)]
+        except Varies:
+            summary.varies = True
+        except TimeLimitError:  # A chunk knows only its own share of the time.
+            raise deadline.error() from None
     return result(partial=False)
 
 

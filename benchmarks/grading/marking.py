@@ -41,19 +41,26 @@ class Marked(NamedTuple):
 
 
 def mark_agent(
-    agent: Agent, positions: Positions, groups: Ints, keys: Keys, probes: int | None
+    agent: Agent,
+    positions: Positions,
+    groups: Ints,
+    keys: Keys,
+    probes: int | None,
+    time_limit: float | None,
 ) -> Marked:
     probabilities, declared = np.zeros((0, agent.rules.action_count)), True
     if len(positions):
         probabilities, declared = choice_probabilities(agent, positions, keys, probes)
     varied = not declared and bool(((probabilities > 0).sum(axis=1) > 1).any())
-    return Marked(mark(agent.game, positions, probabilities), groups, varied)
+    return Marked(mark(agent.game, positions, probabilities, time_limit), groups, varied)
 
 
-def mark(game: Game, positions: Positions, probabilities: Floats) -> Marks:
+def mark(
+    game: Game, positions: Positions, probabilities: Floats, time_limit: float | None = None
+) -> Marks:
     """Compare the chance of each action, `(n, action_count)`, with perfect play."""
     solver, legal = kept_solver(game), game.rules.legal(positions)
-    scores = solver.run(lambda: solver.scores(positions))
+    scores = solver.run(lambda: solver.scores(positions), time_limit)
     best = scores.max(axis=1, keepdims=True)
     keeps, losses = legal & (np.sign(scores) == np.sign(best)), best - scores
     slips = np.where(keeps, 0, probabilities)
@@ -74,7 +81,12 @@ def mark(game: Game, positions: Positions, probabilities: Floats) -> Marks:
 
 
 def mark_own_games(
-    agent: Agent, numbers: range, seed: int, opening_moves: int, empties: int
+    agent: Agent,
+    numbers: range,
+    seed: int,
+    opening_moves: int,
+    empties: int,
+    time_limit: float | None,
 ) -> Marked:
     """Mark the ends of games that the agent plays against itself from random openings."""
     game, groups, player = (
@@ -96,7 +108,9 @@ def mark_own_games(
     late = is_late(game, positions, empties)
     rows, positions = rows[late], positions[late]
     # The keys that the games were played with, so that the moves marked are the moves made.
-    marked = mark_agent(agent, positions, groups[rows], move_keys(keys[rows], positions), probes=1)
+    marked = mark_agent(
+        agent, positions, groups[rows], move_keys(keys[rows], positions), 1, time_limit
+    )
     return marked._replace(early_illegal=player.early_illegal)
 
 

@@ -12,7 +12,7 @@ from sparring.agents.agent import Agent
 from sparring.benchmarks.grading import marking
 from sparring.benchmarks.grading.marking import Marked
 from sparring.benchmarks.solving.positions import check_solvable
-from sparring.benchmarks.workers import Portable
+from sparring.benchmarks.workers.tasks import Portable
 from sparring.core.errors import SparringError
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import whole_number
@@ -29,7 +29,7 @@ _ACTIONS_IN_CHUNK = 1 << 17
 @dataclass(frozen=True)
 class Plan:
     source: str
-    chunks: Iterable[Callable[[], Marked]]
+    chunks: Iterable[Callable[[float | None], Marked]]  # Each takes a time limit.
     chunk_count: int
     settings: dict[str, Any]
     sampled: bool = True
@@ -102,7 +102,7 @@ def _positions_in_chunk(empties: int) -> int:
 
 def _listed_chunks(
     agent: Agent, seed: int, positions: Positions, groups: Ints, probes: int | None, size: int
-) -> list[Callable[[], Marked]]:
+) -> list[Callable[[float | None], Marked]]:
     job, keys = Portable(agent), numbered_keys(seed, np.arange(len(positions)))
     size = min(size, _ACTIONS_IN_CHUNK // agent.rules.action_count)
     parts = [slice(first, first + size) for first in range(0, len(positions), size)]

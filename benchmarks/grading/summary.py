@@ -10,11 +10,11 @@ import numpy as np
 
 from sparring.benchmarks.grading.marking import Marked, Marks, mistake
 from sparring.benchmarks.intervals import Interval, clustered_interval
-from sparring.benchmarks.results import Accuracy, Mistake
+from sparring.benchmarks.results import MOST_MISTAKES, Accuracy, Mistake
 from sparring.envs.arrays import Flags, Floats, identities
 from sparring.envs.game import Game
 
-MOST_MISTAKES, MOST_CHOICES = 20_000, 200_000
+MOST_CHOICES = 200_000
 
 
 class Summary:

@@ -11,8 +11,9 @@ from sparring.benchmarks.matches import ratings
 from sparring.benchmarks.matches.playing import Match, play_matches
 from sparring.benchmarks.matches.tally import Tally
 from sparring.benchmarks.results import BenchResult, Rating
-from sparring.benchmarks.workers import Workers
-from sparring.core.errors import Interrupted, SparringError
+from sparring.benchmarks.workers.pool import Workers
+from sparring.core.errors import SparringError
+from sparring.core.interrupts import keeping
 
 ANCHOR = "random"
 """The agent whose rating is 0."""
@@ -51,26 +52,27 @@ def run(
         Match.plan(players[a], players[b], games, seed, opening_moves, batch_size)
         for a, b in pairings
     ]
-    tallies, interrupted = play_matches(matches, workers)
+    tallies = [Tally() for _ in matches]
 
-    played = [pair for pair in zip(matches, tallies, strict=True) if pair[1].games]
-    result = BenchResult(
-        game=game.name,
-        matches=tuple(match.result(tally) for match, tally in played),
-        ratings=rate(players, pairings, tallies, stored) if ladder and not interrupted else (),
-        settings={
-            "agents": [agent.name for agent in agents],
-            "opponents": [opponent.name for opponent in opponents],
-            "ladder": ladder,
-            "games": None if games is None else matches[0].games,
-            "seed": matches[0].seed,
-            "opening_moves": matches[0].opening_moves,
-        },
-        partial=interrupted,
-    )
-    if interrupted:
-        raise Interrupted(result)
-    return result
+    def result(partial: bool) -> BenchResult:
+        return BenchResult(
+            game=game.name,
+            matches=tuple(m.result(t) for m, t in zip(matches, tallies, strict=True) if t.games),
+            ratings=rate(players, pairings, tallies, stored) if ladder and not partial else (),
+            settings={
+                "agents": [agent.name for agent in agents],
+                "opponents": [opponent.name for opponent in opponents],
+                "ladder": ladder,
+                "games": None if games is None else matches[0].games,
+                "seed": matches[0].seed,
+                "opening_moves": matches[0].opening_moves,
+            },
+            partial=partial,
+        )
+
+    with keeping(lambda: result(partial=True)):
+        play_matches(matches, tallies, workers)
+        return result(partial=False)
 
 
 def named_apart(agents: Sequence[Agent], reserved: Collection[str]) -> list[Agent]:

@@ -11,7 +11,8 @@ from sparring.agents.basic import Random
 from sparring.benchmarks.matches.tally import Tally
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.results import MatchResult
-from sparring.benchmarks.workers import Portable, Workers
+from sparring.benchmarks.workers.pool import Workers
+from sparring.benchmarks.workers.tasks import Portable
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
 from sparring.core.keys import numbered_keys
@@ -127,11 +128,11 @@ class Match:
 
 def play_matches(
     matches: Sequence[Match],
+    tallies: Sequence[Tally],
     workers: Workers,
     on_game: Callable[[GameRecord], object] | None = None,
-) -> tuple[list[Tally], bool]:
-    """Each match's tally, and whether Ctrl-C cut the run short."""
-    tallies = [Tally() for _ in matches]
+) -> None:
+    """Add to each match's tally, which however the run ends holds whole chunks only."""
     chunks = (
         functools.partial(_play_chunk, number, job, pairs, on_game is not None)
         for number, job in enumerate(map(Portable, matches))
@@ -146,19 +147,15 @@ def play_matches(
 
     # Chunks take roughly equal time, whoever plays.
     total, done = sum(-(-match.games // (2 * match.pairs_in_chunk)) for match in matches), 0
-    try:
-        with progress_bar(workers.progress) as update, workers.run(chunks, warm_up) as results:
-            for number, tally, played in results:
-                with uninterrupted():
-                    tallies[number].add(tally)
-                    for game in played:
-                        assert on_game
-                        on_game(game)
-                done, match = done + 1, matches[number]
-                update(done / total, f"{match.agent.name} vs {match.opponent.name}")
-    except KeyboardInterrupt:
-        return tallies, True
-    return tallies, False
+    with progress_bar(workers.progress) as update, workers.run(chunks, warm_up) as results:
+        for number, tally, played in results:
+            with uninterrupted():
+                tallies[number].add(tally)
+                for game in played:
+                    assert on_game
+                    on_game(game)
+            done, match = done + 1, matches[number]
+            update(done / total, f"{match.agent.name} vs {match.opponent.name}")
 
 
 def _play_chunk(

@@ -6,18 +6,19 @@ Blocks hold plain strings only, so a name that a user chose is never read as mar
 import html
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import rich.box
 import rich.table
-from rich.console import Console, Group, RenderableType
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.text import Text
 
 from sparring.benchmarks.intervals import Interval
 
-UNLIMITED_WIDTH = 10_000
+UNLIMITED_WIDTH, _FOLDED_WIDTH = 10_000, 22
 
 
 @dataclass(frozen=True)
@@ -85,19 +86,50 @@ def _for_terminal(block: Block) -> RenderableType:
             return Text("\n" + printable(text), style="bold")
         case Board(text):
             return Text(text)
-        case Table(columns, rows, words):
+        case Table():
+            return _FittedTable(block)
+    return Text(printable(block))
+
+
+@dataclass
+class _FittedTable:
+    """A table too wide for the terminal is shown in parts, so that no number is ever broken."""
+
+    table: Table
+
+    def __rich_console__(self, _: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
+        columns, rows, words = self.table.columns, self.table.rows, self.table.words
+        widths = [
+            2 + max(cell_len(row[number]) for row in [columns, *rows] if number < len(row))
+            for number in range(len(columns))
+        ]
+        needs = [
+            min(width, _FOLDED_WIDTH) if n in words else width for n, width in enumerate(widths)
+        ]
+        parts = [[0]]
+        for number in range(1, len(columns)):
+            if (
+                len(parts[-1]) > 1
+                and sum(needs[n] for n in [*parts[-1], number]) - 2 > options.max_width
+            ):
+                parts.append([0])
+            parts[-1].append(number)
+        for part in parts:
             table = rich.table.Table(
                 box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1)
             )
-            for number, name in enumerate(columns):
+            for number in part:
+                is_words = number in words
                 table.add_column(
-                    Text(name), justify="left" if number in words else "right", overflow="fold"
+                    Text(columns[number]),
+                    justify="left" if is_words else "right",
+                    overflow="fold",
+                    no_wrap=not is_words,
                 )
             for row in rows:
-                style = "bold" if len(row) == 1 else None
-                table.add_row(*(Text(printable(cell)) for cell in row), style=style)
-            return table
-    return Text(printable(block))
+                cells = (Text(printable(row[number])) for number in part if number < len(row))
+                table.add_row(*cells, style="bold" if len(row) == 1 else None)
+            yield table
 
 
 def _as_html(block: Block) -> str:

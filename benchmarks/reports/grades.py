@@ -4,7 +4,7 @@ import math
 
 from sparring.benchmarks.reports.display import Block, Board, Heading, Table, percent
 from sparring.benchmarks.reports.solutions import listing, outcome, skipped_notes
-from sparring.benchmarks.results import Accuracy, Grade, Mistake
+from sparring.benchmarks.results import MOST_MISTAKES, Accuracy, Grade, Mistake
 
 _MISTAKES_SHOWN = 3
 
@@ -19,7 +19,10 @@ def grade_blocks(grade: Grade) -> list[Block]:
         blocks += [Heading("By empty squares"), table]
     if grade.mistakes:
         worst = grade.mistakes[:_MISTAKES_SHOWN]
-        blocks.append(Heading(f"The worst {len(worst)} of {len(grade.mistakes):,} mistakes"))
+        or_more = " or more" if len(grade.mistakes) == MOST_MISTAKES else ""
+        blocks.append(
+            Heading(f"The worst {len(worst)} of {len(grade.mistakes):,}{or_more} mistakes")
+        )
         for mistake in worst:
             blocks += [*mistake_blocks(mistake, grade.unit), ""]
         blocks.pop()

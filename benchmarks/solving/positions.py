@@ -11,8 +11,9 @@ import numpy as np
 from sparring.agents.solver import DEFAULT_MEMORY_MB, Solver, kept_solver, new_solver
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.results import Solution, SolvedFile
-from sparring.benchmarks.workers import Workers
-from sparring.core.errors import Interrupted, SparringError, TimeLimitError
+from sparring.benchmarks.workers.pool import Workers
+from sparring.core.errors import SparringError, TimeLimitError
+from sparring.core.interrupts import keeping
 from sparring.core.validation import one_of, positive_seconds, whole_number
 from sparring.envs.arrays import OVER, Floats, Ints, Position, Positions, players
 from sparring.envs.game import Game
@@ -100,28 +101,27 @@ class SolveOptions:
 
         file = transcripts.read(game, path, keep)
         chunks = (functools.partial(self._solve_or_explain, *kept) for _, kept in file.lines)
-        answers, interrupted = dict[int, Solution | str](), False
-        try:
-            with (
-                progress_bar(workers.progress) as update,
-                workers.run(chunks, lambda: kept_solver(game).compile()) as results,
-            ):
-                for (number, _), answer in zip(file.lines, results, strict=True):
-                    answers[number] = answer
-                    update(len(answers) / len(file.lines), f"line {number}")
-        except KeyboardInterrupt:
-            interrupted = True
-        solved = SolvedFile(
-            game=self.game.name,
-            path=str(path),
-            solutions={n: answer for n, answer in answers.items() if isinstance(answer, Solution)},
-            unsolved={n: answer for n, answer in answers.items() if isinstance(answer, str)},
-            skipped=file.skipped,
-            partial=interrupted,
-        )
-        if interrupted:
-            raise Interrupted(solved)
-        return solved
+        answers = dict[int, Solution | str]()
+
+        def result(partial: bool) -> SolvedFile:
+            return SolvedFile(
+                game=game.name,
+                path=str(path),
+                solutions={n: each for n, each in answers.items() if isinstance(each, Solution)},
+                unsolved={n: each for n, each in answers.items() if isinstance(each, str)},
+                skipped=file.skipped,
+                partial=partial,
+            )
+
+        with (
+            keeping(lambda: result(partial=True)),
+            progress_bar(workers.progress) as update,
+            workers.run(chunks, lambda: kept_solver(game).compile()) as results,
+        ):
+            for (number, _), answer in zip(file.lines, results, strict=True):
+                answers[number] = answer
+                update(len(answers) / len(file.lines), f"line {number}")
+        return result(partial=False)
 
     def _detail(self, root: Positions) -> str:
         counted = self.game.rules.empties(root)

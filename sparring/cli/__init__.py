@@ -1,8 +1,14 @@
 """The `sparring` command."""
 
+import contextlib
+import errno
+import io
+import os
 import re
+import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -11,9 +17,13 @@ from numba.core import event
 import sparring
 from sparring.benchmarks.reports.display import printable
 from sparring.cli import bench, grade, listing, match, play, solve, train, watch
-from sparring.cli.common import INTERRUPTED, USER_ERROR
 from sparring.core.errors import SparringError
+from sparring.core.interrupts import guarded
 
+USER_ERROR, FAILED = 2, 1
+_STOPS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
 _DIAGRAM = re.compile(r"-[-.*xobw]{3}(?:[-.*xobw]|\s|$)", re.IGNORECASE)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -58,13 +68,51 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         f" {word}" if _DIAGRAM.match(word) else word
         for word in (sys.argv[1:] if arguments is None else arguments)
     ]
+    if sys.stdout is None:
+        sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with guarded(*_STOPS) as guard:
+        status = _run(arguments)
+        status = 128 + guard.signal if guard.signal and status else status
+    sys.exit(status)
+
+
+def _run(arguments: list[str]) -> int:
+    """Typer's own `main` is not used: it takes any EOFError for the user's wish to leave."""
+    command = typer.main.get_command(app)
     try:
-        with event.install_listener("numba:compile", _CompileNotice()):
-            status = app(arguments, prog_name="sparring", standalone_mode=False)
-    except (SparringError, typer.TyperException) as error:
-        message = str(error) if isinstance(error, SparringError) else error.format_message()
-        print(f"error: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
-        status = USER_ERROR
-    except (KeyboardInterrupt, typer.Abort):
-        status = INTERRUPTED
-    sys.exit(status or 0)
+        with (
+            event.install_listener("numba:compile", _CompileNotice()),
+            command.make_context("sparring", arguments) as context,
+        ):
+            status = command.invoke(context)
+        sys.stdout.flush()
+        return int(status or 0)
+    except typer.Exit as leaving:
+        return leaving.exit_code
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except typer.TyperException as error:
+        return _complain(error.format_message(), error)
+    except SparringError as error:
+        return _complain(str(error), error)
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EIO, errno.EBADF):
+            raise
+        if isinstance(error, BrokenPipeError):  # As in `... | head`.
+            return FAILED
+        return _complain(f"cannot print: {error.strerror}", error)
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would try again as it exits, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _complain(message: str, error: BaseException) -> int:
+    notes = getattr(error, "__notes__", [])
+    line = " ".join([message.rstrip(".") + "." if notes else message, *notes])
+    with contextlib.suppress(OSError):
+        print(f"error: {printable(' '.join(line.splitlines()))}", file=sys.stderr)
+    return USER_ERROR

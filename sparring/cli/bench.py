@@ -1,13 +1,14 @@
 """`sparring bench`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from sparring import harness
 from sparring.benchmarks.reports.csv_format import write_csv
 from sparring.benchmarks.reports.json_format import write_json
-from sparring.cli import common
+from sparring.benchmarks.results import BenchResult
+from sparring.cli import common, outputs
 from sparring.cli.common import (
     Cluster,
     CsvFile,
@@ -48,39 +49,37 @@ def bench(
     json: JsonFile = None,
     csv: CsvFile = None,
     plot: PlotFile = None,
-) -> int:
+) -> None:
     """Report win rates of the baselines, or of your agents against them."""
     named = [*(agent or []), *(opponent or [])]
-    common.check_outputs(json, csv, plot=plot, inputs=tuple(named))
-    results, status = [], 0
-    with common.pool(workers, cluster) as pool:
-        for name in [game] if game else _games_played_by(named):
-            result, status = common.whole_or_part(
-                lambda name=name: harness.bench(  # type: ignore[misc]
-                    name,
-                    agent,
-                    opponents=opponent,
-                    ladder=ladder,
-                    games=games,
-                    seed=seed,
-                    opening_moves=opening_moves,
-                    **pool,
-                )
-            )
-            common.show(result)
-            results.append(result)
-            if status:
-                break
-    if played := [result for result in results if result.matches]:
-        if json:
-            write_json(json, "bench", results)
-        if csv:
-            write_csv(csv, (match for result in played for match in result.matches))
-        if plot:
-            from sparring.benchmarks.reports import plots
+    outputs.check(json, csv, plot=plot, inputs=[game, *named])
+    results = list[BenchResult]()
 
-            plots.plot_bench(plot, played)
-    return status
+    def run() -> None:
+        with common.pool(workers, cluster) as pool:
+            for name in [game] if game else _games_played_by(named):
+                results.append(
+                    harness.bench(
+                        name,
+                        agent,
+                        opponents=opponent,
+                        ladder=ladder,
+                        games=games,
+                        seed=seed,
+                        opening_moves=opening_moves,
+                        **pool,
+                    )
+                )
+
+    attempt = outputs.Attempt[Any](run)
+    results += [attempt.result] if attempt.result else []
+    played = [result for result in results if result.matches]
+    saves: list[outputs.Save] = [
+        (json, lambda path: write_json(path, "bench", results)),
+        (csv, lambda path: write_csv(path, (m for result in played for m in result.matches))),
+        (plot, lambda path: common.plots().plot_bench(path, played)),
+    ]
+    attempt.finish(saves if played else [], results if played else [])
 
 
 def _games_played_by(names: list[str]) -> list[str]:

@@ -1,28 +1,14 @@
-"""The arguments, output and clean-up that the commands share."""
+"""The arguments that the commands share."""
 
 import contextlib
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
-from rich.console import Console, Group
 
-from sparring.benchmarks.reports import views
-from sparring.benchmarks.reports.display import Block, as_text, for_terminal
-from sparring.benchmarks.results import Result
-from sparring.benchmarks.workers import cluster
-from sparring.core import files
-from sparring.core.errors import Interrupted, SparringError
-from sparring.envs.game import Game
-from sparring.envs.records import transcripts
-from sparring.envs.records.record import GameRecord
-
-Outcome = TypeVar("Outcome")
-
-USER_ERROR, INTERRUPTED = 2, 130
-PLOT_SUFFIXES = (".png", ".svg")
+from sparring.benchmarks.workers.cluster import cluster
+from sparring.benchmarks.workers.pool import MAX_WORKERS
 
 
 def file_option(flag: str, description: str) -> Any:
@@ -66,29 +52,6 @@ PositionsFile = Annotated[
 CsvFile = Annotated[Path | None, file_option("--csv", "Save a row for each match.")]
 
 
-def show(report: Result | list[Block]) -> None:
-    blocks = report if isinstance(report, list) else views.blocks(report)
-    if sys.stdout.isatty():
-        Console(highlight=False).print(Group(*for_terminal(blocks)))
-    else:
-        text = f"\n{as_text(blocks)}"
-        print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding), flush=True)
-
-
-def check_outputs(
-    *outputs: Path | None, plot: Path | None = None, inputs: tuple[object, ...] = ()
-) -> None:
-    """Refuse, before the work begins, files that could not be written or would destroy another."""
-    if plot and plot.suffix.lower() not in PLOT_SUFFIXES:
-        raise SparringError(f"a plot's name must end in .png or .svg, and {plot} does not")
-    taken = [Path(str(each)).resolve() for each in inputs if each]
-    for path in filter(None, (*outputs, plot)):
-        files.check_writable(path)
-        if path.resolve() in taken:
-            raise SparringError(f"{path} is named twice, and would be overwritten")
-        taken.append(path.resolve())
-
-
 @contextlib.contextmanager
 def pool(workers: int, address: str | None) -> Iterator[dict[str, Any]]:
     """The `workers` and `executor` keywords for the library's functions."""
@@ -96,25 +59,11 @@ def pool(workers: int, address: str | None) -> Iterator[dict[str, Any]]:
         yield {"workers": workers}
         return
     with cluster(address) as (executor, threads):
-        yield {"workers": max(workers, threads), "executor": executor}
+        yield {"workers": min(max(workers, threads), MAX_WORKERS), "executor": executor}
 
 
-def whole_or_part(run: Callable[[], Outcome]) -> tuple[Outcome, int]:
-    """The result, or the part finished before Ctrl-C, and the exit status that goes with it."""
-    try:
-        return run(), 0
-    except Interrupted as interrupted:
-        return interrupted.partial, INTERRUPTED
+def plots() -> Any:
+    """Matplotlib takes a second to import, so only a command that plots does."""
+    from sparring.benchmarks.reports import plots
 
-
-@contextlib.contextmanager
-def recorder(path: Path | None, game: Game) -> Iterator[Callable[[GameRecord | str], object]]:
-    """Yields `write(game or comment)`. The file appears when the block ends without an error."""
-    if path is None:
-        yield lambda played: None
-        return
-    with files.replacing(path, text=True) as file:
-        file.write(transcripts.header(game))
-        yield lambda entry: file.write(
-            f"# {entry}\n" if isinstance(entry, str) else transcripts.line_for(game, entry)
-        )
+    return plots

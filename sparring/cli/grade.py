@@ -6,7 +6,8 @@ import typer
 
 from sparring import harness
 from sparring.benchmarks.reports.json_format import write_json
-from sparring.cli import common
+from sparring.benchmarks.results import Grade
+from sparring.cli import common, outputs
 from sparring.cli.common import (
     AgentName,
     Cluster,
@@ -35,32 +36,35 @@ def grade(
         int | None, typer.Option(help="Random moves that open its games. By default 6.")
     ] = None,
     positions: PositionsFile = None,
+    time_limit: Annotated[
+        float | None, typer.Option(help="Seconds in all; then the finished part is reported.")
+    ] = None,
     seed: Seed = 0,
     workers: Workers = 1,
     cluster: Cluster = None,
     json: JsonFile = None,
     plot: PlotFile = None,
-) -> int:
+) -> None:
     """Compare an agent's moves with perfect play."""
-    common.check_outputs(json, plot=plot, inputs=(positions, agent))
-    with common.pool(workers, cluster) as pool:
-        result, status = common.whole_or_part(
-            lambda: harness.grade(
+    outputs.check(json, plot=plot, inputs=(game, positions, agent))
+
+    def run() -> Grade:
+        with common.pool(workers, cluster) as pool:
+            return harness.grade(
                 game,
                 agent,
                 games=games,
                 empties=empties,
                 opening_moves=opening_moves,
                 positions=positions,
+                time_limit=time_limit,
                 seed=seed,
                 **pool,
             )
-        )
-    common.show(result)
-    if json:
-        write_json(json, "grade", [result])
-    if plot:
-        from sparring.benchmarks.reports import plots
 
-        plots.plot_grade(plot, result)
-    return status
+    outputs.Attempt(run).deliver(
+        lambda result: [
+            (json, lambda path: write_json(path, "grade", [result])),
+            (plot, lambda path: common.plots().plot_grade(path, result)),
+        ]
+    )

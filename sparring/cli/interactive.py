@@ -8,7 +8,7 @@ from sparring.agents.agent import Agent
 from sparring.benchmarks.grading.marking import is_late, mark, mistake
 from sparring.benchmarks.reports.display import Block, Heading, printable
 from sparring.benchmarks.reports.grades import mistake_blocks
-from sparring.cli import common
+from sparring.cli import outputs
 from sparring.core.errors import SparringError
 from sparring.core.keys import seed_keys
 from sparring.envs.adapters.episodes import seats_for
@@ -105,7 +105,7 @@ class InteractiveGame:
             blocks.append(
                 f"The solver looked only at the last {game.spec.reviewed_empties} empty squares."
             )
-        common.show(blocks)
+        outputs.show(blocks)
 
     @property
     def _now(self) -> Positions:

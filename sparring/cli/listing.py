@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sparring.benchmarks.reports.display import Heading, Table
-from sparring.cli import common
+from sparring.cli import outputs
 from sparring.registry.agents import BUILT_IN
 from sparring.registry.games import make_game
 from sparring.registry.specs import SPECS
@@ -29,7 +29,7 @@ def list_all(
         if found is None or each.plays_game(found)
     ]
     ids = [[spec.name, spec.gymnasium_id, spec.pettingzoo_id] for spec in specs]
-    common.show(
+    outputs.show(
         [
             Heading("Games"),
             Table(["name", "Gymnasium id", "PettingZoo id"], ids, words=range(3)),

@@ -9,7 +9,8 @@ from sparring.benchmarks.reports.csv_format import write_csv
 from sparring.benchmarks.reports.display import printable
 from sparring.benchmarks.reports.json_format import write_json
 from sparring.benchmarks.reports.matches import game_line
-from sparring.cli import common
+from sparring.benchmarks.results import MatchResult
+from sparring.cli import common, outputs
 from sparring.cli.common import (
     AgentName,
     Cluster,
@@ -21,6 +22,7 @@ from sparring.cli.common import (
     Seed,
     Workers,
 )
+from sparring.core.interrupts import raise_afterwards
 from sparring.envs.records.record import GameRecord
 from sparring.registry.games import make_game
 
@@ -38,19 +40,23 @@ def match(
     json: JsonFile = None,
     csv: CsvFile = None,
     record: RecordFile = None,
-) -> int:
+) -> None:
     """Play one agent against another."""
-    common.check_outputs(json, csv, record, inputs=(agent, opponent))
-    with common.pool(workers, cluster) as pool, common.recorder(record, make_game(game)) as write:
+    outputs.check(json, csv, record, inputs=(game, agent, opponent))
+    found = make_game(game)
 
-        def on_game(played: GameRecord) -> None:
-            write(played)
+    def on_game(played: GameRecord) -> None:
+        recorder.add(played)
+        try:
             if each:
                 print(printable(game_line(played)))
+        except OSError as error:
+            raise_afterwards(error)  # So that the record and the totals hold the same games.
 
-        result, status = common.whole_or_part(
-            lambda: harness.match(
-                game,
+    def run() -> MatchResult:
+        with common.pool(workers, cluster) as pool:
+            return harness.match(
+                found,
                 agent,
                 opponent,
                 games=games,
@@ -59,12 +65,14 @@ def match(
                 on_game=on_game if each or record else None,
                 **pool,
             )
-        )
-        if result.partial:
-            write(f"PARTIAL: {result.games:,} of {result.games_planned:,} games")
-    common.show(result)
-    if json:
-        write_json(json, "match", [result])
-    if csv:
-        write_csv(csv, [result])
-    return status
+
+    def saves(result: MatchResult) -> list[outputs.Save]:
+        note = f"PARTIAL: {result.games:,} of {result.games_planned:,} games" * result.partial
+        return [
+            (json, lambda path: write_json(path, "match", [result])),
+            (csv, lambda path: write_csv(path, [result])),
+            (record, lambda path: recorder.save(path, note)),
+        ]
+
+    with outputs.Recorder(found, record) as recorder:
+        outputs.Attempt(run).deliver(saves)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sparring.cli import common
+from sparring.cli import outputs
 from sparring.cli.common import GameName, RecordFile
 from sparring.cli.interactive import InteractiveGame
 from sparring.core.validation import one_of
@@ -30,25 +30,16 @@ def play(
         typer.Option(help="Fixes every random choice. By default, a new game each time."),
     ] = None,
     record: RecordFile = None,
-) -> int:
+) -> None:
     """Play against an agent in the terminal."""
     found = make_game(game)
-    common.check_outputs(record, inputs=(opponent,))
+    outputs.check(record, inputs=(game, opponent))
     rival = find_agent(found, opponent or found.spec.default_opponent)
     seat = one_of("seat", seat or found.spec.default_seat, SEATS)
-    contest, status = (
-        InteractiveGame(rival, seat, secrets.randbits(63) if seed is None else seed),
-        0,
-    )
-    try:
-        contest.run()
-    except KeyboardInterrupt:
-        print()
-        status = common.INTERRUPTED
-    finally:
-        if contest.actions:
-            with common.recorder(record, found) as write:
-                write(contest.record())
+    contest = InteractiveGame(rival, seat, secrets.randbits(63) if seed is None else seed)
+    attempt = outputs.Attempt(contest.run)
+    with outputs.Recorder(found, record) as recorder:
+        recorder.add(contest.record())
+        attempt.finish([(record, recorder.save)] if contest.actions else [], [])
     if contest.is_over:
         contest.review()
-    return status

@@ -1,7 +1,7 @@
 """`sparring solve`."""
 
 import itertools
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,8 +9,8 @@ from sparring import harness
 from sparring.agents.solver import DEFAULT_MEMORY_MB, new_solver
 from sparring.benchmarks.reports.display import Block, Board, Heading
 from sparring.benchmarks.reports.json_format import write_json
-from sparring.benchmarks.results import Result
-from sparring.cli import common
+from sparring.benchmarks.results import Result, SolvedFile
+from sparring.cli import common, outputs
 from sparring.cli.common import (
     Cluster,
     GameName,
@@ -55,7 +55,7 @@ def solve(
     workers: Workers = 1,
     cluster: Cluster = None,
     json: JsonFile = None,
-) -> int:
+) -> None:
     """Find the exact value and the best moves of a position."""
     found = make_game(game)
     if trace and positions:
@@ -64,39 +64,23 @@ def solve(
         raise SparringError("give a position or --positions, not both")
     if not positions and (empties is not None or cluster or workers != 1):
         raise SparringError("--empties, --workers and --cluster go with --positions")
-    common.check_outputs(json, inputs=(positions,))
+    outputs.check(json, inputs=(game, positions))
+    settings: dict[str, Any] = {"detail": detail, "time_limit": time_limit, "memory_mb": memory_mb}
+    written = " ".join(position) if position else None
+    traced = _trace_blocks(found, written) if trace else []
 
-    result: Result
-    status, unsolved = 0, 0
-    if positions:
+    def run() -> Result:
+        if not positions:
+            return harness.solve(found, written, **settings)
         with common.pool(workers, cluster) as pool:
-            solved, status = common.whole_or_part(
-                lambda: harness.solve_file(
-                    game,
-                    positions,
-                    empties=empties,
-                    detail=detail,
-                    time_limit=time_limit,
-                    memory_mb=memory_mb,
-                    **pool,
-                )
-            )
-        common.show(result := solved)
-        unsolved = len(solved.unsolved)
-    else:
-        written = " ".join(position) if position else None
-        traced = _trace_blocks(found, written) if trace else []
-        solution = harness.solve(
-            game, written, detail=detail, time_limit=time_limit, memory_mb=memory_mb
-        )
-        common.show(result := solution)
-        if traced:
-            common.show(traced)
-    if json:
-        write_json(json, "solve", [result])
-    if unsolved and not status:
-        raise TimeLimitError(f"{unsolved:,} of the positions ran out of time")
-    return status
+            return harness.solve_file(found, positions, empties=empties, **settings, **pool)
+
+    attempt = outputs.Attempt(run)
+    attempt.deliver(lambda result: [(json, lambda path: write_json(path, "solve", [result]))])
+    if traced:
+        outputs.show(traced)
+    if isinstance(attempt.result, SolvedFile) and attempt.result.unsolved:
+        raise TimeLimitError(f"{len(attempt.result.unsolved):,} of the positions ran out of time")
 
 
 def _trace_blocks(game: Game, written: str | None) -> list[Block]:

@@ -8,8 +8,10 @@ import typer
 from sparring import harness, training
 from sparring.agents.learning import saving
 from sparring.benchmarks.reports.grades import summary_blocks
-from sparring.cli import common
+from sparring.cli import common, outputs
 from sparring.cli.common import GameName, PlotFile
+from sparring.core import options
+from sparring.core.interrupts import uninterrupted
 from sparring.registry.games import make_game
 
 
@@ -40,15 +42,19 @@ def train(
         ),
     ] = None,
     plot: PlotFile = None,
-) -> int:
+) -> None:
     """Train an agent, save it, then benchmark and grade it."""
     found = make_game(game)
     out = out or resume or _unused_name(found.spec.name)
     saving.check_suffix(out)
-    common.check_outputs(out, plot=plot)
-    trained, status = common.whole_or_part(
+    # Its own past self may be an opponent, but no other input may be overwritten.
+    others = [
+        name for name in opponent or [] if not resume or options.split(name)[0] != str(resume)
+    ]
+    outputs.check(out, plot=plot, inputs=(game, *others))
+    attempt = outputs.Attempt(
         lambda: training.train(
-            game,
+            found,
             opponent=opponent,
             games=games,
             seconds=seconds,
@@ -56,24 +62,24 @@ def train(
             learner=learner,
             exploration=exploration,
             resume=resume,
+            checkpoint=out,
         )
     )
-    trained.save(out)
-    note = f" Stopped early: go on with --resume {out}" if status else ""
-    common.show([f"Saved {out} after {trained.games:,} games.{note}"])
-    if plot:
-        from sparring.benchmarks.reports import plots
-
-        plots.plot_curve(plot, found.name, found.spec.default_opponent, trained.curve)
-    if not status:
-        common.show(harness.bench(game, out))
-        common.show(
-            [
-                *summary_blocks(harness.grade(game, out)),
-                f"For its mistakes: sparring grade {game} {out}",
-            ]
-        )
-    return status
+    if (trained := attempt.result) is None or not trained.games:
+        attempt.finish([], [])
+        return
+    note = f"Saved {out} after {trained.games:,} games."
+    if attempt.stop:
+        with uninterrupted():
+            trained.save(out)
+        note += f" PARTIAL: go on with --resume {out}"
+        attempt.stop.add_note(note)
+    curve = found.name, found.spec.default_opponent, trained.curve
+    attempt.finish([(plot, lambda path: common.plots().plot_curve(path, *curve))], [[note]])
+    outputs.show(harness.bench(found, out))
+    if found.rules.reachable is not None or found.rules.empties(found.rules.start()) is not None:
+        hint = f"For its mistakes: sparring grade {game} {out}"
+        outputs.show([*summary_blocks(harness.grade(found, out)), hint])
 
 
 def _unused_name(stem: str) -> Path:

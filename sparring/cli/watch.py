@@ -9,7 +9,7 @@ import typer
 
 from sparring.benchmarks.matches.playing import Match
 from sparring.benchmarks.reports.display import printable
-from sparring.cli import common
+from sparring.cli import common, outputs
 from sparring.cli.common import AgentName, GameName, RecordFile, Seed
 from sparring.cli.interactive import announce, status_line
 from sparring.core import files
@@ -40,7 +40,7 @@ def watch(
 ) -> None:
     """Show one game between two agents, move by move."""
     found = make_game(game)
-    common.check_outputs(gif, record, inputs=(first, second))
+    outputs.check(gif, record, inputs=(game, first, second))
     match = Match.plan(find_agent(found, first), find_agent(found, second), 2, seed, opening_moves)
     played = match.first_game()
     line = found.notation.replay(played)
@@ -61,8 +61,10 @@ def watch(
                 duration=durations if rest else _LAST_FRAME_MS,
                 loop=0,
             )
-    with common.recorder(record, found) as write:
-        write(played)
+    if record:
+        with outputs.Recorder(found, record) as recorder:
+            recorder.add(played)
+            recorder.save(record)
 
     for ply, action in enumerate(() if final else played.actions):
         print(found.renderer.text(line[ply]))

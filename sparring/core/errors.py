@@ -6,7 +6,12 @@ import gymnasium
 
 
 class SparringError(ValueError):
-    """Bad input. The command line shows these as one line, without a traceback."""
+    """Bad input. The command line shows these as one line, without a traceback.
+
+    If it ended a long run, `partial` is the result of the part that had finished.
+    """
+
+    partial: Any = None
 
 
 class IllegalMoveError(SparringError):
@@ -26,7 +31,7 @@ class ResetNeededError(SparringError, gymnasium.error.ResetNeeded):
 
 
 class TimeLimitError(SparringError, TimeoutError):
-    """The solver ran out of time, so it has no exact answer."""
+    """A search or a grade ran out of time."""
 
 
 class Interrupted(KeyboardInterrupt):

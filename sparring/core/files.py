@@ -2,9 +2,11 @@
 
 import contextlib
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,7 +14,9 @@ from sparring.core.errors import SparringError
 
 
 def existing(name: str | os.PathLike[str]) -> Path:
-    with contextlib.suppress(OSError, RuntimeError):  # Too long a name, or an unknown ~user.
+    with contextlib.suppress(
+        OSError, RuntimeError, ValueError
+    ):  # Too long a name, or an unknown ~user.
         if (path := Path(name).expanduser()).is_file():
             return path
     raise SparringError(f"there is no file {name}")
@@ -25,7 +29,7 @@ def check_writable(path: Path) -> None:
             raise SparringError(f"cannot write {path}: it is a folder")
         if path.exists() and not os.access(path, os.W_OK):
             raise SparringError(f"cannot write {path}: it is read-only")
-        if not _is_stream(path):
+        if not is_stream(path):
             draft = _draft_of(path.resolve())
             draft.touch()
             draft.unlink()
@@ -40,8 +44,11 @@ def replacing(path: Path, *, text: bool = False) -> Iterator[IO[Any]]:
         if text
         else {"mode": "wb"}
     )
-    if _is_stream(path):
-        with _reporting(path), path.open(**options) as file:
+    if is_stream(path):
+        # A descriptor is written to where it stands, so that `>> log` adds to the log.
+        descriptor = _descriptor(path)
+        opener = path.open if descriptor is None else partial(os.fdopen, os.dup(descriptor))
+        with _reporting(path), opener(**options) as file:
             yield file
         return
     target = path.resolve()
@@ -59,9 +66,20 @@ def replacing(path: Path, *, text: bool = False) -> Iterator[IO[Any]]:
         draft.unlink(missing_ok=True)
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """Whether it is a pipe or a device, such as /dev/stdout, which must not be replaced."""
-    return path.exists() and not path.is_file()
+    return path.exists() and (not path.is_file() or _descriptor(path) is not None)
+
+
+def _descriptor(path: Path) -> int | None:
+    """The descriptor of ours that the path stands for, if any."""
+    if found := re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", str(path.absolute())):
+        return int(found[1])
+    for descriptor in (1, 2):
+        with contextlib.suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+    return None
 
 
 def _draft_of(path: Path) -> Path:

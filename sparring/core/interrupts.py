@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import TypeVar
@@ -10,29 +11,101 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core.errors import TimeLimitError
+from sparring.core.errors import Interrupted, TimeLimitError
 
 Result = TypeVar("Result")
+
+GRACE_SECONDS = 5.0
+"""For so long after a signal, more are ignored: a second Ctrl-C must not spoil the saving."""
+
+
+class _Guard:
+    """Turns the first signal into KeyboardInterrupt, and lets the clean-up after it finish."""
+
+    def __init__(self) -> None:
+        self.holds = 0
+        self.pending: BaseException | None = None
+        self.signal: int | None = None
+        self.first_at = 0.0
+
+    def __call__(self, number: int, _: object) -> None:
+        if self.signal is not None and time.monotonic() - self.first_at < GRACE_SECONDS:
+            return
+        is_first, self.signal, self.first_at = self.signal is None, number, time.monotonic()
+        if not (is_first and self.holds):
+            raise KeyboardInterrupt
+        self.pending = KeyboardInterrupt()
+
+
+_guards = list[_Guard]()  # The main thread's, while it has one.
+
+
+@contextlib.contextmanager
+def guarded(*numbers: int) -> Iterator[_Guard]:
+    """Guard against these signals, except any that the program handles or ignores itself."""
+    in_main = threading.current_thread() is threading.main_thread()
+    if not in_main or _guards:
+        yield _guards[0] if in_main else _Guard()
+        return
+    usual = (signal.SIG_DFL, signal.default_int_handler)
+    _guards.append(guard := _Guard())
+    before = {n: signal.signal(n, guard) for n in numbers if signal.getsignal(n) in usual}
+    try:
+        yield guard
+    finally:
+        _guards.clear()
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Hold a first Ctrl-C back until the block ends, so that it is not left half done."""
-    in_main = threading.current_thread() is threading.main_thread()
-    if not in_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
+    """Hold a first signal back until the block ends, so that it is not left half done."""
+    with guarded(signal.SIGINT) as guard:
+        guard.holds += 1
+        try:
+            yield
+        finally:
+            guard.holds -= 1
+        if guard.pending and not guard.holds:
+            stop, guard.pending = guard.pending, None
+            raise stop
 
-    def hold(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    signal.signal(signal.SIGINT, hold)
-    try:
-        yield
-    finally:
-        pressed = signal.signal(signal.SIGINT, signal.default_int_handler) is not hold
-    if pressed:
-        raise KeyboardInterrupt
+def raise_afterwards(error: BaseException) -> None:
+    """Raise it when the `uninterrupted` block that this is in has ended."""
+    with uninterrupted(), guarded() as guard:
+        guard.pending = guard.pending or error
+
+
+@contextlib.contextmanager
+def keeping(finished: Callable[[], object]) -> Iterator[None]:
+    """However the block fails, its exception carries `finished()` as `partial`, if there is any."""
+    with guarded(signal.SIGINT):
+        try:
+            yield
+        except KeyboardInterrupt:
+            partial = finished()
+            raise KeyboardInterrupt if partial is None else Interrupted(partial) from None
+        except Exception as error:
+            vars(error)["partial"] = finished()
+            raise
+
+
+class Deadline:
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds, self._began = seconds, time.monotonic()
+
+    def left(self) -> float | None:
+        """The seconds that are left, if there is a limit. Raises once none are."""
+        if self._seconds is None:
+            return None
+        if (left := self._began + self._seconds - time.monotonic()) <= 0:
+            raise self.error()
+        return left
+
+    def error(self) -> TimeLimitError:
+        return TimeLimitError(f"not finished within the time limit of {self._seconds:g} s")
 
 
 def run_stoppably(
@@ -51,7 +124,9 @@ def run_stoppably(
     threading.Thread(target=run, daemon=True).start()
     try:
         return outcome.result(time_limit and min(time_limit, threading.TIMEOUT_MAX))
-    except TimeoutError:
+    except TimeoutError as error:
+        if outcome.done() and outcome.exception() is error:
+            raise
         raise TimeLimitError(f"not solved within the time limit of {time_limit:g} s") from None
     finally:
         stop[...] = 1

@@ -1,5 +1,6 @@
 import functools
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ import pytest
 import sparring
 from helpers import always_zero, any_legal, first_legal, plain_discs, plain_minimax, plain_moves
 from sparring import make_game
-from sparring.benchmarks.grading import exploitability
+from sparring.benchmarks.grading import exploitability, summary
 from sparring.registry.agents import find_agent
 
 SMALL = make_game("reversegam-4x4")
@@ -150,3 +151,25 @@ def test_illegal_moves_before_the_graded_part_are_reported():
     assert grade.early_illegal > 400
     assert grade.illegal > 50
     assert "illegal moves earlier" in str(grade)
+
+
+def peak_bytes(game, **keywords):
+    tracemalloc.start()
+    sparring.grade(game, "random", **keywords)
+    used = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return used
+
+
+def test_a_grade_keeps_next_to_nothing_for_each_game(monkeypatch):
+    monkeypatch.setattr(summary, "MOST_MISTAKES", 100)
+    _, few, many = (peak_bytes("reversegam", games=n, empties=6) for n in (1, 1024, 4096))
+    assert many - few < 100 * 3072
+
+
+def test_a_race_with_many_moves_lists_only_its_last_choices(monkeypatch):
+    monkeypatch.setattr(summary, "MOST_CHOICES", 1000)
+    grade = sparring.grade(
+        "race-to-21:goal=3000,moves=" + "+".join(map(str, range(1, 101))), "optimal"
+    )
+    assert (grade.positions, list(grade.choices)) == (3000, [str(n) for n in range(2990, 3000)])

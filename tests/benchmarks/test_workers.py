@@ -1,5 +1,7 @@
 import functools
+import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -7,12 +9,14 @@ import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 import pytest
 
 import sparring
-from helpers import any_legal
-from sparring.benchmarks.workers import Workers
+from helpers import any_legal, wait_until
+from sparring.benchmarks.workers import cluster
+from sparring.benchmarks.workers.pool import Workers
 
 
 def everything(folder, **crew):
@@ -139,3 +143,95 @@ def test_ctrl_c_or_a_closed_pipe_stops_the_workers_quietly(tmp_path, stop):
         if not run.stdout.closed:
             assert "PARTIAL" in run.stdout.read()
         assert [line for line in run.stderr if not line.startswith("Compiling")] == []
+
+
+def test_a_worker_with_another_version_is_refused(dask_cluster, cli):
+    with dask_cluster.get_client() as client:
+        client.run(exec, "import sparring; sparring.__version__ = '9.9'", {})
+    message = cli(
+        "bench", "--cluster", dask_cluster.scheduler_address, "--json", "r.json", status=2
+    )
+    assert "a worker has Sparring 9.9" in message
+    assert not Path("r.json").exists()
+
+
+def test_a_worker_without_our_task_is_refused(dask_cluster):
+    with dask_cluster.get_client() as client:
+        client.run(exec, "import sys; sys.modules['sparring.benchmarks.workers.tasks'] = None", {})
+        with pytest.raises(sparring.SparringError, match="an older Sparring or none"):
+            sparring.bench("race-to-21", executor=client.get_executor())
+
+
+def test_the_loss_of_the_last_worker_is_told_and_ends_the_wait(dask_cluster, monkeypatch, capsys):
+    monkeypatch.setattr(cluster, "LOST_WORKERS_SECONDS", 0.5)
+
+    def dismiss(played):
+        if played.number == 1:
+            dask_cluster.scale(0)
+
+    with (
+        dask_cluster.get_client() as client,
+        pytest.raises(sparring.SparringError, match="no workers") as caught,
+    ):
+        sparring.match(
+            "race-to-21",
+            "random",
+            "random",
+            games=10**9,
+            batch_size=9,
+            on_game=dismiss,
+            executor=client.get_executor(),
+        )
+    assert caught.value.partial.games > 0
+    assert "no workers: waiting" in capsys.readouterr().err
+
+
+def test_a_schedulers_death_loses_no_finished_game(tmp_path):
+    pytest.importorskip("distributed")
+    dask, quiet = [sys.executable, "-m", "dask"], {"stderr": subprocess.DEVNULL, "cwd": tmp_path}
+    local = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        "s.json",
+    ]
+    scheduler = subprocess.Popen([*dask, "scheduler", "--port", "0", *local], **quiet)
+    worker = subprocess.Popen([*dask, "worker", "--no-nanny", "--nthreads", "1", *local], **quiet)
+    try:
+        wait_until(
+            lambda: (path := tmp_path / "s.json").exists() and path.read_text().endswith("}")
+        )
+        address = json.loads((tmp_path / "s.json").read_text())["address"]
+        command = "match race-to-21 random random --games 1000000000 --each --json r.json"
+        command += f" --cluster {address}"
+        with subprocess.Popen(
+            [sys.executable, "-m", "sparring", *command.split()],
+            cwd=tmp_path,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as run:
+            run.stdout.readline()
+            scheduler.kill()
+            _, errors = run.communicate(timeout=120)
+    finally:
+        for process in (scheduler, worker):
+            process.kill()
+            process.wait()
+    assert (run.returncode, "Traceback" in errors) == (2, False), errors
+    assert re.search(r"lost.*saved in r\.json", errors)
+    assert json.loads((tmp_path / "r.json").read_text())["results"][0]["partial"]
+
+
+def test_a_worker_that_dies_is_a_clear_error():
+    parent = os.getpid()
+    with pytest.raises(sparring.SparringError, match=r"workers were lost.*status 7"):
+        sparring.match(
+            "race-to-21",
+            lambda seen, mask: 0 if os.getpid() == parent else os._exit(7),
+            "random",
+            workers=2,
+        )

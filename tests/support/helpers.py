@@ -1,5 +1,7 @@
 """Policies, positions and a slow reference Othello that the tests share."""
 
+import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +48,20 @@ def random_positions(game, count, plies, seed=0):
 
 def sample_actions(masks, rng):
     return (rng.random(masks.shape) + masks).argmax(axis=-1)
+
+
+def wait_until(is_true, seconds=120):
+    end = time.monotonic() + seconds
+    while not is_true():
+        assert time.monotonic() < end, "waited in vain"
+        time.sleep(0.01)
+    return True
+
+
+def alive(pid):
+    """An orphan that has ended may stay a zombie, if nothing reaps it."""
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")
 
 
 def board(*rows, mover="X"):

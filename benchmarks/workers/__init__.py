@@ -1,0 +1,1 @@
+"""Running work here, on local processes, or on a cluster."""

@@ -1,0 +1,99 @@
+"""Carrying work to other processes, which must hold the same Sparring."""
+
+import dataclasses
+import functools
+import pickle
+import sys
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import cloudpickle
+
+from sparring.core.errors import SparringError
+from sparring.core.jit import sources_digest
+from sparring.core.validation import brief
+
+Result = TypeVar("Result")
+Job = TypeVar("Job")
+
+
+class Portable(Generic[Job]):
+    """Carries a job to other processes: lambdas and all, and pickled once for all its chunks."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    @functools.cached_property
+    def _pickled(self) -> bytes | str:
+        try:
+            pickled: bytes = cloudpickle.dumps(self.job)
+        except Exception as error:
+            return brief(error)
+        return pickled
+
+    def __reduce__(self) -> Any:
+        return _Arrived, (self._pickled,)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Arrived:
+    """Opens inside the task, so that a failure at either end is reported as that task's error."""
+
+    pickled: bytes | str
+
+    @property
+    def job(self) -> Any:
+        if isinstance(self.pickled, str):
+            raise SparringError(
+                f"cannot send a policy to other processes ({self.pickled}): "
+                "name it as file.py:function, or use one worker"
+            )
+        return _unpickle(self.pickled)
+
+
+_unpickle = functools.lru_cache(maxsize=4)(cloudpickle.loads)
+
+
+class Task(Generic[Result]):
+    """A chunk of work. It travels as bytes, and calling `pickle.loads` on them is what runs it.
+
+    So a scheduler needs no Sparring, and a worker with another version fails in an ordinary way.
+    """
+
+    def __init__(self, chunk: Callable[[], Result]) -> None:
+        self._chunk = chunk
+
+    def __call__(self) -> Result:
+        return self._chunk()
+
+    def __reduce__(self) -> Any:
+        call = _Call(version(), cloudpickle.dumps(self._chunk))
+        return functools.partial, (pickle.loads, pickle.dumps(call))
+
+
+@dataclasses.dataclass
+class _Call:
+    version: str
+    chunk: bytes
+
+    def __reduce__(self) -> Any:
+        return run, (self.version, self.chunk)
+
+
+def run(expected: str, chunk: bytes) -> Any:
+    """Other versions call this too, so its name and its arguments must not change."""
+    if version() != expected:
+        raise other_version(f"Sparring {version()}", expected)
+    return pickle.loads(chunk)()
+
+
+def version() -> str:
+    """With a hash of the rules and agents, since a clone changes between releases."""
+    return f"{sys.modules['sparring'].__version__} ({sources_digest()[:7]})"
+
+
+def other_version(found: str, expected: str) -> SparringError:
+    return SparringError(
+        f"a worker has {found}, not {expected}, which could change the results: "
+        "install the same version everywhere"
+    )
