@@ -32,7 +32,11 @@ def rounded(text):
     return json.loads(lettered, parse_float=lambda number: round(float(number), 6))
 
 
-@pytest.mark.parametrize("path", PICKLES, ids=short)
+@pytest.mark.parametrize(
+    "path",
+    [pytest.param(p, marks=[pytest.mark.extras] * ("sb3" in p.name)) for p in PICKLES],
+    ids=short,
+)
 def test_a_pickle_goes_on_as_it_did_and_so_does_its_own_pickle(path):
     if path.name.startswith("sb3"):
         pytest.importorskip("stable_baselines3")

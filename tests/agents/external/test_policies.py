@@ -106,6 +106,7 @@ def test_a_batched_policy_can_be_renamed():
     assert sparring.match("race-to-21", copy.deepcopy(policy), "random", games=2).agent == "epoch 3"
 
 
+@pytest.mark.extras
 def test_a_tensor_of_truth_is_no_action():
     torch = pytest.importorskip("torch")
     with pytest.raises(sparring.PolicyError, match="nonsense"):

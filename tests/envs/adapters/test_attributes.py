@@ -62,6 +62,7 @@ def test_an_assignment_takes_effect_or_is_refused(make):
         env.seat = "first"
 
 
+@pytest.mark.extras
 def test_set_attr_changes_the_opponent_for_stable_baselines():
     pytest.importorskip("stable_baselines3")
     envs = sparring.make_sb3_vec("race-to-21", num_envs=32)

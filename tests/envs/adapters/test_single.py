@@ -184,6 +184,7 @@ def test_episode_statistics():
     assert (list(env.return_queue), list(env.length_queue)) == ([-1], [steps])
 
 
+@pytest.mark.extras
 def test_record_video(tmp_path):
     moviepy = pytest.importorskip("moviepy")
     env = gymnasium.make("sparring/Reversegam4x4-v0", render_mode="rgb_array")
