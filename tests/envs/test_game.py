@@ -5,7 +5,6 @@ import io
 import pickle
 
 import numpy as np
-import pyspiel
 import pytest
 from PIL import Image
 
@@ -24,7 +23,9 @@ def midgame(game, plies=5, count=20):
     return state
 
 
+@pytest.mark.extras
 def test_a_batch_agrees_with_openspiel_and_finished_games_stay_as_they_are():
+    pyspiel = pytest.importorskip("pyspiel")
     rng, state = np.random.default_rng(0), GAME.init(40)
     theirs = [pyspiel.load_game("othello").new_initial_state() for _ in range(40)]
     returns = np.zeros((40, 2))

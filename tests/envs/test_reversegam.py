@@ -1,5 +1,4 @@
 import numpy as np
-import pyspiel
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -28,7 +27,9 @@ def test_four_by_four_has_the_known_number_of_positions():
     assert (len(positions), (positions[:, OVER] == 0).sum()) == (62_789, 56_621)
 
 
+@pytest.mark.extras
 def test_agrees_with_openspiel_move_for_move():
+    pyspiel = pytest.importorskip("pyspiel")
     rng, env, passes = np.random.default_rng(0), sparring.make_aec("reversegam"), 0
     for _ in range(200):
         state = pyspiel.load_game("othello").new_initial_state()
