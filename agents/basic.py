@@ -7,10 +7,11 @@ import numpy as np
 from sparring.agents.agent import Agent
 from sparring.core.keys import Keys, Purpose, derive, pick, uniform
 from sparring.envs.arrays import Actions, Flags, Floats, Positions, evenly
+from sparring.envs.histories import Histories, some
 
 
 class Random(Agent):
-    def act(self, positions: Positions, keys: Keys) -> Actions:
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         return self.rules.random_actions(positions, keys)
 
     def action_probabilities(self, positions: Positions) -> Floats:
@@ -23,13 +24,16 @@ class Epsilon(Agent):
     def __init__(self, agent: Agent, epsilon: float) -> None:
         super().__init__(agent.game)
         self.agent, self.epsilon, self.batch_size = agent, epsilon, agent.batch_size
+        self.needs_history, self.usual_games = agent.needs_history, agent.usual_games
 
-    def act(self, positions: Positions, keys: Keys) -> Actions:
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         actions = self.rules.random_actions(positions, keys)
         rows = np.flatnonzero(uniform(keys, Purpose.EXPLORATION) >= self.epsilon)
         if len(rows):
             # Fresh keys, so that an agent which slips of its own accord does so independently.
-            actions[rows] = self.agent.act(positions[rows], derive(keys[rows], Purpose.REDRAW))
+            actions[rows] = self.agent.act(
+                positions[rows], derive(keys[rows], Purpose.REDRAW), some(histories, rows)
+            )
         return actions
 
     def action_probabilities(self, positions: Positions) -> Floats | None:
@@ -37,6 +41,9 @@ class Epsilon(Agent):
         if meant is None:
             return None
         return (1 - self.epsilon) * meant + self.epsilon * evenly(self.rules.legal(positions))
+
+    def close(self) -> None:
+        self.agent.close()
 
 
 class Chooser(Agent):
@@ -46,7 +53,7 @@ class Chooser(Agent):
     def candidates(self, positions: Positions) -> Flags:
         """`(n, action_count)`, with at least one true in each row."""
 
-    def act(self, positions: Positions, keys: Keys) -> Actions:
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         return pick(self.candidates(positions), keys)
 
     def action_probabilities(self, positions: Positions) -> Floats:

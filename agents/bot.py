@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from sparring.agents.agent import Agent
-from sparring.core.errors import SparringError
+from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import as_array, whole_number
 from sparring.envs.arrays import OVER
 from sparring.envs.encoding import LAYOUTS, Encoding
+from sparring.envs.histories import Histories, as_histories, some
 from sparring.envs.state import unwrap
 
 
@@ -23,21 +24,42 @@ class Bot:
         self.agent = agent
         self.seed, self.moves_made = whole_number("seed", seed, 0), 0
 
-    def __call__(self, observation: Any, action_mask: Any = None) -> Any:
-        """The mask is not needed, since the legal moves follow from the observation."""
+    def __call__(self, observation: Any, action_mask: Any = None, history: Any = None) -> Any:
+        """The mask is not needed, since the legal moves follow from the observation.
+
+        `history`, the actions so far or a list of such, is passed on to an agent that needs it.
+        """
         game = self.agent.game
         boards, is_one = self._boards(observation)
         positions = unwrap(game, game.from_observations(boards != 0))
+        histories = None
+        if self.agent.needs_history:
+            histories = self._histories([history] if is_one else history, boards)
         keys = numbered_keys(self.seed, self.moves_made + np.arange(len(positions)))
         # A vector environment shows finished games too, and ignores their actions.
         actions, going = np.zeros(len(positions), np.int64), positions[:, OVER] == 0
         if going.any():
-            actions[going] = self.agent.act(positions[going], keys[going])
+            chosen = self.agent.act(positions[going], keys[going], some(histories, going))
+            actions[going] = game.rules.without_resignations(positions[going], chosen)
         self.moves_made += len(positions)
         return int(actions[0]) if is_one else actions
 
     def __repr__(self) -> str:
         return f"<policy {self.agent.name} for {self.agent.game.name}>"
+
+    def _histories(self, given: Any, boards: np.ndarray) -> Histories:
+        game = self.agent.game
+        try:
+            listed = [list(each) for each in given]
+        except TypeError:
+            listed = None
+        if listed is None or len(listed) != len(boards):
+            raise PolicyError(
+                f"{self.agent.name!r} needs each game's history: pass history=ACTIONS"
+            )
+        if len(wrong := (game.parse(listed).observation != (boards != 0)).nonzero()[0]):
+            raise PolicyError(f"row {wrong[0]}: the history does not lead to the observation")
+        return as_histories(tuple(map(int, each)) for each in listed)
 
     def _boards(self, observation: Any) -> tuple[np.ndarray, bool]:
         """From any layout, as a batch; and whether it was a single observation."""

@@ -14,6 +14,7 @@ from sparring.core.jit import inline, kernel
 from sparring.core.keys import Keys
 from sparring.envs.arrays import Actions, Floats, Positions, evenly
 from sparring.envs.game import Game
+from sparring.envs.histories import Histories
 from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, flips
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.envs.reversegam.rules import Bitboards, Reversegam
@@ -31,7 +32,7 @@ class SquareChooser(Agent):
     @abstractmethod
     def candidates(self, positions: Positions) -> Bitboards: ...
 
-    def act(self, positions: Positions, keys: Keys) -> Actions:
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         return self.rules.pick(self.candidates(positions), keys)
 
     def action_probabilities(self, positions: Positions) -> Floats:

@@ -65,6 +65,7 @@ class MatchResult(Result, Record):
     opening_moves: int
     games_planned: int
     partial: bool
+    resignations: tuple[int, int] = (0, 0)  # They count among the forfeits.
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,14 @@
-"""The one loop that plays games between agents, and the random openings that they start from."""
+"""The one loop that plays games between agents."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sparring.core.errors import SparringError
-from sparring.core.keys import Keys, Purpose, derive, numbered_keys
-from sparring.core.validation import whole_number
+from sparring.core.jit import kernel
+from sparring.core.keys import Keys
 from sparring.envs.arrays import (
-    OVER,
-    PLY,
     WAIT,
     Actions,
     Flags,
@@ -19,23 +17,27 @@ from sparring.envs.arrays import (
     Positions,
     Step,
     move_keys,
+    players,
 )
+from sparring.envs.histories import Histories, extended, some
+from sparring.envs.openings import Opened
 from sparring.envs.records.record import GameRecord
 from sparring.envs.rules import PackedRules
 
-MAX_DRAWS = 1000
-"""How often a game that ends before it is handed over is drawn again."""
-TRIAL_GAMES, TRIAL_SURVIVORS = 256, 16
-"""Settings are refused if fewer trial games survive, so that `MAX_DRAWS` is never too few."""
-_MAX_OPENING = 10_000
+_FIRST_WIDTH = 72  # Room for so many moves of each game, which doubles as needed.
 
 
 class Player(Protocol):
     """What the loop needs of an agent."""
 
     name: str
+    needs_history: bool
 
-    def act(self, positions: Positions, keys: Keys) -> Actions: ...
+    def act(
+        self, positions: Positions, keys: Keys, histories: Histories | None = None
+    ) -> Actions: ...
+
+    def close(self) -> None: ...
 
 
 class Ply(NamedTuple):
@@ -46,22 +48,28 @@ class Ply(NamedTuple):
     positions: Positions
     actions: Actions
     step: Step
+    histories: Histories | None  # Before the move, if an agent needs them.
 
 
 def play_out(
-    rules: PackedRules, agents: Sequence[Player], positions: Positions, keys: Keys
+    rules: PackedRules, agents: Sequence[Player], opened: Opened, keys: Keys
 ) -> Iterator[Ply]:
-    """Play to the end from unfinished positions that all have the same side to move."""
-    rows = np.arange(len(positions))
-    while len(rows):
-        player = int(positions[0, PLY]) % 2
-        actions = agents[player].act(positions, move_keys(keys, positions))
-        step = rules.step(positions, actions, observe=False)
-        yield Ply(rows, player, positions, actions, step)
-        positions = step.positions
-        if step.over.any():
-            going = np.flatnonzero(~step.over)
-            rows, positions, keys = rows[going], positions.take(going, axis=0), keys[going]
+    """Play every game to its end."""
+    sides = players(opened.positions)
+    for side in np.unique(sides).tolist():  # One agent moves at a time, so each side goes apart.
+        rows = np.flatnonzero(sides == side)
+        positions, own_keys, player = opened.positions[rows], keys[rows], side
+        histories = opened.take(rows).histories() if any(a.needs_history for a in agents) else None
+        while len(rows):
+            actions = agents[player].act(positions, move_keys(own_keys, positions), histories)
+            step = rules.step(positions, actions, observe=False)
+            yield Ply(rows, player, positions, actions, step, histories)
+            positions, player = step.positions, 1 - player
+            histories = None if histories is None else extended(histories, actions)
+            if step.over.any():
+                going = np.flatnonzero(~step.over)
+                rows, own_keys, histories = rows[going], own_keys[going], some(histories, going)
+                positions = positions.take(going, axis=0)
 
 
 class Played(NamedTuple):
@@ -71,6 +79,7 @@ class Played(NamedTuple):
     finals: Positions
     results: Ints  # For the first player: -1, 0 or 1.
     forfeits: Flags
+    starts: NDArray[Any] | None
 
     def records(
         self, rules: PackedRules, names: tuple[str, str], numbers: Ints
@@ -80,6 +89,7 @@ class Played(NamedTuple):
             yield GameRecord(
                 number=number,
                 players=names,
+                start=None if self.starts is None else self.starts[row],
                 actions=tuple(self.moves[row, : lengths[row]].tolist()),
                 winner={1: 0, 0: None, -1: 1}[self.results[row]],
                 forfeit=bool(self.forfeits[row]),
@@ -87,65 +97,32 @@ class Played(NamedTuple):
             )
 
 
-def play_games(
-    rules: PackedRules, agents: Sequence[Player], positions: Positions, opening: Ints, keys: Keys
-) -> Played:
-    """`play_out`, from the positions that the `opening` moves led to, keeping what happened."""
-    count, plies = opening.shape
-    moves = np.empty((rules.max_plies + 1, count), np.int16)
-    moves[:plies] = opening.T
-    finals, results, forfeits = (
-        positions.copy(),
-        np.zeros(count, np.int64),
-        np.zeros(count, np.bool_),
-    )
-    for ply in play_out(rules, agents, positions, keys):
-        if len(ply.rows) == count:
-            moves[plies] = ply.actions
-        else:
-            moves[plies] = WAIT
-            moves[plies, ply.rows] = ply.actions
-        plies += 1
+def play_games(rules: PackedRules, agents: Sequence[Player], opened: Opened, keys: Keys) -> Played:
+    """`play_out`, keeping what happened."""
+    count, opening = opened.moves.shape
+    lengths = (opened.moves != WAIT).sum(axis=1)
+    moves = np.full((count, opening + _FIRST_WIDTH), WAIT, np.int16)
+    moves[:, :opening] = opened.moves
+    finals, results = opened.positions.copy(), np.zeros(count, np.int64)
+    forfeits = np.zeros(count, np.bool_)
+    for ply in play_out(rules, agents, opened, keys):
+        if _append(moves, lengths, ply.rows, ply.actions) == moves.shape[1]:
+            moves = np.hstack([moves, np.full_like(moves, WAIT)])
         if len(over := ply.step.over.nonzero()[0]):
             ended = ply.rows[over]
             results[ended] = ply.step.rewards[over] * (1 - 2 * ply.player)
-            finals[ended], forfeits[ended] = (
-                ply.step.positions.take(over, axis=0),
-                ply.step.forfeits[over],
-            )
-    return Played(moves[:plies].T, finals, results, forfeits)
+            finals[ended] = ply.step.positions.take(over, axis=0)
+            forfeits[ended] = ply.step.forfeits[over]
+    return Played(moves[:, : lengths.max()], finals, results, forfeits, opened.starts)
 
 
-def play_randomly(rules: PackedRules, keys: Keys, plies: int) -> tuple[Positions, Ints]:
-    """Where random moves from the start lead, and the moves, `(n, plies)`. Games may finish."""
-    positions, keys = rules.start(len(keys)), derive(keys, Purpose.OPENING)
-    moves = np.zeros((len(keys), plies), np.int64)
-    for ply in range(plies):
-        moves[:, ply] = actions = rules.random_actions(positions, derive(keys, ply))
-        positions = rules.step(positions, actions, observe=False).positions
-    return positions, moves
-
-
-def random_openings(rules: PackedRules, keys: Keys, plies: int) -> tuple[Positions, Ints]:
-    """Like `play_randomly`, but no game is finished. `plies` must pass `check_opening`."""
-    positions, moves = play_randomly(rules, keys, plies)
-    while len(finished := np.flatnonzero(positions[:, OVER])):
-        keys = derive(keys, Purpose.REDRAW)
-        positions[finished], moves[finished] = play_randomly(rules, keys[finished], plies)
-    return positions, moves
-
-
-def trial_keys() -> Keys:
-    return numbered_keys(0, np.arange(TRIAL_GAMES))
-
-
-def check_opening(rules: PackedRules, opening_moves: object) -> int:
-    plies = whole_number("opening_moves", opening_moves, 0, _MAX_OPENING)
-    if (
-        plies
-        and (play_randomly(rules, trial_keys(), plies)[0][:, OVER] == 0).sum() < TRIAL_SURVIVORS
-    ):
-        raise SparringError(
-            f"{rules.name} is nearly always over after {plies} opening moves: ask for fewer"
-        )
-    return plies
+@kernel
+def _append(moves: Moves, lengths: Ints, rows: Ints, actions: Actions) -> int:
+    """Returns the greatest length among these rows."""
+    longest = 0
+    for i in range(len(rows)):
+        row = np.uint64(rows[i])
+        moves[row, np.uint64(lengths[row])] = actions[i]
+        lengths[row] += 1
+        longest = max(longest, lengths[row])
+    return longest

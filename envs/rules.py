@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sparring.core.keys import Keys, pick
 from sparring.envs.arrays import (
     OVER,
+    RESIGN,
     WAIT,
     Actions,
     Bytes,
@@ -100,6 +101,12 @@ class PackedRules(ABC):
         """The action that passes, if the side to move must."""
         passing = self.pass_action
         return passing if passing is not None and self.legal(position[None])[0, passing] else None
+
+    def without_resignations(self, positions: Positions, actions: Actions) -> Actions:
+        """For where only actions will do: an illegal one loses just the same."""
+        if not (actions == RESIGN).any():
+            return actions
+        return np.where(actions == RESIGN, self.legal(positions).argmin(axis=1), actions)
 
     def random_actions(self, positions: Positions, keys: Keys) -> Actions:
         return pick(self.legal(positions), keys)

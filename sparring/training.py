@@ -4,7 +4,7 @@ import copy
 import os
 import time
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import Agent, closing
 from sparring.agents.learning import saving
 from sparring.agents.learning.saving import LEARNERS, History, TrainedAgent
 from sparring.agents.learning.training import train_in_rounds
@@ -23,7 +23,8 @@ from sparring.core.validation import (
 from sparring.envs.adapters.episodes import SELF_PLAY, is_self_play
 from sparring.envs.game import Game
 from sparring.harness import listed
-from sparring.registry.agents import baselines, find_agent, is_built_in
+from sparring.registry.agents import find_agent
+from sparring.registry.built_in import baselines, is_built_in
 from sparring.registry.games import make_game
 
 CHECKPOINT_SECONDS = 20
@@ -73,7 +74,11 @@ def train(
 
     yardstick = find_agent(found, found.spec.default_opponent)
     history.partial, saved_at = True, time.monotonic()
-    with keeping(lambda: trained), progress_bar(flag("progress", progress)) as update:
+    with (
+        keeping(lambda: trained),
+        closing(*filter(None, rivals)),
+        progress_bar(flag("progress", progress)) as update,
+    ):
         for spent in train_in_rounds(trained, rivals, yardstick, games, seconds):
             score = f"{history.curve[-1][1]:.1%} against {yardstick.name}"
             update(spent, f"{history.games:,} games; {score}")

@@ -4,7 +4,6 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,60 +11,93 @@ import numpy as np
 from sparring.agents.agent import Agent
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import Keys
-from sparring.core.loading import load_function
-from sparring.core.validation import as_array, brief
+from sparring.core.loading import load_attribute
+from sparring.core.validation import as_array, brief, whole_number
 from sparring.envs.adapters.referee import as_action
-from sparring.envs.arrays import Actions, Position, Positions
+from sparring.envs.arrays import Actions, Ints, Position, Positions
 from sparring.envs.game import Game
+from sparring.envs.histories import Histories, some
+
+_MOST_PADDED = 1 << 20
 
 
 class Batched:
-    def __init__(self, policy: Callable[..., Any]) -> None:
+    pad_to: int | None = None
+
+    def __init__(self, policy: Callable[..., Any], pad_to: int | None = None) -> None:
         functools.update_wrapper(self, policy, updated=())
-        self.policy = policy
+        self.policy, self.pad_to = policy, pad_to
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.policy(*args, **kwargs)
 
     def __get__(self, instance: object, owner: type) -> "Batched":
         """Lets the decorator go on a method."""
-        return self if instance is None else Batched(functools.partial(self.policy, instance))
+        return (
+            self
+            if instance is None
+            else Batched(functools.partial(self.policy, instance), self.pad_to)
+        )
 
     def __reduce__(self) -> Any:
         # As a decorator this takes the function's name, under which pickle would look for it.
         module = sys.modules.get(self.__module__)
         name = getattr(self, "__qualname__", "")
-        by_name = self.__module__ != "__main__" and getattr(module, name, None) is self
-        if by_name:
-            return load_function, (self.__module__, name)
-        return Batched, (self.policy,), {"__name__": _name_of(self)}
+        if self.__module__ != "__main__" and getattr(module, name, None) is self:
+            return load_attribute, (self.__module__, name)
+        return Batched, (self.policy, self.pad_to), {"__name__": _name_of(self)}
 
 
-def batched(policy: Callable[..., Any]) -> Callable[..., Any]:
+def batched(
+    policy: Callable[..., Any] | None = None, *, pad_to: int | None = None
+) -> Callable[..., Any]:
     """Mark a policy that takes `n` observations and `n` masks, and returns `n` actions.
 
-    If it has an `rng` keyword, that gets a list of `n` generators, one for each position.
+    Its `rng` and `history` keywords, if it has them, get lists of `n`. With `pad_to`, `n` is always
+    that, so that a jitted policy compiles once.
     """
+    size = None if pad_to is None else whole_number("pad_to", pad_to, 1, _MOST_PADDED)
+    if policy is None and size:
+        return functools.partial(batched, pad_to=size)
     if not callable(policy):
         raise SparringError(f"batched needs a function, not {brief(policy)}")
-    return Batched(policy)
+    return Batched(policy, size)
 
 
 class UserPolicy(Agent):
     def __init__(self, game: Game, policy: Callable[..., Any]) -> None:
         super().__init__(game)
-        self.policy = policy
-        self.name = _name_of(policy)
-        self._is_batched = isinstance(policy, Batched)
-        self._takes_rng = _takes_rng(policy)
-        self.batch_size = 512 if self._is_batched else 32
+        self.policy, self.name = policy, _name_of(policy)
+        self._is_batched, self._pad_to = isinstance(policy, Batched), None
+        self._takes_rng, self.needs_history = _takes(policy, "rng"), _takes(policy, "history")
+        self.batch_size = 32
+        if isinstance(policy, Batched):
+            self._pad_to, self.batch_size = policy.pad_to, policy.pad_to or 512
+            self.usual_games = 2000
 
-    def act(self, positions: Positions, keys: Keys) -> Actions:
-        seen = self.rules.observe(positions)
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         if not self._is_batched:
-            each = zip(positions, seen.observations, seen.masks, keys.tolist(), strict=True)
-            return np.array([self._checked(at, self._call(at, *given)) for at, *given in each])
-        answer = self._call(positions[0], seen.observations, seen.masks, keys.tolist())
+            seen, extras = self.rules.observe(positions), self._extras(positions, keys, histories)
+            each = zip(positions, seen.observations, seen.masks, *extras.values(), strict=True)
+            return np.array(
+                [
+                    self._checked(
+                        at, self._call(at, board, mask, dict(zip(extras, more, strict=True)))
+                    )
+                    for at, board, mask, *more in each
+                ]
+            )
+        if self._pad_to is None:
+            return self._ask_all(positions, keys, histories)
+        parts = fixed_batches(len(positions), self._pad_to, self._pad_to)
+        answers = [
+            self._ask_all(positions[rows], keys[rows], some(histories, rows)) for rows in parts
+        ]
+        return np.concatenate(answers)[: len(positions)]
+
+    def _ask_all(self, positions: Positions, keys: Keys, histories: Histories | None) -> Actions:
+        seen, extras = self.rules.observe(positions), self._extras(positions, keys, histories)
+        answer = self._call(positions[0], seen.observations, seen.masks, extras)
         actions = as_array(answer)
         if actions is None or actions.shape != (len(positions),):
             raise self._error(
@@ -78,13 +110,20 @@ class UserPolicy(Agent):
             return actions.astype(np.int64)
         return np.array(list(map(self._checked, positions, actions.tolist())))
 
-    def _call(self, position: Position, observation: Any, mask: Any, key: int | list[int]) -> Any:
+    def _extras(
+        self, positions: Positions, keys: Keys, histories: Histories | None
+    ) -> dict[str, Any]:
+        """The keywords that it asks for, each with an entry for each position."""
+        extras: dict[str, Any] = {}
+        if self._takes_rng:
+            extras["rng"] = list(map(np.random.default_rng, keys.tolist()))
+        if self.needs_history:
+            extras["history"] = self._known(positions, histories)
+        return extras
+
+    def _call(self, position: Position, observation: Any, mask: Any, extras: dict[str, Any]) -> Any:
         try:
-            if not self._takes_rng:
-                return self.policy(observation, mask)
-            generator = np.random.default_rng
-            rng = list(map(generator, key)) if isinstance(key, list) else generator(key)
-            return self.policy(observation, mask, rng=rng)
+            return self.policy(observation, mask, **extras)
         except (Exception, SystemExit) as error:
             raise self._error(position, f"raised {brief(error)}") from error
 
@@ -101,18 +140,12 @@ class UserPolicy(Agent):
         )
 
 
-class ImportedPolicy(UserPolicy):
-    """`file.py:function` or `package.module:function`. Workers import it again for themselves."""
-
-    def __init__(self, game: Game, source: str, function: str, name: str) -> None:
-        if source.endswith(".py"):
-            source = str(Path(source).expanduser().resolve())
-        self.origin = source, function
-        super().__init__(game, load_function(source, function))
-        self.name = name
-
-    def __reduce__(self) -> Any:
-        return ImportedPolicy, (self.game, *self.origin, self.name), {"identity": self.identity}
+def fixed_batches(count: int, smallest: int, largest: int) -> list[Ints]:
+    """The rows of batches of these sizes. The last is padded at its end, with the last row."""
+    return [
+        np.minimum(first + np.arange(max(smallest, min(largest, count - first))), count - 1)
+        for first in range(0, count, largest)
+    ]
 
 
 def _name_of(policy: Any) -> str:
@@ -121,9 +154,11 @@ def _name_of(policy: Any) -> str:
     return getattr(policy, "__name__", type(policy).__name__)
 
 
-def _takes_rng(policy: Any) -> bool:
+def _takes(policy: Any, keyword: str) -> bool:
     policy = policy.policy if isinstance(policy, Batched) else policy
+    if keyword == "history" and keyword in getattr(policy, "keywords", ()):
+        return False  # A partial has bound it to something of its own.
     try:
-        return "rng" in inspect.signature(getattr(policy, "forward", policy)).parameters
+        return keyword in inspect.signature(getattr(policy, "forward", policy)).parameters
     except (TypeError, ValueError):  # Some built-in callables have no signature.
         return False

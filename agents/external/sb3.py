@@ -15,14 +15,15 @@ from gymnasium import spaces
 from sparring.agents.agent import Agent
 from sparring.agents.external.scores import best_legal
 from sparring.core.errors import PositionError, SparringError
+from sparring.core.extras import needing
 from sparring.core.keys import Keys
 from sparring.core.validation import brief
 from sparring.envs.arrays import Actions, Positions
 from sparring.envs.custom.rules import NotInvertibleError
 from sparring.envs.encoding import Encoding
 from sparring.envs.game import Game
+from sparring.envs.histories import Histories
 
-INSTALL_HINT = 'Stable-Baselines3 is not installed: run pip install ".[sb3]" in Sparring\'s folder'
 _AS_A_FUNCTION = "hand it in as a function that calls its predict"
 
 
@@ -42,7 +43,7 @@ class Model(Agent):
         self._encoding = Encoding(game.observation_shape, layout)
         self._board_key = _board_key(game, name, policy)
 
-    def act(self, positions: Positions, keys: Keys) -> Actions:
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         import torch
 
         seen, policy = self.rules.observe(positions), self._policy
@@ -98,11 +99,9 @@ def load(game: Game, path: Path, statistics: Path | None = None) -> Model:
     """Load any algorithm's `.zip`, and a saved `VecNormalize`. This runs code stored in them."""
     if not zipfile.is_zipfile(path):
         raise SparringError(f"{path} is not a Stable-Baselines3 model: it is not a whole zip file")
-    try:
+    with needing("sb3", "Stable-Baselines3"):
         import torch
         from stable_baselines3.common.save_util import load_from_zip_file
-    except ImportError:
-        raise SparringError(INSTALL_HINT) from None
     try:
         data: Any
         data, parameters, _ = load_from_zip_file(path, device="cpu")

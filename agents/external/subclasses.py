@@ -11,6 +11,7 @@ from sparring.core.keys import Keys
 from sparring.core.validation import array, brief, whole_number
 from sparring.envs.arrays import Actions, Floats, Positions
 from sparring.envs.game import Game
+from sparring.envs.histories import Histories
 
 
 class Checked(Agent):
@@ -19,7 +20,7 @@ class Checked(Agent):
         self.agent, self.name = agent, str(agent.name)
         self.batch_size = whole_number("an agent's batch_size", agent.batch_size, 1)
 
-    def act(self, positions: Positions, keys: Keys) -> Actions:
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         answer = self._call(self.agent.act, positions, keys)
         actions = self._array("its actions", answer, (len(positions),), "iu")
         if len(wrong := actions[(actions < 0) | (actions >= self.rules.action_count)]):

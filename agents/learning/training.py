@@ -10,6 +10,7 @@ from sparring.agents.basic import Epsilon
 from sparring.agents.learning.saving import TrainedAgent
 from sparring.core.interrupts import uninterrupted
 from sparring.core.keys import Purpose, derive, numbered_keys
+from sparring.envs.openings import at_start
 from sparring.envs.playout import play_out
 
 GAMES_IN_ROUND = 250
@@ -41,7 +42,7 @@ def train_in_rounds(
         keys = derive(
             numbered_keys(history.seed, history.games + np.arange(count)), Purpose.TRAINING
         )
-        plies = list(play_out(game.rules, players, game.rules.start(count), keys))
+        plies = list(play_out(game.rules, players, at_start(game.rules, count), keys))
         with uninterrupted():
             learner.learn(plies, (0, 1) if opponent is None else (seat,), history.games)
             history.games += count
@@ -62,6 +63,6 @@ def _score(learner: Agent, yardstick: Agent, seed: int) -> float:
     for seat in {"first": [0], "second": [1], "random": [0, 1]}[game.spec.default_seat]:
         players = [learner, yardstick][:: -1 if seat else 1]
         keys = numbered_keys(seed, seat + 2 * np.arange(_TEST_GAMES))
-        for ply in play_out(game.rules, players, game.rules.start(_TEST_GAMES), keys):
+        for ply in play_out(game.rules, players, at_start(game.rules, _TEST_GAMES), keys):
             results.append(ply.step.rewards[ply.step.over] * (1 if ply.player == seat else -1))
     return float(np.concatenate(results).mean() + 1) / 2

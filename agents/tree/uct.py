@@ -14,6 +14,7 @@ from sparring.core.keys import Keys, mix
 from sparring.core.validation import whole_number
 from sparring.envs.arrays import Actions, Ints, Positions
 from sparring.envs.game import Game
+from sparring.envs.histories import Histories
 from sparring.envs.reversegam.bitboards import (
     NONE,
     PASS,
@@ -150,7 +151,7 @@ class UCT(Agent):
         self._simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self.batch_size = min(1024, max(1, 4096 // self._simulations))
 
-    def act(self, positions: Positions, keys: Keys) -> Actions:
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         tree, stop = np.empty(self._simulations + 1, _NODE), np.zeros(1, np.int64)
         best = np.empty(len(positions), np.uint64)
         search = functools.partial(_search, tree, stop, self.rules.board, positions, keys, best)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import Agent, closing
 from sparring.agents.solver import kept_solver
 from sparring.benchmarks.grading import plans
 from sparring.benchmarks.grading.exploitability import Varies, exploit
@@ -18,6 +18,7 @@ from sparring.core.interrupts import Deadline, keeping, uninterrupted
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import positive_seconds, whole_number
 from sparring.envs.game import Game
+from sparring.envs.histories import as_histories
 
 
 def grade(
@@ -67,6 +68,7 @@ def grade(
     chunks = (functools.partial(chunk, deadline.left()) for chunk in plan.chunks)
     with (
         keeping(lambda: result(partial=True) if summary.chunks else None),
+        closing(agent),
         progress_bar(workers.progress) as update,
     ):
         try:
@@ -100,4 +102,5 @@ def _refuse_unused(reason: str, options: dict[str, int | None]) -> None:
 
 def _warm_up(agent: Agent) -> None:
     kept_solver(agent.game).compile()
-    agent.act(agent.rules.start(), numbered_keys(0, np.arange(1)))
+    with closing(agent):
+        agent.act(agent.rules.start(), numbered_keys(0, np.arange(1)), as_histories([()]))

@@ -9,9 +9,21 @@ from sparring.agents.solver import kept_solver
 from sparring.benchmarks.grading.exploitability import choice_probabilities
 from sparring.benchmarks.results import Mistake
 from sparring.core.keys import Keys, numbered_keys
-from sparring.envs.arrays import Actions, Flags, Floats, Ints, Positions, evenly, move_keys, players
+from sparring.envs.arrays import (
+    WAIT,
+    Actions,
+    Flags,
+    Floats,
+    Ints,
+    Positions,
+    evenly,
+    move_keys,
+    players,
+)
 from sparring.envs.game import Game
-from sparring.envs.playout import play_out, random_openings
+from sparring.envs.histories import Histories, as_histories
+from sparring.envs.openings import Openings
+from sparring.envs.playout import play_games
 
 
 class Marks(NamedTuple):
@@ -45,12 +57,13 @@ def mark_agent(
     positions: Positions,
     groups: Ints,
     keys: Keys,
+    histories: Histories | None,
     probes: int | None,
     time_limit: float | None,
 ) -> Marked:
     probabilities, declared = np.zeros((0, agent.rules.action_count)), True
     if len(positions):
-        probabilities, declared = choice_probabilities(agent, positions, keys, probes)
+        probabilities, declared = choice_probabilities(agent, positions, keys, histories, probes)
     varied = not declared and bool(((probabilities > 0).sum(axis=1) > 1).any())
     return Marked(mark(agent.game, positions, probabilities, time_limit), groups, varied)
 
@@ -84,33 +97,30 @@ def mark_own_games(
     agent: Agent,
     numbers: range,
     seed: int,
-    opening_moves: int,
+    openings: Openings,
     empties: int,
     time_limit: float | None,
 ) -> Marked:
-    """Mark the ends of games that the agent plays against itself from random openings."""
-    game, groups, player = (
-        agent.game,
+    """Mark the ends of games that the agent plays against itself."""
+    rules, groups, player = (
+        agent.rules,
         np.arange(numbers.start, numbers.stop),
         _Corrected(agent, empties),
     )
     keys = numbered_keys(seed, groups)
-    positions, opening = random_openings(game.rules, keys, opening_moves)
-    seen, along = [], game.rules.start(len(keys))
-    for actions in opening.T:
-        seen.append((np.arange(len(keys)), along))
-        along = game.rules.step(along, actions.copy(), observe=False).positions
-    seen += [
-        (ply.rows, ply.positions) for ply in play_out(game.rules, [player, player], positions, keys)
-    ]
+    moves = play_games(rules, [player, player], openings.draw(keys), keys).moves
+    seen, along = [], rules.start(len(keys))
+    for ply, actions in enumerate(moves.T.astype(np.int64, order="C")):
+        rows = np.flatnonzero((actions != WAIT) & is_late(agent.game, along, empties))
+        seen.append((rows, along[rows], np.full(len(rows), ply)))
+        along = rules.step(along, actions, observe=False).positions
 
-    rows, positions = map(np.concatenate, zip(*seen, strict=True))
-    late = is_late(game, positions, empties)
-    rows, positions = rows[late], positions[late]
+    rows, positions, plies = map(np.concatenate, zip(*seen, strict=True))
+    so_far = (tuple(moves[row, :ply].tolist()) for row, ply in zip(rows, plies, strict=True))
+    histories = as_histories(so_far) if agent.needs_history else None
     # The keys that the games were played with, so that the moves marked are the moves made.
-    marked = mark_agent(
-        agent, positions, groups[rows], move_keys(keys[rows], positions), 1, time_limit
-    )
+    keys = move_keys(keys[rows], positions)
+    marked = mark_agent(agent, positions, groups[rows], keys, histories, 1, time_limit)
     return marked._replace(early_illegal=player.early_illegal)
 
 
@@ -125,10 +135,10 @@ class _Corrected(Agent):
     def __init__(self, agent: Agent, empties: int) -> None:
         super().__init__(agent.game)
         self._agent, self._empties = agent, empties
-        self.early_illegal = 0
+        self.early_illegal, self.needs_history = 0, agent.needs_history
 
-    def act(self, positions: Positions, keys: Keys) -> Actions:
-        actions = self._agent.act(positions, keys)
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
+        actions = self._agent.act(positions, keys, histories)
         illegal = self.game.rules.step(positions, actions, observe=False).forfeits
         self.early_illegal += int((illegal & ~is_late(self.game, positions, self._empties)).sum())
         return np.where(illegal, self.game.rules.random_actions(positions, keys), actions)

@@ -17,7 +17,8 @@ from sparring.core.errors import SparringError
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import whole_number
 from sparring.envs.arrays import OVER, Ints, Positions
-from sparring.envs.playout import check_opening
+from sparring.envs.histories import Histories, History, as_histories, shortest_histories, some
+from sparring.envs.openings import RandomOpenings
 from sparring.envs.records import transcripts
 from sparring.envs.records.record import GameRecord
 
@@ -42,7 +43,9 @@ def every_position(agent: Agent, seed: int, every: Positions, empties: int | Non
         source += f" from {empties} empty squares down"
         chosen &= marking.is_late(agent.game, every, empties)
     groups = np.arange(chosen.sum())
-    chunks = _listed_chunks(agent, seed, every[chosen], groups, None, 1024)
+    histories = shortest_histories(agent.rules, every[chosen]) if agent.needs_history else None
+    source += ", each with one history" * agent.needs_history
+    chunks = _listed_chunks(agent, seed, every[chosen], groups, histories, None, 1024)
     return Plan(source, chunks, len(chunks), {"empties": empties}, sampled=False)
 
 
@@ -55,39 +58,48 @@ def own_games(
             "positions, or give its rules an empties method, so that its endgames can be found"
         )
     numbers = range(USUAL_GAMES if games is None else whole_number("games", games, 1, _MAX_GAMES))
-    opening = check_opening(agent.rules, USUAL_OPENING if opening_moves is None else opening_moves)
+    opening = RandomOpenings(agent.rules, USUAL_OPENING if opening_moves is None else opening_moves)
     job, size = Portable(agent), min(agent.batch_size, max(1, _positions_in_chunk(empties) // 4))
     chunks = (
         functools.partial(_mark_games, job, numbers[first : first + size], seed, opening, empties)
         for first in numbers[::size]
     )
     source = f"{len(numbers):,} games against itself, from {empties} empty squares down"
-    settings = {"games": len(numbers), "empties": empties, "opening_moves": opening}
+    settings = {"games": len(numbers), "empties": empties, "opening_moves": opening.plies}
     return Plan(source, chunks, len(numbers[::size]), settings)
 
 
 def from_file(agent: Agent, seed: int, path: Path, empties: int) -> Plan:
     game = agent.game
 
-    def keep(record: GameRecord) -> Positions:
+    def keep(record: GameRecord) -> tuple[Positions, list[History]]:
         along = game.notation.replay(record)
-        if not record.finished:
-            return check_solvable(game, along[-1:].copy())
-        played = along[: len(record.actions)]
-        return played[marking.is_late(game, played, empties)]
+        if record.finished:
+            plies = np.flatnonzero(marking.is_late(game, along[: len(record.actions)], empties))
+        else:
+            plies = np.array([len(record.actions)])
+            check_solvable(game, along[plies])
+        histories = [
+            None if record.start else record.actions[:ply] for ply in plies if agent.needs_history
+        ]
+        return along[plies], histories
 
     file = transcripts.read(game, path, keep)
-    positions = np.concatenate([kept for _, kept in file.lines])
+    counts = [len(kept) for _, (kept, _) in file.lines]
+    positions = np.concatenate([kept for _, (kept, _) in file.lines])
+    histories = as_histories(each for _, (_, listed) in file.lines for each in listed)
     if not len(positions):
         raise SparringError(
             f"{path} has nothing to grade: its games all end before {empties} empty squares"
         )
-    groups = np.repeat([number for number, _ in file.lines], [len(kept) for _, kept in file.lines])
+    groups = np.repeat([number for number, _ in file.lines], counts)
     counted = game.rules.empties(positions)
     size = _positions_in_chunk(0 if counted is None else int(counted.max()))
-    chunks = _listed_chunks(agent, seed, positions, groups, 1, size)
+    chunks = _listed_chunks(
+        agent, seed, positions, groups, histories if agent.needs_history else None, 1, size
+    )
     skipped = file.skipped
-    if short := sum(not len(kept) for _, kept in file.lines):
+    if short := counts.count(0):
         skipped += (f"{short} games that end before {empties} empty squares",)
     settings = {"positions": str(path), "empties": empties}
     return Plan(
@@ -101,13 +113,21 @@ def _positions_in_chunk(empties: int) -> int:
 
 
 def _listed_chunks(
-    agent: Agent, seed: int, positions: Positions, groups: Ints, probes: int | None, size: int
+    agent: Agent,
+    seed: int,
+    positions: Positions,
+    groups: Ints,
+    histories: Histories | None,
+    probes: int | None,
+    size: int,
 ) -> list[Callable[[float | None], Marked]]:
     job, keys = Portable(agent), numbered_keys(seed, np.arange(len(positions)))
     size = min(size, _ACTIONS_IN_CHUNK // agent.rules.action_count)
     parts = [slice(first, first + size) for first in range(0, len(positions), size)]
     return [
-        functools.partial(_mark_listed, job, positions[p], groups[p], keys[p], probes)
+        functools.partial(
+            _mark_listed, job, positions[p], groups[p], keys[p], some(histories, p), probes
+        )
         for p in parts
     ]
 

@@ -65,7 +65,7 @@ def run(
                 "ladder": ladder,
                 "games": None if games is None else matches[0].games,
                 "seed": matches[0].seed,
-                "opening_moves": matches[0].opening_moves,
+                "opening_moves": matches[0].openings.plies,
             },
             partial=partial,
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import Agent, closing
 from sparring.agents.basic import Random
 from sparring.benchmarks.matches.tally import Tally
 from sparring.benchmarks.progress import progress_bar
@@ -17,9 +17,10 @@ from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import whole_number
-from sparring.envs.arrays import Ints, Positions
+from sparring.envs.arrays import Ints
 from sparring.envs.game import Game
-from sparring.envs.playout import Played, check_opening, play_games, random_openings
+from sparring.envs.openings import Opened, RandomOpenings
+from sparring.envs.playout import Played, play_games
 from sparring.envs.records.record import GameRecord
 
 _MAX_GAMES, _MAX_BATCH = 10**15, 1 << 20
@@ -34,7 +35,7 @@ class Match:
     opponent: Agent
     games: int
     seed: int
-    opening_moves: int
+    openings: RandomOpenings
     pairs_in_chunk: int
 
     @staticmethod
@@ -49,7 +50,10 @@ class Match:
         """Check the settings. With no count, agents that think for long play fewer games."""
         usual_batch = min(agent.batch_size, opponent.batch_size)
         if games is None:
-            games = min(_USUAL_GAMES, _GAMES_PER_BATCH_SIZE * usual_batch)
+            usual = (
+                a.usual_games or _GAMES_PER_BATCH_SIZE * a.batch_size for a in (agent, opponent)
+            )
+            games = min(_USUAL_GAMES, *usual)
         games = whole_number("games", games, 1, _MAX_GAMES)
         if games % 2:
             raise SparringError(
@@ -66,7 +70,7 @@ class Match:
             opponent,
             games,
             whole_number("seed", seed, 0),
-            check_opening(agent.rules, opening_moves),
+            RandomOpenings(agent.rules, opening_moves),
             min(batch, _MOVES_IN_CHUNK // agent.rules.max_plies),
         )
 
@@ -78,29 +82,27 @@ class Match:
 
     def play(self, pairs: range, keep_games: bool = False) -> tuple[Tally, list[GameRecord]]:
         numbers = np.arange(pairs.start, pairs.stop)
-        openings = self._openings(numbers)
-        seats = [self._play_seat(seat, numbers, *openings) for seat in (0, 1)]
+        opened = self._openings(numbers)
+        seats = [self._play_seat(seat, numbers, opened) for seat in (0, 1)]
         records = [self._records(seat, seats[seat], numbers) for seat in (0, 1) if keep_games]
         in_order = [record for pair in zip(*records, strict=True) for record in pair]
         return Tally.of(self.game.rules, *seats), in_order
 
     def first_game(self) -> GameRecord:
         numbers = np.arange(1)
-        return next(
-            self._records(0, self._play_seat(0, numbers, *self._openings(numbers)), numbers)
-        )
+        return next(self._records(0, self._play_seat(0, numbers, self._openings(numbers)), numbers))
 
-    def _openings(self, numbers: Ints) -> tuple[Positions, Ints]:
+    def _openings(self, numbers: Ints) -> Opened:
         # Keys 3n, 3n + 1 and 3n + 2 are pair n's two games and its opening.
         keys = numbered_keys(self.seed, 3 * numbers + 2)
-        return random_openings(self.game.rules, keys, self.opening_moves)
+        return self.openings.draw(keys)
 
     def _seated(self, seat: int) -> tuple[Agent, Agent]:
         return (self.opponent, self.agent) if seat else (self.agent, self.opponent)
 
-    def _play_seat(self, seat: int, numbers: Ints, positions: Positions, opening: Ints) -> Played:
+    def _play_seat(self, seat: int, numbers: Ints, opened: Opened) -> Played:
         keys = numbered_keys(self.seed, 3 * numbers + seat)
-        return play_games(self.game.rules, self._seated(seat), positions, opening, keys)
+        return play_games(self.game.rules, self._seated(seat), opened, keys)
 
     def _records(self, seat: int, played: Played, numbers: Ints) -> Iterator[GameRecord]:
         first, second = self._seated(seat)
@@ -117,10 +119,11 @@ class Match:
             second=tally.in_seat(1),
             discs=tuple((tally.discs / tally.games).tolist()) if has_discs else None,
             forfeits=tuple(tally.forfeits.tolist()),
+            resignations=tuple(tally.resignations.tolist()),
             distinct=tally.distinct,
             repetitive=tally.repetitive,
             seed=self.seed,
-            opening_moves=self.opening_moves,
+            opening_moves=self.openings.plies,
             games_planned=self.games,
             partial=tally.games < self.games,
         )
@@ -139,15 +142,20 @@ def play_matches(
         for pairs in job.job.chunks()
     )
 
+    agents = {id(each): each for match in matches for each in (match.agent, match.opponent)}
+
     def warm_up() -> None:
-        for agent in {
-            id(a): a for match in matches for a in (match.agent, match.opponent)
-        }.values():
-            Match.plan(agent, Random(agent.game), 2, 0, 0).play(range(1))
+        for agent in agents.values():
+            with closing(agent):
+                Match.plan(agent, Random(agent.game), 2, 0, 0).play(range(1))
 
     # Chunks take roughly equal time, whoever plays.
     total, done = sum(-(-match.games // (2 * match.pairs_in_chunk)) for match in matches), 0
-    with progress_bar(workers.progress) as update, workers.run(chunks, warm_up) as results:
+    with (
+        closing(*agents.values()),
+        progress_bar(workers.progress) as update,
+        workers.run(chunks, warm_up) as results,
+    ):
         for number, tally, played in results:
             with uninterrupted():
                 tallies[number].add(tally)

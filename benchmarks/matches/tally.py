@@ -6,8 +6,8 @@ import numpy as np
 
 from sparring.benchmarks.intervals import DISTINCT_COUNTED, mean_interval, padded_mean
 from sparring.benchmarks.results import Record
-from sparring.core.keys import numbered_keys
-from sparring.envs.arrays import WAIT, Floats, Ints, Moves
+from sparring.core.keys import derive, numbered_keys
+from sparring.envs.arrays import RESIGN, WAIT, Floats, Ints
 from sparring.envs.playout import Played
 from sparring.envs.rules import PackedRules
 
@@ -21,6 +21,7 @@ class Tally:
     """How many pairs had each result for the agent: `[as first player, as second]`."""
     discs: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
     forfeits: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
+    resignations: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
     fingerprints: set[int] = field(default_factory=set)
 
     @staticmethod
@@ -33,15 +34,19 @@ class Tally:
         for played, sign in ((first, 1), (second, -1)):
             if (discs := rules.discs(played.finals)) is not None:
                 tally.discs += discs.sum(axis=0)[::sign]
-            tally.forfeits += np.bincount(sign * played.results[played.forfeits] > 0, minlength=2)
-            for moves in (played.moves[:DISTINCT_COUNTED], played.moves[DISTINCT_COUNTED:]):
+            by_opponent = sign * played.results[played.forfeits] > 0
+            resigned = (played.moves[played.forfeits] == RESIGN).any(axis=1)
+            tally.forfeits += np.bincount(by_opponent, minlength=2)
+            tally.resignations += np.bincount(by_opponent[resigned], minlength=2)
+            for rows in (slice(DISTINCT_COUNTED), slice(DISTINCT_COUNTED, None)):
                 if len(tally.fingerprints) < DISTINCT_COUNTED:
-                    tally.fingerprints.update(_fingerprints(moves))
+                    tally.fingerprints.update(_fingerprints(played, rows))
         return tally
 
     def add(self, other: "Tally") -> None:
         self.discs += other.discs
         self.forfeits += other.forfeits
+        self.resignations += other.resignations
         if len(self.fingerprints) < DISTINCT_COUNTED:
             self.fingerprints |= other.fingerprints
         self.pairs += other.pairs
@@ -96,8 +101,10 @@ def _pair_means(values: Floats) -> Floats:
     return (values[:, None] + values) / 2
 
 
-def _fingerprints(moves: Moves) -> list[int]:
-    """A hash of each game's moves, to which the padding adds nothing."""
-    weights = numbered_keys(0, np.arange(moves.shape[1])).view(np.int64)
-    hashes: list[int] = np.einsum("gp,p->g", moves - WAIT, weights).tolist()
-    return hashes
+def _fingerprints(played: Played, rows: slice) -> list[int]:
+    """A hash of each game's moves, to which the padding adds nothing, and of its last board."""
+    weights = numbered_keys(0, np.arange(played.moves.shape[1])).view(np.int64)
+    hashes = np.einsum("gp,p->g", played.moves[rows] - WAIT, weights).view(np.uint64)
+    for column in played.finals[rows].T:  # Set-up positions may be followed by the same moves.
+        hashes = derive(hashes ^ column, 1)
+    return list(hashes.tolist())

@@ -113,10 +113,12 @@ def _seat_cells(match: MatchResult) -> list[str]:
 def _warnings(matches: Sequence[MatchResult]) -> list[Block]:
     notes: list[Block] = []
     for match in matches:
-        for name, count in zip((match.agent, match.opponent), match.forfeits, strict=True):
-            if count:
-                pairing = f"{match.agent} vs {match.opponent}"
-                notes.append(f"{name} forfeited {count:,} games of {pairing} by illegal moves.")
+        names, pairing = (match.agent, match.opponent), f"{match.agent} vs {match.opponent}"
+        for name, forfeits, resigned in zip(names, match.forfeits, match.resignations, strict=True):
+            if illegal := forfeits - resigned:
+                notes.append(f"{name} forfeited {illegal:,} games of {pairing} by illegal moves.")
+            if resigned:
+                notes.append(f"{name} resigned {resigned:,} games of {pairing}.")
     if repeats := [f"{m.distinct} in {m.agent} vs {m.opponent}" for m in matches if m.repetitive]:
         notes.append(
             f"Few distinct games ({'; '.join(repeats)}), so those intervals count only the "

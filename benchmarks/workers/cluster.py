@@ -9,6 +9,7 @@ from concurrent.futures import Executor
 from typing import Any
 
 from sparring.core.errors import SparringError
+from sparring.core.extras import needing
 
 _CONNECT_SECONDS, FIRST_WORKER_SECONDS, LOST_WORKERS_SECONDS = 5, 600, 30
 
@@ -16,12 +17,8 @@ _CONNECT_SECONDS, FIRST_WORKER_SECONDS, LOST_WORKERS_SECONDS = 5, 600, 30
 @contextlib.contextmanager
 def cluster(address: str) -> Iterator[tuple[Executor, int]]:
     """An executor on the Dask cluster at `address`, and how many threads the cluster has."""
-    try:
+    with needing("cluster", "Dask"):
         from distributed import Client
-    except ImportError:
-        raise SparringError(
-            'Dask is not installed: run pip install ".[cluster]" in Sparring\'s folder'
-        ) from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # We say what went wrong.
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

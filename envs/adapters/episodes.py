@@ -15,15 +15,18 @@ from sparring.core.errors import SparringError
 from sparring.core.jit import kernel
 from sparring.core.keys import Keys, Purpose, derive, mix, uniform
 from sparring.core.validation import brief, one_of
-from sparring.envs import playout
+from sparring.envs.adapters.move_log import MoveLog
 from sparring.envs.adapters.referee import Referee
 from sparring.envs.arrays import (
     OVER,
+    PLY,
+    RESIGN,
     WAIT,
     Actions,
     Bytes,
     Flags,
     Ints,
+    Moves,
     Position,
     Positions,
     Step,
@@ -32,6 +35,16 @@ from sparring.envs.arrays import (
 )
 from sparring.envs.encoding import Encoding
 from sparring.envs.game import Game
+from sparring.envs.histories import Histories, some
+from sparring.envs.openings import (
+    MAX_DRAWS,
+    TRIAL_SURVIVORS,
+    ListedOpenings,
+    Opened,
+    Openings,
+    RandomOpenings,
+    trial_keys,
+)
 from sparring.envs.playout import Player
 
 SELF_PLAY = "self"
@@ -44,6 +57,8 @@ class EnvState(NamedTuple):
     step: Step  # Rewards are the learner's, and the observations are from its side.
     keys: Keys  # Each game's key.
     last_actions: Actions
+    log: MoveLog  # Shared with earlier states, whose unfinished games it leaves alone.
+    clock: int
 
 
 class Episodes:
@@ -67,7 +82,9 @@ class Episodes:
         self._start = game.rules.start()[0]
         self._find_agent = find_agent
         self.seat = None if seat is None else one_of("seat", seat, SEATS)
-        self.opening_moves = playout.check_opening(game.rules, opening_moves)
+        self._openings = RandomOpenings(game.rules, opening_moves)
+        self.opening_moves = self._openings.plies
+        self._has_openings = self.opening_moves > 0
         self.dict_keys = None if dict_keys is None else _two_names(dict_keys)
         self.opponents: list[Player] = []
         self.set_opponent(game.spec.default_opponent if opponent is None else opponent)
@@ -98,7 +115,9 @@ class Episodes:
             )
         opponents = [] if plays_itself else [self._find_agent(self.game, each) for each in listed]
         self._check_learner_gets_a_turn(opponents)
+        self.close()
         self.opponents, self.opponent = opponents, opponent
+        self._needs_history = any(each.needs_history for each in opponents)
 
     def snapshot(self, state: EnvState | None) -> dict[str, Any]:
         """The settings and the games, as plain data but for the game and the opponents."""
@@ -118,6 +137,8 @@ class Episodes:
                 "forfeits": state.step.forfeits,
                 "keys": state.keys,
                 "last_actions": state.last_actions,
+                "moves": state.log.recent(state.clock, int(state.step.positions[:, PLY].max())),
+                "from_start": state.log.from_start,
             },
         }
 
@@ -126,91 +147,117 @@ class Episodes:
         if (games := snapshot["games"]) is None:
             return None
         step = self.rules.observe(games["positions"])._replace(forfeits=games["forfeits"])
-        return EnvState(step, games["keys"], games["last_actions"])
+        log, moves = MoveLog.blank(self.rules, len(step.over)), games["moves"]
+        log.ring[: len(moves)], log.from_start[:] = moves, games["from_start"]
+        return EnvState(step, games["keys"], games["last_actions"], log, len(moves))
 
     def begin(self, keys: Keys, position: object = None) -> EnvState:
         """New games, from the start or from a written position."""
-        positions, keys, last_actions = self._deal(keys, position)
-        return EnvState(self.rules.observe(positions), keys, last_actions)
+        opened, keys = self._deal(keys, position)
+        log, last_actions = MoveLog.blank(self.rules, len(keys)), np.empty(len(keys), np.int64)
+        log.open(0, np.arange(len(keys)), opened, last_actions)
+        return EnvState(self.rules.observe(opened.positions), keys, last_actions, log, 0)
 
     def restart(self, state: EnvState, rows: Ints, keys: Keys, position: object = None) -> EnvState:
         """New games in some rows; the others stand as they are."""
         positions, all_keys = state.step.positions.copy(), state.keys.copy()
         last_actions = np.where(state.step.forfeits, WAIT, state.last_actions)
-        positions[rows], all_keys[rows], last_actions[rows] = self._deal(keys, position)
-        return EnvState(self.rules.observe(positions), all_keys, last_actions)
+        opened, all_keys[rows] = self._deal(keys, position)
+        positions[rows] = opened.positions
+        state.log.open(state.clock, rows, opened, last_actions)
+        return EnvState(
+            self.rules.observe(positions), all_keys, last_actions, state.log, state.clock
+        )
 
     def advance(self, state: EnvState, given: NDArray[np.integer]) -> EnvState:
         """Play the learner's actions and the replies. Finished games begin anew instead."""
-        positions, keys = state.step.positions.copy(), state.keys.copy()
-        actions, count = given.astype(np.int64), self.game.action_count
-        if (row := _renew(self._start, count, positions, keys, actions)) >= 0:
+        positions, keys, log = state.step.positions.copy(), state.keys.copy(), state.log
+        actions, count, clock = given.astype(np.int64), self.game.action_count, state.clock + 1
+        if (row := _renew(self._start, count, positions, keys, actions, *log, clock)) >= 0:
             raise SparringError(f"actions[{row}] is {given[row]}, outside 0 to {count - 1}")
-        if not self.opponents and not self.opening_moves:
-            return EnvState(self._play(positions, actions, "the learner", True), keys, actions)
+        if not self.opponents and not self._has_openings:
+            return EnvState(
+                self._play(positions, actions, "the learner", True), keys, actions, log, clock
+            )
 
-        last_actions, renewed = actions.copy(), state.step.over.nonzero()[0]
-        if len(renewed):
-            positions[renewed], keys[renewed], last_actions[renewed] = self._deal(keys[renewed])
+        if len(renewed := state.step.over.nonzero()[0]):
+            opened, keys[renewed] = self._deal(keys[renewed])
+            positions[renewed] = opened.positions
         step = self._play(positions, actions, "the learner", observe=not self.opponents)
         if self.opponents:
             # A game that has just ended ignores its action here, and hands the turn back.
             rows, own = (~(step.over | state.step.over)).nonzero()[0], step
-            replies = _ask(self.opponents, own.positions.take(rows, axis=0), keys[rows])
-            actions[rows] = last_actions[rows] = replies
+            facing = own.positions.take(rows, axis=0)
+            histories = log.histories(clock, rows, facing) if self._needs_history else None
+            actions[rows] = _ask(self.opponents, facing, keys[rows], histories)
             step = self._play(own.positions, actions, "the opponent", observe=True)
             np.subtract(own.rewards, step.rewards, out=step.rewards)
             np.logical_or(own.forfeits, step.forfeits, out=step.forfeits)
-        return EnvState(step, keys, last_actions)
+            log.ring[clock % len(log.ring)] = actions
+            clock += 1
+        if len(renewed):
+            log.open(clock, renewed, opened, actions)
+        return EnvState(step, keys, actions, log, clock)
+
+    def close(self) -> None:
+        for opponent in self.opponents:
+            opponent.close()
 
     def _play(self, positions: Positions, actions: Actions, who: str, observe: bool) -> Step:
         step = self.rules.step(positions, actions, observe=observe)
         if np.count_nonzero(step.forfeits):
-            row = step.forfeits.argmax()
-            self.referee.object_to(positions[row], int(actions[row]), who)
+            for row in np.flatnonzero(step.forfeits & (actions != RESIGN))[:1]:
+                self.referee.object_to(positions[row], int(actions[row]), who)
         return step
 
-    def _deal(self, keys: Keys, position: object = None) -> tuple[Positions, Keys, Actions]:
+    def _deal(self, keys: Keys, position: object = None) -> tuple[Opened, Keys]:
         """Unfinished games with the learner to move. Any that end too soon are dealt again."""
-        positions, last_actions = self._try_deal(self.opponents, keys, position)
-        for _ in range(playout.MAX_DRAWS):
-            again = positions[:, OVER].nonzero()[0]
+        openings: Openings = self._openings
+        seat = self.seat or self.game.spec.default_seat
+        if position is not None:
+            notation = self.game.notation
+            openings = listed = ListedOpenings(notation, [notation.unfinished(position)])
+            seat = self.seat or SEATS[players(listed.all.positions)[0]]
+        opened = self._try_deal(self.opponents, openings, seat, keys)
+        for _ in range(MAX_DRAWS):
+            again = opened.positions[:, OVER].nonzero()[0]
             if not len(again):
-                return positions, keys, last_actions
+                return opened, keys
             keys = keys.copy()
             keys[again] = derive(keys[again], Purpose.REDRAW)
-            positions[again], last_actions[again] = self._try_deal(
-                self.opponents, keys[again], position
-            )
+            redrawn = self._try_deal(self.opponents, openings, seat, keys[again])
+            for whole, part in zip(opened, redrawn, strict=True):
+                if whole is not None and part is not None:
+                    whole[again] = part
         raise self._never_a_turn()
 
     def _try_deal(
-        self, opponents: list[Player], keys: Keys, position: object
-    ) -> tuple[Positions, Actions]:
-        last_actions = np.full(len(keys), WAIT)
-        seat = self.seat or self.game.spec.default_seat
-        if position is not None:
-            positions = self.game.notation.replay(self.game.notation.unfinished(position))[
-                -1:
-            ].repeat(len(keys), axis=0)
-            seat = self.seat or SEATS[players(positions)[0]]
-        elif self.opening_moves:
-            positions, moves = playout.random_openings(self.rules, keys, self.opening_moves)
-            last_actions = moves[:, -1].copy()
-        else:
-            positions = self.rules.start(len(keys))
-        if opponents:
-            rows = (players(positions) != seats_for(seat, keys)).nonzero()[0]
-            last_actions[rows] = actions = _ask(opponents, positions[rows], keys[rows])
-            positions[rows] = self._play(positions[rows], actions, "the opponent", False).positions
-        return positions, last_actions
+        self, opponents: list[Player], openings: Openings, seat: str, keys: Keys
+    ) -> Opened:
+        opened = openings.draw(keys)
+        if not opponents:
+            return opened
+        positions, moves = (
+            opened.positions,
+            np.empty((len(keys), opened.moves.shape[1] + 1), np.int64),
+        )
+        moves[:, :-1], moves[:, -1] = opened.moves, WAIT
+        if len(rows := (players(positions) != seats_for(seat, keys)).nonzero()[0]):
+            needed = any(opponent.needs_history for opponent in opponents)
+            histories, facing = opened.take(rows).histories() if needed else None, positions[rows]
+            moves[rows, -1] = actions = _ask(opponents, facing, keys[rows], histories)
+            positions[rows] = self._play(facing, actions, "the opponent", False).positions
+        return Opened(positions, moves, opened.starts)
 
     def _check_learner_gets_a_turn(self, opponents: list[Player]) -> None:
-        keys = playout.trial_keys()
+        keys, seat = trial_keys(), self.seat or self.game.spec.default_seat
         # Opponents are only troubled for a trial if a game can end that early at all.
-        if playout.play_randomly(self.rules, keys, self.opening_moves + 1)[0][:, OVER].any():
-            positions, _ = self._try_deal(opponents, keys, None)
-            if (positions[:, OVER] == 0).sum() < playout.TRIAL_SURVIVORS:
+        opened = self._openings.draw(keys).positions
+        if self.rules.step(
+            opened, self.rules.random_actions(opened, keys), observe=False
+        ).over.any():
+            dealt = self._try_deal(opponents, self._openings, seat, keys)
+            if (dealt.positions[:, OVER] == 0).sum() < TRIAL_SURVIVORS:
                 raise self._never_a_turn()
 
     def _never_a_turn(self) -> SparringError:
@@ -222,14 +269,24 @@ class Episodes:
 
 @kernel
 def _renew(
-    start: Position, action_count: int, positions: Positions, keys: Keys, actions: Actions
+    start: Position,
+    action_count: int,
+    positions: Positions,
+    keys: Keys,
+    actions: Actions,
+    ring: Moves,
+    from_start: Flags,
+    clock: int,
 ) -> int:
-    """Put finished games back at the start, to wait there with their next keys.
+    """Log the actions. Put finished games back at the start, to wait there with their next keys.
 
     Returns the first other game whose action is outside the action space, or -1.
     """
+    logged = ring[(clock - 1) % len(ring)]
     for i in range(len(positions)):
+        logged[i] = actions[i]
         if positions[i, OVER]:
+            from_start[i] = True
             for column in range(len(start)):
                 positions[i, column] = start[column]
             keys[i], actions[i] = mix(keys[i], Purpose.NEXT_GAME.value), WAIT
@@ -256,16 +313,20 @@ def last_move(state: EnvState, row: int) -> int:
     return WAIT if state.step.forfeits[row] else int(state.last_actions[row])
 
 
-def _ask(opponents: list[Player], positions: Positions, keys: Keys) -> Actions:
+def _ask(
+    opponents: list[Player], positions: Positions, keys: Keys, histories: Histories | None
+) -> Actions:
     """Each game's opponent's move. A game's key says which opponent is its own."""
     ply_keys = move_keys(keys, positions)
     if len(opponents) == 1 and len(keys):
-        return opponents[0].act(positions, ply_keys)
+        return opponents[0].act(positions, ply_keys, histories)
     actions = np.empty(len(keys), np.int64)
     drawn = (uniform(keys, Purpose.OPPONENT) * len(opponents)).astype(np.int64)
     for number in np.unique(drawn):
         rows = drawn == number
-        actions[rows] = opponents[number].act(positions[rows], ply_keys[rows])
+        actions[rows] = opponents[number].act(
+            positions[rows], ply_keys[rows], some(histories, rows)
+        )
     return actions
 
 

@@ -58,6 +58,9 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
             self.render_mode, state.step.positions[0], last_move(state, 0)
         )
 
+    def close(self) -> None:
+        self._episodes.close()
+
     def _snapshot(self) -> dict[str, Any]:
         return self._episodes.snapshot(self._state) | {"kind": "single"}
 

@@ -103,6 +103,9 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
             for row, position in enumerate(state.step.positions)
         )
 
+    def close_extras(self, **_: Any) -> None:
+        self._episodes.close()
+
     def _snapshot(self) -> dict[str, Any]:
         return self._episodes.snapshot(self._state) | {
             "kind": "vector",

@@ -14,6 +14,7 @@ from sparring.core.keys import seed_keys
 from sparring.envs.adapters.episodes import seats_for
 from sparring.envs.arrays import OVER, RESIGN, Positions, move_keys
 from sparring.envs.game import Game
+from sparring.envs.histories import as_histories
 from sparring.envs.records.record import GameRecord
 
 _HELP = "Type a move, or: hints, undo, quit."
@@ -59,7 +60,11 @@ class InteractiveGame:
         print(f"Moves look like {example}. {_HELP}")
         while not self.is_over:
             if len(self.actions) % 2 != self._seat:
-                self._play(int(self._opponent.act(self._now, move_keys(self._keys, self._now))[0]))
+                keys, histories = (
+                    move_keys(self._keys, self._now),
+                    as_histories([tuple(self.actions)]),
+                )
+                self._play(int(self._opponent.act(self._now, keys, histories)[0]))
             elif (passing := game.rules.forced_pass(self._now[0])) is not None:
                 print("You have no move.")
                 self._play(passing)
@@ -92,7 +97,8 @@ class InteractiveGame:
             np.flatnonzero(late),
             list[Block]([Heading("Where the result was given away")]),
         )
-        played = np.array(record.actions)[plies, None] == np.arange(game.action_count)
+        actions = game.rules.without_resignations(positions, np.array(record.actions))
+        played = actions[plies, None] == np.arange(game.action_count)
         marks = mark(game, positions[plies], played.astype(float))
         for row in np.flatnonzero(marks.slipped).tolist():
             blocks.append(f"Move {plies[row] + 1}, by {self._names[plies[row] % 2]}:")

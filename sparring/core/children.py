@@ -30,8 +30,12 @@ def end(process: subprocess.Popen[Any], patience: float = 0.2) -> None:
     running.pop(process, None)
 
 
+def end_if_ours(process: subprocess.Popen[Any]) -> None:
+    if running.get(process) == os.getpid():
+        end(process)
+
+
 @atexit.register
 def end_all() -> None:
-    for process, parent in list(running.items()):
-        if parent == os.getpid():
-            end(process)
+    for process in list(running):
+        end_if_ours(process)

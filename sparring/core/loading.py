@@ -3,13 +3,12 @@
 import importlib
 import importlib.util
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from sparring.core.errors import SparringError
-from sparring.core.validation import brief, one_of
+from sparring.core.validation import one_of
 
 
 def load_module(source: str) -> ModuleType:
@@ -21,15 +20,13 @@ def load_module(source: str) -> ModuleType:
         raise SparringError(f"cannot load {source}: {type(error).__name__}: {error}") from error
 
 
-def load_function(source: str, name: str) -> Callable[..., Any]:
+def load_attribute(source: str, name: str) -> Any:
     found: Any = load_module(source)
     for part in name.split("."):
         if not hasattr(found, part):
             one_of(f"function in {source},", part, [n for n in dir(found) if n[0] != "_"])
         found = getattr(found, part)
-    if not callable(found):
-        raise SparringError(f"{source}:{name} is not a function but {brief(found)}")
-    return found  # type: ignore[no-any-return]
+    return found
 
 
 def _import(module: str) -> ModuleType:

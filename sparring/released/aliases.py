@@ -29,7 +29,7 @@ MOVED = {
     "envs.single": _PICKLES,
     "envs.vector": _PICKLES,
     "games": "released.game",
-    "roster": "registry.agents",
+    "roster": "registry.agents registry.built_in",
 }
 """For each old module, the modules in which to look for a name that it no longer has."""
 

@@ -13,6 +13,7 @@ from sparring.agents.basic import Epsilon
 from sparring.agents.learning.ntuple import NTuple
 from sparring.agents.learning.tabular import QTable
 from sparring.benchmarks import results
+from sparring.core.loading import load_attribute
 from sparring.envs.records.record import GameRecord
 from sparring.pickling import Plain, Restored
 from sparring.registry.games import make_game
@@ -115,6 +116,8 @@ def _take_episodes(old: Plain) -> Plain:
             "forfeits": forfeits,
             "keys": keys,
             "last_actions": last_actions,
+            "moves": np.empty((0, len(keys)), np.int16),
+            "from_start": False,  # The moves were not kept.
         }
     if old.get("spec") and isinstance(given := old["spec"].kwargs.get("opponent"), list):
         old["spec"].kwargs["opponent"] = list(map(_bot, given))
@@ -173,3 +176,6 @@ class Solution(_Widened):
             values = np.full(notation.rules.action_count, np.nan)
             values[list(map(notation.read_action, old["scores"]))] = list(old["scores"].values())
         return {"unit": "discs" if old["winning_sums"] is None else None, "action_values": values}
+
+
+load_function = load_attribute
