@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 from gymnasium.vector import AutoresetMode
 
 from sparring import pickling  # noqa: F401  # Sets how environments pickle.
-from sparring.agents.external.sb3 import INSTALL_HINT
-from sparring.core.errors import SparringError
+from sparring.core.extras import needing
 from sparring.core.validation import one_of, whole_number
 from sparring.envs.adapters.aec import TwoPlayerEnv
 from sparring.envs.adapters.episodes import Episodes
@@ -51,10 +50,8 @@ def make_sb3_vec(
     game: str | Game, *, num_envs: int = 64, seed: int | None = None, **keywords: Any
 ) -> LearnerVecEnv:
     """A Stable-Baselines3 `VecEnv` with action masks, and the Gymnasium keywords."""
-    try:
+    with needing("sb3", "Stable-Baselines3"):
         from sparring.envs.adapters.sb3 import LearnerVecEnv
-    except ImportError as error:
-        raise SparringError(INSTALL_HINT) from error
     envs = LearnerVecEnv(
         LearnerVectorEnv(_episodes(game, keywords), num_envs, AutoresetMode.SAME_STEP)
     )

@@ -30,8 +30,9 @@ from sparring.core.validation import brief, file_path, flag
 from sparring.envs.game import Game, only_position
 from sparring.envs.records.record import GameRecord
 from sparring.envs.state import State
-from sparring.registry.agents import baselines, find_agent
-from sparring.registry.agents import ladder as ladder_of
+from sparring.registry.agents import find_agent
+from sparring.registry.built_in import baselines
+from sparring.registry.built_in import ladder as ladder_of
 from sparring.registry.games import make_game
 
 

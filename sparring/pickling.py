@@ -1,6 +1,6 @@
 """Environments and bots pickle as versioned plain data, so that their insides are free to change.
 
-Pickles name `blank`, and `registry.games.restore_game`: neither may move. Users' own objects,
+Pickles name `blank`, `restore_game` and `FileNetwork`: none may move. Users' own objects,
 such as a policy, are pickled as they are.
 """
 
@@ -12,6 +12,9 @@ from sparring.agents.agent import Agent
 from sparring.agents.basic import Epsilon
 from sparring.agents.bot import Bot
 from sparring.agents.external import policies, sb3
+from sparring.agents.external.gtp.engine import Engine
+from sparring.agents.external.imported import Imported
+from sparring.agents.external.model_files import Scored
 from sparring.agents.external.subclasses import Checked
 from sparring.agents.learning.learner import Learner
 from sparring.agents.learning.saving import LEARNERS, History, TrainedAgent
@@ -21,7 +24,7 @@ from sparring.envs.adapters.episodes import SELF_PLAY, Episodes
 from sparring.envs.adapters.single import LearnerEnv
 from sparring.envs.adapters.vector import LearnerVectorEnv
 from sparring.envs.game import Game
-from sparring.registry.agents import find_agent
+from sparring.registry.agents import adopt, find_agent
 
 FORMAT = 1
 Plain = dict[str, Any]
@@ -117,10 +120,14 @@ def _describe(agent: Agent) -> tuple[Any, ...]:
             return agent.name, "epsilon", _describe(agent.agent), agent.epsilon
         case Learner():
             return agent.name, "learner", agent.kind, agent.arrays()
-        case policies.ImportedPolicy():
+        case Imported():
             return agent.name, "imported", *agent.origin
         case policies.UserPolicy():
             return agent.name, "given", agent.policy
+        case Engine():
+            return agent.name, "gtp", agent.command, agent.time_limit
+        case Scored():
+            return agent.name, "scored", agent.network
         case Checked():
             return agent.name, "given", agent.agent
         case sb3.Model():
@@ -137,8 +144,12 @@ def _agent(game: Game, described: tuple[Any, ...]) -> Agent:
             agent = Epsilon(_agent(game, inner), epsilon)
         case "learner", kind, arrays:
             agent = LEARNERS[kind](game, arrays)
-        case "imported", source, function:
-            agent = policies.ImportedPolicy(game, source, function, described[0])
+        case "imported", *origin:
+            agent = Imported(game, adopt, described[0], *origin)
+        case "gtp", command, time_limit:
+            agent = Engine(game, command, time_limit)
+        case "scored", network:
+            agent = Scored(network)
         case "sb3", dumped:
             agent = sb3.loads(game, dumped, described[0])
     agent.name = described[0]

@@ -16,7 +16,8 @@ from numba.core import event
 
 import sparring
 from sparring.benchmarks.reports.display import printable
-from sparring.cli import bench, grade, listing, match, play, solve, train, watch
+from sparring.cli import bench, grade, gtp, listing, match, play, solve, train, watch
+from sparring.core import children
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import guarded
 
@@ -35,6 +36,7 @@ for _command in (
     train.train,
     play.play,
     watch.watch,
+    gtp.gtp,
 ):
     app.command()(_command)
 app.command("list")(listing.list_all)
@@ -74,6 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     with guarded(*_STOPS) as guard:
         status = _run(arguments)
+        children.end_all()
         status = 128 + guard.signal if guard.signal and status else status
     sys.exit(status)
 

@@ -24,7 +24,7 @@ GameName = Annotated[
 AgentName = Annotated[
     str,
     typer.Argument(
-        help="A name such as search:depth=4, a .npz or .zip, file.py:function or module:function."
+        help="A name such as search:depth=4, a model's file, file.py:function or gtp:COMMAND."
     ),
 ]
 Seed = Annotated[int, typer.Option(help="Fixes every random choice.")]

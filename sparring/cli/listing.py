@@ -6,7 +6,7 @@ import typer
 
 from sparring.benchmarks.reports.display import Heading, Table
 from sparring.cli import outputs
-from sparring.registry.agents import BUILT_IN
+from sparring.registry.built_in import BUILT_IN
 from sparring.registry.games import make_game
 from sparring.registry.specs import SPECS
 
@@ -37,7 +37,8 @@ def list_all(
             "othello and reversi are other names for reversegam.",
             Heading("Agents"),
             Table(["name", "games", "plays"], agents, words=range(3)),
-            "Your own: agent.npz, model.zip, file.py:function, package.module:function",
+            "Your own: agent.npz, model.zip, net.onnx, net.pt2, file.py:function, module:function",
+            "An outside engine: 'gtp:gtp-rhino --level=3'",
             "Any agent takes a chance of a random move: weighted:epsilon=0.1",
         ]
     )

@@ -8,7 +8,8 @@ import pytest
 import sparring
 from helpers import GAMES, any_legal, first_legal_batched, keys, random_positions
 from sparring import make_game
-from sparring.registry.agents import find_agent, ladder
+from sparring.registry.agents import find_agent
+from sparring.registry.built_in import ladder
 
 pytestmark = pytest.mark.kernels
 CASES = [

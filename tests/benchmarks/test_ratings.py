@@ -7,7 +7,7 @@ import sparring
 from helpers import first_legal
 from sparring import make_game
 from sparring.benchmarks.matches import ratings
-from sparring.registry.agents import ladder
+from sparring.registry.built_in import ladder
 
 
 def expected_score(gap):

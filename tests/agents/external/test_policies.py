@@ -112,3 +112,39 @@ def test_a_tensor_of_truth_is_no_action():
     with pytest.raises(sparring.PolicyError, match="nonsense"):
         sparring.match("race-to-21", lambda observation, mask: torch.tensor(True), "random")
     assert sparring.match("race-to-21", lambda observation, mask: torch.tensor(0), "random").games
+
+
+LOADER = """
+import os, pathlib
+def load(path, width=1, greedy=True, label=""):
+    with open(pathlib.Path(path).with_name("calls"), "a") as calls:
+        print(os.getpid(), repr(width), repr(greedy), repr(label), file=calls)
+    choice = int(pathlib.Path(path).read_text())
+    return lambda observation, mask: mask.nonzero()[0][choice]
+"""
+
+
+def test_a_loader_is_called_with_its_options_once_in_each_process(tmp_path):
+    (tmp_path / "my.py").write_text(LOADER)
+    (weights := tmp_path / "a.pt").write_text("0")
+    name = f"{tmp_path}/my.py:load:path={weights},width=64,greedy=False,label='007'"
+    sparring.bench("race-to-21", name, games=200, workers=2)
+    assert record(name) == record(first_legal)
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert len(set(calls)) == len(calls) == 3
+    assert all(call.endswith(" 64 False '007'") for call in calls)
+    weights.write_text("-1")
+    assert record(name) == record("helpers:last_legal")
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("a.pt", "my.py:load:path=a.pt"),
+        ("helpers:keys:size=1", "keys raised TypeError"),
+        ("helpers:board:mover=X", "an agent is"),
+    ],
+)
+def test_what_cannot_be_loaded_says_why(name, cause):
+    with pytest.raises(sparring.SparringError, match=cause):
+        record(name)

@@ -1,0 +1,1 @@
+"""The Go Text Protocol, as Othello engines and their GUIs speak it."""
