@@ -25,6 +25,8 @@ class GameSpec:
     stronger: tuple[str, ...] = ()  # What the ladder adds to them.
     ladder_opening: int = 2  # How many random moves open the games that are played for ratings.
 
+    learner: str = "alphazero"  # The default, unless the game is small enough for a table.
+
     unit: str | None = None  # What a margin counts; None if a game is only won, drawn or lost.
     max_empties: int = 10_000  # More are refused by the solver.
     graded_empties: int = 14

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from sparring.agents.external.policies import batched
     from sparring.agents.learning.saving import TrainedAgent
     from sparring.agents.race import is_winning_sum
+    from sparring.agents.tree.search import SearchResult, TreeSearch
     from sparring.benchmarks.results import BenchResult, Grade, MatchResult, Solution, SolvedFile
     from sparring.environments import make_aec, make_sb3_vec
     from sparring.envs.custom.interface import Rules
@@ -44,6 +45,7 @@ else:
         "envs.state": "State",
         "harness": "bench grade make_policy match solve solve_file",
         "registry.games": "check_game make_game register_game",
+        "agents.tree.search": "SearchResult TreeSearch",
         "training": "train",
     }
 
@@ -71,12 +73,14 @@ __all__ = [
     "PolicyError",
     "PositionError",
     "Rules",
+    "SearchResult",
     "Solution",
     "SolvedFile",
     "SparringError",
     "State",
     "TimeLimitError",
     "TrainedAgent",
+    "TreeSearch",
     "batched",
     "bench",
     "check_game",

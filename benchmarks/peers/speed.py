@@ -13,38 +13,26 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import gymnasium
 import numpy as np
 
 import sparring
+from sparring.benchmarks.peers.timing import (
+    Work,
+    pin_to_one_core,
+    random_actions,
+    rate,
+    report,
+    side_by_side,
+)
 
-Work: TypeAlias = Callable[[], float]
-"""Does some work, and returns how many units it did in a second."""
-
-GAMES_AT_ONCE, STEPS, ROUNDS = 1024, 256, 5
+GAMES_AT_ONCE, STEPS = 1024, 256
 ZEBRA_IN_OPENSPIEL_GAMES = {5: 19_000, 10: 207_000}
 """Zebra is not packaged. Its times for the first 5 and 10 of FFO #40 to #59, 5.2 s and 56 s, were
 taken on a machine where OpenSpiel played this many random games in the same time."""
-
-
-def rate(units: int, work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return units / (time.perf_counter() - began)
-
-
-def side_by_side(*works: Work) -> list[float]:
-    """The median rate of each, taking turns, after one round to warm up."""
-    rounds = [[work() for work in works] for _ in range(ROUNDS + 1)][1:]
-    return [statistics.median(rates) for rates in zip(*rounds, strict=True)]
-
-
-def random_actions(masks: Any, rng: np.random.Generator) -> Any:
-    return (rng.random(masks.shape, np.float32) + masks).argmax(axis=-1)
 
 
 def sparring_vector(games: int, steps: int = STEPS, opponent: str = "self") -> Work:
@@ -178,13 +166,6 @@ def openspiel_matches() -> float:
     )
 
 
-def report(work: str, ours: float, peer: str, theirs: float) -> None:
-    print(
-        f"{work}: {ours:,.0f} a second; {peer}: {theirs:,.0f}; ratio {ours / theirs:.3g}",
-        flush=True,
-    )
-
-
 def compare_environments() -> None:
     import pyspiel
     import shimmy
@@ -254,10 +235,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Measure Sparring beside its peers.")
     parser.add_argument("--positions", type=Path, help="an OBF file that starts at FFO #40")
     positions = parser.parse_args().positions
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    else:
-        print("This system cannot pin a process to one core, so peers may use several.")
+    pin_to_one_core()
     compare_environments()
     if positions:
         compare_solver(positions)

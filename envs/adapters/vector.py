@@ -104,7 +104,8 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         )
 
     def close_extras(self, **_: Any) -> None:
-        self._episodes.close()
+        if hasattr(self, "_episodes"):  # Some versions close even one that was refused.
+            self._episodes.close()
 
     def _snapshot(self) -> dict[str, Any]:
         return self._episodes.snapshot(self._state) | {

@@ -9,18 +9,11 @@ import pytest
 from PIL import Image
 
 import sparring
-from helpers import GAMES, sample_actions
+from helpers import GAMES, midgame, sample_actions
 
 pytestmark = pytest.mark.kernels
 GAME = sparring.make_game("reversegam")
 WIPE_OUT = "e6f4e3f6g5d6e7f5"
-
-
-def midgame(game, plies=5, count=20):
-    state, rng = game.init(count), np.random.default_rng(0)
-    for _ in range(plies):
-        state = game.step(state, sample_actions(state.legal_action_mask, rng))
-    return state
 
 
 @pytest.mark.extras
@@ -122,7 +115,7 @@ def test_a_bad_position_is_named():
         GAME.parse(["f5", [37, 37]])
 
 
-@pytest.mark.parametrize(("name", "copies"), zip(GAMES, [1, 8, 8, 4, 8], strict=True))
+@pytest.mark.parametrize(("name", "copies"), [*zip(GAMES, [1, 8, 8, 4, 8], strict=True)])
 def test_symmetric_copies_keep_each_move_with_its_square(name, copies):
     state = midgame(game := sparring.make_game(name), plies=9, count=100)
     boards, masks = game.augment(state.observation, state.legal_action_mask)

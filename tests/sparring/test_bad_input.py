@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import sparring
-from helpers import first_legal
+from helpers import blank, first_legal
 from noughts import Noughts
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -84,6 +84,14 @@ def calls():
         "solve": (sparring.solve, {"game": SMALL, "memory_mb": 1}),
         "solve_file": (sparring.solve_file, {"game": SMALL, "path": "lines.txt", "memory_mb": 1}),
         "train": (sparring.train, {"game": "race-to-21", "games": 1}),
+        "TreeSearch": (sparring.TreeSearch, {"network": blank}),
+        "run": (sparring.TreeSearch(blank, 2).run, {"game": GAME, "state": state}),
+        "network": (
+            lambda logits, values: sparring.TreeSearch(lambda *_: (logits, values), 2).run(
+                GAME, state
+            ),
+            {"logits": np.zeros((2, 17)), "values": np.zeros(2)},
+        ),
         "Game": (sparring.Game, {"spec": None}),
         "State": (sparring.State, {"positions": None}),
         "init": (GAME.init, {}),

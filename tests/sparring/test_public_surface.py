@@ -10,9 +10,9 @@ import sparring
 def test_the_exports():
     assert " ".join(sparring.__all__) == (
         "BenchResult Game GameRecord Grade IllegalMoveError Interrupted MatchResult PolicyError "
-        "PositionError Rules Solution SolvedFile SparringError State TimeLimitError TrainedAgent "
-        "batched bench check_game grade is_winning_sum make_aec make_game make_policy make_sb3_vec "
-        "match register_game solve solve_file train"
+        "PositionError Rules SearchResult Solution SolvedFile SparringError State TimeLimitError "
+        "TrainedAgent TreeSearch batched bench check_game grade is_winning_sum make_aec make_game"
+        " make_policy make_sb3_vec match register_game solve solve_file train"
     )
     assert all(callable(getattr(sparring, name)) for name in sparring.__all__)
 

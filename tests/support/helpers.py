@@ -37,6 +37,11 @@ def always_zero(observation, mask):
     return 0
 
 
+def blank(observations, masks):
+    """A network that knows nothing."""
+    return np.zeros(masks.shape), np.zeros(len(masks))
+
+
 def keys(count, seed=0):
     return numbered_keys(seed, np.arange(count))
 
@@ -48,6 +53,13 @@ def random_positions(game, count, plies, seed=0):
 
 def sample_actions(masks, rng):
     return (rng.random(masks.shape) + masks).argmax(axis=-1)
+
+
+def midgame(game, plies=5, count=20):
+    state, rng = game.init(count), np.random.default_rng(0)
+    for _ in range(plies):
+        state = game.step(state, sample_actions(state.legal_action_mask, rng))
+    return state
 
 
 def wait_until(is_true, seconds=120):

@@ -1,0 +1,120 @@
+"""The compiled steps of a search, each over a whole forest."""
+
+import numpy as np
+
+from sparring.agents.tree import proofs, selection
+from sparring.agents.tree.nodes import NONE, Forest, Singles, back_up, edges_of, expand, need_priors
+from sparring.core.jit import kernel
+from sparring.envs.arrays import WAIT, Actions, Bytes, Flags, Floats, Ints, Positions
+
+
+@kernel
+def grow(
+    forest: Forest,
+    simulation: int,
+    reached: Positions,
+    rewards: Floats,
+    over: Flags,
+    masks: Bytes,
+    logits: Singles,
+    values: Singles,
+) -> int:
+    """Add what each simulation reached. Returns the first row with an unsound answer, or -1."""
+    for tree in range(len(reached)):
+        parent, edge = forest.leaves[tree], forest.leaf_edges[tree]
+        if simulation and edge == NONE:
+            continue
+        index = simulation * len(reached) + tree
+        node = forest.nodes[index]
+        node.parent, node.parent_edge, node.lower, node.upper = parent, edge, -1, 1
+        node.first_edge, node.edge_count, node.visits, node.has_priors = 0, 0, 0, False
+        node.raw_value, node.value = -rewards[tree] if over[tree] else values[tree], 0
+        if simulation:
+            forest.edges[edge].child = index
+        if over[tree]:
+            node.lower = node.upper = -rewards[tree]
+            proofs.tighten(forest, parent)
+        elif expand(forest, index, tree, masks, logits) and abs(values[tree]) < np.inf:
+            for column in range(reached.shape[1]):
+                forest.positions[index, column] = reached[tree, column]
+        else:
+            return tree
+        if forest.counted[tree]:
+            back_up(forest, index, node.raw_value)
+    return -1
+
+
+@kernel
+def descend(
+    forest: Forest,
+    is_gumbel: bool,
+    noise: Singles,
+    due_visits: Ints,
+    scratch: Singles,
+    positions: Positions,
+    actions: Actions,
+) -> None:
+    """Go down each tree to an untried action. Where none is left, the row waits."""
+    edges = forest.edges
+    for tree in range(len(actions)):
+        index, taken = tree, NONE
+        while forest.nodes[index].edge_count and forest.nodes[index].visits:
+            node = forest.nodes[index]
+            if not is_gumbel:
+                taken = selection.puct(edges, node)
+            elif index == tree:
+                due = due_visits[min(node.edge_count, selection.MOST_CONSIDERED)]
+                taken = selection.gumbel_at_root(edges, node, noise[tree], due)
+            else:
+                taken = selection.gumbel_inside(edges, node, scratch)
+            if edges[taken].child == NONE:
+                break
+            index, taken = edges[taken].child, NONE
+        forest.counted[tree] = taken != NONE
+        if taken == NONE:
+            back_up(forest, index, forest.nodes[index].raw_value)
+            index, taken = proofs.open_edge(forest, tree)
+        forest.leaves[tree], forest.leaf_edges[tree] = index, taken
+        actions[tree] = WAIT if taken == NONE else edges[taken].action
+        if taken != NONE:
+            for column in range(positions.shape[1]):
+                positions[tree, column] = forest.positions[index, column]
+
+
+@kernel
+def mix_into_priors(forest: Forest, noise: Singles, share: float) -> None:
+    for tree in range(len(noise)):
+        need_priors(forest.edges, forest.nodes[tree])
+        for at in edges_of(forest.nodes[tree]):
+            edge = forest.edges[at]
+            edge.prior += share * (noise[tree, edge.action] - edge.prior)
+
+
+@kernel
+def read_roots(
+    forest: Forest,
+    noise: Singles,
+    scratch: Singles,
+    visits: Ints,
+    q: Singles,
+    improved: Singles,
+    chosen: Actions,
+) -> None:
+    """Each action's visits, value and improved probability, and the choice of Gumbel search."""
+    edges = forest.edges
+    for tree in range(len(chosen)):
+        node, most = forest.nodes[tree], 0
+        if node.edge_count:
+            total = selection.improve(edges, node, scratch)
+            for place, at in enumerate(edges_of(node)):
+                edge = edges[at]
+                visits[tree, edge.action], most = edge.visits, max(most, edge.visits)
+                improved[tree, edge.action] = scratch[place] / total
+                q[tree, edge.action] = edge.q if edge.visits else np.nan
+            chosen[tree] = edges[selection.gumbel_at_root(edges, node, noise[tree], most)].action
+
+
+@kernel
+def correct(forest: Forest, chosen: Actions) -> None:
+    for tree in range(len(chosen)):
+        chosen[tree] = proofs.corrected(forest, tree, chosen[tree])

@@ -1,0 +1,167 @@
+"""`TreeSearch`: Monte Carlo tree search for a batch of games, guided by a user's network."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.agents.tree import kernels, nodes
+from sparring.agents.tree.nodes import Forest, Singles
+from sparring.agents.tree.selection import halving_schedule
+from sparring.core.errors import PolicyError, SparringError
+from sparring.core.keys import Keys, Purpose, derive, numbered_keys, uniform
+from sparring.core.validation import as_array, brief, flag, one_of, whole_number
+from sparring.envs.arrays import Actions, Flags, Floats, Ints, Positions, Step
+from sparring.envs.game import Game
+from sparring.envs.state import State, unwrap
+
+MAX_SIMULATIONS, MAX_BYTES = 1_000_000, 8 << 30
+_DIRICHLET_ALPHA, _DIRICHLET_SHARE = 0.3, 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class SearchResult:
+    """For `n` positions. Values are for the side to move, from -1 to 1."""
+
+    action: Actions  # (n,)
+    action_weights: Singles  # (n, action_count): the policy to train towards.
+    value: Singles  # (n,): the mean over the simulations.
+    action_values: Singles  # (n, action_count); NaN for an action that was not tried.
+    visit_counts: Ints  # (n, action_count)
+
+
+class TreeSearch:
+    """`network(observations, masks)` returns `(n, action_count)` logits, and `(n,)` values from -1
+    to 1 for the side to move. It is called once for the roots, and once for each simulation.
+
+    `method` is "gumbel" or "puct". The search is an agent too, for any game that its network fits.
+    """
+
+    def __init__(
+        self, network: Callable[..., Any], simulations: int = 64, *, method: str = "gumbel"
+    ) -> None:
+        if not callable(network):
+            raise SparringError(f"a network must be callable, not {brief(network)}")
+        self.network = network
+        self.simulations = whole_number("simulations", simulations, 0, MAX_SIMULATIONS)
+        self.method = one_of("method", method, ("gumbel", "puct"))
+
+    def run(
+        self, game: Game | str, state: State, *, seed: int = 0, explore: bool = False
+    ) -> SearchResult:
+        """Search each position. `explore` adds the method's noise, as self-play needs.
+
+        A finished game gets its result as its value, action 0 and equal weights.
+        """
+        if isinstance(game, str) and isinstance(state, State) and state._game.name == game:
+            game = cast(Game, state._game)
+        if not isinstance(game, Game):
+            raise SparringError(f"game must be the state's game, from make_game, not {brief(game)}")
+        roots = unwrap(game, state)
+        keys = numbered_keys(seed, np.arange(len(roots)))
+        return search(self, game, roots, keys if flag("explore", explore) else None)
+
+    def __repr__(self) -> str:
+        return f"<TreeSearch: {self.simulations} simulations of {self.method}>"
+
+
+def search(settings: TreeSearch, game: Game, roots: Positions, keys: Keys | None) -> SearchResult:
+    """Explores if it has keys."""
+    rules, simulations, is_gumbel = game.rules, settings.simulations, settings.method == "gumbel"
+    shape = len(roots), game.action_count
+    if (
+        size := nodes.most_bytes(len(roots), roots.shape[1], simulations, game.action_count)
+    ) > MAX_BYTES:
+        raise SparringError(
+            f"{len(roots):,} trees of {simulations:,} simulations may need "
+            f"{size / 2**30:,.1f} GiB, and the limit is {MAX_BYTES >> 30}: search fewer at once"
+        )
+    forest, step = nodes.plant(roots, simulations, game.action_count), rules.observe(roots)
+    step.rewards[step.over] = -np.sign(rules.margins(roots[step.over]))
+    finished, legal = step.over, step.masks.astype(np.bool_)
+    if len(roots):
+        _grow(settings, game, forest, 0, step)
+
+    noise, scratch = np.zeros(shape, np.float32), np.empty(game.action_count, np.float32)
+    if keys is not None and is_gumbel:
+        noise[legal] = -np.log(-np.log(_uniforms(keys, legal)))
+    elif keys is not None:
+        kernels.mix_into_priors(forest, _dirichlet(keys, legal), _DIRICHLET_SHARE)
+    positions, actions = roots.copy(), np.empty(len(roots), np.int64)
+    for simulation, due_visits in enumerate(_schedule(simulations if len(roots) else 0), 1):
+        kernels.descend(forest, is_gumbel, noise, due_visits, scratch, positions, actions)
+        _grow(settings, game, forest, simulation, rules.step(positions, actions))
+
+    visits, chosen = np.zeros(shape, np.int64), np.zeros(len(roots), np.int64)
+    q, weights = np.full(shape, np.nan, np.float32), np.zeros(shape, np.float32)
+    kernels.read_roots(forest, noise, scratch, visits, q, weights, chosen)
+    if not is_gumbel and simulations:
+        weights, chosen = (visits / simulations).astype(np.float32), visits.argmax(axis=1)
+        if keys is not None:
+            drawn = uniform(keys, Purpose.EXPLORATION)[:, None] * simulations
+            chosen = (visits.cumsum(axis=1) > drawn).argmax(axis=1)
+    kernels.correct(forest, chosen)
+    weights[finished] = 1 / game.action_count
+    return SearchResult(chosen, weights, forest.nodes["value"][: len(roots)].copy(), q, visits)
+
+
+def _grow(settings: TreeSearch, game: Game, forest: Forest, simulation: int, step: Step) -> None:
+    try:
+        answer = settings.network(step.observations, step.masks.astype(np.bool_))
+    except SparringError:
+        raise
+    except Exception as error:
+        raise PolicyError(f"the network raised {brief(error)}") from error
+    logits, values = _checked(answer, *step.masks.shape)
+    row = kernels.grow(
+        forest, simulation, step.positions, step.rewards, step.over, step.masks, logits, values
+    )
+    if row >= 0:
+        where = game.notation.format(step.positions[row])
+        raise PolicyError(f"the network returned NaN or infinity in position {where!r}")
+
+
+def _checked(answer: Any, count: int, action_count: int) -> tuple[Singles, Singles]:
+    is_pair = isinstance(answer, tuple | list) and len(answer) == 2
+    logits, values = map(as_array, answer) if is_pair else (None, None)
+    if logits is None or values is None or {logits.dtype.kind, values.dtype.kind} - {"i", "u", "f"}:
+        got = brief(answer)
+    elif logits.shape != (count, action_count) or values.shape not in ((count,), (count, 1)):
+        got = f"the shapes {logits.shape} and {values.shape}"
+    else:
+        return _singles(logits), _singles(values.reshape(count))
+    raise PolicyError(
+        f"the network must return logits of shape {count, action_count} and values of shape "
+        f"({count},), not {got}"
+    )
+
+
+def _singles(numbers: NDArray[Any]) -> Singles:
+    """Of one type, so that the kernels compile once."""
+    is_ready = numbers.dtype == np.float32 and numbers.flags.carray
+    if is_ready:
+        return numbers
+    with np.errstate(over="ignore"):  # A mask may be float64's lowest number.
+        return numbers.astype(np.float32, order="C")
+
+
+@functools.lru_cache(maxsize=4)
+def _schedule(simulations: int) -> Ints:
+    return np.ascontiguousarray(halving_schedule(simulations).T)
+
+
+def _uniforms(keys: Keys, legal: Flags) -> Floats:
+    """A number above 0 and below 1 for each legal action."""
+    rows, actions = legal.nonzero()
+    return np.maximum(uniform(derive(keys[rows], actions), Purpose.EXPLORATION), 2.0**-54)
+
+
+def _dirichlet(keys: Keys, legal: Flags) -> Singles:
+    from scipy.special import gammaincinv
+
+    gammas = np.zeros(legal.shape)
+    gammas[legal] = gammaincinv(_DIRICHLET_ALPHA, _uniforms(keys, legal))
+    return _singles(gammas / gammas.sum(axis=1, keepdims=True))
