@@ -1,6 +1,6 @@
 """Train Stable-Baselines3's MaskablePPO against corner-best, then benchmark it.
 
-Needs the `sb3` extra. Run: python examples/maskable_ppo.py [--steps N] [--out model.zip]
+Needs the `sb3` extra. Run: python examples/maskable_ppo.py [--steps N] [--seed N] [--out model.zip]
 """
 
 import argparse
@@ -11,6 +11,7 @@ import sparring
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--steps", type=int, default=1_500_000)
+parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", help="save the model here")
 args = parser.parse_args()
 
@@ -23,7 +24,7 @@ model = MaskablePPO(
     n_epochs=4,
     learning_rate=1e-3,
     gamma=1.0,
-    seed=0,
+    seed=args.seed,
     policy_kwargs={"net_arch": [128, 128]},
 )
 model.learn(args.steps)

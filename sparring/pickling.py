@@ -17,7 +17,9 @@ from sparring.agents.external.imported import Imported
 from sparring.agents.external.model_files import Scored
 from sparring.agents.external.subclasses import Checked
 from sparring.agents.learning.learner import Learner
+from sparring.agents.learning.network import AlphaZeroAgent
 from sparring.agents.learning.saving import LEARNERS, History, TrainedAgent
+from sparring.agents.tree.searching import Searching
 from sparring.core.errors import SparringError
 from sparring.envs.adapters.aec import TwoPlayerEnv
 from sparring.envs.adapters.episodes import SELF_PLAY, Episodes
@@ -118,6 +120,10 @@ def _describe(agent: Agent) -> tuple[Any, ...]:
             return agent.name, "built-in", agent.identity.key
         case Epsilon():
             return agent.name, "epsilon", _describe(agent.agent), agent.epsilon
+        case AlphaZeroAgent():
+            return agent.name, "alphazero", agent.arrays(), agent.tree_search.simulations
+        case Searching():
+            return agent.name, "given", agent.tree_search
         case Learner():
             return agent.name, "learner", agent.kind, agent.arrays()
         case Imported():
@@ -142,6 +148,8 @@ def _agent(game: Game, described: tuple[Any, ...]) -> Agent:
             agent = find_agent(game, wanted)
         case "epsilon", inner, epsilon:
             agent = Epsilon(_agent(game, inner), epsilon)
+        case "alphazero", arrays, simulations:
+            agent = AlphaZeroAgent(game, arrays, simulations)
         case "learner", kind, arrays:
             agent = LEARNERS[kind](game, arrays)
         case "imported", *origin:

@@ -1,20 +1,27 @@
 """`sparring.train`: choosing a learner and its opponents, and running the training loop."""
 
+import contextlib
 import copy
+import functools
 import os
 import time
+from concurrent.futures import Executor
+from typing import cast
 
 from sparring.agents.agent import Agent, closing
 from sparring.agents.learning import saving
+from sparring.agents.learning.learner import Learner, TemporalDifference
+from sparring.agents.learning.network import AlphaZeroAgent
 from sparring.agents.learning.saving import LEARNERS, History, TrainedAgent
-from sparring.agents.learning.training import train_in_rounds
+from sparring.agents.learning.training import Round, temporal_difference_round, train_in_rounds
 from sparring.benchmarks.progress import progress_bar
-from sparring.core import files
+from sparring.benchmarks.workers.pool import Workers
+from sparring.core import files, options
 from sparring.core.errors import SparringError
+from sparring.core.extras import needing
 from sparring.core.interrupts import keeping
 from sparring.core.validation import (
     file_path,
-    flag,
     one_of,
     positive_seconds,
     probability,
@@ -22,10 +29,10 @@ from sparring.core.validation import (
 )
 from sparring.envs.adapters.episodes import SELF_PLAY, is_self_play
 from sparring.envs.game import Game
-from sparring.harness import listed
 from sparring.registry.agents import find_agent
 from sparring.registry.built_in import baselines, is_built_in
 from sparring.registry.games import make_game
+from sparring.registry.lineups import listed
 
 CHECKPOINT_SECONDS = 20
 
@@ -41,73 +48,137 @@ def train(
     exploration: float | None = None,
     resume: str | os.PathLike[str] | TrainedAgent | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
+    device: str | None = None,
+    workers: int = 1,
+    executor: Executor | None = None,
     progress: bool = True,
 ) -> TrainedAgent:
     """Train an agent until `games` or `seconds` is spent. The result is a policy with `.save`.
 
-    `learner` is "tabular" (the default for Race and 4×4) or "ntuple". `opponent` is an agent,
-    "self", or a list of them to meet in turn: by default "self" and the quick baselines.
-    `exploration` is the learner's chance of a random move. `resume` goes on from a saved agent,
-    with its settings as the defaults. It is saved to `checkpoint` every 20 s and at the end.
-    Ctrl-C raises `Interrupted`; that, or any other exception, holds the agent so far as `partial`.
+    `learner` is "tabular" (the default for Race and 4×4), "ntuple", or "alphazero" with any of its
+    settings, as in "alphazero:width=256,blocks=2". The first two take `opponent` (an agent, "self",
+    or a list of them to meet in turn: by default "self" and the quick baselines) and `exploration`,
+    the chance of a random move. AlphaZero takes `device`, and `workers` or `executor`.
+
+    `resume` goes on from a saved agent, with its settings as the defaults. The agent is saved to
+    `checkpoint` every 20 s and at the end. Ctrl-C raises `Interrupted`; that, or any other
+    exception, holds the agent so far as `partial`.
     """
-    found = make_game(game)
-    trained = _begin(found, learner) if resume is None else _resume(found, resume, learner)
-    history, path = trained.history, None
-    if checkpoint is not None:
-        saving.check_suffix(path := file_path("checkpoint", checkpoint))
-        files.check_writable(path)
+    found, pool = make_game(game), Workers(workers, executor, progress)
+    earlier = None if resume is None else _resumed(found, resume)
+    kind, history = _kind_and_history(found, learner, earlier)
     if seed is not None:
         history.seed = whole_number("seed", seed, 0)
-    if exploration is not None:
-        history.exploration = probability("exploration", exploration)
     if seconds is not None:
         seconds = positive_seconds("seconds", seconds)
-    if games is not None or seconds is None:
-        games = whole_number("games", trained.agent.default_games if games is None else games, 1)
-    rivals = [
-        None if is_self_play(each) else find_agent(found, each)
-        for each in listed(opponent) or _former_opponents(history)
-    ]
-    history.opponents = list(map(_stored_name, rivals))
-    trained.agent.name = trained.agent.kind
+    if games is not None:
+        games = whole_number("games", games, 1)
+    if checkpoint is not None:
+        saving.check_suffix(checkpoint := file_path("checkpoint", checkpoint))
+        files.check_writable(checkpoint)
 
-    yardstick = find_agent(found, found.spec.default_opponent)
+    with contextlib.ExitStack() as stack:
+        if kind == AlphaZeroAgent.kind:
+            _refuse(kind, opponent=bool(listed(opponent)), exploration=exploration is not None)
+            agent, play_round = _alphazero(found, history, earlier, device, pool, stack)
+        else:
+            _refuse(kind, device=device is not None, workers=pool.count > 1 or executor is not None)
+            if exploration is not None:
+                history.exploration = probability("exploration", exploration)
+            agent = earlier.agent if earlier else LEARNERS[kind](found)
+            play_round = _temporal_difference(agent, history, opponent, stack)
+        agent.name, trained = kind, TrainedAgent(agent, history)
+        games = agent.default_games if games is None and seconds is None else games
+        _run(trained, play_round, games, seconds, checkpoint, pool.progress)
+    return trained
+
+
+def _run(
+    trained: TrainedAgent,
+    play_round: Round,
+    games: int | None,
+    seconds: float | None,
+    checkpoint: str | os.PathLike[str] | None,
+    progress: bool,
+) -> None:
+    game, history = trained.agent.game, trained.history
+    yardstick = find_agent(game, game.spec.default_opponent)
     history.partial, saved_at = True, time.monotonic()
-    with (
-        keeping(lambda: trained),
-        closing(*filter(None, rivals)),
-        progress_bar(flag("progress", progress)) as update,
-    ):
-        for spent in train_in_rounds(trained, rivals, yardstick, games, seconds):
+    with keeping(lambda: trained), progress_bar(progress) as update:
+        for spent in train_in_rounds(trained, play_round, yardstick, games, seconds):
             score = f"{history.curve[-1][1]:.1%} against {yardstick.name}"
             update(spent, f"{history.games:,} games; {score}")
             history.partial = spent < 1
-            if path and (spent == 1 or time.monotonic() - saved_at >= CHECKPOINT_SECONDS):
-                trained.save(path)
+            if checkpoint and (spent == 1 or time.monotonic() - saved_at >= CHECKPOINT_SECONDS):
+                trained.save(checkpoint)
                 saved_at = time.monotonic()
-    return trained
 
 
-def _begin(game: Game, kind: str | None) -> TrainedAgent:
-    if kind is None:
-        kind = "ntuple" if game.rules.reachable is None else "tabular"
-    learner = LEARNERS[one_of("learner", kind, LEARNERS)](game)
-    opponents = [SELF_PLAY, *baselines(game)]
-    return TrainedAgent(learner, History(0, opponents, learner.default_exploration))
-
-
-def _resume(
-    game: Game, source: str | os.PathLike[str] | TrainedAgent, kind: str | None
-) -> TrainedAgent:
+def _resumed(game: Game, source: str | os.PathLike[str] | TrainedAgent) -> TrainedAgent:
     if isinstance(source, TrainedAgent):
         find_agent(game, source)  # Refuses another game's agent.
-        trained = TrainedAgent(source.agent.copy(), copy.deepcopy(source.history))
-    else:
-        trained = saving.load(game, files.existing(file_path("resume", source)))
-    if kind is not None and one_of("learner", kind, LEARNERS) != trained.agent.kind:
-        raise SparringError(f"cannot resume the {trained.agent.kind} learner as {kind}")
-    return trained
+        return TrainedAgent(source.agent.copy(), copy.deepcopy(source.history))
+    return saving.load(game, files.existing(file_path("resume", source)))
+
+
+def _kind_and_history(
+    game: Game, learner: object, earlier: TrainedAgent | None
+) -> tuple[str, History]:
+    name, given = options.split(learner) if isinstance(learner, str) else (learner, {})
+    if name is None or (isinstance(name, str) and not name):
+        name = earlier.agent.kind if earlier else _usual_learner(game)
+    kind = one_of("learner", name, LEARNERS)
+    if earlier and kind != earlier.agent.kind:
+        raise SparringError(f"cannot resume the {earlier.agent.kind} learner as {kind}")
+    if kind != AlphaZeroAgent.kind:
+        options.check(kind, given, ())
+    opponents = [SELF_PLAY, *baselines(game)]
+    if kind == "ntuple":  # It learns its opponents, and most are soon too weak to teach it much.
+        opponents += [game.spec.default_opponent] * 2
+    history = (
+        earlier.history if earlier else History(0, opponents, LEARNERS[kind].default_exploration)
+    )
+    history.options = history.options | given
+    return kind, history
+
+
+def _usual_learner(game: Game) -> str:
+    return "tabular" if game.rules.reachable is not None else game.spec.learner
+
+
+def _refuse(kind: str, **given: bool) -> None:
+    for name, is_given in given.items():
+        if is_given:
+            raise SparringError(f"{name} does not apply to the {kind} learner")
+
+
+def _alphazero(
+    game: Game,
+    history: History,
+    earlier: TrainedAgent | None,
+    device: object,
+    pool: Workers,
+    stack: contextlib.ExitStack,
+) -> tuple[Learner, Round]:
+    with needing("torch", "PyTorch"):
+        from sparring.agents.learning.coaching import Coach
+    history.opponents = [SELF_PLAY]
+    coach = Coach(game, history, device, cast(AlphaZeroAgent, earlier.agent) if earlier else None)
+    run = stack.enter_context(pool.started(lambda: coach.agent.tree_search.run(game, game.init())))
+    return coach.agent, functools.partial(coach.play_round, run)
+
+
+def _temporal_difference(
+    learner: Learner, history: History, opponent: object, stack: contextlib.ExitStack
+) -> Round:
+    assert isinstance(learner, TemporalDifference)
+    rivals = [
+        None if is_self_play(each) else find_agent(learner.game, each)
+        for each in listed(opponent) or _former_opponents(history)
+    ]
+    history.opponents = list(map(_stored_name, rivals))
+    stack.enter_context(closing(*filter(None, rivals)))
+    return functools.partial(temporal_difference_round, learner, history, rivals)
 
 
 def _stored_name(rival: Agent | None) -> str:

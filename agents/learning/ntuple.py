@@ -1,11 +1,12 @@
 """Temporal-difference learning with an n-tuple network, for Reversegam on any board.
 
-The network values the board just after its own move, as the expected result: the tanh of a sum
+The network values the board just after its own move, as the expected outcome: the tanh of a sum
 of one weight for each pattern. It plays the move with the best value, without search. After each
 game it moves every such value towards the λ-return. The opponent is part of the environment, so
 it learns to beat whoever it meets.
 """
 
+import functools
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,13 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.agents.heuristics import SquareChooser
-from sparring.agents.learning.learner import Learner
+from sparring.agents.learning.learner import TemporalDifference
 from sparring.agents.patterns import LONGEST_PATTERN, row_table, write_indices
 from sparring.core.errors import SparringError
 from sparring.core.intrinsics import lowest_bit, popcount
 from sparring.core.jit import inline, kernel
 from sparring.envs.arrays import Floats, Ints, Positions
 from sparring.envs.game import Game
+from sparring.envs.openings import RandomOpenings
 from sparring.envs.playout import Ply
 from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, play
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
@@ -28,6 +30,8 @@ from sparring.envs.reversegam.rules import Bitboards, Reversegam
 STAGES = 4
 """Each quarter of the game has weights of its own."""
 TRACE_DECAY = 0.5
+CURRICULUM = ((8, 1.5), (0, 0.5), (12, 1.0))
+"""Random opening moves on 8×8, and the share of the exploration that goes with them."""
 _MOST_PATTERNS = 1024
 _DTYPES = ("int8", "int64", "float32")
 
@@ -101,9 +105,9 @@ def _update(
         returns[rows[i]] = (1 - TRACE_DECAY) * value + TRACE_DECAY * returns[rows[i]]
 
 
-class NTuple(SquareChooser, Learner):
+class NTuple(SquareChooser, TemporalDifference):
     kind = "ntuple"
-    default_games = 500_000
+    default_games = 400_000
     default_exploration = 0.2
 
     def __init__(self, game: Game, arrays: Mapping[str, NDArray[Any]] | None = None) -> None:
@@ -130,6 +134,14 @@ class NTuple(SquareChooser, Learner):
             raise ValueError("the patterns and weights do not fit together")
         self._table = row_table(patterns)
 
+    @functools.cached_property
+    def curriculum(self) -> list[tuple[RandomOpenings, float]]:
+        """Its own best line is rehearsed nearly as it will be played, and odd openings are met."""
+        return [
+            (RandomOpenings(self.rules, plies * self.rules.cells // 64), share)
+            for plies, share in CURRICULUM
+        ]
+
     def candidates(self, positions: Positions) -> Bitboards:
         best = np.empty(len(positions), np.uint64)
         _best_moves(self._network(), positions, best)
@@ -137,11 +149,14 @@ class NTuple(SquareChooser, Learner):
 
     def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> None:
         # It falls with the games played, not with the budget, so that resuming changes nothing.
-        step_size = 0.5 / (1 + games_before / 300_000) ** 0.7
+        step_size = max(0.6 / (1 + (games_before / 200_000) ** 2), 0.03)
         network, returns = self._network(), np.zeros((2, len(plies[0].rows)))
         for ply in reversed(plies):
             if ply.step.over.any():
                 ended, rewards = ply.rows[ply.step.over], ply.step.rewards[ply.step.over]
+                # Half is the margin, which still teaches once nearly every game is won.
+                leads = -self.rules.margins(ply.step.positions[ply.step.over]) / self.rules.cells
+                rewards = (rewards + np.where(ply.step.forfeits[ply.step.over], rewards, leads)) / 2
                 returns[ply.player, ended], returns[1 - ply.player, ended] = rewards, -rewards
             if ply.player in seats:
                 _update(network, step_size, ply.step.positions, ply.rows, returns[ply.player])

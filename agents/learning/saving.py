@@ -12,6 +12,7 @@ import numpy as np
 
 from sparring.agents.bot import Bot
 from sparring.agents.learning.learner import Learner
+from sparring.agents.learning.network import AlphaZeroAgent
 from sparring.agents.learning.ntuple import NTuple
 from sparring.agents.learning.tabular import QTable
 from sparring.core import files
@@ -22,7 +23,9 @@ from sparring.envs.game import Game
 FORMAT = 1
 MAX_BYTES = 256 << 20
 _NOT_LEARNED = ("sparring_format", "settings", "allow_pickle")  # 0.1.0 wrote the last on NumPy 2.1.
-LEARNERS: dict[str, type[Learner]] = {learner.kind: learner for learner in (QTable, NTuple)}
+LEARNERS: dict[str, type[Learner]] = {
+    learner.kind: learner for learner in (QTable, NTuple, AlphaZeroAgent)
+}
 
 _DAMAGE = (
     ValueError,
@@ -50,6 +53,7 @@ class History:
     games: int = 0
     curve: list[tuple[int, float]] = dataclasses.field(default_factory=list)
     partial: bool = False  # Its last run ended before its budget was spent.
+    options: dict[str, float] = dataclasses.field(default_factory=dict)  # The learner's.
 
 
 class TrainedAgent(Bot):
@@ -128,5 +132,6 @@ def _read(game: Game, path: Path) -> TrainedAgent:
         whole_number("its count of games", settings["games"], 0, 2**62),
         [(int(games), float(score)) for games, score in settings["curve"]],
         bool(settings.get("partial")),
+        dict(settings.get("options", {})),
     )
     return TrainedAgent(LEARNERS[settings["learner"]](game, learned), history)

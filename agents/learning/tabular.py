@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.agents.basic import Chooser
-from sparring.agents.learning.learner import Learner
+from sparring.agents.learning.learner import TemporalDifference
 from sparring.core.errors import SparringError
 from sparring.envs.arrays import Flags, Positions
 from sparring.envs.game import Game
 from sparring.envs.playout import Ply
 
 
-class QTable(Chooser, Learner):
+class QTable(Chooser, TemporalDifference):
     kind = "tabular"
     default_exploration = 0.3
 

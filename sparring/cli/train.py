@@ -9,7 +9,7 @@ from sparring import harness, training
 from sparring.agents.learning import saving
 from sparring.benchmarks.reports.grades import summary_blocks
 from sparring.cli import common, outputs
-from sparring.cli.common import GameName, PlotFile
+from sparring.cli.common import Cluster, GameName, PlotFile, Workers
 from sparring.core import options
 from sparring.core.interrupts import uninterrupted
 from sparring.registry.games import make_game
@@ -27,7 +27,10 @@ def train(
         int | None, typer.Option(help="Fixes every random choice. By default 0.")
     ] = None,
     learner: Annotated[
-        str | None, typer.Option(help="tabular (the default for Race and 4x4) or ntuple.")
+        str | None,
+        typer.Option(
+            help="tabular (the default for Race and 4x4), ntuple, or alphazero:width=192,blocks=3."
+        ),
     ] = None,
     exploration: Annotated[
         float | None, typer.Option(help="The learner's chance of a random move.")
@@ -41,6 +44,12 @@ def train(
             "--out", "Where to save it. By default the resumed file, or a new GAME.npz."
         ),
     ] = None,
+    device: Annotated[
+        str | None,
+        typer.Option(help="For alphazero: cpu, cuda, mps. By default a GPU, if there is one."),
+    ] = None,
+    workers: Workers = 1,
+    cluster: Cluster = None,
     plot: PlotFile = None,
 ) -> None:
     """Train an agent, save it, then benchmark and grade it."""
@@ -52,19 +61,24 @@ def train(
         name for name in opponent or [] if not resume or options.split(name)[0] != str(resume)
     ]
     outputs.check(out, plot=plot, inputs=(game, *others))
-    attempt = outputs.Attempt(
-        lambda: training.train(
-            found,
-            opponent=opponent,
-            games=games,
-            seconds=seconds,
-            seed=seed,
-            learner=learner,
-            exploration=exploration,
-            resume=resume,
-            checkpoint=out,
-        )
-    )
+
+    def run() -> saving.TrainedAgent:
+        with common.pool(workers, cluster) as pool:
+            return training.train(
+                found,
+                opponent=opponent,
+                games=games,
+                seconds=seconds,
+                seed=seed,
+                learner=learner,
+                exploration=exploration,
+                resume=resume,
+                checkpoint=out,
+                device=device,
+                **pool,
+            )
+
+    attempt = outputs.Attempt(run)
     if (trained := attempt.result) is None or not trained.games:
         attempt.finish([], [])
         return

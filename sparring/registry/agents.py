@@ -18,13 +18,22 @@ from sparring.agents.external.model_files import FileNetwork, Scored
 from sparring.agents.external.policies import UserPolicy
 from sparring.agents.external.subclasses import Checked
 from sparring.agents.learning import saving
+from sparring.agents.learning.network import AlphaZeroAgent
+from sparring.agents.tree.search import TreeSearch
+from sparring.agents.tree.searching import Searching
 from sparring.core import files, options
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, one_of, probability
 from sparring.envs.game import Game
 from sparring.registry import built_in
 
-_FILE_OPTIONS = {".npz": [], ".zip": ["normalize"], ".onnx": ["layout"], ".pt2": ["layout"]}
+_SEARCH_OPTIONS = ["layout", "simulations", "method"]
+_FILE_OPTIONS = {
+    ".npz": ["simulations"],
+    ".zip": ["normalize"],
+    ".onnx": _SEARCH_OPTIONS,
+    ".pt2": _SEARCH_OPTIONS,
+}
 _WEIGHTS_ALONE = (".pt", ".pth", ".ckpt", ".safetensors")
 _ENGINE = re.compile(r"\s*(gtp(?::\w+=[^:\s]*(?=:))?):(.*)", re.DOTALL)
 
@@ -45,6 +54,8 @@ def adopt(game: Game, wanted: object) -> Agent:
     if isinstance(wanted, Agent):
         _check_game(wanted, game)
         agent = Checked(game, wanted)
+    elif isinstance(wanted, TreeSearch):
+        agent = Searching(game, wanted)
     elif sb3.is_model(wanted):
         agent = sb3.from_model(game, wanted)
     elif callable(wanted):
@@ -104,10 +115,23 @@ def _from_file(game: Game, path: Path, given: dict[str, Any]) -> Agent:
     suffix = path.suffix.lower()
     options.check(str(path), given, [*_FILE_OPTIONS[suffix], "epsilon"])
     if suffix == ".npz":
-        return saving.load(game, path).agent
+        learner = saving.load(game, path).agent
+        if given and not isinstance(learner, AlphaZeroAgent):
+            raise SparringError(f"only alphazero agents search, and {path} is {learner.kind}")
+        return (
+            learner.searching(**given) if isinstance(learner, AlphaZeroAgent) and given else learner
+        )
     if suffix == ".zip":
         return sb3.load(game, path, files.existing(str(given["normalize"])) if given else None)
-    return Scored(FileNetwork(game, path, given.get("layout")))
+    network = FileNetwork(game, path, given.get("layout"))
+    search = TreeSearch(network, given.get("simulations", 0), method=given.get("method", "gumbel"))
+    if not search.simulations:
+        return Scored(network)
+    if not network.has_value:
+        raise SparringError(
+            f"{path} cannot search: its second output must be a value for each board"
+        )
+    return Searching(game, search)
 
 
 def _from_code(game: Game, name: str, given: dict[str, Any]) -> Imported:

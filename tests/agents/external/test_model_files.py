@@ -99,3 +99,12 @@ def test_what_fits_no_layout_or_two_or_gives_nan_is_refused(tmp_path):
 def test_a_damaged_file_is_one_line(cli, tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     assert f"cannot load {name}" in cli("match", GAME, name, "random", status=2)
+
+
+def test_a_second_output_is_a_value_to_search_with(tmp_path):
+    path = export(tmp_path / "net.onnx", net := Net(), torch.zeros(8, 48), free=())
+    search = sparring.TreeSearch(lambda boards, masks: net(torch.tensor(boards)), 8)
+    assert games_of(f"{path}:simulations=8") == games_of(search) != games_of(path)
+    path = export(tmp_path / "policy.pt2", net.layer, torch.zeros(8, 48))
+    with pytest.raises(sparring.SparringError, match="second output"):
+        games_of(f"{path}:simulations=8")
