@@ -26,6 +26,8 @@ class Agent(ABC):
     identity: Identity | None = None
     needs_history = False
     """Whether `act` must be given each game's actions so far. Only then are they gathered."""
+    is_compiled = False
+    """Whether it spends its time outside the GIL, so that threads will do as its workers."""
     batch_size = 2048
     """How many games to play at once: few enough that a batch takes a second at most."""
     usual_games: int | None = None

@@ -11,6 +11,10 @@ from sparring.envs.histories import Histories, some
 
 
 class Random(Agent):
+    @property
+    def is_compiled(self) -> bool:  # type: ignore[override]
+        return self.rules.is_compiled
+
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         return self.rules.random_actions(positions, keys)
 
@@ -24,6 +28,7 @@ class Epsilon(Agent):
     def __init__(self, agent: Agent, epsilon: float) -> None:
         super().__init__(agent.game)
         self.agent, self.epsilon, self.batch_size = agent, epsilon, agent.batch_size
+        self.is_compiled = agent.is_compiled
         self.needs_history, self.usual_games = agent.needs_history, agent.usual_games
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:

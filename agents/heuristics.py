@@ -28,6 +28,7 @@ class SquareChooser(Agent):
     """Like `Chooser`, with the candidates as bitboards. An empty one is a pass."""
 
     rules: Reversegam
+    is_compiled = True
 
     @abstractmethod
     def candidates(self, positions: Positions) -> Bitboards: ...

@@ -36,7 +36,7 @@ class Notation(ABC):
 
     @abstractmethod
     def read(self, text: str) -> GameRecord:
-        """A transcript, or a set-up position as a game of no moves."""
+        """A transcript, a set-up position, or such a position and then moves."""
 
     @abstractmethod
     def set_up(self, formatted: str) -> Position:
@@ -45,6 +45,10 @@ class Notation(ABC):
     @abstractmethod
     def resembles_position(self, text: str) -> bool:
         """Whether a line of a file is meant as a position, even a damaged one, or is a title."""
+
+    def line(self, record: GameRecord) -> str:
+        """Its set-up position, if it has one, and its legal moves, as `read` accepts them."""
+        return " ".join(filter(None, [record.start, self.transcript(record.legal_actions)]))
 
     def record_of(self, given: object) -> GameRecord:
         """Whatever a user gave as a position: text, a sum, a list of actions or a record."""

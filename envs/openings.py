@@ -1,5 +1,6 @@
 """Where games begin: at the start, after random moves, or at listed positions."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -50,9 +51,21 @@ def at_start(rules: PackedRules, count: int) -> Opened:
 
 
 class Openings(ABC):
+    plies = 0
+    """How many random moves they are."""
+    label: str | list[str] | None = None
+    """How to ask for them again, if they are listed."""
+    count: int | None = None
+    """How many there are, where that is known."""
+
     @abstractmethod
     def draw(self, keys: Keys) -> Opened:
         """An opening for each key, in fresh arrays."""
+
+    def for_pairs(self, seed: int, numbers: Ints) -> Opened:
+        """The openings of these pairs of a match."""
+        # Keys 3n, 3n + 1 and 3n + 2 are pair n's two games and its opening.
+        return self.draw(numbered_keys(seed, 3 * numbers + 2))
 
 
 class RandomOpenings(Openings):
@@ -61,6 +74,7 @@ class RandomOpenings(Openings):
             rules,
             whole_number("opening_moves", opening_moves, 0, _MAX_OPENING),
         )
+        self.count = None if self.plies else 1
         if (
             self.plies
             and (play_randomly(rules, trial_keys(), self.plies)[0][:, OVER] == 0).sum()
@@ -84,8 +98,14 @@ class RandomOpenings(Openings):
 
 
 class ListedOpenings(Openings):
-    def __init__(self, notation: Notation, records: Sequence[GameRecord]) -> None:
+    def __init__(
+        self,
+        notation: Notation,
+        records: Sequence[GameRecord],
+        label: str | list[str] | None = None,
+    ) -> None:
         """The records must be sound and unfinished."""
+        self.records, self.label, self.count = records, label, len(records)
         rules, starts = notation.rules, np.array([record.start for record in records], object)
         moves = np.full((len(records), max(len(record.actions) for record in records)), WAIT)
         positions = rules.start(len(records))
@@ -101,6 +121,15 @@ class ListedOpenings(Openings):
         return self.all.take(
             (uniform(keys, Purpose.OPENING) * len(self.all.moves)).astype(np.int64)
         )
+
+    def for_pairs(self, seed: int, numbers: Ints) -> Opened:
+        """In a shuffled order, so that none comes twice before all have come once."""
+        return self.all.take(_shuffled(seed, len(self.records))[numbers % len(self.records)])
+
+
+@functools.lru_cache(maxsize=4)
+def _shuffled(seed: int, count: int) -> Ints:
+    return numbered_keys(seed, 3 * np.arange(count) + 2).argsort()
 
 
 def play_randomly(rules: PackedRules, keys: Keys, plies: int) -> tuple[Positions, Ints]:

@@ -81,6 +81,16 @@ class Played(NamedTuple):
     forfeits: Flags
     starts: NDArray[Any] | None
 
+    def head(self, count: int) -> "Played":
+        starts = None if self.starts is None else self.starts[:count]
+        return Played(
+            self.moves[:count],
+            self.finals[:count],
+            self.results[:count],
+            self.forfeits[:count],
+            starts,
+        )
+
     def records(
         self, rules: PackedRules, names: tuple[str, str], numbers: Ints
     ) -> Iterator[GameRecord]:

@@ -33,6 +33,8 @@ class PackedRules(ABC):
     action_count: int
     observation_shape: tuple[int, ...]
     max_plies: int
+    is_compiled = False
+    """Whether it, and its solver, spend their time outside the GIL."""
     max_margin = 1
     pass_action: int | None = None
 

@@ -21,7 +21,14 @@ if TYPE_CHECKING:
     from sparring.envs.adapters.sb3 import LearnerVecEnv
 
 _SHARED_KEYWORDS = ("on_illegal", "render_mode", "layout", "dtype")
-_LEARNER_KEYWORDS = ("opponent", "seat", "opening_moves", "dict_keys", *_SHARED_KEYWORDS)
+_LEARNER_KEYWORDS = (
+    "opponent",
+    "seat",
+    "opening_moves",
+    "openings",
+    "dict_keys",
+    *_SHARED_KEYWORDS,
+)
 
 
 def make_aec(game: str | Game, **keywords: Any) -> TwoPlayerEnv:

@@ -145,6 +145,7 @@ class UCT(Agent):
     """Plays the most visited move; of those, the one with the most points."""
 
     rules: Reversegam
+    is_compiled = True
 
     def __init__(self, game: Game, *, simulations: int = 1000) -> None:
         super().__init__(game)

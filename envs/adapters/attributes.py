@@ -24,7 +24,9 @@ class Fixed:
 class LearnerAttributes:
     _episodes: Episodes
     _is_reseeded = False
-    seat, opening_moves, dict_keys, on_illegal, layout, dtype = (Fixed() for _ in range(6))
+    seat, opening_moves, openings, dict_keys, on_illegal, layout, dtype = (
+        Fixed() for _ in range(7)
+    )
 
     def set_opponent(self, opponent: object) -> None:
         """Change the opponent, from its next move on."""

@@ -36,13 +36,13 @@ from sparring.envs.arrays import (
 from sparring.envs.encoding import Encoding
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories, some
+from sparring.envs.opening_sets import BALANCED, make_openings
 from sparring.envs.openings import (
     MAX_DRAWS,
     TRIAL_SURVIVORS,
     ListedOpenings,
     Opened,
     Openings,
-    RandomOpenings,
     trial_keys,
 )
 from sparring.envs.playout import Player
@@ -70,6 +70,7 @@ class Episodes:
         opponent: object = None,
         seat: str | None = None,
         opening_moves: int = 0,
+        openings: object = None,
         dict_keys: tuple[str, str] | None = None,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
@@ -82,9 +83,9 @@ class Episodes:
         self._start = game.rules.start()[0]
         self._find_agent = find_agent
         self.seat = None if seat is None else one_of("seat", seat, SEATS)
-        self._openings = RandomOpenings(game.rules, opening_moves)
+        self._openings = make_openings(game, opening_moves, openings)
         self.opening_moves = self._openings.plies
-        self._has_openings = self.opening_moves > 0
+        self._has_openings = self.opening_moves > 0 or openings is not None
         self.dict_keys = None if dict_keys is None else _two_names(dict_keys)
         self.opponents: list[Player] = []
         self.set_opponent(game.spec.default_opponent if opponent is None else opponent)
@@ -125,6 +126,7 @@ class Episodes:
             "seat": self.seat,
             "opening_moves": self.opening_moves,
             "dict_keys": self.dict_keys,
+            "openings": self._plain_openings(),
         }
         return {
             "game": self.game,
@@ -141,6 +143,12 @@ class Episodes:
                 "from_start": state.log.from_start,
             },
         }
+
+    def _plain_openings(self) -> object:
+        """A file's lines, since the file may be gone when a pickle is opened."""
+        if not isinstance(self._openings, ListedOpenings) or self._openings.label == BALANCED:
+            return self._openings.label
+        return list(map(self.game.notation.line, self._openings.records))
 
     def resume(self, snapshot: dict[str, Any]) -> EnvState | None:
         self.referee.warned = snapshot["warned"]

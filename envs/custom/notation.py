@@ -13,7 +13,7 @@ from sparring.envs.custom.rules import CustomRules
 from sparring.envs.notation import Notation
 from sparring.envs.records.record import GameRecord
 
-_SET_UP = re.compile(r"\[((?:[ ,]*-?[0-9]{1,18}\b)*) ?\] ?([01])")
+_SET_UP = re.compile(r"\[((?:[ ,]*-?[0-9]{1,18}\b)*) ?\] ?([01])\b")
 
 
 class CustomNotation(Notation):
@@ -53,11 +53,12 @@ class CustomNotation(Notation):
         return " ".join(map(self.action_name, actions))
 
     def read(self, text: str) -> GameRecord:
-        text = lines.tidy(text)
+        text, start = lines.tidy(text), None
         if text.startswith("["):
-            return self.record([], self.format(self.set_up(text)))
+            end = set_up.end() if (set_up := _SET_UP.match(text)) else len(text)
+            text, start = text[end:], self.format(self.set_up(text[:end]))
         moves = map(self.read_action, lines.words(text.removesuffix(lines.FORFEIT)))
-        return self.record(moves, forfeit=text.endswith(lines.FORFEIT))
+        return self.record(moves, start, forfeit=text.endswith(lines.FORFEIT))
 
     def set_up(self, formatted: str) -> Position:
         found, board = _SET_UP.fullmatch(formatted), self.rules.board

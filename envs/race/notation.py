@@ -1,4 +1,7 @@
-"""Race as people write it: one number is a sum, and several are moves, as in `2 1 2`."""
+"""Race as people write it: one number is a sum, and several are moves, as in `2 1 2`.
+
+Moves from a sum are `[17] 1 2`.
+"""
 
 import re
 from collections.abc import Sequence
@@ -13,6 +16,7 @@ from sparring.envs.notation import Notation
 from sparring.envs.race.rules import SUM, Race
 from sparring.envs.records.record import GameRecord
 
+_SET_UP = re.compile(r"\[(\d+)\]")
 _MOVE_NUMBER = re.compile(r"\d+[.):](?!\d)")
 
 
@@ -35,15 +39,22 @@ class RaceNotation(Notation):
         moves = " ".join(map(self.action_name, actions))
         return f"+{moves}" if len(actions) == 1 else moves  # A bare number would be a sum.
 
+    def line(self, record: GameRecord) -> str:
+        if record.start is None or not record.actions:
+            return super().line(record)
+        return f"[{record.start}] {self.transcript(record.legal_actions)}".rstrip()
+
     def read(self, text: str) -> GameRecord:
-        text = lines.tidy(text)
+        text, start = lines.tidy(text), None
+        if set_up := _SET_UP.match(text):
+            text, start = f"+{text[set_up.end() :]}", set_up[1]
         if is_signed := text.startswith("+"):  # Then a last `+2` is a move too, not a score.
             text = text.replace("+", " ")
         written, forfeit = lines.split_ending(text)
         words = lines.words(_MOVE_NUMBER.sub(" ", written))
         if len(words) == 1 and not (forfeit or is_signed):
             return self.record([], words[0])
-        return self.record(map(self.read_action, words), forfeit=forfeit)
+        return self.record(map(self.read_action, words), start, forfeit=forfeit)
 
     def set_up(self, formatted: str) -> Position:
         if not re.fullmatch("[0-9]{1,9}", formatted) or int(formatted) > self.rules.goal:

@@ -24,6 +24,8 @@ MAX_BYTES = 256 << 20
 _HEADER = re.compile(
     r"#\s*sparring transcripts\W+format\s+(\d{1,9})\W+game\s+(\S*\w)", re.IGNORECASE
 )
+_NAME = re.compile(r"""(?<=[\s,;|"])(?!pass\b|black\b|white\b|[xobw]+\b)[^\W\d_]{2,}\b""")
+_SQUARE = re.compile(r"[a-h][1-8]")
 _TITLES_SHOWN = 10
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -39,13 +41,20 @@ class PositionFile(Generic[Kept]):
     skipped: tuple[str, ...]  # What was passed over, in words.
 
 
-def read(game: Game, path: Path, keep: Callable[[GameRecord], Kept]) -> PositionFile[Kept]:
-    """Read a whole file. `keep` takes what is wanted from each line's game, or refuses it."""
+def read(
+    game: Game, path: Path, keep: Callable[[GameRecord], Kept], named: bool = False
+) -> PositionFile[Kept]:
+    """Read a whole file. `keep` takes what is wanted from each line's game, or refuses it.
+
+    If lines may be `named`, words after the moves are passed over.
+    """
     kept, titles, blanks, comments = [], [], 0, 0
     for number, text in _numbered_lines(path):
         try:
             if lines.split_ending(lines.tidy(text))[1] or game.notation.resembles_position(text):
-                kept.append((number, keep(_read_line(game, text))))
+                kept.append(
+                    (number, keep(_read_line(game, _without_name(game, text) if named else text)))
+                )
             elif lines.tidy(text):
                 titles.append(f"line {number} as a title: {brief(text.strip())}")
             elif lines.COMMENT.search(text):
@@ -80,15 +89,29 @@ def line_for(game: Game, played: GameRecord) -> str:
         comment += (
             ", resigned" if last == RESIGN else f", illegal move {game.notation.action_name(last)}"
         )
-    line = " ".join(
-        filter(None, [game.notation.transcript(played.legal_actions), ending, "#", comment])
-    )
+    line = " ".join(filter(None, [game.notation.line(played), ending, "#", comment]))
     if len(line) > lines.LONGEST_LINE:
         raise SparringError(
             f"game {played.number} is too long to record: "
             f"a line holds {lines.LONGEST_LINE:,} characters"
         )
     return line + "\n"
+
+
+def _without_name(game: Game, text: str) -> str:
+    """A name begins with a word of letters, and holds no square: that would be a damaged line."""
+    for name in _NAME.finditer(tidied := lines.tidy(text)):
+        if not _SQUARE.search(tidied, name.start()) and not _reads(game, tidied[: name.end()]):
+            return tidied[: name.start()]
+    return text
+
+
+def _reads(game: Game, text: str) -> bool:
+    try:
+        game.notation.read(text)
+    except PositionError:
+        return False
+    return True
 
 
 def _read_line(game: Game, text: str) -> GameRecord:

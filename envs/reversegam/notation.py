@@ -75,14 +75,17 @@ class ReversegamNotation(Notation):
         return "".join(self.action_name(a) for a in actions if a != self.rules.pass_action)
 
     def read(self, text: str) -> GameRecord:
-        text = lines.tidy(text)
+        text, start = lines.tidy(text), None
         if _is_diagram(text):
-            return self.record([], self.format(self.set_up(text)))
+            marks, text = _read_marks(text, self.rules.cells)
+            start = self.format(self.set_up(marks))
         written, forfeit = lines.split_ending(text)
-        return self.record(self._moves(written), forfeit=forfeit, infer_passes=True)
+        return self.record(self._moves(written), start, forfeit=forfeit, infer_passes=True)
 
     def set_up(self, formatted: str) -> Position:
-        marks = _read_marks(formatted.lower(), self.rules.cells)
+        marks, rest = _read_marks(formatted.lower(), self.rules.cells)
+        if rest:
+            raise PositionError(f"cannot read {brief(rest)} after the side to move")
         player = int(marks[-1] in _WHITE)
         discs = self.rules.pack(
             np.array([[m in side for m in marks[:-1]] for side in (_BLACK, _WHITE)])
@@ -113,8 +116,8 @@ def _is_diagram(text: str) -> bool:
     return len(start) >= 4 and len(re.findall(_CELL, start)) >= 0.75 * len(start)
 
 
-def _read_marks(text: str, cells: int) -> str:
-    """A mark for each cell, then one for the side to move."""
+def _read_marks(text: str, cells: int) -> tuple[str, str]:
+    """A mark for each cell and one for the side to move; and what follows, unless only scores."""
     head = text.partition(";")[0].strip()
     head = head.replace("black", "x").replace("white", "o")
     marks, end = "", 0
@@ -130,6 +133,5 @@ def _read_marks(text: str, cells: int) -> str:
         )
     if marks[-1] in _EMPTY:
         raise PositionError(f"the side to move must be X or O, not {marks[-1]!r}")
-    if not _DIAGRAM_TAIL.fullmatch(lines.split_ending(f"x{head[end:]}")[0], 1):
-        raise PositionError(f"cannot read {brief(head[end:].strip())} after the side to move")
-    return marks
+    only_scores = _DIAGRAM_TAIL.fullmatch(lines.split_ending(f"x{head[end:]}")[0], 1)
+    return marks, "" if only_scores and not head.endswith(lines.FORFEIT) else head[end:].strip()

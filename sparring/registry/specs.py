@@ -36,6 +36,8 @@ _REVERSEGAM = GameSpec(
     baselines=(*_BOOK, "weighted"),
     stronger=(_MCTS, *(f"search:depth={depth}" for depth in (1, 2, 4, 6)), "expert"),
     ladder_opening=6,
+    balanced="sparring.envs.reversegam:balanced.txt",
+    learner="ntuple",
     unit="discs",
     max_empties=36,
 )
@@ -48,6 +50,7 @@ def _board(rows: int, columns: int, **changes: Any) -> GameSpec:
         gymnasium_name=f"Reversegam{rows}x{columns}",
         fixed={"rows": rows, "columns": columns},
         baselines=_BOOK,
+        balanced=None,
         **changes,
     )
 

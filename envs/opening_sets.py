@@ -1,0 +1,69 @@
+"""The openings that a user asks for: random moves, a list, a file, or the shipped balanced set."""
+
+import functools
+import os
+from importlib import resources
+
+import numpy as np
+
+from sparring.core.errors import PositionError, SparringError
+from sparring.core.validation import brief, file_path, whole_number
+from sparring.envs.game import Game
+from sparring.envs.openings import ListedOpenings, Openings, RandomOpenings
+from sparring.envs.records import transcripts
+from sparring.envs.records.record import GameRecord
+
+BALANCED = "balanced"
+MOST_LISTED = 1_000_000
+
+
+def make_openings(
+    game: Game, opening_moves: object, openings: object, usual_moves: int = 0
+) -> Openings:
+    if openings is None:
+        return RandomOpenings(game.rules, usual_moves if opening_moves is None else opening_moves)
+    if opening_moves is not None and whole_number("opening_moves", opening_moves, 0):
+        raise SparringError("give openings or opening_moves, not both")
+    if isinstance(openings, str) and openings == BALANCED:
+        if game.spec.balanced is None:
+            raise SparringError(
+                f"{game.name} has no balanced openings: use random moves, or a file"
+            )
+        return _shipped(game, game.spec.balanced)
+    if isinstance(openings, str | os.PathLike):
+        path = file_path("openings", openings)
+        file = transcripts.read(game, path, _unfinished, named=True)
+        return ListedOpenings(game.notation, [record for _, record in file.lines], str(path))
+    listed = openings.tolist() if isinstance(openings, np.ndarray) else openings
+    if not isinstance(listed, list | tuple | range) or not 0 < len(listed) <= MOST_LISTED:
+        raise SparringError(
+            f'openings are "balanced", a file, or a list of 1 to {MOST_LISTED:,} positions, '
+            f"not {brief(openings)}"
+        )
+    records = []
+    for number, each in enumerate(listed):
+        try:
+            records.append(_unfinished(game.notation.record_of(each)))
+        except SparringError as error:
+            raise PositionError(f"openings[{number}]: {error}") from None
+    return ListedOpenings(game.notation, records, list(map(game.notation.line, records)))
+
+
+def _unfinished(record: GameRecord) -> GameRecord:
+    if record.finished:
+        raise PositionError("a game cannot begin where it is already over")
+    return record
+
+
+@functools.cache
+def _shipped(game: Game, resource: str) -> ListedOpenings:
+    """A line is moves with spaces between. A test checks them, so they are not replayed here."""
+    package, _, name = resource.partition(":")
+    lines = (resources.files(package) / name).read_text("ascii").splitlines()
+    actions = {game.notation.action_name(action): action for action in range(game.action_count)}
+    records = [
+        GameRecord(actions=tuple(actions[move] for move in line.split()), finished=False)
+        for line in lines
+        if not line.startswith("#")
+    ]
+    return ListedOpenings(game.notation, records, BALANCED)

@@ -1,0 +1,147 @@
+import collections
+import copy
+import io
+import sys
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+
+import sparring
+from helpers import sample_actions
+from memory import remembering
+from sparring.agents.search import balancing
+from sparring.agents.search.evaluation import DISC
+from sparring.agents.search.searcher import Searcher
+from sparring.envs.opening_sets import make_openings
+
+GAME = sparring.make_game("reversegam")
+LINES = ["f5", "f5d6", "f5f6e6"]
+SET_UP = GAME.format(GAME.parse("d3c3b3"))[0]
+
+
+def games_of(openings, games=12, agents=("random", "worst"), **keywords):
+    played = []
+    sparring.match(GAME, *agents, games=games, openings=openings, on_game=played.append, **keywords)
+    return played
+
+
+def test_each_opening_comes_once_with_each_colour_before_any_comes_again():
+    lines = ["f5", "d3c3", [44, 45, 37], SET_UP]
+    played = games_of(lines, 16)
+    assert played == games_of(lines, 16, batch_size=3, workers=2)
+    firsts = [each.start or each.actions[0] for each in played]
+    assert firsts[::2] == firsts[1::2]
+    assert collections.Counter(firsts[:8]) == {37: 2, 19: 2, 44: 2, SET_UP: 2}
+    for each in played:
+        again = GAME.notation.read(GAME.notation.line(each))
+        assert (again.actions, again.winner, again.discs) == (each.actions, each.winner, each.discs)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2\nF5d6C3    First line\nF5f6E6    Second line\n",
+        "f5d6c3 Parallel\nf5 f6 e6\tPerpendicular, again\n",
+        'moves,name\nf5d6c3,Tiger\n"f5f6e6","Rose"\n',
+    ],
+)
+def test_a_file_may_count_and_name_its_lines(tmp_path, text):
+    (tmp_path / "lines.txt").write_text(text)
+    assert games_of(tmp_path / "lines.txt") == games_of(["f5d6c3", "f5f6e6"])
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({"openings": ["f5", "f5f5"]}, r"openings\[1\]: move 2"),
+        ({"openings": ["e6f4e3f6g5d6e7f5c5"]}, "already over"),
+        ({"openings": []}, "list of 1 to"),
+        ({"openings": "balanced", "opening_moves": 2}, "not both"),
+        ({"openings": "damaged.txt"}, "line 1: move 3"),
+        ({"openings": "balanced", "game": "reversegam-6x6"}, "no balanced"),
+    ],
+)
+def test_bad_openings_are_refused(keywords, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("damaged.txt").write_text("f5 d6 zz c4")
+    with pytest.raises(sparring.SparringError, match=cause):
+        sparring.bench(**{"game": GAME} | keywords)
+
+
+def test_going_round_a_list_again_is_no_new_evidence():
+    lines = [record.actions for record in make_openings(GAME, 0, "balanced").records[:100]]
+    once, often = (
+        sparring.match(
+            GAME,
+            "helpers:first_legal_batched",
+            "helpers:first_legal_batched",
+            games=n,
+            openings=lines,
+        )
+        for n in (200, 2000)
+    )
+    assert often.repetitive
+    assert np.ptp(often.score_interval) >= np.ptp(once.score_interval)
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.parametrize("opponent", ["self", remembering(GAME)])
+def test_every_autoreset_draws_an_opening(mode, opponent):
+    keywords = {"openings": LINES, "opponent": opponent, "seat": "second", "autoreset_mode": mode}
+    envs, rng = (
+        gymnasium.make_vec("sparring/Reversegam-v0", 16, **keywords),
+        np.random.default_rng(0),
+    )
+    envs.reset(seed=0)
+    envs, discs = copy.deepcopy(envs), []
+    for _ in range(64):
+        discs += envs.step(sample_actions(envs.action_masks(), rng))[0].sum(axis=(1, 2, 3)).tolist()
+    assert min(discs) == 5
+    starts = envs.reset()[0].sum(axis=(1, 2, 3))
+    assert set(starts) == ({5, 6, 7} if opponent == "self" else {5, 7})
+
+
+def test_the_balanced_set_is_sound_distinct_and_even():
+    opened = make_openings(GAME, 0, "balanced").all
+    assert (
+        GAME.parse(opened.moves[::40]).observation.tobytes()
+        == GAME.rules.observe(opened.positions[::40].copy()).observations.tobytes()
+    )
+    assert not opened.positions[:, 1].any()  # An illegal move would have ended the game.
+    assert len(set(balancing.canonical(opened.positions))) == len(opened.moves) == 4096
+    values = Searcher(GAME.rules, 1).look_ahead(opened.positions[::200].copy(), 9)[0]
+    assert abs(values).max() <= 2 * DISC
+
+
+def test_the_rebuild_finds_even_openings():
+    values = Searcher(GAME.rules, 1).look_ahead(
+        GAME.rules.observe(
+            np.array([GAME.notation.parse(moves) for moves in balancing.find(3)])
+        ).positions,
+        9,
+    )[0]
+    assert (len(values), abs(values).max() <= 2 * DISC) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("game", "position", "move"),
+    [
+        ("reversegam-4x4", "-X---XX--XO----- O", "a1"),
+        ("reversegam-4x4", "b1", "a1"),
+        ("race-to-21", "16", "2"),
+    ],
+)
+def test_watch_and_play_begin_at_a_position_and_record_it(cli, monkeypatch, game, position, move):
+    watched = cli("watch", game, "optimal", "optimal", "--position", position, "--record", "w.txt")
+    solution = sparring.solve(game, position)
+    assert watched.startswith(solution.board)
+    (end,) = sparring.solve_file(game, "w.txt").solutions.values()
+    assert end.value == solution.value * (1 if end.mover == solution.mover else -1)
+
+    monkeypatch.setattr(sys, "stdin", io.StringIO(f"undo\n{move}\n"))
+    shown = cli("play", game, "--position", position, "--record", "p.txt")
+    assert "nothing to undo" in shown
+    assert f"you ({solution.mover}): {move}" in shown
+    assert len(sparring.solve_file(game, "p.txt").solutions) == 1
