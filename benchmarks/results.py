@@ -66,6 +66,7 @@ class MatchResult(Result, Record):
     games_planned: int
     partial: bool
     resignations: tuple[int, int] = (0, 0)  # They count among the forfeits.
+    openings: str | list[str] | None = None  # "balanced", a file or a list; None for random moves.
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,38 @@ class BenchResult(Result):
     matches: tuple[MatchResult, ...]
     ratings: tuple[Rating, ...]  # Strongest first; empty without `ladder`.
     settings: dict[str, Any]  # The arguments that repeat the run.
+    partial: bool
+
+
+@dataclass(frozen=True, repr=False)
+class TournamentResult(Result):
+    game: str
+    agents: tuple[str, ...]  # In the order given.
+    matches: tuple[MatchResult, ...]
+    ratings: tuple[Rating, ...]  # Strongest first.
+    cycles: tuple[tuple[str, ...], ...]  # Each beats the next, and the last beats the first.
+    settings: dict[str, Any]
+    partial: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Result):
+    """A sequential test of `new` against `old`."""
+
+    game: str
+    new: str
+    old: str
+    verdict: str  # "stronger", "not stronger" or "undecided".
+    games: int
+    elo: float
+    elo_interval: Interval
+    llr: float  # The log-likelihood ratio of the upper Elo bound to the lower.
+    llr_bounds: tuple[float, float]
+    pentanomial: tuple[int, ...]  # How many pairs gave `new` 0, 0.5, 1, 1.5 and 2 points.
+    out_of_openings: bool  # It stopped because the players were replaying their games.
+    course: tuple[tuple[int, float], ...]  # Games, and the ratio then.
+    match: MatchResult
+    settings: dict[str, Any]
     partial: bool
 
 

@@ -22,13 +22,30 @@ if TYPE_CHECKING:
     from sparring.agents.learning.saving import TrainedAgent
     from sparring.agents.race import is_winning_sum
     from sparring.agents.tree.search import SearchResult, TreeSearch
-    from sparring.benchmarks.results import BenchResult, Grade, MatchResult, Solution, SolvedFile
+    from sparring.benchmarks.results import (
+        BenchResult,
+        Comparison,
+        Grade,
+        MatchResult,
+        Solution,
+        SolvedFile,
+        TournamentResult,
+    )
     from sparring.environments import make_aec, make_sb3_vec
     from sparring.envs.custom.interface import Rules
     from sparring.envs.game import Game
     from sparring.envs.records.record import GameRecord
     from sparring.envs.state import State
-    from sparring.harness import bench, grade, make_policy, match, solve, solve_file
+    from sparring.harness import (
+        bench,
+        compare,
+        grade,
+        make_policy,
+        match,
+        solve,
+        solve_file,
+        tournament,
+    )
     from sparring.registry.games import check_game, make_game, register_game
     from sparring.training import train
 else:
@@ -37,13 +54,15 @@ else:
         "agents.external.policies": "batched",
         "agents.learning.saving": "TrainedAgent",
         "agents.race": "is_winning_sum",
-        "benchmarks.results": "BenchResult Grade MatchResult Solution SolvedFile",
+        "benchmarks.results": (
+            "BenchResult Comparison Grade MatchResult Solution SolvedFile TournamentResult"
+        ),
         "environments": "make_aec make_sb3_vec",
         "envs.custom.interface": "Rules",
         "envs.game": "Game",
         "envs.records.record": "GameRecord",
         "envs.state": "State",
-        "harness": "bench grade make_policy match solve solve_file",
+        "harness": "compare tournament bench grade make_policy match solve solve_file",
         "registry.games": "check_game make_game register_game",
         "agents.tree.search": "SearchResult TreeSearch",
         "training": "train",
@@ -64,6 +83,7 @@ else:
 __version__ = "0.1.0"
 __all__ = [
     "BenchResult",
+    "Comparison",
     "Game",
     "GameRecord",
     "Grade",
@@ -79,11 +99,13 @@ __all__ = [
     "SparringError",
     "State",
     "TimeLimitError",
+    "TournamentResult",
     "TrainedAgent",
     "TreeSearch",
     "batched",
     "bench",
     "check_game",
+    "compare",
     "grade",
     "is_winning_sum",
     "make_aec",
@@ -94,6 +116,7 @@ __all__ = [
     "register_game",
     "solve",
     "solve_file",
+    "tournament",
     "train",
 ]
 

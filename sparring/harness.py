@@ -9,31 +9,44 @@ holds the finished part as `partial`.
 """
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-
-import numpy as np
+from functools import partial
 
 from sparring import pickling  # noqa: F401  # Sets how bots pickle.
 from sparring.agents.bot import Bot
 from sparring.agents.solver import DEFAULT_MEMORY_MB
 from sparring.benchmarks.grading import grade as grading
 from sparring.benchmarks.matches import bench as benchmarking
+from sparring.benchmarks.matches import compare as comparing
+from sparring.benchmarks.matches import tournament as round_robin
 from sparring.benchmarks.matches.playing import Match, play_matches
-from sparring.benchmarks.matches.tally import Tally
-from sparring.benchmarks.results import BenchResult, Grade, MatchResult, Solution, SolvedFile
+from sparring.benchmarks.matches.sprt import SPRT
+from sparring.benchmarks.results import (
+    BenchResult,
+    Comparison,
+    Grade,
+    MatchResult,
+    Solution,
+    SolvedFile,
+    TournamentResult,
+)
 from sparring.benchmarks.solving.positions import SolveOptions
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import keeping
 from sparring.core.validation import brief, file_path, flag
 from sparring.envs.game import Game, only_position
+from sparring.envs.opening_sets import make_openings
 from sparring.envs.records.record import GameRecord
 from sparring.envs.state import State
 from sparring.registry.agents import find_agent
 from sparring.registry.built_in import baselines
 from sparring.registry.built_in import ladder as ladder_of
 from sparring.registry.games import make_game
+from sparring.registry.lineups import find_agents
+
+_MOST_IN_TOURNAMENT = 100
 
 
 def make_policy(game: str | Game, agent: object, *, seed: int = 0) -> Bot:
@@ -49,6 +62,7 @@ def match(
     games: int | None = None,
     seed: int = 0,
     opening_moves: int = 0,
+    openings: object = None,
     batch_size: int | None = None,
     on_game: Callable[[GameRecord], object] | None = None,
     workers: int = 1,
@@ -58,14 +72,17 @@ def match(
     """Play pairs of games with the seats swapped, and return `agent`'s record.
 
     `games` is 2,000 by default, or as few as 100 for agents that search deeply. Both games of a
-    pair start with the same `opening_moves` random moves. `on_game` sees every game, in order.
+    pair start with the same `opening_moves` random moves, or the same one of `openings`:
+    "balanced", a file or a list of positions. `on_game` sees every game, in order.
     """
     found, pool = make_game(game), Workers(workers, executor, progress)
     if on_game is not None and not callable(on_game):
         raise SparringError(f"on_game must be a function, not {brief(on_game)}")
     players = find_agent(found, agent), find_agent(found, opponent)
-    plan = Match.plan(*players, games, seed, opening_moves, batch_size)
-    tally = Tally()
+    plan = Match.plan(
+        *players, games, seed, make_openings(found, opening_moves, openings), batch_size
+    )
+    tally = plan.tally()
     with keeping(lambda: plan.result(tally) if tally.games else None):
         play_matches([plan], [tally], pool, on_game)
     return plan.result(tally)
@@ -80,6 +97,7 @@ def bench(
     games: int | None = None,
     seed: int = 0,
     opening_moves: int | None = None,
+    openings: object = None,
     batch_size: int | None = None,
     workers: int = 1,
     executor: Executor | None = None,
@@ -88,23 +106,73 @@ def bench(
     """Match each of `agents` with each opponent; with no agents, the opponents with one another.
 
     The opponents are the quick baselines by default. `ladder` adds the strong agents, opens the
-    games at random and fits Elo ratings.
+    games at random and fits Elo ratings. A dict of agents gives them their names.
     """
     found, pool = make_game(game), Workers(workers, executor, progress)
     ladder = flag("ladder", ladder)
     usual = ladder_of(found) if ladder else baselines(found)
-    if opening_moves is None:
-        opening_moves = found.spec.ladder_opening if ladder else 0
-    return benchmarking.run(
-        [find_agent(found, each) for each in listed(agents)],
-        [find_agent(found, each) for each in listed(opponents) or usual],
-        pool,
-        ladder=ladder,
-        games=games,
-        seed=seed,
-        opening_moves=opening_moves,
-        batch_size=batch_size,
-    )
+    opened = make_openings(found, opening_moves, openings, found.spec.ladder_opening * ladder)
+    plan = partial(Match.plan, games=games, seed=seed, openings=opened, batch_size=batch_size)
+    players = find_agents(found, agents), find_agents(found, opponents) or find_agents(found, usual)
+    return benchmarking.run(*players, plan, pool, ladder=ladder, games=games)
+
+
+def compare(
+    game: str | Game,
+    new: object,
+    old: object,
+    *,
+    elo: tuple[float, float] = (0, 20),
+    alpha: float = 0.05,
+    beta: float = 0.05,
+    games: int = comparing.USUAL_CAP,
+    seed: int = 0,
+    opening_moves: int | None = None,
+    openings: object = None,
+    batch_size: int | None = None,
+    workers: int = 1,
+    executor: Executor | None = None,
+    progress: bool = True,
+) -> Comparison:
+    """Play pairs of games until it is clear whether `new` is stronger than `old`, or up to `games`.
+
+    If `new` is `elo[0]` stronger, the verdict is "stronger" with chance `alpha` at most. If it is
+    `elo[1]` stronger, it is "not stronger" with chance `beta` at most. Games open at random.
+    """
+    found, pool = make_game(game), Workers(workers, executor, progress)
+    sprt, players = SPRT(elo, alpha, beta), (find_agent(found, new), find_agent(found, old))
+    opened = make_openings(found, opening_moves, openings, found.spec.ladder_opening)
+    cap = comparing.USUAL_CAP if games is None else games
+    return comparing.run(Match.plan(*players, cap, seed, opened, batch_size), sprt, pool)
+
+
+def tournament(
+    game: str | Game,
+    agents: object,
+    *,
+    ladder: bool = False,
+    games: int | None = None,
+    seed: int = 0,
+    opening_moves: int | None = None,
+    openings: object = None,
+    batch_size: int | None = None,
+    workers: int = 1,
+    executor: Executor | None = None,
+    progress: bool = True,
+) -> TournamentResult:
+    """A round robin of a list of agents, a dict that names them, or files such as "ckpt/*.npz".
+
+    The first agent is rated 0. With `ladder` they also meet its agents, and `random` is 0.
+    Games open at random.
+    """
+    found, pool = make_game(game), Workers(workers, executor, progress)
+    players = find_agents(found, agents, _MOST_IN_TOURNAMENT, in_order=True)
+    if len(players) < 2:
+        raise SparringError("a tournament needs two agents or more")
+    opened = make_openings(found, opening_moves, openings, found.spec.ladder_opening)
+    plan = partial(Match.plan, games=games, seed=seed, openings=opened, batch_size=batch_size)
+    rungs = find_agents(found, ladder_of(found)) if flag("ladder", ladder) else []
+    return round_robin.run(players, rungs, plan, pool, games)
 
 
 def solve(
@@ -182,15 +250,3 @@ def grade(
         time_limit=time_limit,
         seed=seed,
     )
-
-
-def listed(agents: object) -> list[object]:
-    """One agent or several, as a list."""
-    if (
-        isinstance(agents, Iterable)
-        and np.iterable(agents)
-        and not isinstance(agents, str)
-        and not callable(agents)
-    ):
-        return list(agents)
-    return [] if agents is None else [agents]

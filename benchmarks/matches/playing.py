@@ -1,8 +1,10 @@
 """Playing matches: pairs of games with the seats swapped, a chunk of pairs at a time."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from sparring.agents.basic import Random
 from sparring.benchmarks.matches.tally import Tally
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.results import MatchResult
-from sparring.benchmarks.workers.pool import Workers
+from sparring.benchmarks.workers.pool import Run, Workers
 from sparring.benchmarks.workers.tasks import Portable
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
@@ -19,7 +21,7 @@ from sparring.core.keys import numbered_keys
 from sparring.core.validation import whole_number
 from sparring.envs.arrays import Ints
 from sparring.envs.game import Game
-from sparring.envs.openings import Opened, RandomOpenings
+from sparring.envs.openings import Opened, Openings, RandomOpenings
 from sparring.envs.playout import Played, play_games
 from sparring.envs.records.record import GameRecord
 
@@ -35,7 +37,7 @@ class Match:
     opponent: Agent
     games: int
     seed: int
-    openings: RandomOpenings
+    openings: Openings
     pairs_in_chunk: int
 
     @staticmethod
@@ -44,7 +46,7 @@ class Match:
         opponent: Agent,
         games: int | None,
         seed: int,
-        opening_moves: int,
+        openings: Openings,
         batch_size: int | None = None,
     ) -> "Match":
         """Check the settings. With no count, agents that think for long play fewer games."""
@@ -70,7 +72,7 @@ class Match:
             opponent,
             games,
             whole_number("seed", seed, 0),
-            RandomOpenings(agent.rules, opening_moves),
+            openings,
             min(batch, _MOVES_IN_CHUNK // agent.rules.max_plies),
         )
 
@@ -80,22 +82,32 @@ class Match:
             pairs[first : first + self.pairs_in_chunk] for first in pairs[:: self.pairs_in_chunk]
         )
 
-    def play(self, pairs: range, keep_games: bool = False) -> tuple[Tally, list[GameRecord]]:
+    def settings(self) -> dict[str, Any]:
+        """The arguments that repeat it."""
+        listed = {"openings": self.openings.label} if self.openings.label else {}
+        return {
+            "games": self.games,
+            "seed": self.seed,
+            "opening_moves": self.openings.plies,
+        } | listed
+
+    def tally(self) -> Tally:
+        return Tally(self.openings.count if self.openings.label else None)
+
+    def play(self, pairs: range) -> tuple[Played, Played]:
+        """The agent's games as the first player, and as the second."""
         numbers = np.arange(pairs.start, pairs.stop)
-        opened = self._openings(numbers)
-        seats = [self._play_seat(seat, numbers, opened) for seat in (0, 1)]
-        records = [self._records(seat, seats[seat], numbers) for seat in (0, 1) if keep_games]
-        in_order = [record for pair in zip(*records, strict=True) for record in pair]
-        return Tally.of(self.game.rules, *seats), in_order
+        opened = self.openings.for_pairs(self.seed, numbers)
+        return self._play_seat(0, numbers, opened), self._play_seat(1, numbers, opened)
+
+    def records(self, pairs: range, seats: tuple[Played, Played]) -> list[GameRecord]:
+        each = (self._records(seat, seats[seat], np.array(pairs)) for seat in (0, 1))
+        return [record for pair in zip(*each, strict=True) for record in pair]
 
     def first_game(self) -> GameRecord:
         numbers = np.arange(1)
-        return next(self._records(0, self._play_seat(0, numbers, self._openings(numbers)), numbers))
-
-    def _openings(self, numbers: Ints) -> Opened:
-        # Keys 3n, 3n + 1 and 3n + 2 are pair n's two games and its opening.
-        keys = numbered_keys(self.seed, 3 * numbers + 2)
-        return self.openings.draw(keys)
+        played = self._play_seat(0, numbers, self.openings.for_pairs(self.seed, numbers))
+        return next(self._records(0, played, numbers))
 
     def _seated(self, seat: int) -> tuple[Agent, Agent]:
         return (self.opponent, self.agent) if seat else (self.agent, self.opponent)
@@ -124,9 +136,31 @@ class Match:
             repetitive=tally.repetitive,
             seed=self.seed,
             opening_moves=self.openings.plies,
+            openings=self.openings.label,
             games_planned=self.games,
             partial=tally.games < self.games,
         )
+
+
+@contextlib.contextmanager
+def playing(matches: Sequence[Match], workers: Workers) -> Iterator[Run]:
+    """Workers that are ready for these matches. Afterwards any engines are ended."""
+    agents = {
+        id(each): each for match in matches for each in (match.agent, match.opponent)
+    }.values()
+
+    def warm_up() -> None:
+        for agent in agents:
+            with closing(agent):
+                Match.plan(agent, Random(agent.game), 2, 0, RandomOpenings(agent.rules, 0)).play(
+                    range(1)
+                )
+
+    with (
+        closing(*agents),
+        workers.started(warm_up, threads=all(a.is_compiled for a in agents)) as run,
+    ):
+        yield run
 
 
 def play_matches(
@@ -142,21 +176,10 @@ def play_matches(
         for pairs in job.job.chunks()
     )
 
-    agents = {id(each): each for match in matches for each in (match.agent, match.opponent)}
-
-    def warm_up() -> None:
-        for agent in agents.values():
-            with closing(agent):
-                Match.plan(agent, Random(agent.game), 2, 0, 0).play(range(1))
-
     # Chunks take roughly equal time, whoever plays.
     total, done = sum(-(-match.games // (2 * match.pairs_in_chunk)) for match in matches), 0
-    with (
-        closing(*agents.values()),
-        progress_bar(workers.progress) as update,
-        workers.run(chunks, warm_up) as results,
-    ):
-        for number, tally, played in results:
+    with progress_bar(workers.progress) as update, playing(matches, workers) as run:
+        for number, tally, played in run(chunks):
             with uninterrupted():
                 tallies[number].add(tally)
                 for game in played:
@@ -169,4 +192,6 @@ def play_matches(
 def _play_chunk(
     number: int, match: Portable[Match], pairs: range, keep_games: bool
 ) -> tuple[int, Tally, list[GameRecord]]:
-    return number, *match.job.play(pairs, keep_games)
+    tally, seats = match.job.tally(), match.job.play(pairs)
+    tally.count(match.job.game.rules, *seats)
+    return number, tally, match.job.records(pairs, seats) if keep_games else []

@@ -17,6 +17,8 @@ _POINTS, _WON = np.array([0, 0.5, 1]), np.array([0.0, 0, 1])  # For a loss, a dr
 
 @dataclass
 class Tally:
+    listed: int | None = None
+    """How many openings there are, if they come from a list, which deterministic players replay."""
     pairs: Ints = field(default_factory=lambda: np.zeros((3, 3), np.int64))
     """How many pairs had each result for the agent: `[as first player, as second]`."""
     discs: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
@@ -24,30 +26,25 @@ class Tally:
     resignations: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
     fingerprints: set[int] = field(default_factory=set)
 
-    @staticmethod
-    def of(rules: PackedRules, first: Played, second: Played) -> "Tally":
-        """The tally of pairs of games: the agent's as the first player, and as the second."""
-        tally = Tally()
-        tally.pairs += np.bincount(3 * first.results - second.results + 4, minlength=9).reshape(
-            3, 3
-        )
+    def count(self, rules: PackedRules, first: Played, second: Played) -> None:
+        """Add pairs of games: the agent's as the first player, and as the second."""
+        self.pairs += np.bincount(3 * first.results - second.results + 4, minlength=9).reshape(3, 3)
         for played, sign in ((first, 1), (second, -1)):
             if (discs := rules.discs(played.finals)) is not None:
-                tally.discs += discs.sum(axis=0)[::sign]
+                self.discs += discs.sum(axis=0)[::sign]
             by_opponent = sign * played.results[played.forfeits] > 0
             resigned = (played.moves[played.forfeits] == RESIGN).any(axis=1)
-            tally.forfeits += np.bincount(by_opponent, minlength=2)
-            tally.resignations += np.bincount(by_opponent[resigned], minlength=2)
+            self.forfeits += np.bincount(by_opponent, minlength=2)
+            self.resignations += np.bincount(by_opponent[resigned], minlength=2)
             for rows in (slice(DISTINCT_COUNTED), slice(DISTINCT_COUNTED, None)):
-                if len(tally.fingerprints) < DISTINCT_COUNTED:
-                    tally.fingerprints.update(_fingerprints(played, rows))
-        return tally
+                if len(self.fingerprints) < self._counted:
+                    self.fingerprints.update(_fingerprints(played, rows))
 
     def add(self, other: "Tally") -> None:
         self.discs += other.discs
         self.forfeits += other.forfeits
         self.resignations += other.resignations
-        if len(self.fingerprints) < DISTINCT_COUNTED:
+        if len(self.fingerprints) < self._counted:
             self.fingerprints |= other.fingerprints
         self.pairs += other.pairs
 
@@ -57,12 +54,21 @@ class Tally:
 
     @property
     def distinct(self) -> int:
-        return min(len(self.fingerprints), DISTINCT_COUNTED)
+        return (
+            len(self.fingerprints)
+            if self.repetitive
+            else min(len(self.fingerprints), DISTINCT_COUNTED)
+        )
 
     @property
     def repetitive(self) -> bool:
         """Whether a handful of games came up again and again, as between deterministic players."""
-        return self.distinct < _FEW_DISTINCT and 2 * self.distinct <= self.games
+        few = max(_FEW_DISTINCT, 2 * (self.listed or 0) + 1)
+        return len(self.fingerprints) < few and 2 * len(self.fingerprints) <= self.games
+
+    @property
+    def _counted(self) -> int:
+        return max(DISTINCT_COUNTED, 2 * (self.listed or 0) + 1)
 
     def overall(self) -> Record:
         by_result = self.pairs.sum(axis=0) + self.pairs.sum(axis=1)

@@ -87,7 +87,7 @@ def share_outside_the_network() -> float:
     game, settings, inside = sparring.make_game("reversegam"), alphazero.Settings(), list[float]()
 
     class Timed(alphazero.Network):
-        def predict(self, *seen: Any) -> Any:  # type: ignore[override]
+        def predict(self, *seen: Any) -> Any:
             began = time.perf_counter()
             answer = super().predict(*seen)
             inside.append(time.perf_counter() - began)

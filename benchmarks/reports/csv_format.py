@@ -35,6 +35,7 @@ def _csv_row(match: MatchResult) -> dict[str, object]:
         "seed": match.seed,
         "opening_moves": match.opening_moves,
         "partial": match.partial,
+        **({"openings": _as_text(match.openings)} if isinstance(match.openings, str) else {}),
     }
 
 

@@ -6,7 +6,7 @@ Blocks hold plain strings only, so a name that a user chose is never read as mar
 import html
 import io
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -63,6 +63,13 @@ def as_html(blocks: Sequence[Block]) -> str:
 def printable(text: str) -> str:
     """The text with control characters spelled out, so that it cannot steer a terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def listing(items: Iterable[object], separator: str = " ", most: int = 100) -> str:
+    words = list(map(str, items))
+    if len(words) > most:
+        words[most // 2 : -most // 2] = ["..."]
+    return separator.join(words)
 
 
 def percent(share: float, interval: Interval | None = None) -> str:

@@ -2,8 +2,8 @@
 
 import math
 
-from sparring.benchmarks.reports.display import Block, Board, Heading, Table, percent
-from sparring.benchmarks.reports.solutions import listing, outcome, skipped_notes
+from sparring.benchmarks.reports.display import Block, Board, Heading, Table, listing, percent
+from sparring.benchmarks.reports.solutions import outcome, skipped_notes
 from sparring.benchmarks.results import MOST_MISTAKES, Accuracy, Grade, Mistake
 
 _MISTAKES_SHOWN = 3

@@ -30,12 +30,18 @@ _KEYS = {
     results.Solution: """game position board mover ending value best_actions best_moves line scores
         winning_sums nodes seconds""",
     results.SolvedFile: "game path solutions unsolved skipped partial",
+    results.Comparison: """game new old verdict games elo elo_interval llr llr_bounds pentanomial
+        out_of_openings course match settings partial""",
+    results.TournamentResult: "game agents matches ratings cycles settings partial",
 }
+_IF_UNUSUAL = {"resignations": (0, 0), "openings": None}
 
 
 def plain(value: Any) -> Any:
     if type(value) in _KEYS:
-        return {key: plain(getattr(value, key)) for key in _KEYS[type(value)].split()}
+        keys = _KEYS[type(value)].split()
+        keys += [key for key, usual in _IF_UNUSUAL.items() if getattr(value, key, usual) != usual]
+        return {key: plain(getattr(value, key)) for key in keys}
     if isinstance(value, dict):
         return {str(key): plain(each) for key, each in value.items()}
     if isinstance(value, tuple | list):

@@ -1,14 +1,21 @@
 """How matches and benchmarks are shown."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 
 from sparring.benchmarks.intervals import DISTINCT_COUNTED
-from sparring.benchmarks.reports.display import Block, Heading, Table, percent
-from sparring.benchmarks.results import BenchResult, MatchResult, Record
+from sparring.benchmarks.reports.display import Block, Heading, Table, listing, percent
+from sparring.benchmarks.results import (
+    BenchResult,
+    MatchResult,
+    Rating,
+    Record,
+    TournamentResult,
+)
 from sparring.envs.records.record import GameRecord
 
-_RECORD_COLUMNS = ["won", "drawn", "lost", "win rate %", "score %"]
+RECORD_COLUMNS = ["won", "drawn", "lost", "win rate %", "score %"]
 _KEY = "In brackets: 95% intervals. In the score a draw is half a win."
 
 
@@ -18,13 +25,13 @@ def match_blocks(match: MatchResult) -> list[Block]:
     facts.append("Forfeits: {:,} to {:,}.".format(*match.forfeits))
     or_more = " or more" if match.distinct == DISTINCT_COUNTED < match.games else ""
     facts.append(f"Distinct games: {match.distinct:,}{or_more}.")
-    rows = [[name, *_record_cells(record)] for name, record in records.items()]
+    rows = [[name, *record_cells(record)] for name, record in records.items()]
     blocks: list[Block] = [
-        Heading(f"{match.game}: {match.agent} vs {match.opponent}, {_settings([match])}"),
-        Table(["", *_RECORD_COLUMNS], rows),
+        Heading(f"{match.game}: {match.agent} vs {match.opponent}, {settings_line([match])}"),
+        Table(["", *RECORD_COLUMNS], rows),
         " ".join(facts),
         _KEY,
-        *_warnings([match]),
+        *warning_blocks([match]),
     ]
     if match.partial:
         blocks.append(f"PARTIAL: stopped after {match.games:,} of {match.games_planned:,} games.")
@@ -38,29 +45,46 @@ def bench_blocks(bench: BenchResult) -> list[Block]:
     discs = ["mean discs"] if matches[0].discs else []
     seat_columns = ["as first %", "as second %", *discs, "forfeits"]
     blocks: list[Block] = [
-        Heading(f"{bench.game}: {_settings(matches)}"),
-        Table(["", *_RECORD_COLUMNS], _grouped(matches, _record_cells)),
+        Heading(f"{bench.game}: {settings_line(matches)}"),
+        Table(["", *RECORD_COLUMNS], _grouped(matches, record_cells)),
         Heading(f"{bench.game}: score by seat"),
         Table(["", *seat_columns], _grouped(matches, _seat_cells)),
         _KEY,
-        *_warnings(matches),
+        *warning_blocks(matches),
     ]
     if bench.ratings:
-        rows = [
-            [
-                r.agent,
-                f"{r.elo:.0f}",
-                "{:.0f} to {:.0f}".format(*r.interval),
-                "stored" if r.stored else "",
-            ]
-            for r in bench.ratings
-        ]
-        blocks += [
-            Heading(f"{bench.game}: ratings, with random at 0"),
-            Table(["", "Elo", "95% interval", ""], rows),
-        ]
+        blocks += [Heading(f"{bench.game}: ratings, with random at 0"), _ratings(bench.ratings)]
     if bench.partial:
         blocks.append(f"PARTIAL: stopped after {sum(match.games for match in matches):,} games.")
+    return blocks
+
+
+def tournament_blocks(tournament: TournamentResult) -> list[Block]:
+    matches = tournament.matches
+    if not matches:
+        return [Heading(tournament.game), "PARTIAL: stopped before any game had finished."]
+    numbers = {name: number for number, name in enumerate(tournament.agents, 1)}
+    scores = {(m.opponent, m.agent): 1 - m.score for m in matches}
+    scores |= {(m.agent, m.opponent): m.score for m in matches}
+    rows = [
+        [f"{number}. {name}", *(percent(scores.get((name, other), math.nan)) for other in numbers)]
+        for name, number in numbers.items()
+    ]
+    blocks: list[Block] = [
+        Heading(f"{tournament.game}: the row's score %, {settings_line(matches)}"),
+        Table(["", *map(str, numbers.values())], rows),
+        *warning_blocks(matches),
+    ]
+    if tournament.partial:
+        return [*blocks, f"PARTIAL: stopped after {sum(m.games for m in matches):,} games."]
+    zero = "random" if tournament.settings["ladder"] else tournament.agents[0]
+    blocks += [
+        Heading(f"{tournament.game}: ratings, with {zero} at 0"),
+        _ratings(tournament.ratings),
+    ]
+    if tournament.cycles:
+        blocks.append(Heading("Cycles: no one rating describes these agents"))
+        blocks += [" beats ".join([*cycle, cycle[0]]) + "." for cycle in tournament.cycles]
     return blocks
 
 
@@ -76,12 +100,29 @@ def game_line(played: GameRecord) -> str:
     return f"#{played.number}: {first} {scores[0]}, {second} {scores[1]}: {result}"
 
 
-def _settings(matches: Sequence[MatchResult]) -> str:
+def _ratings(ratings: Sequence[Rating]) -> Table:
+    rows = [
+        [
+            r.agent,
+            str(round(r.elo)),
+            " to ".join(str(round(end)) for end in r.interval),
+            "stored" * r.stored,
+        ]
+        for r in ratings
+    ]
+    return Table(["", "Elo", "95% interval", ""], rows)
+
+
+def settings_line(matches: Sequence[MatchResult]) -> str:
     fewest, most = (extreme(match.games_planned for match in matches) for extreme in (min, max))
     games = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
     parts = [f"{games} games a match" if len(matches) > 1 else f"{games} games"]
     if matches[0].opening_moves:
         parts.append(f"{matches[0].opening_moves} opening moves")
+    if isinstance(listed := matches[0].openings, list):
+        parts.append(f"{len(listed):,} listed openings")
+    elif listed:
+        parts.append("balanced openings" if listed == "balanced" else f"openings from {listed}")
     return ", ".join([*parts, f"seed {matches[0].seed}"])
 
 
@@ -94,7 +135,7 @@ def _grouped(
     return rows
 
 
-def _record_cells(record: Record) -> list[str]:
+def record_cells(record: Record) -> list[str]:
     return [
         *(f"{count:,}" for count in (record.wins, record.draws, record.losses)),
         percent(record.win_rate, record.win_rate_interval),
@@ -110,7 +151,7 @@ def _seat_cells(match: MatchResult) -> list[str]:
     ]
 
 
-def _warnings(matches: Sequence[MatchResult]) -> list[Block]:
+def warning_blocks(matches: Sequence[MatchResult]) -> list[Block]:
     notes: list[Block] = []
     for match in matches:
         names, pairing = (match.agent, match.opponent), f"{match.agent} vs {match.opponent}"
@@ -121,7 +162,7 @@ def _warnings(matches: Sequence[MatchResult]) -> list[Block]:
                 notes.append(f"{name} resigned {resigned:,} games of {pairing}.")
     if repeats := [f"{m.distinct} in {m.agent} vs {m.opponent}" for m in matches if m.repetitive]:
         notes.append(
-            f"Few distinct games ({'; '.join(repeats)}), so those intervals count only the "
+            f"Few distinct games ({listing(repeats, '; ', 6)}), so those intervals count only the "
             "distinct ones. Vary the games with --opening-moves."
         )
     return notes

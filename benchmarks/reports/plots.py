@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import matplotlib
 import numpy as np
@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from sparring.benchmarks.reports.display import percent, printable
-from sparring.benchmarks.results import BenchResult, Grade
+from sparring.benchmarks.results import BenchResult, Comparison, Grade, TournamentResult
 from sparring.core import files
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"  # From Okabe and Ito's palette.
@@ -21,7 +21,7 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
-_SUMS_PLOTTED, _LONGEST_LABEL = 42, 32
+_SUMS_PLOTTED, _LONGEST_LABEL, _NUMBERED_COLUMNS = 42, 32, 14
 
 
 def plot_bench(path: Path, benches: Sequence[BenchResult]) -> None:
@@ -49,6 +49,59 @@ def plot_bench(path: Path, benches: Sequence[BenchResult]) -> None:
                 ]
                 _intervals(right, points, "Score, with 95% intervals")
                 right.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def plot_tournament(path: Path, tournament: TournamentResult) -> None:
+    """The ratings in the order given, which for checkpoints is a learning curve; and the scores."""
+    names, ratings = tournament.agents, {rating.agent: rating for rating in tournament.ratings}
+    labels = _without_common_parts(names)
+    with _figure(path, min(10 + 0.25 * len(names), 24), min(4.2 + 0.1 * len(names), 12)) as figure:
+        left, right = figure.subplots(1, 2)
+        if rated := [(place, ratings[name]) for place, name in enumerate(names) if name in ratings]:
+            places, elo, low, high = np.array([(place, r.elo, *r.interval) for place, r in rated]).T
+            left.errorbar(
+                places, elo, np.abs([elo - low, high - elo]), fmt="o-", color=BLUE, capsize=3
+            )
+            bottom, top = left.get_ylim()
+            for rung in ratings.values():
+                if rung.agent not in names and bottom < rung.elo < top:
+                    left.axhline(rung.elo, color=GREY, linestyle=":", linewidth=1)
+                    left.annotate(
+                        rung.agent,
+                        (1.01, rung.elo),
+                        xycoords=left.get_yaxis_transform(),
+                        va="center",
+                        color=GREY,
+                        fontsize=8,
+                    )
+        partial = " (partial)" * tournament.partial
+        left.set_xticks(range(len(names)), labels, rotation=35, ha="right", rotation_mode="anchor")
+        left.set(title=f"{tournament.game}: Elo, with 95% intervals{partial}")
+        scores = {(m.opponent, m.agent): 1 - m.score for m in tournament.matches}
+        scores |= {(m.agent, m.opponent): m.score for m in tournament.matches}
+        matrix = np.array(
+            [[scores.get((row, column), np.nan) for column in names] for row in names]
+        )
+        _matrix(right, matrix, labels, labels, "The row's score %")
+
+
+def plot_comparison(path: Path, comparison: Comparison) -> None:
+    with _figure(path, 7, 4) as figure:
+        axes = figure.subplots()
+        axes.plot(*zip((0, 0), *comparison.course, strict=True), color=BLUE)
+        for bound, verdict in zip(comparison.llr_bounds, ("not stronger", "stronger"), strict=True):
+            axes.axhline(bound, color=GREY, linestyle="--")
+            axes.annotate(
+                verdict, (0.01, bound), (0, 4), axes.get_yaxis_transform(), "offset points"
+            )
+        verdict = (
+            f"{comparison.verdict}{' (partial)' * comparison.partial}, {comparison.elo:+.0f} Elo"
+        )
+        axes.set_title(
+            f"{_label(comparison.new)} vs {_label(comparison.old)}: {verdict}", fontsize=11
+        )
+        axes.set(xlabel="Games", ylabel="Log-likelihood ratio", xlim=(0, None))
+        axes.margins(y=0.1)
 
 
 def plot_grade(path: Path, grade: Grade) -> None:
@@ -128,23 +181,40 @@ def _win_rates(axes: Axes, bench: BenchResult) -> None:
     rates |= {(match.agent, match.opponent): match.win_rate for match in bench.matches}
     rows, columns = _sides(bench)
     matrix = np.array([[rates.get((row, column), np.nan) for column in columns] for row in rows])
-    axes.imshow(matrix, cmap="cividis", vmin=0, vmax=1, aspect=0.55)
-    for (row, column), rate in np.ndenumerate(matrix):
-        ink = "white" if rate < 0.55 else "black"
-        axes.text(
-            column, row, percent(float(rate)), ha="center", va="center", color=ink, fontsize=9
-        )
-    axes.set_yticks(range(len(rows)), list(map(_label, rows)))
-    axes.set_xticks(
-        range(len(columns)),
-        list(map(_label, columns)),
-        rotation=35,
-        ha="right",
-        rotation_mode="anchor",
-    )
     partial = " (partial)" if bench.partial else ""
-    axes.set_title(f"{bench.game}: the row's win rate %{partial}")
+    _matrix(
+        axes,
+        matrix,
+        list(map(_label, rows)),
+        list(map(_label, columns)),
+        f"{bench.game}: the row's win rate %{partial}",
+    )
+
+
+def _matrix(
+    axes: Axes, shares: np.ndarray, rows: list[str], columns: list[str], title: str
+) -> None:
+    axes.imshow(shares, cmap="cividis", vmin=0, vmax=1, aspect=0.55)
+    for (row, column), share in np.ndenumerate(shares if len(columns) <= _NUMBERED_COLUMNS else []):
+        ink = "white" if share < 0.55 else "black"
+        axes.text(
+            column, row, percent(float(share)), ha="center", va="center", color=ink, fontsize=9
+        )
+    axes.set_yticks(range(len(rows)), rows)
+    axes.set_xticks(range(len(columns)), columns, rotation=35, ha="right", rotation_mode="anchor")
+    axes.set_title(title)
     axes.spines[:].set_visible(False)
+
+
+def _without_common_parts(names: Sequence[str]) -> list[str]:
+    """Files' names without the folder and the suffix, if those are all alike."""
+    paths = list(map(PurePath, names))
+    are_alike = (
+        len({(path.parent, path.suffix) for path in paths}) == 1 and paths[0].suffix[1:].isalpha()
+    )
+    return [
+        _label(path.stem if are_alike else name) for path, name in zip(paths, names, strict=True)
+    ]
 
 
 def _intervals(axes: Axes, points: Sequence[tuple[str, *tuple[float, ...]]], title: str) -> None:

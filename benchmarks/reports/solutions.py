@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable
 
-from sparring.benchmarks.reports.display import Block, Board, Heading, Table
+from sparring.benchmarks.reports.display import Block, Board, Heading, Table, listing
 from sparring.benchmarks.results import Solution, SolvedFile
-
-_LONGEST_LIST = 100
 
 
 def outcome(margin: int, unit: str | None) -> str:
@@ -60,10 +58,3 @@ def file_blocks(solved: SolvedFile) -> list[Block]:
     if solved.partial:
         blocks.append("PARTIAL: stopped before the end of the file.")
     return blocks
-
-
-def listing(items: Iterable[object]) -> str:
-    words = list(map(str, items))
-    if len(words) > _LONGEST_LIST:
-        words[_LONGEST_LIST // 2 : -_LONGEST_LIST // 2] = ["..."]
-    return " ".join(words)

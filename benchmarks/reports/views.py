@@ -4,11 +4,20 @@ from collections.abc import Callable
 from typing import Any
 
 from sparring.benchmarks import results
-from sparring.benchmarks.reports import display, grades, json_format, matches, solutions
+from sparring.benchmarks.reports import (
+    comparisons,
+    display,
+    grades,
+    json_format,
+    matches,
+    solutions,
+)
 
 _BLOCKS: dict[type, Callable[[Any], list[display.Block]]] = {
     results.MatchResult: matches.match_blocks,
     results.BenchResult: matches.bench_blocks,
+    results.Comparison: comparisons.comparison_blocks,
+    results.TournamentResult: matches.tournament_blocks,
     results.Grade: grades.grade_blocks,
     results.Solution: solutions.solution_blocks,
     results.SolvedFile: solutions.file_blocks,

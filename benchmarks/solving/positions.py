@@ -116,7 +116,9 @@ class SolveOptions:
         with (
             keeping(lambda: result(partial=True)),
             progress_bar(workers.progress) as update,
-            workers.run(chunks, lambda: kept_solver(game).compile()) as results,
+            workers.run(
+                chunks, lambda: kept_solver(game).compile(), threads=game.rules.is_compiled
+            ) as results,
         ):
             for (number, _), answer in zip(file.lines, results, strict=True):
                 answers[number] = answer

@@ -2,18 +2,21 @@
 
 import contextlib
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
-from typing import Any
+from typing import Any, TypeAlias
 
 from sparring.benchmarks.workers.cluster import Watch
 from sparring.benchmarks.workers.processes import local_processes
 from sparring.benchmarks.workers.tasks import Result, Task, other_version, version
 from sparring.core.errors import SparringError
-from sparring.core.interrupts import Deadline
+from sparring.core.interrupts import Deadline, stop_searches_when
 from sparring.core.validation import brief, flag, whole_number
+
+Run: TypeAlias = Callable[[Iterable[Callable[[], Any]]], Iterator[Any]]
 
 MAX_WORKERS = 4096
 _CHUNKS_PER_WORKER, _LOOK_UP_SECONDS = 4, 1.0
@@ -37,32 +40,50 @@ class Workers:
         chunks: Iterable[Callable[[], Result]],
         warm_up: Callable[[], object],
         deadline: Deadline | None = None,
+        threads: bool = False,
     ) -> contextlib.closing[Generator[Result, None, None]]:
         """Each chunk's result, in order. `warm_up` compiles here what the workers will need."""
 
         def results() -> Generator[Result, None, None]:
-            with self.started(warm_up, deadline) as run:
+            with self.started(warm_up, deadline, threads) as run:
                 yield from run(chunks)
 
         return contextlib.closing(results())
 
     @contextlib.contextmanager
     def started(
-        self, warm_up: Callable[[], object], deadline: Deadline | None = None
-    ) -> Iterator[Callable[[Iterable[Callable[[], Result]]], Iterator[Result]]]:
-        """Yields `run(chunks)`, to be called again and again on the same workers."""
+        self, warm_up: Callable[[], object], deadline: Deadline | None = None, threads: bool = False
+    ) -> Iterator[Run]:
+        """Yields `run(chunks)`, to be called again and again on the same workers.
+
+        Work that releases the GIL may ask for `threads`, which unlike processes start at once.
+        """
         if self.executor is None and self.count == 1:
             yield lambda chunks: (chunk() for chunk in chunks)
             return
-        warm_up()
+        submit: Callable[..., Future[Any]]
+        if self.executor is not None or not threads:
+            warm_up()
         with contextlib.ExitStack() as stack:
             if self.executor is None:
-                submit, count = stack.enter_context(local_processes(self.count)), self.count
+                local = _local_threads if threads else local_processes
+                submit, count = stack.enter_context(local(self.count)), self.count
             else:
                 submit, count = self.executor.submit, max(self.count, os.cpu_count() or 1)
             queue = _Queue(submit, count, Watch(self.executor), deadline or Deadline(None))
             stack.callback(queue.cancel)  # An executor is the caller's, and lives on.
             yield queue.in_order
+
+
+@contextlib.contextmanager
+def _local_threads(count: int) -> Iterator[Callable[..., Future[Any]]]:
+    dismissed = threading.Event()
+    pool = futures.ThreadPoolExecutor(count, initializer=stop_searches_when, initargs=(dismissed,))
+    try:
+        yield pool.submit
+    finally:
+        dismissed.set()
+        pool.shutdown(cancel_futures=True)
 
 
 class _Queue:

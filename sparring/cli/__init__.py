@@ -16,12 +16,24 @@ from numba.core import event
 
 import sparring
 from sparring.benchmarks.reports.display import printable
-from sparring.cli import bench, grade, gtp, listing, match, play, solve, train, watch
+from sparring.cli import (
+    bench,
+    compare,
+    grade,
+    gtp,
+    listing,
+    match,
+    play,
+    solve,
+    tournament,
+    train,
+    watch,
+)
 from sparring.core import children
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import guarded
 
-USER_ERROR, FAILED = 2, 1
+USER_ERROR, CLOSED_PIPE = 2, 141
 _STOPS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
@@ -31,6 +43,8 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 for _command in (
     bench.bench,
     match.match,
+    compare.compare,
+    tournament.tournament,
     grade.grade,
     solve.solve,
     train.train,
@@ -104,7 +118,7 @@ def _run(arguments: list[str]) -> int:
         if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EIO, errno.EBADF):
             raise
         if isinstance(error, BrokenPipeError):  # As in `... | head`.
-            return FAILED
+            return CLOSED_PIPE
         return _complain(f"cannot print: {error.strerror}", error)
     finally:
         try:

@@ -19,8 +19,9 @@ from sparring.cli.common import (
     Workers,
 )
 from sparring.core.errors import SparringError
-from sparring.registry.agents import find_agent
+from sparring.envs.opening_sets import make_openings
 from sparring.registry.games import make_game
+from sparring.registry.lineups import find_agents
 
 _MAIN_GAMES = ("race-to-21", "reversegam")
 
@@ -42,7 +43,8 @@ def bench(
         ),
     ] = False,
     games: Games = None,
-    opening_moves: Annotated[int | None, typer.Option(help=common.OPENING_HELP)] = None,
+    opening_moves: common.OpeningMoves = None,
+    openings: common.Openings = None,
     seed: Seed = 0,
     workers: Workers = 1,
     cluster: Cluster = None,
@@ -52,12 +54,12 @@ def bench(
 ) -> None:
     """Report win rates of the baselines, or of your agents against them."""
     named = [*(agent or []), *(opponent or [])]
-    outputs.check(json, csv, plot=plot, inputs=[game, *named])
+    outputs.check(json, csv, plot=plot, inputs=[game, openings, *named])
     results = list[BenchResult]()
 
     def run() -> None:
         with common.pool(workers, cluster) as pool:
-            for name in [game] if game else _games_played_by(named):
+            for name in [game] if game else _games_played_by(named, openings):
                 results.append(
                     harness.bench(
                         name,
@@ -67,6 +69,7 @@ def bench(
                         games=games,
                         seed=seed,
                         opening_moves=opening_moves,
+                        openings=openings,
                         **pool,
                     )
                 )
@@ -82,12 +85,12 @@ def bench(
     attempt.finish(saves if played else [], results if played else [])
 
 
-def _games_played_by(names: list[str]) -> list[str]:
+def _games_played_by(names: list[str], openings: str | None) -> list[str]:
     playable, refusals = [], []
     for game in _MAIN_GAMES:
         try:
-            for name in names:
-                find_agent(make_game(game), name)
+            make_openings(found := make_game(game), None, openings)
+            find_agents(found, names)
             playable.append(game)
         except SparringError as refusal:
             refusals.append(refusal)

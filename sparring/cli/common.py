@@ -49,6 +49,14 @@ PositionsFile = Annotated[
     Path | None,
     file_option("--positions", "A file of OBF lines or transcripts, one to a line."),
 ]
+Openings = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="Open each pair with a line of this file; or `balanced`."),
+]
+OpeningMoves = Annotated[int | None, typer.Option(help=OPENING_HELP)]
+Position = Annotated[
+    str | None, typer.Option(help="Begin here: a transcript, an OBF line or a sum.")
+]
 CsvFile = Annotated[Path | None, file_option("--csv", "Save a row for each match.")]
 
 

@@ -1,5 +1,6 @@
 """One game between the person at the terminal and an agent."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from sparring.cli import outputs
 from sparring.core.errors import SparringError
 from sparring.core.keys import seed_keys
 from sparring.envs.adapters.episodes import seats_for
-from sparring.envs.arrays import OVER, RESIGN, Positions, move_keys
+from sparring.envs.arrays import OVER, PLY, RESIGN, Position, Positions, move_keys
 from sparring.envs.game import Game
 from sparring.envs.histories import as_histories
 from sparring.envs.records.record import GameRecord
@@ -20,7 +21,8 @@ from sparring.envs.records.record import GameRecord
 _HELP = "Type a move, or: hints, undo, quit."
 
 
-def announce(game: Game, names: Sequence[str], ply: int, action: int) -> str:
+def announce(game: Game, names: Sequence[str], position: Position, action: int) -> str:
+    ply = int(position[PLY])
     move = "resigns" if action == RESIGN else game.notation.action_name(action)
     return printable(f"{ply + 1}. {names[ply % 2]} ({game.notation.sides[ply % 2]}): {move}")
 
@@ -38,13 +40,14 @@ def status_line(game: Game, played: GameRecord) -> str:
 
 
 class InteractiveGame:
-    def __init__(self, opponent: Agent, seat: str, seed: int) -> None:
+    def __init__(self, opponent: Agent, begun: GameRecord, seat: str, seed: int) -> None:
         self._game, self._opponent, self._keys = opponent.game, opponent, seed_keys([seed])
         self._seat = int(seats_for(seat, self._keys)[0])
         self._names = ("you", opponent.name) if self._seat == 0 else (opponent.name, "you")
-        self._steps = [self._game.rules.observe(self._game.rules.start())]
+        along, self._begun = self._game.notation.replay(begun), begun
+        self._steps = [self._game.rules.observe(position[None]) for position in along]
         self._hints = False
-        self.actions: list[int] = []
+        self.actions = list(begun.actions)
 
     @property
     def is_over(self) -> bool:
@@ -59,10 +62,10 @@ class InteractiveGame:
         )
         print(f"Moves look like {example}. {_HELP}")
         while not self.is_over:
-            if len(self.actions) % 2 != self._seat:
+            if self._now[0, PLY] % 2 != self._seat:
                 keys, histories = (
                     move_keys(self._keys, self._now),
-                    as_histories([tuple(self.actions)]),
+                    as_histories([None if self._begun.start else tuple(self.actions)]),
                 )
                 self._play(int(self._opponent.act(self._now, keys, histories)[0]))
             elif (passing := game.rules.forced_pass(self._now[0])) is not None:
@@ -76,8 +79,9 @@ class InteractiveGame:
 
     def record(self) -> GameRecord:
         last, discs = self._steps[-1], self._game.rules.discs(self._now)
-        last_mover = (len(self.actions) - 1) % 2
+        last_mover = 1 - int(self._now[0, PLY]) % 2
         return GameRecord(
+            start=self._begun.start,
             finished=self.is_over,
             players=self._names,
             actions=tuple(self.actions),
@@ -92,6 +96,11 @@ class InteractiveGame:
         positions = game.notation.replay(record)[: len(record.actions)]
         if game.rules.empties(positions) is None and game.rules.reachable is None:
             return  # There is no telling where the solver could begin.
+        first = len(self._begun.actions)
+        positions, record = (
+            positions[first:],
+            dataclasses.replace(record, actions=record.actions[first:]),
+        )
         late = is_late(game, positions, game.spec.reviewed_empties)
         plies, blocks = (
             np.flatnonzero(late),
@@ -101,7 +110,8 @@ class InteractiveGame:
         played = actions[plies, None] == np.arange(game.action_count)
         marks = mark(game, positions[plies], played.astype(float))
         for row in np.flatnonzero(marks.slipped).tolist():
-            blocks.append(f"Move {plies[row] + 1}, by {self._names[plies[row] % 2]}:")
+            ply = int(marks.positions[row, PLY])
+            blocks.append(f"Move {ply + 1}, by {self._names[ply % 2]}:")
             blocks += mistake_blocks(mistake(game, marks, row), game.spec.unit)
         if len(blocks) == 1:
             blocks.append(
@@ -118,7 +128,7 @@ class InteractiveGame:
         return self._steps[-1].positions
 
     def _play(self, action: int) -> None:
-        print(announce(self._game, self._names, len(self.actions), action))
+        print(announce(self._game, self._names, self._now[0], action))
         self._steps.append(self._game.rules.step(self._now, np.array([action])))
         self.actions.append(action)
 
@@ -158,7 +168,8 @@ class InteractiveGame:
 
     def _undo(self) -> None:
         """Go back to before the last move that the person chose."""
-        own_turns = range(self._seat, len(self.actions), 2)
+        plies = range(len(self._begun.actions), len(self.actions))
+        own_turns = [ply for ply in plies if self._steps[ply].positions[0, PLY] % 2 == self._seat]
         chosen = [
             ply
             for ply in own_turns

@@ -33,6 +33,7 @@ def match(
     opponent: AgentName,
     games: Games = None,
     opening_moves: Annotated[int, typer.Option(help=common.OPENING_HELP)] = 0,
+    openings: common.Openings = None,
     seed: Seed = 0,
     each: Annotated[bool, typer.Option("--each", help="Print a line for each game.")] = False,
     workers: Workers = 1,
@@ -42,7 +43,7 @@ def match(
     record: RecordFile = None,
 ) -> None:
     """Play one agent against another."""
-    outputs.check(json, csv, record, inputs=(game, agent, opponent))
+    outputs.check(json, csv, record, inputs=(game, openings, agent, opponent))
     found = make_game(game)
 
     def on_game(played: GameRecord) -> None:
@@ -62,6 +63,7 @@ def match(
                 games=games,
                 seed=seed,
                 opening_moves=opening_moves,
+                openings=openings,
                 on_game=on_game if each or record else None,
                 **pool,
             )

@@ -1,6 +1,7 @@
 """What commands leave behind. Files come before printing, and a run that fails keeps its work."""
 
 import contextlib
+import glob
 import importlib.util
 import shlex
 import shutil
@@ -58,6 +59,7 @@ def _files_in(text: str) -> Iterator[Path]:
     with contextlib.suppress(ValueError):
         name, given = options.split(text)
         names += [name, source := name.rpartition(":")[0], *map(str, given.values())]
+        names += glob.glob(name) if "*" in name else []  # noqa: PTH207
         names.append(f"{source.replace('.', '/')}.py")
         with contextlib.suppress(Exception):
             if not source.endswith(".py") and (spec := importlib.util.find_spec(source)):

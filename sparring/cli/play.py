@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from sparring.cli import outputs
+from sparring.cli import common, outputs
 from sparring.cli.common import GameName, RecordFile
 from sparring.cli.interactive import InteractiveGame
 from sparring.core.validation import one_of
 from sparring.envs.adapters.episodes import SEATS
+from sparring.envs.arrays import PLY
 from sparring.registry.agents import find_agent
 from sparring.registry.games import make_game
 
@@ -23,8 +24,12 @@ def play(
     ] = None,
     seat: Annotated[
         str | None,
-        typer.Option(help="first, second or random. By default random, or second for Race."),
+        typer.Option(
+            help="first, second or random. By default random, second for Race, "
+            "or the side to move at --position."
+        ),
     ] = None,
+    position: common.Position = None,
     seed: Annotated[
         int | None,
         typer.Option(help="Fixes every random choice. By default, a new game each time."),
@@ -35,8 +40,10 @@ def play(
     found = make_game(game)
     outputs.check(record, inputs=(game, opponent))
     rival = find_agent(found, opponent or found.spec.default_opponent)
-    seat = one_of("seat", seat or found.spec.default_seat, SEATS)
-    contest = InteractiveGame(rival, seat, secrets.randbits(63) if seed is None else seed)
+    begun = found.notation.unfinished(position or ())
+    to_move = SEATS[int(found.notation.replay(begun)[-1, PLY]) % 2]
+    seat = one_of("seat", seat or (found.spec.default_seat if position is None else to_move), SEATS)
+    contest = InteractiveGame(rival, begun, seat, secrets.randbits(63) if seed is None else seed)
     attempt = outputs.Attempt(contest.run)
     with outputs.Recorder(found, record) as recorder:
         recorder.add(contest.record())

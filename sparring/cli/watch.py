@@ -15,6 +15,7 @@ from sparring.cli.interactive import announce, status_line
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.envs.arrays import WAIT
+from sparring.envs.opening_sets import make_openings
 from sparring.registry.agents import find_agent
 from sparring.registry.games import make_game
 
@@ -32,6 +33,7 @@ def watch(
         float, typer.Option(min=0, max=60, help="Seconds between moves, on a terminal.")
     ] = 0.5,
     opening_moves: Annotated[int, typer.Option(help="Random moves that open the game.")] = 0,
+    position: common.Position = None,
     seed: Seed = 0,
     gif: Annotated[
         Path | None, common.file_option("--gif", "Save the game as an animation.")
@@ -41,8 +43,12 @@ def watch(
     """Show one game between two agents, move by move."""
     found = make_game(game)
     outputs.check(gif, record, inputs=(game, first, second))
-    match = Match.plan(find_agent(found, first), find_agent(found, second), 2, seed, opening_moves)
-    played = match.first_game()
+    if position is not None and opening_moves:
+        raise SparringError("give --position or --opening-moves, not both")
+    begun = found.notation.unfinished(position or ())
+    opened = make_openings(found, opening_moves, None if position is None else [begun])
+    agents = find_agent(found, first), find_agent(found, second)
+    played = Match.plan(*agents, 2, seed, opened).first_game()
     line = found.notation.replay(played)
 
     if gif:
@@ -66,9 +72,11 @@ def watch(
             recorder.add(played)
             recorder.save(record)
 
-    for ply, action in enumerate(() if final else played.actions):
+    for ply in () if final else range(len(begun.actions), len(played.actions)):
         print(found.renderer.text(line[ply]))
-        print(announce(found, played.players, ply, action), end="\n\n", flush=True)
+        print(
+            announce(found, played.players, line[ply], played.actions[ply]), end="\n\n", flush=True
+        )
         if sys.stdout.isatty():
             time.sleep(delay)
     print(found.renderer.text(line[-1]))

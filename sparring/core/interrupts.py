@@ -1,11 +1,12 @@
 """Stopping long work cleanly."""
 
 import contextlib
+import math
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import TypeVar
 
 import numpy as np
@@ -17,6 +18,8 @@ Result = TypeVar("Result")
 
 GRACE_SECONDS = 5.0
 """For so long after a signal, more are ignored: a second Ctrl-C must not spoil the saving."""
+_GLANCE_SECONDS = 0.1
+_thread = threading.local()
 
 
 class _Guard:
@@ -108,6 +111,11 @@ class Deadline:
         return TimeLimitError(f"not finished within the time limit of {self._seconds:g} s")
 
 
+def stop_searches_when(dismissed: threading.Event) -> None:
+    """For this thread, which Ctrl-C never reaches."""
+    _thread.dismissed = dismissed
+
+
 def run_stoppably(
     work: Callable[[], Result], stop: NDArray[np.int64], time_limit: float | None = None
 ) -> Result:
@@ -121,13 +129,18 @@ def run_stoppably(
             outcome.set_exception(error)
 
     stop[...] = 0
+    dismissed, end = (
+        getattr(_thread, "dismissed", None),
+        time.monotonic() + (time_limit or math.inf),
+    )
     threading.Thread(target=run, daemon=True).start()
     try:
-        return outcome.result(time_limit and min(time_limit, threading.TIMEOUT_MAX))
-    except TimeoutError as error:
-        if outcome.done() and outcome.exception() is error:
-            raise
-        raise TimeLimitError(f"not solved within the time limit of {time_limit:g} s") from None
+        while not (dismissed and dismissed.is_set()):
+            if wait([outcome], min(_GLANCE_SECONDS, end - time.monotonic())).done:
+                return outcome.result()
+            if time.monotonic() >= end:
+                raise TimeLimitError(f"not solved within the time limit of {time_limit:g} s")
+        raise InterruptedError
     finally:
         stop[...] = 1
         outcome.exception()  # Waits, so that the memory is not in use when we return.

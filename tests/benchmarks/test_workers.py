@@ -235,3 +235,14 @@ def test_a_worker_that_dies_is_a_clear_error():
             "random",
             workers=2,
         )
+
+
+def test_compiled_agents_need_no_processes_and_ctrl_c_stops_their_threads(monkeypatch):
+    monkeypatch.setattr(subprocess, "Popen", None)
+    play = functools.partial(sparring.match, "reversegam", "search:depth=3", "worst", games=300)
+    assert play(workers=2) == play()
+    threading.Timer(
+        0.3, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT]
+    ).start()
+    with pytest.raises(KeyboardInterrupt):
+        sparring.match("reversegam", "search:depth=14", "search:depth=14", workers=2)

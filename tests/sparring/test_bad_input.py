@@ -36,7 +36,13 @@ ENV = {
     "layout": "flat",
     "dtype": "int8",
 }
-LEARNER = ENV | {"opponent": "random", "seat": None, "opening_moves": 0, "dict_keys": None}
+LEARNER = ENV | {
+    "opponent": "random",
+    "seat": None,
+    "opening_moves": 0,
+    "openings": None,
+    "dict_keys": None,
+}
 
 
 def started(env):
@@ -69,6 +75,11 @@ def calls():
     return {
         "batched": (sparring.batched, {"policy": first_legal}),
         "bench": (sparring.bench, {"game": SMALL, "opponents": ["random", "worst"], "games": 2}),
+        "compare": (sparring.compare, {"game": SMALL, "new": "random", "old": "worst", "games": 2}),
+        "tournament": (
+            sparring.tournament,
+            {"game": SMALL, "agents": ["random", "worst"], "games": 2},
+        ),
         "check_game": (sparring.check_game, {"game": "race-to-21"}),
         "grade": (sparring.grade, run | {"game": "reversegam", "games": 1, "empties": 2}),
         "is_winning_sum": (sparring.is_winning_sum, {"s": 1}),
