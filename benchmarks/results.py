@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -95,6 +96,13 @@ class TournamentResult(Result):
     cycles: tuple[tuple[str, ...], ...]  # Each beats the next, and the last beats the first.
     settings: dict[str, Any]
     partial: bool
+
+    @property
+    def scores(self) -> list[list[float]]:
+        """Each of `agents`' score against each; NaN where they have not met."""
+        known = {(m.opponent, m.agent): (m.losses + m.draws / 2) / m.games for m in self.matches}
+        known |= {(m.agent, m.opponent): m.score for m in self.matches}
+        return [[known.get((a, b), math.nan) for b in self.agents] for a in self.agents]
 
 
 @dataclass(frozen=True, repr=False)

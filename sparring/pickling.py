@@ -22,7 +22,8 @@ from sparring.agents.learning.saving import LEARNERS, History, TrainedAgent
 from sparring.agents.tree.searching import Searching
 from sparring.core.errors import SparringError
 from sparring.envs.adapters.aec import TwoPlayerEnv
-from sparring.envs.adapters.episodes import SELF_PLAY, Episodes
+from sparring.envs.adapters.episodes import Episodes
+from sparring.envs.adapters.opponents import SELF_PLAY
 from sparring.envs.adapters.single import LearnerEnv
 from sparring.envs.adapters.vector import LearnerVectorEnv
 from sparring.envs.game import Game

@@ -27,7 +27,7 @@ from sparring.core.validation import (
     probability,
     whole_number,
 )
-from sparring.envs.adapters.episodes import SELF_PLAY, is_self_play
+from sparring.envs.adapters.opponents import SELF_PLAY, is_self_play
 from sparring.envs.game import Game
 from sparring.registry.agents import find_agent
 from sparring.registry.built_in import baselines, is_built_in

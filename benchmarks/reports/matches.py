@@ -1,7 +1,6 @@
 """How matches and benchmarks are shown."""
 
 import itertools
-import math
 from collections.abc import Callable, Sequence
 
 from sparring.benchmarks.intervals import DISTINCT_COUNTED
@@ -63,16 +62,12 @@ def tournament_blocks(tournament: TournamentResult) -> list[Block]:
     matches = tournament.matches
     if not matches:
         return [Heading(tournament.game), "PARTIAL: stopped before any game had finished."]
-    numbers = {name: number for number, name in enumerate(tournament.agents, 1)}
-    scores = {(m.opponent, m.agent): 1 - m.score for m in matches}
-    scores |= {(m.agent, m.opponent): m.score for m in matches}
-    rows = [
-        [f"{number}. {name}", *(percent(scores.get((name, other), math.nan)) for other in numbers)]
-        for name, number in numbers.items()
-    ]
+    numbers = range(1, len(tournament.agents) + 1)
+    each = zip(numbers, tournament.agents, tournament.scores, strict=True)
+    rows = [[f"{number}. {name}", *map(percent, scores)] for number, name, scores in each]
     blocks: list[Block] = [
         Heading(f"{tournament.game}: the row's score %, {settings_line(matches)}"),
-        Table(["", *map(str, numbers.values())], rows),
+        Table(["", *map(str, numbers)], rows),
         *warning_blocks(matches),
     ]
     if tournament.partial:

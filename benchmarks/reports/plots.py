@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from sparring.benchmarks.reports.display import percent, printable
-from sparring.benchmarks.results import BenchResult, Comparison, Grade, TournamentResult
+from sparring.benchmarks.results import BenchResult, Comparison, Grade, Rating, TournamentResult
 from sparring.core import files
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"  # From Okabe and Ito's palette.
@@ -62,27 +62,30 @@ def plot_tournament(path: Path, tournament: TournamentResult) -> None:
             left.errorbar(
                 places, elo, np.abs([elo - low, high - elo]), fmt="o-", color=BLUE, capsize=3
             )
-            bottom, top = left.get_ylim()
-            for rung in ratings.values():
-                if rung.agent not in names and bottom < rung.elo < top:
-                    left.axhline(rung.elo, color=GREY, linestyle=":", linewidth=1)
-                    left.annotate(
-                        rung.agent,
-                        (1.01, rung.elo),
-                        xycoords=left.get_yaxis_transform(),
-                        va="center",
-                        color=GREY,
-                        fontsize=8,
-                    )
+            _mark_rungs(left, [rating for rating in ratings.values() if rating.agent not in names])
         partial = " (partial)" * tournament.partial
         left.set_xticks(range(len(names)), labels, rotation=35, ha="right", rotation_mode="anchor")
         left.set(title=f"{tournament.game}: Elo, with 95% intervals{partial}")
-        scores = {(m.opponent, m.agent): 1 - m.score for m in tournament.matches}
-        scores |= {(m.agent, m.opponent): m.score for m in tournament.matches}
-        matrix = np.array(
-            [[scores.get((row, column), np.nan) for column in names] for row in names]
-        )
+        matrix = np.array(tournament.scores)
         _matrix(right, matrix, labels, labels, "The row's score %")
+
+
+def _mark_rungs(axes: Axes, rungs: Sequence[Rating]) -> None:
+    """A line for each that is in view, with its name clear of the one above."""
+    bottom, top = axes.get_ylim()
+    height = np.inf
+    for rung in (rung for rung in rungs if bottom < rung.elo < top):
+        height = min(rung.elo, height - 0.045 * (top - bottom))
+        axes.axhline(rung.elo, color=GREY, linestyle=":", linewidth=1)
+        axes.text(
+            1.01,
+            height,
+            rung.agent,
+            transform=axes.get_yaxis_transform(),
+            va="center",
+            color=GREY,
+            fontsize=8,
+        )
 
 
 def plot_comparison(path: Path, comparison: Comparison) -> None:

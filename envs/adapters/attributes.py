@@ -15,7 +15,7 @@ class Fixed:
         self.name = name
 
     def __get__(self, env: Any, owner: type | None = None) -> Any:
-        return self if env is None else env._snapshot()["settings"][self.name]
+        return self if env is None else env._episodes.settings()[self.name]
 
     def __set__(self, env: Any, value: object) -> None:
         raise SparringError(f"{self.name} is fixed when the environment is made")
@@ -34,7 +34,7 @@ class LearnerAttributes:
 
     @property
     def opponent(self) -> object:
-        return self._episodes.opponent
+        return self._episodes.opponents.given
 
     @opponent.setter
     def opponent(self, opponent: object) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sparring.core.errors import IllegalMoveError, SparringError
 from sparring.core.validation import brief, one_of
-from sparring.envs.arrays import Position
+from sparring.envs.arrays import RESIGN, Actions, Position, Positions, Step
 from sparring.envs.game import Game
 
 Frame: TypeAlias = str | NDArray[np.uint8] | None
@@ -59,6 +59,13 @@ class Referee:
 
     def settings(self) -> dict[str, Any]:
         return {"on_illegal": self.on_illegal, "render_mode": self.render_mode}
+
+    def play(self, positions: Positions, actions: Actions, who: str, observe: bool) -> Step:
+        step = self._game.rules.step(positions, actions, observe=observe)
+        if np.count_nonzero(step.forfeits):
+            for row in np.flatnonzero(step.forfeits & (actions != RESIGN))[:1]:
+                self.object_to(positions[row], int(actions[row]), who)
+        return step
 
     def object_to(self, position: Position, action: int, offender: str) -> None:
         """Raise for an illegal move, or let it forfeit, with a warning the first time."""

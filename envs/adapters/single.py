@@ -59,7 +59,7 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
         )
 
     def close(self) -> None:
-        self._episodes.close()
+        self._episodes.opponents.close()
 
     def _snapshot(self) -> dict[str, Any]:
         return self._episodes.snapshot(self._state) | {"kind": "single"}

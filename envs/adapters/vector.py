@@ -105,7 +105,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
 
     def close_extras(self, **_: Any) -> None:
         if hasattr(self, "_episodes"):  # Some versions close even one that was refused.
-            self._episodes.close()
+            self._episodes.opponents.close()
 
     def _snapshot(self) -> dict[str, Any]:
         return self._episodes.snapshot(self._state) | {

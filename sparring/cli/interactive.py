@@ -12,7 +12,7 @@ from sparring.benchmarks.reports.grades import mistake_blocks
 from sparring.cli import outputs
 from sparring.core.errors import SparringError
 from sparring.core.keys import seed_keys
-from sparring.envs.adapters.episodes import seats_for
+from sparring.envs.adapters.dealing import seats_for
 from sparring.envs.arrays import OVER, PLY, RESIGN, Position, Positions, move_keys
 from sparring.envs.game import Game
 from sparring.envs.histories import as_histories

@@ -9,7 +9,7 @@ from sparring.cli import common, outputs
 from sparring.cli.common import GameName, RecordFile
 from sparring.cli.interactive import InteractiveGame
 from sparring.core.validation import one_of
-from sparring.envs.adapters.episodes import SEATS
+from sparring.envs.adapters.dealing import SEATS
 from sparring.envs.arrays import PLY
 from sparring.registry.agents import find_agent
 from sparring.registry.games import make_game
