@@ -8,6 +8,7 @@ import time
 from concurrent.futures import Executor
 from typing import cast
 
+from sparring import pickling  # noqa: F401  # Sets how the trained agent pickles.
 from sparring.agents.agent import Agent, closing
 from sparring.agents.learning import saving
 from sparring.agents.learning.learner import Learner, TemporalDifference

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sparring.core import options
 from sparring.core.errors import SparringError
 from sparring.core.keys import derive, numbered_keys
+from sparring.core.loading import picklable
 from sparring.core.validation import array, as_array, brief, whole_number
 from sparring.envs.arrays import (
     OVER,
@@ -39,6 +40,7 @@ class CustomRules(PackedRules):
     def __init__(self, family: str, kind: type[Rules], /, **given: Any) -> None:
         defaults = {p.name: p.default for p in inspect.signature(kind).parameters.values()}
         self.name = options.join(family, given, defaults)
+        self._made_from = family, given
         try:
             self.own = kind(**given)
         except Exception as error:
@@ -59,6 +61,10 @@ class CustomRules(PackedRules):
         if not self.observation_shape or 0 in self.observation_shape:
             raise SparringError(f"{self.name}: observe must return an array for each board")
         self.observe(self._start)
+
+    def __reduce__(self) -> Any:
+        family, given = self._made_from
+        return functools.partial(CustomRules, **given), (family, picklable(type(self.own)))
 
     def call(self, method: str, *arguments: Any) -> Any:
         try:

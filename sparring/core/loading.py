@@ -3,12 +3,15 @@
 import importlib
 import importlib.util
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from sparring.core.errors import SparringError
 from sparring.core.validation import one_of
+
+_OF_A_FILE = "_sparring_file_"
 
 
 def load_module(source: str) -> ModuleType:
@@ -29,6 +32,23 @@ def load_attribute(source: str, name: str) -> Any:
     return found
 
 
+@dataclass
+class _InFile:
+    path: str
+    name: str
+
+    def __reduce__(self) -> Any:
+        return load_attribute, (self.path, self.name)
+
+
+def picklable(kind: type) -> object:
+    """A class from a file pickles as that file's path: no other process knows its module's name."""
+    module = sys.modules.get(kind.__module__)
+    if module and kind.__module__.startswith(_OF_A_FILE) and "<" not in kind.__qualname__:
+        return _InFile(str(module.__file__), kind.__qualname__)
+    return kind
+
+
 def _import(module: str) -> ModuleType:
     if "" not in sys.path:
         sys.path.append("")  # A console script, unlike `python -m`, leaves the current folder out.
@@ -36,7 +56,7 @@ def _import(module: str) -> ModuleType:
 
 
 def _run_file(path: Path) -> ModuleType:
-    name = f"_sparring_policy_{hash((path, path.stat().st_mtime_ns)):x}"
+    name = f"{_OF_A_FILE}{hash((path, path.stat().st_mtime_ns)):x}"
     if name not in sys.modules:
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))  # So that it can import its neighbours.

@@ -8,7 +8,7 @@ from typing import Any
 
 from sparring.core import options
 from sparring.core.errors import SparringError
-from sparring.core.loading import load_module
+from sparring.core.loading import load_module, picklable
 from sparring.core.validation import brief, one_of
 from sparring.envs.custom import checks
 from sparring.envs.custom.interface import Rules
@@ -99,7 +99,7 @@ def restore_game(name: str, given: dict[str, Any], rules: type[Rules] | None = N
 
 def _reduce(game: Game) -> tuple[Any, ...]:
     if isinstance(game.rules, CustomRules):
-        return restore_game, (game.spec.name, game.options, type(game.rules.own))
+        return restore_game, (game.spec.name, game.options, picklable(type(game.rules.own)))
     return restore_game, (game.name, {})
 
 

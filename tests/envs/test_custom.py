@@ -165,3 +165,8 @@ def test_bad_registrations_are_refused(name, rules, cause):
 def test_the_example_runs():
     shown = subprocess.check_output([sys.executable, ROOT / "examples/connect_four.py"], text=True)
     assert "vs optimal" in shown
+
+
+def test_a_game_from_a_file_goes_to_workers(cli):
+    for command in (["match", FOUR, "random", "random"], ["grade", FOUR, "random", "--empties", 8]):
+        assert cli(*command, "--games", 400, "--workers", 2) == cli(*command, "--games", 400)

@@ -3,6 +3,7 @@
 import gzip
 import json
 import pickle
+import pickletools
 import re
 import subprocess
 import sys
@@ -63,3 +64,22 @@ def test_a_command_writes_the_same_keys_and_values(cli, name):
     )
     assert now.pop("versions").keys() == then.pop("versions").keys()
     assert now == then
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        "sparring.train('race-to-21', games=1)",
+        "sparring.make_policy('reversegam', 'search:epsilon=0.1')",
+        "sparring.make_aec('reversegam')",
+        "gymnasium.make_vec('sparring/Reversegam-v0', 2, opponent=['worst', 'mcts'])",
+    ],
+)
+def test_a_new_pickle_names_none_of_our_insides(made):
+    script = f"import gymnasium, pickle, sparring, sys; pickle.dump({made}, sys.stdout.buffer)"
+    stored = subprocess.check_output([sys.executable, "-c", script])
+    named = {text for _, text, _ in pickletools.genops(stored) if str(text).startswith("sparring.")}
+    assert {text for text in named if ":" not in text} == {
+        "sparring.pickling",
+        "sparring.registry.games",
+    }
