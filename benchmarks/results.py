@@ -76,6 +76,7 @@ class Rating:
     elo: float
     interval: Interval
     stored: bool  # Read from the shipped ladder, not fitted to this run.
+    aliases: tuple[str, ...] = ()  # The other names under which this agent was given.
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,10 +8,18 @@ import numpy as np
 
 from sparring.core.errors import PositionError, SparringError
 from sparring.core.validation import brief, file_path, whole_number
+from sparring.envs.arrays import OVER
 from sparring.envs.game import Game
-from sparring.envs.openings import ListedOpenings, Openings, RandomOpenings
+from sparring.envs.openings import (
+    ListedOpenings,
+    Openings,
+    RandomOpenings,
+    play_randomly,
+    trial_keys,
+)
 from sparring.envs.records import transcripts
 from sparring.envs.records.record import GameRecord
+from sparring.envs.state import State
 
 BALANCED = "balanced"
 MOST_LISTED = 1_000_000
@@ -34,6 +42,7 @@ def make_openings(
         path = file_path("openings", openings)
         file = transcripts.read(game, path, _unfinished, named=True)
         return ListedOpenings(game.notation, [record for _, record in file.lines], str(path))
+    openings = game.format(openings) if isinstance(openings, State) else openings
     listed = openings.tolist() if isinstance(openings, np.ndarray) else openings
     if not isinstance(listed, list | tuple | range) or not 0 < len(listed) <= MOST_LISTED:
         raise SparringError(
@@ -47,6 +56,22 @@ def make_openings(
         except SparringError as error:
             raise PositionError(f"openings[{number}]: {error}") from None
     return ListedOpenings(game.notation, records, list(map(game.notation.line, records)))
+
+
+def varied_plies(game: Game) -> int:
+    """How many random moves tell agents apart: never more than half of a usual game."""
+    for plies in range(game.spec.varied_opening, 0, -1):
+        if (play_randomly(game.rules, trial_keys(), 2 * plies)[0][:, OVER] == 0).mean() > 0.5:
+            return plies
+    return 0
+
+
+def plain_settings(game: Game, openings: Openings) -> dict[str, object]:
+    """For a pickle. It holds a file's lines, since the file may be gone when it is opened."""
+    listed = openings.label
+    if isinstance(openings, ListedOpenings) and listed != BALANCED:
+        listed = list(map(game.notation.line, openings.records))
+    return {"opening_moves": openings.plies, "openings": listed}
 
 
 def _unfinished(record: GameRecord) -> GameRecord:

@@ -25,6 +25,7 @@ class GameSpec:
     stronger: tuple[str, ...] = ()  # What the ladder adds to them.
     ladder_opening: int = 2  # How many random moves open the games that are played for ratings.
 
+    varied_opening: int = 4  # And how many give deterministic players a hundred different games.
     balanced: str | None = None  # Its file of even openings, as `package:name`.
     learner: str = "alphazero"  # The default, unless the game is small enough for a table.
 

@@ -20,15 +20,8 @@ from sparring.registry.games import make_game
 if TYPE_CHECKING:
     from sparring.envs.adapters.sb3 import LearnerVecEnv
 
-_SHARED_KEYWORDS = ("on_illegal", "render_mode", "layout", "dtype")
-_LEARNER_KEYWORDS = (
-    "opponent",
-    "seat",
-    "opening_moves",
-    "openings",
-    "dict_keys",
-    *_SHARED_KEYWORDS,
-)
+_SHARED_KEYWORDS = ("opening_moves", "openings", "on_illegal", "render_mode", "layout", "dtype")
+_LEARNER_KEYWORDS = ("opponent", "seat", "dict_keys", *_SHARED_KEYWORDS)
 
 
 def make_aec(game: str | Game, **keywords: Any) -> TwoPlayerEnv:

@@ -37,7 +37,7 @@ from sparring.core.errors import SparringError
 from sparring.core.interrupts import keeping
 from sparring.core.validation import brief, file_path, flag
 from sparring.envs.game import Game, only_position
-from sparring.envs.opening_sets import make_openings
+from sparring.envs.opening_sets import make_openings, varied_plies
 from sparring.envs.records.record import GameRecord
 from sparring.envs.state import State
 from sparring.registry.agents import find_agent
@@ -141,7 +141,7 @@ def compare(
     """
     found, pool = make_game(game), Workers(workers, executor, progress)
     sprt, players = SPRT(elo, alpha, beta), (find_agent(found, new), find_agent(found, old))
-    opened = make_openings(found, opening_moves, openings, found.spec.ladder_opening)
+    opened = make_openings(found, opening_moves, openings, varied_plies(found))
     cap = comparing.USUAL_CAP if games is None else games
     return comparing.run(Match.plan(*players, cap, seed, opened, batch_size), sprt, pool)
 
@@ -169,9 +169,12 @@ def tournament(
     players = find_agents(found, agents, _MOST_IN_TOURNAMENT, in_order=True)
     if len(players) < 2:
         raise SparringError("a tournament needs two agents or more")
-    opened = make_openings(found, opening_moves, openings, found.spec.ladder_opening)
+    ladder = flag("ladder", ladder)
+    opened = make_openings(
+        found, opening_moves, openings, found.spec.ladder_opening if ladder else varied_plies(found)
+    )
     plan = partial(Match.plan, games=games, seed=seed, openings=opened, batch_size=batch_size)
-    rungs = find_agents(found, ladder_of(found)) if flag("ladder", ladder) else []
+    rungs = find_agents(found, ladder_of(found)) if ladder else []
     return round_robin.run(players, rungs, plan, pool, games)
 
 

@@ -63,7 +63,10 @@ class FileNetwork:
         )
         self._batches = (shapes[0][0],) * 2 if shapes[0][0] else self._model.batches
         start = game.init()
-        self.has_value = len(self(start.observation, start.legal_action_mask)) > 1
+        first, again = (self(start.observation, start.legal_action_mask) for _ in range(2))
+        if not np.allclose(first[0], again[0], rtol=1e-3, atol=1e-5, equal_nan=True):
+            raise SparringError(f"{path} answers differently each time: export it after .eval()")
+        self.has_value = len(first) > 1
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, ...]:
         given = [self.encoding.encode(observations)]

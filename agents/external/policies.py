@@ -159,6 +159,8 @@ def _takes(policy: Any, keyword: str) -> bool:
     if keyword == "history" and keyword in getattr(policy, "keywords", ()):
         return False  # A partial has bound it to something of its own.
     try:
-        return keyword in inspect.signature(getattr(policy, "forward", policy)).parameters
+        found = inspect.signature(getattr(policy, "forward", policy)).parameters.get(keyword)
+        # `history=[]` is an old trick for keeping notes, not a request.
+        return found is not None and not isinstance(found.default, list | dict | set)
     except (TypeError, ValueError):  # Some built-in callables have no signature.
         return False

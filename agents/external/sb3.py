@@ -1,10 +1,12 @@
 """Stable-Baselines3 models as agents: deterministic, in batches, and always masked."""
 
+import contextlib
 import math
 import pickle
 import sys
 import warnings
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,7 @@ from sparring.core.keys import Keys
 from sparring.core.validation import brief
 from sparring.envs.arrays import Actions, Positions
 from sparring.envs.custom.rules import NotInvertibleError
-from sparring.envs.encoding import Encoding
+from sparring.envs.encoding import LAYOUTS, Encoding
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories
 
@@ -92,7 +94,32 @@ def loads(game: Game, dumped: bytes, name: str) -> Model:
 def from_model(game: Game, model: Any) -> Model:
     name = type(model).__name__
     _check_kind(name, type(model.policy))
-    return _adopt(game, name, model.policy, model.get_vec_normalize_env(), vars(model))
+    memory, envs = vars(model), model.get_env()
+    if memory.get("_last_obs") is None and model.num_timesteps and envs is not None:
+        # Loading with an env, or `set_env`, forgets the last observations. It is reset before the
+        # next `learn` anyway, so resetting it here disturbs nothing.
+        with _frozen(normalizer := model.get_vec_normalize_env()):
+            memory = memory | {"_last_obs": envs.reset()}
+        if normalizer is not None:
+            memory["_last_original_obs"] = normalizer.get_original_obs()
+        elif memory.get("_last_original_obs") is not None:
+            raise SparringError(
+                f"{name} was trained under VecNormalize, and its env now has none: wrap that with "
+                "VecNormalize.load, or name the files, as in model.zip:normalize=FILE"
+            )
+    return _adopt(game, name, model.policy, model.get_vec_normalize_env(), memory)
+
+
+@contextlib.contextmanager
+def _frozen(normalizer: Any) -> Iterator[None]:
+    was_training = normalizer is not None and normalizer.training
+    if was_training:
+        normalizer.training = False
+    try:
+        yield
+    finally:
+        if was_training:
+            normalizer.training = True
 
 
 def load(game: Game, path: Path, statistics: Path | None = None) -> Model:
@@ -209,9 +236,13 @@ def _adopt(game: Game, name: str, policy: Any, normalizer: Any, memory: dict[str
 def _layout(game: Game, name: str, shape: tuple[int, ...], fed: np.ndarray | None) -> str:
     """The order of the board's numbers: by the shape, unless what it was fed says otherwise."""
     native = game.observation_shape
-    layouts = ["channels_last", "channels_first"]
-    if shape != native and len(shape) > 1 and native[-1] == next(n for n in (*shape, 0) if n != 1):
-        layouts.reverse()
+    layouts = [each for each in LAYOUTS[:2] if _merges(Encoding(native, each).shape, shape)]
+    if layouts == ["channels_first"]:
+        layouts.append("channels_last")  # A wrapper may have reshaped what it should have turned.
+    if not layouts:
+        raise SparringError(
+            f"{name} sees the shape {shape}, which is no layout of {game.name}: {_AS_A_FUNCTION}"
+        )
     if fed is None:
         return layouts[0]
     fits = {layout: _fit(game, Encoding(native, layout).decode(fed)) for layout in layouts}
@@ -220,6 +251,11 @@ def _layout(game: Game, name: str, shape: tuple[int, ...], fed: np.ndarray | Non
             f"{name} was trained on observations that a wrapper had changed: {_AS_A_FUNCTION}"
         )
     return max(layouts, key=fits.__getitem__)
+
+
+def _merges(shape: tuple[int, ...], merged: tuple[int, ...]) -> bool:
+    """Whether joining neighbouring axes, or adding some of length 1, turns one into the other."""
+    return set(np.cumprod(merged)) - {1} <= set(np.cumprod(shape)) or len(shape) == 1
 
 
 def _fit(game: Game, boards: np.ndarray) -> int:

@@ -7,6 +7,9 @@ from sparring.agents.tree.nodes import NONE, Forest, Singles, back_up, edges_of,
 from sparring.core.jit import kernel
 from sparring.envs.arrays import WAIT, Actions, Bytes, Flags, Floats, Ints, Positions
 
+MOST_VALUE = 3.0
+"""Values lie within ±1. A head with no tanh strays a little, but a margin goes far beyond."""
+
 
 @kernel
 def grow(
@@ -34,7 +37,7 @@ def grow(
         if over[tree]:
             node.lower = node.upper = -rewards[tree]
             proofs.tighten(forest, parent)
-        elif expand(forest, index, tree, masks, logits) and abs(values[tree]) < np.inf:
+        elif expand(forest, index, tree, masks, logits) and abs(values[tree]) < MOST_VALUE:
             for column in range(reached.shape[1]):
                 forest.positions[index, column] = reached[tree, column]
         else:

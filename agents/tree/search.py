@@ -121,7 +121,10 @@ def _grow(settings: TreeSearch, game: Game, forest: Forest, simulation: int, ste
     )
     if row >= 0:
         where = game.notation.format(step.positions[row])
-        raise PolicyError(f"the network returned NaN or infinity in position {where!r}")
+        what = "NaN or infinity"
+        if kernels.MOST_VALUE <= abs(values[row]) < np.inf:
+            what = f"the value {values[row]:g}, far outside -1 to 1,"
+        raise PolicyError(f"the network returned {what} in position {where!r}")
 
 
 def _checked(answer: Any, count: int, action_count: int) -> tuple[Singles, Singles]:

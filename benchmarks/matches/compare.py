@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.matches import ratings
 from sparring.benchmarks.matches.playing import Match, playing
 from sparring.benchmarks.matches.sprt import SPRT
@@ -49,20 +50,26 @@ class _Test:
             self._stride *= 2
         self.course = [point for point in self.course if point[0] % self._stride == 0]
 
-        # Players that go round the openings again with the same games give no new evidence.
+        # Replays of the same games are no new evidence: not once a list has been gone round, nor
+        # where the distinct games alone do not bear the verdict out.
         lap, played = self.match.openings.count, self.tally.games // 2
-        if (
-            lap
-            and played > lap
-            and (self.is_over or played == min(lap + _REPLAYS_SEEN, self.match.games // 2))
-        ):
+        is_due = lap is not None and played == min(lap + _REPLAYS_SEEN, self.match.games // 2)
+        if lap and played > lap and (self.is_over or is_due):
             self.out_of_openings = len(self.tally.fingerprints) <= 2 * lap
+        if (
+            self.verdict != "undecided"
+            and self.tally.repetitive
+            and 2 * self.tally.distinct <= played
+        ):
+            (low, high), (lower, upper) = self._elo()[1], self.sprt.elo
+            self.out_of_openings = low <= lower if self.verdict == "stronger" else high >= upper
+
+    def _elo(self) -> tuple[float, Interval]:
+        outcome = ratings.Outcome(1, 0, self.tally.overall().score, self.tally.worth())
+        return ratings.fit(2, [outcome], {0: 0})[1]
 
     def result(self, partial: bool) -> Comparison:
-        match, sprt, tally = self.match.result(self.tally), self.sprt, self.tally
-        elo, interval = ratings.fit(2, [ratings.Outcome(1, 0, match.score, tally.worth())], {0: 0})[
-            1
-        ]
+        match, sprt, (elo, interval) = self.match.result(self.tally), self.sprt, self._elo()
         return Comparison(
             game=match.game,
             new=match.agent,

@@ -1,5 +1,6 @@
 """Many matches among named players, and the ratings that they imply."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -48,12 +49,10 @@ class League:
         anchors = {
             n: known[key].elo for n, p in enumerate(distinct) if (key := built_in(p)) in known
         }
-        for player in self.players:
-            if (key := built_in(player)) in stored and player.name != key:
-                known[key] = replace(stored[key], agent=player.name)
         if zero and not stored:
             anchors[numbers[zero.identity]] = 0.0
-            known[zero.name] = Rating(zero.name, 0.0, Interval(0.0, 0.0), False)
+            name = distinct[numbers[zero.identity]].name
+            known[name] = Rating(name, 0.0, Interval(0.0, 0.0), False)
 
         outcomes = dict[
             frozenset[int], ratings.Outcome
@@ -64,6 +63,14 @@ class League:
             outcomes.setdefault(frozenset((a, b)), outcome)
         fitted = ratings.fit(len(distinct), list(outcomes.values()), anchors)
         rated = [*known.values(), *(Rating(distinct[n].name, *fitted[n], False) for n in fitted)]
+        names = defaultdict[str, dict[str, None]](dict)
+        for player in self.players:
+            key = built_in(player)
+            own = key if key in stored else distinct[numbers[player.identity]].name
+            names[own][player.name] = None
+        rated = [
+            replace(r, aliases=tuple(n for n in names[r.agent] if n != r.agent)) for r in rated
+        ]
         return tuple(sorted(rated, key=lambda rating: -rating.elo))
 
 

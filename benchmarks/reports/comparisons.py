@@ -16,15 +16,17 @@ def comparison_blocks(comparison: Comparison) -> list[Block]:
     difference = "{:+.0f} Elo ({:+.0f} to {:+.0f})".format(comparison.elo, *comparison.elo_interval)
     after = f"after {comparison.games:,} games"
     if comparison.verdict == "stronger":
-        relation = "stronger than" if low == 0 else f"more than {low:+g} Elo from"
-        verdict = f"{new} is {relation} {old}: {difference}, {after}."
+        claim = f"stronger than {old}" + f", by more than {low:g} Elo" * (low > 0)
+        claim = claim if low >= 0 else f"not weaker than {old}, or by less than {-low:g} Elo"
+        verdict = f"{new} is {claim}: {difference}, {after}."
     elif comparison.verdict == "not stronger":
-        verdict = f"{new} is not stronger than {old}, or by less than {high:g} Elo: "
-        verdict += f"{difference}, {after}."
+        claim = f"weaker than {old}" + f", by more than {-high:g} Elo" * (high < 0)
+        claim = claim if high <= 0 else f"not stronger than {old}, or by less than {high:g} Elo"
+        verdict = f"{new} is {claim}: {difference}, {after}."
     else:
         verdict = f"It is undecided whether {new} is stronger than {old}: {difference}, {after}."
         if comparison.out_of_openings:
-            verdict += " They replay the same games, so give them more openings."
+            verdict += " They replay the same games, so give them more openings, or longer ones."
         elif not comparison.partial:
             verdict += " Allow more games, or set the bounds further apart."
     counts = [f"{count:,}" for count in comparison.pentanomial]

@@ -34,7 +34,7 @@ _KEYS = {
         out_of_openings course match settings partial""",
     results.TournamentResult: "game agents matches ratings cycles settings partial",
 }
-_IF_UNUSUAL = {"resignations": (0, 0), "openings": None}
+_IF_UNUSUAL = {"resignations": (0, 0), "openings": None, "aliases": ()}
 
 
 def plain(value: Any) -> Any:

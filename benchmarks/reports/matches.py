@@ -98,7 +98,7 @@ def game_line(played: GameRecord) -> str:
 def _ratings(ratings: Sequence[Rating]) -> Table:
     rows = [
         [
-            r.agent,
+            " = ".join([r.agent, *r.aliases]),
             str(round(r.elo)),
             " to ".join(str(round(end)) for end in r.interval),
             "stored" * r.stored,

@@ -53,7 +53,10 @@ def plot_bench(path: Path, benches: Sequence[BenchResult]) -> None:
 
 def plot_tournament(path: Path, tournament: TournamentResult) -> None:
     """The ratings in the order given, which for checkpoints is a learning curve; and the scores."""
-    names, ratings = tournament.agents, {rating.agent: rating for rating in tournament.ratings}
+    names, ratings = (
+        tournament.agents,
+        {n: r for r in tournament.ratings for n in (r.agent, *r.aliases)},
+    )
     labels = _without_common_parts(names)
     with _figure(path, min(10 + 0.25 * len(names), 24), min(4.2 + 0.1 * len(names), 12)) as figure:
         left, right = figure.subplots(1, 2)
@@ -62,7 +65,9 @@ def plot_tournament(path: Path, tournament: TournamentResult) -> None:
             left.errorbar(
                 places, elo, np.abs([elo - low, high - elo]), fmt="o-", color=BLUE, capsize=3
             )
-            _mark_rungs(left, [rating for rating in ratings.values() if rating.agent not in names])
+            _mark_rungs(
+                left, [r for r in tournament.ratings if {r.agent, *r.aliases}.isdisjoint(names)]
+            )
         partial = " (partial)" * tournament.partial
         left.set_xticks(range(len(names)), labels, rotation=35, ha="right", rotation_mode="anchor")
         left.set(title=f"{tournament.game}: Elo, with 95% intervals{partial}")

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import cloudpickle
 
 from sparring.core.errors import SparringError
-from sparring.core.jit import sources_digest
+from sparring.core.sources import digest
 from sparring.core.validation import brief
 
 Result = TypeVar("Result")
@@ -88,8 +88,10 @@ def run(expected: str, chunk: bytes) -> Any:
 
 
 def version() -> str:
-    """With a hash of the rules and agents, since a clone changes between releases."""
-    return f"{sys.modules['sparring'].__version__} ({sources_digest()[:7]})"
+    """With a hash of all that workers run or read, since a clone changes between releases."""
+    packages = "core", "envs", "agents", "benchmarks", "registry"
+    hashed = digest(*packages, suffixes=(".py", ".npz", ".txt"))
+    return f"{sys.modules['sparring'].__version__} ({hashed[:7]})"
 
 
 def other_version(found: str, expected: str) -> SparringError:

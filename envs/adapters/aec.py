@@ -1,5 +1,6 @@
 """The PettingZoo adapter: both players take turns through the AEC interface."""
 
+import secrets
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from sparring.core.errors import ResetNeededError, SparringError
+from sparring.core.keys import Keys, Purpose, derive, seed_keys
 from sparring.core.validation import brief, flag, one_of
 from sparring.envs.adapters.referee import (
     RENDER_FPS,
@@ -20,6 +22,7 @@ from sparring.envs.adapters.referee import (
 from sparring.envs.arrays import PLY, WAIT, Bytes, Step
 from sparring.envs.encoding import Encoding
 from sparring.envs.game import Game
+from sparring.envs.opening_sets import make_openings, plain_settings
 
 PLAYERS = ("player_0", "player_1")
 
@@ -28,6 +31,8 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
     _INSIDES = (
         "_game",
         "_encoding",
+        "_openings",
+        "_key",
         "_referee",
         "_step",
         "_mover",
@@ -38,6 +43,8 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         self,
         game: Game,
         *,
+        opening_moves: int = 0,
+        openings: object = None,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         layout: str = "channels_last",
@@ -64,6 +71,8 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         self.state_space = binary_box(int(np.prod(game.observation_shape)) + 1)
         self._game = game
         self._referee = Referee(game, on_illegal, render_mode)
+        self._openings = make_openings(game, opening_moves, openings)
+        self._key: Keys | None = None
         self._step: Step | None = None
         self._mover: str | None = None
         self._last_action = WAIT
@@ -75,11 +84,23 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         return self.action_spaces[one_of("agent", agent, PLAYERS)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start from `options["position"]`, or the start. The games have no chance to seed."""
-        written, notation = reset_options(options).get("position"), self._game.notation
-        positions = self._game.rules.start()
+        """Start from `options["position"]`, or from an opening, which `seed` decides."""
+        written, notation, key = (
+            reset_options(options).get("position"),
+            self._game.notation,
+            self._key,
+        )
         if written is not None:
             positions = notation.replay(notation.unfinished(written))[-1:]
+        elif not self._openings.plies and not self._openings.label:
+            positions = self._game.rules.start()
+        else:
+            if seed is not None or key is None:
+                key = seed_keys([secrets.randbits(63) if seed is None else seed])
+            positions, self._key = (
+                self._openings.draw(key).positions,
+                derive(key, Purpose.NEXT_GAME),
+            )
         self._step, self._last_action = self._game.rules.observe(positions), WAIT
         self.agent_selection = self._mover = PLAYERS[int(positions[0, PLY]) % 2]
         self.agents = list(PLAYERS)
@@ -158,14 +179,18 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         return {
             "kind": "aec",
             "game": self._game,
-            "settings": self._referee.settings() | self._encoding.settings(),
+            "settings": self._referee.settings()
+            | self._encoding.settings()
+            | plain_settings(self._game, self._openings),
             "warned": self._referee.warned,
             "positions": None if self._step is None else self._step.positions,
             "last_action": self._last_action,
+            "key": self._key,
         }
 
     def _resume(self, snapshot: dict[str, Any]) -> None:
         self._referee.warned, self._last_action = snapshot["warned"], snapshot["last_action"]
+        self._key = snapshot["key"]
         if (positions := snapshot["positions"]) is not None:
             self._step = self._game.rules.observe(positions)
             self._mover = None if self._step.over[0] else PLAYERS[int(positions[0, PLY]) % 2]

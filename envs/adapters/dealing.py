@@ -16,7 +16,7 @@ from sparring.envs.arrays import (
     players,
 )
 from sparring.envs.game import Game
-from sparring.envs.opening_sets import BALANCED, make_openings
+from sparring.envs.opening_sets import make_openings, plain_settings
 from sparring.envs.openings import (
     MAX_DRAWS,
     TRIAL_SURVIVORS,
@@ -44,11 +44,7 @@ class Dealer:
         self.has_openings = self._openings.plies > 0 or openings is not None
 
     def settings(self) -> dict[str, Any]:
-        """With a file's lines, since the file may be gone when a pickle is opened."""
-        listed = self._openings.label
-        if isinstance(self._openings, ListedOpenings) and listed != BALANCED:
-            listed = list(map(self._game.notation.line, self._openings.records))
-        return {"seat": self._seat, "opening_moves": self._openings.plies, "openings": listed}
+        return {"seat": self._seat} | plain_settings(self._game, self._openings)
 
     def deal(
         self, opponents: Opponents, keys: Keys, position: object = None

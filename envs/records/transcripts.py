@@ -24,8 +24,9 @@ MAX_BYTES = 256 << 20
 _HEADER = re.compile(
     r"#\s*sparring transcripts\W+format\s+(\d{1,9})\W+game\s+(\S*\w)", re.IGNORECASE
 )
-_NAME = re.compile(r"""(?<=[\s,;|"])(?!pass\b|black\b|white\b|[xobw]+\b)[^\W\d_]{2,}\b""")
+_NAME = re.compile(r"""(?<=[\s,;|"])(?!pass\b)[^\W\d_][^\W\d_]*[-']?[^\W\d_]+\b""")
 _SQUARE = re.compile(r"[a-h][1-8]")
+_ASIDE = re.compile(r"\(.*?\)")
 _TITLES_SHOWN = 10
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -101,8 +102,13 @@ def line_for(game: Game, played: GameRecord) -> str:
 def _without_name(game: Game, text: str) -> str:
     """A name begins with a word of letters, and holds no square: that would be a damaged line."""
     for name in _NAME.finditer(tidied := lines.tidy(text)):
-        if not _SQUARE.search(tidied, name.start()) and not _reads(game, tidied[: name.end()]):
-            return tidied[: name.start()]
+        moves, rest = tidied[: name.start()], _ASIDE.sub("", tidied[name.start() :])
+        if (
+            not _SQUARE.search(rest)
+            and not _reads(game, tidied[: name.end()])
+            and _reads(game, moves)
+        ):
+            return moves
     return text
 
 

@@ -75,6 +75,15 @@ def _is_same(one: Path, other: Path) -> bool:
     )
 
 
+def beside(path: Path) -> Path:
+    """The path if it is free; otherwise a free one for a part, such as `name.partial.json`."""
+    place, number = path, 0
+    while place.exists() and not files.is_stream(place):
+        number += 1
+        place = path.with_stem(f"{path.stem}.partial{number if number > 1 else ''}")
+    return place
+
+
 class Attempt(Generic[Outcome]):
     """A run's result or, however it ended early, its finished part."""
 
@@ -113,12 +122,8 @@ class Attempt(Generic[Outcome]):
 
     def _place(self, path: Path) -> Path:
         """A run that fails never replaces an earlier file: its part goes beside that."""
-        place, number = path, 0
         is_failure = isinstance(self.stop, Exception) and not isinstance(self.stop, OSError)
-        while is_failure and place.exists() and not files.is_stream(place):
-            number += 1
-            place = path.with_stem(f"{path.stem}.partial{number if number > 1 else ''}")
-        return place
+        return beside(path) if is_failure else path
 
     def deliver(self, saves: Callable[[Outcome], Iterable[Save]]) -> None:
         """`finish`, for a run whose result is a report."""

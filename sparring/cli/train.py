@@ -61,6 +61,8 @@ def train(
         name for name in opponent or [] if not resume or options.split(name)[0] != str(resume)
     ]
     outputs.check(out, plot=plot, inputs=(game, *others))
+    # Until the run ends well, it keeps clear of another agent that has the name.
+    checkpoint = out if resume and out.resolve() == resume.resolve() else outputs.beside(out)
 
     def run() -> saving.TrainedAgent:
         with common.pool(workers, cluster) as pool:
@@ -73,7 +75,7 @@ def train(
                 learner=learner,
                 exploration=exploration,
                 resume=resume,
-                checkpoint=out,
+                checkpoint=checkpoint,
                 device=device,
                 **pool,
             )
@@ -82,11 +84,15 @@ def train(
     if (trained := attempt.result) is None or not trained.games:
         attempt.finish([], [])
         return
-    note = f"Saved {out} after {trained.games:,} games."
+    place = checkpoint if isinstance(attempt.stop, Exception) else out
+    note = f"Saved {place} after {trained.games:,} games."
+    with uninterrupted():
+        if attempt.stop or place != checkpoint:
+            trained.save(place)
+        if place != checkpoint:
+            checkpoint.unlink(missing_ok=True)
     if attempt.stop:
-        with uninterrupted():
-            trained.save(out)
-        note += f" PARTIAL: go on with --resume {out}"
+        note += f" PARTIAL: go on with --resume {place}"
         attempt.stop.add_note(note)
     curve = found.name, found.spec.default_opponent, trained.curve
     attempt.finish([(plot, lambda path: common.plots().plot_curve(path, *curve))], [[note]])

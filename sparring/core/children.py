@@ -7,8 +7,24 @@ import signal
 import subprocess
 from typing import Any
 
-running = dict[subprocess.Popen[Any], int]()
-"""Those to end when we do, each with the process that started it: a fork must leave them be."""
+_WATCH = "read _; kill -KILL -$0"
+
+_running = dict[subprocess.Popen[Any], tuple[int, subprocess.Popen[bytes] | None]]()
+"""Each with the process that started it, since a fork must leave it be, and with its watchdog."""
+
+
+def adopt(process: subprocess.Popen[Any]) -> None:
+    """End it when we end. If we are killed, a watchdog sees our end of its pipe close."""
+    watchdog = None
+    with contextlib.suppress(OSError):  # There may be no shell.
+        watchdog = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCH, str(process.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    _running[process] = os.getpid(), watchdog
 
 
 def close_input(process: subprocess.Popen[Any]) -> None:
@@ -27,15 +43,17 @@ def end(process: subprocess.Popen[Any], patience: float = 0.2) -> None:
         os.killpg(process.pid, signal.SIGKILL)
     process.kill()
     process.wait()
-    running.pop(process, None)
+    if watchdog := _running.pop(process, (0, None))[1]:
+        watchdog.kill()
+        watchdog.communicate()
 
 
 def end_if_ours(process: subprocess.Popen[Any]) -> None:
-    if running.get(process) == os.getpid():
+    if _running.get(process, (0, None))[0] == os.getpid():
         end(process)
 
 
 @atexit.register
 def end_all() -> None:
-    for process in list(running):
+    for process in list(_running):
         end_if_ours(process)

@@ -6,19 +6,18 @@ their first call, never on import.
 """
 
 import contextlib
-import functools
-import hashlib
 from collections.abc import Callable
-from importlib import resources
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
 from sparring.core.errors import SparringError
+from sparring.core.sources import digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_COMPILED = ("core", "envs", "agents")  # The packages with compiled code, or constants it freezes.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -44,7 +43,7 @@ class _ForgivingCache:
         self._index = Path(index._index_path)
         # Numba stamps a cache with the function's own file only, so that editing a callee
         # elsewhere would leave stale code behind.
-        index._source_stamp = (index._source_stamp, sources_digest())
+        index._source_stamp = (index._source_stamp, digest(*_COMPILED))
 
     def load_overload(self, *arguments: Any) -> Any:
         return self._try(self._cache.load_overload, arguments)
@@ -82,17 +81,3 @@ def subroutine(function: Function) -> Function:
     specialisation crashes the next process that loads it from the cache.
     """
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
-
-
-@functools.cache
-def sources_digest() -> str:
-    """A hash of every module that holds compiled code, or constants that it freezes."""
-    digest = hashlib.sha256()
-    core = Path(__file__).parent
-    envs, agents = (
-        Path(str(resources.files(f"sparring.{folder}"))) for folder in ("envs", "agents")
-    )
-    for folder in (core, envs, agents):
-        for path in sorted(folder.rglob("*.py")):
-            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()

@@ -12,8 +12,11 @@ _OF_A_NAME = re.compile(r"(.*):([^:/\\]*=[^:/\\]*)", re.DOTALL)
 _OF_A_FILE = re.compile(r"(.+?(?:\.(?i:npz|zip|onnx|pt2)|:[^\W\d][\w.]*)):(\s*\w+\s*=.*)")
 
 
-def split(text: str) -> tuple[str, dict[str, Any]]:
-    """A name, and its options. Options contain `=`, so `file.py:function` is all name."""
+def split(text: str, literal: bool = False) -> tuple[str, dict[str, Any]]:
+    """A name, and its options. Options contain `=`, so `file.py:function` is all name.
+
+    With `literal`, what would lose its spelling as a number stays text: `007`, `2026_01`, `nan`.
+    """
     text = text.strip()
     found = _OF_A_FILE.fullmatch(text) or _OF_A_NAME.fullmatch(text)
     if not found:
@@ -30,6 +33,10 @@ def split(text: str) -> tuple[str, dict[str, Any]]:
         values = tuple(map(_number, re.split(r"(?<![eE])\+", value)))
         is_list = len(values) > 1 and not any(isinstance(each, str) for each in values)
         options[key] = values if is_list else _number(value)
+        if literal and re.fullmatch(
+            r"0\d+|[+-]?(nan|inf|infinity)|\d+(_\d+)+", value, re.IGNORECASE
+        ):
+            options[key] = value
     return name.strip(), options
 
 

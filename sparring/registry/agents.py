@@ -94,6 +94,7 @@ def _from_text(game: Game, text: str) -> Agent:
         path = files.existing(name)
         agent, origin = _from_file(game, path, given), str(path.resolve())
     else:
+        given = {k: v for k, v in options.split(text, literal=True)[1].items() if k != "epsilon"}
         agent = imported = _from_code(game, name, given)
         origin = ":".join(imported.origin[:2])
     if slips.get("epsilon"):
@@ -124,7 +125,11 @@ def _from_file(game: Game, path: Path, given: dict[str, Any]) -> Agent:
     if suffix == ".zip":
         return sb3.load(game, path, files.existing(str(given["normalize"])) if given else None)
     network = FileNetwork(game, path, given.get("layout"))
-    search = TreeSearch(network, given.get("simulations", 0), method=given.get("method", "gumbel"))
+    search = TreeSearch(
+        network,
+        given.get("simulations", 64 * ("method" in given)),
+        method=given.get("method", "gumbel"),
+    )
     if not search.simulations:
         return Scored(network)
     if not network.has_value:

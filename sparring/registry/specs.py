@@ -23,6 +23,7 @@ _RACE = GameSpec(
     default_seat="second",
     baselines=("random", "optimal-stall", "optimal"),
     graded_empties=20,
+    varied_opening=6,
     tabulates_choices=True,
 )
 _REVERSEGAM = GameSpec(
@@ -36,6 +37,7 @@ _REVERSEGAM = GameSpec(
     baselines=(*_BOOK, "weighted"),
     stronger=(_MCTS, *(f"search:depth={depth}" for depth in (1, 2, 4, 6)), "expert"),
     ladder_opening=6,
+    varied_opening=6,
     balanced="sparring.envs.reversegam:balanced.txt",
     learner="ntuple",
     unit="discs",
@@ -59,8 +61,12 @@ BUILT_IN = (
     _RACE,
     _REVERSEGAM,
     _board(6, 6, stronger=(_MCTS,)),
-    _board(4, 6, stronger=(_MCTS, "optimal"), ladder_opening=4, graded_empties=20),
-    _board(4, 4, stronger=(_MCTS, "optimal"), ladder_opening=2, graded_empties=20),
+    _board(
+        4, 6, stronger=(_MCTS, "optimal"), ladder_opening=4, varied_opening=4, graded_empties=20
+    ),
+    _board(
+        4, 4, stronger=(_MCTS, "optimal"), ladder_opening=2, varied_opening=4, graded_empties=20
+    ),
 )
 ALIASES = {
     spec.name.replace("reversegam", alias): spec.name

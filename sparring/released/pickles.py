@@ -86,6 +86,7 @@ class TwoPlayerEnv(pickling.BlankAEC):
         step, _, _ = old.pop("_step"), old.pop("_game"), old.pop("_mover")
         data = {
             "kind": "aec",
+            "key": None,
             "positions": step and step[0],
             "last_action": old.pop("_last_action"),
         }

@@ -108,3 +108,24 @@ def test_ctrl_c_gives_the_finished_part():
     with pytest.raises(sparring.Interrupted) as caught:
         sparring.compare(SMALL, impatient, first_legal)
     assert (caught.value.partial.verdict, caught.value.partial.partial) == ("undecided", True)
+
+
+def test_a_handful_of_random_openings_decides_nothing_either():
+    result = sparring.compare("race-to-21", last_legal, first_legal, opening_moves=2)
+    assert (result.verdict, result.out_of_openings, result.match.distinct) == ("undecided", True, 8)
+    assert sparring.compare("race-to-21", "optimal-stall", first_legal).verdict == "stronger"
+    forfeits = sparring.compare(
+        "reversegam-4x4", first_legal, lambda seen, mask: 5, opening_moves=2
+    )
+    assert (forfeits.verdict, forfeits.match.repetitive) == ("stronger", True)
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "sentence"),
+    [
+        ("corner-best", "worst", "is not weaker than worst, or by less than 10 Elo"),
+        ("worst", "corner-best", "worst is weaker than corner-best:"),
+    ],
+)
+def test_a_test_for_regression_reads_as_one(new, old, sentence):
+    assert sentence in str(sparring.compare(SMALL, new, old, elo=(-10, 0)))

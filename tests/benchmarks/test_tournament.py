@@ -28,8 +28,9 @@ def test_everyone_meets_and_a_dict_names_them():
 @pytest.mark.parametrize("game", ["race-to-21", "reversegam-4x4"])
 def test_it_can_be_tied_to_the_ladder(game):
     result = sparring.tournament(game, {"a": first_legal, "best": "optimal"}, ladder=True, games=40)
-    elo = {rating.agent: rating.elo for rating in result.ratings}
-    assert (elo["random"], "optimal" in elo) == (0, False)
+    elo = {name: r.elo for r in result.ratings for name in (r.agent, *r.aliases)}
+    assert elo["random"] == 0
+    assert sum(r.elo == elo["best"] for r in result.ratings) == 1
     assert elo["best"] > elo["a"]
     if stored := ratings.stored(game):
         assert elo["best"] == stored["optimal"].elo
@@ -82,4 +83,14 @@ def test_checkpoints_come_in_natural_order(cli):
     assert "two agents" in cli("tournament", "race-to-21", "random", status=2)
     assert "overwritten" in cli(
         "tournament", "race-to-21", "ckpt/*.npz", "--json", in_order[0], status=2
+    )
+
+
+def test_an_agent_under_two_names_has_one_rating_that_shows_both():
+    result = sparring.bench(
+        "race-to-21", {"mine": "random", "yours": "random"}, ladder=True, games=2
+    )
+    assert (result.ratings[-1].agent, result.ratings[-1].aliases) == ("random", ("mine", "yours"))
+    assert "a = b " in str(
+        sparring.tournament("race-to-21", {"a": "random", "b": "random"}, games=2)
     )

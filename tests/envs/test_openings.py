@@ -43,6 +43,7 @@ def test_each_opening_comes_once_with_each_colour_before_any_comes_again():
     "text",
     [
         "2\nF5d6C3    First line\nF5f6E6    Second line\n",
+        "f5d6c3 X-square Opening (b2 line)\nf5f6e6 Black Box\n",
         "f5d6c3 Parallel\nf5 f6 e6\tPerpendicular, again\n",
         'moves,name\nf5d6c3,Tiger\n"f5f6e6","Rose"\n',
     ],
@@ -145,3 +146,16 @@ def test_watch_and_play_begin_at_a_position_and_record_it(cli, monkeypatch, game
     assert "nothing to undo" in shown
     assert f"you ({solution.mover}): {move}" in shown
     assert len(sparring.solve_file(game, "p.txt").solutions) == 1
+
+
+def test_the_two_player_environment_draws_them_by_its_seed():
+    env = sparring.make_aec(GAME, openings=GAME.parse(LINES))
+    env.reset(seed=3)
+
+    def discs(env, seed=None):
+        env.reset(seed=seed)
+        return [(env.state()[:-1].sum(), env.reset())[0] for _ in range(20)]
+
+    assert discs(copy.deepcopy(env)) == discs(env)
+    assert discs(env, 1) == discs(env, 1) != discs(env, 2)
+    assert set(discs(env, 1)) == {5, 6, 7}

@@ -195,3 +195,12 @@ def test_a_grade_stops_at_its_time_limit_with_the_finished_part(cli):
     assert json.loads(Path("r.json").read_text())["results"][0]["partial"]
     with pytest.raises(sparring.TimeLimitError):
         sparring.grade("reversegam", "worst", empties=36, time_limit=0.1)
+
+
+def test_only_a_run_that_ends_well_replaces_another_agent(cli, monkeypatch):
+    monkeypatch.setattr(sparring.training, "CHECKPOINT_SECONDS", 0)
+    Path("a.npz").write_text("earlier")
+    assert "--resume a.partial.npz" in cli(*TRAIN.format("fragile").split(), status=2)
+    assert Path("a.npz").read_text() == "earlier"
+    assert "Saved a.npz" in cli("train", "race-to-21", "--games", 500, "--out", "a.npz")
+    assert sorted(path.name for path in Path().glob("*.npz")) == ["a.npz", "a.partial.npz"]

@@ -31,7 +31,8 @@ class Connection:
             )
         except (OSError, ValueError) as error:
             raise EngineError(f"cannot be started ({getattr(error, 'strerror', error)})") from None
-        self.parent = children.running[process] = os.getpid()
+        self.parent = os.getpid()
+        children.adopt(process)
         self._process, self._time_limit = process, time_limit
         self.close = weakref.finalize(self, children.end_if_ours, process)
         self._lines, self._errors = queue.SimpleQueue[str | None](), deque[str | None](maxlen=6)

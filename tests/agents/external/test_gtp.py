@@ -117,14 +117,17 @@ def test_it_starts_at_its_first_move_and_ends_with_the_environment(engine):
     env.close()
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_a_signal_ends_an_engine_that_is_thinking(engine, workers):
+@pytest.mark.parametrize(
+    ("workers", "number"), [(1, signal.SIGTERM), (2, signal.SIGTERM), (1, signal.SIGKILL)]
+)
+def test_a_signal_ends_an_engine_that_is_thinking(engine, workers, number):
     slow = engine(f"time.sleep(600) if len(os.listdir()) > {1 + workers} else '= a1'")
     command = ["-m", "sparring", "match", "reversegam", slow, "random", f"--workers={workers}"]
     with subprocess.Popen([sys.executable, *command]) as run:
         wait_until(lambda: Path("thinking").exists() and len(list(Path().glob("*.pid"))) >= workers)
-        run.send_signal(signal.SIGTERM)
-    assert run.returncode == 128 + signal.SIGTERM
+        run.send_signal(number)
+    assert run.returncode == (-number if number == signal.SIGKILL else 128 + number)
+    wait_until(lambda: not any(alive(int(path.stem)) for path in Path().glob("*.pid")), 10)
 
 
 @pytest.mark.parametrize(

@@ -108,3 +108,10 @@ def test_a_second_output_is_a_value_to_search_with(tmp_path):
     path = export(tmp_path / "policy.pt2", net.layer, torch.zeros(8, 48))
     with pytest.raises(sparring.SparringError, match="second output"):
         games_of(f"{path}:simulations=8")
+
+
+def test_a_network_exported_with_its_dropout_on_is_refused(tmp_path):
+    net = torch.nn.Sequential(torch.nn.Linear(48, 25), torch.nn.Dropout())
+    torch.export.save(torch.export.export(net, (torch.zeros(2, 48),)), tmp_path / "net.pt2")
+    with pytest.raises(sparring.SparringError, match="eval"):
+        games_of(tmp_path / "net.pt2")

@@ -127,7 +127,7 @@ def load(path, width=1, greedy=True, label=""):
 def test_a_loader_is_called_with_its_options_once_in_each_process(tmp_path):
     (tmp_path / "my.py").write_text(LOADER)
     (weights := tmp_path / "a.pt").write_text("0")
-    name = f"{tmp_path}/my.py:load:path={weights},width=64,greedy=False,label='007'"
+    name = f"{tmp_path}/my.py:load:path={weights},width=64,greedy=False,label=007"
     sparring.bench("race-to-21", name, games=200, workers=2)
     assert record(name) == record(first_legal)
     calls = (tmp_path / "calls").read_text().splitlines()

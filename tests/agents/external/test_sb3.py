@@ -114,3 +114,32 @@ def test_other_kinds_are_refused_as_what_they_are(make, cause, tmp_path):
     for given in (model, tmp_path / "model.zip"):
         with pytest.raises(sparring.SparringError, match=cause):
             sparring.make_policy(GAME, given)
+
+
+def test_a_model_loaded_with_its_env_is_held_to_the_same(tmp_path):
+    def reloaded(make, env=None):
+        learned(make()).save(tmp_path / "model.zip")
+        return contrib.MaskablePPO.load(tmp_path / "model.zip", env=env or make())
+
+    model = reloaded(lambda: wrapped(lambda seen: channels_first(seen).ravel(), (32,)))
+    assert games_of(model) == through_predict(model, lambda seen, _: channels_first(seen).ravel())
+    with pytest.raises(sparring.SparringError, match="wrapper"):
+        games_of(reloaded(lambda: wrapped(lambda seen: 2 * seen - 1, (4, 4, 2))))
+
+    def plain():
+        return sparring.make_sb3_vec(GAME, num_envs=2, dtype="float32")
+
+    with pytest.raises(sparring.SparringError, match="VecNormalize"):
+        games_of(reloaded(lambda: vec_env.VecNormalize(plain()), plain()))
+    envs = vec_env.VecNormalize(plain())
+    model = reloaded(lambda: envs)
+    count = envs.obs_rms.count
+    assert games_of(model) == through_predict(model, lambda seen, _: envs.normalize_obs(seen))
+    assert (envs.obs_rms.count, envs.training) == (count, True)
+
+
+def test_a_shape_that_is_no_layout_is_refused():
+    space = gymnasium.spaces.Box(0, 1, (2, 6, 4), np.int8)
+    env = TransformObservation(gymnasium.make("sparring/Reversegam4x6-v0"), np.transpose, space)
+    with pytest.raises(sparring.SparringError, match="no layout"):
+        sparring.make_policy("reversegam-4x6", learned(env))

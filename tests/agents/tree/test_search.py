@@ -113,6 +113,7 @@ def test_it_is_an_agent_for_any_game_on_workers_and_in_pickles():
         (lambda _, masks: (np.zeros((3, 64)), np.zeros(3)), r"shape \(3, 65\).*\(3, 64\)"),
         (lambda _, masks: (np.zeros(masks.shape), np.full(3, np.nan)), "NaN"),
         (lambda _, masks: (np.full(masks.shape, np.nan), np.zeros(3)), "NaN"),
+        (lambda _, masks: (np.zeros(masks.shape), np.full(3, 40)), "value 40"),
         (lambda _, masks: 1 / 0, "ZeroDivisionError"),
     ],
 )
