@@ -23,7 +23,7 @@ from sparring.envs.arrays import Floats, Ints, Positions
 from sparring.envs.game import Game
 from sparring.envs.openings import RandomOpenings
 from sparring.envs.playout import Ply
-from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, play
+from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, flips, legal_moves, play
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.envs.reversegam.rules import Bitboards, Reversegam
 
@@ -32,7 +32,7 @@ STAGES = 4
 TRACE_DECAY = 0.5
 CURRICULUM = ((8, 1.5), (0, 0.5), (12, 1.0))
 """Random opening moves on 8×8, and the share of the exploration that goes with them."""
-_MOST_PATTERNS = 1024
+_MOST_PATTERNS, _FEW_DISCS = 1024, 8
 _DTYPES = ("int8", "int64", "float32")
 
 
@@ -91,17 +91,73 @@ def _best_moves(network: Network, positions: Positions, out: Bitboards) -> None:
         out[i] = best
 
 
+@inline
+def _nudge(
+    network: Network, step_size: float, ours: Bitboard, theirs: Bitboard, target: float
+) -> float:
+    """Move the board's value towards the target, and return what it was."""
+    weights, total = _look_up(network, ours, theirs)
+    value: float = np.tanh(total)
+    change = step_size * (target - value) / len(network.offsets)
+    for pattern in range(len(network.offsets)):
+        weights[np.uint64(network.offsets[pattern] + network.indices[pattern])] += change
+    return value
+
+
+@inline
+def _can_wipe_out(own: Bitboard, other: Bitboard, board: Bitboard) -> bool:
+    moves = legal_moves(own, other, board & ~(own | other))
+    while moves and flips(own, other, lowest_bit(moves)) != other:
+        moves &= moves - ONE
+    return bool(moves)
+
+
+@inline
+def _is_doomed(ours: Bitboard, theirs: Bitboard, board: Bitboard) -> bool:
+    """Whether the other side, to move, can take every disc of ours in one move or two."""
+    replies = legal_moves(theirs, ours, board & ~(ours | theirs))
+    while replies:
+        left, grown = play(theirs, ours, lowest_bit(replies))
+        replies &= replies - ONE
+        if popcount(left) <= _FEW_DISCS // 2:
+            escapes = legal_moves(left, grown, board & ~(left | grown))
+            is_trapped = bool(escapes) or not left or _can_wipe_out(grown, left, board)
+            while escapes and is_trapped:
+                attackers, survivors = play(left, grown, lowest_bit(escapes))
+                escapes &= escapes - ONE
+                is_trapped = _can_wipe_out(attackers, survivors, board)
+            if is_trapped:
+                return True
+    return False
+
+
+@kernel
+def _learn_wipe_outs(
+    network: Network, step_size: float, board: Bitboard, positions: Positions
+) -> None:
+    """A move that lets every disc be taken is learned as lost, though it was not played.
+
+    Good play keeps few discs, and so walks beside such moves. Left to experience, each is forgotten
+    until it becomes the best move again, and the agent that is saved then has a hole.
+    """
+    for i in range(len(positions)):
+        moves = positions[i, MOVES] if popcount(positions[i, OWN]) <= _FEW_DISCS else NONE
+        while moves:
+            theirs, ours = play(positions[i, OWN], positions[i, OTHER], lowest_bit(moves))
+            moves &= moves - ONE
+            if _is_doomed(ours, theirs, board):
+                _nudge(network, step_size, ours, theirs, -1.0)
+
+
 @kernel
 def _update(
     network: Network, step_size: float, afterwards: Positions, rows: Ints, returns: Floats
 ) -> None:
     """Move each board's value towards its game's return, and take that return one move back."""
     for i in range(len(rows)):
-        weights, total = _look_up(network, afterwards[i, OTHER], afterwards[i, OWN])
-        value = np.tanh(total)
-        change = step_size * (returns[rows[i]] - value) / len(network.offsets)
-        for pattern in range(len(network.offsets)):
-            weights[np.uint64(network.offsets[pattern] + network.indices[pattern])] += change
+        value = _nudge(
+            network, step_size, afterwards[i, OTHER], afterwards[i, OWN], returns[rows[i]]
+        )
         returns[rows[i]] = (1 - TRACE_DECAY) * value + TRACE_DECAY * returns[rows[i]]
 
 
@@ -149,7 +205,7 @@ class NTuple(SquareChooser, TemporalDifference):
 
     def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> None:
         # It falls with the games played, not with the budget, so that resuming changes nothing.
-        step_size = max(0.6 / (1 + (games_before / 200_000) ** 2), 0.03)
+        step_size = max(0.6 / (1 + (games_before / 200_000) ** 3), 0.03)
         network, returns = self._network(), np.zeros((2, len(plies[0].rows)))
         for ply in reversed(plies):
             if ply.step.over.any():
@@ -160,6 +216,7 @@ class NTuple(SquareChooser, TemporalDifference):
                 returns[ply.player, ended], returns[1 - ply.player, ended] = rewards, -rewards
             if ply.player in seats:
                 _update(network, step_size, ply.step.positions, ply.rows, returns[ply.player])
+                _learn_wipe_outs(network, step_size, self.rules.board, ply.positions)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return self._arrays
