@@ -10,7 +10,7 @@ import numpy as np
 from sparring.benchmarks.matches.sprt import SCORES, SPRT
 from sparring.envs.arrays import Floats
 
-ELO, ALPHA, BETA, TRIALS = (0, 20), 0.05, 0.05, 4000
+ELO, ALPHA, BETA, TRIALS = (0, 20), 0.05, 0.05, 10_000
 DRAWS, OPENING_BIAS = 0.03, 0.2
 """A game is drawn so often, and its opening moves this much of a point to one side."""
 
@@ -48,7 +48,7 @@ if __name__ == "__main__":
     test = SPRT(ELO, ALPHA, BETA)
     print(f"a test of fixed length: {fixed_length(test):,.0f} games")
     for truth in (0, 10, 20, 60):
-        share, games = simulate(test, truth, TRIALS if truth in ELO else TRIALS // 10)
+        share, games = simulate(test, truth, TRIALS if truth in ELO else TRIALS // 25)
         print(
             f"at {truth:+} Elo: stronger {share:.1%} of the time, in {games:,.0f} games on average"
         )

@@ -6,7 +6,7 @@ import graphlib
 from helpers import ROOT
 
 LAYERS = ("sparring.core", "sparring.envs", "sparring.agents", "sparring.benchmarks", "sparring")
-SCRIPTS = ("sparring.benchmarks.run", "sparring.benchmarks.peers")  # Users of the public API.
+SCRIPTS = tuple(f"sparring.benchmarks.{name}" for name in ("run", "peers", "opening_savings"))
 
 
 def modules():

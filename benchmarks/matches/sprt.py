@@ -33,7 +33,8 @@ class SPRT:
             )
         self.elo = float(pair[0]), float(pair[1])
         self.alpha, self.beta = _error_rate("alpha", alpha), _error_rate("beta", beta)
-        self.bounds = math.log(self.beta / (1 - self.alpha)), math.log((1 - self.beta) / self.alpha)
+        # By Wald's inequality these keep errors within the rates, as his usual ones nearly do.
+        self.bounds = math.log(self.beta), -math.log(self.alpha)
 
     def llr(self, counts: Ints) -> Floats:
         """For each row of counts of the five scores, the evidence for the upper bound."""
@@ -65,7 +66,7 @@ def _misfit(counts: Ints, mean: float) -> Floats:
     """
     gaps = SCORES - mean
     low, high = (np.full(len(counts), (1 - 1e-12) / end) for end in (mean - 1, mean))
-    for _ in range(45):
+    for _ in range(32):
         middle = (low + high) / 2
         rises = (counts * gaps / (1 + middle[:, None] * gaps)).sum(axis=1) > 0
         low, high = np.where(rises, middle, low), np.where(rises, high, middle)
