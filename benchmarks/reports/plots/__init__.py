@@ -1,0 +1,7 @@
+"""Pictures of results. Importing this imports Matplotlib."""
+
+from sparring.benchmarks.reports.plots.courses import plot_comparison, plot_curve
+from sparring.benchmarks.reports.plots.grades import plot_grade
+from sparring.benchmarks.reports.plots.matches import plot_bench, plot_tournament
+
+__all__ = ["plot_bench", "plot_comparison", "plot_curve", "plot_grade", "plot_tournament"]
