@@ -62,8 +62,9 @@ class Evaluator:
         self._weights = weights
 
     def bind(self, search: Search) -> None:
-        weights = shipped_weights() if self._weights is None else self._weights
-        search["weights"], search["row_table"] = weights.ctypes.data, ROW_TABLE.ctypes.data
+        if self._weights is None:  # Kept here: threads that load them at once get a copy each.
+            self._weights = shipped_weights()
+        search["weights"], search["row_table"] = self._weights.ctypes.data, ROW_TABLE.ctypes.data
 
 
 @subroutine

@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 
@@ -90,3 +92,13 @@ def test_more_search_wins(game, stronger, weaker):
 def test_mcts_converges_on_perfect_play():
     grade = sparring.grade("reversegam-4x4", "mcts:simulations=300", empties=4)
     assert grade.optimal_rate > 0.99 > 0.6 > grade.random_rate
+
+
+def test_a_searcher_holds_the_weights_that_it_points_at(monkeypatch):
+    """Threads that fill the cache at once each get a copy, which the cache does not keep."""
+    copy, searcher = evaluation.shipped_weights().copy(), Searcher(GAME.rules, 1)
+    handed_out, reference = [copy], weakref.ref(copy)
+    monkeypatch.setattr(evaluation, "shipped_weights", handed_out.pop)
+    searcher.look_ahead(GAME.rules.start(), 1)
+    del copy
+    assert reference() is not None

@@ -48,7 +48,8 @@ def test_with_a_blank_network_it_finds_perfect_play(method):
     assert keeps_the_result(
         RACE, sums, TreeSearch(blank, 20_000, method=method).run(RACE, sums).action
     ).all()
-    endings = unfinished(midgame(GAME, plies=53, count=100))
+    pool = unfinished(midgame(GAME, plies=53, count=2000))
+    endings = sparring.State.concatenate([pool[:90], pool[pool.legal_action_mask[:, -1]][:10]])
     found = TreeSearch(blank, 10_000, method=method).run(GAME, endings)
     assert keeps_the_result(GAME, endings, found.action).all()
     assert endings.legal_action_mask[:, -1].any()
