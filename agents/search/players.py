@@ -22,7 +22,8 @@ class Search(SquareChooser):
         super().__init__(game)
         self._depth = whole_number("depth", depth, 1, MAX_DEPTH)
         self._solves_from = solves_from
-        self.batch_size = max(1, 4096 // 4**self._depth)
+        self.usual_games = 100 * max(1, 4096 // 4**self._depth)
+        self.batch_size = max(1, min(1024, 16_384 // 4**self._depth))
 
     def candidates(self, positions: Positions) -> Bitboards:
         searcher = kept_solver(self.game)

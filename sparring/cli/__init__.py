@@ -1,7 +1,9 @@
 """The `sparring` command."""
 
+import atexit
 import contextlib
 import errno
+import gc
 import io
 import os
 import re
@@ -88,6 +90,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # A last collection of all that Numba has made takes 0.3 s.
     with guarded(*_STOPS) as guard:
         status = _run(arguments)
         children.end_all()
