@@ -19,7 +19,8 @@ def cluster(address: str) -> Iterator[tuple[Executor, int]]:
     """An executor on the Dask cluster at `address`, and how many threads the cluster has."""
     with needing("cluster", "Dask"):
         from distributed import Client
-    for logger in ("distributed", "distributed.client"):  # We say what went wrong.
+    # We say what went wrong. A fetch that is cut off is logged by the event loop, not by Dask.
+    for logger in ("distributed", "distributed.client", "tornado", "asyncio"):
         logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
