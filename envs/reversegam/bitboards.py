@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core.intrinsics import keep_if, leading_zeros, load4, popcount, union
+from sparring.core.intrinsics import keep_if, load4, popcount, union
 from sparring.core.jit import inline
 from sparring.core.keys import below
 
@@ -33,7 +33,6 @@ SHIFTS = np.array([8 * down + right for down, right in DIRECTIONS], np.uint64)
 # those out stops shifts from wrapping round the edge.
 _INNER = 0x7E7E7E7E7E7E7E7E
 _FLIPPABLE = np.array([_INNER, EVERY, _INNER, _INNER], np.uint64)
-_TOP_BIT = np.uint64(1 << 63)
 
 
 def bitboard(squares: list[tuple[int, int]]) -> Bitboard:
@@ -84,8 +83,11 @@ def flips(own: Bitboard, other: Bitboard, square: Square) -> Bitboard:
     stops = up & ~other
     up_to_stop = (stops - ONE) ^ stops
     turned_up = keep_if(up & up_to_stop & other, up & up_to_stop & own)
-    stop = _TOP_BIT >> leading_zeros((down & ~other) | ONE)
-    turned_down = keep_if(down & other & (NONE - stop), down & stop & own)
+    shift, beyond = load4(SHIFTS, 0), down & ~other
+    for _ in range(3):  # Counting leading zeros would be shorter, but is slow without AVX-512.
+        beyond |= beyond >> shift
+        shift += shift
+    turned_down = keep_if(down & ~beyond, down & own & ~(beyond >> load4(SHIFTS, 0)))
     return union(turned_up | turned_down)
 
 
