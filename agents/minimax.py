@@ -15,7 +15,9 @@ class TooLargeError(SparringError):
 
 
 class Minimax(Solver):
-    def __init__(self, rules: PackedRules, memory_mb: int = DEFAULT_MEMORY_MB) -> None:
+    def __init__(
+        self, rules: PackedRules, memory_mb: int = DEFAULT_MEMORY_MB, threads: int = 1
+    ) -> None:
         super().__init__(rules)
         self._room = memory_mb * _POSITIONS_IN_MB
         self._known: dict[bytes, int] = {}

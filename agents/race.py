@@ -70,7 +70,7 @@ def trace(rules: Race, total: int, indent: str = "", last: bool | None = None) -
 class RaceSolver(Solver):
     rules: Race
 
-    def __init__(self, rules: Race, memory_mb: int = 0) -> None:
+    def __init__(self, rules: Race, memory_mb: int = 0, threads: int = 1) -> None:
         super().__init__(rules)
         wins = winning_sums(rules.goal, rules.moves)
         self.winning_sums, self.nodes = tuple(np.flatnonzero(wins).tolist()), len(wins)

@@ -10,12 +10,13 @@ import numpy as np
 from sparring.agents.basic import Chooser
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import Result, run_stoppably
-from sparring.envs.arrays import Flags, Ints, Position, Positions
+from sparring.envs.arrays import Flags, Floats, Ints, Position, Positions
 from sparring.envs.game import Game
 from sparring.envs.rules import PackedRules
 from sparring.envs.spec import resolve
 
 DEFAULT_MEMORY_MB, _KEPT_MEMORY_MB = 128, 64
+MAX_THREADS = 256
 
 _thread = threading.local()
 
@@ -31,14 +32,22 @@ class Solver(ABC):
     bounds: tuple[Ints, Ints] | None = None
     """What the latest search had proved about its positions when it ended."""
     winning_sums: tuple[int, ...] | None = None
+    estimates = False
+    """Whether `estimate` is only that: a game is otherwise small enough to solve."""
 
-    def __init__(self, rules: PackedRules, memory_mb: int = DEFAULT_MEMORY_MB) -> None:
+    def __init__(
+        self, rules: PackedRules, memory_mb: int = DEFAULT_MEMORY_MB, threads: int = 1
+    ) -> None:
         self.rules = rules
         self.stop = np.zeros(1, np.int64)
 
     @abstractmethod
     def values(self, positions: Positions) -> Ints:
         """Raises InterruptedError once `stop` is set."""
+
+    def estimate(self, positions: Positions, depth: int) -> Floats:
+        """The values as a search of this depth sees them."""
+        return self.values(positions).astype(float)
 
     def compile(self) -> None:
         """Get ready, so that no time limit or worker has to wait for the compiler."""
@@ -65,19 +74,20 @@ class Solver(ABC):
         raise SparringError("--trace follows the recursion from one sum of race-to-21")
 
 
-def new_solver(game: Game, memory_mb: int = DEFAULT_MEMORY_MB) -> Solver:
+def new_solver(game: Game, memory_mb: int = DEFAULT_MEMORY_MB, threads: int = 1) -> Solver:
     try:
-        solver: Solver = resolve(game.spec.solver)(game.rules, memory_mb)
+        solver: Solver = resolve(game.spec.solver)(game.rules, memory_mb, threads)
     except MemoryError:
         raise SparringError(f"this machine cannot spare {memory_mb:,} MB") from None
     return solver
 
 
-def kept_solver(game: Game) -> Solver:
+def kept_solver(game: Game, threads: int = 1) -> Solver:
     """This thread's solver for the game, which remembers earlier calls' work."""
     if not hasattr(_thread, "solver"):
-        _thread.solver = functools.lru_cache(4)(lambda _, game: new_solver(game, _KEPT_MEMORY_MB))
-    solver: Solver = _thread.solver(game.spec, game)  # A name may be registered again.
+        _thread.solver = functools.lru_cache(4)(lambda _, *arguments: new_solver(*arguments))
+    # The entry is part of the key, because a name may be registered again.
+    solver: Solver = _thread.solver(game.spec, game, _KEPT_MEMORY_MB, threads)
     return solver
 
 

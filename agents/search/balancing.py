@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.agents.search.evaluation import DISC
+from sparring.agents.search.linear import shipped_weights
 from sparring.agents.search.searcher import Searcher
+from sparring.agents.search.workspace import DISC
 from sparring.core import files
 from sparring.core.keys import numbered_keys
 from sparring.envs.arrays import Ints, Positions
@@ -45,9 +46,8 @@ def find(count: int = COUNT) -> Ints:
         seen.update(fresh)
         opened, tried = opened.take(list(fresh.values())), tried + size
         for depth, discs in SIEVES:
-            opened = opened.take(
-                abs(searcher.look_ahead(opened.positions, depth)[0]) <= discs * DISC
-            )
+            values = searcher.look_ahead(opened.positions, depth, shipped_weights())[0]
+            opened = opened.take(abs(values) <= discs * DISC)
         found.extend(opened.moves)
     return np.array(found[:count])
 

@@ -8,16 +8,16 @@ moves the bar until the bounds meet (Plaat's MTD(f)).
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.search.evaluation import DISC
-from sparring.agents.search.midgame import INFINITY, look_ahead
+from sparring.agents.search import sharing
+from sparring.agents.search.midgame import look_ahead
 from sparring.agents.search.transpositions import (
     bucket_of,
     prefetch_bucket,
     probe,
     store,
 )
-from sparring.agents.search.workspace import Search, dequeue, enqueue, stopped
-from sparring.core.intrinsics import intersection, load4, lowest_bit, popcount, signed
+from sparring.agents.search.workspace import DISC, INFINITY, Search, dequeue, enqueue, stopped
+from sparring.core.intrinsics import intersection, load4, lowest_bit, popcount, read_shared, signed
 from sparring.core.jit import inline, kernel, subroutine
 from sparring.envs.arrays import Ints, Positions
 from sparring.envs.reversegam.bitboards import (
@@ -35,7 +35,7 @@ from sparring.envs.reversegam.bitboards import (
 from sparring.envs.reversegam.kernels import OTHER, OWN
 
 LOST = -66
-_COLUMNS_ABC, _COLUMNS_DE = np.uint64(0x0707070707070707), np.uint64(0x1818181818181818)
+_LAST = 1 << 20  # The cost of a move that is put off.
 
 # Each technique pays for itself only with at least this many empty squares left.
 _ORDERED_FROM = 6
@@ -126,26 +126,16 @@ def _stable(search: Search, discs: Bitboard, empty: Bitboard) -> Bitboard:
 
 
 @inline
-def _stretch(discs: Bitboard) -> Bitboard:
-    """A 6×6 board as an 8×8 one with like corners and edges: the middle lines are doubled."""
-    discs = discs & np.uint64(0xFFFFFF) | discs << 8 & np.uint64(0xFFFF000000) | discs >> 24 << 40
-    left, middle, right = _COLUMNS_ABC, _COLUMNS_DE, ~(_COLUMNS_ABC | _COLUMNS_DE)
-    return discs & left | discs << 1 & middle | discs << 2 & right
-
-
-@inline
 def _cost(search: Search, theirs: Bitboard, ours: Bitboard, empty: Bitboard, bar: int) -> int:
     """How unpromising a move is, by the replies that it leaves and by the evaluation."""
     replies, empties = legal_moves(theirs, ours, empty), popcount(empty) + 1
     cost: int = 3 * DISC * (popcount(replies) + popcount(replies & search.corners))
-    depth = (empties - _EVALUATED_FROM) // 3
-    if depth >= 0 and search.cells == 64:
-        cost += look_ahead(search, theirs, ours, depth, -INFINITY, DISC * (12 - bar))
+    depth = (empties - search.knobs[9]) // search.knobs[10]
+    if depth >= 0 and search.views:
+        cost = cost * search.knobs[11] // 12
+        cost += look_ahead(search, theirs, ours, depth, -INFINITY, DISC * (search.knobs[12] - bar))
     else:
         cost -= 2 * DISC * popcount(ours & search.corners)
-    if depth >= 0 and search.cells == 36:
-        theirs, ours, depth = _stretch(theirs), _stretch(ours), max(0, depth - 1)
-        cost += look_ahead(search, theirs, ours, depth, -INFINITY, INFINITY) // 2
     return cost
 
 
@@ -210,6 +200,9 @@ def _prove(
     if lower > bar or upper < bar:
         return lower if lower > bar else upper
 
+    is_shared = sharing.is_shared(search, empties)
+    if is_shared:
+        sharing.enter(search, own, other, empties, bar)
     best = LOST
     if best_move != PASS:  # It usually settles the matter, and then nothing needs ordering.
         moves ^= bit(best_move)
@@ -217,47 +210,84 @@ def _prove(
         left, odd_left = empty ^ bit(best_move), odd ^ search.quadrant[best_move]
         best = -_prove(search, theirs, ours, left, odd_left, -bar)
 
-    if best < bar:
+    if best < bar and not stopped(search):
         floor = _queue_moves(search, own, other, empty, odd, moves, bar)
         if floor > bar:
-            return floor
-        count = popcount(moves)
-        while count and best < bar:
-            square = dequeue(search.endgame_moves[empties], count)
-            count -= 1
+            return sharing.leave(search, empties, floor) if is_shared else floor
+        queue, count = search.endgame_moves[empties], popcount(moves)
+        while count and best < bar and not stopped(search):
+            square = dequeue(queue, count)
             turned = search.turned[empties, square]
             theirs, ours = other ^ turned, own | turned | bit(square)
+            # Once the first move has failed, all will probably be needed, in any order.
+            may_wait = is_shared and best != LOST and moves & bit(square)
+            if may_wait and sharing.is_taken(search, theirs, ours, empties - 1):
+                moves ^= bit(square)
+                enqueue(queue, count - 1, square, _LAST - count)
+                continue
+            count -= 1
             left, odd_left = empty ^ bit(square), odd ^ search.quadrant[square]
             score = -_prove(search, theirs, ours, left, odd_left, -bar)
             if score > best:
                 best, best_move = score, square
-            if stopped(search):
-                break
 
     if not stopped(search):
         lower, upper = (best, upper) if best > bar else (lower, best)
         store(search, bucket, own, other, empties, lower, upper, best_move)
-    return best
+    return sharing.leave(search, empties, best) if is_shared else best
+
+
+@subroutine
+def _narrow(
+    search: Search, own: Bitboard, other: Bitboard, low: int, high: int, guess: int
+) -> tuple[int, int, int]:
+    """One search near the guess: the range that is then left, and the next guess."""
+    empty = search.board & ~(own | other)
+    odd, unseen, search.root_empties = NONE, empty, popcount(empty)
+    while unseen:
+        odd ^= search.quadrant[lowest_bit(unseen)]
+        unseen &= unseen - ONE
+    bar = max(low + 1, min(guess | 1, high - 1))
+    bound = _prove(search, own, other, empty, odd, bar)
+    return (min(bound, high), high, bound) if bound > bar else (low, max(bound, low), bound)
+
+
+@inline
+def _guess(search: Search, own: Bitboard, other: Bitboard, low: int, high: int) -> int:
+    empties = search.cells - popcount(own | other)
+    if empties < _EVALUATED_FROM or not search.views or high - low <= 4:
+        return (low + high) // 2
+    return look_ahead(search, own, other, min(empties // 2 - 3, 10), -INFINITY, INFINITY) // DISC
+
+
+@inline
+def solve(search: Search, own: Bitboard, other: Bitboard, low: int, high: int) -> int:
+    """The value in the even range from `low` to `high` that is nearest the exact margin."""
+    guess = _guess(search, own, other, low, high)
+    while low < high and not stopped(search):
+        low, high, guess = _narrow(search, own, other, low, high, guess)
+    return low
 
 
 @kernel
 def solve_all(workspace: NDArray[np.void], positions: Positions, lows: Ints, highs: Ints) -> None:
-    """Narrow each even range, `lows` to `highs`, to the value in it nearest the exact margin."""
-    search = workspace[0]
-    for i in range(len(positions)):
-        own, other, low, high = positions[i, OWN], positions[i, OTHER], lows[i], highs[i]
-        empty = search.board & ~(own | other)
-        empties, odd, unseen = popcount(empty), NONE, empty
-        while unseen:
-            odd ^= search.quadrant[lowest_bit(unseen)]
-            unseen &= unseen - ONE
-        guess = 0
-        if empties >= _EVALUATED_FROM and search.cells == 64 and high - low > 2:
-            guess = look_ahead(search, own, other, empties // 2 - 3, -INFINITY, INFINITY) // DISC
-        while low < high:
-            bar = max(low + 1, min(guess | 1, high - 1))
-            bound = _prove(search, own, other, empty, odd, bar)
+    """Narrow each range as `solve` does. `lows` and `highs` have a row for each thread.
+
+    A thread begins with its own share of the positions, and then helps with the others'.
+    """
+    search, count = workspace[0], len(positions)
+    for turn in range(count):
+        i = (turn + search.thread * count // search.threads) % count
+        own, other, guess = positions[i, OWN], positions[i, OTHER], LOST
+        low, high = lows[search.thread, i], highs[search.thread, i]
+        while True:
+            for thread in range(search.threads):
+                low = max(low, read_shared(lows, thread * count + i))
+                high = min(high, read_shared(highs, thread * count + i))
+            if low == high:
+                break
+            guess = _guess(search, own, other, low, high) if guess == LOST else guess
+            low, high, guess = _narrow(search, own, other, low, high, guess)
             if stopped(search):
                 return
-            low, high = (min(bound, high), high) if bound > bar else (low, max(bound, low))
-            lows[i], highs[i], guess = low, high, bound
+            lows[search.thread, i], highs[search.thread, i] = low, high

@@ -1,23 +1,19 @@
-"""Alpha-beta to a fixed depth over the learned evaluation.
+"""Alpha-beta to a fixed depth over a learned evaluation.
 
 Nothing is pruned on a guess and nothing is kept between positions, so the value is exactly the
 minimax value of that depth, on every machine and in every batch.
 """
 
-from typing import cast
-
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.search.evaluation import DISC, evaluate
-from sparring.agents.search.workspace import Search, dequeue, enqueue, stopped
+from sparring.agents.search.evaluation import evaluate
+from sparring.agents.search.workspace import INFINITY, Search, dequeue, enqueue, stopped
 from sparring.core.intrinsics import lowest_bit, popcount
 from sparring.core.jit import kernel, subroutine
 from sparring.envs.arrays import Ints, Positions
 from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, legal_moves, play
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
-
-INFINITY = cast(int, np.int64(65 * DISC))  # Not a literal, which would specialise the recursion.
 
 
 @subroutine
@@ -27,7 +23,7 @@ def look_ahead(
     """Principal variation search, fail-soft. A pass uses up no depth."""
     if depth == 0 or stopped(search):
         return evaluate(search, own, other)
-    empty = ~(own | other)
+    empty = search.board & ~(own | other)
     moves = legal_moves(own, other, empty)
     if not moves:
         if not legal_moves(other, own, empty):
@@ -75,7 +71,7 @@ def search_all(
         value, best[i] = -INFINITY, NONE
         if not moves:
             value = look_ahead(search, own, other, depth, -INFINITY, INFINITY)
-        queue, count = search.midgame_moves[popcount(~(own | other))], popcount(moves)
+        queue, count = search.midgame_moves[search.cells - popcount(own | other)], popcount(moves)
         for place in range(count):
             theirs, ours = play(own, other, lowest_bit(moves))
             guess = look_ahead(search, theirs, ours, max(0, depth - 5), -INFINITY, INFINITY)

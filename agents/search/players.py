@@ -3,6 +3,7 @@
 import numpy as np
 
 from sparring.agents.heuristics import SquareChooser
+from sparring.agents.search.linear import shipped_weights
 from sparring.agents.search.searcher import Searcher
 from sparring.agents.solver import kept_solver
 from sparring.core.validation import whole_number
@@ -33,7 +34,9 @@ class Search(SquareChooser):
         def search() -> Bitboards:
             best = np.empty(len(positions), np.uint64)
             if not late.all():
-                best[~late] = searcher.look_ahead(positions[~late], self._depth)[1]
+                best[~late] = searcher.look_ahead(positions[~late], self._depth, shipped_weights())[
+                    1
+                ]
             if late.any():
                 perfect = searcher.best_moves(positions[late], searcher.values(positions[late]))
                 best[late] = self.rules.pack(perfect[:, :-1])

@@ -1,18 +1,33 @@
 """The Python face of the compiled searches."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.search import endgame, midgame
-from sparring.agents.search.evaluation import Evaluator
+from sparring.agents.search import endgame, linear, midgame, selective, sharing
+from sparring.agents.search.memo import MEMO_WORDS
+from sparring.agents.search.network import SHAPES, Network, shipped_network
 from sparring.agents.search.transpositions import TranspositionTable
-from sparring.agents.search.workspace import SEARCH
+from sparring.agents.search.workspace import DISC, SEARCH, aligned_zeros
 from sparring.agents.solver import DEFAULT_MEMORY_MB, Solver
-from sparring.envs.arrays import Flags, Ints, Positions
+from sparring.envs.arrays import Flags, Floats, Ints, Positions
 from sparring.envs.reversegam.bitboards import DIRECTIONS, bitboard
 from sparring.envs.reversegam.rules import Bitboards, Reversegam
+
+KNOBS = [8, 0, 3, 4, 64, 16, 12, 2, 12, 12, 3, 12, 12, 0, 0, 0]
+
+
+def margins(t=1.3, te=1.3):
+    e, s, d = np.meshgrid(np.arange(61), np.arange(16), np.arange(61), indexing="ij")
+    sigma = (1.2 + 0.55 * np.sqrt(np.maximum(d - s, 0)) - 0.1 * s) * np.interp(
+        e, [10, 20, 40, 56], [1.5, 1.4, 1.0, 0.6]
+    )
+    return (DISC * np.where(d >= e, te, t) * sigma * np.where(s == 0, 1.5, 1)).astype(np.int16)
+
+
+MARGINS = margins()
 
 
 class Searcher(Solver):
@@ -24,24 +39,45 @@ class Searcher(Solver):
         self,
         rules: Reversegam,
         memory_mb: int = DEFAULT_MEMORY_MB,
-        weights: NDArray[np.int16] | None = None,
+        threads: int = 1,
+        network: Network | None = None,
     ) -> None:
         super().__init__(rules)
-        self._table, self._evaluator = TranspositionTable(memory_mb), Evaluator(weights)
-        self._workspace = np.zeros(1, SEARCH)
-        search = self._workspace[0]
-        search["cells"], search["board"], search["corners"] = (
-            rules.cells,
-            rules.board,
-            rules.corners,
-        )
-        search["line_ends"], search["quadrant"] = _line_ends(rules), _quadrants(rules)
+        self.estimates = rules.rows == rules.columns and rules.rows in SHAPES
+        self._network = network or (shipped_network(rules.rows) if self.estimates else None)
+        self._table = TranspositionTable(memory_mb, threads)
+        self._memos = [aligned_zeros(MEMO_WORDS, np.int64) for _ in range(threads)]
+        self._signs = np.zeros((threads, sharing.LEVELS), np.int64)
+        self._workspace = space = np.zeros(threads, SEARCH)
+        space["cells"], space["board"], space["corners"] = rules.cells, rules.board, rules.corners
+        space["line_ends"], space["quadrant"] = _line_ends(rules), _quadrants(rules)
+        space["thread"], space["threads"] = range(threads), threads
+        space["knobs"], space["margins"] = KNOBS, MARGINS
 
-    def look_ahead(self, positions: Positions, depth: int) -> tuple[Ints, Bitboards]:
-        """The value of each position at this depth, in `DISC` units, and its best moves."""
+    def look_ahead(
+        self, positions: Positions, depth: int, weights: NDArray[np.int16] | None = None
+    ) -> tuple[Ints, Bitboards]:
+        """The minimax value of each position at this depth, in `DISC` units, and its best moves.
+
+        With `weights` the evaluation is the linear one, not the network.
+        """
         values, best = np.empty(len(positions), np.int64), np.empty(len(positions), np.uint64)
-        self._search(midgame.search_all, positions, depth, values, best)
+        self._search(midgame.search_all, 1, positions, depth, values, best, weights=weights)
         return values, best
+
+    def deepen(
+        self, positions: Positions, depth: int, ends_from: int = 0, solves_from: int = 0
+    ) -> tuple[Ints, Bitboards]:
+        """The selective search's value of each position, in `DISC` units, and one best move."""
+        values, best = np.empty(len(positions), np.int64), np.empty(len(positions), np.uint64)
+        arguments = positions, depth, ends_from, solves_from, values, best
+        self._search(selective.deepen_all, len(self._workspace), *arguments)
+        if self.stop[0]:
+            raise InterruptedError
+        return values, best
+
+    def estimate(self, positions: Positions, depth: int) -> Floats:
+        return self.deepen(positions, depth)[0] / DISC
 
     def values(self, positions: Positions) -> Ints:
         """The exact margin of each position, for the side to move."""
@@ -52,26 +88,46 @@ class Searcher(Solver):
         """Which actions keep each position's exact value: cheaper than scoring them all."""
         best = self.rules.legal(positions)
         rows, actions, step = self.rules.successors(positions, best)
-        target = -values[rows]
-        best[rows, actions] = self._solve(step.positions, target, target + 2) == target
+        best[rows, actions] = self.are_at_most(step.positions, -values[rows])
         return best
 
+    def are_at_most(self, positions: Positions, values: Ints) -> Flags:
+        """Whether each position's exact margin is no more than this even one."""
+        at_most: Flags = self._solve(positions, values, values + 2) == values
+        return at_most
+
     def _solve(self, positions: Positions, lows: Ints, highs: Ints) -> Ints:
-        self.bounds = lows, highs = lows.copy(), highs.copy()
-        self._search(endgame.solve_all, positions, lows, highs)
+        count = len(self._workspace)
+        lows, highs = np.tile(lows, (count, 1)), np.tile(highs, (count, 1))
+        self._search(endgame.solve_all, count, positions, lows, highs)
+        self.bounds = lows, highs = lows.max(axis=0), highs.min(axis=0)
         if (lows != highs).any():
             raise InterruptedError
         return lows
 
-    def _search(self, kernel: Callable[..., None], *arguments: object) -> None:
+    def _search(
+        self,
+        kernel: Callable[..., None],
+        threads: int,
+        *arguments: object,
+        weights: NDArray[np.int16] | None = None,
+    ) -> None:
         """Addresses are taken anew for each call, so that a copy never uses its original's."""
-        search = self._workspace[0]
-        search["stop"], search["nodes"] = self.stop.ctypes.data, 0
-        self._table.bind(search)
-        if self.rules.cells in (36, 64):
-            self._evaluator.bind(search)
-        kernel(self._workspace, *arguments)
-        self.nodes += int(search["nodes"])
+        space = self._workspace
+        space["stop"], space["signs"] = self.stop.ctypes.data, self._signs.ctypes.data
+        space["memo"] = [memo.ctypes.data for memo in self._memos]
+        space["nodes"] = space["settled"] = 0
+        space["weights"] = 0 if weights is None else weights.ctypes.data
+        space["row_table"] = linear.ROW_TABLE.ctypes.data
+        self._table.bind(space)
+        if self._network:
+            self._network.bind(space, self.rules.rows)
+        if threads == 1:
+            kernel(space, *arguments)
+        else:
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(lambda n: kernel(space[n:], *arguments), range(threads)))
+        self.nodes += int(space["nodes"].sum())
 
 
 def _line_ends(rules: Reversegam) -> list[np.uint64]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sparring.agents.agent import Agent
 from sparring.core.interrupts import run_stoppably
-from sparring.core.intrinsics import popcount, read_flag
+from sparring.core.intrinsics import popcount, read_shared
 from sparring.core.jit import inline, kernel
 from sparring.core.keys import Keys, mix
 from sparring.core.validation import whole_number
@@ -110,7 +110,7 @@ def _search(
         _add_node(tree, 0, -1, PASS, positions[i, OWN], positions[i, OTHER], board)
         size = 1
         for simulation in range(1, len(tree)):
-            if read_flag(stop):
+            if read_shared(stop, 0):
                 return
             at, key = 0, mix(keys[i], simulation)
             while not tree[at].untried and tree[at].first_child:

@@ -1,6 +1,6 @@
 """Machine instructions that Numba does not offer: bit counts, pointers and SIMD vectors.
 
-A vector ("lanes") supports `& | ^ ~ + - << >>`, with another vector or with one integer for
+A vector ("lanes") supports `& | ^ ~ + - * << >>`, with another vector or with one number for
 every lane. LLVM lowers vectors to whatever the processor has, so none of this needs AVX.
 Everything here can be called from compiled code only.
 """
@@ -25,7 +25,8 @@ _I1, _I32 = ir.IntType(1), ir.IntType(32)
 class _LanesType(types.Type):  # type: ignore[misc]
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
-        self.llvm = ir.VectorType(ir.IntType(dtype.bitwidth), count)
+        lane = ir.FloatType() if dtype == types.float32 else ir.IntType(dtype.bitwidth)
+        self.llvm = ir.VectorType(lane, count)
         super().__init__(f"{dtype}x{count}")
 
 
@@ -79,6 +80,12 @@ def _suffix(vector: Any) -> str:
     return f"v{vector.type.count}i{vector.type.element.width}"
 
 
+def _broadcast(builder: Any, scalar: Any, vector: Any) -> Any:
+    empty = ir.Constant(vector, None)
+    first_lane = ir.Constant(ir.VectorType(_I32, vector.count), None)
+    return builder.shuffle_vector(builder.insert_element(empty, scalar, _I32(0)), empty, first_lane)
+
+
 # Bits
 
 
@@ -109,9 +116,9 @@ def pointer(builder: Any, address: Any, dtype: Any) -> Any:
 
 
 @_instruction(types.int64)
-def read_flag(builder: Any, flags: Any) -> Any:
-    """Read `flags[0]`, an int64 that another thread may set at any time."""
-    return builder.load_atomic(flags, "monotonic", 8)
+def read_shared(builder: Any, words: Any, index: Any) -> Any:
+    """Read, once, a word that another thread may write at any time."""
+    return builder.load_atomic(builder.gep(words, [index]), "monotonic", 8)
 
 
 @_instruction(types.none)
@@ -134,7 +141,7 @@ def _loader(count: int) -> Callable[..., Lanes]:
     return load
 
 
-load4, load16 = _loader(4), _loader(16)
+load4, load16, load32 = _loader(4), _loader(16), _loader(32)
 
 
 @_instruction(types.none)
@@ -167,12 +174,30 @@ def _reducer(name: str) -> Callable[..., Any]:
     return reduce
 
 
-union, intersection = _reducer("or"), _reducer("and")
+union, intersection, total = _reducer("or"), _reducer("and"), _reducer("add")
+
+
+@_instruction(lambda lanes: _LanesType(types.int16, lanes.count))
+def widen(builder: Any, lanes: Any) -> Any:
+    """From int8 to int16."""
+    return builder.sext(lanes, ir.VectorType(ir.IntType(16), lanes.type.count))
 
 
 @_instruction(_same)
-def leading_zeros(builder: Any, lanes: Any) -> Any:
-    return _call(builder, f"llvm.ctlz.{_suffix(lanes)}", lanes.type, lanes, _I1(0))
+def relu(builder: Any, lanes: Any) -> Any:
+    zero = ir.Constant(lanes.type, None)
+    return builder.select(builder.icmp_signed(">", lanes, zero), lanes, zero)
+
+
+@_instruction(lambda lanes, pair: _LanesType(types.int32, lanes.count // 2))
+def dot_pairs(builder: Any, lanes: Any, pair: Any) -> Any:
+    """The dot product of each two int16 lanes with the two that are packed in the int32 `pair`."""
+    count = lanes.type.count
+    wide, half = ir.VectorType(_I32, count), ir.VectorType(_I32, count // 2)
+    pairs = builder.bitcast(_broadcast(builder, pair, half), lanes.type)
+    products = builder.mul(builder.sext(lanes, wide), builder.sext(pairs, wide))
+    even, odd = (ir.Constant(half, list(range(first, count, 2))) for first in (0, 1))
+    return builder.add(*(builder.shuffle_vector(products, products, mask) for mask in (even, odd)))
 
 
 @_instruction(_same)
@@ -192,21 +217,18 @@ def _define_operator(function: Callable[..., Any], opcode: str) -> None:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes = signature.return_type
 
-        def widen(kind: Any, value: Any) -> Any:
+        def vector(kind: Any, value: Any) -> Any:
             if kind == lanes:
                 return value
-            empty = ir.Constant(lanes.llvm, None)
-            scalar = context.cast(builder, value, kind, lanes.dtype)
-            first_lane = ir.Constant(ir.VectorType(_I32, lanes.count), None)
-            vector = builder.insert_element(empty, scalar, _I32(0))
-            return builder.shuffle_vector(vector, empty, first_lane)
+            return _broadcast(builder, context.cast(builder, value, kind, lanes.dtype), lanes.llvm)
 
-        return getattr(builder, opcode)(*map(widen, signature.args, values))
+        emit = getattr(builder, f"f{opcode}" if lanes.dtype == types.float32 else opcode)
+        return emit(*map(vector, signature.args, values))
 
     for left, right in (
         (_LanesType, _LanesType),
-        (_LanesType, types.Integer),
-        (types.Integer, _LanesType),
+        (_LanesType, types.Number),
+        (types.Number, _LanesType),
     ):
         lower_builtin(function, left, right)(lower)
 
@@ -217,6 +239,7 @@ for _name, _opcode in {
     "xor": "xor",
     "add": "add",
     "sub": "sub",
+    "mul": "mul",
     "lshift": "shl",
     "rshift": "lshr",
 }.items():

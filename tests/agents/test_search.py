@@ -1,13 +1,12 @@
-import weakref
-
 import numpy as np
 import pytest
 
 import sparring
 from helpers import keys, random_positions
 from sparring import make_game
-from sparring.agents.search import evaluation, fitting
+from sparring.agents.search import fitting, linear
 from sparring.agents.search.searcher import Searcher
+from sparring.agents.search.workspace import DISC
 from sparring.envs.arrays import OVER
 from sparring.registry.agents import find_agent
 
@@ -16,9 +15,9 @@ GAME = make_game("reversegam")
 
 
 def static_values(positions, weights):
-    stages = (GAME.rules.empties(positions) - 1) // evaluation.PLIES_IN_STAGE
+    stages = (GAME.rules.empties(positions) - 1) // linear.PLIES_IN_STAGE
     sums = weights[stages[:, None], fitting.features(positions)].sum(axis=1)
-    return sums.clip(1 - 64 * evaluation.DISC, 64 * evaluation.DISC - 1)
+    return sums.clip(1 - 64 * DISC, 64 * DISC - 1)
 
 
 def minimax_scores(position, depth):
@@ -28,9 +27,9 @@ def minimax_scores(position, depth):
     for action, after in zip(actions.tolist(), step.positions, strict=True):
         left = depth - (action != 64)
         if after[OVER]:
-            scores[action] = -evaluation.DISC * GAME.rules.margins(after[None])[0]
+            scores[action] = -DISC * GAME.rules.margins(after[None])[0]
         elif left == 0:
-            scores[action] = -static_values(after[None], evaluation.shipped_weights())[0]
+            scores[action] = -static_values(after[None], linear.shipped_weights())[0]
         else:
             scores[action] = -max(minimax_scores(after, left).values())
     return scores
@@ -51,7 +50,7 @@ def test_search_finds_every_minimax_best_move(depth, plies):
 
 
 def test_the_evaluation_is_symmetric_and_predicts_the_exact_margin():
-    positions, weights = random_positions(GAME, 300, 48), evaluation.shipped_weights()
+    positions, weights = random_positions(GAME, 300, 48), linear.shipped_weights()
     values, seen = static_values(positions, weights), GAME.rules.observe(positions).observations
     for turned in (seen[:, ::-1], seen.transpose(0, 2, 1, 3)):
         assert np.array_equal(static_values(GAME.rules.from_observations(turned), weights), values)
@@ -79,6 +78,9 @@ def test_expert_plays_the_endgame_perfectly():
     [
         ("reversegam", "search:depth=1", "weighted"),
         ("reversegam", "search:depth=3", "search:depth=1"),
+        ("reversegam", "master:depth=4", "search:depth=4"),
+        ("reversegam-6x6", "search:depth=1", "mcts:simulations=30"),
+        ("reversegam-6x6", "search:depth=6", "search:depth=1"),
         ("reversegam-6x6", "mcts:simulations=20", "random"),
         ("reversegam-6x6", "mcts:simulations=200", "mcts:simulations=20"),
     ],
@@ -92,13 +94,3 @@ def test_more_search_wins(game, stronger, weaker):
 def test_mcts_converges_on_perfect_play():
     grade = sparring.grade("reversegam-4x4", "mcts:simulations=300", empties=4)
     assert grade.optimal_rate > 0.99 > 0.6 > grade.random_rate
-
-
-def test_a_searcher_holds_the_weights_that_it_points_at(monkeypatch):
-    """Threads that fill the cache at once each get a copy, which the cache does not keep."""
-    copy, searcher = evaluation.shipped_weights().copy(), Searcher(GAME.rules, 1)
-    handed_out, reference = [copy], weakref.ref(copy)
-    monkeypatch.setattr(evaluation, "shipped_weights", handed_out.pop)
-    searcher.look_ahead(GAME.rules.start(), 1)
-    del copy
-    assert reference() is not None

@@ -12,8 +12,9 @@ import sparring
 from helpers import sample_actions
 from memory import remembering
 from sparring.agents.search import balancing
-from sparring.agents.search.evaluation import DISC
+from sparring.agents.search.linear import shipped_weights
 from sparring.agents.search.searcher import Searcher
+from sparring.agents.search.workspace import DISC
 from sparring.envs.opening_sets import make_openings
 
 GAME = sparring.make_game("reversegam")
@@ -112,7 +113,9 @@ def test_the_balanced_set_is_sound_distinct_and_even():
     )
     assert not opened.positions[:, 1].any()  # An illegal move would have ended the game.
     assert len(set(balancing.canonical(opened.positions))) == len(opened.moves) == 4096
-    values = Searcher(GAME.rules, 1).look_ahead(opened.positions[::200].copy(), 9)[0]
+    values = Searcher(GAME.rules, 1).look_ahead(
+        opened.positions[::200].copy(), 9, shipped_weights()
+    )[0]
     assert abs(values).max() <= 2 * DISC
 
 
@@ -122,6 +125,7 @@ def test_the_rebuild_finds_even_openings():
             np.array([GAME.notation.parse(moves) for moves in balancing.find(3)])
         ).positions,
         9,
+        shipped_weights(),
     )[0]
     assert (len(values), abs(values).max() <= 2 * DISC) == (3, True)
 

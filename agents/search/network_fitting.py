@@ -1,0 +1,74 @@
+"""Rebuild an evaluation network from nothing but its own games.
+
+    python -m sparring.agents.search.network_fitting 8 agents/search/network-8x8.npz
+
+Each generation plays games with the network so far, which then learns from the latest of them. A
+run that was stopped goes on from its last generation, which it keeps in a file beside the output.
+"""
+
+import argparse
+import functools
+import pickle
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.agents.search import self_play
+from sparring.agents.search.network import Network
+from sparring.agents.search.regression import Regression
+from sparring.agents.search.searcher import Searcher
+from sparring.core import files
+from sparring.envs.reversegam.rules import Reversegam
+
+
+class Generation(NamedTuple):
+    games: int
+    depth: int
+    remembered: int  # How many generations' games it learns from, its own included.
+    epochs: float
+
+
+_FIRST = (Generation(20_000, 1, 1, 2), Generation(50_000, 2, 1, 2), Generation(200_000, 2, 1, 2))
+GENERATIONS = {
+    8: (
+        *_FIRST,
+        Generation(500_000, 2, 1, 2),
+        Generation(1_000_000, 2, 1, 2),
+        Generation(500_000, 4, 2, 1),
+        Generation(500_000, 4, 2, 3),
+    ),
+    6: (*_FIRST, Generation(500_000, 2, 1, 2), Generation(500_000, 4, 2, 3)),
+}
+
+
+def build(side: int, generations: tuple[Generation, ...], progress: Path) -> Network:
+    rules = Reversegam(side, side)
+    done, regression, played = (
+        pickle.loads(progress.read_bytes()) if progress.exists() else (0, Regression(rules), [])
+    )
+    for number, (games, depth, remembered, epochs) in list(enumerate(generations))[done:]:
+        began = time.monotonic()
+        new_searcher = functools.partial(Searcher, rules, 4, network=regression.quantised())
+        search = functools.partial(Searcher.deepen, depth=depth)
+        played = [*played, self_play.play(new_searcher, search, games, seed=number)][-remembered:]
+        error = regression.fit(np.concatenate(played), epochs)
+        with files.replacing(progress) as file:
+            pickle.dump((number + 1, regression, played), file)
+        seconds = time.monotonic() - began
+        print(f"{games:,} games at depth {depth}: error {error:.2f}, {seconds:.0f} s", flush=True)
+    network: Network = regression.quantised()
+    return network
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Rebuild an evaluation network.")
+    parser.add_argument("side", type=int, choices=list(GENERATIONS))
+    parser.add_argument("out", type=Path)
+    side, out = vars(parser.parse_args()).values()
+    files.check_writable(out)
+    network = build(side, GENERATIONS[side], progress := out.with_suffix(".progress"))
+    with files.replacing(out) as file:
+        np.savez_compressed(file, **network._asdict())
+    progress.unlink()

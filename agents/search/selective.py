@@ -1,0 +1,176 @@
+"""Iterative deepening over the network, pruned by Buro's Multi-ProbCut.
+
+A shallow search predicts a deep one to within a known spread. A node whose shallow value is far
+enough outside the window is cut off. A search to the end of the game is pruned in the same way,
+until so few squares are left that the exact solver takes over.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.agents.search.endgame import solve
+from sparring.agents.search.evaluation import evaluate
+from sparring.agents.search.memo import key_of, prefetch_memo, recall, remember
+from sparring.agents.search.midgame import look_ahead
+from sparring.agents.search.workspace import (
+    DISC,
+    INFINITY,
+    Search,
+    dequeue,
+    enqueue,
+    stopped,
+)
+from sparring.core.intrinsics import lowest_bit, popcount
+from sparring.core.jit import inline, kernel, subroutine
+from sparring.envs.arrays import Ints, Positions
+from sparring.envs.reversegam.bitboards import ONE, PASS, Bitboard, Square, bit, legal_moves, play
+from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
+
+
+@inline
+def _margin(search: Search, empties: int, shallow: int, depth: int) -> int:
+    """How far outside the window a shallow value must be."""
+    margin: int = search.margins[empties, shallow, depth]
+    return margin
+
+
+@inline
+def _exactly(search: Search, own: Bitboard, other: Bitboard, alpha: int, beta: int) -> int:
+    """Fail-hard, since how far the solver overshoots depends on what its table holds."""
+    low, high = 2 * (alpha // (2 * DISC)), -2 * (-beta // (2 * DISC))
+    return DISC * solve(search, own, other, max(low, -search.cells), min(high, search.cells))
+
+
+@subroutine
+def _select(
+    search: Search, own: Bitboard, other: Bitboard, depth: int, alpha: int, beta: int
+) -> int:
+    """Principal variation search. A pass uses up no depth."""
+    empty = search.board & ~(own | other)
+    empties, moves = popcount(empty), legal_moves(own, other, empty)
+    if depth >= empties and empties <= search.solved_empties:
+        return _exactly(search, own, other, alpha, beta)
+    if depth == 0 or (depth == 1 and empties < search.top_empties) or stopped(search):
+        return look_ahead(search, own, other, depth, alpha, beta)
+    if not moves:
+        if not legal_moves(other, own, empty):
+            return evaluate(search, own, other)
+        return -_select(search, other, own, depth, -beta, -alpha)
+
+    key = key_of(own, other)
+    lower, upper, best_move = recall(search, key, depth)
+    if beta == alpha + 1:
+        if lower >= beta or upper <= alpha:
+            return lower if lower >= beta else upper
+        static, shallow = evaluate(search, own, other), depth // 4 * 2 + depth % 2
+        shallow = shallow if depth < empties else (depth - search.knobs[0]) // 3
+        shallow = max(0, shallow if depth > 2 else 0)
+        wide, margin = _margin(search, empties, 0, depth), _margin(search, empties, shallow, depth)
+        if static >= beta + wide or static <= alpha - wide:
+            return beta if static >= beta else alpha
+        if shallow and abs(static - alpha) > search.knobs[1]:
+            bar = beta + margin if static >= beta else beta - margin
+            if abs(bar) < DISC * search.cells:
+                is_above = _select(search, own, other, shallow, bar - 1, bar) >= bar
+                if is_above == (static >= beta):
+                    value = beta if is_above else alpha
+                    best_move = recall(search, key, depth)[2]
+                    remember(search, key, depth, value, alpha, beta, best_move)
+                    return value
+                best_move = recall(search, key, depth)[2]
+
+    # The remembered move usually settles the matter, and then nothing needs ordering.
+    queue, count, best, floor = search.selective_moves[empties], 0, -INFINITY, alpha
+    square = best_move
+    while best < beta and (moves or count):
+        if square == PASS and moves:
+            while moves:
+                theirs, ours = play(own, other, lowest_bit(moves))
+                prefetch_memo(search, key_of(theirs, ours))
+                guess = _select(
+                    search,
+                    theirs,
+                    ours,
+                    max(
+                        0,
+                        (min(depth, 24) - search.knobs[2]) // search.knobs[3]
+                        - search.knobs[7] * (depth >= empties),
+                    ),
+                    -INFINITY,
+                    min(INFINITY, 8 * DISC - alpha),
+                )
+                replies = legal_moves(theirs, ours, empty ^ bit(lowest_bit(moves)))
+                weight = search.knobs[4] if depth >= empties else search.knobs[5]
+                enqueue(queue, count, lowest_bit(moves), guess + weight * popcount(replies))
+                moves, count = moves & (moves - ONE), count + 1
+        if square == PASS:
+            square, count = dequeue(queue, count), count - 1
+        moves &= ~bit(square)
+        theirs, ours = play(own, other, square)
+        ceiling = beta if best == -INFINITY else floor + 1
+        score = -_select(search, theirs, ours, depth - 1, -ceiling, -floor)
+        if ceiling <= score < beta:
+            score = -_select(search, theirs, ours, depth - 1, -beta, -floor)
+        if score > floor or best_move == PASS:
+            best_move = square
+        best, floor, square = max(best, score), max(floor, score), PASS
+    remember(search, key, depth, best, alpha, beta, best_move)
+    return best
+
+
+@inline
+def _aspire(search: Search, own: Bitboard, other: Bitboard, depth: int, guess: int) -> int:
+    """Search a narrow window round the guess, and widen it until the value falls inside."""
+    below = above = 2 * DISC - 1
+    while True:
+        alpha, beta = max(-INFINITY, guess - below), min(INFINITY, guess + above)
+        value = _select(search, own, other, depth, alpha, beta)
+        if alpha < value < beta or stopped(search):
+            return value
+        guess = value
+        below, above = (2 * below, DISC) if value <= alpha else (DISC, 2 * above)
+
+
+@inline
+def _deepen(
+    search: Search, own: Bitboard, other: Bitboard, depth: int, ends_from: int, solves_from: int
+) -> tuple[int, Square]:
+    empties = search.cells - popcount(own | other)
+    search.epoch, search.top_empties = search.epoch + 1, empties
+    search.solved_empties = min(search.knobs[6], empties - 1)
+    if empties <= max(depth, ends_from, solves_from):
+        depth = max(2, empties - search.knobs[8])
+        reaches_end = True
+    else:
+        reaches_end = False
+    value = evaluate(search, own, other)
+    for step in range(2 - depth % 2, depth + 1, 2):
+        value = _aspire(search, own, other, min(step, max(2, empties - 1)), value)
+    if reaches_end:
+        value = _aspire(search, own, other, max(2, empties), value)
+    if empties <= solves_from:
+        search.solved_empties = empties - 1
+        value = _aspire(search, own, other, max(2, empties), value)
+    return value, recall(search, key_of(own, other), 0)[2]
+
+
+@kernel
+def deepen_all(
+    workspace: NDArray[np.void],
+    positions: Positions,
+    depth: int,
+    ends_from: int,
+    solves_from: int,
+    values: Ints,
+    best: NDArray[np.uint64],
+) -> None:
+    """Each position's value and at a depth of 2 or more, the bitboard of its best move.
+
+    From `ends_from` empty squares down it searches selectively to the end of the game, and from
+    `solves_from` exactly. Each thread takes its share of the positions.
+    """
+    search = workspace[0]
+    for i in range(search.thread, len(positions), search.threads):
+        own, other = positions[i, OWN], positions[i, OTHER]
+        values[i], square = _deepen(search, own, other, depth, ends_from, solves_from)
+        best[i] = positions[i, MOVES] & bit(square % PASS)
