@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sparring.benchmarks.intervals import Interval
-from sparring.envs.arrays import Floats
+from sparring.envs.arrays import Flags, Floats
 
 MOST_MISTAKES = 20_000
 
@@ -221,3 +221,11 @@ class SolvedFile(Result):
     unsolved: dict[int, str]  # The lines that ran out of time.
     skipped: tuple[str, ...]
     partial: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Values are final margins for the side to move, as in a `Solution`."""
+
+    action_values: Floats  # (n, action_count), with NaN where an action is illegal.
+    exact: Flags  # (n,): whether the row was solved, not estimated.

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sparring.benchmarks.results import (
         BenchResult,
         Comparison,
+        Evaluation,
         Grade,
         MatchResult,
         Solution,
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from sparring.harness import (
         bench,
         compare,
+        evaluate,
         grade,
         make_policy,
         match,
@@ -55,14 +57,15 @@ else:
         "agents.learning.saving": "TrainedAgent",
         "agents.race": "is_winning_sum",
         "benchmarks.results": (
-            "BenchResult Comparison Grade MatchResult Solution SolvedFile TournamentResult"
+            "BenchResult Comparison Evaluation Grade MatchResult Solution SolvedFile "
+            "TournamentResult"
         ),
         "environments": "make_aec make_sb3_vec",
         "envs.custom.interface": "Rules",
         "envs.game": "Game",
         "envs.records.record": "GameRecord",
         "envs.state": "State",
-        "harness": "compare tournament bench grade make_policy match solve solve_file",
+        "harness": "compare tournament bench evaluate grade make_policy match solve solve_file",
         "registry.games": "check_game make_game register_game",
         "agents.tree.search": "SearchResult TreeSearch",
         "training": "train",
@@ -84,6 +87,7 @@ __version__ = "0.1.0"
 __all__ = [
     "BenchResult",
     "Comparison",
+    "Evaluation",
     "Game",
     "GameRecord",
     "Grade",
@@ -106,6 +110,7 @@ __all__ = [
     "bench",
     "check_game",
     "compare",
+    "evaluate",
     "grade",
     "is_winning_sum",
     "make_aec",

@@ -15,7 +15,7 @@ from functools import partial
 
 from sparring import pickling  # noqa: F401  # Sets how bots pickle.
 from sparring.agents.bot import Bot
-from sparring.agents.solver import DEFAULT_MEMORY_MB
+from sparring.agents.solver import DEFAULT_MEMORY_MB, MAX_THREADS
 from sparring.benchmarks.grading import grade as grading
 from sparring.benchmarks.matches import bench as benchmarking
 from sparring.benchmarks.matches import compare as comparing
@@ -25,21 +25,23 @@ from sparring.benchmarks.matches.sprt import SPRT
 from sparring.benchmarks.results import (
     BenchResult,
     Comparison,
+    Evaluation,
     Grade,
     MatchResult,
     Solution,
     SolvedFile,
     TournamentResult,
 )
+from sparring.benchmarks.solving import evaluating
 from sparring.benchmarks.solving.positions import SolveOptions
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import keeping
-from sparring.core.validation import brief, file_path, flag
+from sparring.core.validation import brief, file_path, flag, whole_number
 from sparring.envs.game import Game, only_position
 from sparring.envs.opening_sets import make_openings, varied_plies
 from sparring.envs.records.record import GameRecord
-from sparring.envs.state import State
+from sparring.envs.state import State, unwrap
 from sparring.registry.agents import find_agent
 from sparring.registry.built_in import baselines
 from sparring.registry.built_in import ladder as ladder_of
@@ -185,15 +187,17 @@ def solve(
     detail: str | None = None,
     time_limit: float | None = None,
     memory_mb: int = DEFAULT_MEMORY_MB,
+    threads: int = 1,
 ) -> Solution:
     """Solve a `State` of one position, a list of actions, or text exactly; by default, the start.
 
     `detail` is "value", "best" (also the best moves and the principal line) or "all" (also every
     move's score): by default "all" up to 20 empty squares, and "best" above that. Raises
-    `TimeLimitError` rather than return an unfinished search.
+    `TimeLimitError` rather than return an unfinished search. `threads` share the search, and
+    change no answer.
     """
     found = make_game(game)
-    options = SolveOptions(found, detail, time_limit, memory_mb)
+    options = SolveOptions(found, detail, time_limit, memory_mb, threads)
     if isinstance(position, State):
         return options.solve(only_position(found, position))
     record = found.notation.record_of(() if position is None else position)
@@ -208,6 +212,7 @@ def solve_file(
     detail: str | None = None,
     time_limit: float | None = None,
     memory_mb: int = DEFAULT_MEMORY_MB,
+    threads: int = 1,
     workers: int = 1,
     executor: Executor | None = None,
     progress: bool = True,
@@ -216,9 +221,25 @@ def solve_file(
 
     With `empties`, a transcript is solved where that many squares were left, not at its end.
     """
-    options = SolveOptions(make_game(game), detail, time_limit, memory_mb)
+    options = SolveOptions(make_game(game), detail, time_limit, memory_mb, threads)
     return options.solve_file(
         file_path("path", path), empties, Workers(workers, executor, progress)
+    )
+
+
+def evaluate(
+    game: str | Game, state: State, *, depth: int = evaluating.USUAL_DEPTH, threads: int = 1
+) -> Evaluation:
+    """The value of every legal move in each position, by a search `depth` plies deep.
+
+    It is exact with at most `depth` empty squares, and always in Race and on the small boards.
+    """
+    found = make_game(game)
+    return evaluating.evaluate(
+        found,
+        unwrap(found, state),
+        whole_number("depth", depth, 1),
+        whole_number("threads", threads, 1, MAX_THREADS),
     )
 
 

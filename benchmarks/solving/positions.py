@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.agents.solver import DEFAULT_MEMORY_MB, Solver, kept_solver, new_solver
+from sparring.agents.solver import DEFAULT_MEMORY_MB, MAX_THREADS, Solver, kept_solver, new_solver
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.results import Solution, SolvedFile
 from sparring.benchmarks.workers.pool import Workers
@@ -30,7 +30,7 @@ def check_solvable(game: Game, positions: Positions) -> Positions:
     if empties is not None and (most := empties.max(initial=0)) > game.spec.max_empties:
         raise SparringError(
             f"{most} empty squares are too many to solve (the limit is {game.spec.max_empties}): "
-            "for strong play this early, use the agent expert"
+            "this early, estimate with sparring.evaluate, or play the agent expert or master"
         )
     return positions
 
@@ -42,18 +42,20 @@ class SolveOptions:
         detail: str | None = None,
         time_limit: float | None = None,
         memory_mb: int = DEFAULT_MEMORY_MB,
+        threads: int = 1,
     ) -> None:
         self.game = game
         self.detail = None if detail is None else one_of("detail", detail, DETAILS)
         self.time_limit = None if time_limit is None else positive_seconds("time_limit", time_limit)
         self.memory_mb = whole_number("memory_mb", memory_mb, 1, _MAX_MEMORY_MB)
+        self.threads = whole_number("threads", threads, 1, MAX_THREADS)
 
     def solve(self, position: Position, forfeited: bool = False) -> Solution:
         """`forfeited` says that the side to move has played an illegal move here."""
         game, root, notation = self.game, position[None].copy(), self.game.notation
         if not forfeited:
             check_solvable(game, root)
-        solver = new_solver(game, self.memory_mb)
+        solver = new_solver(game, self.memory_mb, self.threads)
         solver.compile()
         ending = "forfeit" if forfeited else "finished" if root[0, OVER] else None
         began, found = time.monotonic(), _Findings()

@@ -29,6 +29,7 @@ AgentName = Annotated[
 ]
 Seed = Annotated[int, typer.Option(help="Fixes every random choice.")]
 Workers = Annotated[int, typer.Option(help="How many local processes share the work.")]
+Threads = Annotated[int, typer.Option(help="How many threads share the search of one position.")]
 Cluster = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
 ]

@@ -16,6 +16,7 @@ from sparring.cli.common import (
     GameName,
     JsonFile,
     PositionsFile,
+    Threads,
     Workers,
 )
 from sparring.core.errors import SparringError, TimeLimitError
@@ -52,6 +53,7 @@ def solve(
     trace: Annotated[
         bool, typer.Option("--trace", help="Race only: print the recursion's calls.")
     ] = False,
+    threads: Threads = 1,
     workers: Workers = 1,
     cluster: Cluster = None,
     json: JsonFile = None,
@@ -65,7 +67,12 @@ def solve(
     if not positions and (empties is not None or cluster or workers != 1):
         raise SparringError("--empties, --workers and --cluster go with --positions")
     outputs.check(json, inputs=(game, positions))
-    settings: dict[str, Any] = {"detail": detail, "time_limit": time_limit, "memory_mb": memory_mb}
+    settings: dict[str, Any] = {
+        "detail": detail,
+        "time_limit": time_limit,
+        "memory_mb": memory_mb,
+        "threads": threads,
+    }
     written = " ".join(position) if position else None
     traced = _trace_blocks(found, written) if trace else []
 

@@ -11,7 +11,7 @@ import sparring
 from helpers import board, plain_discs, plain_minimax, random_positions
 from sparring import make_game
 from sparring.agents.minimax import Minimax
-from sparring.agents.search import evaluation
+from sparring.agents.search.regression import Regression
 from sparring.agents.search.searcher import Searcher
 
 pytestmark = pytest.mark.kernels
@@ -83,9 +83,13 @@ def test_values_do_not_depend_on_the_table_or_the_orientation():
     )
 
 
-def test_a_stopped_search_leaves_nothing_false_in_the_table():
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_stopped_search_leaves_nothing_false_in_the_table(threads):
     positions = random_positions(GAME, 4, 42)
-    expected, searcher = Searcher(GAME.rules).values(positions), Searcher(GAME.rules)
+    expected, searcher = (
+        Searcher(GAME.rules).values(positions),
+        Searcher(GAME.rules, threads=threads),
+    )
     stops = 0
     for limit in np.geomspace(0.0005, 60, 60):
         try:
@@ -100,24 +104,26 @@ def test_a_stopped_search_leaves_nothing_false_in_the_table():
 HARD = GAME.notation.format(random_positions(GAME, 1, 24)[0])
 
 
-def test_a_time_limit_gives_bounds_and_no_value():
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_time_limit_gives_bounds_and_no_value(threads):
     with pytest.raises(
         sparring.TimeLimitError, match=r"0\.05 s: the value lies between -64 and \+64"
     ):
-        sparring.solve("reversegam", HARD, time_limit=0.05)
+        sparring.solve("reversegam", HARD, time_limit=0.05, threads=threads)
 
 
 def test_a_time_limit_longer_than_any_clock_is_no_limit():
     assert sparring.solve("reversegam-4x6", time_limit=1e300).value == 16
 
 
-def test_ctrl_c_stops_a_search_that_would_take_hours():
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_stops_a_search_that_would_take_hours(threads):
     sparring.solve("reversegam-4x4")
     threading.Timer(
         0.3, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT]
     ).start()
     with pytest.raises(KeyboardInterrupt):
-        sparring.solve("reversegam", HARD)
+        sparring.solve("reversegam", HARD, threads=threads)
 
 
 def test_too_many_empty_squares_are_refused_naming_expert():
@@ -143,7 +149,7 @@ def test_race():
 def test_six_by_six_values_do_not_depend_on_the_move_ordering():
     game = make_game("reversegam-6x6")
     positions, searcher = random_positions(game, 6, 13), Searcher(game.rules)
-    unguided = Searcher(game.rules, weights=np.zeros_like(evaluation.shipped_weights()))
+    unguided = Searcher(game.rules, network=Regression(game.rules).quantised())
     assert np.array_equal(searcher.values(positions), unguided.values(positions))
 
 

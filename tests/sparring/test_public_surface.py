@@ -9,11 +9,11 @@ import sparring
 
 def test_the_exports():
     assert " ".join(sparring.__all__) == (
-        "BenchResult Comparison Game GameRecord Grade IllegalMoveError Interrupted MatchResult "
-        "PolicyError PositionError Rules SearchResult Solution SolvedFile SparringError State "
-        "TimeLimitError TournamentResult TrainedAgent TreeSearch batched bench check_game compare"
-        " grade is_winning_sum make_aec make_game make_policy make_sb3_vec match register_game "
-        "solve solve_file tournament train"
+        "BenchResult Comparison Evaluation Game GameRecord Grade IllegalMoveError Interrupted "
+        "MatchResult PolicyError PositionError Rules SearchResult Solution SolvedFile "
+        "SparringError State TimeLimitError TournamentResult TrainedAgent TreeSearch batched "
+        "bench check_game compare evaluate grade is_winning_sum make_aec make_game make_policy "
+        "make_sb3_vec match register_game solve solve_file tournament train"
     )
     assert all(callable(getattr(sparring, name)) for name in sparring.__all__)
 

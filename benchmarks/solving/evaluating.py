@@ -1,0 +1,40 @@
+"""The value of every legal move of a batch: exact near the end, and estimated before that."""
+
+import numpy as np
+
+from sparring.agents.solver import Solver, kept_solver
+from sparring.benchmarks.results import Evaluation
+from sparring.core.errors import SparringError
+from sparring.envs.arrays import OVER, Flags, Floats, Positions
+from sparring.envs.game import Game
+
+USUAL_DEPTH = 8
+_BATCH = 1 << 14
+
+
+def evaluate(game: Game, positions: Positions, depth: int, threads: int = 1) -> Evaluation:
+    solver, exact = kept_solver(game, threads), np.ones(len(positions), np.bool_)
+    if solver.estimates and (empties := game.rules.empties(positions)) is not None:
+        empties[positions[:, OVER] == 1] = 0
+        if min(depth, empties.max(initial=0)) > game.spec.max_empties:
+            raise SparringError(f"a depth of {depth} is over the limit of {game.spec.max_empties}")
+        exact = empties <= depth
+    values = np.full((len(positions), game.action_count), np.nan)
+
+    def search() -> None:
+        for first in range(0, len(positions), _BATCH):
+            rows = slice(first, first + _BATCH)
+            _fill(solver, positions[rows], exact[rows], depth, values[rows])
+
+    solver.run(search)
+    return Evaluation(values, exact)
+
+
+def _fill(solver: Solver, positions: Positions, exact: Flags, depth: int, values: Floats) -> None:
+    rows, actions, step = solver.rules.successors(positions, solver.rules.legal(positions))
+    solved, after = exact[rows], np.empty(len(rows))
+    if solved.any():
+        after[solved] = solver.values(step.positions[solved])
+    if not solved.all():
+        after[~solved] = solver.estimate(step.positions[~solved], depth - 1)
+    values[rows, actions] = 0 - after  # Which is never -0.0.
