@@ -1,19 +1,16 @@
 """Sparring's speed beside its peers', in one run on one core. Needs the `peers` extra.
 
-    python benchmarks/peers/speed.py [--positions fforum-40-59.obf]
+    python benchmarks/peers/speed.py
 
 Everything goes through public interfaces with all checks on, and produces observations and masks.
 Environments replay recorded random games, so the cost of choosing moves is nobody's.
 """
 
-import argparse
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -30,9 +27,6 @@ from sparring.benchmarks.peers.timing import (
 )
 
 GAMES_AT_ONCE, STEPS = 1024, 256
-ZEBRA_IN_OPENSPIEL_GAMES = {5: 19_000, 10: 207_000}
-"""Zebra is not packaged. Its times for the first 5 and 10 of FFO #40 to #59, 5.2 s and 56 s, were
-taken on a machine where OpenSpiel played this many random games in the same time."""
 
 
 def sparring_vector(games: int, steps: int = STEPS, opponent: str = "self") -> Work:
@@ -185,24 +179,6 @@ def compare_environments() -> None:
     report("random games", ours, "OpenSpiel", theirs)
 
 
-def compare_solver(path: Path) -> None:
-    lines = path.read_text().splitlines()[: max(ZEBRA_IN_OPENSPIEL_GAMES)]
-    seconds, games_a_second = 0.0, []
-    sparring.solve("reversegam", "X" * 62 + "O- X")  # Compiles, and loads the weights.
-    for count, line in enumerate(lines, 1):
-        began = time.perf_counter()
-        solution = sparring.solve("reversegam", line, detail="value")
-        seconds += time.perf_counter() - began
-        games_a_second.append(openspiel_matches())
-        print(f"position {count}: {solution.value:+} in {solution.nodes:,} nodes")
-        if count in ZEBRA_IN_OPENSPIEL_GAMES:
-            zebra = ZEBRA_IN_OPENSPIEL_GAMES[count] / statistics.median(games_a_second)
-            print(
-                f"first {count}: {seconds:.1f} s; Zebra on FFO #40 to #{39 + count}, scaled to "
-                f"this machine: {zebra:.1f} s; ratio {zebra / seconds:.2f}"
-            )
-
-
 def measure_overheads() -> None:
     for games in (1, 64, 1024, 65_536):
         alone, versus = side_by_side(
@@ -232,11 +208,6 @@ def measure_overheads() -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Measure Sparring beside its peers.")
-    parser.add_argument("--positions", type=Path, help="an OBF file that starts at FFO #40")
-    positions = parser.parse_args().positions
     pin_to_one_core()
     compare_environments()
-    if positions:
-        compare_solver(positions)
     measure_overheads()
