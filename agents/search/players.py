@@ -3,6 +3,7 @@
 import numpy as np
 
 from sparring.agents.heuristics import SquareChooser
+from sparring.agents.search import book
 from sparring.agents.search.linear import shipped_weights
 from sparring.agents.search.searcher import Searcher
 from sparring.agents.solver import kept_solver
@@ -13,7 +14,14 @@ from sparring.envs.reversegam.rules import Bitboards
 
 MAX_DEPTH = 14
 EXPERT_DEPTH, EXPERT_SOLVES_FROM = 9, 20
+MASTER_DEPTH, MAX_MASTER_DEPTH = 14, 30
 _BRIEF_SEARCH = 100_000  # Roughly in nodes.
+
+
+def _searcher(game: Game) -> Searcher:
+    searcher = kept_solver(game)
+    assert isinstance(searcher, Searcher)
+    return searcher
 
 
 class Search(SquareChooser):
@@ -23,20 +31,18 @@ class Search(SquareChooser):
         super().__init__(game)
         self._depth = whole_number("depth", depth, 1, MAX_DEPTH)
         self._solves_from = solves_from
-        self.usual_games = 100 * max(1, 4096 // 4**self._depth)
-        self.batch_size = max(1, min(1024, 16_384 // 4**self._depth))
+        growth = 4 if self.rules.cells == 64 else 3  # Of the work, with each ply.
+        self.usual_games = 100 * max(1, 4096 // growth**self._depth)
+        self.batch_size = max(1, min(1024, 16_384 // growth**self._depth))
 
     def candidates(self, positions: Positions) -> Bitboards:
-        searcher = kept_solver(self.game)
-        assert isinstance(searcher, Searcher)
-        late = self.rules.empties(positions) <= self._solves_from
+        searcher, late = _searcher(self.game), self.rules.empties(positions) <= self._solves_from
+        weights = shipped_weights() if self.rules.cells == 64 else None
 
         def search() -> Bitboards:
             best = np.empty(len(positions), np.uint64)
             if not late.all():
-                best[~late] = searcher.look_ahead(positions[~late], self._depth, shipped_weights())[
-                    1
-                ]
+                best[~late] = searcher.look_ahead(positions[~late], self._depth, weights)[1]
             if late.any():
                 perfect = searcher.best_moves(positions[late], searcher.values(positions[late]))
                 best[late] = self.rules.pack(perfect[:, :-1])
@@ -45,6 +51,34 @@ class Search(SquareChooser):
         # A search that is over in a moment need not be stoppable, which spares it a thread.
         is_brief = not late.any() and len(positions) * 4**self._depth <= _BRIEF_SEARCH
         return search() if is_brief else searcher.run(search)
+
+
+class Master(SquareChooser):
+    """The one best move of a selective search, which sees further as the end comes near."""
+
+    def __init__(self, game: Game, *, depth: int = MASTER_DEPTH) -> None:
+        super().__init__(game)
+        self._depth = whole_number("depth", depth, 1, MAX_MASTER_DEPTH)
+        self._ends_from, self._solves_from = self._depth + 10, self._depth + 5
+        self.usual_games = 100 * max(1, 256 // 2**self._depth)
+        self.batch_size = max(1, 2048 // 2**self._depth)
+
+    def candidates(self, positions: Positions) -> Bitboards:
+        searcher, budget = _searcher(self.game), (self._depth, self._ends_from, self._solves_from)
+        return searcher.run(lambda: searcher.deepen(positions, *budget)[1])
+
+
+class Booked(Search):
+    """Perfect play on 6×6: the book's move if it has one, and otherwise the solver's."""
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game, depth=1, solves_from=game.rules.action_count)
+        self.usual_games, self.batch_size = 100, 2
+
+    def candidates(self, positions: Positions) -> Bitboards:
+        best = book.look_up(book.shipped_book(), positions)
+        best[best == 0] = super().candidates(positions[best == 0])
+        return best
 
 
 def expert(game: Game) -> Search:

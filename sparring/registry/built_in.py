@@ -18,8 +18,8 @@ from sparring.envs.custom.rules import CustomRules
 from sparring.envs.game import Game
 
 _RACE, _FULL = ("race-to-21",), ("reversegam",)
-_SMALL = ("reversegam-4x6", "reversegam-4x4")
-_BOARDS = (*_FULL, "reversegam-6x6", *_SMALL)
+_MEDIUM, _SMALL = ("reversegam-6x6",), ("reversegam-4x6", "reversegam-4x4")
+_BOARDS = (*_FULL, *_MEDIUM, *_SMALL)
 ALL, OWN_SMALL = "all", "your own, if small"
 
 
@@ -60,12 +60,20 @@ BUILT_IN = (  # Weakest first.
     ),
     BuiltIn(
         "search",
-        _FULL,
+        (*_FULL, *_MEDIUM),
         players.Search,
         "alpha-beta over a learned evaluation (depth 4 by default)",
         "depth",
     ),
     BuiltIn("expert", _FULL, players.expert, "deep alpha-beta, and a perfect endgame"),
+    BuiltIn(
+        "master",
+        _FULL,
+        players.Master,
+        f"a selective search over a network (depth {players.MASTER_DEPTH} by default)",
+        "depth",
+    ),
+    BuiltIn("optimal", _MEDIUM, players.Booked, "perfectly, from a book and then the solver"),
     BuiltIn("optimal", _SMALL, players.optimal, "perfectly, for the greatest margin"),
     BuiltIn("optimal", (OWN_SMALL,), Perfect, "perfectly, by plain minimax"),
 )
