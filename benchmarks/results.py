@@ -221,6 +221,7 @@ class SolvedFile(Result):
     unsolved: dict[int, str]  # The lines that ran out of time.
     skipped: tuple[str, ...]
     partial: bool
+    numbered_by: str = "line"  # Or "game", in a format that does not go by lines.
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,3 +230,54 @@ class Evaluation:
 
     action_values: Floats  # (n, action_count), with NaN where an action is illegal.
     exact: Flags  # (n,): whether the row was solved, not estimated.
+
+
+@dataclass(frozen=True)
+class Losses:
+    moves: int  # That offered a choice, or were illegal.
+    discs_lost: float  # The mean margin given away; NaN with no moves.
+    exact: bool  # Whether all were solved, and none estimated.
+
+
+@dataclass(frozen=True)
+class PlayerReview(Losses):
+    player: str
+    games: int
+    phases: dict[str, Losses]
+
+
+@dataclass(frozen=True)
+class TurningPoint:
+    move_number: int  # From 1, counting passes.
+    player: str
+    exact: bool  # If not, the mistake's scores are rounded estimates.
+    mistake: Mistake
+
+
+@dataclass(frozen=True)
+class GameReview:
+    """From `moves` to `exact` there is an entry for each move, with NaN where it was not judged."""
+
+    number: int
+    players: tuple[str, str]
+    winner: int | None
+    finished: bool
+    discs: tuple[int, int] | None
+    moves: tuple[str, ...]
+    movers: tuple[int, ...]
+    best_moves: tuple[str, ...]
+    values: tuple[float, ...]  # The first player's margin before the move, with best play.
+    losses: tuple[float, ...]
+    exact: tuple[bool, ...]
+    turning_point: TurningPoint | None
+
+
+@dataclass(frozen=True, repr=False)
+class Review(Result):
+    game: str
+    players: tuple[PlayerReview, ...]  # The most accurate first.
+    games: tuple[GameReview, ...]
+    skipped: tuple[str, ...]
+    settings: dict[str, Any]
+    partial: bool
+    unit: str | None

@@ -1,6 +1,8 @@
 """What lines of text share in every game: comments, trailing results and forfeits."""
 
 import re
+import unicodedata
+from collections.abc import Iterator
 
 LONGEST_LINE = 4096
 FORFEIT = "forfeit"
@@ -17,12 +19,26 @@ _RESULT = re.compile(
     ) [)\]]? $""",
     re.VERBOSE,
 )
+_SCORE = re.compile(r"(\d{1,9}) ?[-:] ?(\d{1,9})")
+_LEAD = re.compile(r"([bwxo]?)([+-]\d{1,9})(?:\.\d+)?")
+_WINNER = re.compile(r"(\w)[a-z ]*? (?:wins|won)(?: by (\d{1,9}))?")
+_DRAWS = ("1/2-1/2", "½-½", "draw", "tie", "=")
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_EDITORS_MARKS = str.maketrans(
+    {"\ufeff": "", "\u200b": "", "\u2013": "-", "\u2212": "-", "½": "1/2"}
+)
+
+
+def split(text: str) -> Iterator[str]:
+    """Its lines, with their endings, one at a time."""
+    return (line[0] for line in _LINE.finditer(text))
 
 
 def tidy(text: str) -> str:
     """Lower-case a line and drop its comment, and the marks that editors put in."""
-    plain = text.translate({0xFEFF: "", 0x200B: "", 0x2013: "-", 0x2212: "-"})
-    return " ".join(COMMENT.split(plain, maxsplit=1)[0].lower().split()).strip(SEPARATORS)
+    if not text.isascii():  # Full-width letters become plain ones too.
+        text = unicodedata.normalize("NFKC", text.translate(_EDITORS_MARKS))
+    return " ".join(COMMENT.split(text, maxsplit=1)[0].lower().split()).strip(SEPARATORS)
 
 
 def split_ending(text: str) -> tuple[str, bool]:
@@ -31,6 +47,25 @@ def split_ending(text: str) -> tuple[str, bool]:
     while result := _RESULT.search(text, max(0, len(text) - 40)):
         text = text[: result.start()].rstrip(SEPARATORS)
     return text.removesuffix(FORFEIT).rstrip(SEPARATORS), text.endswith(FORFEIT)
+
+
+def read_result(text: str) -> tuple[int, int] | None:
+    """Two scores from a tidy result such as `33-31`, `w+4` or `draw`; None if it gives none."""
+    text = text.strip(f"{SEPARATORS}()[]")
+    if text in _DRAWS:
+        return 0, 0
+    if found := _SCORE.fullmatch(text):
+        return int(found[1]), int(found[2])
+    if found := _LEAD.fullmatch(text):
+        return lead(int(found[2]) * (-1 if found[1] in ("w", "o") else 1))
+    if found := _WINNER.fullmatch(text):
+        return lead(int(found[2] or 1) * (-1 if found[1] in "wos" else 1))
+    return None
+
+
+def lead(margin: int) -> tuple[int, int]:
+    """Two scores that differ by the first player's margin."""
+    return max(margin, 0), max(-margin, 0)
 
 
 def words(text: str) -> list[str]:

@@ -3,13 +3,14 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from sparring.core.errors import IllegalMoveError, PositionError
 from sparring.core.validation import brief
 from sparring.envs.arrays import OVER, PLY, RESIGN, Position, Positions
-from sparring.envs.records.record import GameRecord
+from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.rules import PackedRules
 
 
@@ -35,8 +36,8 @@ class Notation(ABC):
         """Moves from the start, as one line that `read` accepts."""
 
     @abstractmethod
-    def read(self, text: str) -> GameRecord:
-        """A transcript, a set-up position, or such a position and then moves."""
+    def scan(self, text: str) -> Draft:
+        """A transcript, a set-up position, or such a position and then moves: legal or not."""
 
     @abstractmethod
     def set_up(self, formatted: str) -> Position:
@@ -46,6 +47,17 @@ class Notation(ABC):
     def resembles_position(self, text: str) -> bool:
         """Whether a line of a file is meant as a position, even a damaged one, or is a title."""
 
+    def with_boards_on_one_line(self, text: str) -> str:
+        """A file's text, with blank lines in place of those that were joined."""
+        return text
+
+    def read(self, text: str) -> GameRecord:
+        return self.record_from(self.scan(text))
+
+    def record_from(self, draft: Draft) -> GameRecord:
+        forfeit = draft.forfeit is not None
+        return self.record(draft.moves, draft.start, forfeit=forfeit, infer_passes=True)
+
     def line(self, record: GameRecord) -> str:
         """Its set-up position, if it has one, and its legal moves, as `read` accepts them."""
         return " ".join(filter(None, [record.start, self.transcript(record.legal_actions)]))
@@ -54,7 +66,12 @@ class Notation(ABC):
         """Whatever a user gave as a position: text, a sum, a list of actions or a record."""
         if isinstance(given, GameRecord):
             record = self.record(given.legal_actions, given.start, forfeit=given.forfeit)
-            return dataclasses.replace(record, players=given.players, number=given.number)
+            kept: dict[str, Any] = {"players": given.players, "number": given.number}
+            if given.forfeit and given.actions:
+                kept["actions"] = (*record.legal_actions, given.actions[-1])
+            elif not record.finished and given.awarded is not None:
+                kept |= {"awarded": given.awarded, "winner": given.winner}
+            return dataclasses.replace(record, **kept)
         if isinstance(given, np.ndarray) and given.ndim == 1:
             given = given.tolist()
         if isinstance(given, list | tuple):

@@ -3,6 +3,7 @@
 import functools
 import os
 from importlib import resources
+from pathlib import Path
 
 import numpy as np
 
@@ -17,12 +18,13 @@ from sparring.envs.openings import (
     play_randomly,
     trial_keys,
 )
-from sparring.envs.records import transcripts
+from sparring.envs.records import reading
 from sparring.envs.records.record import GameRecord
 from sparring.envs.state import State
 
 BALANCED = "balanced"
 MOST_LISTED = 1_000_000
+_ALREADY_OVER = "a game cannot begin where it is already over"
 
 
 def make_openings(
@@ -30,18 +32,19 @@ def make_openings(
 ) -> Openings:
     if openings is None:
         return RandomOpenings(game.rules, usual_moves if opening_moves is None else opening_moves)
-    if opening_moves is not None and whole_number("opening_moves", opening_moves, 0):
-        raise SparringError("give openings or opening_moves, not both")
+    plies = 0 if opening_moves is None else whole_number("opening_moves", opening_moves, 0)
+    if isinstance(openings, str | os.PathLike) and openings != BALANCED:
+        return _from_file(game, file_path("openings", openings), plies)
+    if plies:
+        raise SparringError(
+            "give openings or opening_moves, not both, unless it is a file of games"
+        )
     if isinstance(openings, str) and openings == BALANCED:
         if game.spec.balanced is None:
             raise SparringError(
                 f"{game.name} has no balanced openings: use random moves, or a file"
             )
         return _shipped(game, game.spec.balanced)
-    if isinstance(openings, str | os.PathLike):
-        path = file_path("openings", openings)
-        file = transcripts.read(game, path, _unfinished, named=True)
-        return ListedOpenings(game.notation, [record for _, record in file.lines], str(path))
     openings = game.format(openings) if isinstance(openings, State) else openings
     listed = openings.tolist() if isinstance(openings, np.ndarray) else openings
     if not isinstance(listed, list | tuple | range) or not 0 < len(listed) <= MOST_LISTED:
@@ -70,13 +73,32 @@ def plain_settings(game: Game, openings: Openings) -> dict[str, object]:
     """For a pickle. It holds a file's lines, since the file may be gone when it is opened."""
     listed = openings.label
     if isinstance(openings, ListedOpenings) and listed != BALANCED:
-        listed = list(map(game.notation.line, openings.records))
+        return {"opening_moves": 0, "openings": list(map(game.notation.line, openings.records))}
     return {"opening_moves": openings.plies, "openings": listed}
+
+
+def _from_file(game: Game, path: Path, plies: int) -> ListedOpenings:
+    """A whole game gives its first moves; so does any line, if `plies` says how many."""
+    file, records, seen = reading.read(game.notation, path, named=True), [], set()
+    for row, record in enumerate(file.records):
+        if plies or file.is_whole_game(record):
+            if record.finished and not record.legal_actions and not record.forfeit:
+                raise file.error(row, _ALREADY_OVER)
+            moves = record.actions[: len(record.actions) - record.finished]
+            moves = moves[: plies or game.spec.varied_opening + 2]
+            record = GameRecord(actions=moves, start=record.start, finished=False)
+            if record in seen:  # Most games of an archive begin in a few ways.
+                continue
+            seen.add(record)
+        records.append(record)
+    opened = ListedOpenings(game.notation, records, str(path))
+    opened.plies = plies
+    return opened
 
 
 def _unfinished(record: GameRecord) -> GameRecord:
     if record.finished:
-        raise PositionError("a game cannot begin where it is already over")
+        raise PositionError(_ALREADY_OVER)
     return record
 
 

@@ -52,7 +52,7 @@ def at_start(rules: PackedRules, count: int) -> Opened:
 
 class Openings(ABC):
     plies = 0
-    """How many random moves they are."""
+    """How many random moves they are, or how many were asked for from each game of a file."""
     label: str | list[str] | None = None
     """How to ask for them again, if they are listed."""
     count: int | None = None

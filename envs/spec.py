@@ -33,6 +33,7 @@ class GameSpec:
     max_empties: int = 10_000  # More are refused by the solver.
     graded_empties: int = 14
     reviewed_empties: int = 20
+    exam_empties: int = 0  # The most in its exam, if it has one.
     tabulates_choices: bool = False  # Whether a grade lists the agent's choice in each position.
 
     @property

@@ -91,7 +91,7 @@ class State:
         return len(self._positions)
 
     def __getitem__(self, rows: Any) -> "State":
-        index = rows if isinstance(rows, slice) else self._checked(rows)
+        index = rows if isinstance(rows, slice) else checked_rows(rows, len(self), "a state")
         try:
             return wrap(self._game, self._positions[index].copy(), self._mover_rewards[index])
         except (TypeError, ValueError):
@@ -124,18 +124,20 @@ class State:
     def _seen(self) -> Step:
         return self._game.rules.observe(self._positions)
 
-    def _checked(self, rows: object) -> NDArray[Any]:
-        index, count = as_array(rows), len(self)
-        if index is not None and index.dtype.kind == "b" and index.shape == (count,):
-            return index
-        if index is None or index.ndim > 1 or (index.size and index.dtype.kind not in "iu"):
-            raise SparringError(
-                f"rows are an integer, a slice, integers or {count:,} booleans, not {brief(rows)}"
-            )
-        index = np.atleast_1d(index)
-        if (outside := (index < -count) | (index >= count)).any():
-            raise RowError(f"there is no row {index[outside][0]} in a state of {count:,}")
-        return index.astype(np.int64)
+
+def checked_rows(rows: object, count: int, whole: str) -> NDArray[Any]:
+    """A user's index into so many rows, as integers or booleans."""
+    index = as_array(rows)
+    if index is not None and index.dtype.kind == "b" and index.shape == (count,):
+        return index
+    if index is None or index.ndim > 1 or (index.size and index.dtype.kind not in "iu"):
+        raise SparringError(
+            f"rows are an integer, a slice, integers or {count:,} booleans, not {brief(rows)}"
+        )
+    index = np.atleast_1d(index)
+    if (outside := (index < -count) | (index >= count)).any():
+        raise RowError(f"there is no row {index[outside][0]} in {whole} of {count:,}")
+    return index.astype(np.int64)
 
 
 def wrap(

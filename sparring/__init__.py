@@ -22,12 +22,14 @@ if TYPE_CHECKING:
     from sparring.agents.learning.saving import TrainedAgent
     from sparring.agents.race import is_winning_sum
     from sparring.agents.tree.search import SearchResult, TreeSearch
+    from sparring.archives import play_games, read_games, review
     from sparring.benchmarks.results import (
         BenchResult,
         Comparison,
         Evaluation,
         Grade,
         MatchResult,
+        Review,
         Solution,
         SolvedFile,
         TournamentResult,
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from sparring.environments import make_aec, make_sb3_vec
     from sparring.envs.custom.interface import Rules
     from sparring.envs.game import Game
+    from sparring.envs.records.collection import GameCollection
     from sparring.envs.records.record import GameRecord
     from sparring.envs.state import State
     from sparring.harness import (
@@ -58,11 +61,13 @@ else:
         "agents.race": "is_winning_sum",
         "benchmarks.results": (
             "BenchResult Comparison Evaluation Grade MatchResult Solution SolvedFile "
-            "TournamentResult"
+            "Review TournamentResult"
         ),
         "environments": "make_aec make_sb3_vec",
         "envs.custom.interface": "Rules",
         "envs.game": "Game",
+        "archives": "play_games read_games review",
+        "envs.records.collection": "GameCollection",
         "envs.records.record": "GameRecord",
         "envs.state": "State",
         "harness": "compare tournament bench evaluate grade make_policy match solve solve_file",
@@ -89,6 +94,7 @@ __all__ = [
     "Comparison",
     "Evaluation",
     "Game",
+    "GameCollection",
     "GameRecord",
     "Grade",
     "IllegalMoveError",
@@ -96,6 +102,7 @@ __all__ = [
     "MatchResult",
     "PolicyError",
     "PositionError",
+    "Review",
     "Rules",
     "SearchResult",
     "Solution",
@@ -118,7 +125,10 @@ __all__ = [
     "make_policy",
     "make_sb3_vec",
     "match",
+    "play_games",
+    "read_games",
     "register_game",
+    "review",
     "solve",
     "solve_file",
     "tournament",

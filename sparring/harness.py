@@ -209,6 +209,7 @@ def solve_file(
     path: str | os.PathLike[str],
     *,
     empties: int | None = None,
+    skip_illegal: bool = False,
     detail: str | None = None,
     time_limit: float | None = None,
     memory_mb: int = DEFAULT_MEMORY_MB,
@@ -217,13 +218,16 @@ def solve_file(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> SolvedFile:
-    """Solve each line of a file, with `time_limit` for each.
+    """Solve each position or game of a file that `read_games` reads, with `time_limit` for each.
 
     With `empties`, a transcript is solved where that many squares were left, not at its end.
     """
     options = SolveOptions(make_game(game), detail, time_limit, memory_mb, threads)
     return options.solve_file(
-        file_path("path", path), empties, Workers(workers, executor, progress)
+        file_path("path", path),
+        empties,
+        flag("skip_illegal", skip_illegal),
+        Workers(workers, executor, progress),
     )
 
 
@@ -251,6 +255,8 @@ def grade(
     empties: int | None = None,
     opening_moves: int | None = None,
     positions: str | os.PathLike[str] | None = None,
+    skip_illegal: bool = False,
+    exam: bool = False,
     time_limit: float | None = None,
     seed: int = 0,
     workers: int = 1,
@@ -261,13 +267,16 @@ def grade(
 
     Race and 4×4 are graded in every position. On larger boards the agent plays itself `games`
     times (200) after `opening_moves` (6), and is graded from `empties` empty squares down (14;
-    20 on 4×6). `positions` names a file of positions or games to grade it on instead.
+    20 on 4×6). `positions` names a file of positions or games to grade it on instead, and
+    `exam` the shipped positions, which need no solving.
     After `time_limit` seconds in all, `TimeLimitError` holds the finished part.
     """
     return grading.grade(
         find_agent(make_game(game), agent),
         Workers(workers, executor, progress),
         path=None if positions is None else file_path("positions", positions),
+        exam=flag("exam", exam),
+        skip_illegal=flag("skip_illegal", skip_illegal),
         games=games,
         empties=empties,
         opening_moves=opening_moves,

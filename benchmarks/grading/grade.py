@@ -1,6 +1,7 @@
 """Grading an agent against perfect play."""
 
 import functools
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,8 @@ def grade(
     workers: Workers,
     *,
     path: Path | None,
+    exam: bool,
+    skip_illegal: bool,
     games: int | None,
     empties: int | None,
     opening_moves: int | None,
@@ -39,9 +42,12 @@ def grade(
         empties or game.spec.graded_empties,
         {"games": games, "opening_moves": opening_moves},
     )
-    if path is not None:
+    if exam:
+        _refuse_unused("the exam's positions are fixed", {"positions": path} | unused)
+        plan = plans.from_exam(agent, seed, empties)
+    elif path is not None:
         _refuse_unused("positions come from a file", unused)
-        plan = plans.from_file(agent, seed, path, window)
+        plan = plans.from_file(agent, seed, path, window, skip_illegal)
     elif game.rules.reachable is not None:
         _refuse_unused(f"every position of {game.name} is graded", unused)
         plan = plans.every_position(agent, seed, game.rules.reachable, empties)
@@ -94,7 +100,7 @@ def _is_small(game: Game) -> bool:
     return is_short or game.rules.reachable is not None
 
 
-def _refuse_unused(reason: str, options: dict[str, int | None]) -> None:
+def _refuse_unused(reason: str, options: Mapping[str, object]) -> None:
     for name, value in options.items():
         if value is not None:
             raise SparringError(f"{name} does not apply, since {reason}")

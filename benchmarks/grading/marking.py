@@ -15,6 +15,7 @@ from sparring.envs.arrays import (
     Flags,
     Floats,
     Ints,
+    Position,
     Positions,
     evenly,
     move_keys,
@@ -59,21 +60,22 @@ def mark_agent(
     keys: Keys,
     histories: Histories | None,
     probes: int | None,
+    scores: Ints | None,
     time_limit: float | None,
 ) -> Marked:
     probabilities, declared = np.zeros((0, agent.rules.action_count)), True
     if len(positions):
         probabilities, declared = choice_probabilities(agent, positions, keys, histories, probes)
     varied = not declared and bool(((probabilities > 0).sum(axis=1) > 1).any())
-    return Marked(mark(agent.game, positions, probabilities, time_limit), groups, varied)
+    if scores is None:
+        solver = kept_solver(agent.game)
+        scores = solver.run(lambda: solver.scores(positions), time_limit)
+    return Marked(_mark(agent.game, positions, probabilities, scores), groups, varied)
 
 
-def mark(
-    game: Game, positions: Positions, probabilities: Floats, time_limit: float | None = None
-) -> Marks:
+def _mark(game: Game, positions: Positions, probabilities: Floats, scores: Ints) -> Marks:
     """Compare the chance of each action, `(n, action_count)`, with perfect play."""
-    solver, legal = kept_solver(game), game.rules.legal(positions)
-    scores = solver.run(lambda: solver.scores(positions), time_limit)
+    legal = game.rules.legal(positions)
     best = scores.max(axis=1, keepdims=True)
     keeps, losses = legal & (np.sign(scores) == np.sign(best)), best - scores
     slips = np.where(keeps, 0, probabilities)
@@ -120,7 +122,7 @@ def mark_own_games(
     histories = as_histories(so_far) if agent.needs_history else None
     # The keys that the games were played with, so that the moves marked are the moves made.
     keys = move_keys(keys[rows], positions)
-    marked = mark_agent(agent, positions, groups[rows], keys, histories, 1, time_limit)
+    marked = mark_agent(agent, positions, groups[rows], keys, histories, 1, None, time_limit)
     return marked._replace(early_illegal=player.early_illegal)
 
 
@@ -151,6 +153,12 @@ def mistake(game: Game, marks: Marks, row: int) -> Mistake:
         legal & (np.sign(scores) == np.sign(scores.max())), 0, marks.probabilities[row]
     )
     action = int(min(np.flatnonzero(slips), key=lambda each: (legal[each], scores[each])))
+    return describe(game, position, scores, legal, action, min(1.0, float(slips.sum())))
+
+
+def describe(
+    game: Game, position: Position, scores: Ints, legal: Flags, action: int, chance: float = 1.0
+) -> Mistake:
     best = np.flatnonzero(legal & (scores == scores.max())).tolist()
     return Mistake(
         position=game.notation.format(position),
@@ -159,7 +167,7 @@ def mistake(game: Game, marks: Marks, row: int) -> Mistake:
         action=action,
         move=game.notation.action_name(action),
         illegal=not legal[action],
-        chance=min(1.0, float(slips.sum())),
+        chance=chance,
         best_actions=tuple(best),
         best_moves=tuple(map(game.notation.action_name, best)),
         best_score=int(scores.max()),

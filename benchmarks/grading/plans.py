@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from sparring.agents.agent import Agent
-from sparring.benchmarks.grading import marking
+from sparring.benchmarks.grading import exam, marking
 from sparring.benchmarks.grading.marking import Marked
-from sparring.benchmarks.solving.positions import check_solvable
+from sparring.benchmarks.solving.positions import TooEarly
 from sparring.benchmarks.workers.tasks import Portable
 from sparring.core.errors import SparringError
 from sparring.core.keys import numbered_keys
@@ -19,8 +19,7 @@ from sparring.core.validation import whole_number
 from sparring.envs.arrays import OVER, Ints, Positions
 from sparring.envs.histories import Histories, History, as_histories, shortest_histories, some
 from sparring.envs.openings import RandomOpenings
-from sparring.envs.records import transcripts
-from sparring.envs.records.record import GameRecord
+from sparring.envs.records import reading, replay
 
 USUAL_GAMES, USUAL_OPENING = 200, 6
 _MAX_GAMES = 1_000_000
@@ -69,42 +68,43 @@ def own_games(
     return Plan(source, chunks, len(numbers[::size]), settings)
 
 
-def from_file(agent: Agent, seed: int, path: Path, empties: int) -> Plan:
-    game = agent.game
-
-    def keep(record: GameRecord) -> tuple[Positions, list[History]]:
-        along = game.notation.replay(record)
-        if record.finished:
+def from_file(agent: Agent, seed: int, path: Path, empties: int, skip_illegal: bool) -> Plan:
+    game, file = agent.game, reading.read(agent.game.notation, path, skip_illegal=skip_illegal)
+    chosen, histories, too_early = [], list[History](), TooEarly(game, file)
+    for row, (record, along) in enumerate(replay.each_along(game.notation, file.records)):
+        if file.is_whole_game(record):
             plies = np.flatnonzero(marking.is_late(game, along[: len(record.actions)], empties))
         else:
-            plies = np.array([len(record.actions)])
-            check_solvable(game, along[plies])
-        histories = [
-            None if record.start else record.actions[:ply] for ply in plies if agent.needs_history
-        ]
-        return along[plies], histories
-
-    file = transcripts.read(game, path, keep)
-    counts = [len(kept) for _, (kept, _) in file.lines]
-    positions = np.concatenate([kept for _, (kept, _) in file.lines])
-    histories = as_histories(each for _, (_, listed) in file.lines for each in listed)
+            plies = np.arange(len(record.actions), len(along) - too_early.skips(row, along[-1]))
+        chosen.append(along[plies])
+        if agent.needs_history:
+            histories += [None if record.start else record.actions[:ply] for ply in plies]
+    counts, positions = list(map(len, chosen)), np.concatenate(chosen)
+    skipped = (*file.skipped, *too_early.notes(any_left=bool(len(positions))))
     if not len(positions):
         raise SparringError(
             f"{path} has nothing to grade: its games all end before {empties} empty squares"
         )
-    groups = np.repeat([number for number, _ in file.lines], counts)
-    counted = game.rules.empties(positions)
-    size = _positions_in_chunk(0 if counted is None else int(counted.max()))
-    chunks = _listed_chunks(
-        agent, seed, positions, groups, histories if agent.needs_history else None, 1, size
-    )
-    skipped = file.skipped
-    if short := counts.count(0):
+    if short := counts.count(0) - len(too_early.rows):
         skipped += (f"{short} games that end before {empties} empty squares",)
+    groups, counted = np.repeat(file.places(), counts), game.rules.empties(positions)
+    size = _positions_in_chunk(0 if counted is None else int(counted.max()))
+    known = as_histories(histories) if agent.needs_history else None
+    chunks = _listed_chunks(agent, seed, positions, groups, known, 1, size)
     settings = {"positions": str(path), "empties": empties}
-    return Plan(
-        f"{len(file.lines):,} lines of {path}", chunks, len(chunks), settings, True, skipped
-    )
+    source = f"{len(file.records):,} {file.numbered_by}s of {path}"
+    return Plan(source, chunks, len(chunks), settings, True, skipped)
+
+
+def from_exam(agent: Agent, seed: int, empties: int | None) -> Plan:
+    positions, histories, scores = exam.shipped_exam(agent.game)
+    rows = np.flatnonzero(marking.is_late(agent.game, positions, empties or agent.rules.max_plies))
+    if not len(rows):
+        raise SparringError(f"the exam has no position with as few as {empties} empty squares")
+    known, size = histories[rows] if agent.needs_history else None, 8 * agent.batch_size
+    chunks = _listed_chunks(agent, seed, positions[rows], rows, known, 1, size, scores[rows])
+    source = f"exam {exam.VERSION}" + f", from {empties} empty squares down" * bool(empties)
+    return Plan(source, chunks, len(chunks), {"exam": exam.VERSION, "empties": empties})
 
 
 def _positions_in_chunk(empties: int) -> int:
@@ -120,13 +120,21 @@ def _listed_chunks(
     histories: Histories | None,
     probes: int | None,
     size: int,
+    scores: Ints | None = None,
 ) -> list[Callable[[float | None], Marked]]:
     job, keys = Portable(agent), numbered_keys(seed, np.arange(len(positions)))
     size = min(size, _ACTIONS_IN_CHUNK // agent.rules.action_count)
     parts = [slice(first, first + size) for first in range(0, len(positions), size)]
     return [
         functools.partial(
-            _mark_listed, job, positions[p], groups[p], keys[p], some(histories, p), probes
+            _mark_listed,
+            job,
+            positions[p],
+            groups[p],
+            keys[p],
+            some(histories, p),
+            probes,
+            some(scores, p),
         )
         for p in parts
     ]

@@ -64,14 +64,21 @@ def summary_blocks(grade: Grade) -> list[Block]:
     return blocks
 
 
-def mistake_blocks(mistake: Mistake, unit: str | None) -> list[Block]:
-    played = "illegal" if mistake.illegal else outcome(mistake.score, unit)
-    best = outcome(mistake.best_score, unit)
+def mistake_blocks(mistake: Mistake, unit: str | None, exact: bool = True) -> list[Block]:
+    played, best = (
+        outcome(score, unit) if exact else f"~{score:+}"
+        for score in (mistake.score, mistake.best_score)
+    )
+    played = "illegal" if mistake.illegal else played
     who = f"{mistake.mover} played" if unit else "Played"
     verdict = f"{who} {mistake.move}: {played}."
     verdict += f" Best: {', '.join(mistake.best_moves)}: {best}."
     if unit:
-        verdict += f" Cost: {mistake.cost} {unit}."
+        verdict += (
+            f" Cost: {mistake.cost} {unit}."
+            if exact
+            else f" Estimated cost: {mistake.cost} {unit}."
+        )
     if mistake.chance < 0.995:
         verdict += f" It errs here {percent(mistake.chance)}% of the time."
     return [Board(mistake.board), verdict]

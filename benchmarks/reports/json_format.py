@@ -15,6 +15,7 @@ FORMAT = 1
 
 _RECORD = "games wins draws losses win_rate win_rate_interval score score_interval"
 _ACCURACY = "positions decisive kept optimal_rate random_rate discs_lost random_discs_lost"
+_LOSSES = "moves discs_lost exact"
 _KEYS = {
     results.Record: _RECORD,
     results.MatchResult: f"""{_RECORD} game agent opponent first second discs forfeits distinct
@@ -33,8 +34,14 @@ _KEYS = {
     results.Comparison: """game new old verdict games elo elo_interval llr llr_bounds pentanomial
         out_of_openings course match settings partial""",
     results.TournamentResult: "game agents matches ratings cycles settings partial",
+    results.Losses: _LOSSES,
+    results.PlayerReview: f"player games {_LOSSES} phases",
+    results.TurningPoint: "move_number player exact mistake",
+    results.GameReview: """number players winner finished discs moves movers best_moves values
+        losses exact turning_point""",
+    results.Review: "game players games skipped settings partial",
 }
-_IF_UNUSUAL = {"resignations": (0, 0), "openings": None, "aliases": ()}
+_IF_UNUSUAL = {"numbered_by": "line", "resignations": (0, 0), "openings": None, "aliases": ()}
 
 
 def plain(value: Any) -> Any:

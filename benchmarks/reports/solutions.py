@@ -47,12 +47,15 @@ def file_blocks(solved: SolvedFile) -> list[Block]:
         ]
         for number, each in solved.solutions.items()
     ]
-    columns = ["line", "to move", "value", "best", "nodes", "seconds", "scores"]
+    columns = [solved.numbered_by, "to move", "value", "best", "nodes", "seconds", "scores"]
     shown = None if any(row[-1] for row in rows) else -1
     blocks: list[Block] = [
         Heading(f"{solved.game}: {solved.path}"),
         Table(columns[:shown], [row[:shown] for row in rows], words=(1, 3, 6)),
-        *(f"Line {number}: {why}." for number, why in solved.unsolved.items()),
+        *(
+            f"{solved.numbered_by.capitalize()} {number}: {why}."
+            for number, why in solved.unsolved.items()
+        ),
         *skipped_notes(solved.skipped),
     ]
     if solved.partial:

@@ -10,6 +10,7 @@ from sparring.benchmarks.reports import (
     grades,
     json_format,
     matches,
+    reviews,
     solutions,
 )
 
@@ -19,6 +20,7 @@ _BLOCKS: dict[type, Callable[[Any], list[display.Block]]] = {
     results.Comparison: comparisons.comparison_blocks,
     results.TournamentResult: matches.tournament_blocks,
     results.Grade: grades.grade_blocks,
+    results.Review: reviews.review_blocks,
     results.Solution: solutions.solution_blocks,
     results.SolvedFile: solutions.file_blocks,
 }

@@ -17,8 +17,8 @@ from sparring.core.interrupts import keeping
 from sparring.core.validation import one_of, positive_seconds, whole_number
 from sparring.envs.arrays import OVER, Floats, Ints, Position, Positions, players
 from sparring.envs.game import Game
-from sparring.envs.records import transcripts
-from sparring.envs.records.record import GameRecord
+from sparring.envs.records import reading, replay
+from sparring.envs.records.reading import GameFile
 
 DETAILS = ("value", "best", "all")
 _ALL_SCORES_UP_TO_EMPTIES = 20
@@ -33,6 +33,31 @@ def check_solvable(game: Game, positions: Positions) -> Positions:
             "this early, estimate with sparring.evaluate, or play the agent expert or master"
         )
     return positions
+
+
+class TooEarly:
+    """A file's games that stop where there is too much to solve. They do not fail the file."""
+
+    def __init__(self, game: Game, file: GameFile) -> None:
+        self._game, self._file, self.rows = game, file, list[int]()
+        self._error: SparringError | None = None
+
+    def skips(self, row: int, last: Position) -> bool:
+        try:
+            check_solvable(self._game, last[None])
+        except SparringError as error:
+            self._error = self._error or self._file.error(row, error)
+            if not self._file.records[row].actions:  # A set-up position is meant to be solved.
+                raise self._file.error(row, error) from None
+            self.rows.append(row)
+            return True
+        return False
+
+    def notes(self, any_left: bool) -> list[str]:
+        if self._error and not any_left:
+            raise self._error
+        most = self._game.spec.max_empties
+        return self._file.note(self.rows, f"stopping with over {most} empty squares")
 
 
 class SolveOptions:
@@ -86,23 +111,16 @@ class SolveOptions:
             action_values=found.action_values,
         )
 
-    def solve_file(self, path: Path, empties: int | None, workers: Workers) -> SolvedFile:
-        """Solve where each line ends, or where it first has `empties` empty squares or fewer."""
+    def solve_file(
+        self, path: Path, empties: int | None, skip_illegal: bool, workers: Workers
+    ) -> SolvedFile:
+        """Solve where each game ends, or where it first has `empties` empty squares or fewer."""
         game = self.game
         if empties is not None:
             empties = whole_number("empties", empties, 0, game.spec.max_empties)
-
-        def keep(record: GameRecord) -> tuple[Position, bool]:
-            along = game.notation.replay(record)
-            counted = game.rules.empties(along)
-            if empties is not None and counted is not None and counted[-1] <= empties:
-                return along[np.argmax(counted <= empties)].copy(), False
-            if not record.forfeit:
-                check_solvable(game, along[-1:])
-            return along[-1].copy(), record.forfeit
-
-        file = transcripts.read(game, path, keep)
-        chunks = (functools.partial(self._solve_or_explain, *kept) for _, kept in file.lines)
+        file = reading.read(game.notation, path, skip_illegal=skip_illegal)
+        chosen, skipped = self._choose(file, empties)
+        chunks = (functools.partial(self._solve_or_explain, *each) for each in chosen.values())
         answers = dict[int, Solution | str]()
 
         def result(partial: bool) -> SolvedFile:
@@ -111,8 +129,9 @@ class SolveOptions:
                 path=str(path),
                 solutions={n: each for n, each in answers.items() if isinstance(each, Solution)},
                 unsolved={n: each for n, each in answers.items() if isinstance(each, str)},
-                skipped=file.skipped,
+                skipped=(*file.skipped, *skipped),
                 partial=partial,
+                numbered_by=file.numbered_by,
             )
 
         with (
@@ -122,10 +141,31 @@ class SolveOptions:
                 chunks, lambda: kept_solver(game).compile(), threads=game.rules.is_compiled
             ) as results,
         ):
-            for (number, _), answer in zip(file.lines, results, strict=True):
+            for number, answer in zip(chosen, results, strict=True):
                 answers[number] = answer
-                update(len(answers) / len(file.lines), f"line {number}")
+                update(len(answers) / len(chosen), f"{file.numbered_by} {number}")
         return result(partial=False)
+
+    def _choose(
+        self, file: GameFile, empties: int | None
+    ) -> tuple[dict[int, tuple[Position, bool]], list[str]]:
+        """Each position to solve, whether it was forfeited, and notes of the games passed over."""
+        game, places, chosen, short = self.game, file.places(), {}, []
+        too_early = TooEarly(game, file)
+        for row, (record, along) in enumerate(replay.each_along(game.notation, file.records)):
+            counted = None if empties is None else game.rules.empties(along)
+            if counted is not None and (reached := counted <= empties).any():
+                chosen[places[row]] = along[reached.argmax()].copy(), False
+            elif counted is not None and record.actions and not record.finished:
+                short.append(row)
+            elif record.forfeit or not too_early.skips(row, along[-1]):
+                chosen[places[row]] = along[-1].copy(), record.forfeit
+        notes = too_early.notes(bool(chosen))
+        if not chosen:
+            raise file.error(
+                short[0], f"it stops before {empties} empty squares, as all the games do"
+            )
+        return chosen, notes + file.note(short, f"stopping before {empties} empty squares")
 
     def _detail(self, root: Positions) -> str:
         counted = self.game.rules.empties(root)

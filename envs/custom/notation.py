@@ -1,6 +1,7 @@
 """A user's game in writing: moves are names with spaces between, and a board is `[1 0 2] 0`."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,10 +9,10 @@ import numpy as np
 from sparring.core.errors import PositionError, SparringError
 from sparring.core.validation import brief
 from sparring.envs import lines
-from sparring.envs.arrays import Position
+from sparring.envs.arrays import RESIGN, Position
 from sparring.envs.custom.rules import CustomRules
 from sparring.envs.notation import Notation
-from sparring.envs.records.record import GameRecord
+from sparring.envs.records.record import Draft
 
 _SET_UP = re.compile(r"\[((?:[ ,]*-?[0-9]{1,18}\b)*) ?\] ?([01])\b")
 
@@ -29,7 +30,7 @@ class CustomNotation(Notation):
         self._names = [str(rules.call("action_name", a)) for a in range(rules.action_count)]
         self._actions = dict[str, int]()
         for action, name in enumerate(self._names):
-            word = name.lower()
+            word = unicodedata.normalize("NFKC", name).lower()  # As in a tidy line.
             is_word = re.fullmatch(r"\w[\w.:+>-]*", word) and not word.endswith(lines.FORFEIT)
             if not is_word or self._actions.setdefault(word, action) != action:
                 raise SparringError(
@@ -41,7 +42,9 @@ class CustomNotation(Notation):
         return self._names[action]
 
     def read_action(self, text: str) -> int:
-        if (action := self._actions.get(text.strip().lower())) is None:
+        if (
+            action := self._actions.get(unicodedata.normalize("NFKC", text).strip().lower())
+        ) is None:
             raise PositionError(f"{brief(text)} is not a move, as {self._names[0]} is")
         return action
 
@@ -52,13 +55,13 @@ class CustomNotation(Notation):
     def transcript(self, actions: Sequence[int]) -> str:
         return " ".join(map(self.action_name, actions))
 
-    def read(self, text: str) -> GameRecord:
+    def scan(self, text: str) -> Draft:
         text, start = lines.tidy(text), None
         if text.startswith("["):
             end = set_up.end() if (set_up := _SET_UP.match(text)) else len(text)
             text, start = text[end:], self.format(self.set_up(text[:end]))
         moves = map(self.read_action, lines.words(text.removesuffix(lines.FORFEIT)))
-        return self.record(moves, start, forfeit=text.endswith(lines.FORFEIT))
+        return Draft(list(moves), start, RESIGN if text.endswith(lines.FORFEIT) else None)
 
     def set_up(self, formatted: str) -> Position:
         found, board = _SET_UP.fullmatch(formatted), self.rules.board

@@ -11,10 +11,10 @@ import numpy as np
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
 from sparring.envs import lines
-from sparring.envs.arrays import Position
+from sparring.envs.arrays import RESIGN, Position
 from sparring.envs.notation import Notation
 from sparring.envs.race.rules import SUM, Race
-from sparring.envs.records.record import GameRecord
+from sparring.envs.records.record import Draft, GameRecord
 
 _SET_UP = re.compile(r"\[(\d+)\]")
 _MOVE_NUMBER = re.compile(r"\d+[.):](?!\d)")
@@ -44,17 +44,17 @@ class RaceNotation(Notation):
             return super().line(record)
         return f"[{record.start}] {self.transcript(record.legal_actions)}".rstrip()
 
-    def read(self, text: str) -> GameRecord:
+    def scan(self, text: str) -> Draft:
         text, start = lines.tidy(text), None
         if set_up := _SET_UP.match(text):
-            text, start = f"+{text[set_up.end() :]}", set_up[1]
+            text, start = f"+{text[set_up.end() :]}", self.format(self.set_up(set_up[1]))
         if is_signed := text.startswith("+"):  # Then a last `+2` is a move too, not a score.
             text = text.replace("+", " ")
         written, forfeit = lines.split_ending(text)
         words = lines.words(_MOVE_NUMBER.sub(" ", written))
         if len(words) == 1 and not (forfeit or is_signed):
-            return self.record([], words[0])
-        return self.record(map(self.read_action, words), start, forfeit=forfeit)
+            return Draft([], self.format(self.set_up(words[0])))
+        return Draft(list(map(self.read_action, words)), start, RESIGN if forfeit else None)
 
     def set_up(self, formatted: str) -> Position:
         if not re.fullmatch("[0-9]{1,9}", formatted) or int(formatted) > self.rules.goal:

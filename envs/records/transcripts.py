@@ -1,96 +1,110 @@
-"""Files of positions and games, one to a line: read as people save them, and written."""
+"""Files of positions and games, one to a line: read as people type them, and written."""
 
-import codecs
-import dataclasses
-import io
+import contextlib
+import functools
 import json
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Generic, TypeVar
 
 from sparring.core.errors import PositionError, SparringError
-from sparring.core.validation import brief
 from sparring.envs import lines
-from sparring.envs.arrays import RESIGN
 from sparring.envs.game import Game
-from sparring.envs.records.record import GameRecord
-
-Kept = TypeVar("Kept")
+from sparring.envs.notation import Notation
+from sparring.envs.records import formats, numbers
+from sparring.envs.records.formats import Entries, Skipped
+from sparring.envs.records.record import Draft, GameRecord
+from sparring.envs.records.text import LONGEST_NAME
 
 FORMAT = 1
-MAX_BYTES = 256 << 20
 _HEADER = re.compile(
     r"#\s*sparring transcripts\W+format\s+(\d{1,9})\W+game\s+(\S*\w)", re.IGNORECASE
 )
+_QUOTED = r'("(?:[^"\\]++|\\.)*+")'
+_PLAYERS = re.compile(rf"\s*{_QUOTED} vs {_QUOTED}(?:, (?:awarded ([+-]\d{{1,9}})|(.*\S)))?\s*")
 _NAME = re.compile(r"""(?<=[\s,;|"])(?!pass\b)[^\W\d_][^\W\d_]*[-']?[^\W\d_]+\b""")
 _SQUARE = re.compile(r"[a-h][1-8]")
 _ASIDE = re.compile(r"\(.*?\)")
-_TITLES_SHOWN = 10
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
-@dataclass(frozen=True)
-class PositionFile(Generic[Kept]):
-    lines: list[tuple[int, Kept]]  # Each line's number, and what was kept from it.
-    skipped: tuple[str, ...]  # What was passed over, in words.
+def read(notation: Notation, text: str, skipped: Skipped, named: bool = False) -> Entries:
+    """If lines may be `named`, words after the moves are passed over."""
+    # Lengths first, so that a file is refused before the slow work of replaying it.
+    for number, line in enumerate(lines.split(text), 1):
+        if len(line.removesuffix("\n")) > lines.LONGEST_LINE:
+            raise PositionError(f"line {number}: longer than {lines.LONGEST_LINE:,} characters")
+    for number, line in enumerate(lines.split(notation.with_boards_on_one_line(text)), 1):
+        if resembles_game(notation, line):
+            yield number, functools.partial(_draft, notation, line, named)
+        elif lines.tidy(line):
+            skipped.title(number, line)
+        elif lines.COMMENT.search(line):
+            _check_header(notation.rules.name, number, line)
+            skipped.counts["comment line"] += 1
+        else:
+            skipped.counts["blank line"] += 1
 
 
-def read(
-    game: Game, path: Path, keep: Callable[[GameRecord], Kept], named: bool = False
-) -> PositionFile[Kept]:
-    """Read a whole file. `keep` takes what is wanted from each line's game, or refuses it.
+def resembles_game(notation: Notation, text: str) -> bool:
+    if notation.resembles_position(text):
+        return True
+    written, forfeit = lines.split_ending(lines.tidy(text))
+    return forfeit or numbers.scan(notation, written) is not None
 
-    If lines may be `named`, words after the moves are passed over.
-    """
-    kept, titles, blanks, comments = [], [], 0, 0
-    for number, text in _numbered_lines(path):
-        try:
-            if lines.split_ending(lines.tidy(text))[1] or game.notation.resembles_position(text):
-                kept.append(
-                    (number, keep(_read_line(game, _without_name(game, text) if named else text)))
-                )
-            elif lines.tidy(text):
-                titles.append(f"line {number} as a title: {brief(text.strip())}")
-            elif lines.COMMENT.search(text):
-                _check_header(game, text)
-                comments += 1
-            else:
-                blanks += 1
-        except SparringError as error:
-            raise PositionError(f"{path}, line {number}: {error}") from None
-    if not kept:
-        raise PositionError(
-            f"{path} holds no positions of {game.name}"
-            + "".join(f" (skipped {t})" for t in titles[:1])
-        )
-    counts = {"more title": len(titles) - _TITLES_SHOWN, "comment": comments, "blank": blanks}
-    skipped = [f"{n} {kind} line{'s' if n > 1 else ''}" for kind, n in counts.items() if n > 0]
-    return PositionFile(kept, (*titles[:_TITLES_SHOWN], *skipped))
+
+def scan(notation: Notation, text: str) -> Draft:
+    """A game in the notation, or in square numbers."""
+    if len(text) > lines.LONGEST_LINE + 1:
+        raise PositionError(f"longer than {lines.LONGEST_LINE:,} characters")
+    if text.lstrip("\ufeff \t\"'[(")[:1].isdigit():
+        written = lines.split_ending(tidied := lines.tidy(text))[0]
+        if found := numbers.scan(notation, tidied) or numbers.scan(notation, written):
+            return Draft(found, numbered=True)
+    return notation.scan(text)
+
+
+def reads(notation: Notation, text: str) -> bool:
+    try:
+        scan(notation, text)
+    except PositionError:
+        return False
+    return True
+
+
+def _draft(notation: Notation, line: str, named: bool) -> Draft:
+    draft = scan(notation, _without_name(notation, line) if named else line)
+    if not (found := _PLAYERS.fullmatch(line.partition("#")[2])):
+        return draft
+    if not draft.moves and draft.start == notation.format(notation.rules.start()[0]):
+        draft = draft._replace(start=None)
+    with contextlib.suppress(ValueError):
+        draft = draft._replace(players=(_unquoted(found[1]), _unquoted(found[2])))
+    if found[3]:
+        return draft._replace(result=lines.lead(int(found[3])))
+    if found[4] and draft.forfeit is not None:
+        return draft._replace(forfeit=formats.forfeit_from_words(notation, found[4]))
+    return draft
+
+
+_unquoted = functools.lru_cache(1024)(json.loads)
 
 
 def header(game: Game) -> str:
     return f"# sparring transcripts, format {FORMAT}, game {game.name}\n"
 
 
-def line_for(game: Game, played: GameRecord) -> str:
+def write(notation: Notation, played: GameRecord) -> str:
     """A game's moves, then its score or forfeit, then a comment that names the players."""
     # JSON quoting keeps a name on one line.
-    comment = " vs ".join(json.dumps(name[:200], ensure_ascii=False) for name in played.players)
+    names = (json.dumps(name[:LONGEST_NAME], ensure_ascii=False) for name in played.players)
+    comment = " vs ".join(names)
     ending = "" if played.discs is None else "{}-{}".format(*played.discs)
     if played.forfeit:
-        ending = lines.FORFEIT
-        last = played.actions[-1]
-        comment += (
-            ", resigned" if last == RESIGN else f", illegal move {game.notation.action_name(last)}"
-        )
-    line = " ".join(filter(None, [game.notation.line(played), ending, "#", comment]))
+        ending, comment = lines.FORFEIT, f"{comment}, {formats.forfeit_in_words(notation, played)}"
+    elif played.awarded is not None:
+        comment += f", awarded {played.awarded:+}"
+    moves = notation.line(played)
+    if not (moves or played.forfeit):  # Nothing but a comment would be no game.
+        moves = notation.format(notation.rules.start()[0])
+    line = " ".join(filter(None, [moves, ending, "#", comment]))
     if len(line) > lines.LONGEST_LINE:
         raise SparringError(
             f"game {played.number} is too long to record: "
@@ -99,80 +113,24 @@ def line_for(game: Game, played: GameRecord) -> str:
     return line + "\n"
 
 
-def _without_name(game: Game, text: str) -> str:
+def _without_name(notation: Notation, text: str) -> str:
     """A name begins with a word of letters, and holds no square: that would be a damaged line."""
     for name in _NAME.finditer(tidied := lines.tidy(text)):
         moves, rest = tidied[: name.start()], _ASIDE.sub("", tidied[name.start() :])
         if (
             not _SQUARE.search(rest)
-            and not _reads(game, tidied[: name.end()])
-            and _reads(game, moves)
+            and not reads(notation, tidied[: name.end()])
+            and reads(notation, moves)
         ):
             return moves
     return text
 
 
-def _reads(game: Game, text: str) -> bool:
-    try:
-        game.notation.read(text)
-    except PositionError:
-        return False
-    return True
-
-
-def _read_line(game: Game, text: str) -> GameRecord:
-    record = game.notation.read(text)
-    if record.actions and not record.finished:
-        # A transcript that stops before a forced pass means the same as one that writes it.
-        passing = game.rules.forced_pass(game.notation.replay(record)[-1])
-        if passing is not None:
-            return dataclasses.replace(record, actions=(*record.actions, passing))
-    return record
-
-
-def _check_header(game: Game, text: str) -> None:
+def _check_header(name: str, number: int, text: str) -> None:
     if found := _HEADER.search(text):
         if int(found[1]) > FORMAT:
-            raise SparringError(f"format {found[1]} is newer than {FORMAT}: upgrade Sparring")
-        if found[2].lower() != game.name:
-            raise SparringError(f"these are games of {found[2]}, not {game.name}")
-
-
-def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    text = _decode(path)
-    # Lengths first, so that a file is refused before the slow work of replaying it.
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if len(line.removesuffix("\n")) > lines.LONGEST_LINE:
             raise PositionError(
-                f"{path}, line {number}: longer than {lines.LONGEST_LINE:,} characters"
+                f"line {number}: format {found[1]} is newer than {FORMAT}: upgrade Sparring"
             )
-    return enumerate(io.StringIO(text, newline=None), 1)
-
-
-def _decode(path: Path) -> str:
-    too_large = PositionError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB")
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise too_large
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)  # A pipe has no size to go by.
-    except OSError as error:
-        raise SparringError(f"cannot read {path}: {error.strerror}") from None
-    if len(raw) > MAX_BYTES:
-        raise too_large
-    encoding = next(
-        (name for mark, name in _BYTE_ORDER_MARKS.items() if raw.startswith(mark)), None
-    )
-    if encoding is None and b"\0" in raw[:2]:
-        encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
-    try:
-        text = raw.decode(encoding or "utf-8-sig")
-    except UnicodeDecodeError:
-        if encoding:
-            raise PositionError(
-                f"{path} is not valid {encoding.upper()}: is it cut short?"
-            ) from None
-        text = raw.decode("cp1252", errors="replace")
-    if "\0" in text:
-        raise PositionError(f"{path} is not a text file")
-    return text.rstrip("\x1a")
+        if found[2].lower() != name:
+            raise PositionError(f"line {number}: these are games of {found[2]}, not {name}")

@@ -1,30 +1,32 @@
 """Reading Reversegam as people write it: transcripts (`f5d6c3`) and OBF lines (`--XO-... X`)."""
 
+import functools
 import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
 from sparring.envs import lines
-from sparring.envs.arrays import PLY, Position
+from sparring.envs.arrays import PLY, RESIGN, Position
 from sparring.envs.notation import Notation
-from sparring.envs.records.record import GameRecord
+from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.envs.reversegam.rules import Reversegam
 
 COLUMNS = "abcdefgh"
 _BLACK, _WHITE, _EMPTY = "x*b", "ow", "-."
 _CELL = f"[{re.escape(_BLACK + _WHITE + _EMPTY)}]"
-_PASSES = ("pass", "pa", "ps", "--")
+_PASSES = ("pass", "pa", "ps", "--", "@@")
 _GAP = f"[{lines.SEPARATORS}]"
 
 _BANNER = re.compile(r"([-*=.])\1* ?(?:[\w ,:']*[^\Wxobw]{3}[\w ,:']*\1+)?")  # --- Round 2 ---
 _DIAGRAM_TAIL = re.compile(rf"(?:{_GAP}+(?:to move|(?:\w\w:)?[+-]?\d+))*")
 _MOVE = re.compile(
     rf"""{_GAP}* (?: \d+ (?: [.):]+ | (?=\s) ) {_GAP}* )?  # a move number
-    -?? (?P<move> [a-z]\d | {"|".join(_PASSES)} )""".replace(_GAP, _GAP.replace(" ", r"\ ")),
+    [-+]?? (?P<move> [a-z]\d | {"|".join(_PASSES)} )""".replace(_GAP, _GAP.replace(" ", r"\ ")),
     re.VERBOSE,
 )
 _TRAILING_COUNTS = re.compile(rf"(?:{_GAP}+\d{{1,2}}){{0,2}}")
@@ -32,9 +34,15 @@ _TRAILING_COUNTS = re.compile(rf"(?:{_GAP}+\d{{1,2}}){{0,2}}")
 _SIGNS_OF_PLAY = re.compile(
     r"""^(?:\d+[.):]*\s*)? [a-z]\d(?!\d\d)  # It starts with a square,
     | (?:[a-h][1-8][\W\d]*){2}             # or has two in a row,
-    | ^\S?\d[a-h][1-8]                      # or has one after a damaged one.""",
+    | ^\S?\d[a-h][1-8]                      # or has one after a damaged one,
+    | (?:[a-h]\W?[1-8]\W{0,3}){4} | (?:[1-8]\W?[a-h]\W{0,3}){4}  # or many in another style,
+    | (?:\d{1,3}\W{1,3}){8} | \d{20}        # or is full of numbers.""",
     re.VERBOSE,
 )
+# Nearly every line of a large file is like this, and is then read several times as fast.
+_PLAIN = re.compile(r"((?:[a-h][1-8])++)(?: (\d\d?)-(\d\d?))?\s*(?:#.*)?", re.DOTALL)
+_SQUARE = re.compile("..")
+_BRACKETED = re.compile(r"(?:bo)?\[ ?(\d+(?:x\d+)?) ([^\]]*)\](.*)")  # As the GGS writes a board.
 
 
 class ReversegamNotation(Notation):
@@ -47,7 +55,7 @@ class ReversegamNotation(Notation):
 
     def read_action(self, text: str) -> int:
         """`d3`, the book's column and row digits `43`, or a pass."""
-        name, rules = re.sub(r"[\s,]", "", text.lower()), self.rules
+        name, rules = re.sub(r"[\s,]", "", unicodedata.normalize("NFKC", text).lower()), self.rules
         if name in _PASSES:
             return rules.pass_action
         if re.fullmatch("[a-h1-8][1-8]", name):
@@ -55,8 +63,7 @@ class ReversegamNotation(Notation):
             row = int(name[1]) - 1
             if row < rules.rows and column < rules.columns:
                 return row * rules.columns + column
-        last = self.action_name(rules.cells - 1)
-        raise PositionError(f"{brief(text)} is not a square from a1 to {last}")
+        raise PositionError(self._no_square(text))
 
     def cells(self, position: Position, empty: str = "-", legal: str = "-") -> str:
         """One character for each square, from a1 along the rows."""
@@ -74,13 +81,53 @@ class ReversegamNotation(Notation):
     def transcript(self, actions: Sequence[int]) -> str:
         return "".join(self.action_name(a) for a in actions if a != self.rules.pass_action)
 
-    def read(self, text: str) -> GameRecord:
-        text, start = lines.tidy(text), None
+    def line(self, record: GameRecord) -> str:
+        # Without its last pass, the wrong side would seem to have forfeited.
+        shows_pass = record.forfeit and record.legal_actions[-1:] == (self.rules.pass_action,)
+        return super().line(record) + " pass" * shows_pass
+
+    def scan(self, text: str) -> Draft:
+        if plain := _PLAIN.fullmatch(text):
+            result = (int(plain[2]), int(plain[3])) if plain[2] else None
+            return Draft(self.read_actions(_SQUARE.findall(plain[1])), result=result)
+        text, start = self._unbracketed(lines.tidy(text)), None
         if _is_diagram(text):
             marks, text = _read_marks(text, self.rules.cells)
             start = self.format(self.set_up(marks))
         written, forfeit = lines.split_ending(text)
-        return self.record(self._moves(written), start, forfeit=forfeit, infer_passes=True)
+        result = lines.read_result(text[len(written) :])
+        return Draft(self.read_moves(written), start, RESIGN if forfeit else None, result=result)
+
+    def read_actions(self, names: Sequence[str]) -> list[int]:
+        """From the name of each."""
+        try:
+            return list(map(self._actions.__getitem__, names))
+        except KeyError as stranger:
+            if stranger.args[0].lower() in self._actions:
+                return self.read_actions([name.lower() for name in names])
+            raise PositionError(
+                f"move {names.index(stranger.args[0]) + 1}: {self._no_square(stranger.args[0])}"
+            ) from None
+
+    def read_moves(self, written: str) -> list[int]:
+        """From tidy text that holds nothing but moves, perhaps numbered."""
+        end, names = 0, []
+        while token := _MOVE.match(written, end):
+            end = token.end()
+            names.append(token["move"])
+        if end < len(written) and not (names and _TRAILING_COUNTS.fullmatch(written, end)):
+            raise PositionError(
+                f"move {len(names) + 1}: cannot read {brief(written[end:].strip()[:20])}"
+            )
+        return self.read_actions(names)
+
+    def with_boards_on_one_line(self, text: str) -> str:
+        """A board may have a line for each row, and the side to move on the next."""
+        rows, cell = self.rules.rows, rf"{_CELL}[ \t]*+"
+        row = rf"[ \t]*+(?:{cell}){{{self.rules.columns}}}"
+        side = r"[ \t]*+(?:black|white|[x*bow])(?: to move)?[ \t]*+$"
+        board = re.compile(rf"^(?:{row}\n?){{{rows}}}(?<=\n){side}", re.IGNORECASE | re.MULTILINE)
+        return board.sub(lambda it: it[0].replace("\n", " ") + "\n" * it[0].count("\n"), text)
 
     def set_up(self, formatted: str) -> Position:
         marks, rest = _read_marks(formatted.lower(), self.rules.cells)
@@ -94,20 +141,28 @@ class ReversegamNotation(Notation):
         return position
 
     def resembles_position(self, text: str) -> bool:
+        if _PLAIN.fullmatch(text):
+            return True
         text = lines.tidy(text)
-        return bool(_SIGNS_OF_PLAY.search(text)) or (
+        return bool(_SIGNS_OF_PLAY.search(text) or _BRACKETED.match(text)) or (
             _is_diagram(text) and not _BANNER.fullmatch(text)
         )
 
-    def _moves(self, written: str) -> Iterator[int]:
-        end = count = 0
-        while token := _MOVE.match(written, end):
-            end, count = token.end(), count + 1
-            yield self.read_action(token["move"])
-        if end < len(written) and not (count and _TRAILING_COUNTS.fullmatch(written, end)):
-            raise PositionError(
-                f"move {count + 1}: cannot read {brief(written[end:].strip()[:20])}"
-            )
+    @functools.cached_property
+    def _actions(self) -> dict[str, int]:
+        squares = {self.action_name(action): action for action in range(self.rules.cells)}
+        lower = squares | dict.fromkeys(_PASSES, self.rules.pass_action)
+        return lower | {name.upper(): action for name, action in lower.items()}
+
+    def _no_square(self, text: str) -> str:
+        return f"{brief(text)} is not a square from a1 to {self.action_name(self.rules.cells - 1)}"
+
+    def _unbracketed(self, text: str) -> str:
+        if not (found := _BRACKETED.fullmatch(text)):
+            return text
+        if found[1] not in (str(self.rules.rows), f"{self.rules.rows}x{self.rules.columns}"):
+            raise PositionError(f"the board's size is {found[1]}, not that of {self.rules.name}")
+        return f"{found[2]} {found[3]}".strip()
 
 
 def _is_diagram(text: str) -> bool:

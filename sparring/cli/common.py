@@ -36,7 +36,7 @@ Cluster = Annotated[
 JsonFile = Annotated[Path | None, file_option("--json", "Save the results, settings and versions.")]
 PlotFile = Annotated[Path | None, file_option("--plot", "Save a picture, as .png or .svg.")]
 RecordFile = Annotated[
-    Path | None, file_option("--record", "Save transcripts that grade and solve read.")
+    Path | None, file_option("--record", "Save transcripts that review, grade and solve read.")
 ]
 OPENING_HELP = "Random moves that open both games of a pair."
 
@@ -48,11 +48,14 @@ Games = Annotated[
 ]
 PositionsFile = Annotated[
     Path | None,
-    file_option("--positions", "A file of OBF lines or transcripts, one to a line."),
+    file_option("--positions", "Positions or games: OBF, transcripts, WTHOR, PGN, GGF or CSV."),
+]
+SkipIllegal = Annotated[
+    bool, typer.Option("--skip-illegal", help="Count a file's faulty games, and go on.")
 ]
 Openings = Annotated[
     str | None,
-    typer.Option(metavar="FILE", help="Open each pair with a line of this file; or `balanced`."),
+    typer.Option(metavar="FILE", help="Open each pair as a game of this file does; or `balanced`."),
 ]
 OpeningMoves = Annotated[int | None, typer.Option(help=OPENING_HELP)]
 Position = Annotated[

@@ -16,6 +16,7 @@ from sparring.cli.common import (
     PlotFile,
     PositionsFile,
     Seed,
+    SkipIllegal,
     Workers,
 )
 
@@ -35,7 +36,11 @@ def grade(
     opening_moves: Annotated[
         int | None, typer.Option(help="Random moves that open its games. By default 6.")
     ] = None,
+    exam: Annotated[
+        bool, typer.Option("--exam", help="Use the 2,000 shipped positions of 8x8 or 6x6.")
+    ] = False,
     positions: PositionsFile = None,
+    skip_illegal: SkipIllegal = False,
     time_limit: Annotated[
         float | None, typer.Option(help="Seconds in all; then the finished part is reported.")
     ] = None,
@@ -57,6 +62,8 @@ def grade(
                 empties=empties,
                 opening_moves=opening_moves,
                 positions=positions,
+                skip_illegal=skip_illegal,
+                exam=exam,
                 time_limit=time_limit,
                 seed=seed,
                 **pool,

@@ -1,14 +1,12 @@
 """One game between the person at the terminal and an agent."""
 
-import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
 
+from sparring import archives
 from sparring.agents.agent import Agent
-from sparring.benchmarks.grading.marking import is_late, mark, mistake
-from sparring.benchmarks.reports.display import Block, Heading, printable
-from sparring.benchmarks.reports.grades import mistake_blocks
+from sparring.benchmarks.reports.display import printable
 from sparring.cli import outputs
 from sparring.core.errors import SparringError
 from sparring.core.keys import seed_keys
@@ -91,37 +89,9 @@ class InteractiveGame:
         )
 
     def review(self) -> None:
-        """Show each move that, by the solver, gave a win or a draw away."""
-        game, record = self._game, self.record()
-        positions = game.notation.replay(record)[: len(record.actions)]
-        if game.rules.empties(positions) is None and game.rules.reachable is None:
-            return  # There is no telling where the solver could begin.
-        first = len(self._begun.actions)
-        positions, record = (
-            positions[first:],
-            dataclasses.replace(record, actions=record.actions[first:]),
-        )
-        late = is_late(game, positions, game.spec.reviewed_empties)
-        plies, blocks = (
-            np.flatnonzero(late),
-            list[Block]([Heading("Where the result was given away")]),
-        )
-        actions = game.rules.without_resignations(positions, np.array(record.actions))
-        played = actions[plies, None] == np.arange(game.action_count)
-        marks = mark(game, positions[plies], played.astype(float))
-        for row in np.flatnonzero(marks.slipped).tolist():
-            ply = int(marks.positions[row, PLY])
-            blocks.append(f"Move {ply + 1}, by {self._names[ply % 2]}:")
-            blocks += mistake_blocks(mistake(game, marks, row), game.spec.unit)
-        if len(blocks) == 1:
-            blocks.append(
-                "No move gave anything away." if late.all() else "Not in the part that was solved."
-            )
-        if not late.all():
-            blocks.append(
-                f"The solver looked only at the last {game.spec.reviewed_empties} empty squares."
-            )
-        outputs.show(blocks)
+        game = self._game
+        if game.rules.empties(self._now) is not None or game.rules.reachable is not None:
+            outputs.show(archives.review(game, self.record(), empties=game.spec.reviewed_empties))
 
     @property
     def _now(self) -> Positions:

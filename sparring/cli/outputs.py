@@ -145,7 +145,7 @@ class Recorder(contextlib.AbstractContextManager["Recorder"]):
 
     def add(self, played: GameRecord) -> None:
         if self._spool:
-            self._write(transcripts.line_for(self._game, played))
+            self._write(transcripts.write(self._game.notation, played))
 
     def save(self, path: Path, comment: str = "") -> None:
         assert self._spool

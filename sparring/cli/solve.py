@@ -16,6 +16,7 @@ from sparring.cli.common import (
     GameName,
     JsonFile,
     PositionsFile,
+    SkipIllegal,
     Threads,
     Workers,
 )
@@ -53,6 +54,7 @@ def solve(
     trace: Annotated[
         bool, typer.Option("--trace", help="Race only: print the recursion's calls.")
     ] = False,
+    skip_illegal: SkipIllegal = False,
     threads: Threads = 1,
     workers: Workers = 1,
     cluster: Cluster = None,
@@ -80,7 +82,9 @@ def solve(
         if not positions:
             return harness.solve(found, written, **settings)
         with common.pool(workers, cluster) as pool:
-            return harness.solve_file(found, positions, empties=empties, **settings, **pool)
+            return harness.solve_file(
+                found, positions, empties=empties, skip_illegal=skip_illegal, **settings, **pool
+            )
 
     attempt = outputs.Attempt(run)
     attempt.deliver(lambda result: [(json, lambda path: write_json(path, "solve", [result]))])

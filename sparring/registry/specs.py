@@ -42,10 +42,11 @@ _REVERSEGAM = GameSpec(
     learner="ntuple",
     unit="discs",
     max_empties=36,
+    exam_empties=22,
 )
 
 
-def _board(rows: int, columns: int, **changes: Any) -> GameSpec:
+def _board(rows: int, columns: int, exam_empties: int = 0, **changes: Any) -> GameSpec:
     return dataclasses.replace(
         _REVERSEGAM,
         name=f"reversegam-{rows}x{columns}",
@@ -53,6 +54,7 @@ def _board(rows: int, columns: int, **changes: Any) -> GameSpec:
         fixed={"rows": rows, "columns": columns},
         baselines=_BOOK,
         balanced=None,
+        exam_empties=exam_empties,
         **changes,
     )
 
@@ -60,7 +62,7 @@ def _board(rows: int, columns: int, **changes: Any) -> GameSpec:
 BUILT_IN = (
     _RACE,
     _REVERSEGAM,
-    _board(6, 6, stronger=(_MCTS,)),
+    _board(6, 6, exam_empties=26, stronger=(_MCTS,)),
     _board(
         4, 6, stronger=(_MCTS, "optimal"), ladder_opening=4, varied_opening=4, graded_empties=20
     ),

@@ -79,7 +79,7 @@ def test_the_commands_take_a_file_and_speak_of_no_discs(cli, monkeypatch):
     )
     monkeypatch.setattr(sys, "stdin", io.StringIO("1\n2\n3\n4\n" * 5))
     shown += cli("play", small, "--seed", 0, "--opponent", "optimal")
-    assert all(part in shown for part in ("Best moves: 1", "By empty squares", "given away"))
+    assert all(part in shown for part in ("Best moves: 1", "By empty squares", "review of 1 game"))
     assert "disc" not in shown.lower()
     assert "(win)" not in shown
 

@@ -61,7 +61,7 @@ def test_a_file_may_count_and_name_its_lines(tmp_path, text):
         ({"openings": ["e6f4e3f6g5d6e7f5c5"]}, "already over"),
         ({"openings": []}, "list of 1 to"),
         ({"openings": "balanced", "opening_moves": 2}, "not both"),
-        ({"openings": "damaged.txt"}, "line 1: move 3"),
+        ({"openings": "damaged.txt"}, "line 1: game 1: move 3"),
         ({"openings": "balanced", "game": "reversegam-6x6"}, "no balanced"),
     ],
 )

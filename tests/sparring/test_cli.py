@@ -296,7 +296,7 @@ def test_play_leaves_cleanly_at_the_end_of_input(play):
 
 def test_play_ends_by_showing_where_the_result_was_given_away(play):
     shown = play("1\n" * 20, "race-to-21", "--opponent", "optimal-stall")
-    review = shown.partition("given away")[2]
+    review = shown.partition("review of 1 game")[2]
     assert "Winner: optimal-stall" in shown
-    assert re.findall(r"Move (\d+), by (\S+):", review) == [("2", "you")]
+    assert re.findall(r"turning point: move (\d+), by (\S+)", review) == [("2", "you")]
     assert "Played 1: loss. Best: 2: win." in review

@@ -1,0 +1,53 @@
+"""The exams: fixed positions of the large boards, with the exact value of every move.
+
+A line is a transcript, and then its moves' values in a comment. An exam that has been released
+never changes, so that marks can be compared; a better one gets the next version.
+"""
+
+import functools
+import re
+from importlib import resources
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.core.errors import SparringError
+from sparring.envs.arrays import Ints, Positions
+from sparring.envs.game import Game
+from sparring.envs.histories import Histories
+from sparring.envs.openings import ListedOpenings
+from sparring.envs.records import replay
+from sparring.envs.records.record import GameRecord
+
+VERSION = 1
+_VALUE = re.compile(r"(\w\d):([+-]\d+)")
+
+
+class Exam(NamedTuple):
+    positions: Positions
+    histories: Histories
+    scores: Ints  # As `Solver.scores` gives them.
+
+
+def read(game: Game, text: str) -> Exam:
+    notation = game.notation
+    questions = [line.partition(" # ") for line in text.splitlines() if line[:1] != "#"]
+    drafts = [notation.scan(moves) for moves, _, _ in questions]
+    records = [
+        r for r in replay.check(notation, drafts, range(len(drafts))) if isinstance(r, GameRecord)
+    ]
+    actions = {notation.action_name(action): action for action in range(game.action_count)}
+    scores = np.full((len(records), game.action_count), -game.rules.max_margin)
+    for row, (_, _, values) in zip(scores, questions, strict=True):
+        for move, value in _VALUE.findall(values):
+            row[actions[move]] = int(value)
+    opened = ListedOpenings(notation, records).all
+    return Exam(opened.positions, opened.histories(), scores)
+
+
+@functools.cache
+def shipped_exam(game: Game) -> Exam:
+    file = resources.files(__package__) / f"exam-{VERSION}-{game.name}.txt"
+    if not game.spec.exam_empties:
+        raise SparringError(f"{game.name} has no exam: only reversegam and reversegam-6x6 have")
+    return read(game, file.read_text("ascii"))

@@ -1,0 +1,102 @@
+"""GGF, the Generic Game Server's format: `(;GM[Othello]PB[name]BO[8 ... *]B[f5]W[d6];)`."""
+
+import functools
+import re
+
+from sparring.core.errors import PositionError
+from sparring.core.validation import brief
+from sparring.envs import lines
+from sparring.envs.notation import Notation
+from sparring.envs.records import formats
+from sparring.envs.records.formats import Entries, Skipped, othello
+from sparring.envs.records.record import Draft, GameRecord
+from sparring.envs.records.text import escape, unescape
+from sparring.envs.reversegam.notation import ReversegamNotation
+
+_VALUE = r"\[(?:[^\]\\]++|\\.)*+\]"
+_OPENING = re.compile(r"^[ \t\d]*\(;\s*[A-Za-z]+\[", re.MULTILINE)
+_GAME = re.compile(rf"\(;((?:\s*+[A-Za-z]++{_VALUE})*+)\s*+(;?\s*\))?", re.DOTALL)
+# A run of moves is taken whole, which is several times as quick as one at a time.
+_PROPERTY = re.compile(rf"((?:[BWbw]\[[^\]]*+\]\s*+)++)|([A-Za-z]++)({_VALUE})", re.DOTALL)
+_MOVE = re.compile(r"\[\s*([^/\]\s]*)[^\]]*\]")
+_MARGIN = re.compile(r"\s*([+-]?\d{1,3})(?:\.\d*)?(?::\w+)?\s*")
+_STRAY_MOVE = re.compile(r"\b[BW]\[\w\d")
+
+
+def recognises(head: str) -> bool:
+    return bool(_OPENING.search(head))
+
+
+def read(notation: Notation, text: str, skipped: Skipped) -> Entries:
+    board, end, is_closed = othello(notation, "GGF"), 0, True
+    for game in _GAME.finditer(text):
+        if is_closed and _STRAY_MOVE.search(text, end, game.start()):
+            yield None, _refuse_stray
+        end, is_closed = game.end(), bool(game[2])
+        yield None, functools.partial(_draft, board, game[1], is_closed, text[end : end + 20])
+    if is_closed and _STRAY_MOVE.search(text, end):
+        yield None, _refuse_stray
+
+
+def _refuse_stray() -> Draft:
+    raise PositionError("there are moves with no (; before them")
+
+
+def _draft(notation: ReversegamNotation, body: str, is_closed: bool, rest: str) -> Draft:
+    if not is_closed:
+        raise PositionError(
+            f"cannot read {brief(rest)}" if rest.strip() else "it has no ;) and may be cut short"
+        )
+    moves, values = list[str](), dict[str, str]()
+    for run, name, value in _PROPERTY.findall(body):
+        if run:
+            moves += _MOVE.findall(run)
+        else:
+            values[name.upper()] = value[1:-1]
+    kind, variant = values.get("GM", "othello"), values.get("TY", "")
+    if kind.strip().lower() not in ("othello", "reversi") or re.search(r"\da", variant):
+        raise PositionError(f"it is another game: GM is {brief(kind)}, and TY {brief(variant)}")
+    result = _MARGIN.fullmatch(values.get("RE", ""))
+    return Draft(
+        notation.read_actions(moves),
+        _start(notation, values["BO"]) if "BO" in values else None,
+        formats.forfeit_from_words(notation, values["FO"]) if "FO" in values else None,
+        (unescape(values.get("PB", "")), unescape(values.get("PW", ""))),
+        lines.lead(int(result[1])) if result else None,
+    )
+
+
+@functools.lru_cache(16)
+def _start(notation: ReversegamNotation, board: str) -> str | None:
+    start = notation.scan(f"[{board[: lines.LONGEST_LINE]}]").start
+    if start is None:
+        raise PositionError(f"cannot read the board {brief(board)}")
+    return None if start == notation.format(notation.rules.start()[0]) else start
+
+
+def write(notation: Notation, record: GameRecord) -> str:
+    board = othello(notation, "GGF")
+    size, margin = _size(board), formats.margin(board, record)
+    start = record.start or _usual_start(board)
+    result = "?" if margin is None else f"{margin:+}.000"
+    result += ":r" * (record.forfeit or record.awarded is not None)
+    black, white = (escape(name, "[]") for name in record.players)
+    forfeit = f"FO[{formats.forfeit_in_words(board, record)}]" if record.forfeit else ""
+    moves = "".join(
+        f"{'BW'[ply % 2]}[{board.action_name(action)}]"
+        for ply, action in enumerate(record.legal_actions, start.endswith("O"))
+    )
+    return (
+        f"(;GM[Othello]PC[Sparring]PB[{black}]PW[{white}]TY[{size}]RE[{result}]{forfeit}"
+        f"BO[{size} {start.replace('X', '*')}]{moves.replace('pass', 'PA')};)\n"
+    )
+
+
+@functools.cache
+def _usual_start(notation: ReversegamNotation) -> str:
+    return notation.format(notation.rules.start()[0])
+
+
+def _size(notation: ReversegamNotation) -> str:
+    rows, columns = notation.rules.rows, notation.rules.columns
+    return str(rows) if rows == columns else f"{rows}x{columns}"

@@ -1,0 +1,120 @@
+"""Othello's PGN: tags such as `[Black "name"]`, and then numbered moves."""
+
+import functools
+import re
+from collections.abc import Iterator
+
+from sparring.core.errors import PositionError
+from sparring.core.validation import brief
+from sparring.envs import lines
+from sparring.envs.notation import Notation
+from sparring.envs.records import formats
+from sparring.envs.records.formats import Entries, Skipped, othello
+from sparring.envs.records.record import Draft, GameRecord
+from sparring.envs.records.text import escape, unescape
+from sparring.envs.reversegam.notation import ReversegamNotation
+
+_VALUE = r"""(?:[^"“”\\\n]++|\\.|["“”](?![ \t]*\]))*+"""  # Not everyone escapes a quote.
+_TAG = rf"""\[[ \t]*(?P<name>\w+)[ \t]*["“](?P<value>{_VALUE})["”][ \t]*\]"""
+_QUOTES = '"“”'
+_OPENING = re.compile(rf"^[ \t]*{_TAG}", re.MULTILINE)
+_TOKEN = re.compile(
+    rf"{_TAG}\s*|(?:\{{[^}}]*+\}}|[;%#][^\n]*+)\s*|(?P<moves>[^\[{{;%#()]++)|(?P<mark>.)", re.DOTALL
+)
+_RESULT = re.compile(r"(?<!\S)(\d+ ?[-:] ?\d+|1/2-1/2|½-½|\*)(?!\S)")
+_PLAIN = re.compile(r"(?:[a-h][1-8]|\d++\.++|\s++)*+")
+_SQUARE = re.compile(r"[a-h][1-8]")
+_ANNOTATION = re.compile(r"\$\d+|[!?]+")
+
+
+def recognises(head: str) -> bool:
+    return bool(_OPENING.search(head))
+
+
+def read(notation: Notation, text: str, skipped: Skipped) -> Entries:
+    board = othello(notation, "PGN")
+    for tags, written in _games(text):
+        if tags or board.resembles_position(written[: lines.LONGEST_LINE]):
+            yield None, functools.partial(_draft, board, tags, written)
+        else:
+            skipped.counts["passage of text between game"] += 1
+
+
+def _games(text: str) -> Iterator[tuple[dict[str, str], str]]:
+    """A game ends with its result, or where tags begin again. Variations are left out."""
+    tags, parts, depth = dict[str, str](), list[str](), 0
+    for token in _TOKEN.finditer(text):
+        name, value, moves, mark = token.groups()
+        if name:
+            if parts or depth or name.lower() in tags:
+                yield tags, " ".join(parts) + " (" * bool(depth)
+                tags, parts, depth = {}, [], 0
+            tags[name.lower()] = value
+        elif mark == "(" or (mark == ")" and depth):
+            depth += 1 if mark == "(" else -1
+        elif mark == "{":  # It is never closed.
+            yield tags, " ".join(parts) + " {"
+            return
+        elif not depth and (written := moves or mark):
+            # Looking for a result is slow, and one nearly always has a dash.
+            may_end = "-" in written or "*" in written or ":" in written
+            *ended, rest = _RESULT.split(written) if may_end else [written]
+            for last, result in zip(ended[::2], ended[1::2], strict=True):
+                yield {"result": result} | tags, " ".join([*parts, last])
+                tags, parts = {}, []
+            parts += [rest] if rest.strip() else []
+    if tags or parts:
+        yield tags, " ".join(parts) + " (" * bool(depth)
+
+
+def _draft(notation: ReversegamNotation, tags: dict[str, str], written: str) -> Draft:
+    variant = tags.get("variant", "").lower()
+    if variant.startswith("reversegam") and variant != notation.rules.name:
+        raise PositionError(f"it is a game of {brief(variant)}, not {notation.rules.name}")
+    if _PLAIN.fullmatch(written := written.lower()):
+        moves = notation.read_actions(_SQUARE.findall(written))
+    else:
+        moves = notation.read_moves(lines.tidy(_ANNOTATION.sub(" ", written)))
+    return Draft(
+        moves,
+        _start(notation, tags["fen"]) if "fen" in tags else None,
+        formats.forfeit_from_words(notation, tags["forfeit"]) if "forfeit" in tags else None,
+        (unescape(tags.get("black", "")), unescape(tags.get("white", ""))),
+        lines.read_result(tags.get("result", "")[:40].lower().strip()),
+    )
+
+
+def _start(notation: ReversegamNotation, fen: str) -> str:
+    """An OBF line, or FEN as Edax writes it: the last row first, and `p` for Black."""
+    board, _, side = fen[: lines.LONGEST_LINE].strip().partition(" ")
+    if re.fullmatch("[pP1-8/]+", board):
+        rows = re.sub(r"\d", lambda run: "-" * int(run[0]), board).split("/")
+        board, side = "".join(reversed(rows)).replace("p", "X").replace("P", "O"), side[:1]
+    return notation.format(notation.set_up(f"{board} {side}"))
+
+
+def write(notation: Notation, record: GameRecord) -> str:
+    board = othello(notation, "PGN")
+    result = _result(board.rules.cells, formats.margin(board, record))
+    tags = {"Black": record.players[0], "White": record.players[1], "Result": result}
+    if board.rules.cells != 64:
+        tags["Variant"] = board.rules.name
+    if record.start:
+        tags |= {"SetUp": "1", "FEN": record.start}
+    if record.forfeit:
+        tags["Forfeit"] = formats.forfeit_in_words(board, record)
+    names = [board.action_name(action).upper() for action in record.legal_actions]
+    turns = [
+        f"{n}. {' '.join(names[at : at + 2])}" for n, at in enumerate(range(0, len(names), 2), 1)
+    ]
+    moves = "\n".join(" ".join(turns[at : at + 7]) for at in range(0, len(turns), 7))
+    head = "".join(f'[{name} "{escape(value, _QUOTES)}"]\n' for name, value in tags.items())
+    return f"{head}\n{moves} {result}\n\n"
+
+
+def _result(cells: int, margin: int | None) -> str:
+    if margin is None:
+        return "*"
+    if margin % 2 or abs(margin) > cells:
+        return "{}-{}".format(*lines.lead(margin))
+    return f"{(cells + margin) // 2}-{(cells - margin) // 2}"

@@ -1,0 +1,141 @@
+"""CSV and TSV, with a game in each row and its moves in any column."""
+
+import contextlib
+import csv
+import functools
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sparring.core.errors import PositionError, SparringError
+from sparring.envs import lines
+from sparring.envs.notation import Notation
+from sparring.envs.records import transcripts
+from sparring.envs.records.formats import Entries, Skipped
+from sparring.envs.records.record import Draft
+
+_SAMPLE = 40
+_HEADINGS = {
+    "moves": r"(game)?(moves?|actions)(list|sequence|string)?|transcript|sequence",
+    "black": r"(player)?(black|first)(player)?(name)?|player1",
+    "white": r"(player)?(white|second)(player)?(name)?|player2",
+    "result": r"result|winner|outcome",
+}
+_WINNERS = {"black": 1, "b": 1, "x": 1, "1": 1, "0": 0, "white": -1, "w": -1, "o": -1}
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    columns: dict[str, int]  # By the keys of `_HEADINGS`.
+    header_line: int  # 0 if there is none.
+
+
+def layout_of(notation: Notation, head: str) -> Layout | None:
+    """None unless its first rows, past any titles, are those of a table of games."""
+    sample = "".join(head.splitlines(keepends=True)[:_SAMPLE])
+    found = (_layout(notation, sample, delimiter) for delimiter in "\t;,|" if delimiter in sample)
+    return next(filter(None, found), None)
+
+
+def _layout(notation: Notation, sample: str, delimiter: str) -> Layout | None:
+    rows = list[tuple[int, list[str]]]()
+    with contextlib.suppress(SparringError):  # What came before the fault may still show a table.
+        rows.extend(each for each in _rows(sample, delimiter) if not _is_comment(each[1]))
+    games = [(line, row) for line, row in rows if _holds_moves(notation, row)]
+    above = [(line, row) for line, row in rows if not games or line < games[0][0]]
+    header_line, columns = max(
+        ((line, _columns(row)) for line, row in above if len(row) > 1),
+        key=lambda each: (len(each[1]), each[0]),
+        default=(0, {}),
+    )
+    if "moves" in columns:
+        return Layout(delimiter, columns, header_line)
+    # With no heading to go by, a damaged transcript must not pass for a row.
+    places = {(len(row), *_holds_moves(notation, row)) for _, row in games}
+    if len(places) != 1 or len(place := places.pop()) != 2 or place[0] < 2:
+        return None
+    if not columns and all(transcripts.reads(notation, delimiter.join(row)) for _, row in games):
+        return None
+    return Layout(delimiter, columns | {"moves": place[1]}, header_line)
+
+
+def _holds_moves(notation: Notation, row: list[str]) -> list[int]:
+    """Which cells do. A lone number is an index or a score, whatever the game."""
+    return [
+        column
+        for column, cell in enumerate(row)
+        if not re.fullmatch(r"\s*[-+\d.:/]*\s*", cell)
+        and transcripts.resembles_game(notation, _unlisted(cell[: lines.LONGEST_LINE]))
+    ]
+
+
+def _columns(header: list[str]) -> dict[str, int]:
+    names = [re.sub(r"[\W_]", "", cell.lower()) for cell in header]
+    return {
+        key: column
+        for key, pattern in _HEADINGS.items()
+        for column, name in reversed(list(enumerate(names)))
+        if re.fullmatch(pattern, name)
+    }
+
+
+def read(notation: Notation, text: str, skipped: Skipped, layout: Layout) -> Entries:
+    column, header = layout.columns["moves"], None
+    for line, row in _rows(text, layout.delimiter):
+        cell = _unlisted(row[column]) if column < len(row) else ""
+        if line == layout.header_line or row == header:  # Joined files repeat it.
+            header = row
+        elif not "".join(row).strip():
+            skipped.counts["blank line"] += 1
+        elif _is_comment(row) and not transcripts.resembles_game(notation, cell):
+            skipped.counts["comment line"] += 1
+        elif line > layout.header_line and cell.strip():
+            if header or transcripts.resembles_game(notation, cell):
+                yield line, functools.partial(_draft, notation, layout.columns, row, cell)
+            else:
+                skipped.title(line, layout.delimiter.join(row))
+        elif _holds_moves(notation, row):
+            yield line, functools.partial(_refuse_misplaced, column)
+        elif header and len(row) == len(header):
+            skipped.counts["row without move"] += 1
+        else:
+            skipped.title(line, layout.delimiter.join(row))
+
+
+def _draft(notation: Notation, columns: dict[str, int], row: list[str], cell: str) -> Draft:
+    cells = {key: row[column].strip() for key, column in columns.items() if column < len(row)}
+    spilled = row[columns["moves"] + 1 :][:1]
+    if len(row) > max(columns.values()) + 1 and len(cell) < 4 and _holds_moves(notation, spilled):
+        raise PositionError("its moves run on into the next columns: put them in quotes")
+    draft, result = transcripts.scan(notation, cell), cells.get("result", "")[:40].lower()
+    players = cells.get("black", ""), cells.get("white", "")
+    return draft._replace(
+        players=players if not "".join(players).isdigit() else draft.players,
+        result=lines.lead(_WINNERS[result])
+        if result in _WINNERS
+        else lines.read_result(result) or draft.result,
+    )
+
+
+def _refuse_misplaced(column: int) -> Draft:
+    raise PositionError(f"its moves are not in column {column + 1}, as the other rows' are")
+
+
+def _unlisted(cell: str) -> str:
+    """Without the brackets of a list that pandas wrote."""
+    return cell[1:-1] if cell[:1] == "[" and cell[-1:] == "]" and "," in cell else cell
+
+
+def _is_comment(row: list[str]) -> bool:
+    return bool(row and lines.COMMENT.match(row[0].lstrip()))
+
+
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines.split(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for row in reader:
+            yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise PositionError(f"line {line}: cannot read the row: {error}") from None

@@ -1,0 +1,111 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sparring
+from helpers import always_zero
+from sparring import make_game, play_games, review
+
+pytestmark = pytest.mark.kernels
+GAME = make_game("reversegam")
+QUICK = {"depth": 4, "empties": 10}
+
+
+def with_a_blunder(seed, ply):
+    """A level game between strong players, until one of them picks the worst move."""
+    strong, rng = sparring.make_policy(GAME, "master:depth=6"), np.random.default_rng(seed)
+    state, actions = GAME.init(), []
+    while not state.terminated[0]:
+        if len(actions) <= ply:
+            values = sparring.evaluate(GAME, state, depth=6).action_values[0]
+            score = values if len(actions) == ply else abs(values) + rng.random(65)
+            actions.append(int(np.nanargmin(score)))
+        else:
+            actions.append(int(strong(state.observation[0], state.legal_action_mask[0])))
+        state = GAME.step(state, actions[-1:])
+    return actions
+
+
+@pytest.mark.parametrize(("seed", "ply"), [(0, 14), (1, 25), (2, 36), (3, 47)])
+def test_it_finds_a_planted_blunder(seed, ply):
+    actions = with_a_blunder(seed, ply)
+    (game,) = review(GAME, [actions]).games
+    point = game.turning_point
+    assert (point.move_number, point.mistake.action) == (ply + 1, actions[ply])
+    assert (point.player, point.exact) == ("XO"[ply % 2], ply > 44)
+    assert point.mistake.position == GAME.format(GAME.parse([actions[:ply]]))[0]
+    assert point.mistake.cost == pytest.approx(game.losses[ply], abs=1)
+
+
+def test_it_ranks_the_ladder_in_order():
+    rungs = ["master:depth=6", "search:depth=4", "search:depth=1", "weighted", "random"]
+    games = [
+        game
+        for rung in rungs
+        for game in play_games(GAME, rung, "search:depth=2", games=10, opening_moves=2)
+    ]
+    ranked = [each.player for each in review(GAME, games, depth=6, empties=12).players]
+    assert [name for name in ranked if name in rungs] == rungs
+
+
+@pytest.mark.parametrize("name", ["race-to-21", "reversegam-4x4", "reversegam-4x6"])
+def test_exact_losses_add_up_to_the_result(name):
+    game, games = make_game(name), play_games(name, "random", "optimal", games=10)
+    found = review(name, games)
+    assert [(each.player, each.exact) for each in found.players] == [
+        ("optimal", True),
+        ("random", True),
+    ]
+    assert found.players[0].discs_lost == 0
+    for record, each in zip(games, found.games, strict=True):
+        final = game.notation.parse(record)[None]
+        lead = game.rules.margins(final)[0] * (-1) ** len(record.actions)
+        assert each.values[0] - np.dot(each.losses, 1 - 2 * np.array(each.movers)) == lead
+
+
+def test_estimates_are_marked_and_workers_change_nothing():
+    games = play_games(GAME, "corner-best", "random", games=6)
+    found = review(GAME, games, **QUICK)
+    assert found == review(GAME, games, **QUICK, workers=2, threads=2)
+    phases = found.players[0].phases
+    assert [each.exact for each in phases.values()] == [False, False, True]
+    assert sum(each.moves for each in phases.values()) == found.players[0].moves
+    assert f"~{phases['midgame'].discs_lost:.2f}" in str(found)
+    assert f" {phases['endgame'].discs_lost:.2f}" in str(found)
+
+
+def test_games_that_end_oddly():
+    forfeited = play_games(GAME, "random", always_zero, games=2)[0]
+    found = review(GAME, [forfeited, "f5d6c3", "", "f5 forfeit"], **QUICK)
+    assert found.games[0].turning_point.mistake.illegal
+    assert [len(each.moves) for each in found.games] == [2, 3, 0, 1]
+    assert "unfinished" in str(found)
+    assert "review of 0 games" in str(review(GAME, []))
+
+
+def test_the_command(cli):
+    cli("match", GAME, "corner-best", "random", "--games", 4, "--record", "g.txt")
+    options = ["review", GAME, "g.txt", "--depth", 3, "--empties", 8]
+    assert "Turning points" in cli(*options, "--json", "r.json", "--plot", "many.png")
+    assert "The turning point" in cli(*options, "--game", 2, "--plot", "one.svg")
+    assert len(json.loads(Path("r.json").read_text())["results"][0]["games"]) == 4
+    assert "estimated" in Path("one.svg").read_text()
+    assert "no game 9" in cli(*options, "--game", 9, status=2)
+    assert "no game by 'me'" in cli(*options, "--player", "me", status=2)
+    assert "named twice" in cli(*options, "--json", "g.txt", status=2)
+
+
+@pytest.mark.parametrize(
+    ("games", "options", "cause"),
+    [
+        (3, {}, "games are a collection"),
+        (["f5a1"], {}, r"games\[0\]: move 2"),
+        (["f5"], {"depth": 99}, "depth must be"),
+        (["f5"], {"empties": 37}, "empties must be"),
+    ],
+)
+def test_bad_input(games, options, cause):
+    with pytest.raises(sparring.SparringError, match=cause):
+        review(GAME, games, **options)

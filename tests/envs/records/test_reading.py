@@ -1,0 +1,242 @@
+"""Archives and typed files, in every format."""
+
+import contextlib
+import csv
+import re
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import sparring
+from sparring import make_game, read_games
+
+GAME = make_game("reversegam")
+TYPED = Path(__file__).parent / "typed"
+MOVES = (TYPED / "one-resigned-game.txt").read_text().split()[0]
+ACTIONS = GAME.notation.read(MOVES).actions
+SQUARES = [action for action in ACTIONS if action != 64]
+WTB = struct.pack("<4BIHH4B", 20, 26, 1, 1, 1, 0, 2026, 8, 0, 22, 0) + struct.pack(
+    "<3H2B60B", 0, 1, 0, 30, 30, *(10 * (a // 8 + 1) + a % 8 + 1 for a in SQUARES)
+)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, game=GAME, **options):
+        (path := tmp_path / "saved").write_bytes(
+            content if isinstance(content, bytes) else content.encode()
+        )
+        return read_games(game, path, **options)
+
+    return read
+
+
+def facts(games):
+    return [(each.actions, each.discs, each.winner, each.finished) for each in games]
+
+
+def test_the_wthor_archive_equals_its_transcripts(outside_data):
+    games = read_games(GAME, outside_data / "records/WTH_2025.wtb")
+    assert facts(games) == facts(read_games(GAME, outside_data / "wthor-2025.txt"))
+    lines = (outside_data / "wthor-2025.txt").read_text().splitlines()
+    assert len(games) == len(lines) == 2010
+    for game, (moves, result) in zip(games, map(str.split, lines), strict=True):
+        black, white = map(int, result.split("-"))
+        assert GAME.notation.transcript(game.actions) == moves
+        assert game.winner == (None if black == white else int(white > black))
+    assert facts(games[::50]) == facts(map(GAME.notation.read, lines[::50]))
+
+
+def test_the_pgn_of_1977_equals_its_wtb(outside_data):
+    pgn, wtb = (read_games(GAME, outside_data / f"records/WTH_1977.{n}") for n in ("pgn", "wtb"))
+    assert facts(pgn) == facts(wtb)
+    assert (len(pgn), pgn[0].players, pgn[0].discs) == (12, ("Player 1", "Player 2"), (34, 30))
+
+
+def test_the_servers_games_end_as_they_say(outside_data):
+    games = read_games(GAME, path := outside_data / "records/ggs.ggf")
+    margins = [int(each) for each in re.findall(r"RE\[([+-]\d+)", path.read_text())]
+    assert [each.discs[0] - each.discs[1] for each in games] == margins
+    assert games[0].players == ("Player 1", "Player 2")
+    games = read_games(GAME, path := outside_data / "records/eothello.csv")
+    rows = csv.DictReader(path.read_text().splitlines())
+    assert [each.winner for each in games] == [
+        {"1": 0, "0": None, "-1": 1}[r["winner"]] for r in rows
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "empties", "mover", "value"),
+    [
+        *((n, None, "X", -18) for n in ("star-to-move.obf", "ggs-board.txt", "position.pos")),
+        ("board-then-moves.txt", None, "X", -24),
+        *((n, 10, "O", 36) for n in ("game.pgn", "game.ggf", "games.csv", "pandas-index.csv")),
+        ("square-numbers.txt", 10, "O", 36),
+        ("one-resigned-game.txt", 10, "O", 36),
+    ],
+)
+def test_each_typed_file_gives_its_value(name, empties, mover, value):
+    solved = sparring.solve_file(GAME, TYPED / name, empties=empties, memory_mb=1)
+    assert [(each.mover, each.value) for each in solved.solutions.values()] == [(mover, value)]
+    assert sparring.grade(GAME, "random", positions=TYPED / name, empties=6).positions
+    assert sparring.match(GAME, "random", "random", games=2, openings=TYPED / name).games == 2
+
+
+@pytest.mark.parametrize("empties", [10, None])
+def test_a_game_that_stops_early_is_noted_and_fails_nothing(empties):
+    solved = sparring.solve_file(GAME, TYPED / "one-resigned-game.txt", empties=empties)
+    assert list(solved.solutions) == [1]
+    assert "line 2, for stopping" in solved.skipped[0]
+
+
+def test_an_archive_gives_its_first_moves_as_openings():
+    for asked, plies in ((0, 8), (11, 11)):
+        options = {"games": 2, "openings": TYPED / "game.pgn", "opening_moves": asked}
+        first, second = (g.actions for g in sparring.play_games(GAME, "random", "worst", **options))
+        assert first[:plies] == second[:plies] == ACTIONS[:plies]
+        assert first[: plies + 3] != ACTIONS[: plies + 3]
+
+
+def spaced(numbers, gap=" "):
+    return gap.join(map(str, numbers))
+
+
+NAMES = re.findall("..", MOVES)
+PLAYABLE = [a for a in range(64) if a not in (27, 28, 35, 36)]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        WTB,
+        "".join(chr(ord(mark) + 0xFEE0) for mark in MOVES.upper()),
+        "".join(f"{'+-'[n % 2]}{name}" for n, name in enumerate(NAMES)),
+        f'[White "B"] [Black "A"]\n{{a [remark]\n(here)}} 1. e6! $1 (1. f5 (1. d3)) 1... d6 ; a3\n'
+        f"{spaced(NAMES[2:30])}\n{''.join(NAMES[30:])} 30-34\n",
+        f'A title\n\n[Event "a \\"b\\""]\r\n{spaced(NAMES, chr(13))}'.encode("utf-16"),
+        f"2 (;GM[Othello]\nPB[B[a1\\]]{''.join(f'B[{n.upper()}/1.5/0:01] ' for n in NAMES)};)",
+        f"Games of 2025;;\n\nid;Black;Moves\n7;Zoë;{MOVES}\n;;\n".encode("cp1252"),
+        f"7\t-1\t{MOVES}\tA. Name\n",
+        f'opening,moves\ne6d6,"{spaced(NAMES, ",")}"\n',
+        f',moves\n0,"{NAMES}"\n',
+        f',actions\n0,"{list(ACTIONS)}"\n',
+        f"{list(ACTIONS)}",
+        spaced([*SQUARES, -1, -1], ","),
+        spaced(a + 1 for a in SQUARES) + " 30-34",
+        spaced(10 * (a // 8) + a % 8 for a in SQUARES),
+        spaced((10 * (a // 8) + a % 8 + 11 for a in SQUARES), ""),
+        spaced(PLAYABLE.index(a) + 1 for a in SQUARES),
+    ],
+    ids=lambda saved: repr(saved[:24]),
+)
+def test_one_game_in_many_forms(read, saved):
+    assert facts(read(saved)) == [(ACTIONS, (30, 34), 1, True)]
+
+
+def test_boards_as_people_type_them(read):
+    cells = (TYPED / "position.pos").read_text().split()[0]
+    rows = re.findall(".{8}", cells)
+    fen = "/".join(reversed(rows)).replace("X", "p").replace("O", "P").replace("--", "2")
+    for saved in (
+        "\n".join([*map(spaced, rows), "Black to move"]),
+        f"BO[8 {spaced(rows)} *]",
+        f'[FEN "{fen.replace("-", "1")} b - - 0 1"]',
+        f"(;GM[Othello]BO[8 {cells} *];)",
+        f"name,board\nmine,{cells} X",
+    ):
+        assert [each.start for each in read(saved)] == [f"{cells} X"]
+
+
+def test_wthors_players_are_named_from_the_list_beside_it(read, tmp_path):
+    assert read(WTB)[0].players == ("player 1", "player 0")
+    names = bytes(16) + b"Z\xe9ro".ljust(20, b"\0") + b"One".ljust(20, b"\0")
+    (tmp_path / "WTHOR.JOU").write_bytes(names)
+    assert read(WTB)[0].players == ("One", "Zéro")
+
+
+@pytest.mark.parametrize(
+    ("saved", "winner", "awarded"),
+    [
+        ('[Result "0-1"]\n1. f5 d6', 1, -1),
+        ('[Result "*"]\n1. f5 d6 *', None, None),
+        ("(;GM[Othello]RE[+64.000:r]B[f5]W[d6];)", 0, 64),
+        ("moves,winner\nf5d6,white", 1, -1),
+        ("f5d6 32-32", None, 0),
+        ("f5d6 W+6", 1, -6),
+        ("f5d6 3-3", None, None),
+    ],
+)
+def test_an_unfinished_game_keeps_its_result(read, saved, winner, awarded):
+    (game,) = read(saved)
+    assert (game.finished, game.winner, game.awarded) == (False, winner, awarded)
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (WTB[:-1], "cut short"),
+        (WTB[:12] + b"\x0a" + WTB[13:], "10×10"),
+        (WTB[:26] + b"\x63" + WTB[27:], "game 1: move 3: 99 is not a square"),
+        (WTB[:26] + b"\x0b" + WTB[27:], "game 1: move 3: a1 .* is illegal"),
+        ('[A "1"]\n1. f5\n[A "2"]\n1. f5 d6 2. a1', "game 2: move 3: a1 .* is illegal"),
+        ('[A "1"]\n1. f5 {never closed\n[A "2"]\n1. f5', "game 1: move 2: cannot read '{'"),
+        ('[A "1"]\n1. e4 e5 2. Nf3', "game 1: move"),
+        ("(;GM[Othello]B[f5];)(;GM[Othello]B[f5]W[d", "game 2: cannot read"),
+        ("(;GM[Othello]B[f5];)\nGM[Othello]B[f5];)", r"game 2: .*no \(;"),
+        ("(;GM[Othello]TY[8a]B[f5];)", "another game"),
+        ("(;GM[Othello]BO[10 --- *];)", "size is 10"),
+        ("id,moves\n1,f5d6\n2,f5zz\n", "line 3: game 2: move 2: cannot read"),
+        ("id,moves\n1,f5d6\nf5d6\n", "line 3: game 2: .*column 2"),
+        ("id,moves\n1,f5,d6,c3\n", "quotes"),
+        ('id,moves\n1,f5d6\n2,"f5', "line 3"),
+        ("f5d6,c3q", "cannot read"),
+        ("f5d6\nf-5 d-6 c-3 d-3", "line 2: game 2"),
+        ("f5d6\n5f 6d 3c 3d", "line 2: game 2"),
+        ("1 2 3 4", "no numbering"),
+        ("37 43 18\n37 43 99", "line 2: game 2: move 3: 99 is no square"),
+        ("19 18 17 9", "may be numbered .* or "),
+        (b"\x1f\x8b\x08\x00", "unpack it"),
+    ],
+    ids=lambda each: repr(each[-20:]),
+)
+def test_a_fault_is_named(read, saved, cause):
+    with pytest.raises(sparring.PositionError, match=f"saved.*{cause}"):
+        read(saved)
+
+
+def test_faulty_games_can_be_skipped_and_are_counted(read):
+    games = read("f5d6\nf5a1\nf5zz\nf5f6\n" * 3, skip_illegal=True)
+    assert ([each.number for each in games], games.illegal) == ([1, 4, 5, 8, 9, 12], 6)
+    assert re.match("line 2: game 2: move 2: a1", games.skipped[0])
+    assert games.skipped[-1] == "3 more games with faults"
+
+
+def test_an_archive_is_of_one_game(read):
+    for saved in (WTB, (TYPED / "game.pgn").read_text(), (TYPED / "game.ggf").read_text()):
+        for other in ("race-to-21", "reversegam-6x6"):
+            with pytest.raises(sparring.PositionError):
+                read(saved, other)
+
+
+SAMPLES = [WTB, *(path.read_bytes() for path in sorted(TYPED.iterdir()))]
+SCRAPS = st.sampled_from([bytes([mark]) for mark in b'[](){};,"\\\n\t -*#09a\0']) | st.binary(
+    max_size=4
+)
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=range(len(SAMPLES)))
+@given(st.lists(st.tuples(st.floats(0, 1), st.integers(0, 9), SCRAPS), min_size=1, max_size=4))
+def test_a_damaged_file_gives_sound_games_or_our_error(tmp_path_factory, sample, edits):
+    for share, cut, scrap in edits:
+        at = int(share * len(sample))
+        sample = sample[:at] + scrap + sample[at + cut :]
+    (path := tmp_path_factory.getbasetemp() / "fuzzed").write_bytes(sample)
+    with contextlib.suppress(sparring.PositionError):
+        for game in (games := read_games(GAME, path)):
+            assert GAME.notation.record_of(game) == game
+        arrays = games.arrays()
+        assert arrays.masks[np.arange(len(arrays.actions)), arrays.actions].all()
