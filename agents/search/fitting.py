@@ -25,7 +25,7 @@ from sparring.envs.reversegam.rules import Reversegam
 
 GENERATIONS = ((20_000, 1), (40_000, 2), (80_000, 3), (700_000, 3))
 """How many games each plays, and at what depth."""
-RIDGE = 30.0
+RIDGE, TRACE_DECAY = 30.0, 0.9
 
 RULES = Reversegam()
 
@@ -88,7 +88,9 @@ def build(generations: tuple[tuple[int, int], ...] = GENERATIONS) -> NDArray[np.
     for number, (games, depth) in enumerate(generations):
         began = time.monotonic()
         search = functools.partial(Searcher.look_ahead, depth=depth, weights=weights)
-        played = self_play.play(lambda: Searcher(RULES, 16), search, games, seed=number)
+        played = self_play.play(
+            lambda: Searcher(RULES, 16), search, games, TRACE_DECAY, seed=number
+        )
         weights = fit(RULES.at(played["own"], played["other"]), played["discs"].astype(float))
         print(f"{games:,} games at depth {depth}: {time.monotonic() - began:.0f} s", flush=True)
     return weights

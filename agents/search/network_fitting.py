@@ -26,20 +26,20 @@ from sparring.envs.reversegam.rules import Reversegam
 class Generation(NamedTuple):
     games: int
     depth: int
-    remembered: int  # How many generations' games it learns from, its own included.
-    epochs: float
+    decay: float  # Near 1, it learns the opening sooner; further from it, with less noise.
+    remembered: int = 1  # How many generations' games it learns from, its own included.
+    epochs: float = 1
 
 
-_FIRST = (Generation(20_000, 1, 1, 2), Generation(50_000, 2, 1, 2), Generation(200_000, 2, 1, 2))
+_FIRST = (Generation(20_000, 2, 0.97),) * 6 + (Generation(60_000, 2, 0.9),) * 3
 GENERATIONS = {
     8: (
         *_FIRST,
-        Generation(500_000, 2, 1, 2),
-        Generation(1_000_000, 2, 1, 2),
-        Generation(500_000, 4, 2, 1),
-        Generation(500_000, 4, 2, 3),
+        Generation(200_000, 2, 0.9, 2),
+        Generation(800_000, 2, 0.85, 1, 1.5),
+        Generation(600_000, 4, 0.8, 2, 3),
     ),
-    6: (*_FIRST, Generation(500_000, 2, 1, 2), Generation(500_000, 4, 2, 3)),
+    6: (*_FIRST, Generation(300_000, 4, 0.8, 2, 3)),
 }
 
 
@@ -48,11 +48,11 @@ def build(side: int, generations: tuple[Generation, ...], progress: Path) -> Net
     done, regression, played = (
         pickle.loads(progress.read_bytes()) if progress.exists() else (0, Regression(rules), [])
     )
-    for number, (games, depth, remembered, epochs) in list(enumerate(generations))[done:]:
+    for number, (games, depth, decay, remembered, epochs) in list(enumerate(generations))[done:]:
         began = time.monotonic()
         new_searcher = functools.partial(Searcher, rules, 4, network=regression.quantised())
         search = functools.partial(Searcher.deepen, depth=depth)
-        played = [*played, self_play.play(new_searcher, search, games, seed=number)][-remembered:]
+        played = [*played, self_play.play(new_searcher, search, games, decay, number)][-remembered:]
         error = regression.fit(np.concatenate(played), epochs)
         with files.replacing(progress) as file:
             pickle.dump((number + 1, regression, played), file)

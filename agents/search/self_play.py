@@ -1,7 +1,8 @@
 """Labelled positions for an evaluation to learn from, out of its own games.
 
-Some moves are played at random, and the endings are solved. A position's label blends its searched
-value with those that follow it, as in TD(λ).
+Some moves are played at random, and the endings are solved. A position's label is its searched
+value, corrected by how the values after it drift, as in TD(λ). What a random move costs is no
+drift. Cutting the trace there instead would starve the opening, which would learn next to nothing.
 """
 
 import itertools
@@ -23,25 +24,25 @@ Search: TypeAlias = Callable[[Searcher, Positions], tuple[Ints, Bitboards]]
 
 EXAMPLE = np.dtype([("own", np.uint64), ("other", np.uint64), ("discs", np.float32)])
 GAMES_IN_BATCH, THREADS = 2000, 2
-RANDOM_PLIES, SOLVED_EMPTIES, TRACE_DECAY = 6, 10, 0.7
+RANDOM_PLIES, SOLVED_EMPTIES = 6, 10
 EXPLORATION = (0, 8, 24), (0.02, 0.05, 0.4)
 """The chance of a random move rises with the mover's lead in discs, which keeps games close."""
 
 
 def play(
-    new_searcher: Callable[[], Searcher], search: Search, games: int, seed: int
+    new_searcher: Callable[[], Searcher], search: Search, games: int, decay: float, seed: int
 ) -> NDArray[np.void]:
-    """An `EXAMPLE` for every position of the games."""
+    """An `EXAMPLE` for every position of the games. `decay` is λ."""
     batches = np.array_split(numbered_keys(seed, np.arange(games)), -(-games // GAMES_IN_BATCH))
     with ThreadPoolExecutor(THREADS) as pool:
-        played = list(pool.map(lambda keys: _play(new_searcher(), search, keys), batches))
+        played = list(pool.map(lambda keys: _play(new_searcher(), search, decay, keys), batches))
     return np.concatenate(played, dtype=EXAMPLE)
 
 
-def _play(searcher: Searcher, search: Search, keys: Keys) -> NDArray[np.void]:
+def _play(searcher: Searcher, search: Search, decay: float, keys: Keys) -> NDArray[np.void]:
     rules = searcher.rules
     positions, rows, plies = rules.start(len(keys)), np.arange(len(keys)), []
-    labels = np.zeros(len(keys))
+    later_values, later_drifts = np.zeros((2, len(keys)))
     for ply in itertools.count():
         if not len(rows):
             break
@@ -56,16 +57,19 @@ def _play(searcher: Searcher, search: Search, keys: Keys) -> NDArray[np.void]:
         explores = uniform(ply_keys, Purpose.EXPLORATION) < np.interp(values, *EXPLORATION)
         explores |= ply < RANDOM_PLIES
         actions = rules.pick(np.where(explores, positions[:, MOVES], best), ply_keys)
-        plies.append((rows, positions, values, np.where(explores | solved, 0, TRACE_DECAY)))
+        plies.append((rows, positions, values, explores, solved))
         positions = rules.step(positions, actions, observe=False).positions
         over = positions[:, OVER] == 1
-        labels[rows[over]] = rules.margins(positions[over])
+        later_values[rows[over]] = rules.margins(positions[over])
         positions, rows = positions[~over], rows[~over]
 
-    for rows, _, values, decay in reversed(plies):
-        labels[rows] = values[:] = (1 - decay) * values - decay * labels[rows]
-    positions = np.concatenate([positions for _, positions, _, _ in plies])
+    for rows, _, values, explores, solved in reversed(plies):
+        surprises = np.where(explores, 0, -later_values[rows] - values)
+        later_drifts[rows] = np.where(solved, 0, decay * (surprises - later_drifts[rows]))
+        later_values[rows] = values
+        values += later_drifts[rows]
+    positions = np.concatenate([positions for _, positions, *_ in plies])
     examples = np.empty(len(positions), EXAMPLE)
     examples["own"], examples["other"] = positions[:, OWN], positions[:, OTHER]
-    examples["discs"] = np.concatenate([values for _, _, values, _ in plies])
+    examples["discs"] = np.concatenate([values for _, _, values, *_ in plies])
     return examples
