@@ -26,7 +26,7 @@ from sparring.envs.reversegam.rules import Bitboards, Reversegam
 Book: TypeAlias = dict[tuple[int, int], int]
 """From the discs of the side to move and of the other, to a bitboard of perfect moves."""
 
-COMPLETE_FROM, BOOKED_FROM = 28, 23
+COMPLETE_FROM, BOOKED_FROM = 28, 24
 """In empty squares."""
 
 RULES = Reversegam(6, 6)

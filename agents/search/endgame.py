@@ -47,10 +47,12 @@ _EVALUATED_FROM = 12
 def _last_one(search: Search, own: Bitboard, other: Bitboard, empty: Bitboard) -> int:
     search.nodes += 1
     square = lowest_bit(empty)
-    ours, theirs = popcount(flips(own, other, square)), popcount(flips(other, own, square))
     lead: int = 2 * popcount(own) + 1 - search.cells
-    if_we_pass = lead - 2 * theirs - 1 if theirs else lead + (1 if lead > 0 else -1)
-    return lead + 2 * ours + 1 if ours else if_we_pass
+    ours: int = popcount(flips(own, other, square))
+    if ours:
+        return lead + 2 * ours + 1
+    theirs: int = popcount(flips(other, own, square))
+    return lead - 2 * theirs - 1 if theirs else lead + (1 if lead > 0 else -1)
 
 
 @inline
@@ -129,14 +131,12 @@ def _stable(search: Search, discs: Bitboard, empty: Bitboard) -> Bitboard:
 def _cost(search: Search, theirs: Bitboard, ours: Bitboard, empty: Bitboard, bar: int) -> int:
     """How unpromising a move is, by the replies that it leaves and by the evaluation."""
     replies, empties = legal_moves(theirs, ours, empty), popcount(empty) + 1
-    cost: int = 3 * DISC * (popcount(replies) + popcount(replies & search.corners))
-    depth = (empties - search.knobs[9]) // search.knobs[10]
-    if depth >= 0 and search.views:
-        cost = cost * search.knobs[11] // 12
-        cost += look_ahead(search, theirs, ours, depth, -INFINITY, DISC * (search.knobs[12] - bar))
-    else:
-        cost -= 2 * DISC * popcount(ours & search.corners)
-    return cost
+    mobility: int = DISC * (popcount(replies) + popcount(replies & search.corners))
+    if empties < _EVALUATED_FROM or not search.views:
+        corners: int = DISC * popcount(ours & search.corners)
+        return 3 * mobility - 2 * corners
+    depth, hopeless = (empties - _EVALUATED_FROM) // 3, DISC * (10 - bar)
+    return mobility * 5 // 4 + look_ahead(search, theirs, ours, depth, -INFINITY, hopeless)
 
 
 @inline

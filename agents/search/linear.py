@@ -65,5 +65,6 @@ def add_weights(
     total += weights[stage + OTHER_MOVES + popcount(other_moves)]
     write_indices(pointer(search.row_table, np.uint16), own, other, search.indices)
     for pattern in range(PATTERN_COUNT):
-        total += weights[stage + OFFSETS[pattern] + search.indices[pattern]]
+        weight: int = weights[stage + OFFSETS[pattern] + search.indices[pattern]]
+        total += weight
     return total

@@ -14,7 +14,7 @@ from sparring.envs.reversegam.rules import Bitboards
 
 MAX_DEPTH = 14
 EXPERT_DEPTH, EXPERT_SOLVES_FROM = 9, 20
-MASTER_DEPTH, MAX_MASTER_DEPTH = 14, 30
+MASTER_DEPTH, MAX_MASTER_DEPTH = 16, 30
 _BRIEF_SEARCH = 100_000  # Roughly in nodes.
 
 
@@ -58,22 +58,22 @@ class Master(SquareChooser):
 
     def __init__(self, game: Game, *, depth: int = MASTER_DEPTH) -> None:
         super().__init__(game)
-        self._depth = whole_number("depth", depth, 1, MAX_MASTER_DEPTH)
-        self._ends_from, self._solves_from = self._depth + 10, self._depth + 5
-        self.usual_games = 100 * max(1, 256 // 2**self._depth)
-        self.batch_size = max(1, 2048 // 2**self._depth)
+        depth = whole_number("depth", depth, 1, MAX_MASTER_DEPTH)
+        self._budget = depth, min(depth + 8, 32), min(depth + 4, 26)
+        self.usual_games = min(2000, 50 << max(0, (MASTER_DEPTH - depth) // 2))
+        self.batch_size = max(1, 2048 >> depth)
 
     def candidates(self, positions: Positions) -> Bitboards:
-        searcher, budget = _searcher(self.game), (self._depth, self._ends_from, self._solves_from)
-        return searcher.run(lambda: searcher.deepen(positions, *budget)[1])
+        searcher = _searcher(self.game)
+        return searcher.run(lambda: searcher.deepen(positions, *self._budget)[1])
 
 
-class Booked(Search):
-    """Perfect play on 6×6: the book's move if it has one, and otherwise the solver's."""
+class Booked(Master):
+    """Perfect play on 6×6: the book's move if it has one, and otherwise one that is solved."""
 
     def __init__(self, game: Game) -> None:
-        super().__init__(game, depth=1, solves_from=game.rules.action_count)
-        self.usual_games, self.batch_size = 100, 2
+        super().__init__(game)
+        self._budget, self.usual_games = (1, 0, self.rules.cells), 100
 
     def candidates(self, positions: Positions) -> Bitboards:
         best = book.look_up(book.shipped_book(), positions)

@@ -147,4 +147,5 @@ class Regression:
 
 def _rounded(values: Singles, bits: int, kind: type[np.signedinteger]) -> NDArray[Any]:
     limits = np.iinfo(kind)
-    return np.rint(values * 2.0**bits).clip(limits.min, limits.max).astype(kind, order="C")
+    scaled: Singles = np.rint(values * 2.0**bits).clip(limits.min, limits.max)
+    return scaled.astype(kind, order="C")

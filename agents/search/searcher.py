@@ -16,19 +16,6 @@ from sparring.envs.arrays import Flags, Floats, Ints, Positions
 from sparring.envs.reversegam.bitboards import DIRECTIONS, bitboard
 from sparring.envs.reversegam.rules import Bitboards, Reversegam
 
-KNOBS = [8, 0, 3, 4, 64, 16, 12, 2, 12, 12, 3, 12, 12, 0, 0, 0]
-
-
-def margins(t=1.3, te=1.3):
-    e, s, d = np.meshgrid(np.arange(61), np.arange(16), np.arange(61), indexing="ij")
-    sigma = (1.2 + 0.55 * np.sqrt(np.maximum(d - s, 0)) - 0.1 * s) * np.interp(
-        e, [10, 20, 40, 56], [1.5, 1.4, 1.0, 0.6]
-    )
-    return (DISC * np.where(d >= e, te, t) * sigma * np.where(s == 0, 1.5, 1)).astype(np.int16)
-
-
-MARGINS = margins()
-
 
 class Searcher(Solver):
     """Searches one board size, keeping what it proves."""
@@ -52,7 +39,6 @@ class Searcher(Solver):
         space["cells"], space["board"], space["corners"] = rules.cells, rules.board, rules.corners
         space["line_ends"], space["quadrant"] = _line_ends(rules), _quadrants(rules)
         space["thread"], space["threads"] = range(threads), threads
-        space["knobs"], space["margins"] = KNOBS, MARGINS
 
     def look_ahead(
         self, positions: Positions, depth: int, weights: NDArray[np.int16] | None = None
@@ -103,7 +89,7 @@ class Searcher(Solver):
         self.bounds = lows, highs = lows.max(axis=0), highs.min(axis=0)
         if (lows != highs).any():
             raise InterruptedError
-        return lows
+        return self.bounds[0]
 
     def _search(
         self,

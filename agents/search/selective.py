@@ -23,15 +23,33 @@ from sparring.agents.search.workspace import (
 from sparring.core.intrinsics import lowest_bit, popcount
 from sparring.core.jit import inline, kernel, subroutine
 from sparring.envs.arrays import Ints, Positions
-from sparring.envs.reversegam.bitboards import ONE, PASS, Bitboard, Square, bit, legal_moves, play
+from sparring.envs.reversegam.bitboards import PASS, Bitboard, Square, bit, legal_moves, play
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
+
+_SOLVED_FROM = 12  # So near the end, solving costs no more than pruning would save.
+_CONFIDENCE, _STATIC_CONFIDENCE = 1.4, 1.8  # In standard deviations.
+_SPREADS = DISC * np.interp(np.arange(65), [22, 32, 48], [7.5, 5.5, 3.6])
+"""By empty squares, about how far the network is from the exact value. A search `depth` plies deep
+leaves `5 / (5 + depth)` of that variance. Both are fitted to searches of its own games."""
 
 
 @inline
-def _margin(search: Search, empties: int, shallow: int, depth: int) -> int:
+def _margin(empties: int, shallow: int, depth: int) -> int:
     """How far outside the window a shallow value must be."""
-    margin: int = search.margins[empties, shallow, depth]
-    return margin
+    variance = 5 / (5 + shallow) - (5 / (5 + depth) if depth < empties else 0)
+    confidence = _CONFIDENCE if shallow else _STATIC_CONFIDENCE
+    return int(confidence * _SPREADS[empties] * np.sqrt(variance))
+
+
+@inline
+def _probe_depth(empties: int, depth: int) -> int:
+    """About half of the deep search's, and of the same parity, unless that goes to the end."""
+    return max(0, (depth - 9) // 3) if depth >= empties else depth // 4 * 2 + depth % 2
+
+
+@inline
+def _ordering_depth(empties: int, depth: int) -> int:
+    return max(0, (min(depth, 24) - (11 if depth >= empties else 3)) // 4)
 
 
 @inline
@@ -62,47 +80,32 @@ def _select(
     if beta == alpha + 1:
         if lower >= beta or upper <= alpha:
             return lower if lower >= beta else upper
-        static, shallow = evaluate(search, own, other), depth // 4 * 2 + depth % 2
-        shallow = shallow if depth < empties else (depth - search.knobs[0]) // 3
-        shallow = max(0, shallow if depth > 2 else 0)
-        wide, margin = _margin(search, empties, 0, depth), _margin(search, empties, shallow, depth)
+        static, wide = evaluate(search, own, other), _margin(empties, 0, depth)
         if static >= beta + wide or static <= alpha - wide:
             return beta if static >= beta else alpha
-        if shallow and abs(static - alpha) > search.knobs[1]:
-            bar = beta + margin if static >= beta else beta - margin
-            if abs(bar) < DISC * search.cells:
-                is_above = _select(search, own, other, shallow, bar - 1, bar) >= bar
-                if is_above == (static >= beta):
-                    value = beta if is_above else alpha
-                    best_move = recall(search, key, depth)[2]
-                    remember(search, key, depth, value, alpha, beta, best_move)
-                    return value
-                best_move = recall(search, key, depth)[2]
+        shallow, seems_high = _probe_depth(empties, depth), static >= beta
+        bar = beta + (1 if seems_high else -1) * _margin(empties, shallow, depth)
+        if shallow and abs(bar) < DISC * search.cells:
+            is_high = _select(search, own, other, shallow, bar - 1, bar) >= bar
+            best_move, value = recall(search, key, depth)[2], beta if is_high else alpha
+            if is_high == seems_high:
+                remember(search, key, depth, value, alpha, beta, best_move)
+                return value
 
     # The remembered move usually settles the matter, and then nothing needs ordering.
     queue, count, best, floor = search.selective_moves[empties], 0, -INFINITY, alpha
     square = best_move
     while best < beta and (moves or count):
-        if square == PASS and moves:
-            while moves:
-                theirs, ours = play(own, other, lowest_bit(moves))
-                prefetch_memo(search, key_of(theirs, ours))
-                guess = _select(
-                    search,
-                    theirs,
-                    ours,
-                    max(
-                        0,
-                        (min(depth, 24) - search.knobs[2]) // search.knobs[3]
-                        - search.knobs[7] * (depth >= empties),
-                    ),
-                    -INFINITY,
-                    min(INFINITY, 8 * DISC - alpha),
-                )
-                replies = legal_moves(theirs, ours, empty ^ bit(lowest_bit(moves)))
-                weight = search.knobs[4] if depth >= empties else search.knobs[5]
-                enqueue(queue, count, lowest_bit(moves), guess + weight * popcount(replies))
-                moves, count = moves & (moves - ONE), count + 1
+        while square == PASS and moves:
+            move, hopeless = lowest_bit(moves), min(INFINITY, 8 * DISC - alpha)
+            theirs, ours = play(own, other, move)
+            prefetch_memo(search, key_of(theirs, ours))
+            cost = _select(
+                search, theirs, ours, _ordering_depth(empties, depth), -INFINITY, hopeless
+            )
+            replies = popcount(legal_moves(theirs, ours, empty ^ bit(move)))
+            enqueue(queue, count, move, cost + replies * (DISC if depth >= empties else DISC // 4))
+            moves, count = moves ^ bit(move), count + 1
         if square == PASS:
             square, count = dequeue(queue, count), count - 1
         moves &= ~bit(square)
@@ -137,12 +140,11 @@ def _deepen(
 ) -> tuple[int, Square]:
     empties = search.cells - popcount(own | other)
     search.epoch, search.top_empties = search.epoch + 1, empties
-    search.solved_empties = min(search.knobs[6], empties - 1)
-    if empties <= max(depth, ends_from, solves_from):
-        depth = max(2, empties - search.knobs[8])
-        reaches_end = True
-    else:
-        reaches_end = False
+    # The top is never handed to the solver, which would not tell the move.
+    search.solved_empties = min(_SOLVED_FROM, empties - 1)
+    reaches_end = empties <= max(depth, ends_from, solves_from)
+    if reaches_end:
+        depth = max(2, min(empties - _SOLVED_FROM, 14))
     value = evaluate(search, own, other)
     for step in range(2 - depth % 2, depth + 1, 2):
         value = _aspire(search, own, other, min(step, max(2, empties - 1)), value)
@@ -164,7 +166,7 @@ def deepen_all(
     values: Ints,
     best: NDArray[np.uint64],
 ) -> None:
-    """Each position's value and at a depth of 2 or more, the bitboard of its best move.
+    """Each position's value and, at any depth but 0, the bitboard of its best move.
 
     From `ends_from` empty squares down it searches selectively to the end of the game, and from
     `solves_from` exactly. Each thread takes its share of the positions.

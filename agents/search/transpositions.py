@@ -50,7 +50,8 @@ def _checksum(own: Bitboard, other: Bitboard, facts: int) -> Bitboard:
 def bucket_of(search: Search, own: Bitboard, other: Bitboard, empties: int) -> int:
     mixed, near = _hash(own, other), np.uint64(_NEAR_BUCKETS)
     if empties <= _NEAR_EMPTIES:
-        return 2 * _ENTRY * (_NEAR_BUCKETS * search.thread + signed((mixed >> 32) * near >> 32))
+        corner: int = _NEAR_BUCKETS * search.thread
+        return 2 * _ENTRY * (corner + signed((mixed >> 32) * near >> 32))
     near *= np.uint64(search.threads)
     return 2 * _ENTRY * signed(near + ((mixed >> 32) * search.buckets >> 32))
 

@@ -44,8 +44,6 @@ SEARCH = np.dtype(
         ("epoch", np.int64),
         ("top_empties", np.int64),
         ("solved_empties", np.int64),
-        ("knobs", np.int64, (16,)),
-        ("margins", np.int16, (61, 16, 61)),
         # What threads need to share a search.
         ("thread", np.int64),
         ("threads", np.int64),

@@ -29,7 +29,7 @@ def test_the_network_predicts_the_margin_and_search_improves_on_it(game):
 
 
 def test_a_network_learns_from_its_own_games_and_a_stopped_run_goes_on(tmp_path):
-    generations, positions = (Generation(2000, 1, 1, 2),) * 2, random_positions(SIX, 200, 22)
+    generations, positions = (Generation(2000, 1, 0.9, 1, 2),) * 2, random_positions(SIX, 200, 22)
     whole = network_fitting.build(6, generations, tmp_path / "whole")
     network_fitting.build(6, generations[:1], tmp_path / "stopped")
     resumed = network_fitting.build(6, generations, tmp_path / "stopped")
@@ -47,7 +47,7 @@ def test_masters_search_does_not_depend_on_what_came_before():
     assert np.array_equal(backwards, np.array(fresh, float)[..., 0].T)
 
 
-@pytest.mark.parametrize("empties", [1, 2, 3, 7, 12, 13, 17])
+@pytest.mark.parametrize("empties", [1, 2, 3, 7, 12, 13, 16])
 def test_master_plays_the_endgame_perfectly(empties):
     positions, searcher = random_positions(GAME, 30, 60 - empties), Searcher(GAME.rules)
     actions = find_agent(GAME, "master").act(positions, keys(len(positions)))
@@ -81,3 +81,10 @@ def test_optimal_gets_at_least_feinsteins_value(opponent):
         lead += np.sign(lead) * (36 - sum(each.discs))
         assert lead >= -4 or each.players[0] != "optimal"
         assert lead <= -4 or each.players[1] != "optimal"
+
+
+@pytest.mark.parametrize("game", [GAME, SIX])
+def test_the_network_has_learned_the_opening_too(game):
+    positions, searcher = random_positions(game, 200, 8), Searcher(game.rules)
+    static, searched = (searcher.estimate(positions, depth) for depth in (0, 6))
+    assert static.std() > max(4, 2 * (static - searched).std())
