@@ -57,6 +57,15 @@ class PackedRules(ABC):
     def margins(self, finished: Positions) -> Ints:
         """By how much the side to move has won games that were played to their end."""
 
+    def rewarded_margins(self, step: Step) -> Ints:
+        """The final margins of whoever gets the rewards, and 0 elsewhere. A forfeit costs all."""
+        margins, rows = np.zeros(len(step.over), np.int64), step.rewards.nonzero()[0]
+        margins[rows] = self.max_margin
+        if self.max_margin > 1 and len(played := rows[~step.forfeits[rows]]):
+            margins[played] = abs(self.margins(step.positions[played]))
+        margins[rows] *= step.rewards[rows].astype(np.int64)
+        return margins
+
     def discs(self, positions: Positions) -> Ints | None:
         """Each player's count, `(n, 2)`, in a game that keeps one."""
         return None

@@ -16,6 +16,7 @@ class GameSpec:
     notation: str
     renderer: str
     solver: str
+    jax_env: str | None = None  # Makes its Pgx environment.
     fixed: dict[str, Any] = field(default_factory=dict)  # Arguments of `rules`,
     options: tuple[str, ...] = ()  # and those that a user may give.
 

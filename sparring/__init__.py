@@ -34,7 +34,7 @@ if TYPE_CHECKING:
         SolvedFile,
         TournamentResult,
     )
-    from sparring.environments import make_aec, make_sb3_vec
+    from sparring.environments import make_aec, make_jax, make_parallel, make_sb3_vec
     from sparring.envs.custom.interface import Rules
     from sparring.envs.game import Game
     from sparring.envs.records.collection import GameCollection
@@ -63,7 +63,7 @@ else:
             "BenchResult Comparison Evaluation Grade MatchResult Solution SolvedFile "
             "Review TournamentResult"
         ),
-        "environments": "make_aec make_sb3_vec",
+        "environments": "make_aec make_jax make_parallel make_sb3_vec",
         "envs.custom.interface": "Rules",
         "envs.game": "Game",
         "archives": "play_games read_games review",
@@ -88,7 +88,7 @@ else:
         return [*__all__, "__version__"]
 
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BenchResult",
     "Comparison",
@@ -122,6 +122,8 @@ __all__ = [
     "is_winning_sum",
     "make_aec",
     "make_game",
+    "make_jax",
+    "make_parallel",
     "make_policy",
     "make_sb3_vec",
     "match",

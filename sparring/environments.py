@@ -7,27 +7,45 @@ from typing import TYPE_CHECKING, Any
 from gymnasium.vector import AutoresetMode
 
 from sparring import pickling  # noqa: F401  # Sets how environments pickle.
+from sparring.core.errors import KeywordError, SparringError
 from sparring.core.extras import needing
-from sparring.core.validation import one_of, whole_number
+from sparring.core.validation import hint, whole_number
 from sparring.envs.adapters.aec import TwoPlayerEnv
 from sparring.envs.adapters.episodes import Episodes
+from sparring.envs.adapters.parallel import TurnBasedEnv
 from sparring.envs.adapters.single import LearnerEnv
 from sparring.envs.adapters.vector import LearnerVectorEnv
 from sparring.envs.game import Game
+from sparring.envs.spec import resolve
 from sparring.registry.agents import find_agent
 from sparring.registry.games import make_game
 
 if TYPE_CHECKING:
+    from sparring.envs.adapters.pgx.env import Env
     from sparring.envs.adapters.sb3 import LearnerVecEnv
 
 _SHARED_KEYWORDS = ("opening_moves", "openings", "on_illegal", "render_mode", "layout", "dtype")
-_LEARNER_KEYWORDS = ("opponent", "seat", "dict_keys", *_SHARED_KEYWORDS)
+_LEARNER_KEYWORDS = ("opponent", "weights", "seat", "dict_keys", *_SHARED_KEYWORDS)
 
 
 def make_aec(game: str | Game, **keywords: Any) -> TwoPlayerEnv:
     """A PettingZoo environment. It takes the keywords that all share, and the game's options."""
     found, rest = _game_and_rest(game, keywords, _SHARED_KEYWORDS)
     return TwoPlayerEnv(found, **rest)
+
+
+def make_parallel(game: str | Game, **keywords: Any) -> TurnBasedEnv:
+    return TurnBasedEnv(make_aec(game, **keywords))
+
+
+def make_jax(game: str | Game, **options: Any) -> Env:
+    """A `pgx.Env` in pure JAX. Its `policy(name)` gives the quick baselines as JAX functions."""
+    found = make_game(game, **options)
+    if found.spec.jax_env is None:
+        raise SparringError(f"{found.name} is written in NumPy, which JAX cannot trace")
+    with needing("jax", "Pgx"):
+        env: Env = resolve(found.spec.jax_env)(found)
+    return env
 
 
 def make_single(game: str | Game, **keywords: Any) -> LearnerEnv:
@@ -41,9 +59,10 @@ def make_vector(
     game: str | Game,
     num_envs: int = 1,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    max_episode_steps: int | None = None,
     **keywords: Any,
 ) -> LearnerVectorEnv:
-    return LearnerVectorEnv(_episodes(game, keywords), num_envs, autoreset_mode)
+    return LearnerVectorEnv(_episodes(game, keywords), num_envs, autoreset_mode, max_episode_steps)
 
 
 def make_sb3_vec(
@@ -70,6 +89,7 @@ def _game_and_rest(
 ) -> tuple[Game, dict[str, Any]]:
     game = make_game(name)
     for keyword in keywords:
-        one_of("keyword", keyword, known + game.spec.options)
+        if keyword not in (every := known + game.spec.options):
+            raise KeywordError(f"unexpected keyword argument {keyword!r}: {hint(keyword, every)}")
     rest = {key: value for key, value in keywords.items() if key in known}
     return make_game(game, **{key: keywords[key] for key in keywords.keys() - rest}), rest

@@ -34,7 +34,8 @@ def ctrl_c_interrupts():
 @pytest.fixture(autouse=True)
 def only_the_built_in_games():
     """Forget the games that a test registers, and the files that it ran to do so."""
-    registries = specs.SPECS, gymnasium.registry, pettingzoo.aec_registry
+    registries = [specs.SPECS, gymnasium.registry]
+    registries += [getattr(pettingzoo, f"{kind}_registry", {}) for kind in ("aec", "parallel")]
     before = list(map(set, registries))
     yield
     for registry, names in zip(registries, before, strict=True):

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from sparring.core.errors import SparringError
-from sparring.envs.adapters.episodes import Episodes
+from sparring.core.validation import one_of
+from sparring.envs.adapters.episodes import EnvState, Episodes
 
 
 class Fixed:
@@ -23,14 +24,22 @@ class Fixed:
 
 class LearnerAttributes:
     _episodes: Episodes
+    _state: EnvState | None
     _is_reseeded = False
     seat, opening_moves, openings, dict_keys, on_illegal, layout, dtype = (
         Fixed() for _ in range(7)
     )
 
-    def set_opponent(self, opponent: object) -> None:
-        """Change the opponent, from its next move on."""
-        self._episodes.set_opponent(opponent)
+    def set_opponent(
+        self, opponent: object, *, weights: object = None, when: str = "next_move"
+    ) -> None:
+        """Change the opponent, or the pool and its members' `weights`.
+
+        With `when="next_episode"`, games in progress keep the opponents that they have.
+        """
+        waits = one_of("when", when, ("next_move", "next_episode")) == "next_episode"
+        held = self._state.keys if waits and self._state else None
+        self._episodes.set_opponent(opponent, weights, held)
 
     @property
     def opponent(self) -> object:

@@ -18,7 +18,7 @@ from sparring.core.keys import Keys, Purpose, derive, mix
 from sparring.core.validation import brief
 from sparring.envs.adapters.dealing import Dealer
 from sparring.envs.adapters.move_log import MoveLog
-from sparring.envs.adapters.opponents import SELF_PLAY, Opponents
+from sparring.envs.adapters.opponents import SELF_PLAY, Opponents, close_unused
 from sparring.envs.adapters.referee import Referee
 from sparring.envs.arrays import (
     OVER,
@@ -32,10 +32,13 @@ from sparring.envs.arrays import (
     Position,
     Positions,
     Step,
+    players,
 )
 from sparring.envs.encoding import Encoding
 from sparring.envs.game import Game
 from sparring.envs.playout import Player
+
+_SWEEP_PLIES = 32  # How often to look whether an earlier pool's opponents are still needed.
 
 
 class EnvState(NamedTuple):
@@ -55,6 +58,7 @@ class Episodes:
         find_agent: Callable[[Game, object], Player],
         *,
         opponent: object = None,
+        weights: object = None,
         seat: str | None = None,
         opening_moves: int = 0,
         openings: object = None,
@@ -72,7 +76,7 @@ class Episodes:
         self._dealer = Dealer(game, self.referee, seat, opening_moves, openings)
         self.dict_keys = None if dict_keys is None else _two_names(dict_keys)
         self.opponents = Opponents(SELF_PLAY, self._find_agent)
-        self.set_opponent(game.spec.default_opponent if opponent is None else opponent)
+        self.set_opponent(game.spec.default_opponent if opponent is None else opponent, weights)
 
     def observation_space(self) -> spaces.Space[Any]:
         board = self.encoding.space()
@@ -88,11 +92,26 @@ class Episodes:
             return boards
         return dict(zip(self.dict_keys, (boards, masks.astype(self.encoding.dtype)), strict=True))
 
-    def set_opponent(self, opponent: object) -> None:
-        opponents = Opponents(opponent, self._find_agent)
+    def set_opponent(self, opponent: object, weights: object, held: Keys | None = None) -> None:
+        """The games with the keys in `held` keep the opponents that they have."""
+        opponents = Opponents(opponent, self._find_agent, weights)
         self._dealer.check_learner_gets_a_turn(opponents)
-        self.opponents.close()
+        if held is not None:
+            opponents.take_over(self.opponents, held)
+        close_unused(self.opponents.agents, opponents.agents)
         self.opponents = opponents
+
+    def infos(self, state: EnvState) -> dict[str, NDArray[Any]]:
+        step = state.step
+        infos: dict[str, NDArray[Any]] = {
+            "action_mask": step.masks,
+            "player": players(step.positions),
+            "forfeit": step.forfeits.copy(),
+            "margin": self.rules.rewarded_margins(step),
+        }
+        if self.opponents.agents:
+            infos["opponent"] = self.opponents.names(state.keys)
+        return infos
 
     def settings(self) -> dict[str, Any]:
         parts = self._dealer.settings() | self.referee.settings() | self.encoding.settings()
@@ -111,6 +130,7 @@ class Episodes:
         return {
             "game": self.game,
             "opponents": self.opponents.agents,
+            "pool": self.opponents.snapshot(),
             "settings": self.settings(),
             "warned": self.referee.warned,
             "games": games,
@@ -118,6 +138,7 @@ class Episodes:
 
     def resume(self, snapshot: dict[str, Any]) -> EnvState | None:
         self.referee.warned = snapshot["warned"]
+        self.opponents.resume(snapshot.get("pool", {}))
         if (games := snapshot["games"]) is None:
             return None
         step = self.rules.observe(games["positions"])._replace(forfeits=games["forfeits"])
@@ -127,15 +148,25 @@ class Episodes:
 
     def begin(self, keys: Keys, position: object = None) -> EnvState:
         """New games, from the start or from a written position."""
+        self.opponents.hold_only(keys[:0])
         opened, keys = self._dealer.deal(self.opponents, keys, position)
         log, last_actions = MoveLog.blank(self.rules, len(keys)), np.empty(len(keys), np.int64)
         log.open(0, np.arange(len(keys)), opened, last_actions)
         return EnvState(self.rules.observe(opened.positions), keys, last_actions, log, 0)
 
-    def restart(self, state: EnvState, rows: Ints, keys: Keys, position: object = None) -> EnvState:
+    def restart(
+        self,
+        state: EnvState,
+        rows: Ints,
+        keys: Keys,
+        position: object = None,
+        is_seeded: bool = False,
+    ) -> EnvState:
         """New games in some rows; the others stand as they are."""
         positions, all_keys = state.step.positions.copy(), state.keys.copy()
         last_actions = np.where(state.step.forfeits, WAIT, state.last_actions)
+        if is_seeded:  # Then a new game may have the key of one that is held.
+            self.opponents.hold_only(np.delete(all_keys, rows))
         opened, all_keys[rows] = self._dealer.deal(self.opponents, keys, position)
         positions[rows] = opened.positions
         state.log.open(state.clock, rows, opened, last_actions)
@@ -158,6 +189,8 @@ class Episodes:
                 clock,
             )
 
+        if clock % _SWEEP_PLIES < 2:
+            self.opponents.hold_only(state.keys)
         if len(renewed := state.step.over.nonzero()[0]):
             opened, keys[renewed] = self._dealer.deal(self.opponents, keys[renewed])
             positions[renewed] = opened.positions

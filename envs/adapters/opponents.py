@@ -1,16 +1,15 @@
 """Who a learner plays against."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sparring.core.errors import SparringError
 from sparring.core.keys import Keys, Purpose, uniform
-from sparring.envs.arrays import (
-    Actions,
-    Positions,
-    move_keys,
-)
+from sparring.core.validation import array, brief
+from sparring.envs.arrays import Actions, Ints, Positions, move_keys
 from sparring.envs.histories import Histories, some
 from sparring.envs.playout import Player
 
@@ -18,10 +17,17 @@ SELF_PLAY = "self"
 
 
 class Opponents:
-    """A pool from which each game's key picks its own. In self-play it is empty."""
+    """A pool from which each game's key picks its own. In self-play it is empty.
 
-    def __init__(self, given: object, find_agent: Callable[[object], Player]) -> None:
+    Games that began under an earlier pool may be held to their opponents, by their keys. Those
+    agents stand after the pool's own.
+    """
+
+    def __init__(
+        self, given: object, find_agent: Callable[[object], Player], weights: object = None
+    ) -> None:
         listed = list(given) if isinstance(given, list | tuple) else [given]
+        listed = list(given.values()) if isinstance(given, Mapping) else listed
         plays_itself = any(map(is_self_play, listed))
         if not listed:
             raise SparringError("the list of opponents is empty")
@@ -30,16 +36,22 @@ class Opponents:
                 '"self" cannot be listed with other opponents, since the learner then plays both '
                 "sides: list a snapshot of your policy instead"
             )
+        self._bounds = None if weights is None else _bounds(weights, len(listed))
         self.given, self.agents = given, [] if plays_itself else list(map(find_agent, listed))
-        self.need_history = any(agent.needs_history for agent in self.agents)
+        names = given if isinstance(given, Mapping) else [agent.name for agent in self.agents]
+        self._names, self._size = _told_apart(list(map(str, names))), len(self.agents)
+        self._held_keys, self._held = np.empty(0, np.uint64), np.empty(0, np.int64)
+
+    @property
+    def need_history(self) -> bool:
+        return any(agent.needs_history for agent in self.agents)
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None) -> Actions:
         """`keys` are the games'."""
         ply_keys = move_keys(keys, positions)
         if len(self.agents) == 1 and len(keys):
             return self.agents[0].act(positions, ply_keys, histories)
-        actions = np.empty(len(keys), np.int64)
-        drawn = (uniform(keys, Purpose.OPPONENT) * len(self.agents)).astype(np.int64)
+        actions, drawn = np.empty(len(keys), np.int64), self._draw(keys)
         for number in np.unique(drawn):
             rows = drawn == number
             actions[rows] = self.agents[number].act(
@@ -47,10 +59,82 @@ class Opponents:
             )
         return actions
 
+    def names(self, keys: Keys) -> NDArray[Any]:
+        """Each game's opponent."""
+        if len(self.agents) == 1:
+            return self._names.repeat(len(keys))
+        return self._names.take(self._draw(keys))
+
+    def take_over(self, earlier: "Opponents", keys: Keys) -> None:
+        """Let these games go on against the opponents that they have."""
+        if bool(self.agents) != bool(earlier.agents):
+            raise SparringError('a change to or from "self" cannot wait: make it, and then reset')
+        if self.agents:
+            self._held_keys = np.unique(keys)
+            needed, places = np.unique(earlier._draw(self._held_keys), return_inverse=True)
+            self._held = self._size + places
+            self.agents += [earlier.agents[number] for number in needed]
+            self._names = np.append(self._names, earlier._names[needed])
+
+    def hold_only(self, keys: Keys) -> None:
+        """Any other game that was held is over. With the last, the earlier opponents go."""
+        if len(self._held):
+            kept = np.isin(self._held_keys, keys)
+            self._held_keys, self._held = self._held_keys[kept], self._held[kept]
+            if not kept.any():
+                gone, self.agents = self.agents[self._size :], self.agents[: self._size]
+                self._names = self._names[: self._size]
+                close_unused(gone, self.agents)
+
+    def snapshot(self) -> dict[str, Any]:
+        """All but the agents, as plain data."""
+        return {
+            name: vars(self)[f"_{name}"]
+            for name in ("bounds", "names", "size", "held", "held_keys")
+        }
+
+    def resume(self, snapshot: dict[str, Any]) -> None:
+        vars(self).update({f"_{name}": value for name, value in snapshot.items()})
+
     def close(self) -> None:
-        for agent in self.agents:
-            agent.close()
+        close_unused(self.agents, [])
+
+    def _draw(self, keys: Keys) -> Ints:
+        chances = uniform(keys, Purpose.OPPONENT)
+        if self._bounds is None:
+            drawn = (chances * self._size).astype(np.int64)
+        else:
+            drawn = self._bounds.searchsorted(chances, "right")
+        if len(self._held):
+            places = self._held_keys.searchsorted(keys) % len(self._held)
+            drawn = np.where(self._held_keys[places] == keys, self._held[places], drawn)
+        return drawn
 
 
 def is_self_play(opponent: object) -> bool:
     return isinstance(opponent, str) and opponent == SELF_PLAY
+
+
+def close_unused(agents: list[Player], used: list[Player]) -> None:
+    for agent in agents:
+        if not any(agent is each for each in used):
+            agent.close()
+
+
+def _bounds(weights: object, count: int) -> NDArray[np.float64]:
+    """Where each opponent's share of the range from 0 to 1 ends."""
+    shares = array("weights", weights, (count,), "biuf").astype(float)
+    if not (np.isfinite(shares).all() and shares.min() >= 0 and shares.max() > 0):
+        raise SparringError(f"weights must be 0 or more, and not all 0, not {brief(weights)}")
+    sums = (shares / shares.max()).cumsum()
+    bounds: NDArray[np.float64] = sums / sums[-1]
+    return bounds
+
+
+def _told_apart(names: list[str]) -> NDArray[Any]:
+    """Later bearers of a name are numbered, so that adding to a pool renames no one."""
+    counts = dict.fromkeys(names, 0)
+    for place, name in enumerate(names):
+        counts[name] += 1
+        names[place] += f" #{counts[name]}" * (counts[name] > 1)
+    return np.array(names, object)

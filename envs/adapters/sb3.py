@@ -10,6 +10,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from sparring.core.errors import SparringError
 from sparring.envs.adapters.vector import LearnerVectorEnv
 
+_PASSED_ON = ("forfeit", "margin", "opponent")
+
 
 class LearnerVecEnv(VecEnv):
     """Wraps a vector environment that resets in the same step, as Stable-Baselines3 expects."""
@@ -37,7 +39,7 @@ class LearnerVecEnv(VecEnv):
         self._masks = batched["action_mask"]
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for row in over.nonzero()[0].tolist():
-            final = batched["final_obs"]
+            final, ending = batched["final_obs"], batched["final_info"]
             infos[row] = {
                 "terminal_observation": (
                     {key: final[key][row] for key in final}
@@ -46,15 +48,14 @@ class LearnerVecEnv(VecEnv):
                 ),
                 "TimeLimit.truncated": False,
                 "is_success": bool(rewards[row] > 0),
-                "forfeit": bool(batched["final_info"]["forfeit"][row]),
-            }
+            } | {name: ending[name].item(row) for name in _PASSED_ON if name in ending}
         return observations, rewards.astype(np.float32), over, infos
 
     def action_masks(self) -> Any:
         return self._envs.action_masks() if self._masks is None else self._masks.astype(np.bool_)
 
-    def set_opponent(self, opponent: object) -> None:
-        self._envs.set_opponent(opponent)
+    def set_opponent(self, opponent: object, **options: Any) -> None:
+        self._envs.set_opponent(opponent, **options)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
@@ -62,11 +63,10 @@ class LearnerVecEnv(VecEnv):
         """Call the method once: one with a result for each game has that result split up."""
         if method_name == "action_masks":
             results = list(self.action_masks())
-        elif method_name == "render":
-            results = list(self._envs.render())
         else:
-            self._refuse_a_subset(method_name, indices)
-            results = [getattr(self._envs, method_name)(*args, **kwargs)] * self.num_envs
+            if method_name != "render":
+                self._refuse_a_subset(method_name, indices)
+            results = list(self._envs.call(method_name, *args, **kwargs))
         return results if indices is None else [results[i] for i in self._get_indices(indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:

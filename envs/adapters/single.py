@@ -11,7 +11,7 @@ from sparring.core.keys import seed_keys
 from sparring.envs.adapters.attributes import LearnerAttributes
 from sparring.envs.adapters.episodes import EnvState, Episodes, last_move, next_keys
 from sparring.envs.adapters.referee import RENDER_FPS, RENDER_MODES, as_action, reset_options
-from sparring.envs.arrays import PLY, Flags
+from sparring.envs.arrays import Flags
 
 
 class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
@@ -71,11 +71,9 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
         self._state, step = state, state.step
         if self.render_mode == "human":
             self.render()
-        info = {
-            "action_mask": step.masks[0].copy(),
-            "player": int(step.positions[0, PLY]) % 2,
-            "forfeit": bool(step.forfeits[0]),
-        }
+        infos = self._episodes.infos(state)
+        info = {name: each.item() for name, each in infos.items() if each.ndim == 1}
+        info["action_mask"] = step.masks[0].copy()
         return self._episodes.package(step.observations[0], step.masks[0]), info
 
     @property

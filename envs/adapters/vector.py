@@ -14,18 +14,22 @@ from sparring.core.validation import array, one_of, whole_number
 from sparring.envs.adapters.attributes import LearnerAttributes
 from sparring.envs.adapters.episodes import EnvState, Episodes, last_move, next_keys
 from sparring.envs.adapters.referee import RENDER_FPS, RENDER_MODES, reset_options
-from sparring.envs.arrays import Flags, Floats, Ints, Step, players
+from sparring.envs.arrays import OVER, Flags, Floats, Ints
 from sparring.envs.game import check_count
+
+_SPACES = ("observation_space", "action_space")
 
 
 class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
     _INSIDES = ("_episodes", "_state", "_all")  # Pickled by `_snapshot`.
+    max_episode_steps: int | None = None
 
     def __init__(
         self,
         episodes: Episodes,
         num_envs: int,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
     ) -> None:
         game = episodes.game
         self.num_envs = check_count(game, "num_envs", num_envs, 1)
@@ -46,6 +50,9 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         self._episodes = episodes
         self._state: EnvState | None = None
         self._all = np.ones(self.num_envs, np.bool_)
+        self._elapsed = np.zeros(self.num_envs, np.int64)  # Counted only under a limit.
+        if max_episode_steps not in (None, -1):  # To Gymnasium, -1 is no limit too.
+            self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
 
     def reset(
         self,
@@ -60,37 +67,61 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
             if not chosen.any():
                 raise SparringError("reset_mask must not be all false")
             rows = chosen.nonzero()[0]
-            state = self._episodes.restart(self._current, rows, keys[rows], position)
-            infos = self._infos_of(state.step, rows)
+            state = self._episodes.restart(
+                self._current, rows, keys[rows], position, seed is not None
+            )
+            infos, self._elapsed[rows] = self._infos_of(state, rows), 0
         else:
             state = self._episodes.begin(keys, position)
-            infos = self._infos(state.step)
+            infos, self._elapsed[:] = self._infos(state), 0
         self._is_reseeded = False
         if isinstance(seed, int):
             super().reset(seed=seed)
         return self._show(state), infos
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
-        state = self._current
-        if self.autoreset_mode is AutoresetMode.DISABLED and state.step.over.any():
+        before = self._current if self.max_episode_steps is None else self._cut_short()
+        if self.autoreset_mode is AutoresetMode.DISABLED and before.step.over.any():
             raise ResetNeededError(
-                f"game {state.step.over.argmax()} is over and autoreset is disabled: "
+                f"game {before.step.over.argmax()} is over and autoreset is disabled: "
                 'call reset(options={"reset_mask": terminated}) first'
             )
-        state = self._episodes.advance(state, array("actions", actions, (self.num_envs,), "iu"))
+        state = self._episodes.advance(before, array("actions", actions, (self.num_envs,), "iu"))
         played, infos = state.step, {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and played.over.any():
-            rows = played.over.nonzero()[0]
-            state = self._episodes.restart(state, rows, next_keys(state.keys[rows]))
+        truncations, ended = np.zeros(self.num_envs, np.bool_), played.over
+        if self.max_episode_steps is not None:
+            self._elapsed = np.where(before.step.over, 0, self._elapsed + 1)
+            truncations = self._elapsed >= self.max_episode_steps
+            ended = ended | truncations
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+            rows = ended.nonzero()[0]
             infos = {
                 "final_obs": self._episodes.package(played.observations, played.masks),
-                "_final_obs": played.over.copy(),
-                "final_info": self._infos_of(played, rows),
-                "_final_info": played.over.copy(),
+                "_final_obs": ended.copy(),
+                "final_info": self._infos_of(state, rows),
+                "_final_info": ended.copy(),
             }
-        infos.update(self._infos(state.step))
-        truncations = np.zeros(self.num_envs, np.bool_)
+            state = self._episodes.restart(state, rows, next_keys(state.keys[rows]))
+            self._elapsed[rows] = 0
+        infos.update(self._infos(state))
         return self._show(state), played.rewards, played.over.copy(), truncations, infos
+
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """As in `SyncVectorEnv`, a result for each game; but a method is called once for all."""
+        found = getattr(self, f"single_{name}" if name in _SPACES else name)
+        result = found(*arguments, **keywords) if callable(found) else found
+        return tuple(result) if name in ("action_masks", "render") else (result,) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """The games share their settings, so a list must hold the same value for each."""
+        if isinstance(values, list | tuple):
+            if len(values) != self.num_envs or any(each != values[0] for each in values):
+                raise SparringError(f"all the games share {name}: give one value")
+            values = values[0]
+        setattr(self, name, values)
 
     def action_masks(self) -> Flags:
         """Which actions are legal, `(num_envs, actions)`; all of them in a finished game."""
@@ -133,21 +164,27 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         keys[list(given)] = seed_keys(list(given.values()))
         return keys
 
-    def _infos(self, step: Step) -> dict[str, Any]:
-        return {
-            "action_mask": step.masks,
-            "_action_mask": self._all.copy(),
-            "player": players(step.positions),
-            "_player": self._all.copy(),
-            "forfeit": step.forfeits.copy(),
-            "_forfeit": self._all.copy(),
-        }
+    def _cut_short(self) -> EnvState:
+        """The games, with those that have reached the limit of steps marked as over."""
+        state = self._current
+        over = state.step.over | (self._elapsed >= (self.max_episode_steps or 0))
+        positions = state.step.positions.copy()
+        positions[:, OVER] = over
+        return state._replace(step=state.step._replace(positions=positions, over=over))
 
-    def _infos_of(self, step: Step, rows: Ints) -> dict[str, Any]:
-        """Infos for some games only: Gymnasium has zeros for the rest."""
+    def _infos(self, state: EnvState) -> dict[str, Any]:
+        infos = self._episodes.infos(state)
+        for name in tuple(infos):
+            infos[f"_{name}"] = self._all.copy()
+        return infos
+
+    def _infos_of(self, state: EnvState, rows: Ints) -> dict[str, Any]:
+        """Infos for some games only: Gymnasium has zeros, or None, for the rest."""
         infos = {}
-        for name, values in self._infos(step).items():
-            infos[name] = np.zeros(values.shape, values.dtype)
+        for name, values in self._infos(state).items():
+            infos[name] = (np.empty if values.dtype == object else np.zeros)(
+                values.shape, values.dtype
+            )
             infos[name][rows] = values[rows]
         return infos
 

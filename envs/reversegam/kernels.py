@@ -120,6 +120,18 @@ def margins(cells: int, positions: Positions, out: Ints) -> None:
 
 
 @kernel
+def rewarded_margins(
+    cells: int, positions: Positions, rewards: Floats, forfeits: Flags, out: Ints
+) -> None:
+    for i in range(len(out)):
+        out[i] = 0
+        if rewards[i]:
+            own, other = positions[i, OWN], positions[i, OTHER]
+            margin = final_margin(own, other, cells - popcount(own | other))
+            out[i] = rewards[i] * (cells if forfeits[i] else abs(margin))
+
+
+@kernel
 def pick_actions(
     columns: int, cells: int, candidates: NDArray[np.uint64], keys: Keys, out: Actions
 ) -> None:

@@ -73,6 +73,11 @@ class Reversegam(PackedRules):
         kernels.margins(self.cells, finished, out)
         return out
 
+    def rewarded_margins(self, step: Step) -> Ints:
+        out = np.empty(len(step.over), np.int64)
+        kernels.rewarded_margins(self.cells, step.positions, step.rewards, step.forfeits, out)
+        return out
+
     def discs(self, positions: Positions) -> Ints:
         counts = np.bitwise_count(positions[:, OWN : OTHER + 1]).astype(np.int64)
         return np.where(players(positions)[:, None], counts[:, ::-1], counts)

@@ -14,6 +14,10 @@ class SparringError(ValueError):
     partial: Any = None
 
 
+class KeywordError(SparringError, TypeError):
+    """An unknown keyword. TorchRL tries some, and goes on only after Python's own kind of error."""
+
+
 class IllegalMoveError(SparringError):
     """A move that the rules forbid in this position."""
 

@@ -49,9 +49,12 @@ def one_of(kind: str, value: object, known: Collection[str]) -> str:
     """Return `value` if it is among `known`; otherwise refuse it and suggest the nearest."""
     if isinstance(value, str) and value in known:
         return value
+    raise SparringError(f"unknown {kind} {brief(value)}: {hint(value, known)}")
+
+
+def hint(value: object, known: Collection[str]) -> str:
     nearest = difflib.get_close_matches(brief(value).strip("'").lower(), known, n=1)
-    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
-    raise SparringError(f"unknown {kind} {brief(value)}: {hint}")
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
 
 
 def brief(value: object) -> str:

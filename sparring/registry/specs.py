@@ -18,6 +18,7 @@ _RACE = GameSpec(
     notation="sparring.envs.race.notation:RaceNotation",
     renderer="sparring.envs.race.rendering:RaceRenderer",
     solver="sparring.agents.race:RaceSolver",
+    jax_env="sparring.agents.traceable:race_env",
     options=("goal", "moves"),
     default_opponent="optimal",
     default_seat="second",
@@ -33,6 +34,7 @@ _REVERSEGAM = GameSpec(
     notation="sparring.envs.reversegam.notation:ReversegamNotation",
     renderer="sparring.envs.reversegam.rendering:ReversegamRenderer",
     solver="sparring.agents.search.searcher:Searcher",
+    jax_env="sparring.agents.traceable:reversegam_env",
     default_opponent="corner-best",
     baselines=(*_BOOK, "weighted"),
     stronger=(_MCTS, *(f"search:depth={depth}" for depth in (1, 2, 4, 6)), "expert"),
@@ -91,10 +93,11 @@ def register(spec: GameSpec, game: object) -> None:
         disable_env_checker=True,
         kwargs={"game": game},
     )
-    pettingzoo.aec_registry.pop(spec.pettingzoo_id, None)
-    pettingzoo.register(
-        "aec", spec.pettingzoo_id, "sparring.environments:make_aec", kwargs={"game": game}
-    )
+    for kind in ("aec", "parallel"):
+        if hasattr(pettingzoo, f"{kind}_registry"):  # It has none before 1.27.
+            getattr(pettingzoo, f"{kind}_registry").pop(spec.pettingzoo_id, None)
+            entry_point = f"sparring.environments:make_{kind}"
+            pettingzoo.register(kind, spec.pettingzoo_id, entry_point, kwargs={"game": game})
 
 
 def register_built_in() -> None:

@@ -7,13 +7,12 @@ import sys
 
 import gymnasium
 import numpy as np
-import pettingzoo
 import pytest
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test
 
 import sparring
-from helpers import GAMES, ROOT, first_legal
+from helpers import GAMES, ROOT, first_legal, make_pettingzoo
 from noughts import Noughts
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -26,7 +25,7 @@ def registered():
 
 
 def test_its_environments():
-    api_test(pettingzoo.make("aec", "sparring/noughts-v0"))
+    api_test(make_pettingzoo("aec", "noughts"))
     check_env(gymnasium.make("sparring/Noughts-v0"))
     envs = gymnasium.make_vec("sparring/Noughts-v0", 4, opening_moves=2)
     envs.reset(seed=0)

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pettingzoo
 
 import sparring
 from sparring.core.keys import numbered_keys
@@ -40,6 +41,13 @@ def always_zero(observation, mask):
 def blank(observations, masks):
     """A network that knows nothing."""
     return np.zeros(masks.shape), np.zeros(len(masks))
+
+
+def make_pettingzoo(kind, game, **keywords):
+    """By its id, except with a PettingZoo that is too old to have a registry."""
+    if not hasattr(pettingzoo, "make"):
+        return getattr(sparring, f"make_{kind}")(game, **keywords)
+    return pettingzoo.make(kind, f"sparring/{game.replace('-', '_')}-v0", **keywords)
 
 
 def keys(count, seed=0):

@@ -4,15 +4,12 @@ import pickle
 import warnings
 
 import numpy as np
-import pettingzoo
 import pytest
-from pettingzoo.test import api_test, render_test, seed_test, state_test
+from pettingzoo.test import api_test, parallel_api_test, render_test, seed_test, state_test
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
 import sparring
-from helpers import GAMES, first_legal
-
-IDS = [name for name in pettingzoo.aec_registry if name.startswith("sparring/")]
+from helpers import GAMES, first_legal, make_pettingzoo
 
 
 def started(game="reversegam", position=None, **keywords):
@@ -31,19 +28,34 @@ def finish(env):
     return rewards
 
 
-def test_the_ids():
-    names = ["race_to_21", "reversegam", "reversegam_6x6", "reversegam_4x6", "reversegam_4x4"]
-    assert [f"sparring/{name}-v0" for name in names] == IDS
-
-
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", IDS)
+@pytest.mark.parametrize("name", GAMES)
 def test_pettingzoos_own_checks(name):
-    make = functools.partial(pettingzoo.make, "aec", name)
+    make = functools.partial(make_pettingzoo, "aec", name)
     api_test(make(), num_cycles=200)
     seed_test(make)
     render_test(make)
     state_test(make(), turn_based_aec_to_parallel(make()))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", GAMES)
+def test_the_parallel_form_plays_the_same_game(name):
+    parallel_api_test(make_pettingzoo("parallel", name), num_cycles=200)
+    env, movers = make_pettingzoo("parallel", name, on_illegal="raise"), []
+    seen, infos = env.reset()
+    while env.agents:
+        movers.append(infos["player_1"])
+        seen, rewards, *_, infos = env.step({p: seen[p]["action_mask"].argmax() for p in seen})
+    assert [info["active_agent"] for info in movers] == [
+        f"player_{n % 2}" for n in range(len(movers))
+    ]
+    assert rewards == {player: got[-1] for player, got in finish(started(name)).items()}
+    with pytest.raises(sparring.SparringError, match="call reset"):
+        env.step({})
+    env.reset()
+    with pytest.raises(sparring.SparringError, match="one for player_0"):
+        env.step({"player_1": 0})
 
 
 def test_each_player_sees_its_own_side_and_only_the_mover_has_a_mask():

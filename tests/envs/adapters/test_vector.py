@@ -32,6 +32,11 @@ def assert_same(ours, theirs):
     [
         (OTHELLO, {"opponent": ["random", "corner-best"], "opening_moves": 3}),
         (OTHELLO, {"opponent": "self"}),
+        (
+            SMALL,
+            {"opponent": {"a": "worst", "b": "random"}, "weights": [1, 3], "max_episode_steps": 6},
+        ),
+        (SMALL, {"opponent": "self", "max_episode_steps": 5}),
         (SMALL, {"opponent": "self", "opening_moves": 2}),
         (SMALL, {"dict_keys": ("obs", "mask"), "opening_moves": 9}),
         (RACE, {"opponent": "optimal:epsilon=0.3", "seat": "random"}),
@@ -53,9 +58,9 @@ def test_equals_the_sync_vector_env(name, keywords, mode):
         actions = sample_actions(masks ^ (rng.random((6, 1)) < 0.01), rng)
         step = ours.step(actions)
         assert_same(step, theirs.step(actions))
-        games += step[2].sum()
-        if mode is AutoresetMode.DISABLED and step[2].any():
-            assert_same(*(envs.reset(options={"reset_mask": step[2]}) for envs in (ours, theirs)))
+        games += (ended := step[2] | step[3]).sum()
+        if mode is AutoresetMode.DISABLED and ended.any():
+            assert_same(*(envs.reset(options={"reset_mask": ended}) for envs in (ours, theirs)))
     assert games >= 12
     seeds = [None, 4, None, 2**70, 0, None]
     assert_same(ours.reset(seed=seeds), theirs.reset(seed=seeds))
