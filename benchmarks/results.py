@@ -8,13 +8,14 @@ from typing import Any
 
 from sparring.benchmarks.intervals import Interval
 from sparring.envs.arrays import Flags, Floats
+from sparring.envs.records.record import as_html
 
 MOST_MISTAKES = 20_000
 
 
 @functools.singledispatch
 def present(result: object, form: str) -> Any:
-    """A result as "data", "text", "html" or "rich". The reports register what does it."""
+    """A result as "data", "text", "html", "rich" or "plot". The reports register what does it."""
     raise NotImplementedError
 
 
@@ -24,6 +25,10 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """The result as `--json` writes it."""
         return dict(present(self, "data"))
+
+    def plot(self) -> Any:
+        """The Matplotlib figure that `--plot` saves."""
+        return present(self, "plot")
 
     def __repr__(self) -> str:
         return str(present(self, "text"))
@@ -211,6 +216,9 @@ class Solution(Result):
     unit: str | None  # What the values count; None if a game is only won, drawn or lost.
     action_values: Floats | None = dataclasses.field(compare=False)
     """`scores`, indexed by action, with NaN where that is illegal."""
+
+    def _repr_html_(self) -> str:
+        return as_html(self) or super()._repr_html_()
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,7 +1,6 @@
 """`Game`: the checked, public face of a game's rules, notation and rendering."""
 
 import functools
-import io
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -13,6 +12,7 @@ from PIL.Image import Image
 from sparring.core.errors import IllegalMoveError, PositionError, SparringError
 from sparring.core.jit import kernel
 from sparring.core.validation import array, brief, whole_number
+from sparring.envs import gallery
 from sparring.envs.arrays import OVER, RESIGN, WAIT, Actions, Floats, Position, Positions
 from sparring.envs.notation import Notation
 from sparring.envs.rendering import Heat, Renderer, Shade
@@ -138,9 +138,7 @@ class Diagram:
         return self._text
 
     def _repr_png_(self) -> bytes:
-        file = io.BytesIO()
-        self.picture().save(file, "PNG")
-        return file.getvalue()
+        return gallery.png(self.picture())
 
 
 def check_count(game: Game, name: str, count: object, fewest: int) -> int:

@@ -109,6 +109,7 @@ class Notation(ABC):
         margin = -1 if forfeit else rules.margins(position[None])[0] if finished else 0
         discs = rules.discs(position[None])
         return GameRecord(
+            game=rules.name,
             actions=(*actions, RESIGN) if forfeit else tuple(actions),
             start=start,
             finished=finished,

@@ -97,6 +97,7 @@ class Played(NamedTuple):
         discs, lengths = rules.discs(self.finals), (self.moves != WAIT).sum(axis=1)
         for row, number in enumerate(numbers.tolist()):
             yield GameRecord(
+                game=rules.name,
                 number=number,
                 players=names,
                 start=None if self.starts is None else self.starts[row],

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from sparring.core.errors import SparringError
 from sparring.core.validation import as_array, brief
+from sparring.envs import gallery
 from sparring.envs.arrays import (
     OVER,
     Bytes,
@@ -20,6 +21,7 @@ from sparring.envs.arrays import (
     identities,
     players,
 )
+from sparring.envs.rendering import Renderer
 from sparring.envs.rules import PackedRules
 
 Array = TypeVar("Array", bound=NDArray[Any])
@@ -28,6 +30,7 @@ Array = TypeVar("Array", bound=NDArray[Any])
 class _Owner(Protocol):
     name: str
     rules: PackedRules
+    renderer: Renderer
 
 
 class RowError(SparringError, IndexError):
@@ -119,6 +122,10 @@ class State:
 
     def __repr__(self) -> str:
         return f"<State of {len(self):,} {self._game.name}, {self.terminated.sum():,} finished>"
+
+    def _repr_html_(self) -> str:
+        pictures = map(self._game.renderer.picture, self._positions[: gallery.MOST])
+        return gallery.as_html(repr(self)[1:-1], [(picture, "") for picture in pictures])
 
     @functools.cached_property
     def _seen(self) -> Step:

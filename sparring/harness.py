@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from functools import partial
 
-from sparring import pickling  # noqa: F401  # Sets how bots pickle.
+from sparring import notebooks, pickling  # noqa: F401  # They set how things show, and pickle.
 from sparring.agents.bot import Bot
 from sparring.agents.solver import DEFAULT_MEMORY_MB, MAX_THREADS
 from sparring.benchmarks.grading import grade as grading
@@ -73,7 +73,7 @@ def match(
 ) -> MatchResult:
     """Play pairs of games with the seats swapped, and return `agent`'s record.
 
-    `games` is 2,000 by default, or as few as 100 for agents that search deeply. Both games of a
+    `games` is 2,000 by default, or as few as 50 for agents that search deeply. Both games of a
     pair start with the same `opening_moves` random moves, or the same one of `openings`:
     "balanced", a file or a list of positions. `on_game` sees every game, in order.
     """

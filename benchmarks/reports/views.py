@@ -13,6 +13,7 @@ from sparring.benchmarks.reports import (
     reviews,
     solutions,
 )
+from sparring.core.errors import SparringError
 
 _BLOCKS: dict[type, Callable[[Any], list[display.Block]]] = {
     results.MatchResult: matches.match_blocks,
@@ -32,4 +33,30 @@ def blocks(result: results.Result) -> list[display.Block]:
 
 
 def present(result: results.Result, form: str) -> Any:
+    if form == "plot":
+        return _plot(result)
     return json_format.plain(result) if form == "data" else _FORMS[form](blocks(result))
+
+
+def _plot(result: results.Result) -> Any:
+    from sparring.benchmarks.reports import plots  # Matplotlib takes a second to import.
+
+    match result:
+        case results.MatchResult():
+            settings = {"agents": [result.agent], "opponents": [result.opponent]}
+            return plots.plot_bench(
+                [results.BenchResult(result.game, (result,), (), settings, result.partial)]
+            )
+        case results.BenchResult():
+            return plots.plot_bench([result])
+        case results.Comparison():
+            return plots.plot_comparison(result)
+        case results.TournamentResult():
+            return plots.plot_tournament(result)
+        case results.Grade():
+            return plots.plot_grade(result)
+        case results.Review():
+            return plots.plot_review(result)
+        case results.Solution(scores=dict()):
+            return plots.plot_scores(result)
+    raise SparringError('of solutions, only one with detail="all" has a plot')

@@ -154,7 +154,7 @@ class SolveOptions:
         too_early = TooEarly(game, file)
         for row, (record, along) in enumerate(replay.each_along(game.notation, file.records)):
             counted = None if empties is None else game.rules.empties(along)
-            if counted is not None and (reached := counted <= empties).any():
+            if counted is not None and (reached := counted <= (empties or 0)).any():
                 chosen[places[row]] = along[reached.argmax()].copy(), False
             elif counted is not None and record.actions and not record.finished:
                 short.append(row)

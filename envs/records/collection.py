@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, file_path
+from sparring.envs import gallery
 from sparring.envs.arrays import Actions, Bytes, Flags, Ints, players
 from sparring.envs.game import Game
 from sparring.envs.records import ggf, pgn, replay, transcripts
@@ -50,15 +51,15 @@ class GameCollection(Sequence[GameRecord]):
 
     def arrays(self) -> GameArrays:
         rules, count = self.game.rules, sum(len(each.legal_actions) for each in self._records)
-        arrays, end = (
-            GameArrays(
-                np.empty((count, *rules.observation_shape), np.int8),
-                np.empty((count, rules.action_count), np.bool_),
-                *(np.empty(count, np.int64) for _ in range(3)),  # type: ignore[arg-type]
-                outcomes=np.empty(count, np.float32),
-            ),
-            0,
+        arrays = GameArrays(
+            observations=np.empty((count, *rules.observation_shape), np.int8),
+            masks=np.empty((count, rules.action_count), np.bool_),
+            actions=np.empty(count, np.int64),
+            players=np.empty(count, np.int64),
+            game_numbers=np.empty(count, np.int64),
+            outcomes=np.empty(count, np.float32),
         )
+        end = 0
         for first in range(0, len(self), size := replay.BATCH // 4):
             records = self._records[first : first + size]
             positions, actions, lengths = replay.plies_of(self.game.notation, records)
@@ -66,8 +67,8 @@ class GameCollection(Sequence[GameRecord]):
             numbers = np.repeat([each.number for each in records], lengths)
             outcomes = np.repeat(list(map(_outcome, records)), lengths) * (1 - 2 * movers) + 0
             parts = seen.observations, seen.masks.view(np.bool_), actions, movers, numbers, outcomes
-            for whole, part in zip(arrays, parts, strict=True):
-                whole[end : end + len(part)] = part
+            for column, part in enumerate(parts):
+                np.copyto(arrays[column][end : end + len(part)], part)
             end += len(actions)
         return arrays
 
@@ -119,6 +120,12 @@ class GameCollection(Sequence[GameRecord]):
                 for ours, theirs in zip(self, other, strict=True)
             )
         )
+
+    def _repr_html_(self) -> str:
+        figures = [
+            gallery.of_record(self.game.renderer, each) for each in self._records[: gallery.MOST]
+        ]
+        return gallery.as_html(repr(self)[1:-1], figures)
 
     def __repr__(self) -> str:
         faults = f", {self.illegal:,} more skipped for faults" if self.illegal else ""

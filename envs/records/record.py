@@ -1,7 +1,8 @@
 """The one record of a game, whether it was played here or read from text."""
 
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -18,11 +19,21 @@ class GameRecord:
     awarded: int | None = None
     """The first player's margin, as a file gives it for a game that stops before its end. It is 1
     or -1 if only the winner is known."""
+    game: str = field(default="", compare=False, repr=False)  # Its name, to draw it by.
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
         """The actions that changed the board: all but a forfeit."""
         return self.actions[:-1] if self.forfeit else self.actions
+
+    def _repr_html_(self) -> str | None:
+        return as_html(self)
+
+
+@functools.singledispatch
+def as_html(record: object) -> str | None:
+    """For notebooks. What knows the games by name registers what does it."""
+    return None
 
 
 class Draft(NamedTuple):

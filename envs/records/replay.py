@@ -79,9 +79,10 @@ def check(
             # One that stops before a forced pass means the same as one that writes it.
             actions += (rules.pass_action,) if passes else ()
             if draft.result not in (None, count):  # A mere count of the discs is no result.
-                lead = awarded = draft.result[0] - draft.result[1]  # type: ignore[index]
+                lead = awarded = draft.result[0] - draft.result[1]
         checked.append(
             GameRecord(
+                game=rules.name,
                 actions=actions,
                 start=draft.start,
                 finished=finished or draft.forfeit is not None,

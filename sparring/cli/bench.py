@@ -80,7 +80,7 @@ def bench(
     saves: list[outputs.Save] = [
         (json, lambda path: write_json(path, "bench", results)),
         (csv, lambda path: write_csv(path, (m for result in played for m in result.matches))),
-        (plot, lambda path: common.plots().plot_bench(path, played)),
+        (plot, lambda path: common.plots().plot_bench(played).save(path)),
     ]
     attempt.finish(saves if played else [], results if played else [])
 

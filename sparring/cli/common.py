@@ -43,7 +43,7 @@ OPENING_HELP = "Random moves that open both games of a pair."
 Games = Annotated[
     int | None,
     typer.Option(
-        help="Games in a match, an even number. By default 2,000, or as few as 100 for deep search."
+        help="Games in a match, an even number. By default 2,000, or as few as 50 for deep search."
     ),
 ]
 PositionsFile = Annotated[

@@ -57,7 +57,7 @@ def compare(
     attempt.deliver(
         lambda result: [
             (json, lambda path: write_json(path, "compare", [result])),
-            (plot, lambda path: common.plots().plot_comparison(path, result)),
+            (plot, lambda path: common.plots().plot_comparison(result).save(path)),
         ]
     )
     assert attempt.result

@@ -72,6 +72,6 @@ def grade(
     outputs.Attempt(run).deliver(
         lambda result: [
             (json, lambda path: write_json(path, "grade", [result])),
-            (plot, lambda path: common.plots().plot_grade(path, result)),
+            (plot, lambda path: common.plots().plot_grade(result).save(path)),
         ]
     )

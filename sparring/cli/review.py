@@ -56,6 +56,6 @@ def review(
     outputs.Attempt(run).deliver(
         lambda result: [
             (json, lambda path: write_json(path, "review", [result])),
-            (plot, lambda path: common.plots().plot_review(path, result)),
+            (plot, lambda path: common.plots().plot_review(result).save(path)),
         ]
     )

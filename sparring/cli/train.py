@@ -95,7 +95,7 @@ def train(
         note += f" PARTIAL: go on with --resume {place}"
         attempt.stop.add_note(note)
     curve = found.name, found.spec.default_opponent, trained.curve
-    attempt.finish([(plot, lambda path: common.plots().plot_curve(path, *curve))], [[note]])
+    attempt.finish([(plot, lambda path: common.plots().plot_curve(*curve).save(path))], [[note]])
     outputs.show(harness.bench(found, out))
     if found.rules.reachable is not None or found.rules.empties(found.rules.start()) is not None:
         hint = f"For its mistakes: sparring grade {game} {out}"

@@ -1,7 +1,7 @@
 """Pictures of results. Importing this imports Matplotlib."""
 
 from sparring.benchmarks.reports.plots.courses import plot_comparison, plot_curve
-from sparring.benchmarks.reports.plots.grades import plot_grade
+from sparring.benchmarks.reports.plots.grades import plot_grade, plot_scores
 from sparring.benchmarks.reports.plots.matches import plot_bench, plot_tournament
 from sparring.benchmarks.reports.plots.reviews import plot_review
 
@@ -11,5 +11,6 @@ __all__ = [
     "plot_curve",
     "plot_grade",
     "plot_review",
+    "plot_scores",
     "plot_tournament",
 ]

@@ -1,17 +1,16 @@
 """Pictures of how a run went: a learning curve, and a sequential test."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from matplotlib.ticker import NullFormatter
 
-from sparring.benchmarks.reports.plots.style import BLUE, GREY, saved_figure, shortened
+from sparring.benchmarks.reports.plots.style import BLUE, GREY, Plot, new_plot, shortened
 from sparring.benchmarks.results import Comparison
 
 
-def plot_curve(path: Path, game: str, opponent: str, curve: Sequence[tuple[int, float]]) -> None:
-    with saved_figure(path, 7, 4) as figure:
+def plot_curve(game: str, opponent: str, curve: Sequence[tuple[int, float]]) -> Plot:
+    with new_plot(7, 4) as figure:
         axes = figure.subplots()
         games, scores = np.array(curve).reshape(-1, 2).T
         axes.semilogx(games, 100 * scores, "o-", color=BLUE, markersize=3, clip_on=False)
@@ -24,10 +23,11 @@ def plot_curve(path: Path, game: str, opponent: str, curve: Sequence[tuple[int, 
         axes.xaxis.set_major_formatter("{x:,.0f}")  # The usual labels are typeset as mathematics.
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.grid(alpha=0.3)
+    return figure
 
 
-def plot_comparison(path: Path, comparison: Comparison) -> None:
-    with saved_figure(path, 7, 4) as figure:
+def plot_comparison(comparison: Comparison) -> Plot:
+    with new_plot(7, 4) as figure:
         axes = figure.subplots()
         axes.plot(*zip((0, 0), *comparison.course, strict=True), color=BLUE)
         for bound, verdict in zip(comparison.llr_bounds, ("not stronger", "stronger"), strict=True):
@@ -43,3 +43,4 @@ def plot_comparison(path: Path, comparison: Comparison) -> None:
         )
         axes.set(xlabel="Games", ylabel="Log-likelihood ratio", xlim=(0, None))
         axes.margins(y=0.1)
+    return figure

@@ -1,20 +1,18 @@
 """Pictures of grades."""
 
-from pathlib import Path
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from sparring.benchmarks.reports.plots.style import BLUE, GREY, ORANGE, saved_figure, shortened
-from sparring.benchmarks.results import Grade
+from sparring.benchmarks.reports.plots.style import BLUE, GREY, ORANGE, Plot, new_plot, shortened
+from sparring.benchmarks.results import Grade, Solution
 
-_SUMS_PLOTTED = 42
+_SUMS_PLOTTED, _MOST_MOVES = 42, 40
 
 
-def plot_grade(path: Path, grade: Grade) -> None:
-    with saved_figure(path, 10, 3.6) as figure:
+def plot_grade(grade: Grade) -> Plot:
+    with new_plot(10, 3.6) as figure:
         partial = " (partial)" if grade.partial else ""
         figure.suptitle(f"{shortened(grade.agent)} against perfect play on {grade.game}{partial}")
         if grade.choices:
@@ -26,6 +24,7 @@ def plot_grade(path: Path, grade: Grade) -> None:
             axes.barh(["this agent", "a random mover"], rates, color=[BLUE, GREY])
             axes.set(xlabel="Decisive positions in which the result is kept", xlim=(0, 1))
             axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure
 
 
 def _by_empties(figure: Figure, grade: Grade) -> None:
@@ -83,3 +82,20 @@ def _choices(axes: Axes, grade: Grade) -> None:
     axes.legend(
         loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False, markerscale=0.7
     )
+
+
+def plot_scores(solution: Solution) -> Plot:
+    scores = dict(list((solution.scores or {}).items())[:_MOST_MOVES])
+    with new_plot(6, 1.3 + 0.3 * len(scores)) as figure:
+        axes, colours = figure.subplots(), [BLUE if s >= 0 else ORANGE for s in scores.values()]
+        axes.bar_label(
+            axes.barh([*scores], [*scores.values()], color=colours), fmt="{:+.0f}", padding=3
+        )
+        axes.axvline(0, color=GREY, linewidth=1)
+        axes.set(
+            title=f"Each move's exact value for {shortened(solution.mover)}", xlabel=solution.unit
+        )
+        axes.invert_yaxis()
+        axes.use_sticky_edges = False
+        axes.margins(x=0.12)
+    return figure

@@ -1,7 +1,7 @@
 """Pictures of benchmarks and tournaments."""
 
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +12,8 @@ from sparring.benchmarks.reports.plots.style import (
     BLUE,
     GREY,
     LONGEST_LABEL,
-    saved_figure,
+    Plot,
+    new_plot,
     shortened,
 )
 from sparring.benchmarks.results import BenchResult, Rating, TournamentResult
@@ -20,13 +21,13 @@ from sparring.benchmarks.results import BenchResult, Rating, TournamentResult
 _NUMBERED_COLUMNS = 14
 
 
-def plot_bench(path: Path, benches: Sequence[BenchResult]) -> None:
+def plot_bench(benches: Sequence[BenchResult]) -> Plot:
     """For each game the win-rate matrix; beside it the ratings or, without any, the scores."""
     heights = [
         1.9 + max(0.42 * len(_sides(b)[0]), 0.27 * len(b.ratings or b.matches)) for b in benches
     ]
     width = 9 + 0.5 * max(len(_sides(bench)[1]) for bench in benches)
-    with saved_figure(path, width, sum(heights)) as figure:
+    with new_plot(width, sum(heights)) as figure:
         grid = figure.subplots(
             len(benches), 2, squeeze=False, height_ratios=heights, width_ratios=[3, 2]
         )
@@ -45,18 +46,24 @@ def plot_bench(path: Path, benches: Sequence[BenchResult]) -> None:
                 ]
                 _intervals(right, points, "Score, with 95% intervals")
                 right.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure
 
 
-def plot_tournament(path: Path, tournament: TournamentResult) -> None:
+def plot_ladder(game: str, ratings: Sequence[Rating]) -> Plot:
+    points = [(r.agent, r.elo, *r.interval) for r in sorted(ratings, key=lambda r: -r.elo)]
+    with new_plot(7, 1.2 + 0.27 * len(points)) as figure:
+        _intervals(figure.subplots(), points, f"{game}: Elo, with 95% intervals")
+    return figure
+
+
+def plot_tournament(tournament: TournamentResult) -> Plot:
     """The ratings in the order given, which for checkpoints is a learning curve; and the scores."""
     names, ratings = (
         tournament.agents,
         {n: r for r in tournament.ratings for n in (r.agent, *r.aliases)},
     )
     labels = _without_common_parts(names)
-    with saved_figure(
-        path, min(10 + 0.25 * len(names), 24), min(4.2 + 0.1 * len(names), 12)
-    ) as figure:
+    with new_plot(min(10 + 0.25 * len(names), 24), min(4.2 + 0.1 * len(names), 12)) as figure:
         left, right = figure.subplots(1, 2)
         if rated := [(place, ratings[name]) for place, name in enumerate(names) if name in ratings]:
             places, elo, low, high = np.array([(place, r.elo, *r.interval) for place, r in rated]).T
@@ -71,6 +78,7 @@ def plot_tournament(path: Path, tournament: TournamentResult) -> None:
         left.set(title=f"{tournament.game}: Elo, with 95% intervals{partial}")
         matrix = np.array(tournament.scores)
         _matrix(right, matrix, labels, labels, "The row's score %")
+    return figure
 
 
 def _mark_rungs(axes: Axes, rungs: Sequence[Rating]) -> None:

@@ -1,21 +1,20 @@
 """Pictures of a review: the course of one game, or the losses by move number over many."""
 
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from sparring.benchmarks.reports.plots.style import BLUE, GREY, ORANGE, saved_figure, shortened
+from sparring.benchmarks.reports.plots.style import BLUE, GREY, ORANGE, Plot, new_plot, shortened
 from sparring.benchmarks.results import GameReview, Review
 
 _STYLES = ((BLUE, "o"), (ORANGE, "s"), ("#009e73", "^"), ("#cc79a7", "D"), ("#000000", "v"))
 _PLIES_IN_BIN = 4
 
 
-def plot_review(path: Path, review: Review) -> None:
-    with saved_figure(path, 8, 4.5) as figure:
+def plot_review(review: Review) -> Plot:
+    with new_plot(8, 4.5) as figure:
         axes, games = figure.subplots(), review.games
         if len(games) == 1:
             _course(axes, games[0], review.unit)
@@ -29,6 +28,7 @@ def plot_review(path: Path, review: Review) -> None:
         axes.grid(alpha=0.3)
         if axes.get_legend_handles_labels()[0]:
             figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    return figure
 
 
 def _course(axes: Axes, game: GameReview, unit: str | None) -> None:

@@ -1,8 +1,10 @@
 """What the pictures share. Colours are safe for colour-blind readers, and never the only cue."""
 
 import contextlib
+import io
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -20,13 +22,27 @@ _STYLE = {
 LONGEST_LABEL = 32
 
 
-@contextlib.contextmanager
-def saved_figure(path: Path, width: float, height: float) -> Iterator[Figure]:
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure((width, height), layout="constrained")
-        yield figure
+class Plot(Figure):
+    """It shows itself in a notebook, with no need of pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+            options.setdefault("dpi", 110)
+            super().savefig(*arguments, **options)
+
+    def save(self, path: Path) -> None:
         with files.replacing(path) as file:
-            figure.savefig(file, format=path.suffix[1:].lower(), dpi=110)
+            self.savefig(file, format=path.suffix[1:].lower())
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(file := io.BytesIO(), format="png")
+        return file.getvalue()
+
+
+@contextlib.contextmanager
+def new_plot(width: float, height: float) -> Iterator[Plot]:
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        yield Plot((width, height), layout="constrained")
 
 
 def shortened(name: str, longest: int = LONGEST_LABEL) -> str:
