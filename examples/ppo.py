@@ -1,9 +1,12 @@
 """Masked PPO in one file, in CleanRL's manner, on the native vector environment.
 
-Needs the `torch` extra. Run: python examples/ppo.py [--steps N]
+It trains against baselines and its own past checkpoints, and meets most often those that it loses
+to (prioritised self-play). Needs the `torch` extra.
+Run: python examples/ppo.py [--steps N]
 """
 
 import argparse
+import copy
 import dataclasses
 
 import gymnasium
@@ -32,6 +35,8 @@ class Settings:
     """There is no discount: the only reward is the result."""
     clip: float = 0.2
     entropy_bonus: float = 0.01
+    checkpoint_every: int = 20
+    """Updates between the checkpoints that join the opponents."""
     seed: int = 0
 
 
@@ -51,14 +56,26 @@ class ActorCritic(nn.Module):
         return Categorical(logits=logits, validate_args=False), self.critic(hidden).squeeze(-1)
 
 
+def as_policy(network: ActorCritic):
+    """Its best move, as the network is now."""
+    frozen = copy.deepcopy(network)
+
+    @sparring.batched
+    @torch.no_grad()
+    def ppo(observations: np.ndarray, masks: np.ndarray) -> torch.Tensor:
+        choice, _ = frozen(torch.from_numpy(observations), torch.from_numpy(masks))
+        return choice.logits.argmax(dim=1)
+
+    return ppo
+
+
 def train(settings: Settings) -> ActorCritic:
     torch.manual_seed(settings.seed)
+    pool = {name: name for name in ("random", "corner-best", "corner-side-best")}
+    scores = dict.fromkeys(pool, 0.5)  # Running means, against each.
     # With same-step resets every step is a real move, so none has to be left out of the loss.
     envs = gymnasium.make_vec(
-        "sparring/Reversegam-v0",
-        settings.num_envs,
-        opponent=["random", "corner-best", "corner-side-best"],
-        autoreset_mode="SameStep",
+        "sparring/Reversegam-v0", settings.num_envs, opponent=pool, autoreset_mode="SameStep"
     )
     observations, infos = envs.reset(seed=settings.seed)
     network = ActorCritic(observations[0].size, infos["action_mask"].shape[1])
@@ -75,6 +92,9 @@ def train(settings: Settings) -> ActorCritic:
                 choice, values = network(seen, masks)
                 actions = choice.sample()
                 observations, rewards, over, _, infos = envs.step(actions.numpy())
+                for row in over.nonzero()[0]:
+                    name = infos["final_info"]["opponent"][row]
+                    scores[name] += 0.02 * ((rewards[row] + 1) / 2 - scores[name])
                 outcome = torch.from_numpy(rewards).float(), torch.from_numpy(over)
                 steps.append((seen, masks, actions, choice.log_prob(actions), values, *outcome))
             _, next_values = network(
@@ -110,6 +130,10 @@ def train(settings: Settings) -> ActorCritic:
                 nn.utils.clip_grad_norm_(network.parameters(), 0.5)
                 optimiser.step()
 
+        if (update + 1) % settings.checkpoint_every == 0:
+            pool[f"update {update}"], scores[f"update {update}"] = as_policy(network), 0.5
+        weights = [(1 - scores[name]) ** 2 + 0.01 for name in pool]
+        envs.set_opponent(pool, weights=weights, when="next_episode")
         if update % 20 == 0:
             print(f"update {update} of {updates}: mean result {rewards[over].mean():+.2f}")
     return network
@@ -122,11 +146,4 @@ if __name__ == "__main__":
             f"--{field.name.replace('_', '-')}", type=field.type, default=field.default
         )
     network = train(Settings(**vars(parser.parse_args())))
-
-    @sparring.batched
-    @torch.no_grad()
-    def ppo(observations: np.ndarray, masks: np.ndarray) -> torch.Tensor:
-        choice, _ = network(torch.from_numpy(observations), torch.from_numpy(masks))
-        return choice.logits.argmax(dim=1)
-
-    print(sparring.bench("reversegam", [ppo]))
+    print(sparring.bench("reversegam", [as_policy(network)]))

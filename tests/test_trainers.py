@@ -11,6 +11,8 @@ import pytest
 import sparring
 from helpers import ROOT
 
+PINNED = pytest.mark.pinned
+
 
 @pytest.fixture
 def maskable_ppo():
@@ -22,12 +24,19 @@ def maskable_ppo():
     ("needs", "command", "shows"),
     [
         ("sb3_contrib", "maskable_ppo.py --steps 8192", "vs corner-best"),
-        ("torch", "ppo.py --steps 32768", "vs corner-best"),
+        ("torch", "ppo.py --steps 49152 --checkpoint-every 1", "vs corner-best"),
         ("tianshou", "collect_tianshou.py", "one_learner: 20 episodes"),
-        ("torchrl", "collect_torchrl.py", "one_learner: 20 episodes"),
+        ("torchrl", "train_torchrl.py", "vector: mean result +"),
+        ("torch", "predict_moves.py --games 300", "vs corner-best"),
+        ("pgx", "train_jax.py --updates 10", "vs corner-best"),
+        pytest.param("ray", "train_rllib.py --iterations 2", "vs corner-best", marks=PINNED),
+        pytest.param("agilerl", "train_agilerl.py --steps 200", "optimal rate", marks=PINNED),
     ],
 )
-def test_examples_run_with_no_illegal_move(needs, command, shows):
+def test_examples_run_with_no_illegal_move(needs, command, shows, monkeypatch):
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray then keeps to the loopback.
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     pytest.importorskip(needs)
     run = subprocess.run(
         [sys.executable, *command.split()], cwd=ROOT / "examples", capture_output=True, text=True
@@ -131,3 +140,46 @@ def test_a_foreign_zip_is_a_clear_error(maskable_ppo, tmp_path):
         sparring.make_policy(
             "reversegam", (tmp_path / "foreign.npz").rename(tmp_path / "foreign.zip")
         )
+
+
+@PINNED
+def test_supersuit_batches_the_parallel_form_for_a_learner(maskable_ppo):
+    supersuit = pytest.importorskip("supersuit")
+    from stable_baselines3.common.vec_env import VecEnvWrapper
+
+    class Masked(VecEnvWrapper):
+        """The side that is not to move has no legal action, and whatever it picks is ignored."""
+
+        def reset(self):
+            self.seen = self.venv.reset()
+            return self.seen
+
+        def step_wait(self):
+            self.seen, *rest = self.venv.step_wait()
+            return self.seen, *rest
+
+        def has_attr(self, name):
+            return name == "action_masks"
+
+        def env_method(self, name):
+            masks = self.seen["action_mask"]
+            return list(masks | ~masks.any(axis=1, keepdims=True))
+
+    env = sparring.make_parallel("reversegam-4x4", on_illegal="raise")
+    envs = supersuit.concat_vec_envs_v1(
+        supersuit.pettingzoo_env_to_vec_env_v1(env), 4, base_class="stable_baselines3"
+    )
+    model = maskable_ppo("MultiInputPolicy", Masked(envs), n_steps=32).learn(512)
+    assert model.num_timesteps == 512
+    assert np.abs(model.rollout_buffer.rewards).sum() >= 8
+
+
+def test_the_notebook_runs_and_shows_pictures(tmp_path):
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    notebook = nbformat.read(ROOT / "examples/race_to_21.ipynb", 4)
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
+    assert sum("image/png" in each for each in shown) == 2
+    pages = [each["text/html"] for each in shown if "text/html" in each]
+    assert sum("<img" in page for page in pages) == 2
+    assert any("13 of 13" in page for page in pages)
