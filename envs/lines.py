@@ -21,7 +21,9 @@ _RESULT = re.compile(
 )
 _SCORE = re.compile(r"(\d{1,9}) ?[-:] ?(\d{1,9})")
 _LEAD = re.compile(r"([bwxo]?)([+-]\d{1,9})(?:\.\d+)?")
-_WINNER = re.compile(r"(\w)[a-z ]*? (?:wins|won)(?: by (\d{1,9}))?")
+_WINNER = re.compile(
+    r"(black|white|first player|second player|[xo]) (?:wins|won)(?: by (\d{1,9}))?"
+)
 _DRAWS = ("1/2-1/2", "½-½", "draw", "tie", "=")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _EDITORS_MARKS = str.maketrans(
@@ -59,7 +61,7 @@ def read_result(text: str) -> tuple[int, int] | None:
     if found := _LEAD.fullmatch(text):
         return lead(int(found[2]) * (-1 if found[1] in ("w", "o") else 1))
     if found := _WINNER.fullmatch(text):
-        return lead(int(found[2] or 1) * (-1 if found[1] in "wos" else 1))
+        return lead(int(found[2] or 1) * (-1 if found[1][0] in "wos" else 1))
     return None
 
 

@@ -1,6 +1,7 @@
 """How a game's moves and positions are written and read."""
 
 import dataclasses
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from sparring.core.errors import IllegalMoveError, PositionError
 from sparring.core.validation import brief
 from sparring.envs.arrays import OVER, PLY, RESIGN, Position, Positions
-from sparring.envs.records.record import Draft, GameRecord
+from sparring.envs.records.record import Draft, GameRecord, winner_by
 from sparring.envs.rules import PackedRules
 
 
@@ -47,6 +48,10 @@ class Notation(ABC):
     def resembles_position(self, text: str) -> bool:
         """Whether a line of a file is meant as a position, even a damaged one, or is a title."""
 
+    @functools.cached_property
+    def usual_start(self) -> str:
+        return self.format(self.rules.start()[0])
+
     def with_boards_on_one_line(self, text: str) -> str:
         """A file's text, with blank lines in place of those that were joined."""
         return text
@@ -56,7 +61,10 @@ class Notation(ABC):
 
     def record_from(self, draft: Draft) -> GameRecord:
         forfeit = draft.forfeit is not None
-        return self.record(draft.moves, draft.start, forfeit=forfeit, infer_passes=True)
+        record = self.record(draft.moves, draft.start, forfeit=forfeit, infer_passes=True)
+        if record.finished or (awarded := draft.awarded(record.discs)) is None:
+            return record
+        return dataclasses.replace(record, awarded=awarded, winner=winner_by(awarded))
 
     def line(self, record: GameRecord) -> str:
         """Its set-up position, if it has one, and its legal moves, as `read` accepts them."""

@@ -6,8 +6,10 @@ from concurrent.futures import Executor
 from dataclasses import replace
 
 from sparring.agents.solver import MAX_THREADS, kept_solver
+from sparring.benchmarks.grading import judging
 from sparring.benchmarks.grading import review as reviewing
 from sparring.benchmarks.results import Review
+from sparring.benchmarks.solving.evaluating import USUAL_DEPTH
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import PositionError, SparringError
 from sparring.core.interrupts import keeping
@@ -74,7 +76,7 @@ def review(
     game: str | Game,
     games: GameCollection | GameRecord | Iterable[object] | str | os.PathLike[str],
     *,
-    depth: int = reviewing.USUAL_DEPTH,
+    depth: int = USUAL_DEPTH,
     empties: int | None = None,
     threads: int = 1,
     workers: int = 1,
@@ -89,11 +91,11 @@ def review(
     found, pool = make_game(game), Workers(workers, executor, progress)
     if empties is None:
         is_large = kept_solver(found).estimates
-        empties = reviewing.USUAL_EMPTIES if is_large else found.spec.reviewed_empties
+        empties = judging.USUAL_EMPTIES if is_large else found.spec.reviewed_empties
     empties = whole_number("empties", empties, 1, found.spec.max_empties)
-    reviewer = reviewing.Reviewer(
+    reviewer = judging.Reviewer(
         found,
-        whole_number("depth", depth, 1, reviewing.MAX_DEPTH),
+        whole_number("depth", depth, 1, judging.MAX_DEPTH),
         empties,
         whole_number("threads", threads, 1, MAX_THREADS),
     )

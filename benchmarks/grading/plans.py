@@ -11,7 +11,7 @@ import numpy as np
 from sparring.agents.agent import Agent
 from sparring.benchmarks.grading import exam, marking
 from sparring.benchmarks.grading.marking import Marked
-from sparring.benchmarks.solving.positions import TooEarly
+from sparring.benchmarks.solving.limits import TooEarly
 from sparring.benchmarks.workers.tasks import Portable
 from sparring.core.errors import SparringError
 from sparring.core.keys import numbered_keys

@@ -11,8 +11,9 @@ import numpy as np
 from sparring.agents.solver import DEFAULT_MEMORY_MB, MAX_THREADS, Solver, kept_solver, new_solver
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.results import Solution, SolvedFile
+from sparring.benchmarks.solving.limits import TooEarly, check_solvable
 from sparring.benchmarks.workers.pool import Workers
-from sparring.core.errors import SparringError, TimeLimitError
+from sparring.core.errors import TimeLimitError
 from sparring.core.interrupts import keeping
 from sparring.core.validation import one_of, positive_seconds, whole_number
 from sparring.envs.arrays import OVER, Floats, Ints, Position, Positions, players
@@ -23,41 +24,6 @@ from sparring.envs.records.reading import GameFile
 DETAILS = ("value", "best", "all")
 _ALL_SCORES_UP_TO_EMPTIES = 20
 _MAX_MEMORY_MB = 1 << 17
-
-
-def check_solvable(game: Game, positions: Positions) -> Positions:
-    empties = game.rules.empties(positions[positions[:, OVER] == 0])
-    if empties is not None and (most := empties.max(initial=0)) > game.spec.max_empties:
-        raise SparringError(
-            f"{most} empty squares are too many to solve (the limit is {game.spec.max_empties}): "
-            "this early, estimate with sparring.evaluate, or play the agent expert or master"
-        )
-    return positions
-
-
-class TooEarly:
-    """A file's games that stop where there is too much to solve. They do not fail the file."""
-
-    def __init__(self, game: Game, file: GameFile) -> None:
-        self._game, self._file, self.rows = game, file, list[int]()
-        self._error: SparringError | None = None
-
-    def skips(self, row: int, last: Position) -> bool:
-        try:
-            check_solvable(self._game, last[None])
-        except SparringError as error:
-            self._error = self._error or self._file.error(row, error)
-            if not self._file.records[row].actions:  # A set-up position is meant to be solved.
-                raise self._file.error(row, error) from None
-            self.rows.append(row)
-            return True
-        return False
-
-    def notes(self, any_left: bool) -> list[str]:
-        if self._error and not any_left:
-            raise self._error
-        most = self._game.spec.max_empties
-        return self._file.note(self.rows, f"stopping with over {most} empty squares")
 
 
 class SolveOptions:
@@ -103,7 +69,9 @@ class SolveOptions:
             best_actions=found.best,
             best_moves=_names(game, found.best),
             line=_names(game, found.line),
-            scores=None if found.action_values is None else _by_name(game, found.action_values),
+            scores=None
+            if found.action_values is None
+            else values_by_name(game, found.action_values),
             winning_sums=solver.winning_sums,
             nodes=solver.nodes,
             seconds=time.monotonic() - began,
@@ -217,7 +185,7 @@ def _names(game: Game, actions: tuple[int, ...] | None) -> tuple[str, ...] | Non
     return None if actions is None else tuple(map(game.notation.action_name, actions))
 
 
-def _by_name(game: Game, values: Floats) -> dict[str, int]:
+def values_by_name(game: Game, values: Floats) -> dict[str, int]:
     """The legal moves' values, best first."""
     actions = sorted(np.flatnonzero(~np.isnan(values)).tolist(), key=lambda action: -values[action])
     return {game.notation.action_name(action): int(values[action]) for action in actions}

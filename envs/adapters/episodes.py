@@ -148,6 +148,7 @@ class Episodes:
 
     def begin(self, keys: Keys, position: object = None) -> EnvState:
         """New games, from the start or from a written position."""
+        self._check(position)
         self.opponents.hold_only(keys[:0])
         opened, keys = self._dealer.deal(self.opponents, keys, position)
         log, last_actions = MoveLog.blank(self.rules, len(keys)), np.empty(len(keys), np.int64)
@@ -166,6 +167,7 @@ class Episodes:
         positions, all_keys = state.step.positions.copy(), state.keys.copy()
         last_actions = np.where(state.step.forfeits, WAIT, state.last_actions)
         if is_seeded:  # Then a new game may have the key of one that is held.
+            self._check(position)
             self.opponents.hold_only(np.delete(all_keys, rows))
         opened, all_keys[rows] = self._dealer.deal(self.opponents, keys, position)
         positions[rows] = opened.positions
@@ -173,6 +175,11 @@ class Episodes:
         return EnvState(
             self.rules.observe(positions), all_keys, last_actions, state.log, state.clock
         )
+
+    def _check(self, position: object) -> None:
+        """Before any game is let go of, so that a refused reset changes nothing."""
+        if position is not None and self.opponents.are_holding:
+            self.game.notation.unfinished(position)
 
     def advance(self, state: EnvState, given: NDArray[np.integer]) -> EnvState:
         """Play the learner's actions and the replies. Finished games begin anew instead."""

@@ -46,6 +46,10 @@ class Opponents:
     def need_history(self) -> bool:
         return any(agent.needs_history for agent in self.agents)
 
+    @property
+    def are_holding(self) -> bool:
+        return bool(len(self._held))
+
     def act(self, positions: Positions, keys: Keys, histories: Histories | None) -> Actions:
         """`keys` are the games'."""
         ply_keys = move_keys(keys, positions)
@@ -78,7 +82,7 @@ class Opponents:
 
     def hold_only(self, keys: Keys) -> None:
         """Any other game that was held is over. With the last, the earlier opponents go."""
-        if len(self._held):
+        if self.are_holding:
             kept = np.isin(self._held_keys, keys)
             self._held_keys, self._held = self._held_keys[kept], self._held[kept]
             if not kept.any():
@@ -95,6 +99,8 @@ class Opponents:
 
     def resume(self, snapshot: dict[str, Any]) -> None:
         vars(self).update({f"_{name}": value for name, value in snapshot.items()})
+        if self.are_holding and isinstance(self.given, list):
+            self.given = self.given[: self._size]
 
     def close(self) -> None:
         close_unused(self.agents, [])
@@ -105,7 +111,7 @@ class Opponents:
             drawn = (chances * self._size).astype(np.int64)
         else:
             drawn = self._bounds.searchsorted(chances, "right")
-        if len(self._held):
+        if self.are_holding:
             places = self._held_keys.searchsorted(keys) % len(self._held)
             drawn = np.where(self._held_keys[places] == keys, self._held[places], drawn)
         return drawn

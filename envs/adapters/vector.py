@@ -22,7 +22,7 @@ _SPACES = ("observation_space", "action_space")
 
 class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
     _INSIDES = ("_episodes", "_state", "_all")  # Pickled by `_snapshot`.
-    max_episode_steps: int | None = None
+    _step_limit: int | None = None
 
     def __init__(
         self,
@@ -51,8 +51,16 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         self._state: EnvState | None = None
         self._all = np.ones(self.num_envs, np.bool_)
         self._elapsed = np.zeros(self.num_envs, np.int64)  # Counted only under a limit.
-        if max_episode_steps not in (None, -1):  # To Gymnasium, -1 is no limit too.
-            self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
+        self.max_episode_steps = max_episode_steps
+
+    @property
+    def max_episode_steps(self) -> int | None:
+        return self._step_limit
+
+    @max_episode_steps.setter
+    def max_episode_steps(self, steps: int | None) -> None:
+        is_none = steps is None or (isinstance(steps, int) and steps == -1)  # As in Gymnasium.
+        self._step_limit = None if is_none else whole_number("max_episode_steps", steps, 1, 2**62)
 
     def reset(
         self,
@@ -80,7 +88,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         return self._show(state), infos
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
-        before = self._current if self.max_episode_steps is None else self._cut_short()
+        before = self._current if self._step_limit is None else self._cut_short()
         if self.autoreset_mode is AutoresetMode.DISABLED and before.step.over.any():
             raise ResetNeededError(
                 f"game {before.step.over.argmax()} is over and autoreset is disabled: "
@@ -89,9 +97,9 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         state = self._episodes.advance(before, array("actions", actions, (self.num_envs,), "iu"))
         played, infos = state.step, {}
         truncations, ended = np.zeros(self.num_envs, np.bool_), played.over
-        if self.max_episode_steps is not None:
+        if self._step_limit is not None:
             self._elapsed = np.where(before.step.over, 0, self._elapsed + 1)
-            truncations = self._elapsed >= self.max_episode_steps
+            truncations = self._elapsed >= self._step_limit
             ended = ended | truncations
         if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
             rows = ended.nonzero()[0]

@@ -13,14 +13,15 @@ from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.text import escape, unescape
 from sparring.envs.reversegam.notation import ReversegamNotation
 
-_VALUE = r"\[(?:[^\]\\]++|\\.)*+\]"
+# A value never runs on into the next game.
+_VALUE = r"\[(?:[^\[\]\\]++|\\.|(?<!\(;\w)(?<!\(;\w\w)\[){0,1000}+\]"
 _OPENING = re.compile(r"^[ \t\d]*\(;\s*[A-Za-z]+\[", re.MULTILINE)
 _GAME = re.compile(rf"\(;((?:\s*+[A-Za-z]++{_VALUE})*+)\s*+(;?\s*\))?", re.DOTALL)
 # A run of moves is taken whole, which is several times as quick as one at a time.
 _PROPERTY = re.compile(rf"((?:[BWbw]\[[^\]]*+\]\s*+)++)|([A-Za-z]++)({_VALUE})", re.DOTALL)
 _MOVE = re.compile(r"\[\s*([^/\]\s]*)[^\]]*\]")
 _MARGIN = re.compile(r"\s*([+-]?\d{1,3})(?:\.\d*)?(?::\w+)?\s*")
-_STRAY_MOVE = re.compile(r"\b[BW]\[\w\d")
+_STRAY_MOVE = re.compile(r"\b[BW]\[\w\d|(?:[a-h][1-8]){3}", re.IGNORECASE)
 
 
 def recognises(head: str) -> bool:
@@ -71,13 +72,13 @@ def _start(notation: ReversegamNotation, board: str) -> str | None:
     start = notation.scan(f"[{board[: lines.LONGEST_LINE]}]").start
     if start is None:
         raise PositionError(f"cannot read the board {brief(board)}")
-    return None if start == notation.format(notation.rules.start()[0]) else start
+    return None if start == notation.usual_start else start
 
 
 def write(notation: Notation, record: GameRecord) -> str:
     board = othello(notation, "GGF")
     size, margin = _size(board), formats.margin(board, record)
-    start = record.start or _usual_start(board)
+    start = record.start or board.usual_start
     result = "?" if margin is None else f"{margin:+}.000"
     result += ":r" * (record.forfeit or record.awarded is not None)
     black, white = (escape(name, "[]") for name in record.players)
@@ -90,11 +91,6 @@ def write(notation: Notation, record: GameRecord) -> str:
         f"(;GM[Othello]PC[Sparring]PB[{black}]PW[{white}]TY[{size}]RE[{result}]{forfeit}"
         f"BO[{size} {start.replace('X', '*')}]{moves.replace('pass', 'PA')};)\n"
     )
-
-
-@functools.cache
-def _usual_start(notation: ReversegamNotation) -> str:
-    return notation.format(notation.rules.start()[0])
 
 
 def _size(notation: ReversegamNotation) -> str:

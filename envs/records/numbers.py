@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sparring.core.errors import PositionError
 from sparring.envs import lines
@@ -26,11 +27,14 @@ def scan(notation: Notation, tidied: str) -> list[int] | None:
     return list(map(int, re.findall("..", tidied))) if _RUN.fullmatch(tidied) else None
 
 
-class Numbering:
-    def __init__(self, name: str, actions: dict[int, int]) -> None:
-        self.name, self.actions = name, actions
+class Numbering(NamedTuple):
+    name: str
+    actions: dict[int, int]
+    doubt: str = ""  # Why it cannot be used, if so.
 
     def apply(self, draft: Draft) -> Draft:
+        if self.doubt:
+            raise PositionError(self.doubt)
         try:
             moves = list(map(self.actions.__getitem__, draft.moves))
         except KeyError as stranger:
@@ -72,11 +76,13 @@ def find_numbering(notation: Notation, drafts: Sequence[Draft]) -> Numbering:
         tried.append((int(lengths.sum()), is_whole, games, numbering))
     most, is_whole, games, best = max(tried, key=lambda each: each[0])
     if not most:
-        raise PositionError("no numbering of the squares makes the first number a legal move")
+        return best._replace(
+            doubt="no numbering of the squares makes the first number a legal move"
+        )
     for _, is_rival, other_games, rival in tried:
         if is_whole and is_rival and other_games != games:
-            raise PositionError(
-                f"the squares may be numbered {best.name} or {rival.name}, and the games are "
+            return best._replace(
+                doubt=f"the squares may be numbered {best.name} or {rival.name}, and the games are "
                 "legal either way: write them as in f5d6"
             )
     return best

@@ -14,12 +14,16 @@ from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.text import escape, unescape
 from sparring.envs.reversegam.notation import ReversegamNotation
 
-_VALUE = r"""(?:[^"“”\\\n]++|\\.|["“”](?![ \t]*\]))*+"""  # Not everyone escapes a quote.
+# Not everyone escapes a quote. The bounds keep a file of unclosed tags from taking long.
+_VALUE = r"""(?:[^"“”\\\n]{1,64}+|\\.|["“”](?![ \t]*+\])){0,256}+"""
+_COMMENT = (
+    r"""\{(?:[^{}\n]++|\n(?!\[\w++ "))*+\}|[;%#][^\n]*+"""  # It never runs into the next game.
+)
 _TAG = rf"""\[[ \t]*(?P<name>\w+)[ \t]*["“](?P<value>{_VALUE})["”][ \t]*\]"""
 _QUOTES = '"“”'
 _OPENING = re.compile(rf"^[ \t]*{_TAG}", re.MULTILINE)
 _TOKEN = re.compile(
-    rf"{_TAG}\s*|(?:\{{[^}}]*+\}}|[;%#][^\n]*+)\s*|(?P<moves>[^\[{{;%#()]++)|(?P<mark>.)", re.DOTALL
+    rf"{_TAG}\s*|(?:{_COMMENT})\s*|(?P<moves>[^\[{{;%#()]++)|(?P<mark>.)", re.DOTALL
 )
 _RESULT = re.compile(r"(?<!\S)(\d+ ?[-:] ?\d+|1/2-1/2|½-½|\*)(?!\S)")
 _PLAIN = re.compile(r"(?:[a-h][1-8]|\d++\.++|\s++)*+")
@@ -52,9 +56,6 @@ def _games(text: str) -> Iterator[tuple[dict[str, str], str]]:
             tags[name.lower()] = value
         elif mark == "(" or (mark == ")" and depth):
             depth += 1 if mark == "(" else -1
-        elif mark == "{":  # It is never closed.
-            yield tags, " ".join(parts) + " {"
-            return
         elif not depth and (written := moves or mark):
             # Looking for a result is slow, and one nearly always has a dash.
             may_end = "-" in written or "*" in written or ":" in written

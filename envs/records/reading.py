@@ -43,8 +43,7 @@ class GameFile:
         return [line or each.number for line, each in zip(self.lines, self.records, strict=True)]
 
     def is_whole_game(self, record: GameRecord) -> bool:
-        has_ended = record.finished or record.awarded is not None
-        return has_ended or (self.is_archive and bool(record.actions))
+        return record.finished or (self.is_archive and bool(record.actions))
 
     def error(self, row: int, cause: object) -> PositionError:
         return PositionError(
@@ -112,10 +111,10 @@ def _checked(
             numbering = numbering or numbers.find_numbering(notation, list(unresolved.values()))
             for number in unresolved:
                 try:
-                    drafts[number] = numbering.apply(drafts[number])
+                    drafts[number] = numbering.apply(drafts.pop(number))
                 except SparringError as error:
                     found[number] = error
-                    del drafts[number]
+            numbering = None if numbering.doubt else numbering
         found.update(
             zip(drafts, replay.check(notation, [*drafts.values()], [*drafts]), strict=True)
         )

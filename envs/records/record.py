@@ -45,3 +45,12 @@ class Draft(NamedTuple):
     players: tuple[str, str] = ("", "")
     result: tuple[int, int] | None = None  # Each side's score, or else 0 and the winner's lead.
     numbered: bool = False  # The moves are squares in a numbering that is yet to be found.
+
+    def awarded(self, discs: tuple[int, ...] | None) -> int | None:
+        """The first player's margin, if it stops with these discs. A count of them is no result."""
+        return None if not self.result or self.result == discs else self.result[0] - self.result[1]
+
+
+def winner_by(lead: int) -> int | None:
+    """From the first player's margin."""
+    return None if lead == 0 else int(lead < 0)

@@ -9,7 +9,7 @@ import numpy as np
 from sparring.core.errors import SparringError
 from sparring.envs.arrays import OVER, RESIGN, Actions, Flags, Ints, Positions, players
 from sparring.envs.notation import Notation
-from sparring.envs.records.record import Draft, GameRecord
+from sparring.envs.records.record import Draft, GameRecord, winner_by
 
 BATCH = 4096
 """So many games at once keep the arrays small, and NumPy's overhead slight."""
@@ -78,15 +78,14 @@ def check(
         elif not finished:
             # One that stops before a forced pass means the same as one that writes it.
             actions += (rules.pass_action,) if passes else ()
-            if draft.result not in (None, count):  # A mere count of the discs is no result.
-                lead = awarded = draft.result[0] - draft.result[1]
+            awarded = draft.awarded(count)
         checked.append(
             GameRecord(
                 game=rules.name,
                 actions=actions,
                 start=draft.start,
                 finished=finished or draft.forfeit is not None,
-                winner=None if lead == 0 else int(lead < 0),
+                winner=winner_by(awarded or lead),
                 forfeit=draft.forfeit is not None,
                 discs=count,
                 players=draft.players,

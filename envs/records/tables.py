@@ -13,6 +13,7 @@ from sparring.envs.notation import Notation
 from sparring.envs.records import transcripts
 from sparring.envs.records.formats import Entries, Skipped
 from sparring.envs.records.record import Draft
+from sparring.envs.records.text import LONGEST_NAME
 
 _SAMPLE = 40
 _HEADINGS = {
@@ -21,7 +22,7 @@ _HEADINGS = {
     "white": r"(player)?(white|second)(player)?(name)?|player2",
     "result": r"result|winner|outcome",
 }
-_WINNERS = {"black": 1, "b": 1, "x": 1, "1": 1, "0": 0, "white": -1, "w": -1, "o": -1}
+_WINNERS = {"black": 1, "b": 1, "x": 1, "white": -1, "w": -1, "o": -1}
 
 
 class Layout(NamedTuple):
@@ -40,7 +41,7 @@ def layout_of(notation: Notation, head: str) -> Layout | None:
 def _layout(notation: Notation, sample: str, delimiter: str) -> Layout | None:
     rows = list[tuple[int, list[str]]]()
     with contextlib.suppress(SparringError):  # What came before the fault may still show a table.
-        rows.extend(each for each in _rows(sample, delimiter) if not _is_comment(each[1]))
+        rows.extend(each for each in _rows(sample, delimiter) if _counts(each[1]))
     games = [(line, row) for line, row in rows if _holds_moves(notation, row)]
     above = [(line, row) for line, row in rows if not games or line < games[0][0]]
     header_line, columns = max(
@@ -48,13 +49,20 @@ def _layout(notation: Notation, sample: str, delimiter: str) -> Layout | None:
         key=lambda each: (len(each[1]), each[0]),
         default=(0, {}),
     )
+    are_lines = all(transcripts.reads(notation, delimiter.join(row)) for _, row in games)
     if "moves" in columns:
-        return Layout(delimiter, columns, header_line)
+        # A title may have that word in it too, and a transcript may have commas.
+        width = len(dict(above)[header_line])
+        is_title = are_lines and any(
+            len(row) != width or _holds_moves(notation, row)[columns["moves"] :][:2] == [0, 1]
+            for _, row in games[:1]
+        )
+        return None if is_title else Layout(delimiter, columns, header_line)
     # With no heading to go by, a damaged transcript must not pass for a row.
     places = {(len(row), *_holds_moves(notation, row)) for _, row in games}
     if len(places) != 1 or len(place := places.pop()) != 2 or place[0] < 2:
         return None
-    if not columns and all(transcripts.reads(notation, delimiter.join(row)) for _, row in games):
+    if are_lines and not columns:
         return None
     return Layout(delimiter, columns | {"moves": place[1]}, header_line)
 
@@ -91,7 +99,12 @@ def read(notation: Notation, text: str, skipped: Skipped, layout: Layout) -> Ent
             skipped.counts["comment line"] += 1
         elif line > layout.header_line and cell.strip():
             if header or transcripts.resembles_game(notation, cell):
-                yield line, functools.partial(_draft, notation, layout.columns, row, cell)
+                yield (
+                    line,
+                    functools.partial(
+                        _draft, notation, layout.columns, row, cell, len(header or row)
+                    ),
+                )
             else:
                 skipped.title(line, layout.delimiter.join(row))
         elif _holds_moves(notation, row):
@@ -102,19 +115,35 @@ def read(notation: Notation, text: str, skipped: Skipped, layout: Layout) -> Ent
             skipped.title(line, layout.delimiter.join(row))
 
 
-def _draft(notation: Notation, columns: dict[str, int], row: list[str], cell: str) -> Draft:
-    cells = {key: row[column].strip() for key, column in columns.items() if column < len(row)}
-    spilled = row[columns["moves"] + 1 :][:1]
-    if len(row) > max(columns.values()) + 1 and len(cell) < 4 and _holds_moves(notation, spilled):
+def _draft(
+    notation: Notation, columns: dict[str, int], row: list[str], cell: str, width: int
+) -> Draft:
+    if len(row) > width and _holds_moves(notation, row[columns["moves"] + 1 :]):
         raise PositionError("its moves run on into the next columns: put them in quotes")
-    draft, result = transcripts.scan(notation, cell), cells.get("result", "")[:40].lower()
-    players = cells.get("black", ""), cells.get("white", "")
-    return draft._replace(
-        players=players if not "".join(players).isdigit() else draft.players,
-        result=lines.lead(_WINNERS[result])
-        if result in _WINNERS
-        else lines.read_result(result) or draft.result,
+    cells = {key: row[column].strip() for key, column in columns.items() if column < len(row)}
+    draft, players = (
+        transcripts.scan(notation, cell),
+        (cells.get("black", ""), cells.get("white", "")),
     )
+    players = draft.players if "".join(players).isdigit() else players  # Then they count discs.
+    return draft._replace(
+        players=players, result=_result(cells.get("result", ""), players) or draft.result
+    )
+
+
+def _result(cell: str, players: tuple[str, str]) -> tuple[int, int] | None:
+    named = {players[0].lower(): 1, players[1].lower(): -1} if players[0] != players[1] else {}
+    with contextlib.suppress(ValueError):  # A spreadsheet may have made it a float.
+        if (number := float(cell)) in range(-128, 129):
+            return lines.lead(int(number))
+    winner = re.sub(" wins$| won$", "", cell[:LONGEST_NAME].lower())
+    lead = (named | _WINNERS).get(winner) if winner else None
+    return lines.read_result(cell[:40].lower()) if lead is None else lines.lead(lead)
+
+
+def _counts(row: list[str]) -> bool:
+    """A header may begin with `#`, for the games' numbers."""
+    return not _is_comment(row) or "moves" in _columns(row)
 
 
 def _refuse_misplaced(column: int) -> Draft:

@@ -7,6 +7,7 @@ import re
 
 from sparring.core.errors import PositionError, SparringError
 from sparring.envs import lines
+from sparring.envs.arrays import RESIGN
 from sparring.envs.game import Game
 from sparring.envs.notation import Notation
 from sparring.envs.records import formats, numbers
@@ -55,9 +56,12 @@ def scan(notation: Notation, text: str) -> Draft:
     if len(text) > lines.LONGEST_LINE + 1:
         raise PositionError(f"longer than {lines.LONGEST_LINE:,} characters")
     if text.lstrip("\ufeff \t\"'[(")[:1].isdigit():
-        written = lines.split_ending(tidied := lines.tidy(text))[0]
-        if found := numbers.scan(notation, tidied) or numbers.scan(notation, written):
+        if found := numbers.scan(notation, tidied := lines.tidy(text)):
             return Draft(found, numbered=True)
+        written, forfeit = lines.split_ending(tidied)
+        if found := numbers.scan(notation, written):
+            result = lines.read_result(tidied[len(written) :])
+            return Draft(found, None, RESIGN if forfeit else None, result=result, numbered=True)
     return notation.scan(text)
 
 
@@ -73,7 +77,7 @@ def _draft(notation: Notation, line: str, named: bool) -> Draft:
     draft = scan(notation, _without_name(notation, line) if named else line)
     if not (found := _PLAYERS.fullmatch(line.partition("#")[2])):
         return draft
-    if not draft.moves and draft.start == notation.format(notation.rules.start()[0]):
+    if not draft.moves and draft.start == notation.usual_start:
         draft = draft._replace(start=None)
     with contextlib.suppress(ValueError):
         draft = draft._replace(players=(_unquoted(found[1]), _unquoted(found[2])))
@@ -103,7 +107,7 @@ def write(notation: Notation, played: GameRecord) -> str:
         comment += f", awarded {played.awarded:+}"
     moves = notation.line(played)
     if not (moves or played.forfeit):  # Nothing but a comment would be no game.
-        moves = notation.format(notation.rules.start()[0])
+        moves = notation.usual_start
     line = " ".join(filter(None, [moves, ending, "#", comment]))
     if len(line) > lines.LONGEST_LINE:
         raise SparringError(

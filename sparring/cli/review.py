@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from sparring import archives
-from sparring.benchmarks.grading.review import USUAL_DEPTH
 from sparring.benchmarks.reports.json_format import write_json
 from sparring.benchmarks.results import Review
+from sparring.benchmarks.solving.evaluating import USUAL_DEPTH
 from sparring.cli import common, outputs
 from sparring.cli.common import Cluster, GameName, JsonFile, PlotFile, SkipIllegal, Threads, Workers
 from sparring.core.errors import SparringError

@@ -111,3 +111,13 @@ def test_an_unknown_keyword_is_pythons_own_kind_of_error_too():
     with pytest.raises(TypeError, match="unexpected keyword argument 'oponent': did you") as error:
         gymnasium.make(SMALL, oponent="random")
     assert isinstance(error.value, sparring.SparringError)
+
+
+def test_a_refused_reset_leaves_the_opponent_as_it_was():
+    env = gymnasium.make(SMALL, opponent="random")
+    env.reset(seed=0)
+    env.set_opponent("worst", when="next_episode")
+    with pytest.raises(sparring.PositionError):
+        env.reset(options={"position": "zz"})
+    assert env.step(env.action_masks().argmax())[4]["opponent"] == "random"
+    assert len(pickle.loads(pickle.dumps(env)).opponent) == 1

@@ -113,6 +113,8 @@ PLAYABLE = [a for a in range(64) if a not in (27, 28, 35, 36)]
     "saved",
     [
         WTB,
+        f"Moves, by round\n{spaced(NAMES[:30])}, {spaced(NAMES[30:])}",
+        f"Openings, moves\n{MOVES}",
         "".join(chr(ord(mark) + 0xFEE0) for mark in MOVES.upper()),
         "".join(f"{'+-'[n % 2]}{name}" for n, name in enumerate(NAMES)),
         f'[White "B"] [Black "A"]\n{{a [remark]\n(here)}} 1. e6! $1 (1. f5 (1. d3)) 1... d6 ; a3\n'
@@ -168,6 +170,9 @@ def test_wthors_players_are_named_from_the_list_beside_it(read, tmp_path):
         ("f5d6 32-32", None, 0),
         ("f5d6 W+6", 1, -6),
         ("f5d6 3-3", None, None),
+        ("37 43 18 0-64", 1, -64),
+        ("moves,winner\nf5d6,1.0", 0, 1),
+        ("#,black,white,result,moves\n1,Oscar,Bob,Oscar wins,f5d6", 0, 1),
     ],
 )
 def test_an_unfinished_game_keeps_its_result(read, saved, winner, awarded):
@@ -183,7 +188,7 @@ def test_an_unfinished_game_keeps_its_result(read, saved, winner, awarded):
         (WTB[:26] + b"\x63" + WTB[27:], "game 1: move 3: 99 is not a square"),
         (WTB[:26] + b"\x0b" + WTB[27:], "game 1: move 3: a1 .* is illegal"),
         ('[A "1"]\n1. f5\n[A "2"]\n1. f5 d6 2. a1', "game 2: move 3: a1 .* is illegal"),
-        ('[A "1"]\n1. f5 {never closed\n[A "2"]\n1. f5', "game 1: move 2: cannot read '{'"),
+        ('[A "1"]\n1. f5 {never closed\n[A "2"]\n1. f5', "game 1: move 2: cannot read '{"),
         ('[A "1"]\n1. e4 e5 2. Nf3', "game 1: move"),
         ("(;GM[Othello]B[f5];)(;GM[Othello]B[f5]W[d", "game 2: cannot read"),
         ("(;GM[Othello]B[f5];)\nGM[Othello]B[f5];)", r"game 2: .*no \(;"),
@@ -193,12 +198,15 @@ def test_an_unfinished_game_keeps_its_result(read, saved, winner, awarded):
         ("id,moves\n1,f5d6\nf5d6\n", "line 3: game 2: .*column 2"),
         ("id,moves\n1,f5,d6,c3\n", "quotes"),
         ('id,moves\n1,f5d6\n2,"f5', "line 3"),
+        ("id,moves\n1,f5 d6,c3 d3\n", "quotes"),
+        ('[A "1"]\n1. f5 {open\n\n[A "2"]\n1. f5 {shut} d6', "game 1: move 2: cannot read"),
+        ("f5d6c3\n(;GM[Othello]B[f5];)", r"game 1: .*no \(;"),
+        ("f5d6\n12 25 26", "line 2: game 2: no numbering"),
         ("f5d6,c3q", "cannot read"),
         ("f5d6\nf-5 d-6 c-3 d-3", "line 2: game 2"),
         ("f5d6\n5f 6d 3c 3d", "line 2: game 2"),
         ("1 2 3 4", "no numbering"),
         ("37 43 18\n37 43 99", "line 2: game 2: move 3: 99 is no square"),
-        ("19 18 17 9", "may be numbered .* or "),
         (b"\x1f\x8b\x08\x00", "unpack it"),
     ],
     ids=lambda each: repr(each[-20:]),
@@ -213,6 +221,23 @@ def test_faulty_games_can_be_skipped_and_are_counted(read):
     assert ([each.number for each in games], games.illegal) == ([1, 4, 5, 8, 9, 12], 6)
     assert re.match("line 2: game 2: move 2: a1", games.skipped[0])
     assert games.skipped[-1] == "3 more games with faults"
+
+
+def test_a_position_with_an_evaluation_after_it_is_still_a_position(tmp_path):
+    (path := tmp_path / "lines.txt").write_text(f"{MOVES[:100]} +2\n{MOVES[:102]} -2")
+    assert list(sparring.grade(GAME, "random", positions=path, empties=4).by_empties) == [10, 9]
+
+
+@pytest.mark.parametrize("scrap", ['[a "', "{", "(;A[", "(;GM[", "(", "1 ", '"', "-\n", "a,"])
+def test_long_runs_of_nonsense_are_refused(read, scrap):
+    for head in ("", '[A "1"]\n', "(;GM[Othello];)\n", "id,moves\n"):
+        with contextlib.suppress(sparring.PositionError):
+            assert not any(each.actions for each in read(head + scrap * 10_000))
+
+
+def test_a_numbering_that_the_rules_cannot_settle_is_refused(read):
+    with pytest.raises(sparring.PositionError, match="from 0 or from 0 without the centre"):
+        read("1 2 7", "reversegam-4x4")
 
 
 def test_an_archive_is_of_one_game(read):
