@@ -10,8 +10,8 @@ import sparring
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("new", nargs="?", default="search:depth=7")
-    parser.add_argument("old", nargs="?", default="search:depth=6")
+    parser.add_argument("new", nargs="?", default="search:depth=5")
+    parser.add_argument("old", nargs="?", default="search:depth=4")
     parser.add_argument("--runs", type=int, default=10)
     given = parser.parse_args()
     for name, moves, listed in (("8 random moves", 8, None), ("balanced", None, "balanced")):

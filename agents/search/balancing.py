@@ -10,9 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.agents.search.linear import shipped_weights
 from sparring.agents.search.searcher import Searcher
-from sparring.agents.search.workspace import DISC
 from sparring.core import files
 from sparring.core.keys import numbered_keys
 from sparring.envs.arrays import Ints, Positions
@@ -21,7 +19,7 @@ from sparring.envs.reversegam.notation import ReversegamNotation
 from sparring.envs.reversegam.rules import Reversegam
 
 COUNT, PLIES, BATCH = 4096, 8, 1024
-SIEVES = ((3, 4.0), (6, 2.5), (9, 2.0))
+SIEVES = ((2, 4.0), (6, 3.0), (12, 2.0))
 """Depths, each with the most discs by which a line may then favour either side."""
 
 RULES = Reversegam()
@@ -46,8 +44,7 @@ def find(count: int = COUNT) -> Ints:
         seen.update(fresh)
         opened, tried = opened.take(list(fresh.values())), tried + size
         for depth, discs in SIEVES:
-            values = searcher.look_ahead(opened.positions, depth, shipped_weights())[0]
-            opened = opened.take(abs(values) <= discs * DISC)
+            opened = opened.take(abs(searcher.estimate(opened.positions, depth)) <= discs)
         found.extend(opened.moves)
     return np.array(found[:count])
 

@@ -12,9 +12,7 @@ import sparring
 from helpers import sample_actions
 from memory import remembering
 from sparring.agents.search import balancing
-from sparring.agents.search.linear import shipped_weights
 from sparring.agents.search.searcher import Searcher
-from sparring.agents.search.workspace import DISC
 from sparring.envs.opening_sets import make_openings
 
 GAME = sparring.make_game("reversegam")
@@ -113,21 +111,13 @@ def test_the_balanced_set_is_sound_distinct_and_even():
     )
     assert not opened.positions[:, 1].any()  # An illegal move would have ended the game.
     assert len(set(balancing.canonical(opened.positions))) == len(opened.moves) == 4096
-    values = Searcher(GAME.rules, 1).look_ahead(
-        opened.positions[::200].copy(), 9, shipped_weights()
-    )[0]
-    assert abs(values).max() <= 2 * DISC
+    assert abs(Searcher(GAME.rules, 1).estimate(opened.positions[::200].copy(), 12)).max() <= 2
 
 
 def test_the_rebuild_finds_even_openings():
-    values = Searcher(GAME.rules, 1).look_ahead(
-        GAME.rules.observe(
-            np.array([GAME.notation.parse(moves) for moves in balancing.find(3)])
-        ).positions,
-        9,
-        shipped_weights(),
-    )[0]
-    assert (len(values), abs(values).max() <= 2 * DISC) == (3, True)
+    positions = np.array([GAME.notation.parse(moves) for moves in balancing.find(5)])
+    values = Searcher(GAME.rules, 1).estimate(positions, 12)
+    assert (len(values), abs(values).max() <= 2) == (5, True)
 
 
 @pytest.mark.parametrize(
