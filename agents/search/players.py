@@ -14,7 +14,7 @@ from sparring.envs.reversegam.rules import Bitboards
 
 MAX_DEPTH = 14
 EXPERT_DEPTH, EXPERT_SOLVES_FROM = 9, 20
-MASTER_DEPTH, MAX_MASTER_DEPTH = 16, 30
+MASTER_DEPTH, MAX_MASTER_DEPTH = 17, 30
 _BRIEF_SEARCH = 100_000  # Roughly in nodes.
 
 
@@ -59,7 +59,7 @@ class Master(SquareChooser):
     def __init__(self, game: Game, *, depth: int = MASTER_DEPTH) -> None:
         super().__init__(game)
         depth = whole_number("depth", depth, 1, MAX_MASTER_DEPTH)
-        self._budget = depth, min(depth + 8, 32), min(depth + 4, 26)
+        self._budget = depth, min(depth + 7, 32), min(depth + 3, 26)
         self.usual_games = min(2000, 50 << max(0, (MASTER_DEPTH - depth) // 2))
         self.batch_size = max(1, 2048 >> depth)
 

@@ -47,7 +47,7 @@ def test_masters_search_does_not_depend_on_what_came_before():
     assert np.array_equal(backwards, np.array(fresh, float)[..., 0].T)
 
 
-@pytest.mark.parametrize("empties", [1, 2, 3, 7, 12, 13, 16])
+@pytest.mark.parametrize("empties", [1, 2, 3, 7, 12, 13, 17])
 def test_master_plays_the_endgame_perfectly(empties):
     positions, searcher = random_positions(GAME, 30, 60 - empties), Searcher(GAME.rules)
     actions = find_agent(GAME, "master").act(positions, keys(len(positions)))

@@ -78,7 +78,7 @@ def test_expert_plays_the_endgame_perfectly():
     [
         ("reversegam", "search:depth=1", "weighted"),
         ("reversegam", "search:depth=3", "search:depth=1"),
-        ("reversegam", "master:depth=4", "search:depth=4"),
+        ("reversegam", "master:depth=6", "search:depth=4"),
         ("reversegam-6x6", "search:depth=1", "mcts:simulations=30"),
         ("reversegam-6x6", "search:depth=6", "search:depth=1"),
         ("reversegam-6x6", "mcts:simulations=20", "random"),
