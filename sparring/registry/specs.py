@@ -37,7 +37,15 @@ _REVERSEGAM = GameSpec(
     jax_env="sparring.agents.traceable:reversegam_env",
     default_opponent="corner-best",
     baselines=(*_BOOK, "weighted"),
-    stronger=(_MCTS, *(f"search:depth={depth}" for depth in (1, 2, 4, 6)), "expert"),
+    stronger=(
+        _MCTS,
+        "search:depth=1,epsilon=0.1",
+        *(f"search:depth={depth}" for depth in (1, 2, 3, 4, 6)),
+        "master:depth=5",
+        "expert",
+        "master:depth=10",
+        "master",
+    ),
     ladder_opening=6,
     varied_opening=6,
     balanced="sparring.envs.reversegam:balanced.txt",
@@ -64,7 +72,16 @@ def _board(rows: int, columns: int, exam_empties: int = 0, **changes: Any) -> Ga
 BUILT_IN = (
     _RACE,
     _REVERSEGAM,
-    _board(6, 6, exam_empties=26, stronger=(_MCTS,)),
+    _board(
+        6,
+        6,
+        exam_empties=26,
+        stronger=(
+            _MCTS,
+            "search:depth=1,epsilon=0.2",
+            *(f"search:depth={depth}" for depth in (1, 4, 7, 12)),
+        ),
+    ),
     _board(
         4, 6, stronger=(_MCTS, "optimal"), ladder_opening=4, varied_opening=4, graded_empties=20
     ),

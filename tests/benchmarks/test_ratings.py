@@ -1,10 +1,11 @@
 import itertools
+import json
 
 import numpy as np
 import pytest
 
 import sparring
-from helpers import first_legal
+from helpers import GAMES, ROOT, first_legal
 from sparring import make_game
 from sparring.benchmarks.matches import ratings
 from sparring.registry.built_in import ladder
@@ -31,13 +32,18 @@ def test_a_perfect_score_has_a_finite_lopsided_rating():
     assert 600 < low < elo < elo + (elo - low) < high < 5000
 
 
-def test_each_stored_rung_beats_the_one_below_with_separate_intervals():
-    stored = ratings.stored("reversegam")
-    rungs = [stored[name] for name in ladder(make_game("reversegam"))]
+def test_each_stored_rung_beats_the_one_below():
+    """The first rungs' intervals are apart. Later ones, which lie between, won their matches."""
+    results = json.loads((ROOT / "benchmarks/ladder.json").read_text())["results"]
+    first, *later = (each for each in results if each["game"] == "reversegam")
+    stored, names = ratings.stored("reversegam"), ladder(make_game("reversegam"))
+    rungs = [stored[name] for name in first["settings"]["opponents"]]
     assert stored["random"].elo == 0
     assert all(
         below.interval.high < above.interval.low for below, above in itertools.pairwise(rungs)
     )
+    assert all(match["score_interval"][0] > 0.5 for each in later for match in each["matches"])
+    assert names == sorted(stored, key=lambda name: stored[name].elo)
 
 
 def test_an_agent_is_placed_against_the_stored_ladder():
@@ -51,11 +57,24 @@ def test_an_agent_is_placed_against_the_stored_ladder():
 
 
 def test_without_a_stored_ladder_everyone_is_rated_together():
-    result = sparring.bench("reversegam-4x4", first_legal, ladder=True, games=100)
-    assert result.ratings[0].agent == "optimal"
+    result = sparring.bench("race-to-21:goal=12", first_legal, ladder=True, games=100)
+    assert result.ratings[0].agent.startswith("optimal")
     assert {rating.agent: rating.elo for rating in result.ratings}["random"] == 0
-    assert len(result.matches) == 21
+    assert len(result.matches) == 6
     assert result.settings["opening_moves"] == 2
+
+
+@pytest.mark.parametrize("name", GAMES[1:])
+def test_every_board_has_a_stored_ladder_with_no_wide_gap(name):
+    stored = ratings.stored(name)
+    assert stored.keys() == set(ladder(make_game(name)))
+    assert np.diff(sorted(rating.elo for rating in stored.values())).max() < 400  # A score of 91%.
+
+
+def test_released_rungs_keep_their_ratings():
+    stored = ratings.stored("reversegam")
+    released = [stored[name].elo for name in ("worst", "weighted", "search:depth=4", "expert")]
+    assert np.rint(released).tolist() == [-69, 346, 1520, 2211]
 
 
 def test_ratings_need_an_anchor():

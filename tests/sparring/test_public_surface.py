@@ -36,12 +36,18 @@ def test_the_exports():
         ("reversegam", "search:depth=4", "0decfb3b"),
         ("reversegam", "expert", "4e144ce4"),
         ("reversegam-4x6", "optimal", "7f7d5060"),
+        ("reversegam", "master:depth=5", "55e92f2f"),
+        ("reversegam", "master", "e01e451a"),
+        ("reversegam-6x6", "search:depth=4", "fef58a11"),
+        ("reversegam-6x6", "optimal", "f80def2a"),
     ],
 )
 def test_a_baseline_never_changes_how_it_plays(game, agent, digest):
     """Published win rates stay comparable only while these games stay the same."""
     moves = []
-    games = 2 if agent == "expert" else 20
+    games = (
+        2 if agent in ("expert", "master") or (game, agent) == ("reversegam-6x6", "optimal") else 20
+    )
     sparring.match(
         game,
         agent,
