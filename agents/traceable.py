@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from sparring.agents import race
-from sparring.envs.adapters.pgx.bitboards import STEPS, Bits, flippable, union
+from sparring.envs.adapters.pgx.bitboards import Bits, flips
 from sparring.envs.adapters.pgx.env import Array, Env, Policy, State
 from sparring.envs.adapters.pgx.race import RaceEnv
 from sparring.envs.adapters.pgx.reversegam import ReversegamEnv
@@ -36,33 +36,17 @@ def optimal(env: RaceEnv, stall: bool = False) -> Policy:
     return lambda key, state: _pick(key, jnp.asarray(table)[state._board])
 
 
-def _flip_counts(own: Bits, other: Bits) -> list[Bits]:
-    """How many discs a move on each square would flip, as a bitboard for each binary digit."""
-    total = [Bits.of(0)] * 5
-    for step in STEPS:
-        through, end, ends = flippable(other, step), own.shifted(step), []
-        for _ in range(6):
-            ends.append(end := (end & through).shifted(step))
-        carry = Bits.of(0)
-        for place, digit in enumerate(total):
-            added = union([Bits.of(0), *(e for n, e in enumerate(ends, 1) if n >> place & 1)])
-            total[place], carry = digit ^ added ^ carry, digit & added | carry & (digit ^ added)
-    return total
-
-
-def greedy(env: ReversegamEnv, most: bool = True, preferred: tuple[str, ...] = ()) -> Policy:
+def greedy(env: ReversegamEnv, per_flip: int = 1, preferred: tuple[str, ...] = ()) -> Policy:
     """Any of the first `preferred` kind of square that it can take; else it goes by the flips."""
+    ranks = np.zeros(env.game.action_count, np.int32)
+    for rank, kind in enumerate(reversed(preferred), 1):
+        ranks[env.rules.unpack(np.array([getattr(env.rules, kind)]))[0]] = 100 * rank
 
     def policy(key: Array, state: State) -> Array:
-        own, other, moves = state._board
-        best = moves
-        for digit in reversed(_flip_counts(own, other)):
-            narrowed = best & (digit if most else ~digit)
-            best = narrowed.where(narrowed.any(), best)
-        for kind in reversed(preferred):
-            narrowed = moves & Bits.of(getattr(env.rules, kind))
-            best = narrowed.where(narrowed.any(), best)
-        return _pick(key, env.legal(state._board._replace(moves=best), state.terminated))
+        own, other, _ = state._board
+        turned = flips(own, other, Bits.at(jnp.int32(env.rules.squares))).count()
+        gains = jnp.where(state.legal_action_mask, jnp.where(ranks, ranks, per_flip * turned), -100)
+        return _pick(key, gains == gains.max())
 
     return policy
 
@@ -74,7 +58,7 @@ RACE: dict[str, Callable[[Any], Policy]] = {
 }
 REVERSEGAM: dict[str, Callable[[Any], Policy]] = {
     "random": random,
-    "worst": functools.partial(greedy, most=False),
+    "worst": functools.partial(greedy, per_flip=-1),
     "corner-best": functools.partial(greedy, preferred=("corners",)),
     "corner-side-best": functools.partial(greedy, preferred=("corners", "edges")),
 }

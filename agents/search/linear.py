@@ -61,8 +61,8 @@ def add_weights(
 ) -> int:
     stage = min((63 - popcount(own | other)) // PLIES_IN_STAGE, STAGES - 1) * WEIGHTS_IN_STAGE
     weights = pointer(search.weights, np.int16)
-    total: int = weights[stage + OWN_MOVES + popcount(own_moves)]
-    total += weights[stage + OTHER_MOVES + popcount(other_moves)]
+    own_row, other_row = OWN_MOVES + popcount(own_moves), OTHER_MOVES + popcount(other_moves)
+    total: int = weights[stage + own_row] + weights[stage + other_row]
     write_indices(pointer(search.row_table, np.uint16), own, other, search.indices)
     for pattern in range(PATTERN_COUNT):
         weight: int = weights[stage + OFFSETS[pattern] + search.indices[pattern]]

@@ -14,7 +14,7 @@ import numpy as np
 
 from sparring.envs.adapters.pgx.env import Array
 
-STEPS = (1, -1, 7, -7, 8, -8, 9, -9)
+_STEPS = (1, -1, 7, -7, 8, -8, 9, -9)
 
 
 @jax.tree_util.register_dataclass
@@ -67,19 +67,19 @@ class Bits:
         return jax.lax.bitcast_convert_type(jnp.stack([self.low, self.high]), jnp.uint8).ravel()
 
 
-def union(bitboards: Iterable[Bits]) -> Bits:
+def _union(bitboards: Iterable[Bits]) -> Bits:
     return functools.reduce(operator.or_, bitboards)
 
 
-def flippable(other: Bits, step: int) -> Bits:
+def _flippable(other: Bits, step: int) -> Bits:
     """Leaving out the first and last columns stops shifts from wrapping round the edge."""
     return other if abs(step) == 8 else other & Bits.of(0x7E7E7E7E7E7E7E7E)
 
 
 def _runs(origins: Bits, other: Bits) -> Iterator[tuple[int, Bits]]:
     """In each direction, the other side's discs that stand in an unbroken line from an origin."""
-    for step in STEPS:
-        through = flippable(other, step)
+    for step in _STEPS:
+        through = _flippable(other, step)
         run = through & origins.shifted(step)
         run |= through & run.shifted(step)
         pairs = through & through.shifted(step)
@@ -89,11 +89,11 @@ def _runs(origins: Bits, other: Bits) -> Iterator[tuple[int, Bits]]:
 
 
 def legal_moves(own: Bits, other: Bits, board: Bits) -> Bits:
-    return union(run.shifted(step) for step, run in _runs(own, other)) & board & ~(own | other)
+    return _union(run.shifted(step) for step, run in _runs(own, other)) & board & ~(own | other)
 
 
 def flips(own: Bits, other: Bits, move: Bits) -> Bits:
-    return union(
+    return _union(
         run.where((run.shifted(step) & own).any(), Bits.of(0)) for step, run in _runs(move, other)
     )
 
