@@ -11,7 +11,7 @@ import numpy as np
 from sparring.core.errors import IllegalMoveError, PositionError
 from sparring.core.validation import brief
 from sparring.envs.arrays import OVER, PLY, RESIGN, Position, Positions
-from sparring.envs.records.record import Draft, GameRecord, winner_by
+from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.rules import PackedRules
 
 
@@ -61,10 +61,7 @@ class Notation(ABC):
 
     def record_from(self, draft: Draft) -> GameRecord:
         forfeit = draft.forfeit is not None
-        record = self.record(draft.moves, draft.start, forfeit=forfeit, infer_passes=True)
-        if record.finished or (awarded := draft.awarded(record.discs)) is None:
-            return record
-        return dataclasses.replace(record, awarded=awarded, winner=winner_by(awarded))
+        return self.record(draft.moves, draft.start, forfeit=forfeit, infer_passes=True)
 
     def line(self, record: GameRecord) -> str:
         """Its set-up position, if it has one, and its legal moves, as `read` accepts them."""

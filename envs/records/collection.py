@@ -88,7 +88,10 @@ class GameCollection(Sequence[GameRecord]):
     def __getitem__(self, rows: slice | Sequence[int] | NDArray[Any]) -> "GameCollection": ...
     def __getitem__(self, rows: Any) -> "GameRecord | GameCollection":
         if isinstance(rows, slice):
-            return collect(self.game, self._records[rows], self.skipped, self.illegal)
+            try:
+                return collect(self.game, self._records[rows], self.skipped, self.illegal)
+            except (TypeError, ValueError):
+                raise SparringError(f"cannot take the rows {brief(rows)}") from None
         index = checked_rows(rows, len(self), "a collection")
         chosen = [
             self._records[row] for row in (index.nonzero()[0] if index.dtype == bool else index)

@@ -49,8 +49,3 @@ class Draft(NamedTuple):
     def awarded(self, discs: tuple[int, ...] | None) -> int | None:
         """The first player's margin, if it stops with these discs. A count of them is no result."""
         return None if not self.result or self.result == discs else self.result[0] - self.result[1]
-
-
-def winner_by(lead: int) -> int | None:
-    """From the first player's margin."""
-    return None if lead == 0 else int(lead < 0)

@@ -9,7 +9,7 @@ import numpy as np
 from sparring.core.errors import SparringError
 from sparring.envs.arrays import OVER, RESIGN, Actions, Flags, Ints, Positions, players
 from sparring.envs.notation import Notation
-from sparring.envs.records.record import Draft, GameRecord, winner_by
+from sparring.envs.records.record import Draft, GameRecord
 
 BATCH = 4096
 """So many games at once keep the arrays small, and NumPy's overhead slight."""
@@ -79,13 +79,14 @@ def check(
             # One that stops before a forced pass means the same as one that writes it.
             actions += (rules.pass_action,) if passes else ()
             awarded = draft.awarded(count)
+            lead = awarded or 0
         checked.append(
             GameRecord(
                 game=rules.name,
                 actions=actions,
                 start=draft.start,
                 finished=finished or draft.forfeit is not None,
-                winner=winner_by(awarded or lead),
+                winner=None if lead == 0 else int(lead < 0),
                 forfeit=draft.forfeit is not None,
                 discs=count,
                 players=draft.players,

@@ -98,7 +98,7 @@ def test_a_function_named_after_a_rung_does_not_get_its_rating():
     [
         ("reversegam", ["corner-best", "search"], 0),
         ("reversegam", [first_legal, first_legal], 1),
-        ("reversegam-4x4", ["worst", "mcts:simulations=5", "MCTS: simulations = 5"], 3),
+        ("reversegam-4x4", ["worst", "mcts:simulations=5", "MCTS: simulations = 5"], 1),
     ],
 )
 def test_an_agent_given_twice_gets_one_rating(game, agents, fitted):

@@ -38,6 +38,7 @@ ENV = {
 }
 LEARNER = ENV | {
     "opponent": "random",
+    "weights": None,
     "seat": None,
     "opening_moves": 0,
     "openings": None,
@@ -72,6 +73,7 @@ def calls():
     env, run = started(single()), {"game": SMALL, "agent": "random"}
     seen = {"observations": state.observation}
     trained = sparring.train(SMALL, games=1, learner="ntuple")
+    games = sparring.play_games(SMALL, "random", "worst", games=2)
     return {
         "batched": (sparring.batched, {"policy": first_legal}),
         "bench": (sparring.bench, {"game": SMALL, "opponents": ["random", "worst"], "games": 2}),
@@ -88,6 +90,15 @@ def calls():
             lambda game, goal: sparring.make_game(game, goal=goal),
             {"game": "race-to-21", "goal": 9},
         ),
+        "evaluate": (sparring.evaluate, {"game": SMALL, "state": state}),
+        "make_parallel": (sparring.make_parallel, ENV),
+        "make_jax": (sparring.make_jax, {"game": SMALL}),
+        "play_games": (sparring.play_games, run | {"opponent": "worst", "games": 2}),
+        "read_games": (sparring.read_games, {"game": SMALL, "path": "lines.txt"}),
+        "review": (sparring.review, {"game": SMALL, "games": games}),
+        "games.save": (games.save, {"path": "games.pgn"}),
+        "games.rows": (games.__getitem__, {"rows": 0}),
+        "games.join": (games.__add__, {"other": games}),
         "make_policy": (sparring.make_policy, run),
         "make_sb3_vec": (sparring.make_sb3_vec, LEARNER | {"num_envs": 2}),
         "match": (sparring.match, run | {"opponent": "worst", "games": 2}),
@@ -120,7 +131,10 @@ def calls():
         "bot": (trained, {"observation": state.observation}),
         "save": (trained.save, {"path": "agent.npz"}),
         "gymnasium.make": (single, {key: LEARNER[key] for key in LEARNER.keys() - {"render_mode"}}),
-        "gymnasium.make_vec": (vector, LEARNER | {"autoreset_mode": "NextStep"}),
+        "gymnasium.make_vec": (
+            vector,
+            LEARNER | {"autoreset_mode": "NextStep", "max_episode_steps": 9},
+        ),
         "aec.observe": (aec.observe, {"agent": "player_0"}),
         "aec.last": (aec.last, {}),
         "aec.action_space": (aec.action_space, {"agent": "player_0"}),
