@@ -83,7 +83,7 @@ class Opponents:
     def hold_only(self, keys: Keys) -> None:
         """Any other game that was held is over. With the last, the earlier opponents go."""
         if self.are_holding:
-            kept = np.isin(self._held_keys, keys)
+            kept = np.isin(self._held_keys, keys, kind="sort")  # NumPy 2.0's other way overflows.
             self._held_keys, self._held = self._held_keys[kept], self._held[kept]
             if not kept.any():
                 gone, self.agents = self.agents[self._size :], self.agents[: self._size]
