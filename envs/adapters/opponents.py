@@ -41,10 +41,7 @@ class Opponents:
         names = given if isinstance(given, Mapping) else [agent.name for agent in self.agents]
         self._names, self._size = _told_apart(list(map(str, names))), len(self.agents)
         self._held_keys, self._held = np.empty(0, np.uint64), np.empty(0, np.int64)
-
-    @property
-    def need_history(self) -> bool:
-        return any(agent.needs_history for agent in self.agents)
+        self.need_history = any(agent.needs_history for agent in self.agents)
 
     @property
     def are_holding(self) -> bool:
@@ -77,6 +74,7 @@ class Opponents:
             self._held_keys = np.unique(keys)
             needed, places = np.unique(earlier._draw(self._held_keys), return_inverse=True)
             self._held = self._size + places
+            self.need_history |= earlier.need_history
             self.agents += [earlier.agents[number] for number in needed]
             self._names = np.append(self._names, earlier._names[needed])
 

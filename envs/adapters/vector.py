@@ -17,6 +17,7 @@ from sparring.envs.adapters.referee import RENDER_FPS, RENDER_MODES, reset_optio
 from sparring.envs.arrays import OVER, Flags, Floats, Ints
 from sparring.envs.game import check_count
 
+_PRESENT = {name: f"_{name}" for name in ("action_mask", "player", "forfeit", "margin", "opponent")}
 _SPACES = ("observation_space", "action_space")
 
 
@@ -183,7 +184,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
     def _infos(self, state: EnvState) -> dict[str, Any]:
         infos = self._episodes.infos(state)
         for name in tuple(infos):
-            infos[f"_{name}"] = self._all.copy()
+            infos[_PRESENT[name]] = self._all.copy()
         return infos
 
     def _infos_of(self, state: EnvState, rows: Ints) -> dict[str, Any]:

@@ -26,8 +26,8 @@ _TOKEN = re.compile(
     rf"{_TAG}\s*|(?:{_COMMENT})\s*|(?P<moves>[^\[{{;%#()]++)|(?P<mark>.)", re.DOTALL
 )
 _RESULT = re.compile(r"(?<!\S)(\d+ ?[-:] ?\d+|1/2-1/2|½-½|\*)(?!\S)")
-_PLAIN = re.compile(r"(?:[a-h][1-8]|\d++\.++|\s++)*+")
-_SQUARE = re.compile(r"[a-h][1-8]")
+_PLAIN = re.compile(r"(?:\s*+(?:[a-h][1-8]|\d++\.++|pass))*+\s*+")
+_MOVE = re.compile(r"[a-h][1-8]|pass")
 _ANNOTATION = re.compile(r"\$\d+|[!?]+")
 
 
@@ -73,7 +73,7 @@ def _draft(notation: ReversegamNotation, tags: dict[str, str], written: str) -> 
     if variant.startswith("reversegam") and variant != notation.rules.name:
         raise PositionError(f"it is a game of {brief(variant)}, not {notation.rules.name}")
     if _PLAIN.fullmatch(written := written.lower()):
-        moves = notation.read_actions(_SQUARE.findall(written))
+        moves = notation.read_actions(_MOVE.findall(written))
     else:
         moves = notation.read_moves(lines.tidy(_ANNOTATION.sub(" ", written)))
     return Draft(

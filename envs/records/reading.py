@@ -1,5 +1,7 @@
 """Reading a file of games or positions, in whatever format its content shows."""
 
+import contextlib
+import gc
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -51,6 +53,19 @@ class GameFile:
         )
 
 
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """Records hold no cycles, and looking for some would take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collections()
 def read(
     notation: Notation, path: Path, *, skip_illegal: bool = False, named: bool = False
 ) -> GameFile:

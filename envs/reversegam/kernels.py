@@ -124,7 +124,6 @@ def rewarded_margins(
     cells: int, positions: Positions, rewards: Floats, forfeits: Flags, out: Ints
 ) -> None:
     for i in range(len(out)):
-        out[i] = 0
         if rewards[i]:
             own, other = positions[i, OWN], positions[i, OTHER]
             margin = final_margin(own, other, cells - popcount(own | other))

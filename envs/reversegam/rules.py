@@ -74,8 +74,9 @@ class Reversegam(PackedRules):
         return out
 
     def rewarded_margins(self, step: Step) -> Ints:
-        out = np.empty(len(step.over), np.int64)
-        kernels.rewarded_margins(self.cells, step.positions, step.rewards, step.forfeits, out)
+        out = np.zeros(len(step.over), np.int64)
+        if np.count_nonzero(step.over):
+            kernels.rewarded_margins(self.cells, step.positions, step.rewards, step.forfeits, out)
         return out
 
     def discs(self, positions: Positions) -> Ints:
