@@ -65,7 +65,7 @@ def train(keys):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--updates", type=int, default=600)
+    parser.add_argument("--updates", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     weights, results = train(jax.random.split(jax.random.key(arguments.seed), arguments.updates))

@@ -118,6 +118,7 @@ class Env(pgx.Env):  # type: ignore[misc]
         )
         reward = going * jnp.where(is_legal, move.reward, -1)
         over = state.terminated | (going & (move.over | ~is_legal))
+        board, over, reward = _computed_once((board, over, reward))
         return state.replace(
             current_player=state.current_player ^ (going & is_legal),
             observation=self.view(board, True),
@@ -155,3 +156,12 @@ class Env(pgx.Env):  # type: ignore[misc]
 
     def __repr__(self) -> str:
         return f"<Pgx environment of {self.game.name}>"
+
+
+def _computed_once(integers: Any) -> Any:
+    """The same values, by way of a loop that inverts them twice.
+
+    XLA fuses nothing across a loop. Otherwise a second step in the same `jit` would compute the
+    first anew at each use of its board, and be up to a hundred times as slow.
+    """
+    return jax.lax.fori_loop(0, 2, lambda _, each: jax.tree.map(jnp.invert, each), integers)
