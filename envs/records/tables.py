@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sparring.core.errors import PositionError, SparringError
+from sparring.core.errors import PositionError
 from sparring.envs import lines
 from sparring.envs.notation import Notation
 from sparring.envs.records import transcripts
@@ -31,6 +31,11 @@ class Layout(NamedTuple):
     header_line: int  # 0 if there is none.
 
 
+class _Unreadable(NamedTuple):
+    text: str
+    cause: str
+
+
 def layout_of(notation: Notation, head: str) -> Layout | None:
     """None unless its first rows, past any titles, are those of a table of games."""
     sample = "".join(head.splitlines(keepends=True)[:_SAMPLE])
@@ -39,9 +44,9 @@ def layout_of(notation: Notation, head: str) -> Layout | None:
 
 
 def _layout(notation: Notation, sample: str, delimiter: str) -> Layout | None:
-    rows = list[tuple[int, list[str]]]()
-    with contextlib.suppress(SparringError):  # What came before the fault may still show a table.
-        rows.extend(each for each in _rows(sample, delimiter) if _counts(each[1]))
+    rows = [
+        (n, row) for n, row in _rows(sample, delimiter) if isinstance(row, list) and _counts(row)
+    ]
     games = [(line, row) for line, row in rows if _holds_moves(notation, row)]
     above = [(line, row) for line, row in rows if not games or line < games[0][0]]
     header_line, columns = max(
@@ -90,6 +95,12 @@ def _columns(header: list[str]) -> dict[str, int]:
 def read(notation: Notation, text: str, skipped: Skipped, layout: Layout) -> Entries:
     column, header = layout.columns["moves"], None
     for line, row in _rows(text, layout.delimiter):
+        if isinstance(row, _Unreadable):
+            if line < layout.header_line and not transcripts.resembles_game(notation, row.text):
+                skipped.title(line, row.text)
+            else:
+                yield line, functools.partial(_refuse, f"cannot read the row: {row.cause}")
+            continue
         cell = _unlisted(row[column]) if column < len(row) else ""
         if line == layout.header_line or row == header:  # Joined files repeat it.
             header = row
@@ -108,7 +119,8 @@ def read(notation: Notation, text: str, skipped: Skipped, layout: Layout) -> Ent
             else:
                 skipped.title(line, layout.delimiter.join(row))
         elif _holds_moves(notation, row):
-            yield line, functools.partial(_refuse_misplaced, column)
+            why = f"its moves are not in column {column + 1}, as the other rows' are"
+            yield line, functools.partial(_refuse, why)
         elif header and len(row) == len(header):
             skipped.counts["row without move"] += 1
         else:
@@ -146,8 +158,8 @@ def _counts(row: list[str]) -> bool:
     return not _is_comment(row) or "moves" in _columns(row)
 
 
-def _refuse_misplaced(column: int) -> Draft:
-    raise PositionError(f"its moves are not in column {column + 1}, as the other rows' are")
+def _refuse(why: str) -> Draft:
+    raise PositionError(why)
 
 
 def _unlisted(cell: str) -> str:
@@ -159,12 +171,16 @@ def _is_comment(row: list[str]) -> bool:
     return bool(row and lines.COMMENT.match(row[0].lstrip()))
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines.split(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for row in reader:
-            yield line, row
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise PositionError(f"line {line}: cannot read the row: {error}") from None
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str] | _Unreadable]]:
+    """A row with a stray quote is a fault of its own, and takes no later line with it."""
+    written, line = list(lines.split(text)), 1
+    while (skipped := line - 1) < len(written):
+        rest = map(written.__getitem__, range(skipped, len(written)))
+        reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            for row in reader:
+                yield line, row
+                line = skipped + reader.line_num + 1
+        except csv.Error as error:
+            yield line, _Unreadable(written[line - 1], str(error))
+            line += 1

@@ -223,6 +223,15 @@ def test_faulty_games_can_be_skipped_and_are_counted(read):
     assert games.skipped[-1] == "3 more games with faults"
 
 
+@pytest.mark.parametrize("stray", ['2,"f5d6', '2,"f5"d6', '"2,f5d6'])
+def test_a_stray_quote_costs_only_its_own_row(read, stray):
+    saved = f'"Club" night\nid,moves\n1,f5\n{stray}\n3,f5f6\n4,"f5 f4"\n'
+    games = read(saved, skip_illegal=True)
+    assert ([each.number for each in games], games.illegal) == ([1, 3, 4], 1)
+    with pytest.raises(sparring.PositionError, match="line 4: game 2: cannot read the row"):
+        read(saved)
+
+
 def test_a_position_with_an_evaluation_after_it_is_still_a_position(tmp_path):
     (path := tmp_path / "lines.txt").write_text(f"{MOVES[:100]} +2\n{MOVES[:102]} -2")
     assert list(sparring.grade(GAME, "random", positions=path, empties=4).by_empties) == [10, 9]
