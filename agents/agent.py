@@ -60,6 +60,14 @@ class Agent(ABC):
         return listed  # type: ignore[return-value]
 
 
+def renamed(agent: Agent, name: str) -> Agent:
+    if name == agent.name:
+        return agent
+    twin = object.__new__(type(agent))  # `copy` would load a model again, or drop its name.
+    vars(twin).update(vars(agent), name=name)
+    return twin
+
+
 @contextlib.contextmanager
 def closing(*agents: Agent) -> Iterator[None]:
     try:

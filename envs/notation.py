@@ -28,6 +28,9 @@ class Notation(ABC):
     def read_action(self, text: str) -> int:
         """The action that a person typed, legal or not."""
 
+    def read_actions(self, names: Sequence[str]) -> list[int]:
+        return list(map(self.read_action, names))
+
     @abstractmethod
     def format(self, position: Position) -> str:
         """A set-up position, as one line that `read` accepts."""

@@ -39,7 +39,7 @@ def make_openings(
         raise SparringError(
             "give openings or opening_moves, not both, unless it is a file of games"
         )
-    if isinstance(openings, str) and openings == BALANCED:
+    if isinstance(openings, str):
         if game.spec.balanced is None:
             raise SparringError(
                 f"{game.name} has no balanced openings: use random moves, or a file"
@@ -107,9 +107,8 @@ def _shipped(game: Game, resource: str) -> ListedOpenings:
     """A line is moves with spaces between. A test checks them, so they are not replayed here."""
     package, _, name = resource.partition(":")
     lines = (resources.files(package) / name).read_text("ascii").splitlines()
-    actions = {game.notation.action_name(action): action for action in range(game.action_count)}
     records = [
-        GameRecord(actions=tuple(actions[move] for move in line.split()), finished=False)
+        GameRecord(actions=tuple(game.notation.read_actions(line.split())), finished=False)
         for line in lines
         if not line.startswith("#")
     ]

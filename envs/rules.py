@@ -136,6 +136,11 @@ class PackedRules(ABC):
             levels.append(reached[list(rows.values())])
         return np.concatenate(levels)
 
+    @property
+    def has_endgames(self) -> bool:
+        """Whether positions that are small enough to solve can be told, as grading needs."""
+        return self.empties(self.start()) is not None or self.reachable is not None
+
     def __getstate__(self) -> dict[str, Any]:
         """Without what is cached, which can be large."""
         cached = (

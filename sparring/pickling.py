@@ -73,14 +73,14 @@ def _reduce(kept: Any) -> tuple[Any, ...]:
         data["history"] = vars(kept.history) if isinstance(kept, TrainedAgent) else None
     else:
         data = kept._snapshot()
-        if "opponents" in data:
-            data["opponents"] = list(map(_describe, data["opponents"]))
+    if (opponents := data.get("opponents")) is not None:
+        data["opponents"] = list(map(_describe, opponents))
     # What is left is public: set by the user, or laid down by Gymnasium or PettingZoo.
     attributes = {name: value for name, value in vars(kept).items() if name not in kept._INSIDES}
     if (spec := attributes.get("spec")) and not _is_named(spec.kwargs.get("opponent")):
         # A spec holds the opponent as it was given, and a trained model cannot be copied.
         attributes["spec"] = spec = copy.copy(spec)
-        bots = [Bot(agent, 0) for agent in kept._snapshot()["opponents"]]
+        bots = [Bot(agent, 0) for agent in opponents or ()]
         spec.kwargs = spec.kwargs | {"opponent": bots or SELF_PLAY}
     return blank, (data["kind"],), data | {"format": FORMAT, "attributes": attributes}
 

@@ -1,13 +1,12 @@
 """`file.py:name` and `package.module:name`, and loaders: `file.py:load:path=a.pt,width=64`."""
 
 import contextlib
-import copy
 import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import Agent, renamed
 from sparring.core.errors import SparringError
 from sparring.core.keys import Keys
 from sparring.core.loading import load_attribute
@@ -41,10 +40,9 @@ class Imported(Agent):
                 raise SparringError(f"{name} gives options to {brief(found)}, which is no function")
             found = _load(found, tuple(options.items()), tuple(map(_stamp, options.values())))
         try:
-            self._agent = copy.copy(adopt(game, found))
+            self._agent = renamed(adopt(game, found), name)
         except SparringError as error:
             raise SparringError(f"{name}: {error}") from None
-        self._agent.name = name
         self.batch_size, self.usual_games = self._agent.batch_size, self._agent.usual_games
         self.needs_history = self._agent.needs_history
 

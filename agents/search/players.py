@@ -1,5 +1,7 @@
 """The agents that search. Their budgets are depths and empty squares, never seconds."""
 
+import functools
+
 import numpy as np
 
 from sparring.agents.heuristics import SquareChooser
@@ -68,16 +70,15 @@ class Master(SquareChooser):
         return searcher.run(lambda: searcher.deepen(positions, *self._budget)[1])
 
 
-class Booked(Master):
+class Booked(SquareChooser):
     """Perfect play on 6×6: the book's move if it has one, and otherwise one that is solved."""
 
-    def __init__(self, game: Game) -> None:
-        super().__init__(game)
-        self._budget, self.usual_games = (1, 0, self.rules.cells), 100
+    batch_size, usual_games = 1, 100
 
     def candidates(self, positions: Positions) -> Bitboards:
-        best = book.look_up(book.shipped_book(), positions)
-        best[best == 0] = super().candidates(positions[best == 0])
+        best, searcher = book.look_up(book.shipped_book(), positions), _searcher(self.game)
+        solve = functools.partial(searcher.deepen, depth=1, solves_from=self.rules.cells)
+        best[best == 0] = searcher.run(lambda: solve(positions[best == 0])[1])
         return best
 
 

@@ -36,11 +36,10 @@ def read(game: Game, text: str) -> Exam:
     records = [
         r for r in replay.check(notation, drafts, range(len(drafts))) if isinstance(r, GameRecord)
     ]
-    actions = {notation.action_name(action): action for action in range(game.action_count)}
     scores = np.full((len(records), game.action_count), -game.rules.max_margin)
     for row, (_, _, values) in zip(scores, questions, strict=True):
-        for move, value in _VALUE.findall(values):
-            row[actions[move]] = int(value)
+        moves, margins = zip(*_VALUE.findall(values), strict=True)
+        row[notation.read_actions(moves)] = list(map(int, margins))
     opened = ListedOpenings(notation, records).all
     return Exam(opened.positions, opened.histories(), scores)
 

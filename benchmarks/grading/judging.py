@@ -1,5 +1,6 @@
 """Judging the moves that were really played: exactly near the end, and by estimate before that."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -52,14 +53,13 @@ class Reviewer:
 
     def _moves(self, records: Sequence[GameRecord]) -> replay.Plies:
         """An illegal move is judged too; a resignation is not."""
-        positions, actions, lengths = replay.plies_of(self.game.notation, records)
-        for row, end in reversed(list(enumerate(lengths.cumsum()))):
-            if records[row].forfeit and 0 <= records[row].actions[-1] < self.game.action_count:
-                last = self.game.notation.replay(records[row])[-1]
-                positions = np.insert(positions, end, last, axis=0)
-                actions = np.insert(actions, end, records[row].actions[-1])
-                lengths[row] += 1
-        return replay.Plies(positions, actions, lengths)
+        positions, actions = list[Positions](), list[tuple[int, ...]]()
+        for record, along in replay.each_along(self.game.notation, records):
+            is_illegal = record.forfeit and 0 <= record.actions[-1] < self.game.action_count
+            actions.append(record.actions if is_illegal else record.legal_actions)
+            positions.append(along[: len(actions[-1])])
+        joined = np.fromiter(itertools.chain.from_iterable(actions), np.int64)
+        return replay.Plies(np.concatenate(positions), joined, np.array(list(map(len, actions))))
 
     def _estimates(self, positions: Positions, actions: Actions) -> Floats:
         """Of the move played and of its likeliest rival only.

@@ -16,10 +16,12 @@ from sparring.core.interrupts import keeping, uninterrupted
 from sparring.envs.arrays import Floats, Ints
 from sparring.envs.records.collection import GameCollection
 
+_MOVES_IN_CHUNK = 512
+
 
 def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
     game, names = reviewer.game, list(reviewer.phase_names())
-    if game.rules.empties(game.rules.start()) is None and game.rules.reachable is None:
+    if not game.rules.has_endgames:
         raise SparringError(
             f"{game.name} is too large to solve whole: give its rules an empties method, so that "
             "its endgames can be found"
@@ -75,7 +77,7 @@ def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
 def _chunks(
     reviewer: Reviewer, games: GameCollection
 ) -> Iterator[functools.partial[list[tuple[GameReview, Ints]]]]:
-    size = 4 if reviewer.game.action_count > 20 else 64
+    size = max(1, _MOVES_IN_CHUNK // reviewer.game.rules.max_plies)
     for first in range(0, len(games), size):
         yield functools.partial(reviewer.review, list(games[first : first + size]))
 

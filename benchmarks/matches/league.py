@@ -1,11 +1,10 @@
 """Many matches among named players, and the ratings that they imply."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from sparring.agents.agent import Agent, Identity
+from sparring.agents.agent import Agent, Identity, renamed
 from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.matches import ratings
 from sparring.benchmarks.matches.playing import Match, play_matches
@@ -42,36 +41,29 @@ class League:
 
         Those that are `stored` keep theirs. Without any, `zero` is rated 0.
         """
-        first = {player.identity: player for player in reversed(self.players)}
-        distinct = [player for player in self.players if first.pop(player.identity, None)]
-        numbers = {player.identity: number for number, player in enumerate(distinct)}
-        known = dict(stored)
-        anchors = {
-            n: known[key].elo for n, p in enumerate(distinct) if (key := built_in(p)) in known
-        }
-        if zero and not stored:
-            anchors[numbers[zero.identity]] = 0.0
-            name = distinct[numbers[zero.identity]].name
-            known[name] = Rating(name, 0.0, Interval(0.0, 0.0), False)
-
-        outcomes = dict[
-            frozenset[int], ratings.Outcome
-        ]()  # A match played again is no new evidence.
-        for pairing, tally in zip(self.pairings, self.tallies, strict=True):
-            a, b = (numbers[self.players[each].identity] for each in pairing)
-            outcome = ratings.Outcome(a, b, tally.overall().score, tally.worth())
-            outcomes.setdefault(frozenset((a, b)), outcome)
-        fitted = ratings.fit(len(distinct), list(outcomes.values()), anchors)
-        rated = [*known.values(), *(Rating(distinct[n].name, *fitted[n], False) for n in fitted)]
-        names = defaultdict[str, dict[str, None]](dict)
+        known, names = dict(stored), dict[Identity | None, str]()
         for player in self.players:
             key = built_in(player)
-            own = key if key in stored else distinct[numbers[player.identity]].name
-            names[own][player.name] = None
-        rated = [
-            replace(r, aliases=tuple(n for n in names[r.agent] if n != r.agent)) for r in rated
-        ]
-        return tuple(sorted(rated, key=lambda rating: -rating.elo))
+            names.setdefault(player.identity, key if key in stored else player.name)
+        if zero and not stored:
+            name = names[zero.identity]
+            known[name] = Rating(name, 0.0, Interval(0.0, 0.0), False)
+
+        entrants = list(names.values())
+        numbers = [entrants.index(names[player.identity]) for player in self.players]
+        outcomes = dict[frozenset[int], ratings.Outcome]()
+        for (a, b), tally in zip(self.pairings, self.tallies, strict=True):
+            outcome = ratings.Outcome(numbers[a], numbers[b], tally.overall().score, tally.worth())
+            outcomes.setdefault(frozenset(outcome[:2]), outcome)  # Played again, it adds nothing.
+        anchors = {n: known[name].elo for n, name in enumerate(entrants) if name in known}
+        fitted = ratings.fit(len(entrants), list(outcomes.values()), anchors)
+
+        def with_aliases(rating: Rating) -> Rating:
+            given = (p.name for p in self.players if names[p.identity] == rating.agent != p.name)
+            return replace(rating, aliases=tuple(dict.fromkeys(given)))
+
+        rated = [*known.values(), *(Rating(entrants[n], *fitted[n], False) for n in fitted)]
+        return tuple(sorted(map(with_aliases, rated), key=lambda rating: -rating.elo))
 
 
 def stored_ratings(opponents: Sequence[Agent]) -> dict[str, Rating]:
@@ -104,14 +96,6 @@ def named_apart(groups: Sequence[Sequence[Agent]], taken: Collection[str]) -> li
                 name = f"{agent.name} #{(number := number + 1)}"
             named[-1].append(renamed(agent, name))
     return named
-
-
-def renamed(agent: Agent, name: str) -> Agent:
-    if name == agent.name:
-        return agent
-    twin = object.__new__(type(agent))  # `copy` would load a model again, or drop its name.
-    vars(twin).update(vars(agent), name=name)
-    return twin
 
 
 def built_in(agent: Agent) -> str:

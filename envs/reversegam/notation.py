@@ -99,7 +99,6 @@ class ReversegamNotation(Notation):
         return Draft(self.read_moves(written), start, RESIGN if forfeit else None, result=result)
 
     def read_actions(self, names: Sequence[str]) -> list[int]:
-        """From the name of each."""
         try:
             return list(map(self._actions.__getitem__, names))
         except KeyError as stranger:

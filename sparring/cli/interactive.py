@@ -90,7 +90,7 @@ class InteractiveGame:
 
     def review(self) -> None:
         game = self._game
-        if game.rules.empties(self._now) is not None or game.rules.reachable is not None:
+        if game.rules.has_endgames:
             outputs.show(archives.review(game, self.record(), empties=game.spec.reviewed_empties))
 
     @property

@@ -97,7 +97,7 @@ def train(
     curve = found.name, found.spec.default_opponent, trained.curve
     attempt.finish([(plot, lambda path: common.plots().plot_curve(*curve).save(path))], [[note]])
     outputs.show(harness.bench(found, out))
-    if found.rules.reachable is not None or found.rules.empties(found.rules.start()) is not None:
+    if found.rules.has_endgames:
         hint = f"For its mistakes: sparring grade {game} {out}"
         outputs.show([*summary_blocks(harness.grade(found, out)), hint])
 

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.agents.agent import Agent
-from sparring.benchmarks.matches.league import renamed
+from sparring.agents.agent import Agent, renamed
 from sparring.core import options
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief
