@@ -28,10 +28,8 @@ def random(env: Env) -> Policy:
 
 def optimal(env: RaceEnv, stall: bool = False) -> Policy:
     sums = env.rules.at(np.arange(env.rules.goal + 1))
-    table, going = (
-        np.ones((len(sums), env.game.action_count), np.bool_),
-        env.rules.legal(sums).any(1),
-    )
+    table = np.ones((len(sums), env.game.action_count), np.bool_)
+    going = env.rules.legal(sums).any(1)
     table[going] = race.Optimal(env.game, stall=stall).action_probabilities(sums[going]) > 0
     return lambda key, state: _pick(key, jnp.asarray(table)[state._board])
 

@@ -19,11 +19,9 @@ class Encoding:
     def __init__(
         self, native: tuple[int, ...], layout: str = "channels_last", dtype: Any = "int8"
     ) -> None:
-        self.native, self.layout, self.dtype = (
-            native,
-            one_of("layout", layout, LAYOUTS),
-            _dtype(dtype),
-        )
+        self.native = native
+        self.layout = one_of("layout", layout, LAYOUTS)
+        self.dtype = _dtype(dtype)
         shapes = native, (native[-1], *native[:-1]), (math.prod(native),)
         self.shape = shapes[LAYOUTS.index(layout)]
         self._is_native = layout == "channels_last" and self.dtype == np.int8

@@ -22,11 +22,11 @@ def png(picture: Image) -> bytes:
 
 def of_record(renderer: Renderer, record: GameRecord) -> tuple[Image, str]:
     """Its last position, and a caption."""
-    notation, last = renderer.notation, (WAIT, *record.legal_actions)[-1]
+    notation, last = renderer.notation, (WAIT, *record.played_actions)[-1]
     names = [name or side for name, side in zip(record.players, notation.sides, strict=True)]
     ending = "a draw" if record.finished else "unfinished"
     ending = ending if record.winner is None else f"won by {names[record.winner]}"
-    moves = " ".join(map(notation.action_name, record.legal_actions))
+    moves = " ".join(map(notation.action_name, record.played_actions))
     moves = moves[:_MOVES_SHOWN] + "..." * (len(moves) > _MOVES_SHOWN)
     caption = f"{' against '.join(names)}: {ending}{' on a forfeit' * record.forfeit}. {moves}"
     return renderer.picture(notation.replay(record)[-1], last), caption

@@ -40,8 +40,6 @@ def shortest_histories(rules: PackedRules, wanted: Positions) -> Histories:
         }
         seen.update(fresh)
         rows = list(fresh.values())
-        positions, histories = (
-            step.positions[rows],
-            extended(histories[parents[rows]], actions[rows]),
-        )
+        positions = step.positions[rows]
+        histories = extended(histories[parents[rows]], actions[rows])
     return as_histories(by_code[code] for code in rules.codes(wanted).tolist())

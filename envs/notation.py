@@ -68,15 +68,15 @@ class Notation(ABC):
 
     def line(self, record: GameRecord) -> str:
         """Its set-up position, if it has one, and its legal moves, as `read` accepts them."""
-        return " ".join(filter(None, [record.start, self.transcript(record.legal_actions)]))
+        return " ".join(filter(None, [record.start, self.transcript(record.played_actions)]))
 
     def record_of(self, given: object) -> GameRecord:
         """Whatever a user gave as a position: text, a sum, a list of actions or a record."""
         if isinstance(given, GameRecord):
-            record = self.record(given.legal_actions, given.start, forfeit=given.forfeit)
+            record = self.record(given.played_actions, given.start, forfeit=given.forfeit)
             kept: dict[str, Any] = {"players": given.players, "number": given.number}
             if given.forfeit and given.actions:
-                kept["actions"] = (*record.legal_actions, given.actions[-1])
+                kept["actions"] = (*record.played_actions, given.actions[-1])
             elif not record.finished and given.awarded is not None:
                 kept |= {"awarded": given.awarded, "winner": given.winner}
             return dataclasses.replace(record, **kept)
@@ -129,7 +129,7 @@ class Notation(ABC):
     def replay(self, record: GameRecord) -> Positions:
         """Every position of a sound record, up to the last or the one that was forfeited."""
         along = [self.rules.start() if record.start is None else self.set_up(record.start)[None]]
-        for action in record.legal_actions:
+        for action in record.played_actions:
             along.append(self.rules.step(along[-1], np.array([action]), observe=False).positions)
         return np.concatenate(along)
 

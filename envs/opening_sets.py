@@ -23,7 +23,7 @@ from sparring.envs.records.record import GameRecord
 from sparring.envs.state import State
 
 BALANCED = "balanced"
-MOST_LISTED = 1_000_000
+MOST_OPENINGS = 1_000_000
 _ALREADY_OVER = "a game cannot begin where it is already over"
 
 
@@ -47,9 +47,9 @@ def make_openings(
         return _shipped(game, game.spec.balanced)
     openings = game.format(openings) if isinstance(openings, State) else openings
     listed = openings.tolist() if isinstance(openings, np.ndarray) else openings
-    if not isinstance(listed, list | tuple | range) or not 0 < len(listed) <= MOST_LISTED:
+    if not isinstance(listed, list | tuple | range) or not 0 < len(listed) <= MOST_OPENINGS:
         raise SparringError(
-            f'openings are "balanced", a file, or a list of 1 to {MOST_LISTED:,} positions, '
+            f'openings are "balanced", a file, or a list of 1 to {MOST_OPENINGS:,} positions, '
             f"not {brief(openings)}"
         )
     records = []
@@ -82,7 +82,7 @@ def _from_file(game: Game, path: Path, plies: int) -> ListedOpenings:
     file, records, seen = reading.read(game.notation, path, named=True), [], set()
     for row, record in enumerate(file.records):
         if plies or file.is_whole_game(record):
-            if record.finished and not record.legal_actions and not record.forfeit:
+            if record.finished and not record.played_actions and not record.forfeit:
                 raise file.error(row, _ALREADY_OVER)
             moves = record.actions[: len(record.actions) - record.finished]
             moves = moves[: plies or game.spec.varied_opening + 2]

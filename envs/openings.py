@@ -70,10 +70,8 @@ class Openings(ABC):
 
 class RandomOpenings(Openings):
     def __init__(self, rules: PackedRules, opening_moves: object) -> None:
-        self.rules, self.plies = (
-            rules,
-            whole_number("opening_moves", opening_moves, 0, _MAX_OPENING),
-        )
+        self.rules = rules
+        self.plies = whole_number("opening_moves", opening_moves, 0, _MAX_OPENING)
         self.count = None if self.plies else 1
         if (
             self.plies

@@ -108,7 +108,7 @@ class Played(NamedTuple):
             )
 
 
-def play_games(rules: PackedRules, agents: Sequence[Player], opened: Opened, keys: Keys) -> Played:
+def play_batch(rules: PackedRules, agents: Sequence[Player], opened: Opened, keys: Keys) -> Played:
     """`play_out`, keeping what happened."""
     count, opening = opened.moves.shape
     lengths = (opened.moves != WAIT).sum(axis=1)

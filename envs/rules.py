@@ -23,7 +23,7 @@ from sparring.envs.arrays import (
     identities,
 )
 
-MOST_LISTED = 250_000
+MOST_REACHABLE = 250_000
 
 
 class PackedRules(ABC):
@@ -128,7 +128,7 @@ class PackedRules(ABC):
         levels, seen = [self.start()], set[bytes]()
         while len(levels[-1]):
             legal = self.legal(levels[-1])
-            if len(seen) > MOST_LISTED or legal.sum() > 4 * MOST_LISTED:
+            if len(seen) > MOST_REACHABLE or legal.sum() > 4 * MOST_REACHABLE:
                 return None
             reached = self.successors(levels[-1], legal)[2].positions
             rows = {name: row for row, name in enumerate(identities(reached)) if name not in seen}

@@ -103,11 +103,9 @@ def self_play(
     returns, plies = np.zeros(games), list[tuple[Any, Any, Samples]]()
     while len(rows):
         found = search.run(game, state, seed=int(rng.integers(2**63)), explore=True)
-        masks, actions, at_random = (
-            state.legal_action_mask,
-            found.action,
-            opening[rows] > len(plies),
-        )
+        masks = state.legal_action_mask
+        actions = found.action
+        at_random = opening[rows] > len(plies)
         actions[at_random] = (masks[at_random] + rng.random(masks[at_random].shape)).argmax(axis=1)
         # The improved policy's value, which unlike `found.value` leaves out the moves refuted.
         weights = found.action_weights * (found.visit_counts > 0) + 1e-12 * found.visit_counts

@@ -45,10 +45,8 @@ class Coach:
             for network in (trainer.network, trainer.average):
                 network.load_state_dict({n: torch.tensor(a) for n, a in earlier.arrays().items()})
             # Roughly where it was, so that the rate, the average and the buffer carry on.
-            trainer.rounds, trainer.updates = (
-                history.games // settings.games_in_round,
-                history.games // 4,
-            )
+            trainer.rounds = history.games // settings.games_in_round
+            trainer.updates = history.games // 4
         self.agent = AlphaZeroAgent(game, self._arrays())
 
     def play_round(

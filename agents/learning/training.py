@@ -57,11 +57,9 @@ def temporal_difference_round(
     count = min(most, GAMES_IN_ROUND - history.games % GAMES_IN_ROUND)
     lap, turn = divmod(history.games // GAMES_IN_ROUND, len(opponents))
     opening, share = learner.curriculum[lap // 2 % len(learner.curriculum)]
-    explorer, opponent, seat = (
-        Epsilon(learner, min(1, share * history.exploration)),
-        opponents[turn],
-        lap % 2,
-    )
+    explorer = Epsilon(learner, min(1, share * history.exploration))
+    opponent = opponents[turn]
+    seat = lap % 2
     players = [explorer, opponent or explorer][:: -1 if seat else 1]
     # A stream of its own, so that no match replays these games, whatever its seed.
     keys = derive(numbered_keys(history.seed, history.games + np.arange(count)), Purpose.TRAINING)

@@ -17,11 +17,9 @@ class Searching(Agent):
 
     def __init__(self, game: Game, tree_search: TreeSearch) -> None:
         Agent.__init__(self, game)
-        self.tree_search, network, simulations = (
-            tree_search,
-            tree_search.network,
-            tree_search.simulations,
-        )
+        self.tree_search = tree_search
+        network = tree_search.network
+        simulations = tree_search.simulations
         self.name = (
             f"{getattr(network, '__name__', type(network).__name__)}:simulations={simulations}"
         )

@@ -66,12 +66,10 @@ def _add_node(
 
 @inline
 def _most_promising_child(tree: NDArray[np.void], parent: int) -> int:
-    log_visits, child, best, best_bound = (
-        math.log(tree[parent].visits),
-        tree[parent].first_child,
-        0,
-        -1.0,
-    )
+    log_visits = math.log(tree[parent].visits)
+    child = tree[parent].first_child
+    best = 0
+    best_bound = -1.0
     while child:
         node = tree[child]
         bound = node.points / node.visits + EXPLORATION * math.sqrt(log_visits / node.visits)

@@ -38,10 +38,8 @@ def grade(
     game, seed = agent.game, whole_number("seed", seed, 0)
     if empties is not None:
         empties = whole_number("empties", empties, 1, game.spec.max_empties)
-    window, unused = (
-        empties or game.spec.graded_empties,
-        {"games": games, "opening_moves": opening_moves},
-    )
+    window = empties or game.spec.graded_empties
+    unused = {"games": games, "opening_moves": opening_moves}
     if exam:
         _refuse_unused("the exam's positions are fixed", {"positions": path} | unused)
         plan = plans.from_exam(agent, seed, empties)

@@ -56,7 +56,7 @@ class Reviewer:
         positions, actions = list[Positions](), list[tuple[int, ...]]()
         for record, along in replay.each_along(self.game.notation, records):
             is_illegal = record.forfeit and 0 <= record.actions[-1] < self.game.action_count
-            actions.append(record.actions if is_illegal else record.legal_actions)
+            actions.append(record.actions if is_illegal else record.played_actions)
             positions.append(along[: len(actions[-1])])
         joined = np.fromiter(itertools.chain.from_iterable(actions), np.int64)
         return replay.Plies(np.concatenate(positions), joined, np.array(list(map(len, actions))))

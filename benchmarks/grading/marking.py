@@ -24,7 +24,7 @@ from sparring.envs.arrays import (
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories, as_histories
 from sparring.envs.openings import Openings
-from sparring.envs.playout import play_games
+from sparring.envs.playout import play_batch
 
 
 class Marks(NamedTuple):
@@ -104,13 +104,11 @@ def mark_own_games(
     time_limit: float | None,
 ) -> Marked:
     """Mark the ends of games that the agent plays against itself."""
-    rules, groups, player = (
-        agent.rules,
-        np.arange(numbers.start, numbers.stop),
-        _Corrected(agent, empties),
-    )
+    rules = agent.rules
+    groups = np.arange(numbers.start, numbers.stop)
+    player = _Corrected(agent, empties)
     keys = numbered_keys(seed, groups)
-    moves = play_games(rules, [player, player], openings.draw(keys), keys).moves
+    moves = play_batch(rules, [player, player], openings.draw(keys), keys).moves
     seen, along = [], rules.start(len(keys))
     for ply, actions in enumerate(moves.T.astype(np.int64, order="C")):
         rows = np.flatnonzero((actions != WAIT) & is_late(agent.game, along, empties))

@@ -22,7 +22,7 @@ from sparring.core.validation import whole_number
 from sparring.envs.arrays import Ints
 from sparring.envs.game import Game
 from sparring.envs.openings import Opened, Openings, RandomOpenings
-from sparring.envs.playout import Played, play_games
+from sparring.envs.playout import Played, play_batch
 from sparring.envs.records.record import GameRecord
 
 _MAX_GAMES, _MAX_BATCH = 10**15, 1 << 20
@@ -114,7 +114,7 @@ class Match:
 
     def _play_seat(self, seat: int, numbers: Ints, opened: Opened) -> Played:
         keys = numbered_keys(self.seed, 3 * numbers + seat)
-        return play_games(self.game.rules, self._seated(seat), opened, keys)
+        return play_batch(self.game.rules, self._seated(seat), opened, keys)
 
     def _records(self, seat: int, played: Played, numbers: Ints) -> Iterator[GameRecord]:
         first, second = self._seated(seat)

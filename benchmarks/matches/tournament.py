@@ -36,10 +36,8 @@ def run(
     pairings += itertools.product(range(count), range(count, len(players)))
     if not stored:
         pairings += [(b, a) for a, b in itertools.combinations(range(count, len(players)), 2)]
-    league, names = (
-        League(players, pairings, plan),
-        tuple(player.name for player in players[:count]),
-    )
+    league = League(players, pairings, plan)
+    names = tuple(player.name for player in players[:count])
     zero = anchor_among(players) if on_ladder else players[0]
 
     def result(partial: bool) -> TournamentResult:

@@ -24,10 +24,8 @@ TREES = 256
 
 def sparring_search(simulations: int) -> Work:
     game = sparring.make_game("reversegam")
-    state, constant = (
-        game.init(TREES),
-        (np.zeros((TREES, 65), np.float32), np.zeros(TREES, np.float32)),
-    )
+    state = game.init(TREES)
+    constant = (np.zeros((TREES, 65), np.float32), np.zeros(TREES, np.float32))
     for actions in midgame_actions():
         state = game.step(state, actions)
     search = sparring.TreeSearch(lambda observations, masks: constant, simulations)

@@ -85,11 +85,9 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start from `options["position"]`, or from an opening, which `seed` decides."""
-        written, notation, key = (
-            reset_options(options).get("position"),
-            self._game.notation,
-            self._key,
-        )
+        written = reset_options(options).get("position")
+        notation = self._game.notation
+        key = self._key
         if written is not None:
             positions = notation.replay(notation.unfinished(written))[-1:]
         elif not self._openings.plies and not self._openings.label:
@@ -97,10 +95,8 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         else:
             if seed is not None or key is None:
                 key = seed_keys([secrets.randbits(63) if seed is None else seed])
-            positions, self._key = (
-                self._openings.draw(key).positions,
-                derive(key, Purpose.NEXT_GAME),
-            )
+            positions = self._openings.draw(key).positions
+            self._key = derive(key, Purpose.NEXT_GAME)
         self._step, self._last_action = self._game.rules.observe(positions), WAIT
         self.agent_selection = self._mover = PLAYERS[int(positions[0, PLY]) % 2]
         self.agents = list(PLAYERS)

@@ -83,16 +83,12 @@ class Dealer:
         opened = openings.draw(keys)
         if not opponents.agents:
             return opened
-        positions, moves = (
-            opened.positions,
-            np.empty((len(keys), opened.moves.shape[1] + 1), np.int64),
-        )
+        positions = opened.positions
+        moves = np.empty((len(keys), opened.moves.shape[1] + 1), np.int64)
         moves[:, :-1], moves[:, -1] = opened.moves, WAIT
         if len(rows := (players(positions) != seats_for(seat, keys)).nonzero()[0]):
-            histories, facing = (
-                opened.take(rows).histories() if opponents.need_history else None,
-                positions[rows],
-            )
+            histories = opened.take(rows).histories() if opponents.need_history else None
+            facing = positions[rows]
             moves[rows, -1] = actions = opponents.act(facing, keys[rows], histories)
             positions[rows] = self._referee.play(facing, actions, "the opponent", False).positions
         return Opened(positions, moves, opened.starts)

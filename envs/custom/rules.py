@@ -97,10 +97,8 @@ class CustomRules(PackedRules):
         return self._start.repeat(count, axis=0)
 
     def legal(self, positions: Positions) -> Flags:
-        legal, going = (
-            np.zeros((len(positions), self.action_count), np.bool_),
-            positions[:, OVER] == 0,
-        )
+        legal = np.zeros((len(positions), self.action_count), np.bool_)
+        going = positions[:, OVER] == 0
         legal[going] = self._ask("legal_actions", positions[going], (self.action_count,), "biu")
         if (stuck := going & ~legal.any(axis=1)).any():
             raise SparringError(

@@ -42,7 +42,7 @@ class RaceNotation(Notation):
     def line(self, record: GameRecord) -> str:
         if record.start is None or not record.actions:
             return super().line(record)
-        return f"[{record.start}] {self.transcript(record.legal_actions)}".rstrip()
+        return f"[{record.start}] {self.transcript(record.played_actions)}".rstrip()
 
     def scan(self, text: str) -> Draft:
         text, start = lines.tidy(text), None

@@ -50,7 +50,7 @@ class GameCollection(Sequence[GameRecord]):
         raise SparringError("a GameCollection comes from sparring.read_games or play_games")
 
     def arrays(self) -> GameArrays:
-        rules, count = self.game.rules, sum(len(each.legal_actions) for each in self._records)
+        rules, count = self.game.rules, sum(len(each.played_actions) for each in self._records)
         arrays = GameArrays(
             observations=np.empty((count, *rules.observation_shape), np.int8),
             masks=np.empty((count, rules.action_count), np.bool_),

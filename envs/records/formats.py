@@ -15,7 +15,9 @@ from sparring.envs.reversegam.notation import ReversegamNotation
 Entries: TypeAlias = Iterator[tuple[int | None, Callable[[], Draft]]]
 """What a reader yields for each game: its line, if it has one, and what reads it, or refuses it."""
 
+LONGEST_NAME = 200
 _TITLES_SHOWN = 10
+_ESCAPE = re.compile(r"""\\(u[0-9a-f]{4}|U000[0-9a-f]{5}|U0010[0-9a-f]{4}|[\\"“”\[\]])""")
 _FORFEIT = re.compile(r"resigned|illegal move (\S+)")
 
 
@@ -61,3 +63,20 @@ def margin(notation: ReversegamNotation, record: GameRecord) -> int | None:
         return record.awarded
     cells, sign = notation.rules.cells, {0: 1, None: 0, 1: -1}[record.winner]
     return sign * (cells if record.forfeit else cells - 2 * min(record.discs))
+
+
+def escape(name: str, special: str) -> str:
+    """With a backslash before each special character, and those that do not print spelled out."""
+
+    def escaped(mark: str) -> str:
+        if mark in f"\\{special}":
+            return f"\\{mark}"
+        if mark.isprintable():
+            return mark
+        return f"\\u{ord(mark):04x}" if ord(mark) < 1 << 16 else f"\\U{ord(mark):08x}"
+
+    return "".join(map(escaped, name[:LONGEST_NAME]))
+
+
+def unescape(text: str) -> str:
+    return _ESCAPE.sub(lambda it: chr(int(it[1][1:], 16)) if it[1][1:] else it[1], text)

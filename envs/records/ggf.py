@@ -8,9 +8,8 @@ from sparring.core.validation import brief
 from sparring.envs import lines
 from sparring.envs.notation import Notation
 from sparring.envs.records import formats
-from sparring.envs.records.formats import Entries, Skipped, othello
+from sparring.envs.records.formats import Entries, Skipped, escape, othello, unescape
 from sparring.envs.records.record import Draft, GameRecord
-from sparring.envs.records.text import escape, unescape
 from sparring.envs.reversegam.notation import ReversegamNotation
 
 # A value never runs on into the next game.
@@ -85,7 +84,7 @@ def write(notation: Notation, record: GameRecord) -> str:
     forfeit = f"FO[{formats.forfeit_in_words(board, record)}]" if record.forfeit else ""
     moves = "".join(
         f"{'BW'[ply % 2]}[{board.action_name(action)}]"
-        for ply, action in enumerate(record.legal_actions, start.endswith("O"))
+        for ply, action in enumerate(record.played_actions, start.endswith("O"))
     )
     return (
         f"(;GM[Othello]PC[Sparring]PB[{black}]PW[{white}]TY[{size}]RE[{result}]{forfeit}"

@@ -9,9 +9,8 @@ from sparring.core.validation import brief
 from sparring.envs import lines
 from sparring.envs.notation import Notation
 from sparring.envs.records import formats
-from sparring.envs.records.formats import Entries, Skipped, othello
+from sparring.envs.records.formats import Entries, Skipped, escape, othello, unescape
 from sparring.envs.records.record import Draft, GameRecord
-from sparring.envs.records.text import escape, unescape
 from sparring.envs.reversegam.notation import ReversegamNotation
 
 # Not everyone escapes a quote. The bounds keep a file of unclosed tags from taking long.
@@ -104,7 +103,7 @@ def write(notation: Notation, record: GameRecord) -> str:
         tags |= {"SetUp": "1", "FEN": record.start}
     if record.forfeit:
         tags["Forfeit"] = formats.forfeit_in_words(board, record)
-    names = [board.action_name(action).upper() for action in record.legal_actions]
+    names = [board.action_name(action).upper() for action in record.played_actions]
     turns = [
         f"{n}. {' '.join(names[at : at + 2])}" for n, at in enumerate(range(0, len(names), 2), 1)
     ]

@@ -54,8 +54,8 @@ class GameFile:
 
 
 @contextlib.contextmanager
-def _without_collections() -> Iterator[None]:
-    """Records hold no cycles, and looking for some would take a third of the time."""
+def _gc_paused() -> Iterator[None]:
+    """Records hold no cycles, and the garbage collector's search would take a third of the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -65,7 +65,7 @@ def _without_collections() -> Iterator[None]:
             gc.enable()
 
 
-@_without_collections()
+@_gc_paused()
 def read(
     notation: Notation, path: Path, *, skip_illegal: bool = False, named: bool = False
 ) -> GameFile:

@@ -22,7 +22,7 @@ class GameRecord:
     game: str = field(default="", compare=False, repr=False)  # Its name, to draw it by.
 
     @property
-    def legal_actions(self) -> tuple[int, ...]:
+    def played_actions(self) -> tuple[int, ...]:
         """The actions that changed the board: all but a forfeit."""
         return self.actions[:-1] if self.forfeit else self.actions
 

@@ -98,7 +98,7 @@ def check(
 
 
 def _as_drafts(records: Sequence[GameRecord]) -> list[Draft]:
-    return [Draft(each.legal_actions, each.start) for each in records]
+    return [Draft(each.played_actions, each.start) for each in records]
 
 
 def _complaint(notation: Notation, draft: Draft) -> SparringError:

@@ -11,9 +11,8 @@ from sparring.core.errors import PositionError
 from sparring.envs import lines
 from sparring.envs.notation import Notation
 from sparring.envs.records import transcripts
-from sparring.envs.records.formats import Entries, Skipped
+from sparring.envs.records.formats import LONGEST_NAME, Entries, Skipped
 from sparring.envs.records.record import Draft
-from sparring.envs.records.text import LONGEST_NAME
 
 _SAMPLE = 40
 _HEADINGS = {
@@ -45,7 +44,9 @@ def layout_of(notation: Notation, head: str) -> Layout | None:
 
 def _layout(notation: Notation, sample: str, delimiter: str) -> Layout | None:
     rows = [
-        (n, row) for n, row in _rows(sample, delimiter) if isinstance(row, list) and _counts(row)
+        (n, row)
+        for n, row in _rows(sample, delimiter)
+        if isinstance(row, list) and _is_data_or_header(row)
     ]
     games = [(line, row) for line, row in rows if _holds_moves(notation, row)]
     above = [(line, row) for line, row in rows if not games or line < games[0][0]]
@@ -54,7 +55,7 @@ def _layout(notation: Notation, sample: str, delimiter: str) -> Layout | None:
         key=lambda each: (len(each[1]), each[0]),
         default=(0, {}),
     )
-    are_lines = all(transcripts.reads(notation, delimiter.join(row)) for _, row in games)
+    are_lines = all(transcripts.is_readable(notation, delimiter.join(row)) for _, row in games)
     if "moves" in columns:
         # A title may have that word in it too, and a transcript may have commas.
         width = len(dict(above)[header_line])
@@ -133,10 +134,8 @@ def _draft(
     if len(row) > width and _holds_moves(notation, row[columns["moves"] + 1 :]):
         raise PositionError("its moves run on into the next columns: put them in quotes")
     cells = {key: row[column].strip() for key, column in columns.items() if column < len(row)}
-    draft, players = (
-        transcripts.scan(notation, cell),
-        (cells.get("black", ""), cells.get("white", "")),
-    )
+    draft = transcripts.scan(notation, cell)
+    players = (cells.get("black", ""), cells.get("white", ""))
     players = draft.players if "".join(players).isdigit() else players  # Then they count discs.
     return draft._replace(
         players=players, result=_result(cells.get("result", ""), players) or draft.result
@@ -153,7 +152,7 @@ def _result(cell: str, players: tuple[str, str]) -> tuple[int, int] | None:
     return lines.read_result(cell[:40].lower()) if lead is None else lines.lead(lead)
 
 
-def _counts(row: list[str]) -> bool:
+def _is_data_or_header(row: list[str]) -> bool:
     """A header may begin with `#`, for the games' numbers."""
     return not _is_comment(row) or "moves" in _columns(row)
 

@@ -1,13 +1,11 @@
-"""Files as people save them: their size, their encoding, and names that must stay text."""
+"""Files as people save them: their size and their encoding."""
 
 import codecs
-import re
 from pathlib import Path
 
 from sparring.core.errors import PositionError, SparringError
 
 MAX_BYTES = 1 << 30
-LONGEST_NAME = 200
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -15,7 +13,6 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _ARCHIVES = (b"PK\3\4", b"\x1f\x8b", b"7z\xbc\xaf", b"\xfd7zXZ", b"BZh9")
-_ESCAPE = re.compile(r"""\\(u[0-9a-f]{4}|U000[0-9a-f]{5}|U0010[0-9a-f]{4}|[\\"“”\[\]])""")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -52,21 +49,3 @@ def decode(path: Path, raw: bytes) -> str:
     if "\0" in text:
         raise PositionError(f"{path} is not a text file")
     return text.rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def escape(name: str, special: str) -> str:
-    """With a backslash before each special character, and those that do not print spelled out."""
-    return "".join(
-        f"\\{mark}"
-        if mark in f"\\{special}"
-        else mark
-        if mark.isprintable()
-        else f"\\u{ord(mark):04x}"
-        if ord(mark) < 1 << 16
-        else f"\\U{ord(mark):08x}"
-        for mark in name[:LONGEST_NAME]
-    )
-
-
-def unescape(text: str) -> str:
-    return _ESCAPE.sub(lambda it: chr(int(it[1][1:], 16)) if it[1][1:] else it[1], text)

@@ -11,9 +11,8 @@ from sparring.envs.arrays import RESIGN
 from sparring.envs.game import Game
 from sparring.envs.notation import Notation
 from sparring.envs.records import formats, numbers
-from sparring.envs.records.formats import Entries, Skipped
+from sparring.envs.records.formats import LONGEST_NAME, Entries, Skipped
 from sparring.envs.records.record import Draft, GameRecord
-from sparring.envs.records.text import LONGEST_NAME
 
 FORMAT = 1
 _HEADER = re.compile(
@@ -65,7 +64,7 @@ def scan(notation: Notation, text: str) -> Draft:
     return notation.scan(text)
 
 
-def reads(notation: Notation, text: str) -> bool:
+def is_readable(notation: Notation, text: str) -> bool:
     try:
         scan(notation, text)
     except PositionError:
@@ -123,8 +122,8 @@ def _without_name(notation: Notation, text: str) -> str:
         moves, rest = tidied[: name.start()], _ASIDE.sub("", tidied[name.start() :])
         if (
             not _SQUARE.search(rest)
-            and not reads(notation, tidied[: name.end()])
-            and reads(notation, moves)
+            and not is_readable(notation, tidied[: name.end()])
+            and is_readable(notation, moves)
         ):
             return moves
     return text

@@ -83,7 +83,7 @@ class ReversegamNotation(Notation):
 
     def line(self, record: GameRecord) -> str:
         # Without its last pass, the wrong side would seem to have forfeited.
-        shows_pass = record.forfeit and record.legal_actions[-1:] == (self.rules.pass_action,)
+        shows_pass = record.forfeit and record.played_actions[-1:] == (self.rules.pass_action,)
         return super().line(record) + " pass" * shows_pass
 
     def scan(self, text: str) -> Draft:

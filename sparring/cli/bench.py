@@ -8,7 +8,7 @@ from sparring import harness
 from sparring.benchmarks.reports.csv_format import write_csv
 from sparring.benchmarks.reports.json_format import write_json
 from sparring.benchmarks.results import BenchResult
-from sparring.cli import common, outputs
+from sparring.cli import common, outputs, paths
 from sparring.cli.common import (
     Cluster,
     CsvFile,
@@ -54,7 +54,7 @@ def bench(
 ) -> None:
     """Report win rates of the baselines, or of your agents against them."""
     named = [*(agent or []), *(opponent or [])]
-    outputs.check(json, csv, plot=plot, inputs=[game, openings, *named])
+    paths.check(json, csv, plot=plot, inputs=[game, openings, *named])
     results = list[BenchResult]()
 
     def run() -> None:

@@ -8,7 +8,7 @@ from sparring import harness
 from sparring.benchmarks.matches.compare import USUAL_CAP
 from sparring.benchmarks.reports.json_format import write_json
 from sparring.benchmarks.results import Comparison
-from sparring.cli import common, outputs
+from sparring.cli import common, outputs, paths
 from sparring.cli.common import AgentName, Cluster, GameName, JsonFile, PlotFile, Seed, Workers
 
 _STATUS = {"stronger": 0, "not stronger": 1, "undecided": 3}
@@ -35,7 +35,7 @@ def compare(
     plot: PlotFile = None,
 ) -> int:
     """Is NEW stronger than OLD? Exits with 0 if so, 1 if not, and 3 if undecided."""
-    outputs.check(json, plot=plot, inputs=(game, new, old, openings))
+    paths.check(json, plot=plot, inputs=(game, new, old, openings))
 
     def run() -> Comparison:
         with common.pool(workers, cluster) as pool:

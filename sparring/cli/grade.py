@@ -7,7 +7,7 @@ import typer
 from sparring import harness
 from sparring.benchmarks.reports.json_format import write_json
 from sparring.benchmarks.results import Grade
-from sparring.cli import common, outputs
+from sparring.cli import common, outputs, paths
 from sparring.cli.common import (
     AgentName,
     Cluster,
@@ -51,7 +51,7 @@ def grade(
     plot: PlotFile = None,
 ) -> None:
     """Compare an agent's moves with perfect play."""
-    outputs.check(json, plot=plot, inputs=(game, positions, agent))
+    paths.check(json, plot=plot, inputs=(game, positions, agent))
 
     def run() -> Grade:
         with common.pool(workers, cluster) as pool:

@@ -61,10 +61,8 @@ class InteractiveGame:
         print(f"Moves look like {example}. {_HELP}")
         while not self.is_over:
             if self._now[0, PLY] % 2 != self._seat:
-                keys, histories = (
-                    move_keys(self._keys, self._now),
-                    as_histories([None if self._begun.start else tuple(self.actions)]),
-                )
+                keys = move_keys(self._keys, self._now)
+                histories = as_histories([None if self._begun.start else tuple(self.actions)])
                 self._play(int(self._opponent.act(self._now, keys, histories)[0]))
             elif (passing := game.rules.forced_pass(self._now[0])) is not None:
                 print("You have no move.")

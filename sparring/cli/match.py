@@ -10,7 +10,7 @@ from sparring.benchmarks.reports.display import printable
 from sparring.benchmarks.reports.json_format import write_json
 from sparring.benchmarks.reports.matches import game_line
 from sparring.benchmarks.results import MatchResult
-from sparring.cli import common, outputs
+from sparring.cli import common, outputs, paths
 from sparring.cli.common import (
     AgentName,
     Cluster,
@@ -43,7 +43,7 @@ def match(
     record: RecordFile = None,
 ) -> None:
     """Play one agent against another."""
-    outputs.check(json, csv, record, inputs=(game, openings, agent, opponent))
+    paths.check(json, csv, record, inputs=(game, openings, agent, opponent))
     found = make_game(game)
 
     def on_game(played: GameRecord) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sparring.cli import common, outputs
+from sparring.cli import common, outputs, paths
 from sparring.cli.common import GameName, RecordFile
 from sparring.cli.interactive import InteractiveGame
 from sparring.core.validation import one_of
@@ -13,8 +13,6 @@ from sparring.envs.adapters.dealing import SEATS
 from sparring.envs.arrays import PLY
 from sparring.registry.agents import find_agent
 from sparring.registry.games import make_game
-
-_FRAME_MS, _LAST_FRAME_MS, _MOST_FRAMES = 500, 3000, 1000
 
 
 def play(
@@ -38,7 +36,7 @@ def play(
 ) -> None:
     """Play against an agent in the terminal."""
     found = make_game(game)
-    outputs.check(record, inputs=(game, opponent))
+    paths.check(record, inputs=(game, opponent))
     rival = find_agent(found, opponent or found.spec.default_opponent)
     begun = found.notation.unfinished(position or ())
     to_move = SEATS[int(found.notation.replay(begun)[-1, PLY]) % 2]

@@ -9,7 +9,7 @@ from sparring import archives
 from sparring.benchmarks.reports.json_format import write_json
 from sparring.benchmarks.results import Review
 from sparring.benchmarks.solving.evaluating import USUAL_DEPTH
-from sparring.cli import common, outputs
+from sparring.cli import common, outputs, paths
 from sparring.cli.common import Cluster, GameName, JsonFile, PlotFile, SkipIllegal, Threads, Workers
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief
@@ -38,7 +38,7 @@ def review(
     plot: PlotFile = None,
 ) -> None:
     """Judge the moves of recorded games, and find where each was lost."""
-    outputs.check(json, plot=plot, inputs=(game, file))
+    paths.check(json, plot=plot, inputs=(game, file))
     games = archives.read_games(game, file, skip_illegal=skip_illegal)
     if number:
         if absent := set(number) - {each.number for each in games}:

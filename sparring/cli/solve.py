@@ -10,7 +10,7 @@ from sparring.agents.solver import DEFAULT_MEMORY_MB, new_solver
 from sparring.benchmarks.reports.display import Block, Board, Heading
 from sparring.benchmarks.reports.json_format import write_json
 from sparring.benchmarks.results import Result, SolvedFile
-from sparring.cli import common, outputs
+from sparring.cli import common, outputs, paths
 from sparring.cli.common import (
     Cluster,
     GameName,
@@ -68,7 +68,7 @@ def solve(
         raise SparringError("give a position or --positions, not both")
     if not positions and (empties is not None or cluster or workers != 1):
         raise SparringError("--empties, --workers and --cluster go with --positions")
-    outputs.check(json, inputs=(game, positions))
+    paths.check(json, inputs=(game, positions))
     settings: dict[str, Any] = {
         "detail": detail,
         "time_limit": time_limit,

@@ -8,7 +8,7 @@ from sparring import harness
 from sparring.benchmarks.reports.csv_format import write_csv
 from sparring.benchmarks.reports.json_format import write_json
 from sparring.benchmarks.results import TournamentResult
-from sparring.cli import common, outputs
+from sparring.cli import common, outputs, paths
 from sparring.cli.common import Cluster, CsvFile, GameName, Games, JsonFile, PlotFile, Seed, Workers
 
 
@@ -31,7 +31,7 @@ def tournament(
     plot: PlotFile = None,
 ) -> None:
     """Play a round robin, rate the agents, and point out any cycles."""
-    outputs.check(json, csv, plot=plot, inputs=(game, openings, *agents))
+    paths.check(json, csv, plot=plot, inputs=(game, openings, *agents))
 
     def run() -> TournamentResult:
         with common.pool(workers, cluster) as pool:

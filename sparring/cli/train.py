@@ -8,7 +8,7 @@ import typer
 from sparring import harness, training
 from sparring.agents.learning import saving
 from sparring.benchmarks.reports.grades import summary_blocks
-from sparring.cli import common, outputs
+from sparring.cli import common, outputs, paths
 from sparring.cli.common import Cluster, GameName, PlotFile, Workers
 from sparring.core import options
 from sparring.core.interrupts import uninterrupted
@@ -54,15 +54,15 @@ def train(
 ) -> None:
     """Train an agent, save it, then benchmark and grade it."""
     found = make_game(game)
-    out = out or resume or _unused_name(found.spec.name)
+    out = out or resume or paths.unused(Path(f"{found.spec.name}.npz"))
     saving.check_suffix(out)
     # Its own past self may be an opponent, but no other input may be overwritten.
     others = [
         name for name in opponent or [] if not resume or options.split(name)[0] != str(resume)
     ]
-    outputs.check(out, plot=plot, inputs=(game, *others))
+    paths.check(out, plot=plot, inputs=(game, *others))
     # Until the run ends well, it keeps clear of another agent that has the name.
-    checkpoint = out if resume and out.resolve() == resume.resolve() else outputs.beside(out)
+    checkpoint = out if resume and out.resolve() == resume.resolve() else paths.beside(out)
 
     def run() -> saving.TrainedAgent:
         with common.pool(workers, cluster) as pool:
@@ -100,12 +100,3 @@ def train(
     if found.rules.has_endgames:
         hint = f"For its mistakes: sparring grade {game} {out}"
         outputs.show([*summary_blocks(harness.grade(found, out)), hint])
-
-
-def _unused_name(stem: str) -> Path:
-    """A default must never overwrite an earlier agent."""
-    path, number = Path(f"{stem}.npz"), 1
-    while path.exists():
-        number += 1
-        path = Path(f"{stem}-{number}.npz")
-    return path

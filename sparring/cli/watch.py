@@ -9,7 +9,7 @@ import typer
 
 from sparring.benchmarks.matches.playing import Match
 from sparring.benchmarks.reports.display import printable
-from sparring.cli import common, outputs
+from sparring.cli import common, outputs, paths
 from sparring.cli.common import AgentName, GameName, RecordFile, Seed
 from sparring.cli.interactive import announce, status_line
 from sparring.core import files
@@ -42,7 +42,7 @@ def watch(
 ) -> None:
     """Show one game between two agents, move by move."""
     found = make_game(game)
-    outputs.check(gif, record, inputs=(game, first, second))
+    paths.check(gif, record, inputs=(game, first, second))
     if position is not None and opening_moves:
         raise SparringError("give --position or --opening-moves, not both")
     begun = found.notation.unfinished(position or ())

@@ -129,10 +129,8 @@ def run_stoppably(
             outcome.set_exception(error)
 
     stop[...] = 0
-    dismissed, end = (
-        getattr(_thread, "dismissed", None),
-        time.monotonic() + (time_limit or math.inf),
-    )
+    dismissed = getattr(_thread, "dismissed", None)
+    end = time.monotonic() + (time_limit or math.inf)
     threading.Thread(target=run, daemon=True).start()
     try:
         while not (dismissed and dismissed.is_set()):

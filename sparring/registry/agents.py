@@ -99,10 +99,8 @@ def _from_text(game: Game, text: str) -> Agent:
         origin = ":".join(imported.origin[:2])
     if slips.get("epsilon"):
         agent = Epsilon(agent, slips["epsilon"])
-    agent.name, agent.identity = (
-        text,
-        Identity(is_built_in, options.join(origin, given | slips, {})),
-    )
+    agent.name = text
+    agent.identity = Identity(is_built_in, options.join(origin, given | slips, {}))
     return agent
 
 
@@ -140,10 +138,8 @@ def _from_file(game: Game, path: Path, given: dict[str, Any]) -> Agent:
 
 
 def _from_code(game: Game, name: str, given: dict[str, Any]) -> Imported:
-    suffix, (source, _, attribute) = (
-        Path(name).suffix.lower(),
-        name.removesuffix(":").rpartition(":"),
-    )
+    suffix = Path(name).suffix.lower()
+    source, _, attribute = name.removesuffix(":").rpartition(":")
     if suffix in _WEIGHTS_ALONE and not source.endswith(".py"):
         raise SparringError(
             f"{name} holds weights, but not the network that they belong to: write a function that "

@@ -58,10 +58,8 @@ def plot_ladder(game: str, ratings: Sequence[Rating]) -> Plot:
 
 def plot_tournament(tournament: TournamentResult) -> Plot:
     """The ratings in the order given, which for checkpoints is a learning curve; and the scores."""
-    names, ratings = (
-        tournament.agents,
-        {n: r for r in tournament.ratings for n in (r.agent, *r.aliases)},
-    )
+    names = tournament.agents
+    ratings = {n: r for r in tournament.ratings for n in (r.agent, *r.aliases)}
     labels = _without_common_parts(names)
     with new_plot(min(10 + 0.25 * len(names), 24), min(4.2 + 0.1 * len(names), 12)) as figure:
         left, right = figure.subplots(1, 2)
