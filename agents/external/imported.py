@@ -15,8 +15,6 @@ from sparring.envs.arrays import Actions, Floats, Positions
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories
 
-_WORDS = {"true": True, "false": False, "none": None}
-
 
 class Imported(Agent):
     """Workers import it again for themselves. `adopt` makes an agent of what is found."""
@@ -67,22 +65,22 @@ class Imported(Agent):
 def _load(loader: Callable[..., Any], options: tuple[tuple[str, Any], ...], _: object) -> Any:
     """Once in each process, unless a file that it is given has changed."""
     try:
-        return loader(**{name: _value(value) for name, value in options})
+        return loader(**{name: _unquoted(value) for name, value in options})
     except (Exception, SystemExit) as error:
         name = getattr(loader, "__name__", "the loader")
         raise SparringError(f"{name} raised {brief(error)}") from error
 
 
-def _value(written: Any) -> Any:
+def _unquoted(written: Any) -> Any:
     if not isinstance(written, str):
         return written
     is_quoted = len(written) > 1 and written[0] == written[-1] in "'\""
-    return written[1:-1] if is_quoted else _WORDS.get(written.lower(), written)
+    return written[1:-1] if is_quoted else written
 
 
 def _stamp(written: Any) -> object:
     with contextlib.suppress(OSError, ValueError, RuntimeError):
-        path = Path(str(_value(written))).expanduser().resolve()
+        path = Path(str(_unquoted(written))).expanduser().resolve()
         parts = [path, *(path.iterdir() if path.is_dir() else [])]
         return path, *((part.stat().st_mtime_ns, part.stat().st_size) for part in parts)
     return repr(written)

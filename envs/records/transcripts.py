@@ -135,5 +135,5 @@ def _check_header(name: str, number: int, text: str) -> None:
             raise PositionError(
                 f"line {number}: format {found[1]} is newer than {FORMAT}: upgrade Sparring"
             )
-        if found[2].lower() != name:
+        if found[2].lower() != name.lower():
             raise PositionError(f"line {number}: these are games of {found[2]}, not {name}")

@@ -41,12 +41,16 @@ class _InFile:
         return load_attribute, (self.path, self.name)
 
 
+def file_of(kind: type) -> str | None:
+    """The path, if the class is from a `file.py` that was loaded here."""
+    module = sys.modules.get(kind.__module__)
+    return module.__file__ if module and kind.__module__.startswith(_OF_A_FILE) else None
+
+
 def picklable(kind: type) -> object:
     """A class from a file pickles as that file's path: no other process knows its module's name."""
-    module = sys.modules.get(kind.__module__)
-    if module and kind.__module__.startswith(_OF_A_FILE) and "<" not in kind.__qualname__:
-        return _InFile(str(module.__file__), kind.__qualname__)
-    return kind
+    path = file_of(kind)
+    return _InFile(path, kind.__qualname__) if path and "<" not in kind.__qualname__ else kind
 
 
 def _import(module: str) -> ModuleType:

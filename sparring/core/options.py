@@ -10,6 +10,7 @@ from sparring.core.validation import brief, one_of
 # A folder's name may look like options, so only those of a file or a function may hold a path.
 _OF_A_NAME = re.compile(r"(.*):([^:/\\]*=[^:/\\]*)", re.DOTALL)
 _OF_A_FILE = re.compile(r"(.+?(?:\.(?i:npz|zip|onnx|pt2)|:[^\W\d][\w.]*)):(\s*\w+\s*=.*)")
+_WORDS = {"true": True, "false": False, "none": None}
 
 
 def split(text: str, literal: bool = False) -> tuple[str, dict[str, Any]]:
@@ -32,7 +33,7 @@ def split(text: str, literal: bool = False) -> tuple[str, dict[str, Any]]:
             )
         values = tuple(map(_number, re.split(r"(?<![eE])\+", value)))
         is_list = len(values) > 1 and not any(isinstance(each, str) for each in values)
-        options[key] = values if is_list else _number(value)
+        options[key] = values if is_list else _WORDS.get(value.lower(), _number(value))
         if literal and re.fullmatch(
             r"0\d+|[+-]?(nan|inf|infinity)|\d+(_\d+)+", value, re.IGNORECASE
         ):

@@ -8,7 +8,7 @@ from typing import Any
 
 from sparring.core import options
 from sparring.core.errors import SparringError
-from sparring.core.loading import load_module, picklable
+from sparring.core.loading import file_of, load_module, picklable
 from sparring.core.validation import brief, one_of
 from sparring.envs.custom import checks
 from sparring.envs.custom.interface import Rules
@@ -26,20 +26,23 @@ def make_game(game: str | Game, /, **keywords: Any) -> Game:
     if isinstance(game, Game) and not keywords:
         return game
     if isinstance(game, Game):
-        spec, written = game.spec, game.options
+        spec, written, module = game.spec, game.options, None
     elif isinstance(game, str):
         name, written = options.split(game)
         source, _, name = name.rpartition(":")
         if source.lower() in SPECS or source.lower() in ALIASES:
             raise SparringError(f"options are written name=value, as in goal=30, not {brief(game)}")
-        if source:
-            load_module(source)
+        module = load_module(source) if source else None
         spec = SPECS[one_of("game", ALIASES.get(name.lower(), name.lower()), SPECS)]
         written = {k if k in spec.options else k.lower(): value for k, value in written.items()}
     else:
         raise SparringError(f"a game is a name, or what make_game returns, not {brief(game)}")
     options.check(spec.name, written | keywords, spec.options)
-    return Game(spec, written | keywords)
+    made = Game(spec, written | keywords)
+    origin = file_of(type(made.rules.own)) if isinstance(made.rules, CustomRules) else None
+    if module and origin and origin != module.__file__:
+        raise SparringError(f"{spec.name} is now the game of {origin}: give each its own name")
+    return made
 
 
 def register_game(name: str, rules: type[Rules]) -> None:
