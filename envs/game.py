@@ -13,9 +13,9 @@ from sparring.core.errors import IllegalMoveError, PositionError, SparringError
 from sparring.core.jit import kernel
 from sparring.core.validation import array, brief, whole_number
 from sparring.envs import gallery
-from sparring.envs.arrays import OVER, RESIGN, WAIT, Actions, Floats, Position, Positions
+from sparring.envs.arrays import OVER, RESIGN, WAIT, Actions, Position, Positions
 from sparring.envs.notation import Notation
-from sparring.envs.rendering import Heat, Renderer, Shade
+from sparring.envs.rendering import Renderer, shade
 from sparring.envs.rules import PackedRules
 from sparring.envs.spec import GameSpec, resolve
 from sparring.envs.state import State, unwrap, wrap
@@ -111,7 +111,7 @@ class Game:
                 (1, self.action_count) if getattr(heat, "ndim", 1) == 2 else (self.action_count,)
             )
             figures = array("heat", heat, shape, "biuf").ravel().astype(float)
-            shades = _shades(np.where(self.rules.legal(position[None])[0], figures, np.nan))
+            shades = shade(figures, self.rules.legal(position[None])[0])
             text = f"{text}\n{self.renderer.caption(shades)}".rstrip()
         return Diagram(text, functools.partial(self.renderer.picture, position, WAIT, shades))
 
@@ -164,16 +164,3 @@ def _hold_finished(positions: Positions, actions: Actions) -> None:
     """Make finished games wait, and let no other."""
     for i in range(len(positions)):
         actions[i] = WAIT if positions[i, OVER] else RESIGN if actions[i] == WAIT else actions[i]
-
-
-def _shades(figures: Floats) -> Heat:
-    """Probabilities are shaded from 0, and other figures from the lowest."""
-    actions = np.flatnonzero(np.isfinite(figures))
-    shown = figures[actions]
-    are_shares = ((shown >= 0) & (shown <= 1)).all() and shown.sum() <= 1.001
-    low = 0 if are_shares else shown.min()
-    span = (shown.max(initial=low) - low) or 1
-    return {
-        action: Shade((figure - low) / span, f"{figure:.0%}" if are_shares else f"{figure:+.3g}")
-        for action, figure in zip(actions.tolist(), shown.tolist(), strict=True)
-    }

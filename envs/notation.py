@@ -73,6 +73,12 @@ class Notation(ABC):
     def record_of(self, given: object) -> GameRecord:
         """Whatever a user gave as a position: text, a sum, a list of actions or a record."""
         if isinstance(given, GameRecord):
+            if given.game not in ("", self.rules.name):
+                raise PositionError(f"this is a game of {given.game}, not {self.rules.name}")
+            if not (
+                isinstance(given.actions, list | tuple) and isinstance(given.start, str | None)
+            ):
+                raise PositionError("a record's actions are a tuple, and its start is text or None")
             record = self.record(given.played_actions, given.start, forfeit=given.forfeit)
             kept: dict[str, Any] = {"players": given.players, "number": given.number}
             if given.forfeit and given.actions:

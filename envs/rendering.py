@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 from PIL.Image import Image
 
-from sparring.envs.arrays import WAIT, Position
+from sparring.envs.arrays import WAIT, Flags, Floats, Position
 from sparring.envs.notation import Notation
 
 
@@ -17,6 +18,19 @@ class Shade(NamedTuple):
 
 Heat: TypeAlias = Mapping[int, Shade]
 """A figure for each of some actions, to draw on the board."""
+
+
+def shade(figures: Floats, legal: Flags) -> Heat:
+    """Probabilities are shaded from 0, and values from the lowest. Only values come with NaNs."""
+    actions = np.flatnonzero(np.isfinite(figures) & legal)
+    shown = figures[actions]
+    are_shares = not np.isnan(figures).any() and (shown >= 0).all() and 0 < shown.sum() <= 1.001
+    low = 0 if are_shares else shown.min(initial=np.inf)
+    span = (shown.max(initial=low) - low if len(shown) else 0) or 1
+    return {
+        action: Shade((figure - low) / span, f"{figure:.0%}" if are_shares else f"{figure:+.3g}")
+        for action, figure in zip(actions.tolist(), shown.tolist(), strict=True)
+    }
 
 
 class Renderer(ABC):

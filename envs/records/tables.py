@@ -1,11 +1,11 @@
 """CSV and TSV, with a game in each row and its moves in any column."""
 
-import contextlib
 import csv
 import functools
+import math
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from sparring.core.errors import PositionError
 from sparring.envs import lines
@@ -13,6 +13,9 @@ from sparring.envs.notation import Notation
 from sparring.envs.records import transcripts
 from sparring.envs.records.formats import LONGEST_NAME, Entries, Skipped
 from sparring.envs.records.record import Draft
+
+Codes: TypeAlias = dict[float, int]
+"""The numbers in a column of results that stand for another lead than themselves."""
 
 _SAMPLE = 40
 _HEADINGS = {
@@ -95,7 +98,9 @@ def _columns(header: list[str]) -> dict[str, int]:
 
 def read(notation: Notation, text: str, skipped: Skipped, layout: Layout) -> Entries:
     column, header = layout.columns["moves"], None
-    for line, row in _rows(text, layout.delimiter):
+    rows = list(_rows(text, layout.delimiter))
+    codes = _result_codes(rows, layout.columns.get("result"))
+    for line, row in rows:
         if isinstance(row, _Unreadable):
             if line < layout.header_line and not transcripts.resembles_game(notation, row.text):
                 skipped.title(line, row.text)
@@ -111,12 +116,8 @@ def read(notation: Notation, text: str, skipped: Skipped, layout: Layout) -> Ent
             skipped.counts["comment line"] += 1
         elif line > layout.header_line and cell.strip():
             if header or transcripts.resembles_game(notation, cell):
-                yield (
-                    line,
-                    functools.partial(
-                        _draft, notation, layout.columns, row, cell, len(header or row)
-                    ),
-                )
+                width = len(header or row)
+                yield line, functools.partial(_draft, notation, layout, codes, row, cell, width)
             else:
                 skipped.title(line, layout.delimiter.join(row))
         elif _holds_moves(notation, row):
@@ -129,8 +130,9 @@ def read(notation: Notation, text: str, skipped: Skipped, layout: Layout) -> Ent
 
 
 def _draft(
-    notation: Notation, columns: dict[str, int], row: list[str], cell: str, width: int
+    notation: Notation, layout: Layout, codes: Codes, row: list[str], cell: str, width: int
 ) -> Draft:
+    columns = layout.columns
     if len(row) > width and _holds_moves(notation, row[columns["moves"] + 1 :]):
         raise PositionError("its moves run on into the next columns: put them in quotes")
     cells = {key: row[column].strip() for key, column in columns.items() if column < len(row)}
@@ -138,15 +140,32 @@ def _draft(
     players = (cells.get("black", ""), cells.get("white", ""))
     players = draft.players if "".join(players).isdigit() else players  # Then they count discs.
     return draft._replace(
-        players=players, result=_result(cells.get("result", ""), players) or draft.result
+        players=players, result=_result(cells.get("result", ""), players, codes) or draft.result
     )
 
 
-def _result(cell: str, players: tuple[str, str]) -> tuple[int, int] | None:
+def _result_codes(rows: list[tuple[int, list[str] | _Unreadable]], column: int | None) -> Codes:
+    """A number is Black's lead, unless the column holds only scores or only players' numbers."""
+    if column is None:
+        return {}
+    cells = {row[column] for _, row in rows if isinstance(row, list) and column < len(row)}
+    used = set(map(_number, cells)) - {None}
+    if 0.5 in used and used <= {0, 0.5, 1}:
+        return {0: -1, 0.5: 0}
+    return {2: -1} if {1, 2} <= used <= {0, 1, 2} else {}
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell) if math.isfinite(float(cell)) else None
+    except ValueError:
+        return None
+
+
+def _result(cell: str, players: tuple[str, str], codes: Codes) -> tuple[int, int] | None:
+    if (number := _number(cell)) is not None and abs(number) <= 128:
+        return lines.lead(codes.get(number, round(number)))
     named = {players[0].lower(): 1, players[1].lower(): -1} if players[0] != players[1] else {}
-    with contextlib.suppress(ValueError):  # A spreadsheet may have made it a float.
-        if (number := float(cell)) in range(-128, 129):
-            return lines.lead(int(number))
     winner = re.sub(" wins$| won$", "", cell[:LONGEST_NAME].lower())
     lead = (named | _WINNERS).get(winner) if winner else None
     return lines.read_result(cell[:40].lower()) if lead is None else lines.lead(lead)

@@ -82,8 +82,8 @@ class ReversegamNotation(Notation):
         return "".join(self.action_name(a) for a in actions if a != self.rules.pass_action)
 
     def line(self, record: GameRecord) -> str:
-        # Without its last pass, the wrong side would seem to have forfeited.
-        shows_pass = record.forfeit and record.played_actions[-1:] == (self.rules.pass_action,)
+        # Without a last pass, the wrong side would seem to be on turn.
+        shows_pass = record.played_actions[-1:] == (self.rules.pass_action,)
         return super().line(record) + " pass" * shows_pass
 
     def scan(self, text: str) -> Draft:

@@ -74,16 +74,12 @@ class InteractiveGame:
         )
 
     def record(self) -> GameRecord:
-        last, discs = self._steps[-1], self._game.rules.discs(self._now)
-        last_mover = 1 - int(self._now[0, PLY]) % 2
-        return GameRecord(
-            start=self._begun.start,
-            finished=self.is_over,
-            players=self._names,
-            actions=tuple(self.actions),
-            winner={1: last_mover, 0: None, -1: 1 - last_mover}[int(last.rewards[0])],
-            forfeit=bool(last.forfeits[0]),
-            discs=None if discs is None else tuple(discs[0].tolist()),
+        actions = tuple(self.actions)
+        forfeit = bool(self._steps[-1].forfeits[0])
+        return self._game.notation.record_of(
+            GameRecord(
+                actions=actions, start=self._begun.start, forfeit=forfeit, players=self._names
+            )
         )
 
     def review(self) -> None:
