@@ -14,11 +14,11 @@ from sparring.core.validation import brief, file_path
 from sparring.envs import gallery
 from sparring.envs.arrays import Actions, Bytes, Flags, Ints, players
 from sparring.envs.game import Game
-from sparring.envs.records import ggf, pgn, replay, transcripts
+from sparring.envs.records import replay
 from sparring.envs.records.record import GameRecord
+from sparring.envs.records.writing import Recorder
 from sparring.envs.state import checked_rows
 
-_WRITERS = {".pgn": pgn.write, ".ggf": ggf.write}
 _READ_ONLY = (".wtb", ".csv", ".tsv")
 
 
@@ -77,10 +77,11 @@ class GameCollection(Sequence[GameRecord]):
         target = file_path("path", path)
         if (suffix := target.suffix.lower()) in _READ_ONLY:
             raise SparringError(f"games are saved as .txt, .pgn or .ggf, not as {suffix}")
-        write = _WRITERS.get(suffix, transcripts.write)
-        with files.replacing(target, text=True) as file:
-            file.write("" if suffix in _WRITERS else transcripts.header(self.game))
-            file.writelines(write(self.game.notation, record) for record in self._records)
+        files.check_writable(target)
+        with Recorder(self.game, target) as recorder:
+            for record in self._records:
+                recorder.add(record)
+            recorder.save(target)
 
     @overload
     def __getitem__(self, rows: int) -> GameRecord: ...

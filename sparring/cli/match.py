@@ -24,6 +24,7 @@ from sparring.cli.common import (
 )
 from sparring.core.interrupts import raise_afterwards
 from sparring.envs.records.record import GameRecord
+from sparring.envs.records.writing import Recorder
 from sparring.registry.games import make_game
 
 
@@ -76,5 +77,5 @@ def match(
             (record, lambda path: recorder.save(path, note)),
         ]
 
-    with outputs.Recorder(found, record) as recorder:
+    with Recorder(found, record) as recorder:
         outputs.Attempt(run).deliver(saves)

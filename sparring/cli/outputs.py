@@ -1,9 +1,6 @@
 """What commands leave behind. Files come before printing, and a run that fails keeps its work."""
 
-import contextlib
-import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Generic, TypeAlias, TypeVar
@@ -14,12 +11,8 @@ from sparring.benchmarks.reports import views
 from sparring.benchmarks.reports.display import Block, as_text, for_terminal
 from sparring.benchmarks.results import Result
 from sparring.cli.paths import beside
-from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
-from sparring.envs.game import Game
-from sparring.envs.records import transcripts
-from sparring.envs.records.record import GameRecord
 
 Outcome = TypeVar("Outcome")
 Save: TypeAlias = tuple[Path | None, Callable[[Path], object]]
@@ -82,37 +75,3 @@ class Attempt(Generic[Outcome]):
             self.finish(saves(self.result), [self.result])
         else:
             self.finish([], [])
-
-
-class Recorder(contextlib.AbstractContextManager["Recorder"]):
-    """Keeps games on the disk as they come, until `save` puts them in their place."""
-
-    def __init__(self, game: Game, path: Path | None) -> None:
-        folder = None if path is None or files.is_stream(path) else path.resolve().parent
-        self._game, self._spool = game, None
-        if path:
-            self._spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-            self._write(transcripts.header(game))
-
-    def add(self, played: GameRecord) -> None:
-        if self._spool:
-            self._write(transcripts.write(self._game.notation, played))
-
-    def save(self, path: Path, comment: str = "") -> None:
-        assert self._spool
-        with files.replacing(path) as file:
-            self._spool.seek(0)
-            shutil.copyfileobj(self._spool, file)
-            file.write(f"# {comment}\n".encode() if comment else b"")
-
-    def __exit__(self, *_: object) -> None:
-        with contextlib.suppress(OSError):
-            if self._spool:
-                self._spool.close()
-
-    def _write(self, text: str) -> None:
-        assert self._spool
-        try:
-            self._spool.write(text.encode(errors="backslashreplace"))
-        except OSError as error:
-            raise SparringError(f"cannot record the games: {error.strerror}") from None

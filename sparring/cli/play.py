@@ -11,6 +11,7 @@ from sparring.cli.interactive import InteractiveGame
 from sparring.core.validation import one_of
 from sparring.envs.adapters.dealing import SEATS
 from sparring.envs.arrays import PLY
+from sparring.envs.records.writing import Recorder
 from sparring.registry.agents import find_agent
 from sparring.registry.games import make_game
 
@@ -42,8 +43,8 @@ def play(
     to_move = SEATS[int(found.notation.replay(begun)[-1, PLY]) % 2]
     seat = one_of("seat", seat or (found.spec.default_seat if position is None else to_move), SEATS)
     contest = InteractiveGame(rival, begun, seat, secrets.randbits(63) if seed is None else seed)
-    attempt = outputs.Attempt(contest.run)
-    with outputs.Recorder(found, record) as recorder:
+    with Recorder(found, record) as recorder:
+        attempt = outputs.Attempt(contest.run)
         recorder.add(contest.record())
         attempt.finish([(record, recorder.save)] if contest.actions else [], [])
     if contest.is_over:

@@ -9,13 +9,14 @@ import typer
 
 from sparring.benchmarks.matches.playing import Match
 from sparring.benchmarks.reports.display import printable
-from sparring.cli import common, outputs, paths
+from sparring.cli import common, paths
 from sparring.cli.common import AgentName, GameName, RecordFile, Seed
 from sparring.cli.interactive import announce, status_line
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.envs.arrays import WAIT
 from sparring.envs.opening_sets import make_openings
+from sparring.envs.records.writing import Recorder
 from sparring.registry.agents import find_agent
 from sparring.registry.games import make_game
 
@@ -68,7 +69,7 @@ def watch(
                 loop=0,
             )
     if record:
-        with outputs.Recorder(found, record) as recorder:
+        with Recorder(found, record) as recorder:
             recorder.add(played)
             recorder.save(record)
 
