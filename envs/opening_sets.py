@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from sparring.envs.openings import (
     trial_keys,
 )
 from sparring.envs.records import reading
+from sparring.envs.records.collection import GameCollection
 from sparring.envs.records.record import GameRecord
 from sparring.envs.state import State
 
@@ -35,10 +37,10 @@ def make_openings(
     plies = 0 if opening_moves is None else whole_number("opening_moves", opening_moves, 0)
     if isinstance(openings, str | os.PathLike) and openings != BALANCED:
         return _from_file(game, file_path("openings", openings), plies)
-    if plies:
-        raise SparringError(
-            "give openings or opening_moves, not both, unless it is a file of games"
-        )
+    if isinstance(openings, GameCollection):
+        openings = _first_moves(game, ((record, True) for record in openings), plies)
+    elif plies:
+        raise SparringError("give openings or opening_moves, not both, unless they are whole games")
     if isinstance(openings, str):
         if game.spec.balanced is None:
             raise SparringError(
@@ -79,21 +81,31 @@ def plain_settings(game: Game, openings: Openings) -> dict[str, object]:
 
 def _from_file(game: Game, path: Path, plies: int) -> ListedOpenings:
     """A whole game gives its first moves; so does any line, if `plies` says how many."""
-    file, records, seen = reading.read(game.notation, path, named=True), [], set()
+    file = reading.read(game.notation, path, named=True)
     for row, record in enumerate(file.records):
-        if plies or file.is_whole_game(record):
-            if record.finished and not record.played_actions and not record.forfeit:
-                raise file.error(row, _ALREADY_OVER)
+        if record.finished and not record.actions:
+            raise file.error(row, _ALREADY_OVER)
+    lines = ((record, bool(plies) or file.is_whole_game(record)) for record in file.records)
+    opened = ListedOpenings(game.notation, _first_moves(game, lines, plies), str(path))
+    opened.plies = plies
+    return opened
+
+
+def _first_moves(
+    game: Game, lines: Iterable[tuple[GameRecord, bool]], plies: int
+) -> list[GameRecord]:
+    """Cut short each line that is marked. Of those none is kept twice: most games begin alike."""
+    records, seen = [], set()
+    for record, is_cut in lines:
+        if is_cut:
             moves = record.actions[: len(record.actions) - record.finished]
             moves = moves[: plies or game.spec.varied_opening + 2]
-            record = GameRecord(actions=moves, start=record.start, finished=False)
-            if record in seen:  # Most games of an archive begin in a few ways.
+            record = GameRecord(actions=moves, start=record.start, finished=False, game=record.game)
+            if record in seen:
                 continue
             seen.add(record)
         records.append(record)
-    opened = ListedOpenings(game.notation, records, str(path))
-    opened.plies = plies
-    return opened
+    return records
 
 
 def _unfinished(record: GameRecord) -> GameRecord:
