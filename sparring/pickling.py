@@ -6,6 +6,7 @@ such as a policy, are pickled as they are.
 
 import copy
 import copyreg
+from collections.abc import Mapping
 from typing import Any
 
 from sparring.agents.agent import Agent
@@ -73,19 +74,21 @@ def _reduce(kept: Any) -> tuple[Any, ...]:
         data["history"] = vars(kept.history) if isinstance(kept, TrainedAgent) else None
     else:
         data = kept._snapshot()
-    if (opponents := data.get("opponents")) is not None:
-        data["opponents"] = list(map(_describe, opponents))
+        if "opponents" in data:
+            data["opponents"] = list(map(_describe, data["opponents"]))
     # What is left is public: set by the user, or laid down by Gymnasium or PettingZoo.
     attributes = {name: value for name, value in vars(kept).items() if name not in kept._INSIDES}
     if (spec := attributes.get("spec")) and not _is_named(spec.kwargs.get("opponent")):
         # A spec holds the opponent as it was given, and a trained model cannot be copied.
         attributes["spec"] = spec = copy.copy(spec)
-        bots = [Bot(agent, 0) for agent in opponents or ()]
-        spec.kwargs = spec.kwargs | {"opponent": bots or SELF_PLAY}
+        pool = kept._episodes.opponents
+        spec.kwargs = spec.kwargs | {"opponent": pool.as_given([Bot(a, 0) for a in pool.agents])}
+        spec.kwargs |= {"weights": pool.weights} if "weights" in spec.kwargs else {}
     return blank, (data["kind"],), data | {"format": FORMAT, "attributes": attributes}
 
 
 def _is_named(opponent: object) -> bool:
+    opponent = list(opponent.values()) if isinstance(opponent, Mapping) else opponent
     listed = opponent if isinstance(opponent, list | tuple) else [opponent]
     return all(isinstance(each, str | None) for each in listed)
 

@@ -1,5 +1,6 @@
 """The PettingZoo adapter: both players take turns through the AEC interface."""
 
+import math
 import secrets
 from typing import Any
 
@@ -10,13 +11,13 @@ from pettingzoo import AECEnv
 from sparring.core.errors import ResetNeededError, SparringError
 from sparring.core.keys import Keys, Purpose, derive, seed_keys
 from sparring.core.validation import brief, flag, one_of
+from sparring.envs.adapters.attributes import Fixed
 from sparring.envs.adapters.referee import (
     RENDER_FPS,
     RENDER_MODES,
     Frame,
     Referee,
     as_action,
-    binary_box,
     reset_options,
 )
 from sparring.envs.arrays import PLY, WAIT, Bytes, Step
@@ -38,6 +39,7 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         "_mover",
         "_last_action",
     )  # Pickled by `_snapshot`.
+    opening_moves, openings, on_illegal, layout, dtype = (Fixed() for _ in range(5))
 
     def __init__(
         self,
@@ -64,11 +66,11 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         self.observation_spaces = {
             player: spaces.Dict(
                 observation=self._encoding.space(),
-                action_mask=binary_box(game.action_count),
+                action_mask=Encoding((game.action_count,)).space(),
             )
             for player in PLAYERS
         }
-        self.state_space = binary_box(int(np.prod(game.observation_shape)) + 1)
+        self.state_space = Encoding((math.prod(game.observation_shape) + 1,)).space()
         self._game = game
         self._referee = Referee(game, on_illegal, render_mode)
         self._openings = make_openings(game, opening_moves, openings)
@@ -85,18 +87,16 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start from `options["position"]`, or from an opening, which `seed` decides."""
-        written = reset_options(options).get("position")
-        notation = self._game.notation
-        key = self._key
+        written, notation = reset_options(options).get("position"), self._game.notation
+        positions = self._game.rules.start()
         if written is not None:
             positions = notation.replay(notation.unfinished(written))[-1:]
-        elif not self._openings.plies and not self._openings.label:
-            positions = self._game.rules.start()
-        else:
-            if seed is not None or key is None:
-                key = seed_keys([secrets.randbits(63) if seed is None else seed])
-            positions = self._openings.draw(key).positions
-            self._key = derive(key, Purpose.NEXT_GAME)
+        if self._openings.plies or self._openings.label:
+            if seed is not None or self._key is None:
+                self._key = seed_keys([secrets.randbits(63) if seed is None else seed])
+            if written is None:
+                positions = self._openings.draw(self._key).positions
+                self._key = derive(self._key, Purpose.NEXT_GAME)
         self._step, self._last_action = self._game.rules.observe(positions), WAIT
         self.agent_selection = self._mover = PLAYERS[int(positions[0, PLY]) % 2]
         self.agents = list(PLAYERS)
@@ -171,13 +171,15 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         )[0]
         return board
 
+    def _settings(self) -> dict[str, Any]:
+        openings = plain_settings(self._game, self._openings)
+        return self._referee.settings() | self._encoding.settings() | openings
+
     def _snapshot(self) -> dict[str, Any]:
         return {
             "kind": "aec",
             "game": self._game,
-            "settings": self._referee.settings()
-            | self._encoding.settings()
-            | plain_settings(self._game, self._openings),
+            "settings": self._settings(),
             "warned": self._referee.warned,
             "positions": None if self._step is None else self._step.positions,
             "last_action": self._last_action,

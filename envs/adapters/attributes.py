@@ -1,11 +1,11 @@
-"""What the single and the vector environment let a trainer set, and what they refuse."""
+"""What the environments let a trainer set, and what they refuse."""
 
 from typing import Any
 
 import numpy as np
 
 from sparring.core.errors import SparringError
-from sparring.core.validation import one_of
+from sparring.core.validation import brief, one_of
 from sparring.envs.adapters.episodes import EnvState, Episodes
 
 
@@ -16,7 +16,7 @@ class Fixed:
         self.name = name
 
     def __get__(self, env: Any, owner: type | None = None) -> Any:
-        return self if env is None else env._episodes.settings()[self.name]
+        return self if env is None else env._settings()[self.name]
 
     def __set__(self, env: Any, value: object) -> None:
         raise SparringError(f"{self.name} is fixed when the environment is made")
@@ -50,6 +50,14 @@ class LearnerAttributes:
         self.set_opponent(opponent)
 
     @property
+    def weights(self) -> tuple[float, ...] | None:
+        return self._episodes.opponents.weights
+
+    @weights.setter
+    def weights(self, weights: object) -> None:
+        self.set_opponent(self.opponent, weights=weights)
+
+    @property
     def np_random(self) -> np.random.Generator:
         """Games take their keys from it at the first reset, and at the next after it is set."""
         generator: np.random.Generator = super().np_random  # type: ignore[misc]
@@ -57,4 +65,16 @@ class LearnerAttributes:
 
     @np_random.setter
     def np_random(self, generator: np.random.Generator) -> None:
+        if not isinstance(generator, np.random.Generator | None):
+            raise SparringError(f"np_random must be a NumPy Generator, not {brief(generator)}")
         vars(self).update(_np_random=generator, _np_random_seed=-1, _is_reseeded=True)
+
+    def _settings(self) -> dict[str, Any]:
+        return self._episodes.settings()
+
+    def _snapshot(self) -> dict[str, Any]:
+        return self._episodes.snapshot(self._state) | {"is_reseeded": self._is_reseeded}
+
+    def _resume(self, snapshot: dict[str, Any]) -> None:
+        self._state = self._episodes.resume(snapshot)
+        self._is_reseeded = snapshot.get("is_reseeded", False)

@@ -138,7 +138,8 @@ class Episodes:
 
     def resume(self, snapshot: dict[str, Any]) -> EnvState | None:
         self.referee.warned = snapshot["warned"]
-        self.opponents.resume(snapshot.get("pool", {}))
+        if "pool" in snapshot:
+            self.opponents.resume(snapshot["pool"])
         if (games := snapshot["games"]) is None:
             return None
         step = self.rules.observe(games["positions"])._replace(forfeits=games["forfeits"])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sparring.core.errors import SparringError
 from sparring.core.keys import Keys, Purpose, uniform
 from sparring.core.validation import array, brief
-from sparring.envs.arrays import Actions, Ints, Positions, move_keys
+from sparring.envs.arrays import Actions, Floats, Ints, Positions, move_keys
 from sparring.envs.histories import Histories, some
 from sparring.envs.playout import Player
 
@@ -36,8 +36,9 @@ class Opponents:
                 '"self" cannot be listed with other opponents, since the learner then plays both '
                 "sides: list a snapshot of your policy instead"
             )
-        self._bounds = None if weights is None else _bounds(weights, len(listed))
+        self._weigh(weights, len(listed))
         self.given, self.agents = given, [] if plays_itself else list(map(find_agent, listed))
+        self._is_named = isinstance(given, Mapping)
         names = given if isinstance(given, Mapping) else [agent.name for agent in self.agents]
         self._names, self._size = _told_apart(list(map(str, names))), len(self.agents)
         self._held_keys, self._held = np.empty(0, np.uint64), np.empty(0, np.int64)
@@ -88,20 +89,44 @@ class Opponents:
                 self._names = self._names[: self._size]
                 close_unused(gone, self.agents)
 
+    def as_given(self, members: list[Any]) -> object:
+        """One thing for each agent, in the form that the pool was given in."""
+        own = members[: self._size]
+        return dict(zip(self._names, own, strict=False)) if self._is_named else own or SELF_PLAY
+
     def snapshot(self) -> dict[str, Any]:
         """All but the agents, as plain data."""
         return {
-            name: vars(self)[f"_{name}"]
-            for name in ("bounds", "names", "size", "held", "held_keys")
+            "weights": self.weights,
+            "names": self._names.tolist(),
+            "is_named": self._is_named,
+            "size": self._size,
+            "held": self._held,
+            "held_keys": self._held_keys,
         }
 
     def resume(self, snapshot: dict[str, Any]) -> None:
-        vars(self).update({f"_{name}": value for name, value in snapshot.items()})
-        if self.are_holding and isinstance(self.given, list):
-            self.given = self.given[: self._size]
+        """It has been made from a list of all the agents, the held ones too."""
+        self._names, self._is_named = np.array(snapshot["names"], object), snapshot["is_named"]
+        self._held, self._held_keys = snapshot["held"], snapshot["held_keys"]
+        self._size = snapshot["size"]
+        self._weigh(snapshot["weights"], self._size or 1)
+        if isinstance(self.given, list):
+            self.given = self.as_given(self.given)
 
     def close(self) -> None:
         close_unused(self.agents, [])
+
+    def _weigh(self, weights: object, count: int) -> None:
+        self.weights: tuple[float, ...] | None = None
+        self._bounds: Floats | None = None  # Where each one's share of the range from 0 to 1 ends.
+        if weights is None:
+            return
+        shares = array("weights", weights, (count,), "biuf").astype(float)
+        if not (np.isfinite(shares).all() and shares.min() >= 0 and shares.max() > 0):
+            raise SparringError(f"weights must be 0 or more, and not all 0, not {brief(weights)}")
+        sums = (shares / shares.max()).cumsum()
+        self.weights, self._bounds = tuple(shares.tolist()), sums / sums[-1]
 
     def _draw(self, keys: Keys) -> Ints:
         chances = uniform(keys, Purpose.OPPONENT)
@@ -123,16 +148,6 @@ def close_unused(agents: list[Player], used: list[Player]) -> None:
     for agent in agents:
         if not any(agent is each for each in used):
             agent.close()
-
-
-def _bounds(weights: object, count: int) -> NDArray[np.float64]:
-    """Where each opponent's share of the range from 0 to 1 ends."""
-    shares = array("weights", weights, (count,), "biuf").astype(float)
-    if not (np.isfinite(shares).all() and shares.min() >= 0 and shares.max() > 0):
-        raise SparringError(f"weights must be 0 or more, and not all 0, not {brief(weights)}")
-    sums = (shares / shares.max()).cumsum()
-    bounds: NDArray[np.float64] = sums / sums[-1]
-    return bounds
 
 
 def _told_apart(names: list[str]) -> NDArray[Any]:

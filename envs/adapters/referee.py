@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
 from sparring.core.errors import IllegalMoveError, SparringError
@@ -18,10 +17,6 @@ Frame: TypeAlias = str | NDArray[np.uint8] | None
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
-
-
-def binary_box(*shape: int) -> spaces.Box:
-    return spaces.Box(0, 1, shape, np.int8)
 
 
 def as_action(game: Game, action: Any) -> int:

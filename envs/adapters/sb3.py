@@ -35,7 +35,8 @@ class LearnerVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, over, _, batched = self._envs.step(self._actions)
+        observations, rewards, terminated, truncated, batched = self._envs.step(self._actions)
+        over = terminated | truncated
         self._masks = batched["action_mask"]
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for row in over.nonzero()[0].tolist():
@@ -46,7 +47,7 @@ class LearnerVecEnv(VecEnv):
                     if isinstance(final, dict)
                     else final[row]
                 ),
-                "TimeLimit.truncated": False,
+                "TimeLimit.truncated": not terminated[row],
                 "is_success": bool(rewards[row] > 0),
             } | {name: ending[name].item(row) for name in _PASSED_ON if name in ending}
         return observations, rewards.astype(np.float32), over, infos

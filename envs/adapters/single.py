@@ -15,7 +15,7 @@ from sparring.envs.arrays import Flags
 
 
 class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
-    _INSIDES = ("_episodes", "_state")  # Pickled by `_snapshot`.
+    _INSIDES = ("_episodes", "_state", "_is_reseeded")  # Pickled by `_snapshot`.
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(self, episodes: Episodes) -> None:
@@ -62,10 +62,7 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
         self._episodes.opponents.close()
 
     def _snapshot(self) -> dict[str, Any]:
-        return self._episodes.snapshot(self._state) | {"kind": "single"}
-
-    def _resume(self, snapshot: dict[str, Any]) -> None:
-        self._state = self._episodes.resume(snapshot)
+        return super()._snapshot() | {"kind": "single"}
 
     def _show(self, state: EnvState) -> tuple[Any, dict[str, Any]]:
         self._state, step = state, state.step

@@ -22,8 +22,8 @@ _SPACES = ("observation_space", "action_space")
 
 
 class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
-    _INSIDES = ("_episodes", "_state", "_all")  # Pickled by `_snapshot`.
-    _step_limit: int | None = None
+    # Pickled by `_snapshot`.
+    _INSIDES = ("_episodes", "_state", "_is_reseeded", "_all", "_elapsed", "_step_limit")
 
     def __init__(
         self,
@@ -148,13 +148,15 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
             self._episodes.opponents.close()
 
     def _snapshot(self) -> dict[str, Any]:
-        return self._episodes.snapshot(self._state) | {
+        return super()._snapshot() | {
             "kind": "vector",
-            "vector": (self.num_envs, self.autoreset_mode.value),
+            "vector": (self.num_envs, self.autoreset_mode.value, self._step_limit),
+            "elapsed": self._elapsed,
         }
 
     def _resume(self, snapshot: dict[str, Any]) -> None:
-        self._state = self._episodes.resume(snapshot)
+        super()._resume(snapshot)
+        self._elapsed[:] = snapshot.get("elapsed", 0)
 
     def _keys_for(self, seed: int | Sequence[int | None] | None) -> Keys:
         """As in `SyncVectorEnv`, game `i` is seeded with `seed + i`, and `None` carries on."""
