@@ -169,3 +169,35 @@ def test_the_example_runs():
 def test_a_game_from_a_file_goes_to_workers(cli):
     for command in (["match", FOUR, "random", "random"], ["grade", FOUR, "random", "--empties", 8]):
         assert cli(*command, "--games", 400, "--workers", 2) == cli(*command, "--games", 400)
+
+
+MISERE = """
+import sparring
+from noughts import Noughts
+
+class Either(Noughts):
+    def __init__(self, N=1, misere=False):
+        self.sign = -1 if misere else 1
+
+    def result(self, boards, players):
+        return self.sign * super().result(boards, players)
+
+sparring.register_game("either", Either)
+"""
+
+
+def test_options_may_be_booleans_or_have_capitals(tmp_path):
+    (path := tmp_path / "a.py").write_text(MISERE)
+    for word, reward in (("False", 1), ("true", -1)):
+        game = sparring.make_game(f"{path}:either:N=2,misere={word}")
+        assert game.step(game.parse([[0, 3, 1, 4]]), [2]).rewards[0, 0] == reward
+    (games := sparring.play_games(game, "random", "random", games=2)).save(tmp_path / "games.txt")
+    assert sparring.read_games(game, tmp_path / "games.txt") == games
+
+
+def test_a_file_never_gets_another_files_game(tmp_path):
+    for name in ("a.py", "b.py"):
+        (tmp_path / name).write_text(MISERE)
+        sparring.make_game(f"{tmp_path / name}:either")
+    with pytest.raises(sparring.SparringError, match=r"now the game of .*b\.py"):
+        sparring.make_game(f"{tmp_path}/a.py:either")

@@ -147,3 +147,23 @@ def test_solve_takes_a_state_or_actions_and_gives_values_by_action():
     assert np.array_equal(sparring.solve(race, 20).action_values, [1, np.nan], equal_nan=True)
     with pytest.raises(sparring.SparringError, match="one position"):
         sparring.solve(race, race.init(2))
+
+
+def test_values_are_not_shown_as_shares():
+    race = sparring.make_game("race-to-21")
+    shown = race.show(race.parse(20), heat=sparring.solve(race, 20).action_values)
+    assert str(shown).endswith("1: +1")
+    assert "%" not in str(GAME.show(GAME.init(), heat=np.zeros(65)))
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"actions": (0,), "game": "race-to-21:goal=12"}, "a game of race-to-21:goal=12"),
+        ({"actions": None}, "a tuple"),
+        ({"actions": (0,), "start": 17}, "text or None"),
+    ],
+)
+def test_a_record_that_is_not_of_this_game_is_refused(fields, cause):
+    with pytest.raises(sparring.PositionError, match=cause):
+        sparring.make_game("race-to-21").parse([sparring.GameRecord(**fields)])

@@ -153,3 +153,29 @@ def test_the_two_player_environment_draws_them_by_its_seed():
     assert discs(copy.deepcopy(env)) == discs(env)
     assert discs(env, 1) == discs(env, 1) != discs(env, 2)
     assert set(discs(env, 1)) == {5, 6, 7}
+
+
+def test_a_collection_gives_the_first_moves_of_its_games():
+    games, played = sparring.play_games(GAME, "random", "random", games=4), []
+    sparring.match(
+        GAME, "worst", "worst", games=8, openings=games, opening_moves=9, on_game=played.append
+    )
+    assert {each.actions[:9] for each in played} == {each.actions[:9] for each in games}
+    with pytest.raises(sparring.PositionError, match="a game of reversegam, not reversegam-6x6"):
+        sparring.match("reversegam-6x6", "worst", "worst", openings=games)
+
+
+def test_a_copy_keeps_an_opening_that_ends_in_a_pass(tmp_path):
+    (path := tmp_path / "openings.txt").write_text("d3c3b3b2f5a3a1c1")
+    env = gymnasium.make("sparring/Reversegam-v0", openings=path, opponent="self")
+    assert [each.reset()[1]["player"] for each in (env, copy.deepcopy(env))] == [1, 1]
+
+
+def test_a_seed_given_with_a_position_fixes_the_later_openings():
+    def next_opening():
+        env = sparring.make_aec(GAME, opening_moves=10)
+        env.reset(seed=0, options={"position": "f5"})
+        env.reset()
+        return env.state().tolist()
+
+    assert next_opening() == next_opening()

@@ -78,3 +78,16 @@ def test_a_wrapper_may_truncate_a_two_player_game():
     for _ in env.agent_iter():
         env.step(None)
     assert env.agents == []
+
+
+def test_what_cannot_be_assigned_is_refused():
+    with pytest.raises(sparring.SparringError, match="opening_moves is fixed"):
+        sparring.make_aec("reversegam").opening_moves = 4
+    with pytest.raises(sparring.SparringError, match="Generator"):
+        gymnasium.make(ID).np_random = 5
+
+
+def test_a_copy_keeps_count_of_its_steps():
+    envs = gymnasium.make_vec(ID, 2, max_episode_steps=2)
+    masks = envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(axis=1))[4]["action_mask"]
+    assert copy.deepcopy(envs).step(masks.argmax(axis=1))[3].all()

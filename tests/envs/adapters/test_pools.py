@@ -121,3 +121,18 @@ def test_a_refused_reset_leaves_the_opponent_as_it_was():
         env.reset(options={"position": "zz"})
     assert env.step(env.action_masks().argmax())[4]["opponent"] == "random"
     assert len(pickle.loads(pickle.dumps(env)).opponent) == 1
+
+
+def test_weights_can_be_assigned():
+    envs = gymnasium.make_vec(SMALL, 50, opponent=["random", "worst"], weights=[1, 0])
+    envs.weights = [0, 1]
+    assert (set(envs.reset(seed=0)[1]["opponent"]), envs.weights) == ({"worst"}, (0, 1))
+
+
+@pytest.mark.parametrize("second", ["worst", last_legal])
+def test_a_copy_keeps_a_pools_names_and_weights(second):
+    env = gymnasium.make(SMALL, opponent={"a": "random", "b": second}, weights=[0, 1])
+    twin = pickle.loads(pickle.dumps(env))
+    assert gymnasium.make(twin.spec).reset()[1]["opponent"] == "b"
+    twin.weights = [1, 0]
+    assert twin.reset()[1]["opponent"] == "a"

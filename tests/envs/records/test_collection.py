@@ -100,3 +100,10 @@ def test_they_are_the_games_of_the_match_and_act_like_a_list():
         games[6]
     with pytest.raises(sparring.SparringError, match="cannot join"):
         games + play_games("race-to-21", "random", "random", games=2)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_match_records_what_save_writes(cli, tmp_path, suffix):
+    cli("match", "reversegam", "random", "worst", "--games", 4, "--record", f"a{suffix}")
+    play_games(GAME, "random", "worst", games=4).save(f"b{suffix}")
+    assert (tmp_path / f"a{suffix}").read_text() == (tmp_path / f"b{suffix}").read_text()
