@@ -76,7 +76,8 @@ def grade(
         progress_bar(workers.progress) as update,
     ):
         try:
-            with workers.run(chunks, functools.partial(_warm_up, agent), deadline) as results:
+            warm_up = functools.partial(_warm_up, agent)
+            with workers.run(chunks, warm_up, deadline, threads=agent.is_compiled) as results:
                 for marked in results:
                     with uninterrupted():
                         summary.add(marked)

@@ -1,6 +1,5 @@
 """Choosing the positions of a grade, and cutting the work into chunks."""
 
-import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,7 +59,7 @@ def own_games(
     opening = RandomOpenings(agent.rules, USUAL_OPENING if opening_moves is None else opening_moves)
     job, size = Portable(agent), min(agent.batch_size, max(1, _positions_in_chunk(empties) // 4))
     chunks = (
-        functools.partial(_mark_games, job, numbers[first : first + size], seed, opening, empties)
+        job.chunk(marking.mark_own_games, numbers[first : first + size], seed, opening, empties)
         for first in numbers[::size]
     )
     source = f"{len(numbers):,} games against itself, from {empties} empty squares down"
@@ -126,9 +125,8 @@ def _listed_chunks(
     size = min(size, _ACTIONS_IN_CHUNK // agent.rules.action_count)
     parts = [slice(first, first + size) for first in range(0, len(positions), size)]
     return [
-        functools.partial(
-            _mark_listed,
-            job,
+        job.chunk(
+            marking.mark_agent,
             positions[p],
             groups[p],
             keys[p],
@@ -138,11 +136,3 @@ def _listed_chunks(
         )
         for p in parts
     ]
-
-
-def _mark_listed(agent: Portable[Agent], *arguments: Any) -> Marked:
-    return marking.mark_agent(agent.job, *arguments)
-
-
-def _mark_games(agent: Portable[Agent], *arguments: Any) -> Marked:
-    return marking.mark_own_games(agent.job, *arguments)

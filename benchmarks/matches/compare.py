@@ -1,7 +1,6 @@
 """Playing a match only until a sequential test has its answer."""
 
 import dataclasses
-import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -92,7 +91,7 @@ class _Test:
 
 def run(match: Match, sprt: SPRT, workers: Workers) -> Comparison:
     test, job = _Test(match, sprt), Portable(match)
-    chunks = (functools.partial(_play, job, pairs) for pairs in _chunks(match))
+    chunks = (job.chunk(Match.play, pairs) for pairs in _chunks(match))
     with (
         keeping(lambda: test.result(partial=True) if test.tally.games else None),
         progress_bar(workers.progress) as update,
@@ -117,7 +116,3 @@ def _chunks(match: Match) -> Iterator[range]:
             last = lap + _REPLAYS_SEEN
         yield range(first, last)
         first = last
-
-
-def _play(match: Portable[Match], pairs: range) -> tuple[Played, Played]:
-    return match.job.play(pairs)

@@ -1,7 +1,6 @@
 """Playing matches: pairs of games with the seats swapped, a chunk of pairs at a time."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -151,10 +150,9 @@ def playing(matches: Sequence[Match], workers: Workers) -> Iterator[Run]:
 
     def warm_up() -> None:
         for agent in agents:
+            trial = Match.plan(agent, Random(agent.game), 2, 0, RandomOpenings(agent.rules, 0))
             with closing(agent):
-                Match.plan(agent, Random(agent.game), 2, 0, RandomOpenings(agent.rules, 0)).play(
-                    range(1)
-                )
+                trial.play(range(1))
 
     with (
         closing(*agents),
@@ -171,7 +169,7 @@ def play_matches(
 ) -> None:
     """Add to each match's tally, which however the run ends holds whole chunks only."""
     chunks = (
-        functools.partial(_play_chunk, number, job, pairs, on_game is not None)
+        job.chunk(_play_chunk, number, pairs, on_game is not None)
         for number, job in enumerate(map(Portable, matches))
         for pairs in job.job.chunks()
     )
@@ -190,8 +188,8 @@ def play_matches(
 
 
 def _play_chunk(
-    number: int, match: Portable[Match], pairs: range, keep_games: bool
+    match: Match, number: int, pairs: range, keep_games: bool
 ) -> tuple[int, Tally, list[GameRecord]]:
-    tally, seats = match.job.tally(), match.job.play(pairs)
-    tally.count(match.job.game.rules, *seats)
-    return number, tally, match.job.records(pairs, seats) if keep_games else []
+    tally, seats = match.tally(), match.play(pairs)
+    tally.count(match.game.rules, *seats)
+    return number, tally, match.records(pairs, seats) if keep_games else []

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import pickle
 import sys
+import uuid
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -22,6 +23,11 @@ class Portable(Generic[Job]):
 
     def __init__(self, job: Job) -> None:
         self.job = job
+        self._token = uuid.uuid4()  # A later run opens it afresh: files that it names may change.
+
+    def chunk(self, function: Callable[..., Result], *arguments: object) -> Callable[..., Result]:
+        """What calls `function(job, *arguments)`, wherever it is sent."""
+        return functools.partial(_call, self, function, *arguments)
 
     @functools.cached_property
     def _pickled(self) -> bytes | str:
@@ -32,7 +38,7 @@ class Portable(Generic[Job]):
         return pickled
 
     def __reduce__(self) -> Any:
-        return _Arrived, (self._pickled,)
+        return _Arrived, (self._pickled, self._token)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +46,7 @@ class _Arrived:
     """Opens inside the task, so that a failure at either end is reported as that task's error."""
 
     pickled: bytes | str
+    token: uuid.UUID
 
     @property
     def job(self) -> Any:
@@ -48,10 +55,16 @@ class _Arrived:
                 f"cannot send a policy to other processes ({self.pickled}): "
                 "name it as file.py:function, or use one worker"
             )
-        return _unpickle(self.pickled)
+        return _unpickle(self.pickled, self.token)
 
 
-_unpickle = functools.lru_cache(maxsize=4)(cloudpickle.loads)
+@functools.lru_cache(maxsize=4)
+def _unpickle(pickled: bytes, token: uuid.UUID) -> Any:
+    return cloudpickle.loads(pickled)
+
+
+def _call(carried: Portable[Any], function: Callable[..., Result], *arguments: object) -> Result:
+    return function(carried.job, *arguments)
 
 
 class Task(Generic[Result]):

@@ -246,3 +246,14 @@ def test_compiled_agents_need_no_processes_and_ctrl_c_stops_their_threads(monkey
     ).start()
     with pytest.raises(KeyboardInterrupt):
         sparring.match("reversegam", "search:depth=14", "search:depth=14", workers=2)
+
+
+def test_workers_that_live_on_see_a_changed_file(tmp_path):
+    path, scores = tmp_path / "my.py", []
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        for choice in ("0", "(21 - observation.argmax()) % 3 // 2"):
+            path.write_text(f"def policy(observation, mask):\n    return {choice}")
+            players = "race-to-21", f"{path}:policy", "random"
+            scores.append(sparring.match(*players, games=100, executor=pool).score)
+            assert scores[-1] == sparring.match(*players, games=100).score
+    assert scores[0] != scores[1]
