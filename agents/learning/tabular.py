@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sparring.agents.basic import Chooser
 from sparring.agents.learning.learner import TemporalDifference
 from sparring.core.errors import SparringError
-from sparring.envs.arrays import Flags, Positions
+from sparring.envs.arrays import RESIGN, Flags, Positions
 from sparring.envs.game import Game
 from sparring.envs.playout import Ply
 
@@ -54,7 +54,8 @@ class QTable(Chooser, TemporalDifference):
             step = ply.step
             targets = np.where(step.over, step.rewards, -self._q_values(step.positions).max(axis=1))
             # The games have no chance in them, so nothing needs averaging: the step size is 1.
-            self._q[self._rows(ply.positions), ply.actions] = targets
+            moved = ply.actions != RESIGN
+            self._q[self._rows(ply.positions[moved]), ply.actions[moved]] = targets[moved]
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {"codes": self._codes, "q": self._q}

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparring.agents.solver import kept_solver
-from sparring.benchmarks.grading.marking import describe, is_late
+from sparring.benchmarks.grading.marking import is_late
+from sparring.benchmarks.grading.mistakes import describe
 from sparring.benchmarks.results import GameReview, TurningPoint
 from sparring.benchmarks.solving.evaluating import evaluate
 from sparring.envs.arrays import Actions, Flags, Floats, Ints, Positions, players

@@ -6,8 +6,7 @@ import numpy as np
 
 from sparring.agents.agent import Agent
 from sparring.agents.solver import kept_solver
-from sparring.benchmarks.grading.exploitability import choice_probabilities
-from sparring.benchmarks.results import Mistake
+from sparring.benchmarks.grading.choices import Choices, find_choices
 from sparring.core.keys import Keys, numbered_keys
 from sparring.envs.arrays import (
     WAIT,
@@ -15,11 +14,9 @@ from sparring.envs.arrays import (
     Flags,
     Floats,
     Ints,
-    Position,
     Positions,
     evenly,
     move_keys,
-    players,
 )
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories, as_histories
@@ -33,13 +30,14 @@ class Marks(NamedTuple):
     positions: Positions
     decisive: Flags
     has_choice: Flags
-    slipped: Flags
+    resigned: Flags
     kept: Floats  # The chance of keeping the win, draw or loss.
     lost: Floats  # Margin given away.
     random_kept: Floats
     random_lost: Floats
     illegal: Floats
-    probabilities: Floats  # (n, action_count), as are the next two.
+    probabilities: Floats  # (n, action_count), as are the next three.
+    slips: Floats  # The probabilities of the actions that do not keep the result.
     scores: Ints
     legal: Flags
 
@@ -63,19 +61,15 @@ def mark_agent(
     scores: Ints | None,
     time_limit: float | None,
 ) -> Marked:
-    probabilities, declared = np.zeros((0, agent.rules.action_count)), True
-    if len(positions):
-        probabilities, declared = choice_probabilities(agent, positions, keys, histories, probes)
-    varied = not declared and bool(((probabilities > 0).sum(axis=1) > 1).any())
+    choices = find_choices(agent, positions, keys, histories, probes)
     if scores is None:
         solver = kept_solver(agent.game)
         scores = solver.run(lambda: solver.scores(positions), time_limit)
-    return Marked(_mark(agent.game, positions, probabilities, scores), groups, varied)
+    return Marked(_mark(agent.game, positions, choices, scores), groups, choices.varied)
 
 
-def _mark(game: Game, positions: Positions, probabilities: Floats, scores: Ints) -> Marks:
-    """Compare the chance of each action, `(n, action_count)`, with perfect play."""
-    legal = game.rules.legal(positions)
+def _mark(game: Game, positions: Positions, choices: Choices, scores: Ints) -> Marks:
+    probabilities, legal = choices.probabilities, game.rules.legal(positions)
     best = scores.max(axis=1, keepdims=True)
     keeps, losses = legal & (np.sign(scores) == np.sign(best)), best - scores
     slips = np.where(keeps, 0, probabilities)
@@ -83,13 +77,14 @@ def _mark(game: Game, positions: Positions, probabilities: Floats, scores: Ints)
         positions=positions,
         decisive=(legal & ~keeps).any(axis=1),
         has_choice=(legal.sum(axis=1) > 1) | (slips > 0).any(axis=1),
-        slipped=slips.sum(axis=1) > 0,
+        resigned=choices.resigned,
         kept=np.clip(1 - slips.sum(axis=1), 0, 1),
         lost=(probabilities * losses).sum(axis=1),
         random_kept=(evenly(legal) * keeps).sum(axis=1),
         random_lost=(evenly(legal) * losses).sum(axis=1),
         illegal=(probabilities * ~legal).sum(axis=1),
         probabilities=probabilities,
+        slips=slips,
         scores=scores,
         legal=legal,
     )
@@ -142,33 +137,3 @@ class _Corrected(Agent):
         illegal = self.game.rules.step(positions, actions, observe=False).forfeits
         self.early_illegal += int((illegal & ~is_late(self.game, positions, self._empties)).sum())
         return np.where(illegal, self.game.rules.random_actions(positions, keys), actions)
-
-
-def mistake(game: Game, marks: Marks, row: int) -> Mistake:
-    """The costliest slip in a position where it may slip."""
-    position, scores, legal = marks.positions[row], marks.scores[row], marks.legal[row]
-    slips = np.where(
-        legal & (np.sign(scores) == np.sign(scores.max())), 0, marks.probabilities[row]
-    )
-    action = int(min(np.flatnonzero(slips), key=lambda each: (legal[each], scores[each])))
-    return describe(game, position, scores, legal, action, min(1.0, float(slips.sum())))
-
-
-def describe(
-    game: Game, position: Position, scores: Ints, legal: Flags, action: int, chance: float = 1.0
-) -> Mistake:
-    best = np.flatnonzero(legal & (scores == scores.max())).tolist()
-    return Mistake(
-        position=game.notation.format(position),
-        board=game.renderer.text(position),
-        mover=game.notation.sides[players(position[None])[0]],
-        action=action,
-        move=game.notation.action_name(action),
-        illegal=not legal[action],
-        chance=chance,
-        best_actions=tuple(best),
-        best_moves=tuple(map(game.notation.action_name, best)),
-        best_score=int(scores.max()),
-        score=int(scores[action]),
-        cost=int(scores.max() - scores[action]),
-    )

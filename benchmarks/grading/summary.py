@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from sparring.benchmarks.grading.marking import Marked, Marks, mistake
+from sparring.benchmarks.grading.marking import Marked, Marks
+from sparring.benchmarks.grading.mistakes import costliest
 from sparring.benchmarks.intervals import Interval, clustered_interval
 from sparring.benchmarks.results import MOST_MISTAKES, Accuracy, Mistake
 from sparring.envs.arrays import Flags, Floats, identities
@@ -75,8 +76,8 @@ class Summary:
         )
 
     def _add_mistakes(self, marks: Marks) -> None:
-        for row in np.flatnonzero(marks.slipped).tolist():
-            found = mistake(self.game, marks, row)
+        for row in np.flatnonzero(marks.slips.any(axis=1)).tolist():
+            found = costliest(self.game, marks, row)
             self._mistakes[found.position] = found
         if len(self._mistakes) > 1.25 * MOST_MISTAKES:
             self._mistakes = {each.position: each for each in self._worst()}

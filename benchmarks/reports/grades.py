@@ -5,6 +5,7 @@ import math
 from sparring.benchmarks.reports.display import Block, Board, Heading, Table, listing, percent
 from sparring.benchmarks.reports.solutions import outcome, skipped_notes
 from sparring.benchmarks.results import MOST_MISTAKES, Accuracy, Grade, Mistake
+from sparring.envs.arrays import RESIGN
 
 _MISTAKES_SHOWN = 3
 
@@ -54,12 +55,15 @@ def summary_blocks(grade: Grade) -> list[Block]:
         Table(["", "this agent", "a random mover"], rows),
         *skipped_notes(grade.skipped),
     ]
+    too = " or resignations" * any(each.action == RESIGN for each in grade.mistakes)
     if grade.illegal:
-        blocks.append(f"Illegal moves: {grade.illegal:,}. Each is a mistake, and the worst loss.")
+        blocks.append(
+            f"Illegal moves{too}: {grade.illegal:,}. Each is a mistake, and the worst loss."
+        )
     if grade.early_illegal:
         blocks.append(
-            f"It also made {grade.early_illegal:,} illegal moves earlier in its games, each of "
-            "which would forfeit; random moves took their place."
+            f"It also made {grade.early_illegal:,} illegal moves{too} earlier in its games, each "
+            "of which would forfeit; random moves took their place."
         )
     return blocks
 
@@ -71,7 +75,7 @@ def mistake_blocks(mistake: Mistake, unit: str | None, exact: bool = True) -> li
     )
     played = "illegal" if mistake.illegal else played
     who = f"{mistake.mover} played" if unit else "Played"
-    verdict = f"{who} {mistake.move}: {played}."
+    verdict = "Resigned." if mistake.action == RESIGN else f"{who} {mistake.move}: {played}."
     verdict += f" Best: {', '.join(mistake.best_moves)}: {best}."
     if unit:
         verdict += (
