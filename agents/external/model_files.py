@@ -25,9 +25,8 @@ _LARGEST_BATCH = 4096
 
 
 class _Model(NamedTuple):
-    inputs: list[
-        tuple[tuple[int | None, ...], Any]
-    ]  # Shapes, with None for any length, and dtypes.
+    # The inputs' shapes, with None for any length, and their dtypes.
+    inputs: list[tuple[tuple[int | None, ...], Any]]
     run: Callable[[list[np.ndarray]], Sequence[Any]]
     batches: tuple[int, int] = (1, _LARGEST_BATCH)  # If the batch is free, its least and most.
 
@@ -174,13 +173,8 @@ def _open_pt2(path: Path) -> _Model:
                     for a, x in zip(arrays, examples, strict=True)
                 )
             )
-        listed = (
-            outputs.values()
-            if isinstance(outputs, dict)
-            else outputs
-            if isinstance(outputs, tuple | list)
-            else [outputs]
-        )
+        outputs = list(outputs.values()) if isinstance(outputs, dict) else outputs
+        listed = outputs if isinstance(outputs, tuple | list) else [outputs]
         return [each.cpu().double().numpy() for each in listed]
 
     shapes = [

@@ -29,6 +29,10 @@ class Learner(Agent):
     def arrays(self) -> dict[str, NDArray[Any]]:
         """All that it has learned."""
 
+    def without_search(self) -> "Learner":
+        """Quick enough to test again and again."""
+        return self
+
     def copy(self) -> Self:
         return type(self)(self.game, {name: array.copy() for name, array in self.arrays().items()})
 

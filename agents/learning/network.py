@@ -72,6 +72,9 @@ class AlphaZeroAgent(Searching, Learner):
     def searching(self, simulations: int) -> "AlphaZeroAgent":
         return AlphaZeroAgent(self.game, self.arrays(), simulations)
 
+    def without_search(self) -> "AlphaZeroAgent":
+        return self.searching(0)
+
     def arrays(self) -> dict[str, NDArray[Any]]:
         return self.network.arrays
 

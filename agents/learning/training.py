@@ -9,7 +9,6 @@ import numpy as np
 from sparring.agents.agent import Agent
 from sparring.agents.basic import Epsilon
 from sparring.agents.learning.learner import TemporalDifference
-from sparring.agents.learning.network import AlphaZeroAgent
 from sparring.agents.learning.saving import History, TrainedAgent
 from sparring.core.interrupts import uninterrupted
 from sparring.core.keys import Purpose, derive, numbered_keys
@@ -41,8 +40,9 @@ def train_in_rounds(
         )
         tested = history.curve[-1][0] if history.curve else 0
         if spent >= 1 or history.games >= min(tested * _TEST_GROWTH, tested + _LONGEST_UNTESTED):
-            quick = learner.searching(0) if isinstance(learner, AlphaZeroAgent) else learner
-            history.curve.append((history.games, _score(quick, yardstick, history.games)))
+            history.curve.append(
+                (history.games, _score(learner.without_search(), yardstick, history.games))
+            )
         yield min(spent, 1)
 
 

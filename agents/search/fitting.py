@@ -19,6 +19,7 @@ from scipy.sparse import linalg
 from sparring.agents.search import linear, self_play
 from sparring.agents.search.searcher import Searcher
 from sparring.agents.search.workspace import DISC
+from sparring.core import files
 from sparring.envs.arrays import Floats, Ints, Positions
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.envs.reversegam.rules import Reversegam
@@ -100,5 +101,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Rebuild the evaluation's weights.")
     parser.add_argument("out", type=Path)
     out = parser.parse_args().out
-    out.parent.resolve(strict=True)
-    np.savez_compressed(out, weights=build())
+    files.check_writable(out)
+    weights = build()
+    with files.replacing(out) as file:
+        np.savez_compressed(file, weights=weights)

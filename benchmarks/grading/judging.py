@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,19 @@ MAX_DEPTH, USUAL_EMPTIES = 24, 16
 PHASES = ("opening", "midgame", "endgame")
 _SIEVE = 2  # Every move is searched so much less deeply, to find the one to compare with.
 _SURE_DISCS = 12  # A lead that is estimated at this is worth about three quarters of a win.
+
+
+class _Judged(NamedTuple):
+    """An entry for each move. Where none could be judged, `best` and `losses` are NaN."""
+
+    positions: Positions
+    actions: Actions
+    values: Floats  # (n, action_count): minus infinity where a move has none.
+    better: Actions
+    best: Floats
+    losses: Floats
+    exact: Flags
+    phases: Ints
 
 
 @dataclass(frozen=True)
@@ -47,10 +61,14 @@ class Reviewer:
         best = np.where(judged, values.max(axis=1), np.nan)
         better = np.where(is_legal & (played == best), actions, values.argmax(axis=1))
         counted = judged & ((legal.sum(axis=1) > 1) | ~is_legal)
-        moves = positions, actions, values, better, best, best - np.where(judged, played, np.nan)
-        columns = (*moves, exact, np.where(counted, self._phases(positions), -1))
-        games = zip(records, *(np.split(c, lengths.cumsum()[:-1]) for c in columns), strict=True)
-        return [(self._game_review(*each), phases) for *each, phases in games]
+        losses = best - np.where(judged, played, np.nan)
+        phases = np.where(counted, self._phases(positions), -1)
+        every = _Judged(positions, actions, values, better, best, losses, exact, phases)
+        games = map(_Judged, *(np.split(column, lengths.cumsum()[:-1]) for column in every))
+        return [
+            (self._game_review(record, moves), moves.phases)
+            for record, moves in zip(records, games, strict=True)
+        ]
 
     def _moves(self, records: Sequence[GameRecord]) -> replay.Plies:
         """An illegal move is judged too; a resignation is not."""
@@ -93,17 +111,8 @@ class Reviewer:
         phases: Ints = (empties[:, None] <= later).sum(axis=1)
         return phases
 
-    def _game_review(
-        self,
-        record: GameRecord,
-        positions: Positions,
-        actions: Actions,
-        values: Floats,
-        better: Actions,
-        best: Floats,
-        losses: Floats,
-        exact: Flags,
-    ) -> GameReview:
+    def _game_review(self, record: GameRecord, moves: _Judged) -> GameReview:
+        positions, actions, values, better, best, losses, exact, _ = moves
         movers, name = players(positions), self.game.notation.action_name
         names = tuple(n or s for n, s in zip(record.players, self.game.notation.sides, strict=True))
         turning_point = None

@@ -48,13 +48,9 @@ class SPRT:
         return ratios[: decided[0] + 1] if len(decided) else ratios
 
     def verdict(self, llr: float) -> str:
-        return (
-            "stronger"
-            if llr >= self.bounds[1]
-            else "not stronger"
-            if llr <= self.bounds[0]
-            else "undecided"
-        )
+        if llr >= self.bounds[1]:
+            return "stronger"
+        return "not stronger" if llr <= self.bounds[0] else "undecided"
 
 
 def _misfit(counts: Ints, mean: float) -> Floats:

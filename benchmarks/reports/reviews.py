@@ -24,7 +24,12 @@ def review_blocks(review: Review) -> list[Block]:
         blocks.append(Heading(f"{which}: move {point.move_number}, by {point.player}"))
         blocks += mistake_blocks(point.mistake, unit, exact=point.exact)
     if count == 1 and not turned:
-        blocks.append("No move that was judged gave anything away.")
+        slipped = any(lost >= 1 for lost in review.games[0].losses)
+        blocks.append(
+            "There was no turning point."
+            if slipped
+            else "No move that was judged gave anything away."
+        )
     if review.partial:
         blocks.append("PARTIAL: stopped early; only the finished games are reviewed.")
     return blocks

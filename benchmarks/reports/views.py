@@ -42,6 +42,8 @@ def _plot(result: results.Result) -> Any:
     from sparring.benchmarks.reports import plots  # Matplotlib takes a second to import.
 
     match result:
+        case results.BenchResult(matches=()):
+            raise SparringError("no game was finished, so there is nothing to plot")
         case results.MatchResult():
             settings = {"agents": [result.agent], "opponents": [result.opponent]}
             return plots.plot_bench(

@@ -50,7 +50,7 @@ def tournament(
         every: list[outputs.Save] = [
             (json, lambda path: write_json(path, "tournament", [result])),
             (csv, lambda path: write_csv(path, result.matches)),
-            (plot, lambda path: common.plots().plot_tournament(result).save(path)),
+            (plot, lambda path: result.plot().save(path)),
         ]
         return every if result.matches else []
 
