@@ -68,12 +68,12 @@ class UserPolicy(Agent):
     def __init__(self, game: Game, policy: Callable[..., Any]) -> None:
         super().__init__(game)
         self.policy, self.name = policy, _name_of(policy)
-        self._is_batched, self._pad_to = isinstance(policy, Batched), None
+        mark = _batched_in(policy)
+        self._is_batched, self._pad_to = mark is not None, mark.pad_to if mark else None
         self._takes_rng, self.needs_history = _takes(policy, "rng"), _takes(policy, "history")
         self.batch_size = 32
-        if isinstance(policy, Batched):
-            self._pad_to, self.batch_size = policy.pad_to, policy.pad_to or 512
-            self.usual_games = 2000
+        if mark:
+            self.batch_size, self.usual_games = mark.pad_to or 512, 2000
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         if not self._is_batched:
@@ -146,6 +146,14 @@ def fixed_batches(count: int, smallest: int, largest: int) -> list[Ints]:
         np.minimum(first + np.arange(max(smallest, min(largest, count - first))), count - 1)
         for first in range(0, count, largest)
     ]
+
+
+def _batched_in(policy: Any) -> Batched | None:
+    """The mark may be under a partial, or on a class's `__call__`."""
+    while isinstance(policy, functools.partial):
+        policy = policy.func
+    marks = policy, inspect.getattr_static(type(policy), "__call__", None)
+    return next((each for each in marks if isinstance(each, Batched)), None)
 
 
 def _name_of(policy: Any) -> str:

@@ -148,3 +148,18 @@ def test_a_loader_is_called_with_its_options_once_in_each_process(tmp_path):
 def test_what_cannot_be_loaded_says_why(name, cause):
     with pytest.raises(sparring.SparringError, match=cause):
         record(name)
+
+
+def test_batched_holds_under_a_partial_and_on_a_call_method():
+    @sparring.batched
+    def first(observations, masks, rng, axis):
+        assert len(rng) == len(masks)
+        return masks.argmax(axis=axis)
+
+    class First:
+        @sparring.batched
+        def __call__(self, observations, masks, rng):
+            return first(observations, masks, rng, 1)
+
+    policies = functools.partial(first, axis=1), First(), lambda _, mask: mask.argmax()
+    assert len({sparring.match("reversegam", p, "random", games=20).discs for p in policies}) == 1
