@@ -250,7 +250,7 @@ def test_compiled_agents_need_no_processes_and_ctrl_c_stops_their_threads(monkey
 
 def test_workers_that_live_on_see_a_changed_file(tmp_path):
     path, scores = tmp_path / "my.py", []
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         for choice in ("0", "(21 - observation.argmax()) % 3 // 2"):
             path.write_text(f"def policy(observation, mask):\n    return {choice}")
             players = "race-to-21", f"{path}:policy", "random"
