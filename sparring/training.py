@@ -162,7 +162,7 @@ def _alphazero(
     stack: contextlib.ExitStack,
 ) -> tuple[Learner, Round]:
     with needing("torch", "PyTorch"):
-        from sparring.agents.learning.coaching import Coach
+        from sparring.agents.learning.alphazero_run import Coach
     history.opponents = [SELF_PLAY]
     coach = Coach(game, history, device, cast(AlphaZeroAgent, earlier.agent) if earlier else None)
     run = stack.enter_context(pool.started(lambda: coach.agent.tree_search.run(game, game.init())))

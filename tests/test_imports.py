@@ -6,18 +6,7 @@ import graphlib
 from helpers import ROOT
 
 LAYERS = ("sparring.core", "sparring.envs", "sparring.agents", "sparring.benchmarks", "sparring")
-SCRIPTS = tuple(
-    f"sparring.benchmarks.{name}"
-    for name in (
-        "run",
-        "peers",
-        "opening_savings",
-        "extend_ladder",
-        "evaluation_error",
-        "reading_speed",
-        "grading.exam_setting",
-    )
-)
+SCRIPTS = tuple(f"sparring.benchmarks.{name}" for name in ("run", "peers", "scripts"))
 
 
 def modules():

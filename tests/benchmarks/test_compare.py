@@ -9,8 +9,8 @@ from scipy import optimize
 
 import sparring
 from helpers import first_legal, last_legal
-from sparring.benchmarks import sprt_simulation
 from sparring.benchmarks.matches.sprt import SCORES, SPRT
+from sparring.benchmarks.scripts import sprt_simulation
 
 SMALL = "reversegam-6x6"
 

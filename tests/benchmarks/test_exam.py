@@ -7,8 +7,8 @@ import sparring
 from helpers import first_legal_batched
 from sparring import make_game
 from sparring.agents.search.searcher import Searcher
-from sparring.benchmarks.grading import exam_setting
 from sparring.benchmarks.grading.exam import read, shipped_exam
+from sparring.benchmarks.scripts import make_exam
 from sparring.envs.arrays import identities
 
 pytestmark = pytest.mark.kernels
@@ -35,10 +35,8 @@ def test_a_sample_is_solved_again(game, hardest):
 
 
 def test_new_questions_can_be_set():
-    histories = exam_setting.questions(SIX, 8, 12)
-    positions, known, scores = read(
-        SIX, "\n".join(exam_setting.answered(SIX, h) for h in histories)
-    )
+    histories = make_exam.questions(SIX, 8, 12)
+    positions, known, scores = read(SIX, "\n".join(make_exam.answered(SIX, h) for h in histories))
     assert (list(known), set(SIX.rules.empties(positions))) == (histories, {8})
     assert np.array_equal(scores, Searcher(SIX.rules).scores(positions))
 

@@ -1,6 +1,6 @@
 """How far `evaluate` is from the exact values, on the exams' hardest positions.
 
-python benchmarks/evaluation_error.py
+python benchmarks/scripts/evaluation_error.py
 """
 
 import numpy as np

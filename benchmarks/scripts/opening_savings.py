@@ -1,6 +1,6 @@
 """How many games balanced openings save `compare`, between two strong agents.
 
-python benchmarks/opening_savings.py [NEW OLD] [--runs N]
+python benchmarks/scripts/opening_savings.py [NEW OLD] [--runs N]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Rate the rungs that the stored ladders lack, and leave the others' ratings as they are.
 
-    python benchmarks/extend_ladder.py benchmarks/ladder.json
+    python benchmarks/scripts/extend_ladder.py benchmarks/ladder.json
 
 A new rung plays the two below it and the two above. Each game is saved as it is finished.
 """

@@ -1,6 +1,6 @@
 """How often the sequential test errs, and how many games it needs beside a test of fixed length.
 
-python benchmarks/sprt_simulation.py
+python benchmarks/scripts/sprt_simulation.py
 """
 
 from statistics import NormalDist

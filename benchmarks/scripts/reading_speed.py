@@ -1,6 +1,6 @@
 """How long games take to read and to turn into arrays, in each format that we write.
 
-python benchmarks/reading_speed.py [--games N] [--formats txt pgn ggf]
+python benchmarks/scripts/reading_speed.py [--games N] [--formats txt pgn ggf]
 """
 
 import argparse

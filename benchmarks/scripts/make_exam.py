@@ -1,6 +1,6 @@
 """Rebuild an exam.
 
-    python -m sparring.benchmarks.grading.exam_setting reversegam exam-1-reversegam.txt
+    python benchmarks/scripts/make_exam.py reversegam exam-1-reversegam.txt
 
 Each position is from a game of its own, between players of varied strength. It is one where a move
 seems to matter: the mover is about level or somewhat ahead, and has a move that loses. The command

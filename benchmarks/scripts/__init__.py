@@ -1,0 +1,1 @@
+"""Commands that rebuild shipped data, or measure a figure of the manual."""
