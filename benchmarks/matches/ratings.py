@@ -3,8 +3,8 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from importlib import resources
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from sparring.benchmarks.intervals import Interval, Z
 from sparring.benchmarks.results import Rating
 from sparring.envs.arrays import Floats
 
+LADDER = Path(__file__).parents[1] / "ladder.json"
 ELO_PER_LOGIT = 400 / math.log(10)
 _PRIOR_DEVIATION = 2000 / ELO_PER_LOGIT
 """So wide that it hardly moves a rating, yet it keeps one finite after a score of 100%."""
@@ -30,38 +31,45 @@ def fit(
     """Each of `count` players' Elo and 95% interval, but for the anchors, whose Elo is given."""
     from scipy import optimize, special
 
-    design = np.zeros((len(outcomes), count))
-    for row, outcome in enumerate(outcomes):
-        design[row, outcome.agent] += 1
-        design[row, outcome.opponent] -= 1
-    scores, games = np.array([(outcome.score, outcome.games) for outcome in outcomes]).T
+    games, wins = np.zeros((2, count, count))
+    for a, b, score, worth in outcomes:
+        games[[a, b], [b, a]] += worth
+        wins[[a, b], [b, a]] += worth * np.array([score, 1 - score])
+    precision = 1 / _PRIOR_DEVIATION**2
 
-    def cost(strengths: Floats) -> tuple[float, Floats]:
-        """Minus the log posterior, and its gradient."""
-        gaps, pull = design @ strengths, strengths / _PRIOR_DEVIATION**2
-        misfit = games @ (np.logaddexp(0, gaps) - scores * gaps) + strengths @ pull / 2
-        return misfit, design.T @ (games * (special.expit(gaps) - scores)) + pull
-
-    def best(start: Floats, held: Mapping[int, float]) -> tuple[Floats, float]:
+    def best(start: Floats, held: Mapping[int, float], is_quick: bool) -> tuple[Floats, float]:
+        """The likeliest strengths, and minus their log posterior."""
         strengths = start.copy()
         strengths[list(held)] = list(held.values())
-        free = [player for player in range(count) if player not in held]
+        free = np.setdiff1d(range(count), list(held))
 
-        def cost_of_free(values: Floats) -> tuple[float, Floats]:
+        def cost(values: Floats) -> tuple[float, Floats]:
             strengths[free] = values
-            misfit, gradient = cost(strengths)
-            return misfit, gradient[free]
+            gaps = strengths[:, None] - strengths
+            misfit = (wins * np.logaddexp(0, -gaps)).sum() + precision * strengths @ strengths / 2
+            slopes = (games * special.expit(gaps) - wins).sum(axis=1) + precision * strengths
+            return misfit, slopes[free]
 
-        if free:
-            strengths[free] = optimize.minimize(cost_of_free, strengths[free], jac=True).x
-        return strengths, cost(strengths)[0]
+        def curvature(values: Floats) -> Floats:
+            strengths[free] = values
+            chances = special.expit(strengths[:, None] - strengths)
+            spreads = games * chances * chances.T
+            whole: Floats = np.diag(spreads.sum(axis=1) + precision) - spreads
+            return whole[free][:, free]
+
+        how: dict[str, Any] = {"method": "trust-exact", "hess": curvature} if is_quick else {}
+        found = (
+            optimize.minimize(cost, start[free], jac=True, **how).x if len(free) else start[free]
+        )
+        return strengths, cost(found)[0]
 
     held = {player: elo / ELO_PER_LOGIT for player, elo in anchors.items()}
-    strengths, least = best(np.zeros(count), held)
+    # Newton's steps are many times quicker, but would change released ratings' last digits.
+    strengths, least = best(np.zeros(count), held, is_quick=False)
 
     def limit(player: int, side: int) -> float:
         def excess(strength: float) -> float:
-            return best(strengths, held | {player: strength})[1] - least - Z**2 / 2
+            return best(strengths, held | {player: strength}, is_quick=True)[1] - least - Z**2 / 2
 
         farthest = strengths[player] + side * 1.01 * Z * _PRIOR_DEVIATION
         return float(
@@ -80,7 +88,7 @@ def fit(
 
 def stored(game: str) -> dict[str, Rating]:
     """The shipped ladder's ratings for this game, if it has any."""
-    ladder = json.loads((resources.files("sparring.benchmarks") / "ladder.json").read_text("utf-8"))
+    ladder = json.loads(LADDER.read_text("utf-8"))
     return {
         rating["agent"]: Rating(rating["agent"], rating["elo"], Interval(*rating["interval"]), True)
         for result in ladder["results"]
