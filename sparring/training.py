@@ -162,11 +162,15 @@ def _alphazero(
     stack: contextlib.ExitStack,
 ) -> tuple[Learner, Round]:
     with needing("torch", "PyTorch"):
-        from sparring.agents.learning.alphazero_run import Coach
+        from sparring.agents.learning.alphazero_run import AlphaZeroRun
     history.opponents = [SELF_PLAY]
-    coach = Coach(game, history, device, cast(AlphaZeroAgent, earlier.agent) if earlier else None)
-    run = stack.enter_context(pool.started(lambda: coach.agent.tree_search.run(game, game.init())))
-    return coach.agent, functools.partial(coach.play_round, run)
+    learning = AlphaZeroRun(
+        game, history, device, cast(AlphaZeroAgent, earlier.agent) if earlier else None
+    )
+    run = stack.enter_context(
+        pool.started(lambda: learning.agent.tree_search.run(game, game.init()))
+    )
+    return learning.agent, functools.partial(learning.play_round, run)
 
 
 def _temporal_difference(

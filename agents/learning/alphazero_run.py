@@ -23,7 +23,7 @@ _SHARES = ("trace_decay", "learning_rate", "weight_decay", "averaging")
 _MOST_WEIGHTS = 60_000_000  # What a saved agent can hold.
 
 
-class Coach:
+class AlphaZeroRun:
     """The buffer and the optimiser are not saved, so a resumed run fills them anew."""
 
     def __init__(

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.agents.learning.learner import Learner
-from sparring.agents.tree.nodes import Singles
 from sparring.agents.tree.search import TreeSearch
 from sparring.agents.tree.searching import Searching
 from sparring.core.jit import kernel
+from sparring.envs.arrays import Float32s
 from sparring.envs.game import Game
 
 USUAL_SIMULATIONS = 64
@@ -35,7 +35,9 @@ class Perceptron:
                 raise ValueError(f"the layer {name} does not fit the network")
             self._layers.append((weight.T.copy(), bias.copy()))
 
-    def __call__(self, observations: NDArray[Any], masks: NDArray[Any]) -> tuple[Singles, Singles]:
+    def __call__(
+        self, observations: NDArray[Any], masks: NDArray[Any]
+    ) -> tuple[Float32s, Float32s]:
         stem, *inner, head = self._layers
         inputs = np.concatenate(
             [observations.reshape(len(masks), -1), masks], axis=1, dtype=np.float32
@@ -79,7 +81,7 @@ class AlphaZeroAgent(Searching, Learner):
         return self.network.arrays
 
 
-def _layer(inputs: Singles, weights: Singles, bias: Singles) -> Singles:
+def _layer(inputs: Float32s, weights: Float32s, bias: Float32s) -> Float32s:
     out = np.empty((len(inputs), len(bias)), np.float32)
     _rectify_and_multiply(inputs, weights, bias, np.empty(len(weights) + 4, np.int64), out)
     return out
@@ -87,7 +89,7 @@ def _layer(inputs: Singles, weights: Singles, bias: Singles) -> Singles:
 
 @kernel
 def _rectify_and_multiply(
-    inputs: Singles, weights: Singles, bias: Singles, active: NDArray[np.int64], out: Singles
+    inputs: Float32s, weights: Float32s, bias: Float32s, active: NDArray[np.int64], out: Float32s
 ) -> None:
     """Row by row and in a fixed order, unlike BLAS, so that no move depends on the batch.
 

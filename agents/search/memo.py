@@ -37,7 +37,7 @@ def _depth(search: Search, facts: int) -> int:
 
 
 @inline
-def recall(search: Search, key: int, depth: int) -> tuple[int, int, Square]:
+def probe_memo(search: Search, key: int, depth: int) -> tuple[int, int, Square]:
     """The bounds, if they are from at least this depth, and the best move from any."""
     memo = pointer(search.memo, np.int64)
     for entry in (_bucket(key), _bucket(key) + 2):
@@ -51,7 +51,7 @@ def recall(search: Search, key: int, depth: int) -> tuple[int, int, Square]:
 
 
 @inline
-def remember(
+def store_memo(
     search: Search, key: int, depth: int, value: int, alpha: int, beta: int, move: Square
 ) -> None:
     """`value` came from a search between `alpha` and `beta`."""

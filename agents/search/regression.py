@@ -15,11 +15,9 @@ from sparring.agents.search.network import CHANNELS, HIDDEN, PATTERNS_IN_VIEW, V
 from sparring.agents.search.workspace import aligned_zeros
 from sparring.core.intrinsics import load32, popcount, prefetch, store
 from sparring.core.jit import kernel
-from sparring.envs.arrays import Ints
+from sparring.envs.arrays import Float32s, Ints
 from sparring.envs.reversegam.bitboards import Bitboard, legal_moves
 from sparring.envs.reversegam.rules import Reversegam
-
-Singles = NDArray[np.float32]
 
 BATCH = 32
 """Examples in a step, for each number of empty squares."""
@@ -52,7 +50,7 @@ def _find_rows(
 
 
 @kernel
-def _add_up(rows: Ints, embeddings: Singles, sums: Singles) -> None:
+def _add_up(rows: Ints, embeddings: Float32s, sums: Float32s) -> None:
     for i in range(len(rows)):
         for ahead in rows[min(i + 4, len(rows) - 1)]:
             prefetch(embeddings, CHANNELS * ahead)
@@ -65,7 +63,12 @@ def _add_up(rows: Ints, embeddings: Singles, sums: Singles) -> None:
 
 @kernel
 def _adagrad(
-    rows: Ints, slopes: Singles, norms: Singles, rate: float, embeddings: Singles, squares: Singles
+    rows: Ints,
+    slopes: Float32s,
+    norms: Float32s,
+    rate: float,
+    embeddings: Float32s,
+    squares: Float32s,
 ) -> None:
     for i in range(len(rows)):
         for ahead in rows[min(i + 4, len(rows) - 1)]:
@@ -145,7 +148,7 @@ class Regression:
         )
 
 
-def _rounded(values: Singles, bits: int, kind: type[np.signedinteger]) -> NDArray[Any]:
+def _rounded(values: Float32s, bits: int, kind: type[np.signedinteger]) -> NDArray[Any]:
     limits = np.iinfo(kind)
-    scaled: Singles = np.rint(values * 2.0**bits).clip(limits.min, limits.max)
+    scaled: Float32s = np.rint(values * 2.0**bits).clip(limits.min, limits.max)
     return scaled.astype(kind, order="C")

@@ -34,7 +34,7 @@ class Searcher(Solver):
         self._network = network or (shipped_network(rules.rows) if self.estimates else None)
         self._table = TranspositionTable(memory_mb, threads)
         self._memos = [aligned_zeros(MEMO_WORDS, np.int64) for _ in range(threads)]
-        self._signs = np.zeros((threads, sharing.LEVELS), np.int64)
+        self._busy = np.zeros((threads, sharing.LEVELS), np.int64)
         self._workspace = space = np.zeros(threads, SEARCH)
         space["cells"], space["board"], space["corners"] = rules.cells, rules.board, rules.corners
         space["line_ends"], space["quadrant"] = _line_ends(rules), _quadrants(rules)
@@ -100,7 +100,7 @@ class Searcher(Solver):
     ) -> None:
         """Addresses are taken anew for each call, so that a copy never uses its original's."""
         space = self._workspace
-        space["stop"], space["signs"] = self.stop.ctypes.data, self._signs.ctypes.data
+        space["stop"], space["busy"] = self.stop.ctypes.data, self._busy.ctypes.data
         space["memo"] = [memo.ctypes.data for memo in self._memos]
         space["nodes"] = space["settled"] = 0
         space["weights"] = 0 if weights is None else weights.ctypes.data

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sparring.agents.search.endgame import solve
 from sparring.agents.search.evaluation import evaluate
-from sparring.agents.search.memo import key_of, prefetch_memo, recall, remember
+from sparring.agents.search.memo import key_of, prefetch_memo, probe_memo, store_memo
 from sparring.agents.search.midgame import look_ahead
 from sparring.agents.search.workspace import (
     DISC,
@@ -76,7 +76,7 @@ def _select(
         return -_select(search, other, own, depth, -beta, -alpha)
 
     key = key_of(own, other)
-    lower, upper, best_move = recall(search, key, depth)
+    lower, upper, best_move = probe_memo(search, key, depth)
     if beta == alpha + 1:
         if lower >= beta or upper <= alpha:
             return lower if lower >= beta else upper
@@ -87,9 +87,9 @@ def _select(
         bar = beta + (1 if seems_high else -1) * _margin(empties, shallow, depth)
         if shallow and abs(bar) < DISC * search.cells:
             is_high = _select(search, own, other, shallow, bar - 1, bar) >= bar
-            best_move, value = recall(search, key, depth)[2], beta if is_high else alpha
+            best_move, value = probe_memo(search, key, depth)[2], beta if is_high else alpha
             if is_high == seems_high:
-                remember(search, key, depth, value, alpha, beta, best_move)
+                store_memo(search, key, depth, value, alpha, beta, best_move)
                 return value
 
     # The remembered move usually settles the matter, and then nothing needs ordering.
@@ -117,7 +117,7 @@ def _select(
         if score > floor or best_move == PASS:
             best_move = square
         best, floor, square = max(best, score), max(floor, score), PASS
-    remember(search, key, depth, best, alpha, beta, best_move)
+    store_memo(search, key, depth, best, alpha, beta, best_move)
     return best
 
 
@@ -153,7 +153,7 @@ def _deepen(
     if empties <= solves_from:
         search.solved_empties = empties - 1
         value = _aspire(search, own, other, max(2, empties), value)
-    return value, recall(search, key_of(own, other), 0)[2]
+    return value, probe_memo(search, key_of(own, other), 0)[2]
 
 
 @kernel

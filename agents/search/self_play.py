@@ -20,7 +20,7 @@ from sparring.envs.arrays import OVER, Ints, Positions, move_keys
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.envs.reversegam.rules import Bitboards
 
-Search: TypeAlias = Callable[[Searcher, Positions], tuple[Ints, Bitboards]]
+SearchFunction: TypeAlias = Callable[[Searcher, Positions], tuple[Ints, Bitboards]]
 
 EXAMPLE = np.dtype([("own", np.uint64), ("other", np.uint64), ("discs", np.float32)])
 GAMES_IN_BATCH, THREADS = 2000, 2
@@ -30,7 +30,11 @@ EXPLORATION = (0, 8, 24), (0.02, 0.05, 0.4)
 
 
 def play(
-    new_searcher: Callable[[], Searcher], search: Search, games: int, decay: float, seed: int
+    new_searcher: Callable[[], Searcher],
+    search: SearchFunction,
+    games: int,
+    decay: float,
+    seed: int,
 ) -> NDArray[np.void]:
     """An `EXAMPLE` for every position of the games. `decay` is λ."""
     batches = np.array_split(numbered_keys(seed, np.arange(games)), -(-games // GAMES_IN_BATCH))
@@ -39,7 +43,7 @@ def play(
     return np.concatenate(played, dtype=EXAMPLE)
 
 
-def _play(searcher: Searcher, search: Search, decay: float, keys: Keys) -> NDArray[np.void]:
+def _play(searcher: Searcher, search: SearchFunction, decay: float, keys: Keys) -> NDArray[np.void]:
     rules = searcher.rules
     positions, rows, plies = rules.start(len(keys)), np.arange(len(keys)), []
     later_values, later_drifts = np.zeros((2, len(keys)))

@@ -14,7 +14,7 @@ from sparring.core.jit import inline, subroutine
 from sparring.envs.reversegam.bitboards import Bitboard
 
 LEVELS = 64
-"""A thread has a sign for each number of empty squares, which names the node that it is in."""
+"""For each number of empty squares, `busy` names the node that a thread is in."""
 _SHARED_FROM = 13  # With fewer empty squares, a node is solved sooner than it is shared.
 
 
@@ -30,8 +30,8 @@ def _name(own: Bitboard, other: Bitboard) -> int:
 
 @subroutine
 def enter(search: Search, own: Bitboard, other: Bitboard, empties: int, bar: int) -> None:
-    """Put up our sign, and look whether any node above this one has been settled meanwhile."""
-    pointer(search.signs, np.int64)[LEVELS * search.thread + empties] = _name(own, other)
+    """Mark the node as busy, and look whether any above it has been settled meanwhile."""
+    pointer(search.busy, np.int64)[LEVELS * search.thread + empties] = _name(own, other)
     search.path[empties, 0], search.path[empties, 1], search.bars[empties] = own, other, bar
     for level in range(search.root_empties, empties, -1):
         own, other, bar = search.path[level, 0], search.path[level, 1], search.bars[level]
@@ -44,7 +44,7 @@ def enter(search: Search, own: Bitboard, other: Bitboard, empties: int, bar: int
 @inline
 def leave(search: Search, empties: int, found: int) -> int:
     """What the node returns: what we found, or else what another thread did."""
-    pointer(search.signs, np.int64)[LEVELS * search.thread + empties] = 0
+    pointer(search.busy, np.int64)[LEVELS * search.thread + empties] = 0
     if search.settled == empties:
         search.settled, found = 0, search.verdict
     return found
@@ -52,7 +52,7 @@ def leave(search: Search, empties: int, found: int) -> int:
 
 @inline
 def is_taken(search: Search, own: Bitboard, other: Bitboard, empties: int) -> bool:
-    signs, taken = pointer(search.signs, np.int64), False
+    busy, taken = pointer(search.busy, np.int64), False
     for thread in range(search.threads):
-        taken |= read_shared(signs, LEVELS * thread + empties) == _name(own, other)
+        taken |= read_shared(busy, LEVELS * thread + empties) == _name(own, other)
     return taken

@@ -47,7 +47,7 @@ SEARCH = np.dtype(
         # What threads need to share a search.
         ("thread", np.int64),
         ("threads", np.int64),
-        ("signs", np.uint64),
+        ("busy", np.uint64),
         ("root_empties", np.int64),
         ("settled", np.int64),  # The empty squares of a node above us that another has settled,
         ("verdict", np.int64),  # and its bound.

@@ -3,9 +3,9 @@
 import numpy as np
 
 from sparring.agents.tree import proofs, selection
-from sparring.agents.tree.nodes import NONE, Forest, Singles, back_up, edges_of, expand, need_priors
+from sparring.agents.tree.nodes import NONE, Forest, back_up, edges_of, expand, need_priors
 from sparring.core.jit import kernel
-from sparring.envs.arrays import WAIT, Actions, Bytes, Flags, Floats, Ints, Positions
+from sparring.envs.arrays import WAIT, Actions, Bytes, Flags, Float32s, Floats, Ints, Positions
 
 MOST_VALUE = 3.0
 """Values lie within ±1. A head with no tanh strays a little, but a margin goes far beyond."""
@@ -19,8 +19,8 @@ def grow(
     rewards: Floats,
     over: Flags,
     masks: Bytes,
-    logits: Singles,
-    values: Singles,
+    logits: Float32s,
+    values: Float32s,
 ) -> int:
     """Add what each simulation reached. Returns the first row with an unsound answer, or -1."""
     for tree in range(len(reached)):
@@ -51,9 +51,9 @@ def grow(
 def descend(
     forest: Forest,
     is_gumbel: bool,
-    noise: Singles,
+    noise: Float32s,
     due_visits: Ints,
-    scratch: Singles,
+    scratch: Float32s,
     positions: Positions,
     actions: Actions,
 ) -> None:
@@ -85,7 +85,7 @@ def descend(
 
 
 @kernel
-def mix_into_priors(forest: Forest, noise: Singles, share: float) -> None:
+def mix_into_priors(forest: Forest, noise: Float32s, share: float) -> None:
     for tree in range(len(noise)):
         need_priors(forest.edges, forest.nodes[tree])
         for at in edges_of(forest.nodes[tree]):
@@ -96,11 +96,11 @@ def mix_into_priors(forest: Forest, noise: Singles, share: float) -> None:
 @kernel
 def read_roots(
     forest: Forest,
-    noise: Singles,
-    scratch: Singles,
+    noise: Float32s,
+    scratch: Float32s,
     visits: Ints,
-    q: Singles,
-    improved: Singles,
+    q: Float32s,
+    improved: Float32s,
     chosen: Actions,
 ) -> None:
     """Each action's visits, value and improved probability, and the choice of Gumbel search."""

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.core.jit import inline
-from sparring.envs.arrays import Bytes, Flags, Ints, Positions
+from sparring.envs.arrays import Bytes, Flags, Float32s, Ints, Positions
 
-Singles: TypeAlias = NDArray[np.float32]
 Record: TypeAlias = Any
 
 NONE = -1
@@ -75,7 +74,7 @@ def most_bytes(count: int, width: int, simulations: int, action_count: int) -> i
 
 
 @inline
-def expand(forest: Forest, index: int, tree: int, masks: Bytes, logits: Singles) -> bool:
+def expand(forest: Forest, index: int, tree: int, masks: Bytes, logits: Float32s) -> bool:
     """Give the node an edge for each legal action. False if one's logit is NaN or infinite."""
     first = used = forest.edges_used[0]
     for action in range(masks.shape[1]):  # Without a branch: an illegal action is overwritten.

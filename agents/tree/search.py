@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.agents.tree import kernels, nodes
-from sparring.agents.tree.nodes import Forest, Singles
+from sparring.agents.tree.nodes import Forest
 from sparring.agents.tree.selection import halving_schedule
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import Keys, Purpose, derive, numbered_keys, uniform
 from sparring.core.validation import as_array, brief, flag, one_of, whole_number
-from sparring.envs.arrays import Actions, Flags, Floats, Ints, Positions, Step
+from sparring.envs.arrays import Actions, Flags, Float32s, Floats, Ints, Positions, Step
 from sparring.envs.game import Game
 from sparring.envs.state import State, unwrap
 
@@ -27,9 +27,9 @@ class SearchResult:
     """For `n` positions. Values are for the side to move, from -1 to 1."""
 
     action: Actions  # (n,)
-    action_weights: Singles  # (n, action_count): the policy to train towards.
-    value: Singles  # (n,): the mean over the simulations.
-    action_values: Singles  # (n, action_count); NaN for an action that was not tried.
+    action_weights: Float32s  # (n, action_count): the policy to train towards.
+    value: Float32s  # (n,): the mean over the simulations.
+    action_values: Float32s  # (n, action_count); NaN for an action that was not tried.
     visit_counts: Ints  # (n, action_count)
 
 
@@ -127,7 +127,7 @@ def _grow(settings: TreeSearch, game: Game, forest: Forest, simulation: int, ste
         raise PolicyError(f"the network returned {what} in position {where!r}")
 
 
-def _checked(answer: Any, count: int, action_count: int) -> tuple[Singles, Singles]:
+def _checked(answer: Any, count: int, action_count: int) -> tuple[Float32s, Float32s]:
     is_pair = isinstance(answer, tuple | list) and len(answer) == 2
     logits, values = map(as_array, answer) if is_pair else (None, None)
     if logits is None or values is None or {logits.dtype.kind, values.dtype.kind} - {"i", "u", "f"}:
@@ -142,7 +142,7 @@ def _checked(answer: Any, count: int, action_count: int) -> tuple[Singles, Singl
     )
 
 
-def _singles(numbers: NDArray[Any]) -> Singles:
+def _singles(numbers: NDArray[Any]) -> Float32s:
     """Of one type, so that the kernels compile once."""
     is_ready = numbers.dtype == np.float32 and numbers.flags.carray
     if is_ready:
@@ -162,7 +162,7 @@ def _uniforms(keys: Keys, legal: Flags) -> Floats:
     return np.maximum(uniform(derive(keys[rows], actions), Purpose.EXPLORATION), 2.0**-54)
 
 
-def _dirichlet(keys: Keys, legal: Flags) -> Singles:
+def _dirichlet(keys: Keys, legal: Flags) -> Float32s:
     from scipy.special import gammaincinv
 
     gammas = np.zeros(legal.shape)

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.tree.nodes import Record, Singles, edges_of, need_priors
+from sparring.agents.tree.nodes import Record, edges_of, need_priors
 from sparring.core.jit import inline
-from sparring.envs.arrays import Ints
+from sparring.envs.arrays import Float32s, Ints
 
 MOST_CONSIDERED = 16
 _C_VISIT, _C_SCALE = np.float32(50), np.float32(0.1)
@@ -59,7 +59,7 @@ def completion(edges: NDArray[np.void], node: Record, action_count: int) -> tupl
 
 
 @inline
-def gumbel_at_root(edges: NDArray[np.void], node: Record, noise: Singles, visits: int) -> int:
+def gumbel_at_root(edges: NDArray[np.void], node: Record, noise: Float32s, visits: int) -> int:
     """Of the actions visited so often, the best by noise, logit and value."""
     mixed, high, scale = completion(edges, node, len(noise))
     best, best_score = np.uint64(node.first_edge), _LOWEST
@@ -74,7 +74,7 @@ def gumbel_at_root(edges: NDArray[np.void], node: Record, noise: Singles, visits
 
 
 @inline
-def improve(edges: NDArray[np.void], node: Record, weights: Singles) -> Any:
+def improve(edges: NDArray[np.void], node: Record, weights: Float32s) -> Any:
     """Write each edge's weight in the improved policy, and return their sum."""
     mixed, high, scale = completion(edges, node, len(weights))
     need_priors(edges, node)
@@ -87,7 +87,7 @@ def improve(edges: NDArray[np.void], node: Record, weights: Singles) -> Any:
 
 
 @inline
-def gumbel_inside(edges: NDArray[np.void], node: Record, scratch: Singles) -> int:
+def gumbel_inside(edges: NDArray[np.void], node: Record, scratch: Float32s) -> int:
     """The action whose share of the visits is furthest below its improved probability."""
     best, best_score = np.uint64(node.first_edge), _LOWEST
     if node.visits == 1 or node.edge_count == 1:

@@ -64,7 +64,7 @@ class _Test:
             self.out_of_openings = low <= lower if self.verdict == "stronger" else high >= upper
 
     def _elo(self) -> tuple[float, Interval]:
-        outcome = ratings.Outcome(1, 0, self.tally.overall().score, self.tally.worth())
+        outcome = ratings.Outcome(1, 0, self.tally.overall().score, self.tally.effective_games())
         return ratings.fit(2, [outcome], {0: 0})[1]
 
     def result(self, partial: bool) -> Comparison:

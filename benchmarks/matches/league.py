@@ -53,7 +53,9 @@ class League:
         numbers = [entrants.index(names[player.identity]) for player in self.players]
         outcomes = dict[frozenset[int], ratings.Outcome]()
         for (a, b), tally in zip(self.pairings, self.tallies, strict=True):
-            outcome = ratings.Outcome(numbers[a], numbers[b], tally.overall().score, tally.worth())
+            outcome = ratings.Outcome(
+                numbers[a], numbers[b], tally.overall().score, tally.effective_games()
+            )
             outcomes.setdefault(frozenset(outcome[:2]), outcome)  # Played again, it adds nothing.
         anchors = {n: known[name].elo for n, name in enumerate(entrants) if name in known}
         fitted = ratings.fit(len(entrants), list(outcomes.values()), anchors)

@@ -78,7 +78,7 @@ class Tally:
         by_result = self.pairs.sum(axis=1 - seat)
         return self._record(by_result, _WON, _POINTS, by_result)
 
-    def worth(self) -> float:
+    def effective_games(self) -> float:
         """How many independent won-or-lost games would say as much about the score."""
         mean, variance = padded_mean(_pair_means(_POINTS), self._samples(self.pairs))
         return min(mean * (1 - mean) / variance, 2 * self._samples(self.pairs).sum())

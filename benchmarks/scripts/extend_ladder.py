@@ -1,6 +1,6 @@
 """Rate the rungs that the stored ladders lack, and leave the others' ratings as they are.
 
-    python benchmarks/scripts/extend_ladder.py benchmarks/ladder.json
+    python benchmarks/scripts/extend_ladder.py
 
 A new rung plays the two below it and the two above. Each game is saved as it is finished.
 """
@@ -51,16 +51,15 @@ def rate_new_rungs(game: Game, workers: Workers) -> BenchResult | None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Rate the ladders' new rungs.")
-    parser.add_argument("ladder", type=Path)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--plot", type=Path, help="where to draw the ladder of 8×8")
     arguments = parser.parse_args()
-    document = json.loads(arguments.ladder.read_text("utf-8"))
+    document = json.loads(ratings.LADDER.read_text("utf-8"))
     for spec in BUILT_IN:
         if result := rate_new_rungs(make_game(spec.name), Workers(arguments.workers, None, True)):
             print(result)
             document["results"].append(result.to_dict())
-            with files.replacing(arguments.ladder, text=True) as file:
+            with files.replacing(ratings.LADDER, text=True) as file:
                 print(json.dumps(document, indent=1), file=file)
     if arguments.plot:
         plot_ladder("reversegam", [*ratings.stored("reversegam").values()]).save(arguments.plot)

@@ -33,6 +33,7 @@ PLAYERS = (
     "search:depth=4",
 )
 _GAMES_TRIED, _OPENING_MOVES, _LEAD = 600, 8, (-2, 16)
+_NEVER_EMPTY = 5  # Of the actions: the four centre squares, and the pass.
 
 
 def questions(game: Game, empties: int, count: int) -> list[tuple[int, ...]]:
@@ -46,7 +47,7 @@ def _candidates(game: Game, player: str, empties: int) -> list[tuple[bytes, tupl
     games = sparring.play_games(
         game, player, player, games=_GAMES_TRIED, seed=empties, opening_moves=_OPENING_MOVES
     )
-    moves, histories = game.action_count - 5 - empties, []
+    moves, histories = game.action_count - _NEVER_EMPTY - empties, []
     for record in games:
         plies = [ply for ply, a in enumerate(record.actions) if a != game.rules.pass_action]
         histories += [record.actions[: plies[moves]]] if len(plies) > moves else []
@@ -60,9 +61,9 @@ def _candidates(game: Game, player: str, empties: int) -> list[tuple[bytes, tupl
 
 
 def answered(game: Game, history: tuple[int, ...]) -> str:
-    values = sparring.evaluate(game, game.parse([history]), depth=game.action_count).action_values[
-        0
-    ]
+    (values,) = sparring.evaluate(
+        game, game.parse([history]), depth=game.action_count
+    ).action_values
     scores = " ".join(f"{move}:{value:+}" for move, value in values_by_name(game, values).items())
     return f"{game.notation.transcript(history)} # {scores}"
 

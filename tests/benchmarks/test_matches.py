@@ -155,3 +155,10 @@ def test_bench_pairs_baselines_or_plays_agents_against_them():
         for agent in ("always_zero", "always_zero #2")
         for opponent in ("random", "optimal-stall", "optimal")
     ]
+
+
+def test_a_bench_with_no_finished_game_has_no_plot():
+    with pytest.raises(sparring.PolicyError) as stopped:
+        sparring.bench("race-to-21", lambda observation, mask: 1 / 0)
+    with pytest.raises(sparring.SparringError, match="nothing to plot"):
+        stopped.value.partial.plot()

@@ -109,3 +109,11 @@ def test_the_command(cli):
 def test_bad_input(games, options, cause):
     with pytest.raises(sparring.SparringError, match=cause):
         review(GAME, games, **options)
+
+
+def test_a_winners_slips_are_not_denied():
+    games = play_games("reversegam-4x4", "optimal", "optimal:epsilon=0.3", games=40)
+    reviews = [review("reversegam-4x4", each) for each in games[::2]]
+    quiet = [each for each in reviews if not each.games[0].turning_point]
+    said = {(max(each.games[0].losses) > 0, "gave anything" in str(each)) for each in quiet}
+    assert said == {(True, False), (False, True)}

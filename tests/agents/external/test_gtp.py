@@ -104,7 +104,14 @@ def test_an_illegal_move_or_a_resignation_loses(engine, cli, answer, note):
     assert [
         each.ending for each in sparring.solve_file("reversegam", "g.txt").solutions.values()
     ] == ["forfeit"] * 2
-    assert sparring.grade("reversegam", engine(repr(answer)), games=1, empties=4).illegal > 0
+    grade = sparring.grade("reversegam", engine(repr(answer)), games=1, empties=4)
+    assert grade.illegal > 0
+    assert ("Resigned" in str(grade)) == ("played" not in str(grade)) == ("resign" in answer)
+
+
+def test_a_table_takes_a_resignation_for_no_move(engine):
+    trained = sparring.train("reversegam-4x4", opponent=engine("'= resign'"), games=250)
+    assert not trained.agent.arrays()["q"][:, -2].any()
 
 
 def test_it_starts_at_its_first_move_and_ends_with_the_environment(engine):
