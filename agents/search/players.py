@@ -26,7 +26,7 @@ def _searcher(game: Game) -> Searcher:
     return searcher
 
 
-class AlphaBeta(SquareChooser):
+class Search(SquareChooser):
     """The best moves at a fixed depth, and perfect ones from `solves_from` empty squares down."""
 
     def __init__(self, game: Game, *, depth: int = 4, solves_from: int = 0) -> None:
@@ -82,9 +82,9 @@ class Booked(SquareChooser):
         return best
 
 
-def expert(game: Game) -> AlphaBeta:
-    return AlphaBeta(game, depth=EXPERT_DEPTH, solves_from=EXPERT_SOLVES_FROM)
+def expert(game: Game) -> Search:
+    return Search(game, depth=EXPERT_DEPTH, solves_from=EXPERT_SOLVES_FROM)
 
 
-def optimal(game: Game) -> AlphaBeta:
-    return AlphaBeta(game, depth=1, solves_from=game.rules.action_count)
+def optimal(game: Game) -> Search:
+    return Search(game, depth=1, solves_from=game.rules.action_count)

@@ -61,7 +61,7 @@ BUILT_IN = (  # Weakest first.
     BuiltIn(
         "search",
         (*_FULL, *_MEDIUM),
-        players.AlphaBeta,
+        players.Search,
         "alpha-beta over a learned evaluation (depth 4 by default)",
         "depth",
     ),
