@@ -19,9 +19,7 @@ def cluster(address: str) -> Iterator[tuple[Executor, int]]:
     """An executor on the Dask cluster at `address`, and how many threads the cluster has."""
     with needing("cluster", "Dask"):
         from distributed import Client
-    # We say what went wrong. A fetch that is cut off is logged by the event loop, not by Dask.
-    for logger in ("distributed", "distributed.client", "tornado", "asyncio"):
-        logging.getLogger(logger).setLevel(logging.CRITICAL)
+    _silence_dask()
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -35,6 +33,13 @@ def cluster(address: str) -> Iterator[tuple[Executor, int]]:
     finally:
         with contextlib.suppress(Exception):  # The scheduler may be gone.
             client.close(timeout=_CONNECT_SECONDS)
+
+
+def _silence_dask() -> None:
+    """We say what went wrong. Dask gives some loggers levels of their own, so set every one."""
+    for name in list(logging.root.manager.loggerDict):
+        if name.partition(".")[0] in ("distributed", "tornado", "asyncio", "concurrent"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
 class Watch:

@@ -226,6 +226,22 @@ def test_a_schedulers_death_loses_no_finished_game(tmp_path):
     assert json.loads((tmp_path / "r.json").read_text())["results"][0]["partial"]
 
 
+def test_a_failure_in_dasks_event_loop_prints_nothing():
+    """A scheduler's death causes one only if it cuts a fetch off, so here one is planted."""
+    pytest.importorskip("distributed")
+    script = """
+import distributed
+from sparring.benchmarks.workers.cluster import cluster
+with distributed.LocalCluster(n_workers=1, host="127.0.0.1", protocol="tcp", processes=False,
+                              dashboard_address=None, silence_logs=False) as local:
+    with cluster(local.scheduler_address) as (executor, _):
+        executor._client.loop.add_callback(lambda: 1 / 0)
+        executor.submit(int).result()
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert "Traceback" not in run.stderr
+
+
 def test_a_worker_that_dies_is_a_clear_error():
     parent = os.getpid()
     with pytest.raises(sparring.SparringError, match=r"workers were lost.*status 7"):
