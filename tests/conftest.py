@@ -19,6 +19,11 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail the run if any test is skipped.")
 
 
+def pytest_configure():
+    """The tests already run on every core, and PyTorch's threads would spin against each other."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if session.config.getoption("--no-skips") and reporter and reporter.stats.get("skipped"):

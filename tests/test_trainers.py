@@ -16,7 +16,6 @@ PINNED = pytest.mark.pinned
 
 @pytest.fixture
 def maskable_ppo():
-    pytest.importorskip("torch").set_num_threads(1)
     return pytest.importorskip("sb3_contrib").MaskablePPO
 
 
@@ -36,7 +35,6 @@ def maskable_ppo():
 def test_examples_run_with_no_illegal_move(needs, command, shows, monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray then keeps to the loopback.
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     pytest.importorskip(needs)
     run = subprocess.run(
         [sys.executable, *command.split()], cwd=ROOT / "examples", capture_output=True, text=True
@@ -49,9 +47,9 @@ def test_examples_run_with_no_illegal_move(needs, command, shows, monkeypatch):
 @pytest.mark.parametrize("seed", range(3))
 def test_maskable_ppo_learns_every_winning_move_of_race(maskable_ppo, seed):
     envs = sparring.make_sb3_vec("race-to-21", num_envs=64)
-    model = maskable_ppo(
-        "MlpPolicy", envs, n_steps=16, batch_size=256, learning_rate=3e-3, ent_coef=0.02, seed=seed
-    )
+    # Few epochs and much entropy, or a rare sum's move is unlearned now and then.
+    settings = {"n_epochs": 4, "ent_coef": 0.05, "learning_rate": 3e-3}
+    model = maskable_ppo("MlpPolicy", envs, n_steps=16, batch_size=256, seed=seed, **settings)
     grade = sparring.grade("race-to-21", model.learn(30_000))
     assert (grade.kept, grade.decisive) == (13, 13)
 

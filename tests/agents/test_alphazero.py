@@ -16,11 +16,6 @@ TINY = "alphazero:width=16,blocks=1,simulations=4,games_in_round=64,games_in_job
 SMALL = sparring.make_game("reversegam-4x4")
 
 
-@pytest.fixture(autouse=True)
-def one_thread():
-    torch.set_num_threads(1)
-
-
 def weights(trained):
     return {name: array.tobytes() for name, array in trained.agent.arrays().items()}
 
