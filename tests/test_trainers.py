@@ -47,8 +47,8 @@ def test_examples_run_with_no_illegal_move(needs, command, shows, monkeypatch):
 @pytest.mark.parametrize("seed", range(3))
 def test_maskable_ppo_learns_every_winning_move_of_race(maskable_ppo, seed):
     envs = sparring.make_sb3_vec("race-to-21", num_envs=64)
-    # Few epochs and much entropy, or a rare sum's move is unlearned now and then.
-    settings = {"n_epochs": 4, "ent_coef": 0.05, "learning_rate": 3e-3}
+    # At a steady rate, a rare sum's move is unlearned now and then.
+    settings = {"n_epochs": 4, "ent_coef": 0.05, "learning_rate": lambda left: 3e-3 * left}
     model = maskable_ppo("MlpPolicy", envs, n_steps=16, batch_size=256, seed=seed, **settings)
     grade = sparring.grade("race-to-21", model.learn(30_000))
     assert (grade.kept, grade.decisive) == (13, 13)
