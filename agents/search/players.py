@@ -12,11 +12,13 @@ from sparring.agents.solver import kept_solver
 from sparring.core.validation import whole_number
 from sparring.envs.arrays import Positions
 from sparring.envs.game import Game
+from sparring.envs.reversegam.kernels import MOVES
 from sparring.envs.reversegam.rules import Bitboards
 
 MAX_DEPTH = 14
 EXPERT_DEPTH, EXPERT_SOLVES_FROM = 9, 20
-MASTER_DEPTH, MAX_MASTER_DEPTH = 17, 30
+MASTER_DEPTH, MAX_MASTER_DEPTH = 19, 30
+_OPENING_ABOVE, _LATE_FROM = 42, 32  # In empty squares. A ply is worth most late in the game.
 _BRIEF_SEARCH = 100_000  # Roughly in nodes.
 
 
@@ -60,14 +62,25 @@ class Master(SquareChooser):
 
     def __init__(self, game: Game, *, depth: int = MASTER_DEPTH) -> None:
         super().__init__(game)
-        depth = whole_number("depth", depth, 1, MAX_MASTER_DEPTH)
-        self._budget = depth, min(depth + 7, 32), min(depth + 3, 26)
-        self.usual_games = min(2000, 50 << max(0, (MASTER_DEPTH - depth) // 2))
+        self._depth = depth = whole_number("depth", depth, 1, MAX_MASTER_DEPTH)
+        self._ends_from, self._solves_from = min(depth + 7, 32), min(depth + 1, 26)
+        self.usual_games = min(2000, 20 << max(0, (MASTER_DEPTH - depth) // 2))
         self.batch_size = max(1, 2048 >> depth)
 
     def candidates(self, positions: Positions) -> Bitboards:
-        searcher = _searcher(self.game)
-        return searcher.run(lambda: searcher.deepen(positions, *self._budget)[1])
+        searcher, empties = _searcher(self.game), self.rules.empties(positions)
+        depths = self._depth - 2 * (empties > _OPENING_ABOVE) + 2 * (empties <= _LATE_FROM)
+        best = positions[:, MOVES].copy()
+        has_choice = np.bitwise_count(best) > 1
+
+        def search() -> Bitboards:
+            for depth in np.unique(depths[has_choice]).tolist():
+                rows = has_choice & (depths == depth)
+                budget = max(1, depth), self._ends_from, self._solves_from
+                best[rows] = searcher.deepen(positions[rows], *budget, reduces=True)[1]
+            return best
+
+        return searcher.run(search)
 
 
 class Booked(SquareChooser):

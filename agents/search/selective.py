@@ -3,6 +3,8 @@
 A shallow search predicts a deep one to within a known spread. A node whose shallow value is far
 enough outside the window is cut off. A search to the end of the game is pruned in the same way,
 until so few squares are left that the exact solver takes over.
+
+A search for a move, rather than for a value, also looks less deeply at late moves.
 """
 
 import numpy as np
@@ -28,6 +30,7 @@ from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 
 _SOLVED_FROM = 12  # So near the end, solving costs no more than pruning would save.
 _CONFIDENCE, _STATIC_CONFIDENCE = 1.4, 1.8  # In standard deviations.
+_SLACK = DISC // 2  # A move that comes this near in a reduced search gets a full one.
 _SPREADS = DISC * np.interp(np.arange(65), [22, 32, 48], [7.5, 5.5, 3.6])
 """By empty squares, about how far the network is from the exact value. A search `depth` plies deep
 leaves `5 / (5 + depth)` of that variance. Both are fitted to searches of its own games."""
@@ -50,6 +53,14 @@ def _probe_depth(empties: int, depth: int) -> int:
 @inline
 def _ordering_depth(empties: int, depth: int) -> int:
     return max(0, (min(depth, 24) - (11 if depth >= empties else 3)) // 4)
+
+
+@inline
+def _reduction(search: Search, empties: int, depth: int, tried: int) -> int:
+    """In plies, for a move that comes after so many others."""
+    if not search.reduces or tried == 0 or depth < 5 or depth >= empties:
+        return 0
+    return 4 if tried >= 4 and depth >= 9 else 2
 
 
 @inline
@@ -94,7 +105,7 @@ def _select(
 
     # The remembered move usually settles the matter, and then nothing needs ordering.
     queue, count, best, floor = search.selective_moves[empties], 0, -INFINITY, alpha
-    square = best_move
+    square, tried = best_move, 0
     while best < beta and (moves or count):
         while square == PASS and moves:
             move, hopeless = lowest_bit(moves), min(INFINITY, 8 * DISC - alpha)
@@ -111,12 +122,20 @@ def _select(
         moves &= ~bit(square)
         theirs, ours = play(own, other, square)
         ceiling = beta if best == -INFINITY else floor + 1
-        score = -_select(search, theirs, ours, depth - 1, -ceiling, -floor)
+        reduction = _reduction(search, empties, depth, tried)
+        score = INFINITY
+        if reduction > 0:
+            near = max(floor - _SLACK, 1 - INFINITY)
+            reduced = -_select(search, theirs, ours, depth - 1 - reduction, -near - 1, -near)
+            score = reduced + _SLACK
+        if score > floor:
+            score = -_select(search, theirs, ours, depth - 1, -ceiling, -floor)
         if ceiling <= score < beta:
             score = -_select(search, theirs, ours, depth - 1, -beta, -floor)
         if score > floor or best_move == PASS:
             best_move = square
         best, floor, square = max(best, score), max(floor, score), PASS
+        tried += 1
     store_memo(search, key, depth, best, alpha, beta, best_move)
     return best
 
