@@ -11,7 +11,6 @@ from sparring import make_game
 from sparring.registry.agents import find_agent
 from sparring.registry.built_in import ladder
 
-pytestmark = pytest.mark.kernels
 CASES = [
     *((game, name) for game in GAMES for name in ladder(make_game(game))),
     ("race-to-21:goal=40,moves=2+3+7", "optimal"),

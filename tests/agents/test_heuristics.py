@@ -8,7 +8,6 @@ from sparring import make_game
 from sparring.agents.heuristics import SQUARE_WEIGHTS
 from sparring.registry.agents import find_agent
 
-pytestmark = pytest.mark.kernels
 GAME = make_game("reversegam")
 
 # a1 flips one disc and h1 two; a3 three; b5 and b7 four each; g3 one.

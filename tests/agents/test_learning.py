@@ -10,7 +10,6 @@ import sparring
 from helpers import BOOK, first_legal
 from sparring.agents.learning import saving
 
-pytestmark = pytest.mark.kernels
 FIXTURES = Path(__file__).parent / "fixtures"
 
 

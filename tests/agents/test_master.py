@@ -13,7 +13,6 @@ from sparring.agents.search.network_fitting import Generation
 from sparring.agents.search.searcher import Searcher
 from sparring.registry.agents import find_agent
 
-pytestmark = pytest.mark.kernels
 GAME, SIX = make_game("reversegam"), make_game("reversegam-6x6")
 
 

@@ -10,7 +10,6 @@ from sparring.agents.search.workspace import DISC
 from sparring.envs.arrays import OVER
 from sparring.registry.agents import find_agent
 
-pytestmark = pytest.mark.kernels
 GAME = make_game("reversegam")
 
 

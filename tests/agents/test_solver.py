@@ -14,7 +14,6 @@ from sparring.agents.minimax import Minimax
 from sparring.agents.search.regression import Regression
 from sparring.agents.search.searcher import Searcher
 
-pytestmark = pytest.mark.kernels
 GAME = make_game("reversegam")
 
 

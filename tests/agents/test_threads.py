@@ -10,7 +10,6 @@ from helpers import random_positions
 from sparring import make_game
 from sparring.agents.search.searcher import Searcher
 
-pytestmark = pytest.mark.kernels
 GAME = make_game("reversegam")
 
 

@@ -5,7 +5,6 @@ import sparring
 from helpers import GAMES, board, midgame
 from sparring import make_game
 
-pytestmark = pytest.mark.kernels
 GAME = make_game("reversegam")
 
 

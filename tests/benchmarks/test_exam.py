@@ -11,7 +11,6 @@ from sparring.benchmarks.grading.exam import read, shipped_exam
 from sparring.benchmarks.scripts import make_exam
 from sparring.envs.arrays import identities
 
-pytestmark = pytest.mark.kernels
 GAME, SIX = make_game("reversegam"), make_game("reversegam-6x6")
 
 

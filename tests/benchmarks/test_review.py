@@ -8,7 +8,6 @@ import sparring
 from helpers import always_zero
 from sparring import make_game, play_games, review
 
-pytestmark = pytest.mark.kernels
 GAME = make_game("reversegam")
 QUICK = {"depth": 4, "empties": 10}
 

@@ -11,7 +11,6 @@ from PIL import Image
 import sparring
 from helpers import GAMES, midgame, sample_actions
 
-pytestmark = pytest.mark.kernels
 GAME = sparring.make_game("reversegam")
 WIPE_OUT = "e6f4e3f6g5d6e7f5"
 

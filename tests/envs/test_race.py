@@ -5,8 +5,6 @@ import sparring
 from sparring import make_game
 from sparring.envs.race.rules import SUM
 
-pytestmark = pytest.mark.kernels
-
 
 def test_actions_are_the_moves_in_ascending_order():
     env = sparring.make_aec("race-to-21", goal=30, moves=[5, 2, 3])

@@ -8,7 +8,6 @@ from helpers import board, plain_discs, plain_moves
 from sparring import make_game
 from sparring.envs.arrays import OVER, players
 
-pytestmark = pytest.mark.kernels
 GAME = make_game("reversegam")
 BOARDS = [make_game(f"reversegam{size}") for size in ("", "-6x6", "-4x6", "-4x4")]
 

@@ -18,7 +18,6 @@ def test_the_exports():
     assert all(callable(getattr(sparring, name)) for name in sparring.__all__)
 
 
-@pytest.mark.kernels
 @pytest.mark.parametrize(
     ("game", "agent", "digest"),
     [

@@ -14,7 +14,6 @@ from sparring import TreeSearch
 from sparring.agents.solver import kept_solver
 from sparring.envs.state import unwrap
 
-pytestmark = pytest.mark.kernels
 METHODS = ("gumbel", "puct")
 GAME, SMALL, RACE = map(sparring.make_game, ("reversegam", "reversegam-4x4", "race-to-21"))
 

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode
 import sparring
 from helpers import sample_actions
 
-pytestmark = [pytest.mark.kernels, pytest.mark.filterwarnings("ignore:.*illegal")]
+pytestmark = pytest.mark.filterwarnings("ignore:.*illegal")
 OTHELLO, SMALL, RACE = "sparring/Reversegam-v0", "sparring/Reversegam4x4-v0", "sparring/RaceTo21-v0"
 
 
