@@ -1,5 +1,6 @@
 """Agents as policies, for users' own loops."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ from sparring.agents.agent import Agent
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import as_array, whole_number
-from sparring.envs.arrays import OVER
+from sparring.envs.arrays import OVER, any_true
 from sparring.envs.encoding import LAYOUTS, Encoding
 from sparring.envs.histories import Histories, as_histories, some
 from sparring.envs.state import unwrap
@@ -38,7 +39,7 @@ class Bot:
         keys = numbered_keys(self.seed, self.moves_made + np.arange(len(positions)))
         # A vector environment shows finished games too, and ignores their actions.
         actions, going = np.zeros(len(positions), np.int64), positions[:, OVER] == 0
-        if going.any():
+        if any_true(going):
             chosen = self.agent.act(positions[going], keys[going], some(histories, going))
             actions[going] = game.rules.without_resignations(positions[going], chosen)
         self.moves_made += len(positions)
@@ -66,10 +67,14 @@ class Bot:
         game, native = self.agent.game, self.agent.game.observation_shape
         parts = observation.values() if isinstance(observation, Mapping) else [observation]
         arrays = [a for a in map(as_array, parts) if a is not None and a.dtype.kind in "biuf"]
-        for layout in LAYOUTS:
-            encoding = Encoding(native, layout)
+        for encoding in _encodings(native):
             for seen in arrays:
                 if encoding.shape in (seen.shape, seen.shape[1:]):
                     return encoding.decode(seen), encoding.shape == seen.shape
         got = arrays[0].shape if arrays else type(observation).__name__
         raise SparringError(f"an observation of {game.name} has shape {native}, not {got}")
+
+
+@functools.cache
+def _encodings(native: tuple[int, ...]) -> list[Encoding]:
+    return [Encoding(native, layout) for layout in LAYOUTS]

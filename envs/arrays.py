@@ -9,7 +9,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core.keys import Keys, derive
+from sparring.core.jit import kernel
+from sparring.core.keys import Keys, mix
 
 Position: TypeAlias = NDArray[np.uint64]  # (width,)
 Positions: TypeAlias = NDArray[np.uint64]  # (n, width)
@@ -45,13 +46,34 @@ def evenly(candidates: Flags) -> Floats:
     return probabilities
 
 
+def any_true(flags: Flags) -> bool:
+    """Several times as quick as `flags.any()` on a small batch, where that would show."""
+    return 1 in flags.tobytes()
+
+
 def players(positions: Positions) -> Ints:
     """Who is to move in each position: 0 or 1."""
-    return positions.view(np.int64)[:, PLY] & 1
+    out = np.empty(len(positions), np.int64)
+    _players(positions, out)
+    return out
+
+
+@kernel
+def _players(positions: Positions, out: Ints) -> None:
+    for i in range(len(out)):
+        out[i] = positions[i, PLY] & np.uint64(1)
 
 
 def move_keys(game_keys: Keys, positions: Positions) -> Keys:
-    return derive(game_keys, positions.view(np.int64)[:, PLY])
+    out = np.empty(len(game_keys), np.uint64)
+    _move_keys(game_keys, positions, out)
+    return out
+
+
+@kernel
+def _move_keys(game_keys: Keys, positions: Positions, out: Keys) -> None:
+    for i in range(len(out)):
+        out[i] = mix(game_keys[i], positions[i, PLY])
 
 
 def identities(positions: Positions) -> list[bytes]:

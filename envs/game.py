@@ -13,7 +13,7 @@ from sparring.core.errors import IllegalMoveError, PositionError, SparringError
 from sparring.core.jit import kernel
 from sparring.core.validation import array, brief, whole_number
 from sparring.envs import gallery
-from sparring.envs.arrays import OVER, RESIGN, WAIT, Actions, Position, Positions
+from sparring.envs.arrays import OVER, RESIGN, WAIT, Actions, Position, Positions, any_true
 from sparring.envs.notation import Notation
 from sparring.envs.rendering import Renderer, shade
 from sparring.envs.rules import PackedRules
@@ -52,7 +52,7 @@ class Game:
         checked = given.astype(np.int64)
         _hold_finished(positions, checked)
         step = self.rules.step(positions, checked)
-        if np.count_nonzero(step.forfeits):
+        if any_true(step.forfeits):
             row, last = int(step.forfeits.argmax()), self.action_count - 1
             if not 0 <= given[row] <= last:
                 raise SparringError(f"row {row}: action {given[row]} is outside 0 to {last}")
@@ -84,10 +84,11 @@ class Game:
         """The positions seen in `(n, *observation_shape)`. They do not tell whose turn it is,
         so it is player 0's."""
         given = array("observations", observations, (None, *self.observation_shape), "biuf")
-        positions = self.rules.from_observations((given != 0).astype(np.int8))
+        positions = self.rules.from_observations((given != 0).view(np.int8))
         seen = self.rules.observe(positions)
-        if len(wrong := (seen.observations != given).nonzero()[0]):
-            raise PositionError(f"row {wrong[0]}: no position of {self.name} has this observation")
+        if any_true(wrong := seen.observations != given):
+            row = wrong.nonzero()[0][0]
+            raise PositionError(f"row {row}: no position of {self.name} has this observation")
         return wrap(self, positions, seen=seen)
 
     def augment(

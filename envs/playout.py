@@ -16,6 +16,7 @@ from sparring.envs.arrays import (
     Moves,
     Positions,
     Step,
+    any_true,
     move_keys,
     players,
 )
@@ -66,7 +67,7 @@ def play_out(
             yield Ply(rows, player, positions, actions, step, histories)
             positions, player = step.positions, 1 - player
             histories = None if histories is None else extended(histories, actions)
-            if step.over.any():
+            if any_true(step.over):
                 going = np.flatnonzero(~step.over)
                 rows, own_keys, histories = rows[going], own_keys[going], some(histories, going)
                 positions = positions.take(going, axis=0)

@@ -20,6 +20,7 @@ from sparring.envs.arrays import (
     Position,
     Positions,
     Step,
+    any_true,
     identities,
 )
 
@@ -59,7 +60,10 @@ class PackedRules(ABC):
 
     def rewarded_margins(self, step: Step) -> Ints:
         """The final margins of whoever gets the rewards, and 0 elsewhere. A forfeit costs all."""
-        margins, rows = np.zeros(len(step.over), np.int64), step.rewards.nonzero()[0]
+        margins = np.zeros(len(step.over), np.int64)
+        if not any_true(step.over):
+            return margins
+        rows = step.rewards.nonzero()[0]
         margins[rows] = self.max_margin
         if self.max_margin > 1 and len(played := rows[~step.forfeits[rows]]):
             margins[played] = abs(self.margins(step.positions[played]))
@@ -115,7 +119,7 @@ class PackedRules(ABC):
 
     def without_resignations(self, positions: Positions, actions: Actions) -> Actions:
         """For where only actions will do: an illegal one loses just the same."""
-        if not (actions == RESIGN).any():
+        if not any_true(actions == RESIGN):
             return actions
         return np.where(actions == RESIGN, self.legal(positions).argmin(axis=1), actions)
 

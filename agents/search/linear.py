@@ -55,6 +55,10 @@ def shipped_weights() -> NDArray[np.int16]:
     return weights
 
 
+def bind(search: Search, weights: NDArray[np.int16]) -> None:
+    search["weights"], search["row_table"] = weights.ctypes.data, ROW_TABLE.ctypes.data
+
+
 @inline
 def add_weights(
     search: Search, own: Bitboard, other: Bitboard, own_moves: Bitboard, other_moves: Bitboard

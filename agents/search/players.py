@@ -10,7 +10,7 @@ from sparring.agents.search.linear import shipped_weights
 from sparring.agents.search.searcher import Searcher
 from sparring.agents.solver import kept_solver
 from sparring.core.validation import whole_number
-from sparring.envs.arrays import Positions
+from sparring.envs.arrays import Positions, any_true
 from sparring.envs.game import Game
 from sparring.envs.reversegam.kernels import MOVES
 from sparring.envs.reversegam.rules import Bitboards
@@ -45,15 +45,15 @@ class Search(SquareChooser):
 
         def search() -> Bitboards:
             best = np.empty(len(positions), np.uint64)
-            if not late.all():
+            if any_true(~late):
                 best[~late] = searcher.look_ahead(positions[~late], self._depth, weights)[1]
-            if late.any():
+            if any_true(late):
                 perfect = searcher.best_moves(positions[late], searcher.values(positions[late]))
                 best[late] = self.rules.pack(perfect[:, :-1])
             return best
 
         # A search that is over in a moment need not be stoppable, which spares it a thread.
-        is_brief = not late.any() and len(positions) * 4**self._depth <= _BRIEF_SEARCH
+        is_brief = not any_true(late) and len(positions) * 4**self._depth <= _BRIEF_SEARCH
         return search() if is_brief else searcher.run(search)
 
 

@@ -48,7 +48,11 @@ class Searcher(Solver):
         With `weights` the evaluation is the linear one, not the network.
         """
         values, best = np.empty(len(positions), np.int64), np.empty(len(positions), np.uint64)
-        self._search(midgame.search_all, 1, positions, depth, values, best, weights=weights)
+        if weights is None:
+            self._bind_tables()
+        else:
+            linear.bind(self._workspace, weights)
+        self._search(midgame.search_all, 1, positions, depth, values, best)
         return values, best
 
     def deepen(
@@ -61,6 +65,7 @@ class Searcher(Solver):
     ) -> tuple[Ints, Bitboards]:
         """The selective search's value of each position, in `DISC` units, and one best move."""
         values, best = np.empty(len(positions), np.int64), np.empty(len(positions), np.uint64)
+        self._bind_tables()
         self._workspace["reduces"] = reduces
         arguments = positions, depth, ends_from, solves_from, values, best
         self._search(selective.deepen_all, len(self._workspace), *arguments)
@@ -91,35 +96,32 @@ class Searcher(Solver):
     def _solve(self, positions: Positions, lows: Ints, highs: Ints) -> Ints:
         count = len(self._workspace)
         lows, highs = np.tile(lows, (count, 1)), np.tile(highs, (count, 1))
+        self._bind_tables()
         self._search(endgame.solve_all, count, positions, lows, highs)
         self.bounds = lows, highs = lows.max(axis=0), highs.min(axis=0)
         if (lows != highs).any():
             raise InterruptedError
         return self.bounds[0]
 
-    def _search(
-        self,
-        kernel: Callable[..., None],
-        threads: int,
-        *arguments: object,
-        weights: NDArray[np.int16] | None = None,
-    ) -> None:
+    def _bind_tables(self) -> None:
         """Addresses are taken anew for each call, so that a copy never uses its original's."""
         space = self._workspace
-        space["stop"], space["busy"] = self.stop.ctypes.data, self._busy.ctypes.data
+        space["weights"], space["busy"] = 0, self._busy.ctypes.data
         space["memo"] = [memo.ctypes.data for memo in self._memos]
-        space["nodes"] = space["settled"] = 0
-        space["weights"] = 0 if weights is None else weights.ctypes.data
-        space["row_table"] = linear.ROW_TABLE.ctypes.data
         self._table.bind(space)
         if self._network:
             self._network.bind(space, self.rules.rows)
+
+    def _search(self, kernel: Callable[..., None], threads: int, *arguments: object) -> None:
+        space = self._workspace
+        space["stop"] = self.stop.ctypes.data
+        space["nodes"] = space["settled"] = 0
         if threads == 1:
             kernel(space, *arguments)
         else:
             with ThreadPoolExecutor(threads) as pool:
                 list(pool.map(lambda n: kernel(space[n:], *arguments), range(threads)))
-        self.nodes += int(space["nodes"].sum())
+        self.nodes += sum(space["nodes"].tolist())
 
 
 def _line_ends(rules: Reversegam) -> list[np.uint64]:

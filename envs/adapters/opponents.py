@@ -64,7 +64,8 @@ class Opponents:
     def names(self, keys: Keys) -> NDArray[Any]:
         """Each game's opponent."""
         if len(self.agents) == 1:
-            return self._names.repeat(len(keys))
+            (names := np.empty(len(keys), object)).fill(self._names[0])  # Quicker than `repeat`.
+            return names
         return self._names.take(self._draw(keys))
 
     def take_over(self, earlier: "Opponents", keys: Keys) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sparring.core.errors import IllegalMoveError, SparringError
 from sparring.core.validation import brief, one_of
-from sparring.envs.arrays import RESIGN, Actions, Position, Positions, Step
+from sparring.envs.arrays import RESIGN, Actions, Position, Positions, Step, any_true
 from sparring.envs.game import Game
 
 Frame: TypeAlias = str | NDArray[np.uint8] | None
@@ -57,7 +57,7 @@ class Referee:
 
     def play(self, positions: Positions, actions: Actions, who: str, observe: bool) -> Step:
         step = self._game.rules.step(positions, actions, observe=observe)
-        if np.count_nonzero(step.forfeits):
+        if any_true(step.forfeits):
             for row in np.flatnonzero(step.forfeits & (actions != RESIGN))[:1]:
                 self.object_to(positions[row], int(actions[row]), who)
         return step

@@ -14,7 +14,7 @@ from sparring.core.validation import array, one_of, whole_number
 from sparring.envs.adapters.attributes import LearnerAttributes
 from sparring.envs.adapters.episodes import EnvState, Episodes, last_move, next_keys
 from sparring.envs.adapters.referee import RENDER_FPS, RENDER_MODES, reset_options
-from sparring.envs.arrays import OVER, Flags, Floats, Ints
+from sparring.envs.arrays import OVER, Flags, Floats, Ints, any_true
 from sparring.envs.game import check_count
 
 _PRESENT = {name: f"_{name}" for name in ("action_mask", "player", "forfeit", "margin", "opponent")}
@@ -90,7 +90,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
         before = self._current if self._step_limit is None else self._cut_short()
-        if self.autoreset_mode is AutoresetMode.DISABLED and before.step.over.any():
+        if self.autoreset_mode is AutoresetMode.DISABLED and any_true(before.step.over):
             raise ResetNeededError(
                 f"game {before.step.over.argmax()} is over and autoreset is disabled: "
                 'call reset(options={"reset_mask": terminated}) first'
@@ -102,7 +102,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
             self._elapsed = np.where(before.step.over, 0, self._elapsed + 1)
             truncations = self._elapsed >= self._step_limit
             ended = ended | truncations
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and any_true(ended):
             rows = ended.nonzero()[0]
             infos = {
                 "final_obs": self._episodes.package(played.observations, played.masks),

@@ -106,6 +106,16 @@ def _observe(
 
 
 @kernel
+def place_discs(squares: Ints, planes: Bytes, positions: Positions) -> None:
+    for i in range(len(positions)):
+        own = other = NONE
+        for cell in range(planes.shape[1]):
+            own |= bit(squares[cell]) if planes[i, cell, 0] else NONE
+            other |= bit(squares[cell]) if planes[i, cell, 1] else NONE
+        positions[i, OWN], positions[i, OTHER] = own, other & ~own
+
+
+@kernel
 def complete(board: Bitboard, positions: Positions) -> None:
     """Fill in what follows from the discs: the legal moves, and whether the game is over."""
     for position in positions:

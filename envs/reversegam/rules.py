@@ -8,7 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.core.keys import Keys
-from sparring.envs.arrays import PLY, Actions, Bytes, Flags, Ints, Positions, Step, players
+from sparring.envs.arrays import (
+    PLY,
+    Actions,
+    Bytes,
+    Flags,
+    Ints,
+    Positions,
+    Step,
+    any_true,
+    players,
+)
 from sparring.envs.reversegam import kernels
 from sparring.envs.reversegam.bitboards import PASS, bitboard
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN, WIDTH
@@ -64,9 +74,11 @@ class Reversegam(PackedRules):
         kernels.advance(self.squares, positions, actions, *out)
 
     def from_observations(self, observations: Bytes) -> Positions:
-        planes = observations.reshape(len(observations), self.cells, 2) != 0
-        own, other = self.pack(planes[..., 0]), self.pack(planes[..., 1])
-        return self.at(own, other & ~own)
+        positions = np.zeros((len(observations), WIDTH), np.uint64)
+        planes = np.ascontiguousarray(observations).reshape(len(observations), self.cells, 2)
+        kernels.place_discs(self.squares, planes, positions)
+        kernels.complete(self.board, positions)
+        return positions
 
     def margins(self, finished: Positions) -> Ints:
         out = np.empty(len(finished), np.int64)
@@ -75,7 +87,7 @@ class Reversegam(PackedRules):
 
     def rewarded_margins(self, step: Step) -> Ints:
         out = np.zeros(len(step.over), np.int64)
-        if np.count_nonzero(step.over):
+        if any_true(step.over):
             kernels.rewarded_margins(self.cells, step.positions, step.rewards, step.forfeits, out)
         return out
 

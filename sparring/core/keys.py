@@ -4,6 +4,7 @@ A game's key comes from the seed and the game's number, and a move's key from th
 Nothing holds a generator, so results cannot depend on batch size or on the number of workers.
 """
 
+import functools
 from enum import IntEnum
 from typing import TypeAlias
 
@@ -50,12 +51,19 @@ def _mix_all(keys: Keys, numbers: NDArray[np.int64], out: Keys) -> None:
         out[i] = mix(keys[i], numbers[i])
 
 
+@kernel
+def _mix_alike(keys: Keys, number: int, out: Keys) -> None:
+    for i in range(len(out)):
+        out[i] = mix(keys[i], number)
+
+
 def derive(keys: Keys, numbers: int | NDArray[np.integer]) -> Keys:
     """A new key from each key and its number."""
     out = np.empty(len(keys), np.uint64)
-    spread = np.empty(len(keys), np.int64)
-    spread[:] = numbers
-    _mix_all(keys, spread, out)
+    if isinstance(numbers, int):
+        _mix_alike(keys, int(numbers), out)
+    else:
+        _mix_all(keys, np.array(numbers, np.int64), out)
     return out
 
 
@@ -67,12 +75,25 @@ def seed_keys(seeds: list[int]) -> Keys:
 
 def numbered_keys(seed: int, numbers: NDArray[np.integer]) -> Keys:
     """The keys of the games, or calls, with these numbers under one seed."""
-    return derive(seed_keys([seed]).repeat(len(numbers)), numbers)
+    return derive(_seed_key(seed).repeat(len(numbers)), numbers)
+
+
+@functools.lru_cache(typed=True)
+def _seed_key(seed: int) -> Keys:
+    return seed_keys([seed])
+
+
+@kernel
+def _uniform(keys: Keys, purpose: int, out: NDArray[np.float64]) -> None:
+    for i in range(len(out)):
+        out[i] = (mix(keys[i], purpose) >> np.uint64(11)) * 2.0**-53
 
 
 def uniform(keys: Keys, purpose: Purpose) -> NDArray[np.float64]:
     """A number in [0, 1) from each key."""
-    return (derive(keys, purpose) >> 11) * 2.0**-53
+    out = np.empty(len(keys))
+    _uniform(keys, int(purpose), out)
+    return out
 
 
 @kernel
