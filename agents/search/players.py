@@ -77,7 +77,7 @@ class Master(SquareChooser):
             for depth in np.unique(depths[has_choice]).tolist():
                 rows = has_choice & (depths == depth)
                 budget = max(1, depth), self._ends_from, self._solves_from
-                best[rows] = searcher.deepen(positions[rows], *budget, reduces=True)[1]
+                best[rows] = searcher.deepen(positions[rows], *budget, economises=True)[1]
             return best
 
         return searcher.run(search)

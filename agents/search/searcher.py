@@ -61,12 +61,12 @@ class Searcher(Solver):
         depth: int,
         ends_from: int = 0,
         solves_from: int = 0,
-        reduces: bool = False,
+        economises: bool = False,
     ) -> tuple[Ints, Bitboards]:
         """The selective search's value of each position, in `DISC` units, and one best move."""
         values, best = np.empty(len(positions), np.int64), np.empty(len(positions), np.uint64)
         self._bind_tables()
-        self._workspace["reduces"] = reduces
+        self._workspace["economises"] = economises
         arguments = positions, depth, ends_from, solves_from, values, best
         self._search(selective.deepen_all, len(self._workspace), *arguments)
         if self.stop[0]:

@@ -4,7 +4,8 @@ A shallow search predicts a deep one to within a known spread. A node whose shal
 enough outside the window is cut off. A search to the end of the game is pruned in the same way,
 until so few squares are left that the exact solver takes over.
 
-A search for a move, rather than for a value, also looks less deeply at late moves.
+A search for a move, rather than for a value, economises further: it looks less deeply at late
+moves, and stops deepening once the game is decided.
 """
 
 import numpy as np
@@ -30,6 +31,7 @@ from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 
 _SOLVED_FROM = 12  # So near the end, solving costs no more than pruning would save.
 _CONFIDENCE, _STATIC_CONFIDENCE = 1.4, 1.8  # In standard deviations.
+_DECIDED, _DECIDED_DEPTH = 30 * DISC, 8  # Such positions are also the slowest to search.
 _SLACK = DISC // 2  # A move that comes this near in a reduced search gets a full one.
 _SPREADS = DISC * np.interp(np.arange(65), [22, 32, 48], [7.5, 5.5, 3.6])
 """By empty squares, about how far the network is from the exact value. A search `depth` plies deep
@@ -58,7 +60,7 @@ def _ordering_depth(empties: int, depth: int) -> int:
 @inline
 def _reduction(search: Search, empties: int, depth: int, tried: int) -> int:
     """In plies, for a move that comes after so many others."""
-    if not search.reduces or tried == 0 or depth < 5 or depth >= empties:
+    if not search.economises or tried == 0 or depth < 5 or depth >= empties:
         return 0
     return 4 if tried >= 4 and depth >= 9 else 2
 
@@ -167,6 +169,9 @@ def _deepen(
     value = evaluate(search, own, other)
     for step in range(2 - depth % 2, depth + 1, 2):
         value = _aspire(search, own, other, min(step, max(2, empties - 1)), value)
+        if search.economises and step >= _DECIDED_DEPTH and abs(value) >= _DECIDED:
+            reaches_end = False
+            break
     if reaches_end:
         value = _aspire(search, own, other, max(2, empties), value)
     if empties <= solves_from:

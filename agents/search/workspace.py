@@ -42,7 +42,7 @@ SEARCH = np.dtype(
         # The selective search.
         ("memo", np.uint64),
         ("epoch", np.int64),
-        ("reduces", np.int64),
+        ("economises", np.int64),
         ("top_empties", np.int64),
         ("solved_empties", np.int64),
         # What threads need to share a search.

@@ -39,7 +39,7 @@ def test_a_network_learns_from_its_own_games_and_a_stopped_run_goes_on(tmp_path)
 
 def test_masters_search_does_not_depend_on_what_came_before():
     positions = np.concatenate([random_positions(GAME, 4, plies) for plies in (10, 30, 42, 45)])
-    budget, used = (8, 18, 14), Searcher(GAME.rules, 1)
+    budget, used = (10, 18, 14, True), Searcher(GAME.rules, 1)
     used.values(positions[-4:])
     backwards = np.array(used.deepen(positions[::-1].copy(), *budget), float)[:, ::-1]
     fresh = [Searcher(GAME.rules, 8).deepen(each, *budget) for each in positions[:, None]]
@@ -87,3 +87,14 @@ def test_the_network_has_learned_the_opening_too(game):
     positions, searcher = random_positions(game, 200, 8), Searcher(game.rules)
     static, searched = (searcher.estimate(positions, depth) for depth in (0, 6))
     assert static.std() > max(4, 2 * (static - searched).std())
+
+
+def test_a_decided_game_is_not_searched_deeply():
+    positions, searcher = random_positions(GAME, 200, 34), Searcher(GAME.rules)
+    won = positions[searcher.estimate(positions, 4) > 44][:2]
+    nodes = []
+    for depth in (8, 20):
+        searcher.nodes = 0
+        searcher.deepen(won, depth, economises=True)
+        nodes.append(searcher.nodes)
+    assert nodes[0] == nodes[1] > 0
