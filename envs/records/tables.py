@@ -99,7 +99,7 @@ def _columns(header: list[str]) -> dict[str, int]:
 def read(notation: Notation, text: str, skipped: Skipped, layout: Layout) -> Entries:
     column, header = layout.columns["moves"], None
     rows = list(_rows(text, layout.delimiter))
-    codes = _result_codes(rows, layout.columns.get("result"))
+    codes = _result_codes(rows, layout.columns)
     for line, row in rows:
         if isinstance(row, _Unreadable):
             if line < layout.header_line and not transcripts.resembles_game(notation, row.text):
@@ -144,11 +144,15 @@ def _draft(
     )
 
 
-def _result_codes(rows: list[tuple[int, list[str] | _Unreadable]], column: int | None) -> Codes:
+def _result_codes(
+    rows: list[tuple[int, list[str] | _Unreadable]], columns: dict[str, int]
+) -> Codes:
     """A number is Black's lead, unless the column holds only scores or only players' numbers."""
-    if column is None:
+    if "result" not in columns:
         return {}
-    cells = {row[column] for _, row in rows if isinstance(row, list) and column < len(row)}
+    moves, result = columns["moves"], columns["result"]
+    whole = (row for _, row in rows if isinstance(row, list) and len(row) > max(moves, result))
+    cells = {row[result] for row in whole if row[moves].strip()}  # A row of totals has no moves.
     used = set(map(_number, cells)) - {None}
     if 0.5 in used and used <= {0, 0.5, 1}:
         return {0: -1, 0.5: 0}
@@ -163,8 +167,9 @@ def _number(cell: str) -> float | None:
 
 
 def _result(cell: str, players: tuple[str, str], codes: Codes) -> tuple[int, int] | None:
-    if (number := _number(cell)) is not None and abs(number) <= 128:
-        return lines.lead(codes.get(number, round(number)))
+    number = _number(cell)
+    if number is not None and (number in codes or number in range(-128, 129)):
+        return lines.lead(codes.get(number, int(number)))
     named = {players[0].lower(): 1, players[1].lower(): -1} if players[0] != players[1] else {}
     winner = re.sub(" wins$| won$", "", cell[:LONGEST_NAME].lower())
     lead = (named | _WINNERS).get(winner) if winner else None

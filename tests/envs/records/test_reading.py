@@ -278,5 +278,6 @@ def test_a_damaged_file_gives_sound_games_or_our_error(tmp_path_factory, sample,
 
 @pytest.mark.parametrize("codes", ["1 -1 0", "1 2 0", "1.0 0.0 0.5", "+8 -2 0"])
 def test_results_are_read_in_the_columns_own_code(read, codes):
-    games = read("moves,winner\n" + "".join(f"f5d6,{code}\n" for code in codes.split()))
+    rows = "".join(f"f5d6,{code}\n" for code in codes.split())
+    games = read(f"moves,winner\n{rows},3\n")
     assert [np.sign(each.awarded) for each in games] == [1, -1, 0]
