@@ -75,10 +75,10 @@ def seed_keys(seeds: list[int]) -> Keys:
 
 def numbered_keys(seed: int, numbers: NDArray[np.integer]) -> Keys:
     """The keys of the games, or calls, with these numbers under one seed."""
-    return derive(_seed_key(seed).repeat(len(numbers)), numbers)
+    return derive(_seed_key(whole_number("seed", seed, 0)).repeat(len(numbers)), numbers)
 
 
-@functools.lru_cache(typed=True)
+@functools.lru_cache
 def _seed_key(seed: int) -> Keys:
     return seed_keys([seed])
 
