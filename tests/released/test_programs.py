@@ -1,5 +1,6 @@
 """Programs that were written against a release keep working."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,11 +12,23 @@ from gymnasium.envs.registration import EnvSpec
 
 import manuals
 import sparring
+from helpers import ROOT
 from sparring.envs.game import Agent
 from sparring.games import find_game
 
-MANUAL = (Path(__file__).parent / "fixtures/0.1.0/manual.txt").read_text()
-PAGES = {page.split()[0]: page for page in MANUAL.split("\n## ") if manuals.python_blocks(page)}
+MANUALS = {
+    path.parent.name: path.read_text()
+    for path in sorted(Path(__file__).parent.glob("fixtures/*/manual.txt"))
+}
+PAGES = {
+    f"{release}/{page.split()[0]}": page
+    for release, manual in MANUALS.items()
+    for page in manual.split("\n## ")
+    if manuals.python_blocks(page)
+}
+MODULES = {"sparring.agents.search.fitting"}.union(
+    *(re.findall(r"^python -m (\S+)", manual, re.MULTILINE) for manual in MANUALS.values())
+)
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -24,10 +37,16 @@ def test_the_manuals_python_runs(page, monkeypatch, tmp_path):
     manuals.run_python(PAGES[page])
 
 
-def test_the_manuals_commands_exist():
-    assert manuals.unknown_flags(MANUAL) == []
-    command = [sys.executable, "-m", "sparring.agents.search.fitting", "--help"]
-    assert "weights" in subprocess.check_output(command, text=True)
+@pytest.mark.parametrize("release", MANUALS)
+def test_the_manuals_commands_exist(release):
+    assert manuals.unknown_flags(MANUALS[release]) == []
+    for script in re.findall(r"^python (\S+\.py)", MANUALS[release], re.MULTILINE):
+        assert (ROOT / script).is_file()
+
+
+@pytest.mark.parametrize("module", sorted(MODULES))
+def test_the_manuals_modules_run(module):
+    assert " out" in subprocess.check_output([sys.executable, "-m", module, "--help"], text=True)
 
 
 def test_a_saved_env_spec_makes_both_environments():

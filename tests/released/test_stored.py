@@ -12,13 +12,21 @@ from pathlib import Path
 import pytest
 
 import keepsakes
+import sparring
 
 FIXTURES = Path(__file__).parent / "fixtures"
 PICKLES = sorted(FIXTURES.glob("*/*.pickle.gz"))
+RESULTS = sorted(path for path in FIXTURES.glob("*/*.json") if path.stem != "pickles")
 
 
 def short(path):
     return f"{path.parent.name}/{path.name}"
+
+
+def library(path):
+    """The extra that a pickle needs, if any."""
+    needs = {"sb3": "sb3_contrib", "model": "sb3_contrib", "onnx": "onnxruntime", "jax": "pgx"}
+    return next((needs[word] for word in re.findall(r"\w+", path.name) if word in needs), None)
 
 
 def rounded(text):
@@ -33,35 +41,50 @@ def rounded(text):
     return json.loads(lettered, parse_float=lambda number: round(float(number), 6))
 
 
+def expected(path):
+    return json.loads(path.with_name("pickles.json").read_text())[
+        path.name.removesuffix(".pickle.gz")
+    ]
+
+
 @pytest.mark.parametrize(
     "path",
-    [pytest.param(p, marks=[pytest.mark.extras] * ("sb3" in p.name)) for p in PICKLES],
+    [pytest.param(p, marks=[pytest.mark.extras] * bool(library(p))) for p in PICKLES],
     ids=short,
 )
-def test_a_pickle_goes_on_as_it_did_and_so_does_its_own_pickle(path):
-    if path.name.startswith("sb3"):
-        pytest.importorskip("stable_baselines3")
-    expected = json.loads(path.with_name("pickles.json").read_text())[path.name.split(".")[0]]
+def test_a_pickle_goes_on_as_it_did_and_so_does_its_own_pickle(path, monkeypatch):
+    if library(path):
+        pytest.importorskip(library(path))
+    monkeypatch.chdir(path.parent)
     kept = pickle.loads(gzip.decompress(path.read_bytes()))
     for each in (pickle.loads(pickle.dumps(kept)), kept):
-        assert json.loads(json.dumps(keepsakes.go_on(each))) == expected
+        assert json.loads(json.dumps(keepsakes.go_on(each))) == expected(path)
 
 
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.npz")), ids=short)
+def test_a_saved_agent_plays_as_it_did(path):
+    assert keepsakes.moves_of(path) == expected(path)
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/games.*")), ids=short)
+def test_saved_games_read_as_they_did(path):
+    assert keepsakes.go_on(sparring.read_games(keepsakes.SMALL, path)) == expected(path)
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 @pytest.mark.parametrize("name", ["single", "bot", "grade"])
-def test_a_pickle_opens_in_a_process_that_has_imported_nothing(name):
+def test_a_pickle_opens_in_a_process_that_has_imported_nothing(name, release):
     script = "import pickle, sys; print(pickle.load(sys.stdin.buffer))"
-    stored = gzip.decompress((FIXTURES / f"0.1.0/{name}.pickle.gz").read_bytes())
+    stored = gzip.decompress((FIXTURES / f"{release}/{name}.pickle.gz").read_bytes())
     shown = subprocess.check_output([sys.executable, "-c", script], input=stored).decode()
     assert shown == f"{pickle.loads(stored)}\n"
 
 
-@pytest.mark.parametrize("name", keepsakes.COMMANDS)
-def test_a_command_writes_the_same_keys_and_values(cli, name):
+@pytest.mark.parametrize("path", RESULTS, ids=short)
+def test_a_command_writes_the_same_keys_and_values(cli, path):
     Path("positions.txt").write_text(keepsakes.POSITIONS)
-    cli(*keepsakes.COMMANDS[name].split(), "--json", "now.json")
-    now, then = (
-        rounded(path.read_text()) for path in (Path("now.json"), FIXTURES / f"0.1.0/{name}.json")
-    )
+    cli(*keepsakes.COMMANDS[path.stem].split(), "--json", "now.json")
+    now, then = rounded(Path("now.json").read_text()), rounded(path.read_text())
     assert now.pop("versions").keys() == then.pop("versions").keys()
     assert now == then
 

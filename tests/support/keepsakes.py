@@ -1,10 +1,11 @@
-"""What users store: pickles in mid-use, and each command's JSON.
+"""What users store: pickles in mid-use, saved agents, games, and each command's JSON.
 
 To pin a release, install it and run `python tests/support/keepsakes.py FOLDER`.
 """
 
 import gzip
 import hashlib
+import io
 import json
 import os
 import pickle
@@ -18,7 +19,8 @@ import numpy as np
 import pettingzoo
 
 import sparring
-from helpers import always_zero, any_legal, first_legal, first_legal_batched
+from helpers import always_zero, any_legal, blank, first_legal, first_legal_batched
+from noughts import Noughts
 from sparring.agents.basic import Chooser
 from sparring.games import find_game
 
@@ -34,6 +36,16 @@ COMMANDS = {
     "solve-race": "solve race-to-21 16",
     "solve-board": "solve reversegam-4x6 b2b1",
     "solve-file": f"solve {SMALL} --positions positions.txt",
+    "compare": "compare reversegam-6x6 corner-best worst --elo 0 100",
+    "tournament": f"tournament {SMALL} worst random corner-best --games 20",
+    "review": f"review {SMALL} positions.txt",
+    "grade-exam": "grade reversegam-6x6 corner-best --exam --empties 7",
+}
+GAME_FILES = ("games.txt", "games.pgn", "games.ggf")
+LEARNERS = {
+    "tabular": ("race-to-21", "tabular"),
+    "ntuple": (SMALL, "ntuple"),
+    "alphazero": (SMALL, "alphazero:width=8,blocks=1,simulations=4"),
 }
 
 
@@ -101,19 +113,117 @@ def results():
     }
 
 
+def load(name, shift=0):
+    """A loader whose policy shows the options that it was given."""
+    assert (name, shift) == ("a b", "007")
+    return first_legal
+
+
+def newer_pickles():
+    """What 0.2.0 added. Names that begin with `extra` need an optional library."""
+    import jax
+    import torch
+    from sb3_contrib import MaskablePPO
+
+    sparring.register_game("noughts", Noughts)
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(32, 17)).eval()
+    program = torch.onnx.export(network, torch.zeros(2, 32), verbose=False).model_proto
+    program.graph.ClearField("metadata_props")
+    for node in program.graph.node:
+        node.ClearField("metadata_props")
+    Path("net.onnx").write_bytes(program.SerializeToString())
+    model = MaskablePPO(
+        "MlpPolicy", sparring.make_sb3_vec(SMALL), policy_kwargs={"net_arch": [4]}, seed=0
+    )
+    model.policy.lr_schedule = None
+    search, game = sparring.TreeSearch(blank, 8), sparring.make_game(SMALL)
+    pool = {
+        "search": search,
+        "padded": sparring.batched(argmax, pad_to=4),
+        "loaded": 'keepsakes:load:name="a b",shift=007,epsilon=0.5',
+        "alphazero": "alphazero.npz:simulations=3",
+    }
+    envs = {
+        "pool": gymnasium.make_vec(
+            "sparring/Reversegam4x4-v0",
+            8,
+            opponent=pool,
+            weights=[1, 2, 1, 1],
+            openings=["a2", "b1a1"],
+            layout="flat",
+            dtype="float32",
+            max_episode_steps=5,
+        ),
+        "balanced": gymnasium.make(
+            "sparring/Reversegam-v0", opponent="master:depth=2", openings="balanced"
+        ),
+        "own-game": gymnasium.make("sparring/Noughts-v0", opponent="optimal"),
+    }
+    for env in envs.values():
+        env.reset(seed=7)
+        go_on(env, steps=5)
+    envs["pool"].set_opponent("worst", when="next_episode")
+    parallel = sparring.make_parallel(SMALL, opening_moves=2)
+    parallel.reset(seed=1)
+    games, jax_env = recorded_games(), sparring.make_jax(SMALL)
+    return envs | {
+        "parallel": parallel,
+        "state": game.parse(["a2", "b1a1"]),
+        "own-state": sparring.make_game("noughts").parse(["4 0"]),
+        "collection": games,
+        "arrays": games[:1].arrays(),
+        "search-result": search.run(game, game.init(2)),
+        "evaluation": sparring.evaluate(game, game.init()),
+        "comparison": sparring.compare(SMALL, "optimal", "random", games=20),
+        "tournament": sparring.tournament(SMALL, ["worst", "random"], games=10),
+        "review": sparring.review(SMALL, games),
+        "error": sparring.PositionError("no such square"),
+        "bot-gtp": sparring.make_policy(SMALL, "gtp:time_limit=5:engine --level=2"),
+        "extra-onnx": sparring.make_policy(SMALL, "net.onnx"),
+        "extra-model": sparring.make_policy(SMALL, model),
+        "extra-jax": jax_env.init(jax.random.key(0)),
+        "extra-jax-race": sparring.make_jax("race-to-21").init(jax.random.key(0)),
+    }
+
+
+def argmax(observations, masks):
+    return masks.argmax(axis=1)
+
+
+def recorded_games():
+    """Some finished, some forfeited, and some from a set-up position."""
+    usual = sparring.play_games(SMALL, "random", "worst", games=4)
+    forfeited = sparring.play_games(SMALL, always_zero, "random", games=2)
+    set_up = sparring.play_games(
+        SMALL, "random", "random", games=2, openings=[POSITIONS.split("\n")[2]]
+    )
+    return usual + forfeited + set_up
+
+
 def go_on(kept, steps=60):
     """Use it further, and sum up all that it shows."""
     if hasattr(kept, "to_dict"):
         return {"fields": kept.to_dict(), "text": str(kept)}
     if hasattr(kept, "winner"):
         return [kept.number, kept.players, kept.actions, kept.winner, kept.forfeit, kept.discs]
-    if callable(kept):
-        use = _ask
-    elif isinstance(kept, pettingzoo.AECEnv):
-        use = _take_turn
+    if isinstance(kept, Exception) or "gtp:" in repr(kept):
+        return repr(kept)
+    if isinstance(kept, sparring.GameCollection):
+        seen = [[*go_on(record), record.start] for record in kept]
+    elif isinstance(kept, sparring.State):
+        seen = kept.observation, kept.legal_action_mask, kept.current_player
+    elif isinstance(kept, sparring.SearchResult | sparring.Evaluation):
+        seen = np.round(kept.action_values, 3)
+    elif isinstance(kept, tuple):
+        seen = kept
+    elif hasattr(kept, "env_id"):
+        seen = kept._env.step(kept, kept.legal_action_mask.argmax()).observation
+    elif isinstance(kept, pettingzoo.ParallelEnv):
+        seen = kept.aec_env.last(), kept.reset()
     else:
-        use = _step
-    seen = [use(kept) for _ in range(steps)]
+        use = _ask if callable(kept) else _take_turn if hasattr(kept, "agent_iter") else _step
+        seen = [use(kept) for _ in range(steps)]
     text = json.dumps(seen, default=lambda array: np.asarray(array).tolist(), sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
@@ -138,20 +248,45 @@ def _step(env):
     return observation, reward, over, env.reset()[0] if over is True else None
 
 
-if __name__ == "__main__":
-    folder = Path(sys.argv[1]).resolve()
+def moves_of(saved):
+    """The games that a saved agent plays."""
+    return go_on(sparring.play_games(LEARNERS[saved.stem][0], saved, "random", games=20).arrays())
+
+
+class _Relative(pickle.Pickler):
+    """Model files are named from the fixtures' folder, wherever that is."""
+
+    def reducer_override(self, kept):
+        return (Path, (kept.name,)) if isinstance(kept, Path) else NotImplemented
+
+
+def pin(folder):
     os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
+    Path("positions.txt").write_text(POSITIONS)
+    for name, command in COMMANDS.items():
+        arguments = [*command.split(), "--json", folder / f"{name}.json"]
+        subprocess.run([sys.executable, "-m", "sparring", *arguments], check=True)
+    expected = {}
+    for name, (game, learner) in LEARNERS.items():
+        sparring.train(game, learner=learner, games=250).save(saved := Path(f"{name}.npz"))
+        expected[saved.name] = moves_of(saved)
+    for name in GAME_FILES:
+        recorded_games().save(name)
+        expected[name] = go_on(sparring.read_games(SMALL, name))
+    for name, kept in (environments() | bots() | results() | newer_pickles()).items():
+        _Relative(file := io.BytesIO()).dump(kept)
+        (folder / f"{name}.pickle.gz").write_bytes(gzip.compress(file.getvalue(), mtime=0))
+        expected[name] = go_on(kept)
+    for name in ("net.onnx", *GAME_FILES, *(f"{name}.npz" for name in LEARNERS)):
+        (folder / name).write_bytes(Path(name).read_bytes())
+    lines = [f"{json.dumps(name)}: {json.dumps(shown)}" for name, shown in expected.items()]
+    (folder / "pickles.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    import keepsakes  # So that its classes are not pickled as __main__'s.
+
+    target = Path(sys.argv[1]).resolve()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        Path("positions.txt").write_text(POSITIONS)
-        for name, command in COMMANDS.items():
-            arguments = [*command.split(), "--json", folder / f"{name}.json"]
-            subprocess.run([sys.executable, "-m", "sparring", *arguments], check=True)
-        import keepsakes  # So that its classes are not pickled as __main__'s.
-
-        expected = {}
-        for name, kept in (keepsakes.environments() | bots() | results()).items():
-            (folder / f"{name}.pickle.gz").write_bytes(gzip.compress(pickle.dumps(kept), mtime=0))
-            expected[name] = go_on(kept)
-        lines = [f"{json.dumps(name)}: {json.dumps(shown)}" for name, shown in expected.items()]
-        (folder / "pickles.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        keepsakes.pin(target)
