@@ -7,7 +7,7 @@ import numpy as np
 from sparring.agents.agent import Agent
 from sparring.core.keys import Keys, Purpose, derive, pick, uniform
 from sparring.envs.arrays import Actions, Flags, Floats, Positions, evenly
-from sparring.envs.histories import Histories, some
+from sparring.envs.histories import Histories, rows_of
 
 
 class Random(Agent):
@@ -37,7 +37,7 @@ class Epsilon(Agent):
         if len(rows):
             # Fresh keys, so that an agent which slips of its own accord does so independently.
             actions[rows] = self.agent.act(
-                positions[rows], derive(keys[rows], Purpose.REDRAW), some(histories, rows)
+                positions[rows], derive(keys[rows], Purpose.REDRAW), rows_of(histories, rows)
             )
         return actions
 

@@ -12,7 +12,7 @@ from sparring.core.keys import numbered_keys
 from sparring.core.validation import as_array, whole_number
 from sparring.envs.arrays import OVER, any_true
 from sparring.envs.encoding import LAYOUTS, Encoding
-from sparring.envs.histories import Histories, as_histories, some
+from sparring.envs.histories import Histories, as_histories, rows_of
 from sparring.envs.state import unwrap
 
 
@@ -40,7 +40,7 @@ class Bot:
         # A vector environment shows finished games too, and ignores their actions.
         actions, going = np.zeros(len(positions), np.int64), positions[:, OVER] == 0
         if any_true(going):
-            chosen = self.agent.act(positions[going], keys[going], some(histories, going))
+            chosen = self.agent.act(positions[going], keys[going], rows_of(histories, going))
             actions[going] = game.rules.without_resignations(positions[going], chosen)
         self.moves_made += len(positions)
         return int(actions[0]) if is_one else actions

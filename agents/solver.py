@@ -82,7 +82,7 @@ def new_solver(game: Game, memory_mb: int = DEFAULT_MEMORY_MB, threads: int = 1)
     return solver
 
 
-def kept_solver(game: Game, threads: int = 1) -> Solver:
+def thread_solver(game: Game, threads: int = 1) -> Solver:
     """This thread's solver for the game, which remembers earlier calls' work."""
     if not hasattr(_thread, "solver"):
         _thread.solver = functools.lru_cache(4)(lambda _, *arguments: new_solver(*arguments))
@@ -95,5 +95,5 @@ class Perfect(Chooser):
     """Any move that keeps the exact value."""
 
     def candidates(self, positions: Positions) -> Flags:
-        solver = kept_solver(self.game)
+        solver = thread_solver(self.game)
         return solver.run(lambda: solver.best_moves(positions, solver.values(positions)))

@@ -4,11 +4,13 @@ import dataclasses
 import functools
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sparring.benchmarks.intervals import Interval
+from sparring.core.old_paths import old_names
 from sparring.envs.arrays import Flags, Floats
 from sparring.envs.records.record import as_html
+from sparring.envs.spec import resolve
 
 MOST_MISTAKES = 20_000
 
@@ -29,6 +31,11 @@ class Result:
     def plot(self) -> Any:
         """The Matplotlib figure that `--plot` saves."""
         return present(self, "plot")
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        if not all(hasattr(self, name) for name in getattr(self, "__dataclass_fields__", ())):
+            vars(self).update(resolve("sparring.released.pickles:fields_since_added")(self, fields))
 
     def __repr__(self) -> str:
         return str(present(self, "text"))
@@ -289,3 +296,7 @@ class Review(Result):
     settings: dict[str, Any]
     partial: bool
     unit: str | None
+
+
+if not TYPE_CHECKING:
+    __getattr__ = old_names(__name__, PlayedGame="sparring.released.pickles")

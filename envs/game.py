@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,8 +11,9 @@ from PIL.Image import Image
 
 from sparring.core.errors import IllegalMoveError, PositionError, SparringError
 from sparring.core.jit import kernel
+from sparring.core.old_paths import old_names
 from sparring.core.validation import array, brief, whole_number
-from sparring.envs import gallery
+from sparring.envs import rendering
 from sparring.envs.arrays import OVER, RESIGN, WAIT, Actions, Position, Positions, any_true
 from sparring.envs.notation import Notation
 from sparring.envs.rendering import Renderer, shade
@@ -139,7 +140,7 @@ class Diagram:
         return self._text
 
     def _repr_png_(self) -> bytes:
-        return gallery.png(self.picture())
+        return rendering.png(self.picture())
 
 
 def check_count(game: Game, name: str, count: object, fewest: int) -> int:
@@ -165,3 +166,7 @@ def _hold_finished(positions: Positions, actions: Actions) -> None:
     """Make finished games wait, and let no other."""
     for i in range(len(positions)):
         actions[i] = WAIT if positions[i, OVER] else RESIGN if actions[i] == WAIT else actions[i]
+
+
+if not TYPE_CHECKING:
+    __getattr__ = old_names(__name__, Agent="sparring.agents.agent", Step="sparring.envs.arrays")

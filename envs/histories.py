@@ -23,7 +23,7 @@ def extended(histories: Histories, actions: Actions) -> Histories:
     return as_histories(None if before is None else (*before, action) for before, action in pairs)
 
 
-def some(histories: Histories | None, rows: Any) -> Histories | None:
+def rows_of(histories: Histories | None, rows: Any) -> Histories | None:
     return None if histories is None else histories[rows]
 
 

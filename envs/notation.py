@@ -121,7 +121,7 @@ class Notation(ABC):
             raise PositionError("a forfeit comes after the end of the game")
         finished, mover = forfeit or bool(position[OVER]), int(position[PLY]) % 2
         margin = -1 if forfeit else rules.margins(position[None])[0] if finished else 0
-        discs = rules.discs(position[None])
+        discs = rules.piece_counts(position[None])
         return GameRecord(
             game=rules.name,
             actions=(*actions, RESIGN) if forfeit else tuple(actions),

@@ -1,30 +1,40 @@
-"""Where games begin: at the start, after random moves, or at listed positions."""
+"""Where games begin: at the start, after random moves, or at positions from a list or a file."""
 
 import functools
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from importlib import resources
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core.errors import SparringError
+from sparring.core.errors import PositionError, SparringError
 from sparring.core.keys import Keys, Purpose, derive, numbered_keys, uniform
-from sparring.core.validation import whole_number
+from sparring.core.validation import brief, file_path, whole_number
 from sparring.envs.arrays import OVER, WAIT, Ints, Positions
+from sparring.envs.game import Game
 from sparring.envs.histories import Histories, as_histories
 from sparring.envs.notation import Notation
+from sparring.envs.records import reading
+from sparring.envs.records.collection import GameCollection
 from sparring.envs.records.record import GameRecord
 from sparring.envs.rules import PackedRules
+from sparring.envs.state import State
 
 MAX_DRAWS = 1000
 """How often a game that ends before it is handed over is drawn again."""
 TRIAL_GAMES, TRIAL_SURVIVORS = 256, 16
 """Settings are refused if fewer trial games survive, so that `MAX_DRAWS` is never too few."""
 _MAX_OPENING = 10_000
+BALANCED = "balanced"
+MOST_OPENINGS = 1_000_000
+_ALREADY_OVER = "a game cannot begin where it is already over"
 
 
-class Opened(NamedTuple):
+class OpenedGames(NamedTuple):
     """Unfinished games, ready to be handed over."""
 
     positions: Positions
@@ -38,16 +48,16 @@ class Opened(NamedTuple):
             for moves, start in zip(self.moves.tolist(), starts, strict=True)
         )
 
-    def take(self, rows: Any) -> "Opened":
-        return Opened(
+    def take(self, rows: Any) -> "OpenedGames":
+        return OpenedGames(
             self.positions[rows],
             self.moves[rows],
             None if self.starts is None else self.starts[rows],
         )
 
 
-def at_start(rules: PackedRules, count: int) -> Opened:
-    return Opened(rules.start(count), np.empty((count, 0), np.int64))
+def at_start(rules: PackedRules, count: int) -> OpenedGames:
+    return OpenedGames(rules.start(count), np.empty((count, 0), np.int64))
 
 
 class Openings(ABC):
@@ -59,10 +69,10 @@ class Openings(ABC):
     """How many there are, where that is known."""
 
     @abstractmethod
-    def draw(self, keys: Keys) -> Opened:
+    def draw(self, keys: Keys) -> OpenedGames:
         """An opening for each key, in fresh arrays."""
 
-    def for_pairs(self, seed: int, numbers: Ints) -> Opened:
+    def for_pairs(self, seed: int, numbers: Ints) -> OpenedGames:
         """The openings of these pairs of a match."""
         # Keys 3n, 3n + 1 and 3n + 2 are pair n's two games and its opening.
         return self.draw(numbered_keys(seed, 3 * numbers + 2))
@@ -83,7 +93,7 @@ class RandomOpenings(Openings):
                 "ask for fewer"
             )
 
-    def draw(self, keys: Keys) -> Opened:
+    def draw(self, keys: Keys) -> OpenedGames:
         if not self.plies:
             return at_start(self.rules, len(keys))
         positions, moves = play_randomly(self.rules, keys, self.plies)
@@ -92,7 +102,7 @@ class RandomOpenings(Openings):
             positions[finished], moves[finished] = play_randomly(
                 self.rules, keys[finished], self.plies
             )
-        return Opened(positions, moves)
+        return OpenedGames(positions, moves)
 
 
 class ListedOpenings(Openings):
@@ -113,14 +123,14 @@ class ListedOpenings(Openings):
                 positions[row] = notation.set_up(record.start)
         for actions in moves.T:
             positions = rules.step(positions, actions.copy(), observe=False).positions
-        self.all = Opened(positions, moves, starts if any(starts) else None)
+        self.all = OpenedGames(positions, moves, starts if any(starts) else None)
 
-    def draw(self, keys: Keys) -> Opened:
+    def draw(self, keys: Keys) -> OpenedGames:
         return self.all.take(
             (uniform(keys, Purpose.OPENING) * len(self.all.moves)).astype(np.int64)
         )
 
-    def for_pairs(self, seed: int, numbers: Ints) -> Opened:
+    def for_pairs(self, seed: int, numbers: Ints) -> OpenedGames:
         """In a shuffled order, so that none comes twice before all have come once."""
         return self.all.take(_shuffled(seed, len(self.records))[numbers % len(self.records)])
 
@@ -142,3 +152,101 @@ def play_randomly(rules: PackedRules, keys: Keys, plies: int) -> tuple[Positions
 
 def trial_keys() -> Keys:
     return numbered_keys(0, np.arange(TRIAL_GAMES))
+
+
+def make_openings(
+    game: Game, opening_moves: object, openings: object, usual_moves: int = 0
+) -> Openings:
+    if openings is None:
+        return RandomOpenings(game.rules, usual_moves if opening_moves is None else opening_moves)
+    plies = 0 if opening_moves is None else whole_number("opening_moves", opening_moves, 0)
+    if isinstance(openings, str | os.PathLike) and openings != BALANCED:
+        return _from_file(game, file_path("openings", openings), plies)
+    if isinstance(openings, GameCollection):
+        openings = _first_moves(game, ((record, True) for record in openings), plies)
+    elif plies:
+        raise SparringError("give openings or opening_moves, not both, unless they are whole games")
+    if isinstance(openings, str):
+        if game.spec.balanced is None:
+            raise SparringError(
+                f"{game.name} has no balanced openings: use random moves, or a file"
+            )
+        return _shipped(game, game.spec.balanced)
+    openings = game.format(openings) if isinstance(openings, State) else openings
+    listed = openings.tolist() if isinstance(openings, np.ndarray) else openings
+    if not isinstance(listed, list | tuple | range) or not 0 < len(listed) <= MOST_OPENINGS:
+        raise SparringError(
+            f'openings are "balanced", a file, or a list of 1 to {MOST_OPENINGS:,} positions, '
+            f"not {brief(openings)}"
+        )
+    records = []
+    for number, each in enumerate(listed):
+        try:
+            records.append(_unfinished(game.notation.record_of(each)))
+        except SparringError as error:
+            raise PositionError(f"openings[{number}]: {error}") from None
+    return ListedOpenings(game.notation, records, list(map(game.notation.line, records)))
+
+
+def varied_plies(game: Game) -> int:
+    """How many random moves tell agents apart: never more than half of a usual game."""
+    for plies in range(game.spec.varied_opening, 0, -1):
+        if (play_randomly(game.rules, trial_keys(), 2 * plies)[0][:, OVER] == 0).mean() > 0.5:
+            return plies
+    return 0
+
+
+def plain_settings(game: Game, openings: Openings) -> dict[str, object]:
+    """For a pickle. It holds a file's lines, since the file may be gone when it is opened."""
+    listed = openings.label
+    if isinstance(openings, ListedOpenings) and listed != BALANCED:
+        return {"opening_moves": 0, "openings": list(map(game.notation.line, openings.records))}
+    return {"opening_moves": openings.plies, "openings": listed}
+
+
+def _from_file(game: Game, path: Path, plies: int) -> ListedOpenings:
+    """A whole game gives its first moves; so does any line, if `plies` says how many."""
+    file = reading.read(game.notation, path, named=True)
+    for row, record in enumerate(file.records):
+        if record.finished and not record.actions:
+            raise file.error(row, _ALREADY_OVER)
+    lines = ((record, bool(plies) or file.is_whole_game(record)) for record in file.records)
+    opened = ListedOpenings(game.notation, _first_moves(game, lines, plies), str(path))
+    opened.plies = plies
+    return opened
+
+
+def _first_moves(
+    game: Game, lines: Iterable[tuple[GameRecord, bool]], plies: int
+) -> list[GameRecord]:
+    """Cut short each line that is marked. Of those none is kept twice: most games begin alike."""
+    records, seen = [], set()
+    for record, is_cut in lines:
+        if is_cut:
+            moves = record.actions[: len(record.actions) - record.finished]
+            moves = moves[: plies or game.spec.varied_opening + 2]
+            record = GameRecord(actions=moves, start=record.start, finished=False, game=record.game)
+            if record in seen:
+                continue
+            seen.add(record)
+        records.append(record)
+    return records
+
+
+def _unfinished(record: GameRecord) -> GameRecord:
+    if record.finished:
+        raise PositionError(_ALREADY_OVER)
+    return record
+
+
+@functools.cache
+def _shipped(game: Game, resource: str) -> ListedOpenings:
+    """A line is moves with spaces between. A test checks them, so they are not replayed here."""
+    package, _, name = resource.partition(":")
+    lines = (resources.files(package) / name).read_text("ascii").splitlines()
+    records = [
+        GameRecord(actions=tuple(game.notation.read_actions(line.split())), finished=False)
+        for line in lines
+        if not line.startswith("#")
+    ]
+    return ListedOpenings(game.notation, records, BALANCED)

@@ -20,8 +20,8 @@ from sparring.envs.arrays import (
     move_keys,
     players,
 )
-from sparring.envs.histories import Histories, extended, some
-from sparring.envs.openings import Opened
+from sparring.envs.histories import Histories, extended, rows_of
+from sparring.envs.openings import OpenedGames
 from sparring.envs.records.record import GameRecord
 from sparring.envs.rules import PackedRules
 
@@ -53,7 +53,7 @@ class Ply(NamedTuple):
 
 
 def play_out(
-    rules: PackedRules, agents: Sequence[Player], opened: Opened, keys: Keys
+    rules: PackedRules, agents: Sequence[Player], opened: OpenedGames, keys: Keys
 ) -> Iterator[Ply]:
     """Play every game to its end."""
     sides = players(opened.positions)
@@ -69,11 +69,11 @@ def play_out(
             histories = None if histories is None else extended(histories, actions)
             if any_true(step.over):
                 going = np.flatnonzero(~step.over)
-                rows, own_keys, histories = rows[going], own_keys[going], some(histories, going)
+                rows, own_keys, histories = rows[going], own_keys[going], rows_of(histories, going)
                 positions = positions.take(going, axis=0)
 
 
-class Played(NamedTuple):
+class PlayedGames(NamedTuple):
     """A batch of finished games."""
 
     moves: Moves
@@ -82,9 +82,9 @@ class Played(NamedTuple):
     forfeits: Flags
     starts: NDArray[Any] | None
 
-    def head(self, count: int) -> "Played":
+    def head(self, count: int) -> "PlayedGames":
         starts = None if self.starts is None else self.starts[:count]
-        return Played(
+        return PlayedGames(
             self.moves[:count],
             self.finals[:count],
             self.results[:count],
@@ -95,7 +95,7 @@ class Played(NamedTuple):
     def records(
         self, rules: PackedRules, names: tuple[str, str], numbers: Ints
     ) -> Iterator[GameRecord]:
-        discs, lengths = rules.discs(self.finals), (self.moves != WAIT).sum(axis=1)
+        discs, lengths = rules.piece_counts(self.finals), (self.moves != WAIT).sum(axis=1)
         for row, number in enumerate(numbers.tolist()):
             yield GameRecord(
                 game=rules.name,
@@ -109,7 +109,9 @@ class Played(NamedTuple):
             )
 
 
-def play_batch(rules: PackedRules, agents: Sequence[Player], opened: Opened, keys: Keys) -> Played:
+def play_batch(
+    rules: PackedRules, agents: Sequence[Player], opened: OpenedGames, keys: Keys
+) -> PlayedGames:
     """`play_out`, keeping what happened."""
     count, opening = opened.moves.shape
     lengths = (opened.moves != WAIT).sum(axis=1)
@@ -125,7 +127,7 @@ def play_batch(rules: PackedRules, agents: Sequence[Player], opened: Opened, key
             results[ended] = ply.step.rewards[over] * (1 - 2 * ply.player)
             finals[ended] = ply.step.positions.take(over, axis=0)
             forfeits[ended] = ply.step.forfeits[over]
-    return Played(moves[:, : lengths.max()], finals, results, forfeits, opened.starts)
+    return PlayedGames(moves[:, : lengths.max()], finals, results, forfeits, opened.starts)
 
 
 @kernel

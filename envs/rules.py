@@ -70,12 +70,12 @@ class PackedRules(ABC):
         margins[rows] *= step.rewards[rows].astype(np.int64)
         return margins
 
-    def discs(self, positions: Positions) -> Ints | None:
+    def piece_counts(self, positions: Positions) -> Ints | None:
         """Each player's count, `(n, 2)`, in a game that keeps one."""
         return None
 
-    def empties(self, positions: Positions) -> Ints | None:
-        """How many squares are empty, in a game that fills a board."""
+    def moves_left(self, positions: Positions) -> Ints | None:
+        """At most how many moves are left, passes aside, in a game that can tell."""
         return None
 
     def symmetric_copies(
@@ -143,7 +143,7 @@ class PackedRules(ABC):
     @property
     def has_endgames(self) -> bool:
         """Whether positions that are small enough to solve can be told, as grading needs."""
-        return self.empties(self.start()) is not None or self.reachable is not None
+        return self.moves_left(self.start()) is not None or self.reachable is not None
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what is cached, which can be large."""

@@ -16,6 +16,8 @@ class GameSpec:
     notation: str
     renderer: str
     solver: str
+    agents: str | None = None  # The loaders of the agents that are its own.
+    aliases: tuple[str, ...] = ()
     jax_env: str | None = None  # Makes its Pgx environment.
     fixed: dict[str, Any] = field(default_factory=dict)  # Arguments of `rules`,
     options: tuple[str, ...] = ()  # and those that a user may give.
@@ -31,10 +33,11 @@ class GameSpec:
     learner: str = "alphazero"  # The default, unless the game is small enough for a table.
 
     unit: str | None = None  # What a margin counts; None if a game is only won, drawn or lost.
-    max_empties: int = 10_000  # More are refused by the solver.
-    graded_empties: int = 14
-    reviewed_empties: int = 20
-    exam_empties: int = 0  # The most in its exam, if it has one.
+    moves_left_name: str = "moves left"  # What reports call `PackedRules.moves_left`.
+    max_moves_left: int = 10_000  # More are refused by the solver.
+    graded_moves_left: int = 14
+    reviewed_moves_left: int = 20
+    exam_moves_left: int = 0  # The most in its exam, if it has one.
     tabulates_choices: bool = False  # Whether a grade lists the agent's choice in each position.
 
     @property

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sparring.core.errors import SparringError
 from sparring.core.validation import as_array, brief
-from sparring.envs import gallery
+from sparring.envs import rendering
 from sparring.envs.arrays import (
     OVER,
     Bytes,
@@ -124,8 +124,8 @@ class State:
         return f"<State of {len(self):,} {self._game.name}, {self.terminated.sum():,} finished>"
 
     def _repr_html_(self) -> str:
-        pictures = map(self._game.renderer.picture, self._positions[: gallery.MOST])
-        return gallery.as_html(repr(self)[1:-1], [(picture, "") for picture in pictures])
+        pictures = map(self._game.renderer.picture, self._positions[: rendering.MOST_IN_GALLERY])
+        return rendering.as_html(repr(self)[1:-1], [(picture, "") for picture in pictures])
 
     @functools.cached_property
     def _seen(self) -> Step:

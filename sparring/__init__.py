@@ -14,13 +14,13 @@ from sparring.core.errors import (
     SparringError,
     TimeLimitError,
 )
+from sparring.core.old_paths import old_modules
 from sparring.registry import specs
-from sparring.released import aliases
 
 if TYPE_CHECKING:
     from sparring.agents.external.policies import batched
     from sparring.agents.learning.saving import TrainedAgent
-    from sparring.agents.race import is_winning_sum
+    from sparring.agents.race.recursion import is_winning_sum
     from sparring.agents.tree.search import SearchResult, TreeSearch
     from sparring.archives import play_games, read_games, review
     from sparring.benchmarks.results import (
@@ -40,17 +40,8 @@ if TYPE_CHECKING:
     from sparring.envs.records.collection import GameCollection
     from sparring.envs.records.record import GameRecord
     from sparring.envs.state import State
-    from sparring.harness import (
-        bench,
-        compare,
-        evaluate,
-        grade,
-        make_policy,
-        match,
-        solve,
-        solve_file,
-        tournament,
-    )
+    from sparring.matches import bench, compare, make_policy, match, tournament
+    from sparring.perfect_play import evaluate, grade, solve, solve_file
     from sparring.registry.games import check_game, make_game, register_game
     from sparring.training import train
 else:
@@ -58,7 +49,7 @@ else:
     _HOMES = {
         "agents.external.policies": "batched",
         "agents.learning.saving": "TrainedAgent",
-        "agents.race": "is_winning_sum",
+        "agents.race.recursion": "is_winning_sum",
         "benchmarks.results": (
             "BenchResult Comparison Evaluation Grade MatchResult Solution SolvedFile "
             "Review TournamentResult"
@@ -70,7 +61,8 @@ else:
         "envs.records.collection": "GameCollection",
         "envs.records.record": "GameRecord",
         "envs.state": "State",
-        "harness": "compare tournament bench evaluate grade make_policy match solve solve_file",
+        "matches": "bench compare make_policy match tournament",
+        "perfect_play": "evaluate grade solve solve_file",
         "registry.games": "check_game make_game register_game",
         "agents.tree.search": "SearchResult TreeSearch",
         "training": "train",
@@ -80,7 +72,7 @@ else:
         for module, names in _HOMES.items():
             if name in names.split():
                 return getattr(importlib.import_module(f"sparring.{module}"), name)
-        if name in aliases.MOVED:
+        if name in ("games", "roster"):  # 0.1.0 imported these itself.
             return importlib.import_module(f"sparring.{name}")
         raise AttributeError(f"module 'sparring' has no attribute {name!r}")
 
@@ -137,5 +129,5 @@ __all__ = [
     "train",
 ]
 
-aliases.install()
+__path__.append(old_modules(__name__))
 specs.register_built_in()

@@ -5,20 +5,19 @@ from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
 
-from sparring.agents.solver import MAX_THREADS, kept_solver
-from sparring.benchmarks.grading import judging
+from sparring.agents.solver import MAX_THREADS, thread_solver
 from sparring.benchmarks.grading import review as reviewing
 from sparring.benchmarks.results import Review
 from sparring.benchmarks.solving.evaluating import USUAL_DEPTH
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import PositionError, SparringError
-from sparring.core.interrupts import keeping
+from sparring.core.interrupts import keep_partial_result
 from sparring.core.validation import brief, file_path, flag, whole_number
 from sparring.envs.game import Game
 from sparring.envs.records import reading
 from sparring.envs.records.collection import GameCollection, collect
 from sparring.envs.records.record import GameRecord
-from sparring.harness import match
+from sparring.matches import match
 from sparring.registry.games import make_game
 
 
@@ -54,7 +53,7 @@ def play_games(
     found, records = make_game(game), list[GameRecord]()
     if games is not None:
         whole_number("games", games, 1, reading.MOST_GAMES)
-    with keeping(lambda: collect(found, records) if records else None):
+    with keep_partial_result(lambda: collect(found, records) if records else None):
         match(
             found,
             agent,
@@ -90,12 +89,12 @@ def review(
     """
     found, pool = make_game(game), Workers(workers, executor, progress)
     if empties is None:
-        is_large = kept_solver(found).estimates
-        empties = judging.USUAL_EMPTIES if is_large else found.spec.reviewed_empties
-    empties = whole_number("empties", empties, 1, found.spec.max_empties)
-    reviewer = judging.Reviewer(
+        is_large = thread_solver(found).estimates
+        empties = reviewing.USUAL_EMPTIES if is_large else found.spec.reviewed_moves_left
+    empties = whole_number("empties", empties, 1, found.spec.max_moves_left)
+    reviewer = reviewing.Reviewer(
         found,
-        whole_number("depth", depth, 1, judging.MAX_DEPTH),
+        whole_number("depth", depth, 1, reviewing.MAX_DEPTH),
         empties,
         whole_number("threads", threads, 1, MAX_THREADS),
     )

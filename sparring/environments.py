@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 from gymnasium.vector import AutoresetMode
 
 from sparring import pickling  # noqa: F401  # Sets how environments pickle.
-from sparring.core.errors import KeywordError, SparringError
-from sparring.core.extras import needing
+from sparring.core.errors import KeywordError, SparringError, require_extra
 from sparring.core.validation import hint, whole_number
 from sparring.envs.adapters.aec import TwoPlayerEnv
 from sparring.envs.adapters.episodes import Episodes
@@ -21,7 +20,7 @@ from sparring.registry.agents import find_agent
 from sparring.registry.games import make_game
 
 if TYPE_CHECKING:
-    from sparring.envs.adapters.pgx.env import Env
+    from sparring.envs.adapters.jax_env import Env
     from sparring.envs.adapters.sb3 import LearnerVecEnv
 
 _SHARED_KEYWORDS = ("opening_moves", "openings", "on_illegal", "render_mode", "layout", "dtype")
@@ -43,7 +42,7 @@ def make_jax(game: str | Game, **options: Any) -> Env:
     found = make_game(game, **options)
     if found.spec.jax_env is None:
         raise SparringError(f"{found.name} is written in NumPy, which JAX cannot trace")
-    with needing("jax", "Pgx"):
+    with require_extra("jax", "Pgx"):
         env: Env = resolve(found.spec.jax_env)(found)
     return env
 
@@ -69,7 +68,7 @@ def make_sb3_vec(
     game: str | Game, *, num_envs: int = 64, seed: int | None = None, **keywords: Any
 ) -> LearnerVecEnv:
     """A Stable-Baselines3 `VecEnv` with action masks, and the Gymnasium keywords."""
-    with needing("sb3", "Stable-Baselines3"):
+    with require_extra("sb3", "Stable-Baselines3"):
         from sparring.envs.adapters.sb3 import LearnerVecEnv
     envs = LearnerVecEnv(
         LearnerVectorEnv(_episodes(game, keywords), num_envs, AutoresetMode.SAME_STEP)

@@ -3,7 +3,7 @@
 from sparring.benchmarks.reports import display, views
 from sparring.benchmarks.results import Solution
 from sparring.core.errors import SparringError
-from sparring.envs import gallery
+from sparring.envs import rendering
 from sparring.envs.records.record import GameRecord, as_html
 from sparring.registry.games import make_game
 
@@ -11,7 +11,9 @@ from sparring.registry.games import make_game
 @as_html.register
 def _record(record: GameRecord) -> str | None:
     try:
-        return gallery.as_html("", [gallery.of_record(make_game(record.game).renderer, record)])
+        return rendering.as_html(
+            "", [rendering.last_picture(make_game(record.game).renderer, record)]
+        )
     except SparringError:  # It was made by hand, or its game is not registered here.
         return None
 
@@ -24,4 +26,6 @@ def _solution(solution: Solution) -> str | None:
     except SparringError:
         return None
     heading, _, *rest = views.blocks(solution)
-    return display.as_html([heading]) + gallery.as_html("", [(picture, "")]) + display.as_html(rest)
+    return (
+        display.as_html([heading]) + rendering.as_html("", [(picture, "")]) + display.as_html(rest)
+    )

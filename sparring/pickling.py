@@ -13,14 +13,14 @@ from sparring.agents.agent import Agent
 from sparring.agents.basic import Epsilon
 from sparring.agents.bot import Bot
 from sparring.agents.external import policies, sb3
-from sparring.agents.external.gtp.engine import Engine
 from sparring.agents.external.imported import Imported
-from sparring.agents.external.model_files import Scored
-from sparring.agents.external.subclasses import Checked
+from sparring.agents.external.model_files import HighestScoring
+from sparring.agents.external.policies import UserAgent
 from sparring.agents.learning.learner import Learner
-from sparring.agents.learning.network import AlphaZeroAgent
-from sparring.agents.learning.saving import LEARNERS, History, TrainedAgent
-from sparring.agents.tree.searching import Searching
+from sparring.agents.learning.perceptron import AlphaZeroAgent
+from sparring.agents.learning.saving import LEARNERS, TrainedAgent, TrainingLog
+from sparring.agents.reversegam.gtp.client import Engine
+from sparring.agents.tree.search import TreeSearchAgent
 from sparring.core.errors import SparringError
 from sparring.envs.adapters.aec import TwoPlayerEnv
 from sparring.envs.adapters.episodes import Episodes
@@ -100,7 +100,7 @@ def _restore(data: Plain) -> Any:
         agent = _agent(game, data["agent"])
         made = Bot(agent, data["seed"])
         if isinstance(agent, Learner) and data["history"]:
-            made = TrainedAgent(agent, History(**data["history"]))
+            made = TrainedAgent(agent, TrainingLog(**data["history"]))
         made.seed, made.moves_made = data["seed"], data["moves_made"]
         return made
     if data["kind"] == "aec":
@@ -126,7 +126,7 @@ def _describe(agent: Agent) -> tuple[Any, ...]:
             return agent.name, "epsilon", _describe(agent.agent), agent.epsilon
         case AlphaZeroAgent():
             return agent.name, "alphazero", agent.arrays(), agent.tree_search.simulations
-        case Searching():
+        case TreeSearchAgent():
             return agent.name, "given", agent.tree_search
         case Learner():
             return agent.name, "learner", agent.kind, agent.arrays()
@@ -136,9 +136,9 @@ def _describe(agent: Agent) -> tuple[Any, ...]:
             return agent.name, "given", agent.policy
         case Engine():
             return agent.name, "gtp", agent.command, agent.time_limit
-        case Scored():
+        case HighestScoring():
             return agent.name, "scored", agent.network
-        case Checked():
+        case UserAgent():
             return agent.name, "given", agent.agent
         case sb3.Model():
             return agent.name, "sb3", agent.dumps()
@@ -161,7 +161,7 @@ def _agent(game: Game, described: tuple[Any, ...]) -> Agent:
         case "gtp", command, time_limit:
             agent = Engine(game, command, time_limit)
         case "scored", network:
-            agent = Scored(network)
+            agent = HighestScoring(network)
         case "sb3", dumped:
             agent = sb3.loads(game, dumped, described[0])
     agent.name = described[0]

@@ -12,15 +12,14 @@ from sparring import pickling  # noqa: F401  # Sets how the trained agent pickle
 from sparring.agents.agent import Agent, closing
 from sparring.agents.learning import saving
 from sparring.agents.learning.learner import Learner, TemporalDifference
-from sparring.agents.learning.network import AlphaZeroAgent
-from sparring.agents.learning.saving import LEARNERS, History, TrainedAgent
+from sparring.agents.learning.perceptron import AlphaZeroAgent
+from sparring.agents.learning.saving import LEARNERS, TrainedAgent, TrainingLog
 from sparring.agents.learning.training import Round, temporal_difference_round, train_in_rounds
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core import files, options
-from sparring.core.errors import SparringError
-from sparring.core.extras import needing
-from sparring.core.interrupts import keeping
+from sparring.core.errors import SparringError, require_extra
+from sparring.core.interrupts import keep_partial_result
 from sparring.core.validation import (
     file_path,
     one_of,
@@ -105,7 +104,7 @@ def _run(
     game, history = trained.agent.game, trained.history
     yardstick = find_agent(game, game.spec.default_opponent)
     history.partial, saved_at = True, time.monotonic()
-    with keeping(lambda: trained), progress_bar(progress) as update:
+    with keep_partial_result(lambda: trained), progress_bar(progress) as update:
         for spent in train_in_rounds(trained, play_round, yardstick, games, seconds):
             score = f"{history.curve[-1][1]:.1%} against {yardstick.name}"
             update(spent, f"{history.games:,} games; {score}")
@@ -124,7 +123,7 @@ def _resumed(game: Game, source: str | os.PathLike[str] | TrainedAgent) -> Train
 
 def _kind_and_history(
     game: Game, learner: object, earlier: TrainedAgent | None
-) -> tuple[str, History]:
+) -> tuple[str, TrainingLog]:
     name, given = options.split(learner) if isinstance(learner, str) else (learner, {})
     if name is None or (isinstance(name, str) and not name):
         name = earlier.agent.kind if earlier else _usual_learner(game)
@@ -137,7 +136,9 @@ def _kind_and_history(
     if kind == "ntuple":  # It learns its opponents, and most are soon too weak to teach it much.
         opponents += [game.spec.default_opponent] * 2
     history = (
-        earlier.history if earlier else History(0, opponents, LEARNERS[kind].default_exploration)
+        earlier.history
+        if earlier
+        else TrainingLog(0, opponents, LEARNERS[kind].default_exploration)
     )
     history.options = history.options | given
     return kind, history
@@ -155,13 +156,13 @@ def _refuse(kind: str, **given: bool) -> None:
 
 def _alphazero(
     game: Game,
-    history: History,
+    history: TrainingLog,
     earlier: TrainedAgent | None,
     device: object,
     pool: Workers,
     stack: contextlib.ExitStack,
 ) -> tuple[Learner, Round]:
-    with needing("torch", "PyTorch"):
+    with require_extra("torch", "PyTorch"):
         from sparring.agents.learning.alphazero_run import AlphaZeroRun
     history.opponents = [SELF_PLAY]
     learning = AlphaZeroRun(
@@ -174,7 +175,7 @@ def _alphazero(
 
 
 def _temporal_difference(
-    learner: Learner, history: History, opponent: object, stack: contextlib.ExitStack
+    learner: Learner, history: TrainingLog, opponent: object, stack: contextlib.ExitStack
 ) -> Round:
     assert isinstance(learner, TemporalDifference)
     rivals = [
@@ -198,7 +199,7 @@ def _stored_name(rival: Agent | None) -> str:
     )
 
 
-def _former_opponents(history: History) -> list[object]:
+def _former_opponents(history: TrainingLog) -> list[object]:
     """A file may name built-in opponents only: any other name could make us run code."""
     others = [name for name in history.opponents if name != SELF_PLAY and not is_built_in(name)]
     if others or not history.opponents:

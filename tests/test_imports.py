@@ -12,7 +12,7 @@ SCRIPTS = tuple(f"sparring.benchmarks.{name}" for name in ("run", "peers", "scri
 def modules():
     for folder in ("sparring", "envs", "agents", "benchmarks"):
         for path in (ROOT / folder).rglob("*.py"):
-            if path == path.resolve():
+            if path == path.resolve() and "modules" not in path.parts:
                 parts = path.relative_to(ROOT).with_suffix("").parts
                 name = ".".join(parts if folder == "sparring" else ("sparring", *parts))
                 yield name.removesuffix(".__init__"), path

@@ -10,10 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.agents.agent import Agent
-from sparring.agents.external.policies import fixed_batches
-from sparring.agents.external.scores import best_legal
-from sparring.core.errors import PolicyError, SparringError
-from sparring.core.extras import needing
+from sparring.agents.external.policies import best_legal, fixed_batches
+from sparring.core.errors import PolicyError, SparringError, require_extra
 from sparring.core.keys import Keys
 from sparring.core.validation import brief, one_of
 from sparring.envs.arrays import Actions, Positions
@@ -112,7 +110,7 @@ class FileNetwork:
         raise SparringError(f"{takes}, but {self.game.name} gives {known}")
 
 
-class Scored(Agent):
+class HighestScoring(Agent):
     """Plays the legal action that the network scores highest."""
 
     batch_size = 512
@@ -135,7 +133,7 @@ def _fits(shape: tuple[int | None, ...], one: tuple[int, ...]) -> bool:
 
 
 def _open_onnx(path: Path) -> _Model:
-    with needing("onnx", "ONNX Runtime"):
+    with require_extra("onnx", "ONNX Runtime"):
         import onnxruntime
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = int(
@@ -153,7 +151,7 @@ def _open_onnx(path: Path) -> _Model:
 
 
 def _open_pt2(path: Path) -> _Model:
-    with needing("torch", "PyTorch"):
+    with require_extra("torch", "PyTorch"):
         import torch
     if not zipfile.is_zipfile(path):
         raise SparringError(f"cannot load {path}: it is not a whole file from torch.export.save")

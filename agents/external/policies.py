@@ -1,4 +1,4 @@
-"""Users' policies as agents: `policy(observation, action_mask)`."""
+"""Users' functions, and their own subclasses of `Agent`, whose answers must all be checked."""
 
 import functools
 import inspect
@@ -12,11 +12,11 @@ from sparring.agents.agent import Agent
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import Keys
 from sparring.core.loading import load_attribute
-from sparring.core.validation import as_array, brief, whole_number
+from sparring.core.validation import array, as_array, brief, whole_number
 from sparring.envs.adapters.referee import as_action
-from sparring.envs.arrays import Actions, Ints, Position, Positions
+from sparring.envs.arrays import Actions, Bytes, Floats, Ints, Position, Positions
 from sparring.envs.game import Game
-from sparring.envs.histories import Histories, some
+from sparring.envs.histories import Histories, rows_of
 
 _MOST_PADDED = 1 << 20
 
@@ -91,7 +91,7 @@ class UserPolicy(Agent):
             return self._ask_all(positions, keys, histories)
         parts = fixed_batches(len(positions), self._pad_to, self._pad_to)
         answers = [
-            self._ask_all(positions[rows], keys[rows], some(histories, rows)) for rows in parts
+            self._ask_all(positions[rows], keys[rows], rows_of(histories, rows)) for rows in parts
         ]
         return np.concatenate(answers)[: len(positions)]
 
@@ -172,3 +172,54 @@ def _takes(policy: Any, keyword: str) -> bool:
         return found is not None and not isinstance(found.default, list | dict | set)
     except (TypeError, ValueError):  # Some built-in callables have no signature.
         return False
+
+
+def best_legal(agent: Agent, positions: Positions, masks: Bytes, scores: np.ndarray) -> Actions:
+    """The first of the best legal actions, even where all of them score minus infinity."""
+    legal = masks.astype(np.bool_)
+    if len(rows := (np.isnan(scores) & legal).nonzero()[0]):
+        where = agent.game.notation.format(positions[rows[0]])
+        raise PolicyError(f"model {agent.name!r} gave NaN in position {where!r}")
+    best = np.where(legal, scores, -np.inf).max(axis=1, keepdims=True)
+    actions: Actions = (legal & (scores == best)).argmax(axis=1)
+    return actions
+
+
+class UserAgent(Agent):
+    def __init__(self, game: Game, agent: Agent) -> None:
+        super().__init__(game)
+        self.agent, self.name = agent, str(agent.name)
+        self.batch_size = whole_number("an agent's batch_size", agent.batch_size, 1)
+
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
+        answer = self._call(self.agent.act, positions, keys)
+        actions = self._array("its actions", answer, (len(positions),), "iu")
+        if len(wrong := actions[(actions < 0) | (actions >= self.rules.action_count)]):
+            raise PolicyError(
+                f"agent {self.name!r} returned {wrong[0]}, "
+                f"which is not an action from 0 to {self.rules.action_count - 1}"
+            )
+        return actions.astype(np.int64)
+
+    def action_probabilities(self, positions: Positions) -> Floats | None:
+        # `odds` is the method's name in release 0.1.0.
+        answer = self._call(getattr(self.agent, "odds", self.agent.action_probabilities), positions)
+        if answer is None:
+            return None
+        shape = len(positions), self.rules.action_count
+        chances = self._array("its probabilities", answer, shape, "biuf").astype(float)
+        if not ((chances >= 0).all() and np.allclose(chances.sum(axis=1), 1)):
+            raise PolicyError(f"agent {self.name!r}: its probabilities must add up to 1")
+        return chances
+
+    def _call(self, method: Callable[..., Any], *arrays: np.ndarray) -> Any:
+        try:
+            return method(*(each.copy() for each in arrays))
+        except Exception as error:
+            raise PolicyError(f"agent {self.name!r} raised {brief(error)}") from error
+
+    def _array(self, name: str, answer: Any, shape: tuple[int, ...], kinds: str) -> np.ndarray:
+        try:
+            return array(name, answer, shape, kinds)
+        except SparringError as error:
+            raise PolicyError(f"agent {self.name!r}: {error}") from None

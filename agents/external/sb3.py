@@ -15,9 +15,8 @@ import numpy as np
 from gymnasium import spaces
 
 from sparring.agents.agent import Agent
-from sparring.agents.external.scores import best_legal
-from sparring.core.errors import PositionError, SparringError
-from sparring.core.extras import needing
+from sparring.agents.external.policies import best_legal
+from sparring.core.errors import PositionError, SparringError, require_extra
 from sparring.core.keys import Keys
 from sparring.core.validation import brief
 from sparring.envs.arrays import Actions, Positions
@@ -126,7 +125,7 @@ def load(game: Game, path: Path, statistics: Path | None = None) -> Model:
     """Load any algorithm's `.zip`, and a saved `VecNormalize`. This runs code stored in them."""
     if not zipfile.is_zipfile(path):
         raise SparringError(f"{path} is not a Stable-Baselines3 model: it is not a whole zip file")
-    with needing("sb3", "Stable-Baselines3"):
+    with require_extra("sb3", "Stable-Baselines3"):
         import torch
         from stable_baselines3.common.save_util import load_from_zip_file
     try:

@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 
 from sparring.agents.learning.alphazero import Samples, Settings, Trainer
-from sparring.agents.learning.network import AlphaZeroAgent
-from sparring.agents.learning.saving import History
+from sparring.agents.learning.perceptron import AlphaZeroAgent
+from sparring.agents.learning.saving import TrainingLog
 from sparring.core import options
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
@@ -27,7 +27,7 @@ class AlphaZeroRun:
     """The buffer and the optimiser are not saved, so a resumed run fills them anew."""
 
     def __init__(
-        self, game: Game, history: History, device: object, earlier: AlphaZeroAgent | None
+        self, game: Game, history: TrainingLog, device: object, earlier: AlphaZeroAgent | None
     ) -> None:
         usual = {} if game.rules.reachable is None else _FOR_SMALL_GAMES
         self._history, settings = history, _settings(usual | history.options)

@@ -12,9 +12,9 @@ import numpy as np
 
 from sparring.agents.bot import Bot
 from sparring.agents.learning.learner import Learner
-from sparring.agents.learning.network import AlphaZeroAgent
-from sparring.agents.learning.ntuple import NTuple
+from sparring.agents.learning.perceptron import AlphaZeroAgent
 from sparring.agents.learning.tabular import QTable
+from sparring.agents.reversegam.ntuple import NTuple
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, file_path, probability, whole_number
@@ -44,7 +44,7 @@ _DAMAGE = (
 
 
 @dataclasses.dataclass
-class History:
+class TrainingLog:
     """How an agent was trained."""
 
     seed: int
@@ -61,7 +61,7 @@ class TrainedAgent(Bot):
 
     agent: Learner
 
-    def __init__(self, learner: Learner, history: History) -> None:
+    def __init__(self, learner: Learner, history: TrainingLog) -> None:
         super().__init__(learner, history.seed)
         self.history = history
 
@@ -125,7 +125,7 @@ def _read(game: Game, path: Path) -> TrainedAgent:
         if settings["game"] != game.name:
             raise SparringError(f"it was trained on {brief(settings['game'])}, not {game.name!r}")
         learned = {n: np.asarray(arrays[n], order="C") for n in arrays if n not in _NOT_LEARNED}
-    history = History(
+    history = TrainingLog(
         whole_number("its seed", settings["seed"], 0),
         [str(name) for name in settings["opponents"]],
         probability("its exploration", settings["exploration"]),

@@ -9,7 +9,7 @@ import numpy as np
 from sparring.agents.agent import Agent
 from sparring.agents.basic import Epsilon
 from sparring.agents.learning.learner import TemporalDifference
-from sparring.agents.learning.saving import History, TrainedAgent
+from sparring.agents.learning.saving import TrainedAgent, TrainingLog
 from sparring.core.interrupts import uninterrupted
 from sparring.core.keys import Purpose, derive, numbered_keys
 from sparring.envs.openings import at_start
@@ -47,7 +47,7 @@ def train_in_rounds(
 
 
 def temporal_difference_round(
-    learner: TemporalDifference, history: History, opponents: Sequence[Agent | None], most: int
+    learner: TemporalDifference, history: TrainingLog, opponents: Sequence[Agent | None], most: int
 ) -> None:
     """Rounds take the opponents in turn (`None` is the learner itself), then the other seat,
     and then the next step of the learner's curriculum.

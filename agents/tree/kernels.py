@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparring.agents.tree import proofs, selection
+from sparring.agents.tree import nodes, selection
 from sparring.agents.tree.nodes import NONE, Forest, back_up, edges_of, expand, need_priors
 from sparring.core.jit import kernel
 from sparring.envs.arrays import WAIT, Actions, Bytes, Flags, Float32s, Floats, Ints, Positions
@@ -36,7 +36,7 @@ def grow(
             forest.edges[edge].child = index
         if over[tree]:
             node.lower = node.upper = -rewards[tree]
-            proofs.tighten(forest, parent)
+            nodes.tighten(forest, parent)
         elif expand(forest, index, tree, masks, logits) and abs(values[tree]) < MOST_VALUE:
             for column in range(reached.shape[1]):
                 forest.positions[index, column] = reached[tree, column]
@@ -76,7 +76,7 @@ def descend(
         forest.counted[tree] = taken != NONE
         if taken == NONE:
             back_up(forest, index, forest.nodes[index].raw_value)
-            index, taken = proofs.open_edge(forest, tree)
+            index, taken = nodes.open_edge(forest, tree)
         forest.leaves[tree], forest.leaf_edges[tree] = index, taken
         actions[tree] = WAIT if taken == NONE else edges[taken].action
         if taken != NONE:
@@ -120,4 +120,4 @@ def read_roots(
 @kernel
 def correct(forest: Forest, chosen: Actions) -> None:
     for tree in range(len(chosen)):
-        chosen[tree] = proofs.corrected(forest, tree, chosen[tree])
+        chosen[tree] = nodes.corrected(forest, tree, chosen[tree])

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from sparring.agents.agent import Agent
 from sparring.agents.tree import kernels, nodes
 from sparring.agents.tree.nodes import Forest
 from sparring.agents.tree.selection import halving_schedule
@@ -16,10 +17,12 @@ from sparring.core.keys import Keys, Purpose, derive, numbered_keys, uniform
 from sparring.core.validation import as_array, brief, flag, one_of, whole_number
 from sparring.envs.arrays import Actions, Flags, Float32s, Floats, Ints, Positions, Step
 from sparring.envs.game import Game
+from sparring.envs.histories import Histories
 from sparring.envs.state import State, unwrap
 
 MAX_SIMULATIONS, MAX_BYTES = 1_000_000, 8 << 30
 _DIRICHLET_ALPHA, _DIRICHLET_SHARE = 0.3, 0.25
+_SIMULATIONS_IN_BATCH = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,3 +171,26 @@ def _dirichlet(keys: Keys, legal: Flags) -> Float32s:
     gammas = np.zeros(legal.shape)
     gammas[legal] = gammaincinv(_DIRICHLET_ALPHA, _uniforms(keys, legal))
     return _singles(gammas / gammas.sum(axis=1, keepdims=True))
+
+
+class TreeSearchAgent(Agent):
+    """It adds no noise, so it always plays the same move in a position."""
+
+    def __init__(self, game: Game, tree_search: TreeSearch) -> None:
+        Agent.__init__(self, game)
+        self.tree_search = tree_search
+        network = tree_search.network
+        simulations = tree_search.simulations
+        self.name = (
+            f"{getattr(network, '__name__', type(network).__name__)}:simulations={simulations}"
+        )
+        self.batch_size = max(1, min(512, _SIMULATIONS_IN_BATCH // (simulations + 1)))
+        self.usual_games = 200 if simulations else 2000
+
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
+        parts = np.array_split(positions, -(-len(positions) // self.batch_size))
+        return np.concatenate([search(self.tree_search, self.game, p, None).action for p in parts])
+
+    def action_probabilities(self, positions: Positions) -> Floats:
+        actions = self.act(positions, np.zeros(len(positions), np.uint64))
+        return np.equal.outer(actions, np.arange(self.game.action_count)).astype(float)

@@ -112,12 +112,14 @@ def puct(edges: NDArray[np.void], node: Record) -> int:
         if edges[at].visits:
             low, high = min(low, edges[at].q), max(high, edges[at].q)
     span = max(high - low, _LEAST_SPAN)
-    urge = np.float32(math.sqrt(node.visits) * (_C_INIT + math.log1p((node.visits + 1) / _C_BASE)))
+    exploration = np.float32(
+        math.sqrt(node.visits) * (_C_INIT + math.log1p((node.visits + 1) / _C_BASE))
+    )
     best, best_score = np.uint64(node.first_edge), _LOWEST
     for at in edges_of(node):
         edge = edges[at]
         value = (edge.q - low) / span if edge.visits else _ZERO
-        score = value + urge * edge.prior / np.float32(edge.visits + 1)
+        score = value + exploration * edge.prior / np.float32(edge.visits + 1)
         if score > best_score:
             best, best_score = at, score
     return np.int64(best)  # type: ignore[return-value]

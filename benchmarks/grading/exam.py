@@ -47,6 +47,6 @@ def read(game: Game, text: str) -> Exam:
 @functools.cache
 def shipped_exam(game: Game) -> Exam:
     file = resources.files(__package__) / f"exam-{VERSION}-{game.name}.txt"
-    if not game.spec.exam_empties:
+    if not game.spec.exam_moves_left:
         raise SparringError(f"{game.name} has no exam: only reversegam and reversegam-6x6 have")
     return read(game, file.read_text("ascii"))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sparring.agents.agent import Agent, closing
-from sparring.agents.solver import kept_solver
+from sparring.agents.solver import thread_solver
 from sparring.benchmarks.grading import plans
 from sparring.benchmarks.grading.exploitability import Varies, exploit
 from sparring.benchmarks.grading.summary import Summary
@@ -15,7 +15,7 @@ from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.results import Exploit, Grade
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError, TimeLimitError
-from sparring.core.interrupts import Deadline, keeping, uninterrupted
+from sparring.core.interrupts import Deadline, keep_partial_result, uninterrupted
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import positive_seconds, whole_number
 from sparring.envs.game import Game
@@ -37,8 +37,8 @@ def grade(
 ) -> Grade:
     game, seed = agent.game, whole_number("seed", seed, 0)
     if empties is not None:
-        empties = whole_number("empties", empties, 1, game.spec.max_empties)
-    window = empties or game.spec.graded_empties
+        empties = whole_number("empties", empties, 1, game.spec.max_moves_left)
+    window = empties or game.spec.graded_moves_left
     unused = {"games": games, "opening_moves": opening_moves}
     if exam:
         _refuse_unused("the exam's positions are fixed", {"positions": path} | unused)
@@ -71,7 +71,7 @@ def grade(
 
     chunks = (functools.partial(chunk, deadline.left()) for chunk in plan.chunks)
     with (
-        keeping(lambda: result(partial=True) if summary.chunks else None),
+        keep_partial_result(lambda: result(partial=True) if summary.chunks else None),
         closing(agent),
         progress_bar(workers.progress) as update,
     ):
@@ -94,8 +94,8 @@ def grade(
 
 def _is_small(game: Game) -> bool:
     """Whether it is solved from its first move, so that a best response can be found."""
-    at_start = game.rules.empties(game.rules.start())
-    is_short = at_start is not None and at_start[0] <= game.spec.graded_empties
+    at_start = game.rules.moves_left(game.rules.start())
+    is_short = at_start is not None and at_start[0] <= game.spec.graded_moves_left
     return is_short or game.rules.reachable is not None
 
 
@@ -106,6 +106,6 @@ def _refuse_unused(reason: str, options: Mapping[str, object]) -> None:
 
 
 def _warm_up(agent: Agent) -> None:
-    kept_solver(agent.game).compile()
+    thread_solver(agent.game).compile()
     with closing(agent):
         agent.act(agent.rules.start(), numbered_keys(0, np.arange(1)), as_histories([()]))

@@ -1,30 +1,63 @@
 """Marking an agent's choices against perfect play, position by position."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
 
 from sparring.agents.agent import Agent
-from sparring.agents.solver import kept_solver
-from sparring.benchmarks.grading.choices import Choices, find_choices
-from sparring.core.keys import Keys, numbered_keys
+from sparring.agents.solver import thread_solver
+from sparring.benchmarks.results import Mistake
+from sparring.core.keys import Keys, derive, numbered_keys
 from sparring.envs.arrays import (
+    RESIGN,
     WAIT,
     Actions,
     Flags,
     Floats,
     Ints,
+    Position,
     Positions,
     evenly,
     move_keys,
+    players,
 )
 from sparring.envs.game import Game
-from sparring.envs.histories import Histories, as_histories
+from sparring.envs.histories import Histories, as_histories, rows_of
 from sparring.envs.openings import Openings
 from sparring.envs.playout import play_batch
 
+_ASKED_AT_ONCE, _FEWEST_PROBES, _MOST_PROBES = 2048, 3, 64
 
-class Marks(NamedTuple):
+
+class Choices(NamedTuple):
+    probabilities: Floats  # (n, action_count). A resignation counts as an illegal action.
+    resigned: Flags
+    varied: bool = False  # Probing got different answers.
+
+
+def find_choices(
+    agent: Agent,
+    positions: Positions,
+    keys: Keys,
+    histories: Histories | None,
+    probes: int | None = None,
+) -> Choices:
+    counts = np.zeros((len(positions), agent.game.action_count))
+    resigned = np.zeros(len(positions), np.bool_)
+    declared = agent.action_probabilities(positions) if len(positions) else counts
+    if declared is not None:
+        return Choices(declared, resigned)
+    probes = probes or int(np.clip(_ASKED_AT_ONCE // len(positions), _FEWEST_PROBES, _MOST_PROBES))
+    rows, number = np.divmod(np.arange(probes * len(positions)), probes)
+    keys = np.where(number == 0, keys[rows], derive(keys[rows], number))
+    actions = agent.act(positions[rows], keys, rows_of(histories, rows))
+    np.add.at(counts, (rows, agent.rules.without_resignations(positions[rows], actions)), 1)
+    resigned[rows[actions == RESIGN]] = True
+    return Choices(counts / probes, resigned, bool((np.count_nonzero(counts, axis=1) > 1).any()))
+
+
+class GradedPositions(NamedTuple):
     """One entry for each position. Chances and losses are means over the agent's choices."""
 
     positions: Positions
@@ -42,10 +75,10 @@ class Marks(NamedTuple):
     legal: Flags
 
 
-class Marked(NamedTuple):
+class GradedChunk(NamedTuple):
     """A chunk of an agent's grade."""
 
-    marks: Marks
+    marks: GradedPositions
     groups: Ints  # The game or line that each position came from.
     varied: bool  # Probing got different answers.
     early_illegal: int = 0  # Illegal moves in the agent's games before the marked part.
@@ -60,20 +93,20 @@ def mark_agent(
     probes: int | None,
     scores: Ints | None,
     time_limit: float | None,
-) -> Marked:
+) -> GradedChunk:
     choices = find_choices(agent, positions, keys, histories, probes)
     if scores is None:
-        solver = kept_solver(agent.game)
+        solver = thread_solver(agent.game)
         scores = solver.run(lambda: solver.scores(positions), time_limit)
-    return Marked(_mark(agent.game, positions, choices, scores), groups, choices.varied)
+    return GradedChunk(_mark(agent.game, positions, choices, scores), groups, choices.varied)
 
 
-def _mark(game: Game, positions: Positions, choices: Choices, scores: Ints) -> Marks:
+def _mark(game: Game, positions: Positions, choices: Choices, scores: Ints) -> GradedPositions:
     probabilities, legal = choices.probabilities, game.rules.legal(positions)
     best = scores.max(axis=1, keepdims=True)
     keeps, losses = legal & (np.sign(scores) == np.sign(best)), best - scores
     slips = np.where(keeps, 0, probabilities)
-    return Marks(
+    return GradedPositions(
         positions=positions,
         decisive=(legal & ~keeps).any(axis=1),
         has_choice=(legal.sum(axis=1) > 1) | (slips > 0).any(axis=1),
@@ -97,7 +130,7 @@ def mark_own_games(
     openings: Openings,
     empties: int,
     time_limit: float | None,
-) -> Marked:
+) -> GradedChunk:
     """Mark the ends of games that the agent plays against itself."""
     rules = agent.rules
     groups = np.arange(numbers.start, numbers.stop)
@@ -120,7 +153,7 @@ def mark_own_games(
 
 
 def is_late(game: Game, positions: Positions, empties: int) -> Flags:
-    counted = game.rules.empties(positions)
+    counted = game.rules.moves_left(positions)
     return np.ones(len(positions), np.bool_) if counted is None else counted <= empties
 
 
@@ -137,3 +170,35 @@ class _Corrected(Agent):
         illegal = self.game.rules.step(positions, actions, observe=False).forfeits
         self.early_illegal += int((illegal & ~is_late(self.game, positions, self._empties)).sum())
         return np.where(illegal, self.game.rules.random_actions(positions, keys), actions)
+
+
+def costliest(game: Game, marks: GradedPositions, row: int) -> Mistake:
+    """The worst slip in a position where the agent may slip."""
+    scores, legal, slips = marks.scores[row], marks.legal[row], marks.slips[row]
+    action = int(min(np.flatnonzero(slips), key=lambda each: (legal[each], scores[each])))
+    found = describe(
+        game, marks.positions[row], scores, legal, action, min(1.0, float(slips.sum()))
+    )
+    return (
+        dataclasses.replace(found, action=RESIGN, move="resign") if marks.resigned[row] else found
+    )
+
+
+def describe(
+    game: Game, position: Position, scores: Ints, legal: Flags, action: int, chance: float = 1.0
+) -> Mistake:
+    best = np.flatnonzero(legal & (scores == scores.max())).tolist()
+    return Mistake(
+        position=game.notation.format(position),
+        board=game.renderer.text(position),
+        mover=game.notation.sides[players(position[None])[0]],
+        action=action,
+        move=game.notation.action_name(action),
+        illegal=not legal[action],
+        chance=chance,
+        best_actions=tuple(best),
+        best_moves=tuple(map(game.notation.action_name, best)),
+        best_score=int(scores.max()),
+        score=int(scores[action]),
+        cost=int(scores.max() - scores[action]),
+    )

@@ -9,14 +9,14 @@ import numpy as np
 
 from sparring.agents.agent import Agent
 from sparring.benchmarks.grading import exam, marking
-from sparring.benchmarks.grading.marking import Marked
-from sparring.benchmarks.solving.limits import TooEarly
-from sparring.benchmarks.workers.tasks import Portable
+from sparring.benchmarks.grading.marking import GradedChunk
+from sparring.benchmarks.solving.positions import TooEarly
+from sparring.benchmarks.workers.tasks import SharedJob
 from sparring.core.errors import SparringError
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import whole_number
 from sparring.envs.arrays import OVER, Ints, Positions
-from sparring.envs.histories import Histories, History, as_histories, shortest_histories, some
+from sparring.envs.histories import Histories, History, as_histories, rows_of, shortest_histories
 from sparring.envs.openings import RandomOpenings
 from sparring.envs.records import reading, replay
 
@@ -28,7 +28,7 @@ _ACTIONS_IN_CHUNK = 1 << 17
 @dataclass(frozen=True)
 class Plan:
     source: str
-    chunks: Iterable[Callable[[float | None], Marked]]  # Each takes a time limit.
+    chunks: Iterable[Callable[[float | None], GradedChunk]]  # Each takes a time limit.
     chunk_count: int
     settings: dict[str, Any]
     sampled: bool = True
@@ -37,7 +37,7 @@ class Plan:
 
 def every_position(agent: Agent, seed: int, every: Positions, empties: int | None) -> Plan:
     source, chosen = "every reachable position", every[:, OVER] == 0
-    if empties is not None and agent.rules.empties(every[:1]) is not None:
+    if empties is not None and agent.rules.moves_left(every[:1]) is not None:
         source += f" from {empties} empty squares down"
         chosen &= marking.is_late(agent.game, every, empties)
     groups = np.arange(chosen.sum())
@@ -50,14 +50,14 @@ def every_position(agent: Agent, seed: int, every: Positions, empties: int | Non
 def own_games(
     agent: Agent, seed: int, empties: int, games: int | None, opening_moves: int | None
 ) -> Plan:
-    if agent.rules.empties(agent.rules.start()) is None:
+    if agent.rules.moves_left(agent.rules.start()) is None:
         raise SparringError(
             f"{agent.game.name} has too many positions to grade them all: give a file of late "
             "positions, or give its rules an empties method, so that its endgames can be found"
         )
     numbers = range(USUAL_GAMES if games is None else whole_number("games", games, 1, _MAX_GAMES))
     opening = RandomOpenings(agent.rules, USUAL_OPENING if opening_moves is None else opening_moves)
-    job, size = Portable(agent), min(agent.batch_size, max(1, _positions_in_chunk(empties) // 4))
+    job, size = SharedJob(agent), min(agent.batch_size, max(1, _positions_in_chunk(empties) // 4))
     chunks = (
         job.chunk(marking.mark_own_games, numbers[first : first + size], seed, opening, empties)
         for first in numbers[::size]
@@ -86,7 +86,7 @@ def from_file(agent: Agent, seed: int, path: Path, empties: int, skip_illegal: b
         )
     if short := counts.count(0) - len(too_early.rows):
         skipped += (f"{short} games that end before {empties} empty squares",)
-    groups, counted = np.repeat(file.places(), counts), game.rules.empties(positions)
+    groups, counted = np.repeat(file.places(), counts), game.rules.moves_left(positions)
     size = _positions_in_chunk(0 if counted is None else int(counted.max()))
     known = as_histories(histories) if agent.needs_history else None
     chunks = _listed_chunks(agent, seed, positions, groups, known, 1, size)
@@ -120,8 +120,8 @@ def _listed_chunks(
     probes: int | None,
     size: int,
     scores: Ints | None = None,
-) -> list[Callable[[float | None], Marked]]:
-    job, keys = Portable(agent), numbered_keys(seed, np.arange(len(positions)))
+) -> list[Callable[[float | None], GradedChunk]]:
+    job, keys = SharedJob(agent), numbered_keys(seed, np.arange(len(positions)))
     size = min(size, _ACTIONS_IN_CHUNK // agent.rules.action_count)
     parts = [slice(first, first + size) for first in range(0, len(positions), size)]
     return [
@@ -130,9 +130,9 @@ def _listed_chunks(
             positions[p],
             groups[p],
             keys[p],
-            some(histories, p),
+            rows_of(histories, p),
             probes,
-            some(scores, p),
+            rows_of(scores, p),
         )
         for p in parts
     ]

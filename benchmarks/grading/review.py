@@ -1,22 +1,169 @@
-"""Reviewing a collection of games on workers, and summing up each player's losses."""
+"""Reviewing the moves of recorded games: exactly near the end, and by estimate before that."""
 
 import functools
+import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from sparring.agents.solver import kept_solver
-from sparring.benchmarks.grading.judging import Reviewer
+from sparring.agents.solver import thread_solver
+from sparring.benchmarks.grading.marking import describe, is_late
 from sparring.benchmarks.progress import progress_bar
-from sparring.benchmarks.results import GameReview, Losses, PlayerReview, Review
+from sparring.benchmarks.results import GameReview, Losses, PlayerReview, Review, TurningPoint
+from sparring.benchmarks.solving.evaluating import evaluate
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
-from sparring.core.interrupts import keeping, uninterrupted
-from sparring.envs.arrays import Floats, Ints
+from sparring.core.interrupts import keep_partial_result, uninterrupted
+from sparring.envs.arrays import Actions, Flags, Floats, Ints, Positions, players
+from sparring.envs.game import Game
+from sparring.envs.records import replay
 from sparring.envs.records.collection import GameCollection
+from sparring.envs.records.record import GameRecord
 
+MAX_DEPTH, USUAL_EMPTIES = 24, 16
+PHASES = ("opening", "midgame", "endgame")
+_SIEVE = 2  # Every move is searched so much less deeply, to find the one to compare with.
+_SURE_DISCS = 12  # A lead that is estimated at this is worth about three quarters of a win.
 _MOVES_IN_CHUNK = 512
+
+
+class _Judged(NamedTuple):
+    """An entry for each move. Where none could be judged, `best` and `losses` are NaN."""
+
+    positions: Positions
+    actions: Actions
+    values: Floats  # (n, action_count): minus infinity where a move has none.
+    better: Actions
+    best: Floats
+    losses: Floats
+    exact: Flags
+    phases: Ints
+
+
+@dataclass(frozen=True)
+class Reviewer:
+    game: Game
+    depth: int
+    empties: int  # From so many down, moves are solved.
+    threads: int = 1
+
+    def review(self, records: Sequence[GameRecord]) -> list[tuple[GameReview, Ints]]:
+        """Each game's review, and the phase of each of its moves: -1 where it is not counted."""
+        positions, actions, lengths = self._moves(records)
+        legal, rows = self.game.rules.legal(positions), np.arange(len(actions))
+        exact = is_late(self.game, positions, self.empties)
+        values = np.full(legal.shape, np.nan)
+        values[exact] = evaluate(
+            self.game, positions[exact], self.empties, self.threads
+        ).action_values
+        if thread_solver(self.game, self.threads).estimates:
+            values[~exact] = self._estimates(positions[~exact], actions[~exact])
+        judged = ~np.isnan(values).all(axis=1)
+        values = np.where(np.isnan(values), -np.inf, values)
+        is_legal = legal[rows, actions]
+        played = np.where(is_legal, values[rows, actions], -self.game.rules.max_margin)
+        best = np.where(judged, values.max(axis=1), np.nan)
+        better = np.where(is_legal & (played == best), actions, values.argmax(axis=1))
+        counted = judged & ((legal.sum(axis=1) > 1) | ~is_legal)
+        losses = best - np.where(judged, played, np.nan)
+        phases = np.where(counted, self._phases(positions), -1)
+        every = _Judged(positions, actions, values, better, best, losses, exact, phases)
+        games = map(_Judged, *(np.split(column, lengths.cumsum()[:-1]) for column in every))
+        return [
+            (self._game_review(record, moves), moves.phases)
+            for record, moves in zip(records, games, strict=True)
+        ]
+
+    def _moves(self, records: Sequence[GameRecord]) -> replay.Plies:
+        """An illegal move is judged too; a resignation is not."""
+        positions, actions = list[Positions](), list[tuple[int, ...]]()
+        for record, along in replay.each_along(self.game.notation, records):
+            is_illegal = record.forfeit and 0 <= record.actions[-1] < self.game.action_count
+            actions.append(record.actions if is_illegal else record.played_actions)
+            positions.append(along[: len(actions[-1])])
+        joined = np.fromiter(itertools.chain.from_iterable(actions), np.int64)
+        return replay.Plies(np.concatenate(positions), joined, np.array(list(map(len, actions))))
+
+    def _estimates(self, positions: Positions, actions: Actions) -> Floats:
+        """Of the move played and of its likeliest rival only.
+
+        The best of many rough values is too high. These two are searched afresh, so that a good
+        move is not charged for that.
+        """
+        game, rows = self.game, np.arange(len(actions))
+        rough = evaluate(game, positions, max(1, self.depth - _SIEVE), self.threads).action_values
+        wanted, values = np.zeros(rough.shape, np.bool_), np.full(rough.shape, np.nan)
+        wanted[rows, np.nan_to_num(rough, nan=-np.inf).argmax(axis=1)] = True
+        wanted[rows, actions] = ~np.isnan(rough[rows, actions])
+        rows, actions, step = game.rules.successors(positions, wanted)
+        solver = thread_solver(game, self.threads)
+        values[rows, actions] = -solver.run(lambda: solver.estimate(step.positions, self.depth - 1))
+        return values
+
+    def phase_names(self) -> dict[str, int]:
+        """The most empty squares in each. On the large boards, the endgame is what is solved."""
+        if (at_start := self.game.rules.moves_left(self.game.rules.start())) is None:
+            return {"game": 0}
+        first = int(at_start[0])
+        last = self.empties if self.empties < first else first // 3
+        return dict(zip(PHASES, (first, max(last, 2 * first // 3), last), strict=True))
+
+    def _phases(self, positions: Positions) -> Ints:
+        empties, (_, *later) = self.game.rules.moves_left(positions), self.phase_names().values()
+        if empties is None:
+            return np.zeros(len(positions), np.int64)
+        phases: Ints = (empties[:, None] <= later).sum(axis=1)
+        return phases
+
+    def _game_review(self, record: GameRecord, moves: _Judged) -> GameReview:
+        positions, actions, values, better, best, losses, exact, _ = moves
+        movers, name = players(positions), self.game.notation.action_name
+        names = tuple(n or s for n, s in zip(record.players, self.game.notation.sides, strict=True))
+        turning_point = None
+        if (ply := _turning_ply(record, movers, best, losses, exact)) is not None:
+            legal = self.game.rules.legal(positions[ply][None])[0]
+            scores = np.where(
+                np.isfinite(values[ply]), np.rint(values[ply]), -self.game.rules.max_margin
+            )
+            mistake = describe(
+                self.game, positions[ply], scores.astype(np.int64), legal, int(actions[ply])
+            )
+            turning_point = TurningPoint(ply + 1, names[movers[ply]], bool(exact[ply]), mistake)
+        return GameReview(
+            number=record.number,
+            players=(names[0], names[1]),
+            winner=record.winner,
+            finished=record.finished,
+            discs=record.discs,
+            moves=tuple(map(name, actions.tolist())),
+            movers=tuple(movers.tolist()),
+            best_moves=tuple(
+                name(a) if v == v else "" for a, v in zip(better.tolist(), best, strict=True)
+            ),
+            values=tuple((best * (1 - 2 * movers) + 0).tolist()),
+            losses=tuple(losses.tolist()),
+            exact=tuple(exact.tolist()),
+            turning_point=turning_point,
+        )
+
+
+def _turning_ply(
+    record: GameRecord, movers: Ints, best: Floats, losses: Floats, exact: Flags
+) -> int | None:
+    """The loser's move that cost most of its chances, once it had last been level or ahead."""
+    suspects = (losses >= 1) & (movers != record.winner)
+    if record.winner is not None:
+        suspects[: np.flatnonzero((movers != record.winner) & (best >= 0)).max(initial=0)] = False
+    if not suspects.any():
+        return None
+    before, after = (
+        np.where(exact, np.sign(each), np.tanh(each / _SURE_DISCS))
+        for each in (best, best - losses)
+    )
+    return int(max(np.flatnonzero(suspects), key=lambda n: (before[n] - after[n], losses[n])))
 
 
 def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
@@ -57,11 +204,11 @@ def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
         )
 
     with (
-        keeping(lambda: result(partial=True) if reviews else None),
+        keep_partial_result(lambda: result(partial=True) if reviews else None),
         progress_bar(workers.progress) as update,
         workers.run(
             _chunks(reviewer, games),
-            lambda: kept_solver(game).compile(),
+            lambda: thread_solver(game).compile(),
             threads=game.rules.is_compiled,
         ) as results,
     ):

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.benchmarks.grading.marking import Marked, Marks
-from sparring.benchmarks.grading.mistakes import costliest
+from sparring.benchmarks.grading.marking import GradedChunk, GradedPositions, costliest
 from sparring.benchmarks.intervals import Interval, clustered_interval
 from sparring.benchmarks.results import MOST_MISTAKES, Accuracy, Mistake
 from sparring.envs.arrays import Flags, Floats, identities
@@ -29,8 +28,8 @@ class Summary:
         self._games = bytearray()  # For each game, three doubles: its hash, its kept and its met.
         self._last_game: tuple[int, list[tuple[bytes, float]]] = -1, []
 
-    def add(self, marked: Marked) -> None:
-        marks, empties = marked.marks, self.game.rules.empties(marked.marks.positions)
+    def add(self, marked: GradedChunk) -> None:
+        marks, empties = marked.marks, self.game.rules.moves_left(marked.marks.positions)
         if empties is None:
             self._sums[None].update(_sums(marks, np.ones(len(marks.kept), np.bool_)))
         for count in [] if empties is None else np.unique(empties).tolist():
@@ -75,7 +74,7 @@ class Summary:
             random_discs_lost=mean("random_lost", "choices") if has_margins else None,
         )
 
-    def _add_mistakes(self, marks: Marks) -> None:
+    def _add_mistakes(self, marks: GradedPositions) -> None:
         for row in np.flatnonzero(marks.slips.any(axis=1)).tolist():
             found = costliest(self.game, marks, row)
             self._mistakes[found.position] = found
@@ -85,7 +84,7 @@ class Summary:
     def _worst(self) -> list[Mistake]:
         return sorted(self._mistakes.values(), key=lambda m: (-m.cost, -m.chance))[:MOST_MISTAKES]
 
-    def _add_choices(self, marks: Marks) -> None:
+    def _add_choices(self, marks: GradedPositions) -> None:
         """Only the last positions are kept, in a game with a great many moves."""
         name, most = self.game.notation.action_name, MOST_CHOICES // self.game.action_count
         for row in range(len(marks.positions))[-most:]:
@@ -97,7 +96,7 @@ class Summary:
         for position in list(self._choices)[:-most]:
             del self._choices[position]
 
-    def _add_games(self, marked: Marked) -> None:
+    def _add_games(self, marked: GradedChunk) -> None:
         """Groups rise from chunk to chunk, but a line of a file may lie in two."""
         marks, rows = marked.marks, np.flatnonzero(marked.marks.decisive)
         rows = rows[np.argsort(marked.groups[rows], kind="stable")]
@@ -115,7 +114,7 @@ class Summary:
         return clustered_interval(repeats * games[rows, 1], repeats * games[rows, 2])
 
 
-def _sums(marks: Marks, chosen: Flags) -> dict[str, Any]:
+def _sums(marks: GradedPositions, chosen: Flags) -> dict[str, Any]:
     decisive, choices = chosen & marks.decisive, chosen & marks.has_choice
     return {
         "positions": int(chosen.sum()),

@@ -1,5 +1,7 @@
-"""Many matches among named players, and the ratings that they imply."""
+"""Many matches among named players, and the ratings that they imply: benchmarks and tournaments."""
 
+import itertools
+from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -8,13 +10,16 @@ from sparring.agents.agent import Agent, Identity, renamed
 from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.matches import ratings
 from sparring.benchmarks.matches.playing import Match, play_matches
-from sparring.benchmarks.results import MatchResult, Rating
+from sparring.benchmarks.results import BenchResult, MatchResult, Rating, TournamentResult
 from sparring.benchmarks.workers.pool import Workers
+from sparring.core.errors import SparringError
+from sparring.core.interrupts import keep_partial_result
 
 Planner: TypeAlias = Callable[[Agent, Agent], Match]
 
 ANCHOR = "random"
 """The agent whose rating is 0."""
+_MOST_CYCLES = 10
 
 
 class League:
@@ -103,3 +108,104 @@ def named_apart(groups: Sequence[Sequence[Agent]], taken: Collection[str]) -> li
 def built_in(agent: Agent) -> str:
     """Its full name if it is a built-in agent; else nothing."""
     return str(agent.identity.key) if agent.identity and agent.identity.built_in else ""
+
+
+def run_bench(
+    agents: Sequence[Agent],
+    opponents: Sequence[Agent],
+    plan: Planner,
+    workers: Workers,
+    *,
+    ladder: bool,
+    games: int | None,
+) -> BenchResult:
+    stored = stored_ratings(opponents) if ladder and agents else {}
+    opponents, agents = named_apart([opponents, agents], stored)
+    players, zero = [*opponents, *agents], anchor_among(opponents)
+    if ladder and not stored and not zero:
+        raise SparringError(
+            f"these opponents have no stored ratings, so add {ANCHOR}, which is rated 0"
+        )
+    pairings = list(itertools.product(range(len(opponents), len(players)), range(len(opponents))))
+    if not agents or (ladder and not stored):
+        pairings += [(a, b) for a in reversed(range(len(opponents))) for b in range(a)]
+    if not pairings:
+        raise SparringError("a benchmark needs an agent, or at least two opponents")
+    league = League(players, pairings, plan)
+
+    def result(partial: bool) -> BenchResult:
+        settings = {
+            "agents": [agent.name for agent in agents],
+            "opponents": [opponent.name for opponent in opponents],
+            "ladder": ladder,
+        }
+        rated = league.rate(stored, zero) if ladder and not partial else ()
+        return BenchResult(
+            players[0].game.name,
+            league.results(),
+            rated,
+            settings | league.settings(games),
+            partial,
+        )
+
+    with keep_partial_result(lambda: result(partial=True)):
+        league.play(workers)
+        return result(partial=False)
+
+
+def run_tournament(
+    agents: Sequence[Agent],
+    rungs: Sequence[Agent],
+    plan: Planner,
+    workers: Workers,
+    games: int | None,
+) -> TournamentResult:
+    """With `rungs`, each agent also meets those, and all are rated on their ladder."""
+    stored = stored_ratings(rungs) if rungs else {}
+    on_ladder = bool(rungs)
+    rungs = [rung for rung in rungs if all(rung.identity != agent.identity for agent in agents)]
+    (players,) = named_apart([[*agents, *rungs]], stored)
+    count = len(agents)
+    pairings = [(b, a) for a, b in itertools.combinations(range(count), 2)]
+    pairings += itertools.product(range(count), range(count, len(players)))
+    if not stored:
+        pairings += [(b, a) for a, b in itertools.combinations(range(count, len(players)), 2)]
+    league = League(players, pairings, plan)
+    names = tuple(player.name for player in players[:count])
+    zero = anchor_among(players) if on_ladder else players[0]
+
+    def result(partial: bool) -> TournamentResult:
+        matches = league.results()
+        return TournamentResult(
+            game=players[0].game.name,
+            agents=names,
+            matches=matches,
+            ratings=() if partial else league.rate(stored, zero),
+            cycles=cycles([m for m in matches if m.agent in names and m.opponent in names]),
+            settings={"agents": list(names), "ladder": on_ladder} | league.settings(games),
+            partial=partial,
+        )
+
+    with keep_partial_result(lambda: result(partial=True)):
+        league.play(workers)
+        return result(partial=False)
+
+
+def cycles(matches: Sequence[MatchResult]) -> tuple[tuple[str, ...], ...]:
+    """The shortest rings of wins, where a win's whole interval is above a half."""
+    beats: dict[str, list[str]] = {name: [] for m in matches for name in (m.opponent, m.agent)}
+    for match in matches:
+        if match.score_interval.low > 0.5:
+            beats[match.agent].append(match.opponent)
+        elif match.score_interval.high < 0.5:
+            beats[match.opponent].append(match.agent)
+    found = dict[frozenset[str], tuple[str, ...]]()
+    for start in beats:
+        paths, seen = deque[tuple[str, ...]]([(start,)]), {start}
+        while paths and start not in beats[paths[0][-1]]:
+            path = paths.popleft()
+            paths += [(*path, loser) for loser in beats[path[-1]] if loser not in seen]
+            seen.update(beats[path[-1]])
+        if paths:
+            found.setdefault(frozenset(paths[0]), paths[0])
+    return tuple(sorted(found.values(), key=len)[:_MOST_CYCLES])

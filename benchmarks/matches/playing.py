@@ -13,15 +13,15 @@ from sparring.benchmarks.matches.tally import Tally
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.results import MatchResult
 from sparring.benchmarks.workers.pool import Run, Workers
-from sparring.benchmarks.workers.tasks import Portable
+from sparring.benchmarks.workers.tasks import SharedJob
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import whole_number
 from sparring.envs.arrays import Ints
 from sparring.envs.game import Game
-from sparring.envs.openings import Opened, Openings, RandomOpenings
-from sparring.envs.playout import Played, play_batch
+from sparring.envs.openings import OpenedGames, Openings, RandomOpenings
+from sparring.envs.playout import PlayedGames, play_batch
 from sparring.envs.records.record import GameRecord
 
 _MAX_GAMES, _MAX_BATCH = 10**15, 1 << 20
@@ -93,13 +93,13 @@ class Match:
     def tally(self) -> Tally:
         return Tally(self.openings.count if self.openings.label else None)
 
-    def play(self, pairs: range) -> tuple[Played, Played]:
+    def play(self, pairs: range) -> tuple[PlayedGames, PlayedGames]:
         """The agent's games as the first player, and as the second."""
         numbers = np.arange(pairs.start, pairs.stop)
         opened = self.openings.for_pairs(self.seed, numbers)
         return self._play_seat(0, numbers, opened), self._play_seat(1, numbers, opened)
 
-    def records(self, pairs: range, seats: tuple[Played, Played]) -> list[GameRecord]:
+    def records(self, pairs: range, seats: tuple[PlayedGames, PlayedGames]) -> list[GameRecord]:
         each = (self._records(seat, seats[seat], np.array(pairs)) for seat in (0, 1))
         return [record for pair in zip(*each, strict=True) for record in pair]
 
@@ -111,16 +111,16 @@ class Match:
     def _seated(self, seat: int) -> tuple[Agent, Agent]:
         return (self.opponent, self.agent) if seat else (self.agent, self.opponent)
 
-    def _play_seat(self, seat: int, numbers: Ints, opened: Opened) -> Played:
+    def _play_seat(self, seat: int, numbers: Ints, opened: OpenedGames) -> PlayedGames:
         keys = numbered_keys(self.seed, 3 * numbers + seat)
         return play_batch(self.game.rules, self._seated(seat), opened, keys)
 
-    def _records(self, seat: int, played: Played, numbers: Ints) -> Iterator[GameRecord]:
+    def _records(self, seat: int, played: PlayedGames, numbers: Ints) -> Iterator[GameRecord]:
         first, second = self._seated(seat)
         return played.records(self.game.rules, (first.name, second.name), 2 * numbers + seat + 1)
 
     def result(self, tally: Tally) -> MatchResult:
-        has_discs = self.game.rules.discs(self.game.rules.start()) is not None
+        has_discs = self.game.rules.piece_counts(self.game.rules.start()) is not None
         return MatchResult(
             **vars(tally.overall()),
             game=self.game.name,
@@ -170,7 +170,7 @@ def play_matches(
     """Add to each match's tally, which however the run ends holds whole chunks only."""
     chunks = (
         job.chunk(_play_chunk, number, pairs, on_game is not None)
-        for number, job in enumerate(map(Portable, matches))
+        for number, job in enumerate(map(SharedJob, matches))
         for pairs in job.job.chunks()
     )
 

@@ -8,7 +8,7 @@ from sparring.benchmarks.intervals import DISTINCT_COUNTED, mean_interval, padde
 from sparring.benchmarks.results import Record
 from sparring.core.keys import derive, numbered_keys
 from sparring.envs.arrays import RESIGN, WAIT, Floats, Ints
-from sparring.envs.playout import Played
+from sparring.envs.playout import PlayedGames
 from sparring.envs.rules import PackedRules
 
 _FEW_DISTINCT = 100
@@ -26,11 +26,11 @@ class Tally:
     resignations: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
     fingerprints: set[int] = field(default_factory=set)
 
-    def count(self, rules: PackedRules, first: Played, second: Played) -> None:
+    def count(self, rules: PackedRules, first: PlayedGames, second: PlayedGames) -> None:
         """Add pairs of games: the agent's as the first player, and as the second."""
         self.pairs += np.bincount(3 * first.results - second.results + 4, minlength=9).reshape(3, 3)
         for played, sign in ((first, 1), (second, -1)):
-            if (discs := rules.discs(played.finals)) is not None:
+            if (discs := rules.piece_counts(played.finals)) is not None:
                 self.discs += discs.sum(axis=0)[::sign]
             by_opponent = sign * played.results[played.forfeits] > 0
             resigned = (played.moves[played.forfeits] == RESIGN).any(axis=1)
@@ -107,7 +107,7 @@ def _pair_means(values: Floats) -> Floats:
     return (values[:, None] + values) / 2
 
 
-def _fingerprints(played: Played, rows: slice) -> list[int]:
+def _fingerprints(played: PlayedGames, rows: slice) -> list[int]:
     """A hash of each game's moves, to which the padding adds nothing, and of its last board."""
     weights = numbered_keys(0, np.arange(played.moves.shape[1])).view(np.int64)
     hashes = np.einsum("gp,p->g", played.moves[rows] - WAIT, weights).view(np.uint64)

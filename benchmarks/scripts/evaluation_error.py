@@ -13,7 +13,7 @@ EMPTIES, DEPTHS = 20, (1, 4, 8, 12, 16)
 if __name__ == "__main__":
     for game in map(sparring.make_game, ("reversegam", "reversegam-6x6")):
         positions, histories, scores = shipped_exam(game)
-        hard = game.rules.empties(positions) >= EMPTIES  # type: ignore[operator]
+        hard = game.rules.moves_left(positions) >= EMPTIES  # type: ignore[operator]
         state, exact = game.parse(list(histories[hard])), scores[hard]
         for depth in DEPTHS:
             values = sparring.evaluate(game, state, depth=depth).action_values

@@ -70,7 +70,7 @@ def answered(game: Game, history: tuple[int, ...]) -> str:
 
 def _histories(game: Game, done: int) -> Iterator[tuple[int, ...]]:
     """Those after the first so many."""
-    levels = range(FEWEST_EMPTIES, game.spec.exam_empties + 1)
+    levels = range(FEWEST_EMPTIES, game.spec.exam_moves_left + 1)
     shares = np.minimum(np.arange(len(levels), 0, -1), 4)  # Fewer of those that cost the most.
     ends = (POSITIONS * shares.cumsum() // shares.sum()).tolist()
     for empties, (first, end) in zip(levels, itertools.pairwise([0, *ends]), strict=True):

@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from sparring.benchmarks.matches.sprt import SCORES, SPRT
+from sparring.benchmarks.matches.compare import SCORES, SPRT
 from sparring.envs.arrays import Floats
 
 ELO, ALPHA, BETA, TRIALS = (0, 20), 0.05, 0.05, 10_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparring.agents.solver import Solver, kept_solver
+from sparring.agents.solver import Solver, thread_solver
 from sparring.benchmarks.results import Evaluation
 from sparring.core.errors import SparringError
 from sparring.envs.arrays import OVER, Flags, Floats, Positions
@@ -13,11 +13,13 @@ _BATCH = 1 << 14
 
 
 def evaluate(game: Game, positions: Positions, depth: int, threads: int = 1) -> Evaluation:
-    solver, exact = kept_solver(game, threads), np.ones(len(positions), np.bool_)
-    if solver.estimates and (empties := game.rules.empties(positions)) is not None:
+    solver, exact = thread_solver(game, threads), np.ones(len(positions), np.bool_)
+    if solver.estimates and (empties := game.rules.moves_left(positions)) is not None:
         empties[positions[:, OVER] == 1] = 0
-        if min(depth, empties.max(initial=0)) > game.spec.max_empties:
-            raise SparringError(f"a depth of {depth} is over the limit of {game.spec.max_empties}")
+        if min(depth, empties.max(initial=0)) > game.spec.max_moves_left:
+            raise SparringError(
+                f"a depth of {depth} is over the limit of {game.spec.max_moves_left}"
+            )
         exact = empties <= depth
     values = np.full((len(positions), game.action_count), np.nan)
 

@@ -8,13 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.agents.solver import DEFAULT_MEMORY_MB, MAX_THREADS, Solver, kept_solver, new_solver
+from sparring.agents.solver import DEFAULT_MEMORY_MB, MAX_THREADS, Solver, new_solver, thread_solver
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.results import Solution, SolvedFile
-from sparring.benchmarks.solving.limits import TooEarly, check_solvable
 from sparring.benchmarks.workers.pool import Workers
-from sparring.core.errors import TimeLimitError
-from sparring.core.interrupts import keeping
+from sparring.core.errors import SparringError, TimeLimitError
+from sparring.core.interrupts import keep_partial_result
 from sparring.core.validation import one_of, positive_seconds, whole_number
 from sparring.envs.arrays import OVER, Floats, Ints, Position, Positions, players
 from sparring.envs.game import Game
@@ -24,6 +23,42 @@ from sparring.envs.records.reading import GameFile
 DETAILS = ("value", "best", "all")
 _ALL_SCORES_UP_TO_EMPTIES = 20
 _MAX_MEMORY_MB = 1 << 17
+
+
+def check_solvable(game: Game, positions: Positions) -> Positions:
+    empties = game.rules.moves_left(positions[positions[:, OVER] == 0])
+    limit = game.spec.max_moves_left
+    if empties is not None and (most := empties.max(initial=0)) > limit:
+        raise SparringError(
+            f"{most} empty squares are too many to solve (the limit is {limit}): "
+            "this early, estimate with sparring.evaluate, or play the agent expert or master"
+        )
+    return positions
+
+
+class TooEarly:
+    """A file's games that stop where there is too much to solve. They do not fail the file."""
+
+    def __init__(self, game: Game, file: GameFile) -> None:
+        self._game, self._file, self.rows = game, file, list[int]()
+        self._error: SparringError | None = None
+
+    def skips(self, row: int, last: Position) -> bool:
+        try:
+            check_solvable(self._game, last[None])
+        except SparringError as error:
+            self._error = self._error or self._file.error(row, error)
+            if not self._file.records[row].actions:  # A set-up position is meant to be solved.
+                raise self._file.error(row, error) from None
+            self.rows.append(row)
+            return True
+        return False
+
+    def notes(self, any_left: bool) -> list[str]:
+        if self._error and not any_left:
+            raise self._error
+        most = self._game.spec.max_moves_left
+        return self._file.note(self.rows, f"stopping with over {most} empty squares")
 
 
 class SolveOptions:
@@ -85,7 +120,7 @@ class SolveOptions:
         """Solve where each game ends, or where it first has `empties` empty squares or fewer."""
         game = self.game
         if empties is not None:
-            empties = whole_number("empties", empties, 0, game.spec.max_empties)
+            empties = whole_number("empties", empties, 0, game.spec.max_moves_left)
         file = reading.read(game.notation, path, skip_illegal=skip_illegal)
         chosen, skipped = self._choose(file, empties)
         chunks = (functools.partial(self._solve_or_explain, *each) for each in chosen.values())
@@ -103,10 +138,10 @@ class SolveOptions:
             )
 
         with (
-            keeping(lambda: result(partial=True)),
+            keep_partial_result(lambda: result(partial=True)),
             progress_bar(workers.progress) as update,
             workers.run(
-                chunks, lambda: kept_solver(game).compile(), threads=game.rules.is_compiled
+                chunks, lambda: thread_solver(game).compile(), threads=game.rules.is_compiled
             ) as results,
         ):
             for number, answer in zip(chosen, results, strict=True):
@@ -121,7 +156,7 @@ class SolveOptions:
         game, places, chosen, short = self.game, file.places(), {}, []
         too_early = TooEarly(game, file)
         for row, (record, along) in enumerate(replay.each_along(game.notation, file.records)):
-            counted = None if empties is None else game.rules.empties(along)
+            counted = None if empties is None else game.rules.moves_left(along)
             if counted is not None and (reached := counted <= (empties or 0)).any():
                 chosen[places[row]] = along[reached.argmax()].copy(), False
             elif counted is not None and record.actions and not record.finished:
@@ -136,7 +171,7 @@ class SolveOptions:
         return chosen, notes + file.note(short, f"stopping before {empties} empty squares")
 
     def _detail(self, root: Positions) -> str:
-        counted = self.game.rules.empties(root)
+        counted = self.game.rules.moves_left(root)
         is_short = counted is None or counted[0] <= _ALL_SCORES_UP_TO_EMPTIES
         return self.detail or ("all" if is_short else "best")
 

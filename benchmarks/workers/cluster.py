@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from typing import Any
 
-from sparring.core.errors import SparringError
-from sparring.core.extras import needing
+from sparring.core.errors import SparringError, require_extra
 
 _CONNECT_SECONDS, FIRST_WORKER_SECONDS, LOST_WORKERS_SECONDS = 5, 600, 30
 
@@ -17,7 +16,7 @@ _CONNECT_SECONDS, FIRST_WORKER_SECONDS, LOST_WORKERS_SECONDS = 5, 600, 30
 @contextlib.contextmanager
 def cluster(address: str) -> Iterator[tuple[Executor, int]]:
     """An executor on the Dask cluster at `address`, and how many threads the cluster has."""
-    with needing("cluster", "Dask"):
+    with require_extra("cluster", "Dask"):
         from distributed import Client
     _silence_dask()
     try:

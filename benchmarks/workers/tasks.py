@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 Job = TypeVar("Job")
 
 
-class Portable(Generic[Job]):
+class SharedJob(Generic[Job]):
     """Carries a job to other processes: lambdas and all, and pickled once for all its chunks."""
 
     def __init__(self, job: Job) -> None:
@@ -63,7 +63,7 @@ def _unpickle(pickled: bytes, token: uuid.UUID) -> Any:
     return cloudpickle.loads(pickled)
 
 
-def _call(carried: Portable[Any], function: Callable[..., Result], *arguments: object) -> Result:
+def _call(carried: SharedJob[Any], function: Callable[..., Result], *arguments: object) -> Result:
     return function(carried.job, *arguments)
 
 

@@ -11,7 +11,7 @@ from pettingzoo import AECEnv
 from sparring.core.errors import ResetNeededError, SparringError
 from sparring.core.keys import Keys, Purpose, derive, seed_keys
 from sparring.core.validation import brief, flag, one_of
-from sparring.envs.adapters.attributes import Fixed
+from sparring.envs.adapters.attributes import FixedKeyword
 from sparring.envs.adapters.referee import (
     RENDER_FPS,
     RENDER_MODES,
@@ -23,7 +23,7 @@ from sparring.envs.adapters.referee import (
 from sparring.envs.arrays import PLY, WAIT, Bytes, Step
 from sparring.envs.encoding import Encoding
 from sparring.envs.game import Game
-from sparring.envs.opening_sets import make_openings, plain_settings
+from sparring.envs.openings import make_openings, plain_settings
 
 PLAYERS = ("player_0", "player_1")
 
@@ -39,7 +39,7 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         "_mover",
         "_last_action",
     )  # Pickled by `_snapshot`.
-    opening_moves, openings, on_illegal, layout, dtype = (Fixed() for _ in range(5))
+    opening_moves, openings, on_illegal, layout, dtype = (FixedKeyword() for _ in range(5))
 
     def __init__(
         self,

@@ -9,7 +9,7 @@ from sparring.core.validation import brief, one_of
 from sparring.envs.adapters.episodes import EnvState, Episodes
 
 
-class Fixed:
+class FixedKeyword:
     """A keyword of the environment, to which an assignment would otherwise do nothing."""
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -27,7 +27,7 @@ class LearnerAttributes:
     _state: EnvState | None
     _is_reseeded = False
     seat, opening_moves, openings, dict_keys, on_illegal, layout, dtype = (
-        Fixed() for _ in range(7)
+        FixedKeyword() for _ in range(7)
     )
 
     def set_opponent(

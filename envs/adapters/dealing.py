@@ -16,13 +16,14 @@ from sparring.envs.arrays import (
     players,
 )
 from sparring.envs.game import Game
-from sparring.envs.opening_sets import make_openings, plain_settings
 from sparring.envs.openings import (
     MAX_DRAWS,
     TRIAL_SURVIVORS,
     ListedOpenings,
-    Opened,
+    OpenedGames,
     Openings,
+    make_openings,
+    plain_settings,
     trial_keys,
 )
 
@@ -48,7 +49,7 @@ class Dealer:
 
     def deal(
         self, opponents: Opponents, keys: Keys, position: object = None
-    ) -> tuple[Opened, Keys]:
+    ) -> tuple[OpenedGames, Keys]:
         """Unfinished games with the learner to move. Any that end too soon are dealt again."""
         openings, seat = self._openings, self._seat or self._game.spec.default_seat
         if position is not None:
@@ -79,7 +80,7 @@ class Dealer:
             if (dealt.positions[:, OVER] == 0).sum() < TRIAL_SURVIVORS:
                 raise _never_a_turn()
 
-    def _try(self, opponents: Opponents, openings: Openings, seat: str, keys: Keys) -> Opened:
+    def _try(self, opponents: Opponents, openings: Openings, seat: str, keys: Keys) -> OpenedGames:
         opened = openings.draw(keys)
         if not opponents.agents:
             return opened
@@ -91,7 +92,7 @@ class Dealer:
             facing = positions[rows]
             moves[rows, -1] = actions = opponents.act(facing, keys[rows], histories)
             positions[rows] = self._referee.play(facing, actions, "the opponent", False).positions
-        return Opened(positions, moves, opened.starts)
+        return OpenedGames(positions, moves, opened.starts)
 
 
 def seats_for(seat: str, keys: Keys) -> Flags:

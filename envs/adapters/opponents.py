@@ -10,7 +10,7 @@ from sparring.core.errors import SparringError
 from sparring.core.keys import Keys, Purpose, uniform
 from sparring.core.validation import array, brief
 from sparring.envs.arrays import Actions, Floats, Ints, Positions, move_keys
-from sparring.envs.histories import Histories, some
+from sparring.envs.histories import Histories, rows_of
 from sparring.envs.playout import Player
 
 SELF_PLAY = "self"
@@ -57,7 +57,7 @@ class Opponents:
         for number in np.unique(drawn):
             rows = drawn == number
             actions[rows] = self.agents[number].act(
-                positions[rows], ply_keys[rows], some(histories, rows)
+                positions[rows], ply_keys[rows], rows_of(histories, rows)
             )
         return actions
 

@@ -22,7 +22,7 @@ def check(game: Game) -> None:
         alone = rules.step(going[[row]], actions[[row]])
         in_batch = Step._make(part[[row]] for part in step)
         _require_same(game, going[[row]], in_batch, alone, "in a batch than alone")
-        before, after = rules.empties(going), rules.empties(step.positions)
+        before, after = rules.moves_left(going), rules.moves_left(step.positions)
         if before is not None and after is not None:
             _require(game, going, after <= before, "empties rises after a move")
             _require(game, going, before > 0, "empties is 0 or less in an unfinished game")

@@ -147,7 +147,7 @@ class CustomRules(PackedRules):
         boards = self._checked("from_observations", boards, (len(observations), *self.board.shape))
         return self.at(boards, np.zeros(len(boards), np.int64))
 
-    def empties(self, positions: Positions) -> Ints | None:
+    def moves_left(self, positions: Positions) -> Ints | None:
         # A user's method need not cope with no boards at all.
         counted = self.call("empties", self.unpack(positions if len(positions) else self._start)[0])
         if counted is None:

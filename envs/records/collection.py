@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, file_path
-from sparring.envs import gallery
+from sparring.envs import rendering
 from sparring.envs.arrays import Actions, Bytes, Flags, Ints, players
 from sparring.envs.game import Game
 from sparring.envs.records import replay
@@ -127,9 +127,10 @@ class GameCollection(Sequence[GameRecord]):
 
     def _repr_html_(self) -> str:
         figures = [
-            gallery.of_record(self.game.renderer, each) for each in self._records[: gallery.MOST]
+            rendering.last_picture(self.game.renderer, each)
+            for each in self._records[: rendering.MOST_IN_GALLERY]
         ]
-        return gallery.as_html(repr(self)[1:-1], figures)
+        return rendering.as_html(repr(self)[1:-1], figures)
 
     def __repr__(self) -> str:
         faults = f", {self.illegal:,} more skipped for faults" if self.illegal else ""

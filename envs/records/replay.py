@@ -55,7 +55,7 @@ def check(
 ) -> list[GameRecord | SparringError]:
     """Each draft as a record with its passes put in, or else what is wrong with it."""
     rules, (plies, finals, stuck) = notation.rules, _follow(notation, drafts)
-    over, discs = finals[:, OVER] == 1, rules.discs(finals)
+    over, discs = finals[:, OVER] == 1, rules.piece_counts(finals)
     leads = np.zeros(len(drafts), np.int64)
     leads[over] = rules.margins(finals[over]) * (1 - 2 * players(finals[over]))
     must_pass = np.zeros(len(drafts), np.bool_)

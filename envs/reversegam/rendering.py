@@ -60,7 +60,7 @@ class ReversegamRenderer(Renderer):
                 drawing.label(draw, margin / 2, y, str(row + 1), 15)
 
         y = margin + rules.rows * cell + (margin + _FOOTER * unit) / 2
-        counts = rules.discs(position[None])[0]
+        counts = rules.piece_counts(position[None])[0]
         sides = (margin + cell / 2, image.width - margin - cell / 2)
         for x, count, fill, ink in zip(sides, counts, "XO", "OX", strict=True):
             drawing.disc(draw, x, y, 0.36 * cell, _COLOURS[fill], drawing.BLACK)

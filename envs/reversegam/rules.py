@@ -91,11 +91,11 @@ class Reversegam(PackedRules):
             kernels.rewarded_margins(self.cells, step.positions, step.rewards, step.forfeits, out)
         return out
 
-    def discs(self, positions: Positions) -> Ints:
+    def piece_counts(self, positions: Positions) -> Ints:
         counts = np.bitwise_count(positions[:, OWN : OTHER + 1]).astype(np.int64)
         return np.where(players(positions)[:, None], counts[:, ::-1], counts)
 
-    def empties(self, positions: Positions) -> Ints:
+    def moves_left(self, positions: Positions) -> Ints:
         filled = np.bitwise_count(positions[:, OWN] | positions[:, OTHER])
         empties: Ints = self.cells - filled.astype(np.int64)
         return empties

@@ -18,20 +18,7 @@ from numba.core import event
 
 import sparring
 from sparring.benchmarks.reports.display import printable
-from sparring.cli import (
-    bench,
-    compare,
-    grade,
-    gtp,
-    listing,
-    match,
-    play,
-    review,
-    solve,
-    tournament,
-    train,
-    watch,
-)
+from sparring.cli import listing, matches, perfect_play, play, train
 from sparring.core import children
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import guarded
@@ -44,17 +31,17 @@ _DIAGRAM = re.compile(r"-[-.*xobw]{3}(?:[-.*xobw]|\s|$)", re.IGNORECASE)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in (
-    bench.bench,
-    match.match,
-    compare.compare,
-    tournament.tournament,
-    grade.grade,
-    review.review,
-    solve.solve,
+    matches.bench,
+    matches.match,
+    matches.compare,
+    matches.tournament,
+    perfect_play.grade,
+    perfect_play.review,
+    perfect_play.solve,
     train.train,
     play.play,
-    watch.watch,
-    gtp.gtp,
+    play.watch,
+    play.gtp,
 ):
     app.command()(_command)
 app.command("list")(listing.list_all)

@@ -1,19 +1,167 @@
-"""`sparring play`."""
+"""The commands that go through a game move by move: `play`, `watch` and `gtp`."""
 
+import contextlib
+import io
 import secrets
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
-from sparring.cli import common, outputs, paths
-from sparring.cli.common import GameName, RecordFile
-from sparring.cli.interactive import InteractiveGame
+import sparring
+from sparring.agents.agent import Agent
+from sparring.agents.reversegam.gtp.server import Server
+from sparring.benchmarks.matches.playing import Match
+from sparring.benchmarks.reports.display import printable
+from sparring.cli import common, outputs
+from sparring.cli.common import AgentName, GameName, RecordFile, Seed
+from sparring.core import files
+from sparring.core.errors import SparringError
+from sparring.core.keys import seed_keys
 from sparring.core.validation import one_of
-from sparring.envs.adapters.dealing import SEATS
-from sparring.envs.arrays import PLY
+from sparring.envs.adapters.dealing import SEATS, seats_for
+from sparring.envs.arrays import OVER, PLY, RESIGN, WAIT, Position, Positions, move_keys
+from sparring.envs.game import Game
+from sparring.envs.histories import as_histories
+from sparring.envs.openings import make_openings
+from sparring.envs.records.record import GameRecord
 from sparring.envs.records.writing import Recorder
 from sparring.registry.agents import find_agent
 from sparring.registry.games import make_game
+
+_HELP = "Type a move, or: hints, undo, quit."
+_FRAME_MS, _LAST_FRAME_MS, _MOST_FRAMES = 500, 3000, 1000
+
+
+def announce(game: Game, names: Sequence[str], position: Position, action: int) -> str:
+    ply = int(position[PLY])
+    move = "resigns" if action == RESIGN else game.notation.action_name(action)
+    return printable(f"{ply + 1}. {names[ply % 2]} ({game.notation.sides[ply % 2]}): {move}")
+
+
+def status_line(game: Game, played: GameRecord) -> str:
+    """The score and the winner of a finished game."""
+    names = [
+        f"{name} ({side})" for name, side in zip(played.players, game.notation.sides, strict=True)
+    ]
+    score = f"{names[0]} {played.discs[0]}, {names[1]} {played.discs[1]}. " if played.discs else ""
+    if played.winner is None:
+        return f"{score}A draw."
+    how = " by forfeit" if played.forfeit else ""
+    return f"{score}Winner{how}: {names[played.winner]}."
+
+
+class InteractiveGame:
+    def __init__(self, opponent: Agent, begun: GameRecord, seat: str, seed: int) -> None:
+        self._game, self._opponent, self._keys = opponent.game, opponent, seed_keys([seed])
+        self._seat = int(seats_for(seat, self._keys)[0])
+        self._names = ("you", opponent.name) if self._seat == 0 else (opponent.name, "you")
+        along, self._begun = self._game.notation.replay(begun), begun
+        self._steps = [self._game.rules.observe(position[None]) for position in along]
+        self._hints = False
+        self.actions = list(begun.actions)
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self._now[0, OVER])
+
+    def run(self) -> None:
+        """Play until the game ends or the person leaves."""
+        game = self._game
+        example = game.notation.action_name(0)
+        print(
+            printable(f"You are {game.notation.sides[self._seat]}, against {self._opponent.name}.")
+        )
+        print(f"Moves look like {example}. {_HELP}")
+        while not self.is_over:
+            if self._now[0, PLY] % 2 != self._seat:
+                keys = move_keys(self._keys, self._now)
+                histories = as_histories([None if self._begun.start else tuple(self.actions)])
+                self._play(int(self._opponent.act(self._now, keys, histories)[0]))
+            elif (passing := game.rules.forced_pass(self._now[0])) is not None:
+                print("You have no move.")
+                self._play(passing)
+            elif not self._take_turn():
+                return
+        print(
+            f"\n{game.renderer.text(self._now[0])}\n{printable(status_line(game, self.record()))}"
+        )
+
+    def record(self) -> GameRecord:
+        actions = tuple(self.actions)
+        forfeit = bool(self._steps[-1].forfeits[0])
+        return self._game.notation.record_of(
+            GameRecord(
+                actions=actions, start=self._begun.start, forfeit=forfeit, players=self._names
+            )
+        )
+
+    def review(self) -> None:
+        game = self._game
+        if game.rules.has_endgames:
+            outputs.show(
+                sparring.review(game, self.record(), empties=game.spec.reviewed_moves_left)
+            )
+
+    @property
+    def _now(self) -> Positions:
+        return self._steps[-1].positions
+
+    def _play(self, action: int) -> None:
+        print(announce(self._game, self._names, self._now[0], action))
+        self._steps.append(self._game.rules.step(self._now, np.array([action])))
+        self.actions.append(action)
+
+    def _take_turn(self) -> bool:
+        """Show the board and carry out one good entry. False if the person leaves."""
+        game, discs = self._game, self._game.rules.piece_counts(self._now)
+        legal = game.notation.legal_names(self._now[0])
+        print(f"\n{game.renderer.text(self._now[0], hints=self._hints)}")
+        if discs is not None:
+            print(
+                ", ".join(
+                    f"{side} {count}"
+                    for side, count in zip(game.notation.sides, discs[0], strict=True)
+                )
+            )
+        if self._hints:
+            print(f"Legal: {' '.join(legal)}")
+        while True:
+            try:
+                entry = input("Your move: ").strip().lower()
+                if entry in ("quit", "q", "exit"):
+                    return False
+                if entry in ("hints", "hint"):
+                    self._hints = not self._hints
+                elif entry == "undo":
+                    self._undo()
+                elif game.notation.action_name(action := game.notation.read_action(entry)) in legal:
+                    self._play(action)
+                else:
+                    raise SparringError(f"{game.notation.action_name(action)} is not legal here")
+                return True
+            except (SparringError, UnicodeDecodeError) as error:
+                print(printable(f"{error}. {_HELP}"))
+            except EOFError:
+                print()
+                return False
+
+    def _undo(self) -> None:
+        """Go back to before the last move that the person chose."""
+        plies = range(len(self._begun.actions), len(self.actions))
+        own_turns = [ply for ply in plies if self._steps[ply].positions[0, PLY] % 2 == self._seat]
+        chosen = [
+            ply
+            for ply in own_turns
+            if self._game.rules.forced_pass(self._steps[ply].positions[0]) is None
+        ]
+        if not chosen:
+            raise SparringError("there is nothing to undo")
+        del self.actions[chosen[-1] :], self._steps[chosen[-1] + 1 :]
 
 
 def play(
@@ -37,7 +185,7 @@ def play(
 ) -> None:
     """Play against an agent in the terminal."""
     found = make_game(game)
-    paths.check(record, inputs=(game, opponent))
+    outputs.check(record, inputs=(game, opponent))
     rival = find_agent(found, opponent or found.spec.default_opponent)
     begun = found.notation.unfinished(position or ())
     to_move = SEATS[int(found.notation.replay(begun)[-1, PLY]) % 2]
@@ -49,3 +197,75 @@ def play(
         attempt.finish([(record, recorder.save)] if contest.actions else [], [])
     if contest.is_over:
         contest.review()
+
+
+def watch(
+    game: GameName,
+    first: AgentName,
+    second: AgentName,
+    final: Annotated[
+        bool, typer.Option("--final", help="Show only the last board and the score.")
+    ] = False,
+    delay: Annotated[
+        float, typer.Option(min=0, max=60, help="Seconds between moves, on a terminal.")
+    ] = 0.5,
+    opening_moves: Annotated[int, typer.Option(help="Random moves that open the game.")] = 0,
+    position: common.Position = None,
+    seed: Seed = 0,
+    gif: Annotated[
+        Path | None, common.file_option("--gif", "Save the game as an animation.")
+    ] = None,
+    record: RecordFile = None,
+) -> None:
+    """Show one game between two agents, move by move."""
+    found = make_game(game)
+    outputs.check(gif, record, inputs=(game, first, second))
+    if position is not None and opening_moves:
+        raise SparringError("give --position or --opening-moves, not both")
+    begun = found.notation.unfinished(position or ())
+    opened = make_openings(found, opening_moves, None if position is None else [begun])
+    agents = find_agent(found, first), find_agent(found, second)
+    played = Match.plan(*agents, 2, seed, opened).first_game()
+    line = found.notation.replay(played)
+
+    if gif:
+        if len(line) > _MOST_FRAMES:
+            raise SparringError(
+                f"a GIF holds {_MOST_FRAMES:,} moves, and this game has {len(line):,}"
+            )
+        opening, *rest = map(found.renderer.picture, line, (WAIT, *played.actions))
+        durations = [_FRAME_MS] * len(rest) + [_LAST_FRAME_MS]
+        with files.replacing(gif) as file:
+            opening.save(
+                file,
+                "GIF",
+                save_all=True,
+                append_images=rest,
+                duration=durations if rest else _LAST_FRAME_MS,
+                loop=0,
+            )
+    if record:
+        with Recorder(found, record) as recorder:
+            recorder.add(played)
+            recorder.save(record)
+
+    for ply in () if final else range(len(begun.actions), len(played.actions)):
+        print(found.renderer.text(line[ply]))
+        print(
+            announce(found, played.players, line[ply], played.actions[ply]), end="\n\n", flush=True
+        )
+        if sys.stdout.isatty():
+            time.sleep(delay)
+    print(found.renderer.text(line[-1]))
+    print(printable(status_line(found, played)))
+
+
+def gtp(game: GameName, agent: AgentName, seed: Seed = 0) -> None:
+    """Serve an agent over the Go Text Protocol, on standard input and output."""
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
+    answers = sys.stdout
+    with contextlib.redirect_stdout(sys.stderr):  # What a policy prints is no answer.
+        server = Server(find_agent(make_game(game), agent), seed, sparring.__version__)
+        for answer in server.answers(sys.stdin):
+            print(answer, end="", file=answers, flush=True)

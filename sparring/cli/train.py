@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from sparring import harness, training
+import sparring
 from sparring.agents.learning import saving
 from sparring.benchmarks.reports.grades import summary_blocks
-from sparring.cli import common, outputs, paths
+from sparring.cli import common, outputs
 from sparring.cli.common import Cluster, GameName, PlotFile, Workers
 from sparring.core import options
 from sparring.core.interrupts import uninterrupted
@@ -54,19 +54,19 @@ def train(
 ) -> None:
     """Train an agent, save it, then benchmark and grade it."""
     found = make_game(game)
-    out = out or resume or paths.unused(Path(f"{found.spec.name}.npz"))
+    out = out or resume or outputs.unused(Path(f"{found.spec.name}.npz"))
     saving.check_suffix(out)
     # Its own past self may be an opponent, but no other input may be overwritten.
     others = [
         name for name in opponent or [] if not resume or options.split(name)[0] != str(resume)
     ]
-    paths.check(out, plot=plot, inputs=(game, *others))
+    outputs.check(out, plot=plot, inputs=(game, *others))
     # Until the run ends well, it keeps clear of another agent that has the name.
-    checkpoint = out if resume and out.resolve() == resume.resolve() else paths.beside(out)
+    checkpoint = out if resume and out.resolve() == resume.resolve() else outputs.partial_path(out)
 
     def run() -> saving.TrainedAgent:
         with common.pool(workers, cluster) as pool:
-            return training.train(
+            return sparring.train(
                 found,
                 opponent=opponent,
                 games=games,
@@ -96,7 +96,7 @@ def train(
         attempt.stop.add_note(note)
     curve = found.name, found.spec.default_opponent, trained.curve
     attempt.finish([(plot, lambda path: common.plots().plot_curve(*curve).save(path))], [[note]])
-    outputs.show(harness.bench(found, out))
+    outputs.show(sparring.bench(found, out))
     if found.rules.has_endgames:
         hint = f"For its mistakes: sparring grade {game} {out}"
-        outputs.show([*summary_blocks(harness.grade(found, out)), hint])
+        outputs.show([*summary_blocks(sparring.grade(found, out)), hint])

@@ -1,5 +1,7 @@
 """The errors that users can cause."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium
@@ -44,3 +46,14 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, partial: Any) -> None:
         super().__init__()
         self.partial = partial
+
+
+@contextlib.contextmanager
+def require_extra(extra: str, library: str) -> Iterator[None]:
+    """Put round an import, this says how to install what is missing."""
+    try:
+        yield
+    except ImportError as error:
+        raise SparringError(
+            f'{library} is not installed: run pip install ".[{extra}]" in Sparring\'s folder'
+        ) from error

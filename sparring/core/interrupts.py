@@ -82,7 +82,7 @@ def raise_afterwards(error: BaseException) -> None:
 
 
 @contextlib.contextmanager
-def keeping(finished: Callable[[], object]) -> Iterator[None]:
+def keep_partial_result(finished: Callable[[], object]) -> Iterator[None]:
     """However the block fails, its exception carries `finished()` as `partial`, if there is any."""
     with guarded(signal.SIGINT):
         try:

@@ -12,15 +12,13 @@ from sparring.agents.agent import Agent, Identity
 from sparring.agents.basic import Epsilon
 from sparring.agents.bot import Bot
 from sparring.agents.external import sb3
-from sparring.agents.external.gtp.engine import Engine
 from sparring.agents.external.imported import Imported
-from sparring.agents.external.model_files import FileNetwork, Scored
-from sparring.agents.external.policies import UserPolicy
-from sparring.agents.external.subclasses import Checked
+from sparring.agents.external.model_files import FileNetwork, HighestScoring
+from sparring.agents.external.policies import UserAgent, UserPolicy
 from sparring.agents.learning import saving
-from sparring.agents.learning.network import AlphaZeroAgent
-from sparring.agents.tree.search import TreeSearch
-from sparring.agents.tree.searching import Searching
+from sparring.agents.learning.perceptron import AlphaZeroAgent
+from sparring.agents.reversegam.gtp.client import Engine
+from sparring.agents.tree.search import TreeSearch, TreeSearchAgent
 from sparring.core import files, options
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, one_of, probability
@@ -53,9 +51,9 @@ def adopt(game: Game, wanted: object) -> Agent:
         return agent
     if isinstance(wanted, Agent):
         _check_game(wanted, game)
-        agent = Checked(game, wanted)
+        agent = UserAgent(game, wanted)
     elif isinstance(wanted, TreeSearch):
-        agent = Searching(game, wanted)
+        agent = TreeSearchAgent(game, wanted)
     elif sb3.is_model(wanted):
         agent = sb3.from_model(game, wanted)
     elif callable(wanted):
@@ -129,12 +127,12 @@ def _from_file(game: Game, path: Path, given: dict[str, Any]) -> Agent:
         method=given.get("method", "gumbel"),
     )
     if not search.simulations:
-        return Scored(network)
+        return HighestScoring(network)
     if not network.has_value:
         raise SparringError(
             f"{path} cannot search: its second output must be a value for each board"
         )
-    return Searching(game, search)
+    return TreeSearchAgent(game, search)
 
 
 def _from_code(game: Game, name: str, given: dict[str, Any]) -> Imported:

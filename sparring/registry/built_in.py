@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from sparring.agents import basic, heuristics, race
+from sparring.agents import basic
 from sparring.agents.agent import Agent
-from sparring.agents.search import players
+from sparring.agents.race import recursion
+from sparring.agents.reversegam import heuristics, players
+from sparring.agents.reversegam.uct import UCT
 from sparring.agents.solver import Perfect
-from sparring.agents.tree.uct import UCT
 from sparring.core import options
 from sparring.core.errors import SparringError
 from sparring.envs.custom.rules import CustomRules
@@ -51,10 +52,10 @@ BUILT_IN = (  # Weakest first.
     BuiltIn(
         "optimal-stall",
         _RACE,
-        partial(race.Optimal, stall=True),
+        partial(recursion.Optimal, stall=True),
         "perfectly; the smallest move when lost",
     ),
-    BuiltIn("optimal", _RACE, race.Optimal, "perfectly; a random move when lost"),
+    BuiltIn("optimal", _RACE, recursion.Optimal, "perfectly; a random move when lost"),
     BuiltIn(
         "mcts", _BOARDS, UCT, "tree search with random rollouts (1,000 by default)", "simulations"
     ),
@@ -73,7 +74,9 @@ BUILT_IN = (  # Weakest first.
         f"a selective search over a network (depth {players.MASTER_DEPTH} by default)",
         "depth",
     ),
-    BuiltIn("optimal", _MEDIUM, players.Booked, "perfectly, from a book and then the solver"),
+    BuiltIn(
+        "optimal", _MEDIUM, players.BookAndSolver, "perfectly, from a book and then the solver"
+    ),
     BuiltIn("optimal", _SMALL, players.optimal, "perfectly, for the greatest margin"),
     BuiltIn("optimal", (OWN_SMALL,), Perfect, "perfectly, by plain minimax"),
 )

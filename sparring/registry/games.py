@@ -1,7 +1,6 @@
 """Making games by name, and adding users' own."""
 
 import copyreg
-import functools
 import inspect
 import re
 from typing import Any
@@ -13,6 +12,7 @@ from sparring.core.validation import brief, one_of
 from sparring.envs.custom import checks
 from sparring.envs.custom.interface import Rules
 from sparring.envs.custom.rules import CustomRules
+from sparring.envs.custom.spec import custom_spec
 from sparring.envs.game import Game
 from sparring.envs.spec import GameSpec
 from sparring.registry.specs import ALIASES, BUILT_IN, SPECS, register
@@ -74,25 +74,7 @@ def _spec_for(name: object, rules: object) -> GameSpec:
         raise SparringError(
             f"{name} lacks the methods {', '.join(sorted(rules.__abstractmethods__))}"
         )
-    return _custom_spec(name, camel_case, rules)
-
-
-@functools.lru_cache(64)
-def _custom_spec(name: str, gymnasium_name: str, rules: type[Rules]) -> GameSpec:
-    parameters = inspect.signature(rules).parameters.values()
-    return GameSpec(
-        name,
-        gymnasium_name,
-        rules=functools.partial(CustomRules, name, rules),
-        notation="sparring.envs.custom.notation:CustomNotation",
-        renderer="sparring.envs.custom.rendering:CustomRenderer",
-        solver="sparring.agents.minimax:Minimax",
-        options=tuple(p.name for p in parameters if p.default is not p.empty),
-        baselines=("random", "optimal"),
-        unit=None if rules.max_margin == 1 else "points",
-        graded_empties=12,
-        reviewed_empties=12,
-    )
+    return custom_spec(name, camel_case, rules)
 
 
 def restore_game(name: str, given: dict[str, Any], rules: type[Rules] | None = None) -> Game:

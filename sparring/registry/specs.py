@@ -1,99 +1,14 @@
-"""The entries of the games, and their ids with Gymnasium and PettingZoo. Nothing is compiled."""
-
-import dataclasses
-from typing import Any
+"""The table of games, and their ids with Gymnasium and PettingZoo. Nothing is compiled."""
 
 import gymnasium
 import pettingzoo
 
+from sparring.envs.race import spec as race
+from sparring.envs.reversegam import spec as reversegam
 from sparring.envs.spec import GameSpec
 
-_BOOK = ("worst", "random", "corner-side-best", "corner-best")
-_MCTS = "mcts:simulations=30"
-
-_RACE = GameSpec(
-    "race-to-21",
-    "RaceTo21",
-    rules="sparring.envs.race.rules:Race",
-    notation="sparring.envs.race.notation:RaceNotation",
-    renderer="sparring.envs.race.rendering:RaceRenderer",
-    solver="sparring.agents.race:RaceSolver",
-    jax_env="sparring.agents.jax_agents:race_env",
-    options=("goal", "moves"),
-    default_opponent="optimal",
-    default_seat="second",
-    baselines=("random", "optimal-stall", "optimal"),
-    graded_empties=20,
-    varied_opening=6,
-    tabulates_choices=True,
-)
-_REVERSEGAM = GameSpec(
-    "reversegam",
-    "Reversegam",
-    rules="sparring.envs.reversegam.rules:Reversegam",
-    notation="sparring.envs.reversegam.notation:ReversegamNotation",
-    renderer="sparring.envs.reversegam.rendering:ReversegamRenderer",
-    solver="sparring.agents.search.searcher:Searcher",
-    jax_env="sparring.agents.jax_agents:reversegam_env",
-    default_opponent="corner-best",
-    baselines=(*_BOOK, "weighted"),
-    stronger=(
-        _MCTS,
-        "search:depth=1,epsilon=0.1",
-        *(f"search:depth={depth}" for depth in (1, 2, 3, 4, 6)),
-        "master:depth=6",
-        "expert",
-        "master:depth=13",
-        "master",
-    ),
-    ladder_opening=6,
-    varied_opening=6,
-    balanced="sparring.envs.reversegam:balanced.txt",
-    learner="ntuple",
-    unit="discs",
-    max_empties=36,
-    exam_empties=22,
-)
-
-
-def _board(rows: int, columns: int, exam_empties: int = 0, **changes: Any) -> GameSpec:
-    return dataclasses.replace(
-        _REVERSEGAM,
-        name=f"reversegam-{rows}x{columns}",
-        gymnasium_name=f"Reversegam{rows}x{columns}",
-        fixed={"rows": rows, "columns": columns},
-        baselines=_BOOK,
-        balanced=None,
-        exam_empties=exam_empties,
-        **changes,
-    )
-
-
-BUILT_IN = (
-    _RACE,
-    _REVERSEGAM,
-    _board(
-        6,
-        6,
-        exam_empties=26,
-        stronger=(
-            _MCTS,
-            "search:depth=1,epsilon=0.2",
-            *(f"search:depth={depth}" for depth in (1, 4, 7, 12)),
-        ),
-    ),
-    _board(
-        4, 6, stronger=(_MCTS, "optimal"), ladder_opening=4, varied_opening=4, graded_empties=20
-    ),
-    _board(
-        4, 4, stronger=(_MCTS, "optimal"), ladder_opening=2, varied_opening=4, graded_empties=20
-    ),
-)
-ALIASES = {
-    spec.name.replace("reversegam", alias): spec.name
-    for alias in ("othello", "reversi")
-    for spec in BUILT_IN[1:]
-}
+BUILT_IN = (race.SPEC, *reversegam.SPECS)
+ALIASES = {alias: spec.name for spec in BUILT_IN for alias in spec.aliases}
 SPECS = dict[str, GameSpec]()
 
 

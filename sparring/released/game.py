@@ -33,6 +33,7 @@ class WholeGame:
     def __getattr__(self, name: str) -> Any:
         if name == "game" or name.startswith("__"):
             raise AttributeError(name)
+        name = {"empties": "moves_left", "discs": "piece_counts"}.get(name, name)
         parts = self.game.rules, self.game.notation, self.game.renderer, self.game.spec
         own = (part for part in parts if name != "rules" and hasattr(part, name))
         return getattr(next(own, self.game), name)

@@ -10,8 +10,8 @@ import numpy as np
 
 from sparring import pickling
 from sparring.agents.basic import Epsilon
-from sparring.agents.learning.ntuple import NTuple
 from sparring.agents.learning.tabular import QTable
+from sparring.agents.reversegam.ntuple import NTuple
 from sparring.benchmarks import results
 from sparring.core.loading import load_attribute
 from sparring.envs.records.record import GameRecord
@@ -45,7 +45,7 @@ class MonteCarlo(_Attributes): ...
 
 
 Episodes = Referee = History = _Attributes
-Step = Tables = _Fields
+Tables = _Fields
 
 
 def _describe(agent: Any) -> tuple[Any, ...]:
@@ -143,40 +143,17 @@ def _bot(agent: Any) -> Bot:
     return bot
 
 
-class _Widened:
-    """Turns into a result that has since gained fields."""
-
-    kind: type
-
-    def __setstate__(self, old: Plain) -> None:
-        state = self.added(old) | old
-        object.__setattr__(self, "__class__", self.kind)
-        vars(self).update(state)
-
-    def added(self, old: Plain) -> Plain:
-        return {}
-
-
-class PlayedGame(_Widened):
-    kind = GameRecord
-
-
-class Grade(_Widened):
-    kind = results.Grade
-
-    def added(self, old: Plain) -> Plain:
+def fields_since_added(result: Any, old: Plain) -> Plain:
+    """What a result of 0.1.0 lacks."""
+    if isinstance(result, results.Grade):
         return {"unit": None if old["discs_lost"] is None else "discs", "scores": {}}
+    if not isinstance(result, results.Solution):
+        return {}
+    values, notation = None, make_game(old["game"]).notation
+    if old["scores"] is not None:
+        values = np.full(notation.rules.action_count, np.nan)
+        values[list(map(notation.read_action, old["scores"]))] = list(old["scores"].values())
+    return {"unit": "discs" if old["winning_sums"] is None else None, "action_values": values}
 
 
-class Solution(_Widened):
-    kind = results.Solution
-
-    def added(self, old: Plain) -> Plain:
-        values, notation = None, make_game(old["game"]).notation
-        if old["scores"] is not None:
-            values = np.full(notation.rules.action_count, np.nan)
-            values[list(map(notation.read_action, old["scores"]))] = list(old["scores"].values())
-        return {"unit": "discs" if old["winning_sums"] is None else None, "action_values": values}
-
-
-load_function = load_attribute
+PlayedGame, load_function = GameRecord, load_attribute

@@ -5,7 +5,7 @@ from scipy import stats
 import sparring
 from helpers import board, keys, plain_discs, plain_moves, random_positions
 from sparring import make_game
-from sparring.agents.heuristics import SQUARE_WEIGHTS
+from sparring.agents.reversegam.heuristics import SQUARE_WEIGHTS
 from sparring.registry.agents import find_agent
 
 GAME = make_game("reversegam")

@@ -8,9 +8,10 @@ import pytest
 import sparring
 from helpers import keys, random_positions
 from sparring import make_game
-from sparring.agents.search import book, network_fitting
-from sparring.agents.search.network_fitting import Generation
-from sparring.agents.search.searcher import Searcher
+from sparring.agents.reversegam.engine import book
+from sparring.agents.reversegam.engine.searcher import Searcher
+from sparring.benchmarks.scripts import make_network
+from sparring.benchmarks.scripts.make_network import Generation
 from sparring.registry.agents import find_agent
 
 GAME, SIX = make_game("reversegam"), make_game("reversegam-6x6")
@@ -29,9 +30,9 @@ def test_the_network_predicts_the_margin_and_search_improves_on_it(game):
 
 def test_a_network_learns_from_its_own_games_and_a_stopped_run_goes_on(tmp_path):
     generations, positions = (Generation(2000, 1, 0.9, 1, 2),) * 2, random_positions(SIX, 200, 22)
-    whole = network_fitting.build(6, generations, tmp_path / "whole")
-    network_fitting.build(6, generations[:1], tmp_path / "stopped")
-    resumed = network_fitting.build(6, generations, tmp_path / "stopped")
+    whole = make_network.build(6, generations, tmp_path / "whole")
+    make_network.build(6, generations[:1], tmp_path / "stopped")
+    resumed = make_network.build(6, generations, tmp_path / "stopped")
     assert all(map(np.array_equal, whole, resumed))
     searcher = Searcher(SIX.rules, 1, network=whole)
     assert error(searcher, positions) < 0.7 * abs(searcher.values(positions)).mean()
@@ -63,7 +64,7 @@ def test_the_book_is_whole():
 def test_a_sample_of_the_book_is_solved_again():
     own, other = np.array(list(book.shipped_book()), np.uint64).T
     positions, searcher = SIX.rules.at(own, other), Searcher(SIX.rules)
-    last = positions[SIX.rules.empties(positions) == book.BOOKED_FROM]
+    last = positions[SIX.rules.moves_left(positions) == book.BOOKED_FROM]
     sample = last[np.random.default_rng(0).choice(len(last), 8)]
     best = searcher.best_moves(sample, searcher.values(sample))
     assert best[SIX.rules.unpack(book.look_up(book.shipped_book(), sample))].all()
@@ -95,6 +96,6 @@ def test_a_decided_game_is_not_searched_deeply():
     nodes = []
     for depth in (8, 20):
         searcher.nodes = 0
-        searcher.deepen(won, depth, economises=True)
+        searcher.deepen(won, depth, seeks_move=True)
         nodes.append(searcher.nodes)
     assert nodes[0] == nodes[1] > 0

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import sparring
 from sparring import make_game
-from sparring.agents import race
+from sparring.agents.race import recursion
 from sparring.registry.agents import find_agent
 
 GAME = make_game("race-to-21")
@@ -28,12 +28,17 @@ def test_any_moves_agree_with_the_plain_recursion(goal, moves):
 
     game = make_game("race-to-21", goal=goal, moves=moves)
     assert sparring.is_winning_sum(0, goal=goal, moves=moves) == plain(0)
-    assert [int(line.split("(")[1].split(")")[0]) for line in race.trace(game.rules, 0)] == calls
-    assert race.count_calls(game.rules, 0) == len(calls)
+    assert [
+        int(line.split("(")[1].split(")")[0]) for line in recursion.trace(game.rules, 0)
+    ] == calls
+    assert recursion.count_calls(game.rules, 0) == len(calls)
 
 
 def test_the_known_call_counts():
-    assert (race.count_calls(GAME.rules, 17), race.count_calls(GAME.rules, 0)) == (8, 6559)
+    assert (recursion.count_calls(GAME.rules, 17), recursion.count_calls(GAME.rules, 0)) == (
+        8,
+        6559,
+    )
 
 
 @pytest.mark.parametrize("s", [-1, 22, 1.0])

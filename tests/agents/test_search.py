@@ -4,9 +4,10 @@ import pytest
 import sparring
 from helpers import keys, random_positions
 from sparring import make_game
-from sparring.agents.search import fitting, linear
-from sparring.agents.search.searcher import Searcher
-from sparring.agents.search.workspace import DISC
+from sparring.agents.reversegam.engine import linear
+from sparring.agents.reversegam.engine.searcher import Searcher
+from sparring.agents.reversegam.engine.workspace import DISC
+from sparring.benchmarks.scripts import make_weights
 from sparring.envs.arrays import OVER
 from sparring.registry.agents import find_agent
 
@@ -14,8 +15,8 @@ GAME = make_game("reversegam")
 
 
 def static_values(positions, weights):
-    stages = (GAME.rules.empties(positions) - 1) // linear.PLIES_IN_STAGE
-    sums = weights[stages[:, None], fitting.features(positions)].sum(axis=1)
+    stages = (GAME.rules.moves_left(positions) - 1) // linear.PLIES_IN_STAGE
+    sums = weights[stages[:, None], make_weights.features(positions)].sum(axis=1)
     return sums.clip(1 - 64 * DISC, 64 * DISC - 1)
 
 
@@ -57,7 +58,7 @@ def test_the_evaluation_is_symmetric_and_predicts_the_exact_margin():
 
 
 def test_fitting_learns_from_nothing_but_its_own_games():
-    weights, positions = fitting.build(((1500, 1),)), random_positions(GAME, 300, 50)
+    weights, positions = make_weights.build(((1500, 1),)), random_positions(GAME, 300, 50)
     assert (
         np.corrcoef(static_values(positions, weights), Searcher(GAME.rules).values(positions))[0, 1]
         > 0.6

@@ -11,8 +11,8 @@ import sparring
 from helpers import board, plain_discs, plain_minimax, random_positions
 from sparring import make_game
 from sparring.agents.minimax import Minimax
-from sparring.agents.search.regression import Regression
-from sparring.agents.search.searcher import Searcher
+from sparring.agents.reversegam.engine.searcher import Searcher
+from sparring.benchmarks.scripts.regression import Regression
 
 GAME = make_game("reversegam")
 

@@ -8,7 +8,7 @@ import pytest
 import sparring
 from helpers import random_positions
 from sparring import make_game
-from sparring.agents.search.searcher import Searcher
+from sparring.agents.reversegam.engine.searcher import Searcher
 
 GAME = make_game("reversegam")
 

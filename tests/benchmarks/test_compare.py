@@ -9,7 +9,7 @@ from scipy import optimize
 
 import sparring
 from helpers import first_legal, last_legal
-from sparring.benchmarks.matches.sprt import SCORES, SPRT
+from sparring.benchmarks.matches.compare import SCORES, SPRT
 from sparring.benchmarks.scripts import sprt_simulation
 
 SMALL = "reversegam-6x6"

@@ -6,7 +6,7 @@ import pytest
 import sparring
 from helpers import first_legal_batched
 from sparring import make_game
-from sparring.agents.search.searcher import Searcher
+from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.benchmarks.grading.exam import read, shipped_exam
 from sparring.benchmarks.scripts import make_exam
 from sparring.envs.arrays import identities
@@ -20,14 +20,14 @@ GAME, SIX = make_game("reversegam"), make_game("reversegam-6x6")
 def test_a_released_exam_never_changes(game, most, digest):
     positions, _, scores = shipped_exam(game)
     assert len(set(identities(positions))) == len(positions) == 2000
-    assert set(game.rules.empties(positions)) == set(range(7, most + 1))
+    assert set(game.rules.moves_left(positions)) == set(range(7, most + 1))
     assert hashlib.sha256(positions.tobytes() + scores.tobytes()).hexdigest()[:8] == digest
 
 
 @pytest.mark.parametrize(("game", "hardest"), [(GAME, 20), (SIX, 23)])
 def test_a_sample_is_solved_again(game, hardest):
     positions, _, scores = shipped_exam(game)
-    empties, searcher = game.rules.empties(positions), Searcher(game.rules)
+    empties, searcher = game.rules.moves_left(positions), Searcher(game.rules)
     rows = np.flatnonzero(empties <= hardest)[::-97]
     assert np.array_equal(searcher.scores(positions[rows]), scores[rows])
     assert searcher.values(positions[-1:]) == scores[-1].max()
@@ -36,7 +36,7 @@ def test_a_sample_is_solved_again(game, hardest):
 def test_new_questions_can_be_set():
     histories = make_exam.questions(SIX, 8, 12)
     positions, known, scores = read(SIX, "\n".join(make_exam.answered(SIX, h) for h in histories))
-    assert (list(known), set(SIX.rules.empties(positions))) == (histories, {8})
+    assert (list(known), set(SIX.rules.moves_left(positions))) == (histories, {8})
     assert np.array_equal(scores, Searcher(SIX.rules).scores(positions))
 
 

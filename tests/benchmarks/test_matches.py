@@ -35,7 +35,7 @@ def test_the_totals_are_those_of_the_games():
         assert first.players == second.players[::-1] == ("worst", "random")
         assert first.actions[:2] == second.actions[:2]
     for played in games:
-        black, white = game.rules.discs(
+        black, white = game.rules.piece_counts(
             game.notation.parse(game.notation.transcript(played.actions))[None]
         )[0]
         assert played.discs == (black, white)

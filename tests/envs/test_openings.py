@@ -11,9 +11,9 @@ import pytest
 import sparring
 from helpers import sample_actions
 from memory import remembering
-from sparring.agents.search import balancing
-from sparring.agents.search.searcher import Searcher
-from sparring.envs.opening_sets import make_openings
+from sparring.agents.reversegam.engine.searcher import Searcher
+from sparring.benchmarks.scripts.make_openings import canonical, find
+from sparring.envs.openings import make_openings
 
 GAME = sparring.make_game("reversegam")
 LINES = ["f5", "f5d6", "f5f6e6"]
@@ -110,12 +110,12 @@ def test_the_balanced_set_is_sound_distinct_and_even():
         == GAME.rules.observe(opened.positions[::40].copy()).observations.tobytes()
     )
     assert not opened.positions[:, 1].any()  # An illegal move would have ended the game.
-    assert len(set(balancing.canonical(opened.positions))) == len(opened.moves) == 4096
+    assert len(set(canonical(opened.positions))) == len(opened.moves) == 4096
     assert abs(Searcher(GAME.rules, 1).estimate(opened.positions[::200].copy(), 12)).max() <= 2
 
 
 def test_the_rebuild_finds_even_openings():
-    positions = np.array([GAME.notation.parse(moves) for moves in balancing.find(5)])
+    positions = np.array([GAME.notation.parse(moves) for moves in find(5)])
     values = Searcher(GAME.rules, 1).estimate(positions, 12)
     assert (len(values), abs(values).max() <= 2) == (5, True)
 

@@ -11,7 +11,7 @@ import sparring
 from helpers import blank, midgame
 from noughts import Noughts
 from sparring import TreeSearch
-from sparring.agents.solver import kept_solver
+from sparring.agents.solver import thread_solver
 from sparring.envs.state import unwrap
 
 METHODS = ("gumbel", "puct")
@@ -23,7 +23,7 @@ def unfinished(state):
 
 
 def keeps_the_result(game, state, actions):
-    results = np.sign(kept_solver(game).scores(unwrap(game, state)))
+    results = np.sign(thread_solver(game).scores(unwrap(game, state)))
     return results[np.arange(len(state)), actions] == results.max(axis=1)
 
 
@@ -32,7 +32,7 @@ def keeps_the_result(game, state, actions):
 def test_with_the_solver_as_its_network_it_is_perfect(game, method):
     def oracle(observations, masks):
         results = np.sign(
-            kept_solver(game).scores(unwrap(game, game.from_observations(observations)))
+            thread_solver(game).scores(unwrap(game, game.from_observations(observations)))
         )
         return 20.0 * results, results.max(axis=1)
 
@@ -62,7 +62,7 @@ def test_finished_positions_get_their_true_value_whatever_the_network_says():
     state = midgame(SMALL, plies=11, count=400)
     found, exact = (
         TreeSearch(liar, 50).run(SMALL, state),
-        kept_solver(SMALL).values(unwrap(SMALL, state)),
+        thread_solver(SMALL).values(unwrap(SMALL, state)),
     )
     known = state.terminated | SMALL.step(state, found.action).terminated
     values = np.where(state.terminated, found.value, found.action_values[range(400), found.action])

@@ -1,0 +1,152 @@
+"""The evaluation network of 8×8 and 6×6: a prediction of the final margin for the side to move.
+
+It looks at the board from each of its four corners. A view is a sum of learned vectors: one for the
+contents of each of twelve patterns, and one each for the two sides' numbers of moves and for the
+number of empty squares. The views pass through a ReLU and are added up, and a small hidden layer,
+one for each number of empty squares, gives the value. It is all in integers, so that every machine
+finds the same.
+"""
+
+import functools
+from importlib import resources
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.agents.reversegam.engine.workspace import DISC, Search, aligned_zeros
+from sparring.agents.reversegam.patterns import row_table, write_indices
+from sparring.core.intrinsics import (
+    dot_pairs,
+    load16,
+    load32,
+    pointer,
+    popcount,
+    relu,
+    store,
+    total,
+    widen,
+)
+from sparring.core.jit import inline
+from sparring.envs.reversegam.bitboards import Bitboard
+
+VIEWS, PATTERNS_IN_VIEW, CHANNELS, HIDDEN = 4, 12, 32, 16
+OWN_MOVES, OTHER_MOVES, EMPTIES, FIRST_PATTERN = 0, 64, 128, 192
+"""Where each kind of vector begins among the embeddings."""
+EMBEDDING_BITS, WEIGHT_BITS, OUTPUT_BITS = 6, 11, 10
+"""How many binary places each layer's integers have."""
+OUTPUT_DISCS = 8
+"""What an output of 1 stands for."""
+_SPARE_BITS = 8  # Dropped from the hidden layer, to keep the output within 32 bits.
+_OUTPUT_UNIT = 2 ** (EMBEDDING_BITS + WEIGHT_BITS - _SPARE_BITS + OUTPUT_BITS) // OUTPUT_DISCS
+
+SHAPES = {
+    8: (
+        "a1 b1 c1 a2 b2 c2 a3 b3 c3",
+        "a1 b1 c1 d1 e1 a2 b2 c2 d2 e2",
+        "a1 a2 a3 a4 a5 b1 b2 b3 b4 b5",
+        "a1 b1 c1 d1 e1 f1 g1 h1 b2 g2",
+        "a2 b2 c2 d2 e2 f2 g2 h2",
+        "a3 b3 c3 d3 e3 f3 g3 h3",
+        "a4 b4 c4 d4 e4 f4 g4 h4",
+        "a1 b2 c3 d4 e5 f6 g7 h8",
+        "b1 c2 d3 e4 f5 g6 h7",
+        "f1 e2 d3 c4 b5 a6",
+        "e1 d2 c3 b4 a5 d1 c2 b3 a4",
+        "b2 c2 d2 b3 c3 d3 b4 c4 d4",
+    ),
+    6: (
+        "a1 b1 c1 a2 b2 c2 a3 b3 c3",
+        "a1 b1 c1 d1 a2 b2 c2 d2",
+        "a1 a2 a3 a4 b1 b2 b3 b4",
+        "a1 b1 c1 d1 e1 f1 b2 e2",
+        "a1 a2 a3 a4 a5 a6 b2 b5",
+        "b1 c1 d1 e1 b2 c2 d2 e2",
+        "a2 b2 c2 d2 e2 f2",
+        "a3 b3 c3 d3 e3 f3",
+        "a1 b2 c3 d4 e5 f6",
+        "b1 c2 d3 e4 f5",
+        "d1 c2 b3 a4 c1 b2 a3",
+        "b2 c2 d2 b3 c3 d3 b4 c4 d4",
+    ),
+}
+"""The patterns of the view from a1, by the board's side."""
+
+
+class EvaluationNetwork(NamedTuple):
+    embeddings: NDArray[np.int8]  # (rows, CHANNELS)
+    weights: NDArray[np.int16]  # (empties, CHANNELS / 2, HIDDEN, 2): as `dot_pairs` takes them
+    biases: NDArray[np.int32]  # (empties, HIDDEN)
+    outputs: NDArray[np.int32]  # (empties, HIDDEN)
+
+    def bind(self, search: Search, side: int) -> None:
+        search["layers"] = [layer.ctypes.data for layer in self]
+        search["views"], search["offsets"] = view_table(side).ctypes.data, offsets(side)[:-1]
+
+
+def aligned(embeddings: NDArray[np.int8], *layers: NDArray[Any]) -> EvaluationNetwork:
+    copy = aligned_zeros(embeddings.size, np.int8).reshape(embeddings.shape)
+    copy[:] = embeddings
+    return EvaluationNetwork(copy, *layers)
+
+
+@functools.cache
+def shipped_network(side: int) -> EvaluationNetwork:
+    """As made by `sparring.benchmarks.scripts.make_network`."""
+    with (resources.files(__package__) / f"network-{side}x{side}.npz").open("rb") as file:
+        return aligned(*map(np.load(file).get, EvaluationNetwork._fields))
+
+
+def _view_table(side: int, mirrored: bool) -> NDArray[np.uint16]:
+    grid = np.arange(64).reshape(8, 8)[:side, :side]
+    return row_table(
+        [
+            [view[int(name[1]) - 1, ord(name[0]) - ord("a")] for name in shape.split()]
+            for view in (np.rot90(grid.T if mirrored else grid, turns) for turns in range(VIEWS))
+            for shape in SHAPES[side]
+        ]
+    )
+
+
+_VIEW_TABLES = dict[tuple[int, bool], NDArray[np.uint16]]()
+
+
+def view_table(side: int, mirrored: bool = False) -> NDArray[np.uint16]:
+    """Kept for good, and never replaced, since searches hold its address."""
+    if (side, mirrored) not in _VIEW_TABLES:
+        _VIEW_TABLES.setdefault((side, mirrored), _view_table(side, mirrored))
+    return _VIEW_TABLES[side, mirrored]
+
+
+@functools.cache
+def offsets(side: int) -> NDArray[np.int64]:
+    """Where each pattern's embeddings begin, and last how many there are in all."""
+    return np.cumsum([FIRST_PATTERN] + [3 ** len(shape.split()) for shape in SHAPES[side]])
+
+
+@inline
+def predict(
+    search: Search, own: Bitboard, other: Bitboard, own_moves: Bitboard, other_moves: Bitboard
+) -> int:
+    empties, embeddings = search.cells - popcount(own | other), pointer(search.layers[0], np.int8)
+    write_indices(pointer(search.views, np.uint16), own, other, search.indices)
+    counts = widen(load32(embeddings, CHANNELS * (EMPTIES + empties)))
+    counts += widen(load32(embeddings, CHANNELS * (OWN_MOVES + popcount(own_moves))))
+    counts += widen(load32(embeddings, CHANNELS * (OTHER_MOVES + popcount(other_moves))))
+    pooled = counts ^ counts
+    for view in range(VIEWS):
+        sums = counts
+        for pattern in range(PATTERNS_IN_VIEW):
+            row = search.offsets[pattern] + search.indices[PATTERNS_IN_VIEW * view + pattern]
+            sums += widen(load32(embeddings, CHANNELS * row))
+        pooled += relu(sums)
+
+    store(search.pooled, 0, pooled)
+    weights = pointer(search.layers[1], np.int16)
+    hidden = load16(pointer(search.layers[2], np.int32), HIDDEN * empties)
+    for pair in range(CHANNELS // 2):
+        at = HIDDEN * (CHANNELS * empties + 2 * pair)
+        hidden += dot_pairs(load32(weights, at), search.pooled[pair])
+    outputs = load16(pointer(search.layers[3], np.int32), HIDDEN * empties)
+    value: int = total((relu(hidden) >> _SPARE_BITS) * outputs) // (_OUTPUT_UNIT // DISC)
+    return value

@@ -1,0 +1,152 @@
+"""The Python face of the compiled searches."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.agents.reversegam.engine import endgame, linear, midgame, selective, sharing
+from sparring.agents.reversegam.engine.network import SHAPES, EvaluationNetwork, shipped_network
+from sparring.agents.reversegam.engine.selective import MEMO_WORDS
+from sparring.agents.reversegam.engine.transpositions import TranspositionTable
+from sparring.agents.reversegam.engine.workspace import DISC, SEARCH, aligned_zeros
+from sparring.agents.solver import DEFAULT_MEMORY_MB, Solver
+from sparring.envs.arrays import Flags, Floats, Ints, Positions
+from sparring.envs.reversegam.bitboards import DIRECTIONS, bitboard
+from sparring.envs.reversegam.rules import Bitboards, Reversegam
+
+
+class Searcher(Solver):
+    """Searches one board size, keeping what it proves."""
+
+    rules: Reversegam
+
+    def __init__(
+        self,
+        rules: Reversegam,
+        memory_mb: int = DEFAULT_MEMORY_MB,
+        threads: int = 1,
+        network: EvaluationNetwork | None = None,
+    ) -> None:
+        super().__init__(rules)
+        self.estimates = rules.rows == rules.columns and rules.rows in SHAPES
+        self._network = network or (shipped_network(rules.rows) if self.estimates else None)
+        self._table = TranspositionTable(memory_mb, threads)
+        self._memos = [aligned_zeros(MEMO_WORDS, np.int64) for _ in range(threads)]
+        self._busy = np.zeros((threads, sharing.LEVELS), np.int64)
+        self._workspace = space = np.zeros(threads, SEARCH)
+        space["cells"], space["board"], space["corners"] = rules.cells, rules.board, rules.corners
+        space["line_ends"], space["quadrant"] = _line_ends(rules), _quadrants(rules)
+        space["thread"], space["threads"] = range(threads), threads
+
+    def look_ahead(
+        self, positions: Positions, depth: int, weights: NDArray[np.int16] | None = None
+    ) -> tuple[Ints, Bitboards]:
+        """The minimax value of each position at this depth, in `DISC` units, and its best moves.
+
+        With `weights` the evaluation is the linear one, not the network.
+        """
+        values, best = np.empty(len(positions), np.int64), np.empty(len(positions), np.uint64)
+        if weights is None:
+            self._bind_tables()
+        else:
+            linear.bind(self._workspace, weights)
+        self._search(midgame.search_all, 1, positions, depth, values, best)
+        return values, best
+
+    def deepen(
+        self,
+        positions: Positions,
+        depth: int,
+        ends_from: int = 0,
+        solves_from: int = 0,
+        seeks_move: bool = False,
+    ) -> tuple[Ints, Bitboards]:
+        """The selective search's value of each position, in `DISC` units, and one best move."""
+        values, best = np.empty(len(positions), np.int64), np.empty(len(positions), np.uint64)
+        self._bind_tables()
+        self._workspace["seeks_move"] = seeks_move
+        arguments = positions, depth, ends_from, solves_from, values, best
+        self._search(selective.deepen_all, len(self._workspace), *arguments)
+        if self.stop[0]:
+            raise InterruptedError
+        return values, best
+
+    def estimate(self, positions: Positions, depth: int) -> Floats:
+        return self.deepen(positions, depth)[0] / DISC
+
+    def values(self, positions: Positions) -> Ints:
+        """The exact margin of each position, for the side to move."""
+        widest = np.full(len(positions), self.rules.cells)
+        return self._solve(positions, -widest, widest)
+
+    def best_moves(self, positions: Positions, values: Ints) -> Flags:
+        """Which actions keep each position's exact value: cheaper than scoring them all."""
+        best = self.rules.legal(positions)
+        rows, actions, step = self.rules.successors(positions, best)
+        best[rows, actions] = self.are_at_most(step.positions, -values[rows])
+        return best
+
+    def are_at_most(self, positions: Positions, values: Ints) -> Flags:
+        """Whether each position's exact margin is no more than this even one."""
+        at_most: Flags = self._solve(positions, values, values + 2) == values
+        return at_most
+
+    def _solve(self, positions: Positions, lows: Ints, highs: Ints) -> Ints:
+        count = len(self._workspace)
+        lows, highs = np.tile(lows, (count, 1)), np.tile(highs, (count, 1))
+        self._bind_tables()
+        self._search(endgame.solve_all, count, positions, lows, highs)
+        self.bounds = lows, highs = lows.max(axis=0), highs.min(axis=0)
+        if (lows != highs).any():
+            raise InterruptedError
+        return self.bounds[0]
+
+    def _bind_tables(self) -> None:
+        """Addresses are taken anew for each call, so that a copy never uses its original's."""
+        space = self._workspace
+        space["weights"], space["busy"] = 0, self._busy.ctypes.data
+        space["memo"] = [memo.ctypes.data for memo in self._memos]
+        self._table.bind(space)
+        if self._network:
+            self._network.bind(space, self.rules.rows)
+
+    def _search(self, kernel: Callable[..., None], threads: int, *arguments: object) -> None:
+        space = self._workspace
+        space["stop"] = self.stop.ctypes.data
+        space["nodes"] = space["settled"] = 0
+        if threads == 1:
+            kernel(space, *arguments)
+        else:
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(lambda n: kernel(space[n:], *arguments), range(threads)))
+        self.nodes += sum(space["nodes"].tolist())
+
+
+def _line_ends(rules: Reversegam) -> list[np.uint64]:
+    """For each direction, every square that lacks a neighbour on the board on one side."""
+
+    def on_board(row: int, column: int) -> bool:
+        return 0 <= row < rules.rows and 0 <= column < rules.columns
+
+    return [
+        ~bitboard(
+            [
+                (r, c)
+                for r in range(8)
+                for c in range(8)
+                if on_board(r + down, c + right) and on_board(r - down, c - right)
+            ]
+        )
+        for down, right in DIRECTIONS
+    ]
+
+
+def _quadrants(rules: Reversegam) -> Bitboards:
+    rows, columns = np.divmod(np.arange(64), 8)
+    quarter = 2 * (rows < rules.rows // 2) + (columns < rules.columns // 2)
+    quadrants: Bitboards = (quarter[:, None] == quarter) @ (
+        np.uint64(1) << np.arange(64, dtype=np.uint64)
+    )
+    return quadrants

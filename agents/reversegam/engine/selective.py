@@ -1,0 +1,255 @@
+"""Iterative deepening over the network, pruned by Buro's Multi-ProbCut.
+
+A shallow search predicts a deep one to within a known spread. A node whose shallow value is far
+enough outside the window is cut off. A search to the end of the game is pruned in the same way,
+until so few squares are left that the exact solver takes over.
+
+A search for a move, rather than for a value, saves more time: it looks less deeply at late
+moves, and stops deepening once the game is decided.
+
+Its transposition table, the memo, holds estimates and the depth of each. Every search begins a new
+epoch, in which older entries count as empty, so what it finds does not depend on earlier searches.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.agents.reversegam.engine.endgame import solve
+from sparring.agents.reversegam.engine.midgame import evaluate, look_ahead
+from sparring.agents.reversegam.engine.workspace import (
+    DISC,
+    INFINITY,
+    Search,
+    dequeue,
+    enqueue,
+    stopped,
+)
+from sparring.core.intrinsics import lowest_bit, pointer, popcount, prefetch, signed
+from sparring.core.jit import inline, kernel, subroutine
+from sparring.core.keys import mix
+from sparring.envs.arrays import Ints, Positions
+from sparring.envs.reversegam.bitboards import PASS, Bitboard, Square, bit, legal_moves, play
+from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
+
+MEMO_WORDS = 1 << 20
+"""A bucket is four words: the key and the facts of the deeper entry, then those of the newer."""
+_SOLVED_FROM = 12  # So near the end, solving costs no more than pruning would save.
+_CONFIDENCE, _STATIC_CONFIDENCE = 1.4, 1.8  # In standard deviations.
+_DECIDED, _DECIDED_DEPTH = 30 * DISC, 8  # Such positions are also the slowest to search.
+_SLACK = DISC // 2  # A move that comes this near in a reduced search gets a full one.
+_SPREADS = DISC * np.interp(np.arange(65), [22, 32, 48], [7.5, 5.5, 3.6])
+"""By empty squares, about how far the network is from the exact value. A search `depth` plies deep
+leaves `5 / (5 + depth)` of that variance. Both are fitted to searches of its own games."""
+
+
+@inline
+def key_of(own: Bitboard, other: Bitboard) -> int:
+    return signed(mix(own ^ mix(other, 1), 1))
+
+
+@inline
+def _bucket(key: int) -> int:
+    return key & (MEMO_WORDS - 4)
+
+
+@inline
+def prefetch_memo(search: Search, key: int) -> None:
+    prefetch(pointer(search.memo, np.int64), _bucket(key))
+
+
+@inline
+def _depth(search: Search, facts: int) -> int:
+    return facts >> 7 & 63 if facts >> 29 == search.epoch else -1
+
+
+@inline
+def probe_memo(search: Search, key: int, depth: int) -> tuple[int, int, Square]:
+    """The bounds, if they are from at least this depth, and the best move from any."""
+    memo = pointer(search.memo, np.int64)
+    for entry in (_bucket(key), _bucket(key) + 2):
+        facts = memo[entry + 1]
+        if memo[entry] == key and _depth(search, facts) >= 0:
+            value, is_deep = (facts >> 15 & 16383) - 8192, _depth(search, facts) >= depth
+            lower = value if is_deep and facts >> 13 & 1 else -INFINITY
+            upper = value if is_deep and facts >> 14 & 1 else INFINITY
+            return lower, upper, facts & 127
+    return -INFINITY, INFINITY, PASS
+
+
+@inline
+def store_memo(
+    search: Search, key: int, depth: int, value: int, alpha: int, beta: int, move: Square
+) -> None:
+    """`value` came from a search between `alpha` and `beta`."""
+    memo, entry = pointer(search.memo, np.int64), _bucket(key)
+    if depth < _depth(search, memo[entry + 1]):
+        entry += 2
+    elif memo[entry] != key:
+        memo[entry + 2], memo[entry + 3] = memo[entry], memo[entry + 1]
+    bounds = (value > alpha) | (value < beta) << 1
+    memo[entry] = key
+    memo[entry + 1] = move | depth << 7 | bounds << 13 | value + 8192 << 15 | search.epoch << 29
+
+
+@inline
+def _margin(empties: int, shallow: int, depth: int) -> int:
+    """How far outside the window a shallow value must be."""
+    variance = 5 / (5 + shallow) - (5 / (5 + depth) if depth < empties else 0)
+    confidence = _CONFIDENCE if shallow else _STATIC_CONFIDENCE
+    return int(confidence * _SPREADS[empties] * np.sqrt(variance))
+
+
+@inline
+def _probe_depth(empties: int, depth: int) -> int:
+    """About half of the deep search's, and of the same parity, unless that goes to the end."""
+    return max(0, (depth - 9) // 3) if depth >= empties else depth // 4 * 2 + depth % 2
+
+
+@inline
+def _ordering_depth(empties: int, depth: int) -> int:
+    return max(0, (min(depth, 24) - (11 if depth >= empties else 3)) // 4)
+
+
+@inline
+def _reduction(search: Search, empties: int, depth: int, tried: int) -> int:
+    """In plies, for a move that comes after so many others."""
+    if not search.seeks_move or tried == 0 or depth < 5 or depth >= empties:
+        return 0
+    return 4 if tried >= 4 and depth >= 9 else 2
+
+
+@inline
+def _exactly(search: Search, own: Bitboard, other: Bitboard, alpha: int, beta: int) -> int:
+    """Fail-hard, since how far the solver overshoots depends on what its table holds."""
+    low, high = 2 * (alpha // (2 * DISC)), -2 * (-beta // (2 * DISC))
+    return DISC * solve(search, own, other, max(low, -search.cells), min(high, search.cells))
+
+
+@subroutine
+def _select(
+    search: Search, own: Bitboard, other: Bitboard, depth: int, alpha: int, beta: int
+) -> int:
+    """Principal variation search. A pass uses up no depth."""
+    empty = search.board & ~(own | other)
+    empties, moves = popcount(empty), legal_moves(own, other, empty)
+    if depth >= empties and empties <= search.solved_empties:
+        return _exactly(search, own, other, alpha, beta)
+    if depth == 0 or (depth == 1 and empties < search.top_empties) or stopped(search):
+        return look_ahead(search, own, other, depth, alpha, beta)
+    if not moves:
+        if not legal_moves(other, own, empty):
+            return evaluate(search, own, other)
+        return -_select(search, other, own, depth, -beta, -alpha)
+
+    key = key_of(own, other)
+    lower, upper, best_move = probe_memo(search, key, depth)
+    if beta == alpha + 1:
+        if lower >= beta or upper <= alpha:
+            return lower if lower >= beta else upper
+        static, wide = evaluate(search, own, other), _margin(empties, 0, depth)
+        if static >= beta + wide or static <= alpha - wide:
+            return beta if static >= beta else alpha
+        shallow, seems_high = _probe_depth(empties, depth), static >= beta
+        bar = beta + (1 if seems_high else -1) * _margin(empties, shallow, depth)
+        if shallow and abs(bar) < DISC * search.cells:
+            is_high = _select(search, own, other, shallow, bar - 1, bar) >= bar
+            best_move, value = probe_memo(search, key, depth)[2], beta if is_high else alpha
+            if is_high == seems_high:
+                store_memo(search, key, depth, value, alpha, beta, best_move)
+                return value
+
+    # The remembered move usually settles the matter, and then nothing needs ordering.
+    queue, count, best, floor = search.selective_moves[empties], 0, -INFINITY, alpha
+    square, tried = best_move, 0
+    while best < beta and (moves or count):
+        while square == PASS and moves:
+            move, hopeless = lowest_bit(moves), min(INFINITY, 8 * DISC - alpha)
+            theirs, ours = play(own, other, move)
+            prefetch_memo(search, key_of(theirs, ours))
+            cost = _select(
+                search, theirs, ours, _ordering_depth(empties, depth), -INFINITY, hopeless
+            )
+            replies = popcount(legal_moves(theirs, ours, empty ^ bit(move)))
+            enqueue(queue, count, move, cost + replies * (DISC if depth >= empties else DISC // 4))
+            moves, count = moves ^ bit(move), count + 1
+        if square == PASS:
+            square, count = dequeue(queue, count), count - 1
+        moves &= ~bit(square)
+        theirs, ours = play(own, other, square)
+        ceiling = beta if best == -INFINITY else floor + 1
+        reduction = _reduction(search, empties, depth, tried)
+        score = INFINITY
+        if reduction > 0:
+            near = max(floor - _SLACK, 1 - INFINITY)
+            reduced = -_select(search, theirs, ours, depth - 1 - reduction, -near - 1, -near)
+            score = reduced + _SLACK
+        if score > floor:
+            score = -_select(search, theirs, ours, depth - 1, -ceiling, -floor)
+        if ceiling <= score < beta:
+            score = -_select(search, theirs, ours, depth - 1, -beta, -floor)
+        if score > floor or best_move == PASS:
+            best_move = square
+        best, floor, square = max(best, score), max(floor, score), PASS
+        tried += 1
+    store_memo(search, key, depth, best, alpha, beta, best_move)
+    return best
+
+
+@inline
+def _aspire(search: Search, own: Bitboard, other: Bitboard, depth: int, guess: int) -> int:
+    """Search a narrow window round the guess, and widen it until the value falls inside."""
+    below = above = 2 * DISC - 1
+    while True:
+        alpha, beta = max(-INFINITY, guess - below), min(INFINITY, guess + above)
+        value = _select(search, own, other, depth, alpha, beta)
+        if alpha < value < beta or stopped(search):
+            return value
+        guess = value
+        below, above = (2 * below, DISC) if value <= alpha else (DISC, 2 * above)
+
+
+@inline
+def _deepen(
+    search: Search, own: Bitboard, other: Bitboard, depth: int, ends_from: int, solves_from: int
+) -> tuple[int, Square]:
+    empties = search.cells - popcount(own | other)
+    search.epoch, search.top_empties = search.epoch + 1, empties
+    # The top is never handed to the solver, which would not tell the move.
+    search.solved_empties = min(_SOLVED_FROM, empties - 1)
+    reaches_end = empties <= max(depth, ends_from, solves_from)
+    if reaches_end:
+        depth = max(2, min(empties - _SOLVED_FROM, 14))
+    value = evaluate(search, own, other)
+    for step in range(2 - depth % 2, depth + 1, 2):
+        value = _aspire(search, own, other, min(step, max(2, empties - 1)), value)
+        if search.seeks_move and step >= _DECIDED_DEPTH and abs(value) >= _DECIDED:
+            reaches_end = False
+            break
+    if reaches_end:
+        value = _aspire(search, own, other, max(2, empties), value)
+    if empties <= solves_from:
+        search.solved_empties = empties - 1
+        value = _aspire(search, own, other, max(2, empties), value)
+    return value, probe_memo(search, key_of(own, other), 0)[2]
+
+
+@kernel
+def deepen_all(
+    workspace: NDArray[np.void],
+    positions: Positions,
+    depth: int,
+    ends_from: int,
+    solves_from: int,
+    values: Ints,
+    best: NDArray[np.uint64],
+) -> None:
+    """Each position's value and, at any depth but 0, the bitboard of its best move.
+
+    From `ends_from` empty squares down it searches selectively to the end of the game, and from
+    `solves_from` exactly. Each thread takes its share of the positions.
+    """
+    search = workspace[0]
+    for i in range(search.thread, len(positions), search.threads):
+        own, other = positions[i, OWN], positions[i, OTHER]
+        values[i], square = _deepen(search, own, other, depth, ends_from, solves_from)
+        best[i] = positions[i, MOVES] & bit(square % PASS)

@@ -1,0 +1,95 @@
+"""The solver's transposition table: proven bounds on positions that it has seen.
+
+An entry holds the whole position, so a collision can cost time but never give a wrong value.
+Threads share the table without locks: an entry ends in a 64-bit checksum, and one that two of them
+wrote at once is passed over. A bucket is one cache line of two entries: the first keeps the
+position with more empty squares, and the second takes whatever comes.
+"""
+
+import numpy as np
+
+from sparring.agents.reversegam.engine.workspace import Search, aligned_zeros
+from sparring.core.intrinsics import pointer, prefetch, read_shared, signed
+from sparring.core.jit import inline
+from sparring.envs.reversegam.bitboards import PASS, Bitboard, Square
+
+BUCKET_BYTES = 64
+_ENTRY = 4  # Words: own, other, the packed facts, and the checksum.
+
+_NEAR_EMPTIES, _NEAR_BUCKETS = 9, 4096
+"""Positions this near the end are cheaper to solve than to fetch from main memory, so each thread
+keeps them in a corner of its own, which stays in its processor's cache."""
+
+
+class TranspositionTable:
+    def __init__(self, memory_mb: int, threads: int = 1) -> None:
+        self._memory_mb, self._threads = memory_mb, threads
+        self._buckets = (memory_mb << 20) // BUCKET_BYTES - _NEAR_BUCKETS
+        self._bytes = aligned_zeros((self._buckets + threads * _NEAR_BUCKETS) * BUCKET_BYTES, "u1")
+
+    def bind(self, search: Search) -> None:
+        search["table"], search["buckets"] = self._bytes.ctypes.data, self._buckets
+
+    def __reduce__(self) -> tuple[type, tuple[int, int]]:
+        """A copy starts empty: at another address the entries would not line up."""
+        return TranspositionTable, (self._memory_mb, self._threads)
+
+
+@inline
+def _hash(own: Bitboard, other: Bitboard) -> Bitboard:
+    mixed = (own ^ own >> 29) * np.uint64(0x9E3779B97F4A7C15)
+    return mixed + (other ^ other >> 31) * np.uint64(0xBF58476D1CE4E5B9)
+
+
+@inline
+def _checksum(own: Bitboard, other: Bitboard, facts: int) -> Bitboard:
+    return _hash(own, other) + np.uint64(facts) * np.uint64(0x94D049BB133111EB)
+
+
+@inline
+def bucket_of(search: Search, own: Bitboard, other: Bitboard, empties: int) -> int:
+    mixed, near = _hash(own, other), np.uint64(_NEAR_BUCKETS)
+    if empties <= _NEAR_EMPTIES:
+        corner: int = _NEAR_BUCKETS * search.thread
+        return 2 * _ENTRY * (corner + signed((mixed >> 32) * near >> 32))
+    near *= np.uint64(search.threads)
+    return 2 * _ENTRY * signed(near + ((mixed >> 32) * search.buckets >> 32))
+
+
+@inline
+def prefetch_bucket(search: Search, bucket: int) -> None:
+    prefetch(pointer(search.table, np.uint64), bucket)
+
+
+@inline
+def probe(search: Search, bucket: int, own: Bitboard, other: Bitboard) -> tuple[int, int, Square]:
+    """The lower bound, the upper bound and the best move, as far as they are known."""
+    table = pointer(search.table, np.uint64)
+    for entry in (bucket, bucket + _ENTRY):
+        if not (table[entry] ^ own) | (table[entry + 1] ^ other):
+            facts = read_shared(table, entry + 2)
+            if table[entry + 3] == _checksum(own, other, facts):
+                return (facts & 255) - 64, (facts >> 8 & 255) - 64, facts >> 16 & 255
+    return -search.cells, search.cells, PASS
+
+
+@inline
+def store(
+    search: Search,
+    bucket: int,
+    own: Bitboard,
+    other: Bitboard,
+    empties: int,
+    lower: int,
+    upper: int,
+    move: Square,
+) -> None:
+    table, entry = pointer(search.table, np.uint64), bucket
+    if empties < signed(table[bucket + 2]) >> 24:
+        entry += _ENTRY
+    elif (table[bucket] ^ own) | (table[bucket + 1] ^ other):
+        for word in range(_ENTRY):
+            table[bucket + _ENTRY + word] = table[bucket + word]
+    table[entry], table[entry + 1] = own, other
+    facts = lower + 64 | upper + 64 << 8 | move << 16 | empties << 24
+    table[entry + 2], table[entry + 3] = facts, _checksum(own, other, facts)

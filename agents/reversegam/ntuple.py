@@ -1,0 +1,244 @@
+"""Temporal-difference learning with an n-tuple network, for Reversegam on any board.
+
+The network values the board just after its own move, as the expected outcome: the tanh of a sum
+of one weight for each pattern. It plays the move with the best value, without search. After each
+game it moves every such value towards the λ-return. The opponent is part of the environment, so
+it learns to beat whoever it meets.
+"""
+
+import functools
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.agents.learning.learner import TemporalDifference
+from sparring.agents.reversegam.heuristics import SquareChooser
+from sparring.agents.reversegam.patterns import LONGEST_PATTERN, row_table, write_indices
+from sparring.core.errors import SparringError
+from sparring.core.intrinsics import lowest_bit, popcount
+from sparring.core.jit import inline, kernel
+from sparring.envs.arrays import Floats, Ints, Positions
+from sparring.envs.game import Game
+from sparring.envs.openings import RandomOpenings
+from sparring.envs.playout import Ply
+from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, flips, legal_moves, play
+from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.envs.reversegam.rules import Bitboards, Reversegam
+
+STAGES = 4
+"""Each quarter of the game has weights of its own."""
+TRACE_DECAY = 0.5
+CURRICULUM = ((8, 1.5), (0, 0.5), (12, 1.0))
+"""Random opening moves on 8×8, and the share of the exploration that goes with them."""
+_MOST_PATTERNS, _FEW_DISCS = 1024, 8
+_DTYPES = ("int8", "int64", "float32")
+
+
+def shapes(rules: Reversegam) -> list[list[tuple[int, int]]]:
+    """The `(row, column)` squares of each pattern. Its mirror images share its weights."""
+
+    def block(top: int, left: int, height: int, width: int) -> list[tuple[int, int]]:
+        return [(top + r, left + c) for r in range(height) for c in range(width)]
+
+    last = rules.columns - 1
+    every = [
+        block(0, 0, 3, 3),
+        block(0, 0, 2, 4),
+        [*block(0, 0, 1, 8), (1, 1), (1, last - 1)],
+        *(block(row, 0, 1, 8) for row in range(1, rules.rows // 2)),
+        *([(n, left + n) for n in range(8)] for left in range(last - 2)),
+        block(0, 2, 2, 4),
+        block(1, 1, 2, 4),
+        block(2, 2, 2, 4),
+    ]
+    return [[(r, c) for r, c in shape if r < rules.rows and c < rules.columns] for shape in every]
+
+
+class NTupleNetwork(NamedTuple):
+    weights: NDArray[np.float32]  # (stages, weights in a stage)
+    offsets: Ints  # Where each pattern's weights begin.
+    table: NDArray[np.uint16]
+    cells: int
+    indices: NDArray[np.uint16]  # Scratch: the patterns' indices on the board last valued.
+
+
+@inline
+def _look_up(
+    network: NTupleNetwork, ours: Bitboard, theirs: Bitboard
+) -> tuple[NDArray[np.float32], float]:
+    """The weights of the board's stage, and the sum of those that its patterns pick."""
+    weights = network.weights[(popcount(ours | theirs) - 1) * len(network.weights) // network.cells]
+    write_indices(network.table, ours, theirs, network.indices)
+    total = np.float32(0)
+    for pattern in range(len(network.offsets)):
+        total += weights[np.uint64(network.offsets[pattern] + network.indices[pattern])]
+    return weights, total  # type: ignore[return-value]
+
+
+@kernel
+def _best_moves(network: NTupleNetwork, positions: Positions, out: Bitboards) -> None:
+    for i in range(len(positions)):
+        moves, best, best_sum = positions[i, MOVES], NONE, -np.inf
+        while moves:
+            square = lowest_bit(moves)
+            moves &= moves - ONE
+            theirs, ours = play(positions[i, OWN], positions[i, OTHER], square)
+            total = _look_up(network, ours, theirs)[1]
+            if total >= best_sum:
+                best, best_sum = bit(square) | (best if total == best_sum else NONE), total
+        out[i] = best
+
+
+@inline
+def _nudge(
+    network: NTupleNetwork, step_size: float, ours: Bitboard, theirs: Bitboard, target: float
+) -> float:
+    """Move the board's value towards the target, and return what it was."""
+    weights, total = _look_up(network, ours, theirs)
+    value: float = np.tanh(total)
+    change = step_size * (target - value) / len(network.offsets)
+    for pattern in range(len(network.offsets)):
+        weights[np.uint64(network.offsets[pattern] + network.indices[pattern])] += change
+    return value
+
+
+@inline
+def _can_wipe_out(own: Bitboard, other: Bitboard, board: Bitboard) -> bool:
+    moves = legal_moves(own, other, board & ~(own | other))
+    while moves and flips(own, other, lowest_bit(moves)) != other:
+        moves &= moves - ONE
+    return bool(moves)
+
+
+@inline
+def _is_doomed(ours: Bitboard, theirs: Bitboard, board: Bitboard) -> bool:
+    """Whether the other side, to move, can take every disc of ours in one move or two."""
+    replies = legal_moves(theirs, ours, board & ~(ours | theirs))
+    while replies:
+        left, grown = play(theirs, ours, lowest_bit(replies))
+        replies &= replies - ONE
+        if popcount(left) <= _FEW_DISCS // 2:
+            escapes = legal_moves(left, grown, board & ~(left | grown))
+            is_trapped = bool(escapes) or not left or _can_wipe_out(grown, left, board)
+            while escapes and is_trapped:
+                attackers, survivors = play(left, grown, lowest_bit(escapes))
+                escapes &= escapes - ONE
+                is_trapped = _can_wipe_out(attackers, survivors, board)
+            if is_trapped:
+                return True
+    return False
+
+
+@kernel
+def _learn_wipe_outs(
+    network: NTupleNetwork, step_size: float, board: Bitboard, positions: Positions
+) -> None:
+    """A move that lets every disc be taken is learned as lost, though it was not played.
+
+    Good play keeps few discs, and so walks beside such moves. Left to experience, each is forgotten
+    until it becomes the best move again, and the agent that is saved then has a hole.
+    """
+    for i in range(len(positions)):
+        moves = positions[i, MOVES] if popcount(positions[i, OWN]) <= _FEW_DISCS else NONE
+        while moves:
+            theirs, ours = play(positions[i, OWN], positions[i, OTHER], lowest_bit(moves))
+            moves &= moves - ONE
+            if _is_doomed(ours, theirs, board):
+                _nudge(network, step_size, ours, theirs, -1.0)
+
+
+@kernel
+def _update(
+    network: NTupleNetwork, step_size: float, afterwards: Positions, rows: Ints, returns: Floats
+) -> None:
+    """Move each board's value towards its game's return, and take that return one move back."""
+    for i in range(len(rows)):
+        value = _nudge(
+            network, step_size, afterwards[i, OTHER], afterwards[i, OWN], returns[rows[i]]
+        )
+        returns[rows[i]] = (1 - TRACE_DECAY) * value + TRACE_DECAY * returns[rows[i]]
+
+
+class NTuple(SquareChooser, TemporalDifference):
+    kind = "ntuple"
+    default_games = 400_000
+    default_exploration = 0.2
+
+    def __init__(self, game: Game, arrays: Mapping[str, NDArray[Any]] | None = None) -> None:
+        if not isinstance(game.rules, Reversegam):
+            raise SparringError(f"the n-tuple learner plays Reversegam, not {game.name}")
+        super().__init__(game)
+        self._arrays = dict(_blank_arrays(self.rules) if arrays is None else arrays)
+        squares, offsets, weights = (
+            self._arrays[name] for name in ("squares", "offsets", "weights")
+        )
+        patterns = [[square for square in row if square >= 0] for row in squares[:_MOST_PATTERNS]]
+        # Compiled code does not check its indices, so a saved file must be sound.
+        if (
+            [each.dtype for each in (squares, offsets, weights)] != list(map(np.dtype, _DTYPES))
+            or (squares.shape, offsets.shape)
+            != ((len(patterns), LONGEST_PATTERN), (len(patterns),))
+            or weights.ndim != 2
+            or not weights.size
+            or not np.isfinite(weights).all()
+            or squares.max() >= 64
+            or offsets.min() < 0
+            or (offsets > weights.shape[1] - 3 ** (squares >= 0).sum(axis=1)).any()
+        ):
+            raise ValueError("the patterns and weights do not fit together")
+        self._table = row_table(patterns)
+
+    @functools.cached_property
+    def curriculum(self) -> list[tuple[RandomOpenings, float]]:
+        """Its own best line is rehearsed nearly as it will be played, and odd openings are met."""
+        return [
+            (RandomOpenings(self.rules, plies * self.rules.cells // 64), share)
+            for plies, share in CURRICULUM
+        ]
+
+    def candidates(self, positions: Positions) -> Bitboards:
+        best = np.empty(len(positions), np.uint64)
+        _best_moves(self._network(), positions, best)
+        return best
+
+    def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> None:
+        # It falls with the games played, not with the budget, so that resuming changes nothing.
+        step_size = max(0.6 / (1 + (games_before / 200_000) ** 3), 0.03)
+        network, returns = self._network(), np.zeros((2, len(plies[0].rows)))
+        for ply in reversed(plies):
+            if ply.step.over.any():
+                ended, rewards = ply.rows[ply.step.over], ply.step.rewards[ply.step.over]
+                # Half is the margin, which still teaches once nearly every game is won.
+                leads = -self.rules.margins(ply.step.positions[ply.step.over]) / self.rules.cells
+                rewards = (rewards + np.where(ply.step.forfeits[ply.step.over], rewards, leads)) / 2
+                returns[ply.player, ended], returns[1 - ply.player, ended] = rewards, -rewards
+            if ply.player in seats:
+                _update(network, step_size, ply.step.positions, ply.rows, returns[ply.player])
+                _learn_wipe_outs(network, step_size, self.rules.board, ply.positions)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return self._arrays
+
+    def _network(self) -> NTupleNetwork:
+        scratch = np.empty(self._table.shape[2], np.uint16)
+        weights, offsets = self._arrays["weights"], self._arrays["offsets"]
+        return NTupleNetwork(weights, offsets, self._table, self.rules.cells, scratch)
+
+
+def _blank_arrays(rules: Reversegam) -> dict[str, NDArray[Any]]:
+    squares, offsets, size = [], [], 0
+    for shape in shapes(rules):
+        cells = list(dict.fromkeys(row * rules.columns + column for row, column in shape))
+        for image in dict.fromkeys(
+            tuple(rules.squares[each[cells]]) for each in rules.symmetries()
+        ):
+            squares.append([*image, *[-1] * (LONGEST_PATTERN - len(image))])
+            offsets.append(size)
+        size += 3 ** len(cells)
+    return {
+        "squares": np.array(squares, np.int8),
+        "offsets": np.array(offsets, np.int64),
+        "weights": np.zeros((STAGES, size), np.float32),
+    }

@@ -1,0 +1,103 @@
+"""The agents that search. Their budgets are depths and empty squares, never seconds."""
+
+import functools
+
+import numpy as np
+
+from sparring.agents.reversegam.engine import book
+from sparring.agents.reversegam.engine.linear import shipped_weights
+from sparring.agents.reversegam.engine.searcher import Searcher
+from sparring.agents.reversegam.heuristics import SquareChooser
+from sparring.agents.solver import thread_solver
+from sparring.core.validation import whole_number
+from sparring.envs.arrays import Positions, any_true
+from sparring.envs.game import Game
+from sparring.envs.reversegam.kernels import MOVES
+from sparring.envs.reversegam.rules import Bitboards
+
+MAX_DEPTH = 14
+EXPERT_DEPTH, EXPERT_SOLVES_FROM = 9, 20
+MASTER_DEPTH, MAX_MASTER_DEPTH = 19, 30
+_OPENING_ABOVE, _LATE_FROM = 42, 32  # In empty squares. A ply is worth most late in the game.
+_BRIEF_SEARCH = 100_000  # Roughly in nodes.
+
+
+def _searcher(game: Game) -> Searcher:
+    searcher = thread_solver(game)
+    assert isinstance(searcher, Searcher)
+    return searcher
+
+
+class Search(SquareChooser):
+    """The best moves at a fixed depth, and perfect ones from `solves_from` empty squares down."""
+
+    def __init__(self, game: Game, *, depth: int = 4, solves_from: int = 0) -> None:
+        super().__init__(game)
+        self._depth = whole_number("depth", depth, 1, MAX_DEPTH)
+        self._solves_from = solves_from
+        growth = 4 if self.rules.cells == 64 else 3  # Of the work, with each ply.
+        self.usual_games = 100 * max(1, 4096 // growth**self._depth)
+        self.batch_size = max(1, min(1024, 16_384 // growth**self._depth))
+
+    def candidates(self, positions: Positions) -> Bitboards:
+        searcher, late = _searcher(self.game), self.rules.moves_left(positions) <= self._solves_from
+        weights = shipped_weights() if self.rules.cells == 64 else None
+
+        def search() -> Bitboards:
+            best = np.empty(len(positions), np.uint64)
+            if any_true(~late):
+                best[~late] = searcher.look_ahead(positions[~late], self._depth, weights)[1]
+            if any_true(late):
+                perfect = searcher.best_moves(positions[late], searcher.values(positions[late]))
+                best[late] = self.rules.pack(perfect[:, :-1])
+            return best
+
+        # A search that is over in a moment need not be stoppable, which spares it a thread.
+        is_brief = not any_true(late) and len(positions) * 4**self._depth <= _BRIEF_SEARCH
+        return search() if is_brief else searcher.run(search)
+
+
+class Master(SquareChooser):
+    """The one best move of a selective search, which sees further as the end comes near."""
+
+    def __init__(self, game: Game, *, depth: int = MASTER_DEPTH) -> None:
+        super().__init__(game)
+        self._depth = depth = whole_number("depth", depth, 1, MAX_MASTER_DEPTH)
+        self._ends_from, self._solves_from = min(depth + 7, 32), min(depth + 1, 26)
+        self.usual_games = min(2000, 20 << max(0, (MASTER_DEPTH - depth) // 2))
+        self.batch_size = max(1, 2048 >> depth)
+
+    def candidates(self, positions: Positions) -> Bitboards:
+        searcher, empties = _searcher(self.game), self.rules.moves_left(positions)
+        depths = self._depth - 2 * (empties > _OPENING_ABOVE) + 2 * (empties <= _LATE_FROM)
+        best = positions[:, MOVES].copy()
+        has_choice = np.bitwise_count(best) > 1
+
+        def search() -> Bitboards:
+            for depth in np.unique(depths[has_choice]).tolist():
+                rows = has_choice & (depths == depth)
+                budget = max(1, depth), self._ends_from, self._solves_from
+                best[rows] = searcher.deepen(positions[rows], *budget, seeks_move=True)[1]
+            return best
+
+        return searcher.run(search)
+
+
+class BookAndSolver(SquareChooser):
+    """Perfect play on 6×6: the book's move if it has one, and otherwise one that is solved."""
+
+    batch_size, usual_games = 1, 100
+
+    def candidates(self, positions: Positions) -> Bitboards:
+        best, searcher = book.look_up(book.shipped_book(), positions), _searcher(self.game)
+        solve = functools.partial(searcher.deepen, depth=1, solves_from=self.rules.cells)
+        best[best == 0] = searcher.run(lambda: solve(positions[best == 0])[1])
+        return best
+
+
+def expert(game: Game) -> Search:
+    return Search(game, depth=EXPERT_DEPTH, solves_from=EXPERT_SOLVES_FROM)
+
+
+def optimal(game: Game) -> Search:
+    return Search(game, depth=1, solves_from=game.rules.action_count)

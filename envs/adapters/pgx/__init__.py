@@ -1,1 +1,0 @@
-"""The games in pure JAX, as Pgx environments. Importing any of it imports JAX."""

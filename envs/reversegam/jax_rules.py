@@ -1,0 +1,171 @@
+"""Reversegam in JAX, on bitboards that are pairs of uint32: it has no 64-bit integers by default.
+
+Squares are numbered as in `bitboards.py`.
+"""
+
+import dataclasses
+import functools
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pgx.othello
+
+from sparring.envs.adapters.jax_env import Array, Env, Move, State
+from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.envs.reversegam.rules import Reversegam
+
+_STEPS = (1, -1, 7, -7, 8, -8, 9, -9)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Bits:
+    low: Array
+    high: Array
+
+    @staticmethod
+    def of(bitboard: int) -> "Bits":
+        return Bits(*(jnp.uint32(int(bitboard) >> at & 0xFFFFFFFF) for at in (0, 32)))
+
+    @staticmethod
+    def at(square: Array) -> "Bits":
+        """Empty unless the square is from 0 to 63."""
+        bit = jnp.uint32(1) << (square & 31).astype(jnp.uint32)
+        return Bits(bit * (square >> 5 == 0), bit * (square >> 5 == 1))
+
+    def __and__(self, other: "Bits") -> "Bits":
+        return Bits(self.low & other.low, self.high & other.high)
+
+    def __or__(self, other: "Bits") -> "Bits":
+        return Bits(self.low | other.low, self.high | other.high)
+
+    def __xor__(self, other: "Bits") -> "Bits":
+        return Bits(self.low ^ other.low, self.high ^ other.high)
+
+    def __invert__(self) -> "Bits":
+        return Bits(~self.low, ~self.high)
+
+    def shifted(self, step: int) -> "Bits":
+        if step > 0:
+            return Bits(self.low << step, self.high << step | self.low >> 32 - step)
+        return Bits(self.low >> -step | self.high << 32 + step, self.high >> -step)
+
+    def any(self) -> Array:
+        return self.low | self.high != 0
+
+    def count(self) -> Array:
+        return jnp.int32(jax.lax.population_count(self.low) + jax.lax.population_count(self.high))
+
+    def where(self, condition: Array, otherwise: "Bits") -> "Bits":
+        return Bits(
+            jnp.where(condition, self.low, otherwise.low),
+            jnp.where(condition, self.high, otherwise.high),
+        )
+
+    def rows(self) -> Array:
+        """A byte for each."""
+        return jax.lax.bitcast_convert_type(jnp.stack([self.low, self.high]), jnp.uint8).ravel()
+
+
+def _union(bitboards: Iterable[Bits]) -> Bits:
+    return functools.reduce(operator.or_, bitboards)
+
+
+def _flippable(other: Bits, step: int) -> Bits:
+    """Leaving out the first and last columns stops shifts from wrapping round the edge."""
+    return other if abs(step) == 8 else other & Bits.of(0x7E7E7E7E7E7E7E7E)
+
+
+def _runs(origins: Bits, other: Bits) -> Iterator[tuple[int, Bits]]:
+    """In each direction, the other side's discs that stand in an unbroken line from an origin."""
+    for step in _STEPS:
+        through = _flippable(other, step)
+        run = through & origins.shifted(step)
+        run |= through & run.shifted(step)
+        pairs = through & through.shifted(step)
+        for _ in range(2):
+            run |= pairs & run.shifted(2 * step)
+        yield step, run
+
+
+def legal_moves(own: Bits, other: Bits, board: Bits) -> Bits:
+    return _union(run.shifted(step) for step, run in _runs(own, other)) & board & ~(own | other)
+
+
+def flips(own: Bits, other: Bits, move: Bits) -> Bits:
+    return _union(
+        run.where((run.shifted(step) & own).any(), Bits.of(0)) for step, run in _runs(move, other)
+    )
+
+
+def unpack(planes: Sequence[Bits], rows: int, columns: int) -> Array:
+    """`(rows, columns, planes)` flags, for one plane or two.
+
+    They come from a table, since XLA would compute a bitboard anew for each bit shifted out of it.
+    """
+    index = sum(bits.rows()[:rows].astype(jnp.int32) << 8 * n for n, bits in enumerate(planes))
+    table = jnp.asarray(_table(len(planes), columns))
+    return table.at[index].get(mode="promise_in_bounds").reshape(rows, columns, len(planes))
+
+
+@functools.cache
+def _table(planes: int, columns: int) -> Array:
+    places = np.arange(columns)[:, None] + 8 * np.arange(planes)
+    return np.arange(256**planes)[:, None] >> places.ravel() & 1 == 1
+
+
+class Discs(NamedTuple):
+    own: Bits
+    other: Bits
+    moves: Bits
+
+
+class ReversegamEnv(Env):
+    id = "othello"
+
+    @property
+    def rules(self) -> Reversegam:
+        assert isinstance(self.game.rules, Reversegam)
+        return self.game.rules
+
+    def start(self) -> Discs:
+        return Discs(*map(Bits.of, self.rules.start()[0, [OWN, OTHER, MOVES]]))
+
+    def is_legal(self, board: Discs, action: Array) -> Array:
+        passes = (action == self.rules.pass_action) & ~board.moves.any()
+        return passes | (board.moves & self._square(action)).any()
+
+    def play(self, board: Discs, action: Array) -> Move:
+        move, whole = self._square(action), Bits.of(self.rules.board)
+        turned = flips(board.own, board.other, move)
+        ours, theirs = board.own | turned | move, board.other ^ turned
+        replies = legal_moves(theirs, ours, whole)
+        over = ~(replies | legal_moves(ours, theirs, whole)).any()
+        return Move(
+            Discs(theirs, ours, replies), over, over * jnp.sign(ours.count() - theirs.count())
+        )
+
+    def legal(self, board: Discs, over: Array) -> Array:
+        squares = Bits.of(self.rules.board).where(over, board.moves)
+        return jnp.append(self._unpack(squares), over | ~board.moves.any())
+
+    def view(self, board: Discs, on_turn: Array) -> Array:
+        own, other = board.own.where(on_turn, board.other), board.other.where(on_turn, board.own)
+        return self._unpack(own, other)
+
+    def as_pgx_sees(self, state: State) -> Any:
+        if self.rules.cells != 64:
+            return super().as_pgx_sees(state)
+        planes = state.observation.astype(jnp.int32).reshape(*state.terminated.shape, 64, 2)
+        return pgx.othello.GameState(state._step_count % 2, planes[..., 0] - planes[..., 1])
+
+    def _unpack(self, *planes: Bits) -> Array:
+        return unpack(planes, self.rules.rows, self.rules.columns)
+
+    def _square(self, action: Array) -> Bits:
+        row, column = jnp.divmod(action, self.rules.columns)
+        return Bits.at(jnp.where((row >= 0) & (row < self.rules.rows), 8 * row + column, -1))

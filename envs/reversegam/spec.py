@@ -1,0 +1,76 @@
+"""What Sparring must know of Reversegam on each board, apart from its rules."""
+
+import dataclasses
+from typing import Any
+
+from sparring.envs.spec import GameSpec
+
+_BOOK = ("worst", "random", "corner-side-best", "corner-best")
+_MCTS = "mcts:simulations=30"
+
+
+_REVERSEGAM = GameSpec(
+    "reversegam",
+    "Reversegam",
+    rules="sparring.envs.reversegam.rules:Reversegam",
+    notation="sparring.envs.reversegam.notation:ReversegamNotation",
+    renderer="sparring.envs.reversegam.rendering:ReversegamRenderer",
+    solver="sparring.agents.reversegam.engine.searcher:Searcher",
+    agents="sparring.agents.reversegam.loaders:LOADERS",
+    aliases=("othello", "reversi"),
+    jax_env="sparring.agents.reversegam.jax_policies:make_env",
+    default_opponent="corner-best",
+    baselines=(*_BOOK, "weighted"),
+    stronger=(
+        _MCTS,
+        "search:depth=1,epsilon=0.1",
+        *(f"search:depth={depth}" for depth in (1, 2, 3, 4, 6)),
+        "master:depth=6",
+        "expert",
+        "master:depth=13",
+        "master",
+    ),
+    ladder_opening=6,
+    varied_opening=6,
+    balanced="sparring.envs.reversegam:balanced.txt",
+    learner="ntuple",
+    unit="discs",
+    moves_left_name="empty squares",
+    max_moves_left=36,
+    exam_moves_left=22,
+)
+
+
+def _board(rows: int, columns: int, exam_moves_left: int = 0, **changes: Any) -> GameSpec:
+    return dataclasses.replace(
+        _REVERSEGAM,
+        name=f"reversegam-{rows}x{columns}",
+        gymnasium_name=f"Reversegam{rows}x{columns}",
+        aliases=tuple(f"{alias}-{rows}x{columns}" for alias in _REVERSEGAM.aliases),
+        fixed={"rows": rows, "columns": columns},
+        baselines=_BOOK,
+        balanced=None,
+        exam_moves_left=exam_moves_left,
+        **changes,
+    )
+
+
+SPECS = (
+    _REVERSEGAM,
+    _board(
+        6,
+        6,
+        exam_moves_left=26,
+        stronger=(
+            _MCTS,
+            "search:depth=1,epsilon=0.2",
+            *(f"search:depth={depth}" for depth in (1, 4, 7, 12)),
+        ),
+    ),
+    _board(
+        4, 6, stronger=(_MCTS, "optimal"), ladder_opening=4, varied_opening=4, graded_moves_left=20
+    ),
+    _board(
+        4, 4, stronger=(_MCTS, "optimal"), ladder_opening=2, varied_opening=4, graded_moves_left=20
+    ),
+)
