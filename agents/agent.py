@@ -1,37 +1,41 @@
-"""The interface of everything that plays."""
+"""The interface of everything that plays, and of what wraps another agent."""
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from sparring.core.errors import PolicyError
+from sparring.agents.spec import AgentSpec
+from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import Keys
 from sparring.envs.arrays import Actions, Floats, Positions
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories
 
+USUAL_MATCH_GAMES = 2000
 
-class Identity(NamedTuple):
-    """Who an agent is, whatever it is called. Only the registry of agents gives one."""
 
-    built_in: bool
-    key: Hashable  # For a built-in agent, its name with every option spelled out.
+@dataclass(frozen=True)
+class Traits:
+    """All that the harness must know of an agent."""
+
+    needs_history: bool = False
+    """Whether `act` must be given each game's actions so far. Only then are they gathered."""
+    releases_gil: bool = False
+    """Whether it spends its time outside the GIL, so that threads will do as its workers."""
+    batch_size: int = 2048
+    """How many games to play at once: few enough that a batch takes a second at most."""
+    match_games: int = USUAL_MATCH_GAMES
+    """How long its matches are by default. A slow agent asks for fewer than the usual."""
 
 
 class Agent(ABC):
     """Chooses a move in each of a batch of unfinished positions. Agents keep no state."""
 
     name = ""
-    identity: Identity | None = None
-    needs_history = False
-    """Whether `act` must be given each game's actions so far. Only then are they gathered."""
-    is_compiled = False
-    """Whether it spends its time outside the GIL, so that threads will do as its workers."""
-    batch_size = 2048
-    """How many games to play at once: few enough that a batch takes a second at most."""
-    usual_games: int | None = None
-    """How long its matches are by default. Without it, that goes by the batch size."""
+    traits = Traits()
+    spec: AgentSpec | None = None
+    """Who it is. The registry gives it one, with its defaults filled in and its paths resolved."""
 
     def __init__(self, game: Game | None = None) -> None:
         if game is not None:  # Subclasses written for 0.1.0 set `game` themselves.
@@ -48,7 +52,9 @@ class Agent(ABC):
     def close(self) -> None:  # noqa: B027
         """End any program that it has started. It starts that again if it is asked to move."""
 
-    def _known(self, positions: Positions, histories: Histories | None) -> list[tuple[int, ...]]:
+    def known_histories(
+        self, positions: Positions, histories: Histories | None
+    ) -> list[tuple[int, ...]]:
         """The histories, which all must have."""
         listed = [None] * len(positions) if histories is None else histories.tolist()
         if None in listed:
@@ -58,6 +64,23 @@ class Agent(ABC):
                 "give the moves that lead to it, not a set-up board"
             )
         return listed  # type: ignore[return-value]
+
+
+class Wrapper(Agent):
+    """Plays as `agent` does, and has its traits, except where a subclass says otherwise."""
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent.game)
+        self.agent, self.name, self.traits = agent, agent.name, agent.traits
+
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
+        return self.agent.act(positions, keys, histories)
+
+    def action_probabilities(self, positions: Positions) -> Floats | None:
+        return self.agent.action_probabilities(positions)
+
+    def close(self) -> None:
+        self.agent.close()
 
 
 def renamed(agent: Agent, name: str) -> Agent:
@@ -75,3 +98,9 @@ def closing(*agents: Agent) -> Iterator[None]:
     finally:
         for agent in agents:
             agent.close()
+
+
+def check_game_of(agent: Agent, game: Game) -> None:
+    played = getattr(getattr(agent, "game", None), "name", "no game")
+    if played != game.name:
+        raise SparringError(f"{agent.name or 'this agent'} plays {played}, not {game.name}")

@@ -4,16 +4,17 @@ from abc import abstractmethod
 
 import numpy as np
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import Agent, Traits, Wrapper
 from sparring.core.keys import Keys, Purpose, derive, pick, uniform
 from sparring.envs.arrays import Actions, Flags, Floats, Positions, evenly
+from sparring.envs.game import Game
 from sparring.envs.histories import Histories, rows_of
 
 
 class Random(Agent):
-    @property
-    def is_compiled(self) -> bool:  # type: ignore[override]
-        return self.rules.is_compiled
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
+        self.traits = Traits(releases_gil=game.rules.is_compiled)
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         return self.rules.random_actions(positions, keys)
@@ -22,14 +23,12 @@ class Random(Agent):
         return evenly(self.rules.legal(positions))
 
 
-class Epsilon(Agent):
+class Epsilon(Wrapper):
     """Plays as `agent` does, but with chance `epsilon` any legal move."""
 
     def __init__(self, agent: Agent, epsilon: float) -> None:
-        super().__init__(agent.game)
-        self.agent, self.epsilon, self.batch_size = agent, epsilon, agent.batch_size
-        self.is_compiled = agent.is_compiled
-        self.needs_history, self.usual_games = agent.needs_history, agent.usual_games
+        super().__init__(agent)
+        self.epsilon = epsilon
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         actions = self.rules.random_actions(positions, keys)
@@ -46,9 +45,6 @@ class Epsilon(Agent):
         if meant is None:
             return None
         return (1 - self.epsilon) * meant + self.epsilon * evenly(self.rules.legal(positions))
-
-    def close(self) -> None:
-        self.agent.close()
 
 
 class Chooser(Agent):

@@ -13,6 +13,7 @@ from sparring.core.validation import as_array, whole_number
 from sparring.envs.arrays import OVER, any_true
 from sparring.envs.encoding import LAYOUTS, Encoding
 from sparring.envs.histories import Histories, as_histories, rows_of
+from sparring.envs.spec import resolve
 from sparring.envs.state import unwrap
 
 
@@ -34,7 +35,7 @@ class Bot:
         boards, is_one = self._boards(observation)
         positions = unwrap(game, game.from_observations(boards != 0))
         histories = None
-        if self.agent.needs_history:
+        if self.agent.traits.needs_history:
             histories = self._histories([history] if is_one else history, boards)
         keys = numbered_keys(self.seed, self.moves_made + np.arange(len(positions)))
         # A vector environment shows finished games too, and ignores their actions.
@@ -44,6 +45,9 @@ class Bot:
             actions[going] = game.rules.without_resignations(positions[going], chosen)
         self.moves_made += len(positions)
         return int(actions[0]) if is_one else actions
+
+    def __reduce__(self) -> Any:
+        return resolve("sparring.pickling:reduce")(self)
 
     def __repr__(self) -> str:
         return f"<policy {self.agent.name} for {self.agent.game.name}>"

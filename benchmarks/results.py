@@ -1,7 +1,6 @@
 """What the public functions return, as plain data. `reports` says how each is shown and saved."""
 
 import dataclasses
-import functools
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -9,16 +8,14 @@ from typing import TYPE_CHECKING, Any
 from sparring.benchmarks.intervals import Interval
 from sparring.core.old_paths import old_names
 from sparring.envs.arrays import Flags, Floats
-from sparring.envs.records.record import as_html
 from sparring.envs.spec import resolve
 
 MOST_MISTAKES = 20_000
 
 
-@functools.singledispatch
 def present(result: object, form: str) -> Any:
-    """A result as "data", "text", "html", "rich" or "plot". The reports register what does it."""
-    raise NotImplementedError
+    """A result as "data", "text", "html", "rich" or "plot"."""
+    return resolve("sparring.benchmarks.reports.views:present")(result, form)
 
 
 class Result:
@@ -225,7 +222,7 @@ class Solution(Result):
     """`scores`, indexed by action, with NaN where that is illegal."""
 
     def _repr_html_(self) -> str:
-        return as_html(self) or super()._repr_html_()
+        return str(resolve("sparring.benchmarks.reports.views:solution_html")(self))
 
 
 @dataclass(frozen=True, repr=False)

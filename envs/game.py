@@ -117,6 +117,9 @@ class Game:
             text = f"{text}\n{self.renderer.caption(shades)}".rstrip()
         return Diagram(text, functools.partial(self.renderer.picture, position, WAIT, shades))
 
+    def __reduce__(self) -> Any:
+        return resolve("sparring.registry.games:restore_game"), self.rules.recipe()
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Game) and other.name == self.name
 

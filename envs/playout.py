@@ -32,7 +32,7 @@ class Player(Protocol):
     """What the loop needs of an agent."""
 
     name: str
-    needs_history: bool
+    traits: Any  # Of these it reads only `needs_history`.
 
     def act(
         self, positions: Positions, keys: Keys, histories: Histories | None = None
@@ -60,7 +60,9 @@ def play_out(
     for side in np.unique(sides).tolist():  # One agent moves at a time, so each side goes apart.
         rows = np.flatnonzero(sides == side)
         positions, own_keys, player = opened.positions[rows], keys[rows], side
-        histories = opened.take(rows).histories() if any(a.needs_history for a in agents) else None
+        histories = (
+            opened.take(rows).histories() if any(a.traits.needs_history for a in agents) else None
+        )
         while len(rows):
             actions = agents[player].act(positions, move_keys(own_keys, positions), histories)
             step = rules.step(positions, actions, observe=False)

@@ -52,6 +52,9 @@ class Renderer(ABC):
         self, position: Position, last_action: int = WAIT, heat: Heat | None = None
     ) -> Image: ...
 
+    def html_of_games(self, title: str, records: Sequence[GameRecord]) -> str:
+        return as_html(title, [_last_picture(self, each) for each in records[:MOST_IN_GALLERY]])
+
     def caption(self, heat: Heat) -> str:
         """The heat in words, hottest first."""
         ranked = sorted(heat, key=lambda action: -heat[action].strength)
@@ -63,7 +66,7 @@ def png(picture: Image) -> bytes:
     return file.getvalue()
 
 
-def last_picture(renderer: Renderer, record: GameRecord) -> tuple[Image, str]:
+def _last_picture(renderer: Renderer, record: GameRecord) -> tuple[Image, str]:
     """Its last position, and a caption."""
     notation, last = renderer.notation, (WAIT, *record.played_actions)[-1]
     names = [name or side for name, side in zip(record.players, notation.sides, strict=True)]

@@ -145,6 +145,10 @@ class PackedRules(ABC):
         """Whether positions that are small enough to solve can be told, as grading needs."""
         return self.moves_left(self.start()) is not None or self.reachable is not None
 
+    def recipe(self) -> tuple[Any, ...]:
+        """The arguments with which a pickle calls `restore_game`."""
+        return self.name, {}
+
     def __getstate__(self) -> dict[str, Any]:
         """Without what is cached, which can be large."""
         cached = (

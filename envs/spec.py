@@ -17,6 +17,7 @@ class GameSpec:
     renderer: str
     solver: str
     agents: str | None = None  # The loaders of the agents that are its own.
+    short_name: str = ""  # For a narrow column.
     aliases: tuple[str, ...] = ()
     jax_env: str | None = None  # Makes its Pgx environment.
     fixed: dict[str, Any] = field(default_factory=dict)  # Arguments of `rules`,
@@ -50,4 +51,5 @@ class GameSpec:
 
 
 def resolve(entry_point: str | Callable[..., Any]) -> Callable[..., Any]:
+    """What `module:name` stands for. It is also the one way to call a layer above one's own."""
     return pkgutil.resolve_name(entry_point) if isinstance(entry_point, str) else entry_point

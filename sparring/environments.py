@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from gymnasium.vector import AutoresetMode
 
-from sparring import pickling  # noqa: F401  # Sets how environments pickle.
 from sparring.core.errors import KeywordError, SparringError, require_extra
 from sparring.core.validation import hint, whole_number
 from sparring.envs.adapters.aec import TwoPlayerEnv

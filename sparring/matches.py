@@ -12,7 +12,6 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from functools import partial
 
-from sparring import notebooks, pickling  # noqa: F401  # They set how things show, and pickle.
 from sparring.agents.bot import Bot
 from sparring.benchmarks.matches import compare as comparing
 from sparring.benchmarks.matches import league
@@ -31,9 +30,8 @@ from sparring.core.validation import brief, flag
 from sparring.envs.game import Game
 from sparring.envs.openings import make_openings, varied_plies
 from sparring.envs.records.record import GameRecord
-from sparring.registry.agents import find_agent
-from sparring.registry.built_in import baselines
-from sparring.registry.built_in import ladder as ladder_of
+from sparring.registry.agents import baselines, find_agent
+from sparring.registry.agents import ladder as ladder_of
 from sparring.registry.games import make_game
 from sparring.registry.lineups import find_agents
 

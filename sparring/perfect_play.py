@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import Executor
 
-from sparring import notebooks, pickling  # noqa: F401  # They set how things show, and pickle.
 from sparring.agents.solver import DEFAULT_MEMORY_MB, MAX_THREADS
 from sparring.benchmarks.grading import grade as grading
 from sparring.benchmarks.results import (

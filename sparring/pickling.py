@@ -5,8 +5,7 @@ such as a policy, are pickled as they are.
 """
 
 import copy
-import copyreg
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from sparring.agents.agent import Agent
@@ -20,6 +19,7 @@ from sparring.agents.learning.learner import Learner
 from sparring.agents.learning.perceptron import AlphaZeroAgent
 from sparring.agents.learning.saving import LEARNERS, TrainedAgent, TrainingLog
 from sparring.agents.reversegam.gtp.client import Engine
+from sparring.agents.spec import AgentSpec
 from sparring.agents.tree.search import TreeSearchAgent
 from sparring.core.errors import SparringError
 from sparring.envs.adapters.aec import TwoPlayerEnv
@@ -28,7 +28,7 @@ from sparring.envs.adapters.opponents import SELF_PLAY
 from sparring.envs.adapters.single import LearnerEnv
 from sparring.envs.adapters.vector import LearnerVectorEnv
 from sparring.envs.game import Game
-from sparring.registry.agents import adopt, find_agent
+from sparring.registry.agents import adopt, find_agent, load
 
 FORMAT = 1
 Plain = dict[str, Any]
@@ -66,7 +66,7 @@ def blank(kind: str) -> Restored:
     return object.__new__(_BLANKS[kind])
 
 
-def _reduce(kept: Any) -> tuple[Any, ...]:
+def reduce(kept: Any) -> tuple[Any, ...]:
     data: Plain
     if isinstance(kept, Bot):
         data = {"kind": "bot", "game": kept.agent.game, "agent": _describe(kept.agent)}
@@ -120,8 +120,8 @@ def _restore(data: Plain) -> Any:
 def _describe(agent: Agent) -> tuple[Any, ...]:
     """Its name, its kind, and what that kind is made from."""
     match agent:
-        case _ if agent.identity and agent.identity.built_in:
-            return agent.name, "built-in", agent.identity.key
+        case _ if agent.spec and agent.spec.is_built_in:
+            return agent.name, "built-in", agent.spec.built_in_name
         case Epsilon():
             return agent.name, "epsilon", _describe(agent.agent), agent.epsilon
         case AlphaZeroAgent():
@@ -131,7 +131,8 @@ def _describe(agent: Agent) -> tuple[Any, ...]:
         case Learner():
             return agent.name, "learner", agent.kind, agent.arrays()
         case Imported():
-            return agent.name, "imported", *agent.origin
+            source, attribute, given = agent.origin
+            return agent.name, "imported", source, attribute, given and _each(_quoted, given)
         case policies.UserPolicy():
             return agent.name, "given", agent.policy
         case Engine():
@@ -142,7 +143,8 @@ def _describe(agent: Agent) -> tuple[Any, ...]:
             return agent.name, "given", agent.agent
         case sb3.Model():
             return agent.name, "sb3", agent.dumps()
-    raise TypeError(f"cannot pickle the agent {agent.name}")
+    assert agent.spec
+    return agent.name, "spec", vars(agent.spec)  # Any other kind is loaded again.
 
 
 def _agent(game: Game, described: tuple[Any, ...]) -> Agent:
@@ -156,10 +158,13 @@ def _agent(game: Game, described: tuple[Any, ...]) -> Agent:
             agent = AlphaZeroAgent(game, arrays, simulations)
         case "learner", kind, arrays:
             agent = LEARNERS[kind](game, arrays)
-        case "imported", *origin:
-            agent = Imported(game, adopt, described[0], *origin)
+        case "imported", source, attribute, given:
+            given = given and _each(_unquoted, given)
+            agent = Imported(game, adopt, described[0], source, attribute, given)
+        case "spec", fields:
+            agent = load(game, AgentSpec(**fields))
         case "gtp", command, time_limit:
-            agent = Engine(game, command, time_limit)
+            agent = Engine(game, command, time_limit=time_limit)
         case "scored", network:
             agent = HighestScoring(network)
         case "sb3", dumped:
@@ -168,5 +173,14 @@ def _agent(game: Game, described: tuple[Any, ...]) -> Agent:
     return agent
 
 
-for _kind in (TwoPlayerEnv, LearnerEnv, LearnerVectorEnv, Bot, TrainedAgent):
-    copyreg.pickle(_kind, _reduce)
+def _each(function: Callable[[str], str], given: Plain) -> Plain:
+    return {name: function(it) if isinstance(it, str) else it for name, it in given.items()}
+
+
+def _quoted(text: str) -> str:
+    """Format 1 holds a loader's options as they were written, with any quotes."""
+    return f'"{text}"'
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] in "'\"" else text

@@ -8,7 +8,6 @@ import time
 from concurrent.futures import Executor
 from typing import cast
 
-from sparring import pickling  # noqa: F401  # Sets how the trained agent pickles.
 from sparring.agents.agent import Agent, closing
 from sparring.agents.learning import saving
 from sparring.agents.learning.learner import Learner, TemporalDifference
@@ -29,8 +28,7 @@ from sparring.core.validation import (
 )
 from sparring.envs.adapters.opponents import SELF_PLAY, is_self_play
 from sparring.envs.game import Game
-from sparring.registry.agents import find_agent
-from sparring.registry.built_in import baselines, is_built_in
+from sparring.registry.agents import baselines, find_agent, is_built_in
 from sparring.registry.games import make_game
 from sparring.registry.lineups import listed
 
@@ -194,7 +192,7 @@ def _stored_name(rival: Agent | None) -> str:
     misleads = rival.name == SELF_PLAY or is_built_in(rival.name)
     return (
         f"your {rival.name}"
-        if misleads and not (rival.identity and rival.identity.built_in)
+        if misleads and not (rival.spec and rival.spec.is_built_in)
         else rival.name
     )
 

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import Agent, Traits
 from sparring.agents.external.policies import best_legal, fixed_batches
+from sparring.agents.tree.search import TreeSearch, TreeSearchAgent
 from sparring.core.errors import PolicyError, SparringError, require_extra
 from sparring.core.keys import Keys
 from sparring.core.validation import brief, one_of
@@ -113,7 +114,7 @@ class FileNetwork:
 class HighestScoring(Agent):
     """Plays the legal action that the network scores highest."""
 
-    batch_size = 512
+    traits = Traits(batch_size=512)
 
     def __init__(self, network: FileNetwork) -> None:
         super().__init__(network.game)
@@ -124,6 +125,28 @@ class HighestScoring(Agent):
         return best_legal(
             self, positions, seen.masks, self.network(seen.observations, seen.masks)[0]
         )
+
+
+def load(
+    game: Game,
+    path: Path,
+    *,
+    layout: str | None = None,
+    simulations: int | None = None,
+    method: str | None = None,
+) -> Agent:
+    """With `simulations` or a `method`, the network guides a tree search."""
+    network = FileNetwork(game, path, layout)
+    if simulations is None:
+        simulations = 0 if method is None else 64
+    search = TreeSearch(network, simulations, method="gumbel" if method is None else method)
+    if not search.simulations:
+        return HighestScoring(network)
+    if not network.has_value:
+        raise SparringError(
+            f"{path} cannot search: its second output must be a value for each board"
+        )
+    return TreeSearchAgent(game, search)
 
 
 def _fits(shape: tuple[int | None, ...], one: tuple[int, ...]) -> bool:

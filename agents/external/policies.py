@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import USUAL_MATCH_GAMES, Agent, Traits, check_game_of
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import Keys
 from sparring.core.loading import load_attribute
@@ -70,34 +70,29 @@ class UserPolicy(Agent):
         self.policy, self.name = policy, _name_of(policy)
         mark = _batched_in(policy)
         self._is_batched, self._pad_to = mark is not None, mark.pad_to if mark else None
-        self._takes_rng, self.needs_history = _takes(policy, "rng"), _takes(policy, "history")
-        self.batch_size = 32
-        if mark:
-            self.batch_size, self.usual_games = mark.pad_to or 512, 2000
+        self._takes_rng = _takes(policy, "rng")
+        batch_size = (mark.pad_to or 512) if mark else 32
+        self.traits = Traits(needs_history=_takes(policy, "history"), batch_size=batch_size)
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
-        if not self._is_batched:
-            seen, extras = self.rules.observe(positions), self._extras(positions, keys, histories)
-            each = zip(positions, seen.observations, seen.masks, *extras.values(), strict=True)
-            return np.array(
-                [
-                    self._checked(
-                        at, self._call(at, board, mask, dict(zip(extras, more, strict=True)))
-                    )
-                    for at, board, mask, *more in each
-                ]
-            )
-        if self._pad_to is None:
-            return self._ask_all(positions, keys, histories)
-        parts = fixed_batches(len(positions), self._pad_to, self._pad_to)
-        answers = [
-            self._ask_all(positions[rows], keys[rows], rows_of(histories, rows)) for rows in parts
-        ]
-        return np.concatenate(answers)[: len(positions)]
-
-    def _ask_all(self, positions: Positions, keys: Keys, histories: Histories | None) -> Actions:
+        count = len(positions)
+        if self._pad_to and count != self._pad_to:
+            parts = fixed_batches(count, self._pad_to, self._pad_to)
+            answers = [self.act(positions[p], keys[p], rows_of(histories, p)) for p in parts]
+            return np.concatenate(answers)[:count]
         seen, extras = self.rules.observe(positions), self._extras(positions, keys, histories)
-        answer = self._call(positions[0], seen.observations, seen.masks, extras)
+        if self._is_batched:
+            answer = self._call(positions[0], seen.observations, seen.masks, extras)
+            return self._checked_batch(positions, answer)
+        actions = []
+        for at, board, mask, *more in zip(
+            positions, seen.observations, seen.masks, *extras.values(), strict=True
+        ):
+            answer = self._call(at, board, mask, dict(zip(extras, more, strict=True)))
+            actions.append(self._checked(at, answer))
+        return np.array(actions)
+
+    def _checked_batch(self, positions: Positions, answer: object) -> Actions:
         actions = as_array(answer)
         if actions is None or actions.shape != (len(positions),):
             raise self._error(
@@ -117,8 +112,8 @@ class UserPolicy(Agent):
         extras: dict[str, Any] = {}
         if self._takes_rng:
             extras["rng"] = list(map(np.random.default_rng, keys.tolist()))
-        if self.needs_history:
-            extras["history"] = self._known(positions, histories)
+        if self.traits.needs_history:
+            extras["history"] = self.known_histories(positions, histories)
         return extras
 
     def _call(self, position: Position, observation: Any, mask: Any, extras: dict[str, Any]) -> Any:
@@ -187,9 +182,12 @@ def best_legal(agent: Agent, positions: Positions, masks: Bytes, scores: np.ndar
 
 class UserAgent(Agent):
     def __init__(self, game: Game, agent: Agent) -> None:
+        check_game_of(agent, game)
         super().__init__(game)
         self.agent, self.name = agent, str(agent.name)
-        self.batch_size = whole_number("an agent's batch_size", agent.batch_size, 1)
+        # Such a class is written for 0.1.0, where a small batch also meant short matches.
+        size = whole_number("an agent's batch_size", getattr(agent, "batch_size", 2048), 1)
+        self.traits = Traits(batch_size=size, match_games=min(100 * size, USUAL_MATCH_GAMES))
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         answer = self._call(self.agent.act, positions, keys)

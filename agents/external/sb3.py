@@ -14,8 +14,9 @@ import cloudpickle
 import numpy as np
 from gymnasium import spaces
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import Agent, Traits
 from sparring.agents.external.policies import best_legal
+from sparring.core import files
 from sparring.core.errors import PositionError, SparringError, require_extra
 from sparring.core.keys import Keys
 from sparring.core.validation import brief
@@ -36,7 +37,7 @@ def is_model(candidate: object) -> bool:
 class Model(Agent):
     """Plays the legal action with the highest logit or Q-value under the live `policy`."""
 
-    batch_size = 512
+    traits = Traits(batch_size=512)
 
     def __init__(self, game: Game, name: str, policy: Any, normalizer: Any, layout: str) -> None:
         super().__init__(game)
@@ -80,7 +81,7 @@ class Model(Agent):
         return bytes(cloudpickle.dumps((self._policy, self._normalizer, self._encoding.layout)))
 
     def __reduce__(self) -> Any:
-        return loads, (self.game, self.dumps(), self.name), {"identity": self.identity}
+        return loads, (self.game, self.dumps(), self.name), {"spec": self.spec}
 
 
 def loads(game: Game, dumped: bytes, name: str) -> Model:
@@ -121,8 +122,9 @@ def _frozen(normalizer: Any) -> Iterator[None]:
             normalizer.training = True
 
 
-def load(game: Game, path: Path, statistics: Path | None = None) -> Model:
+def load(game: Game, path: Path, *, normalize: object = None) -> Model:
     """Load any algorithm's `.zip`, and a saved `VecNormalize`. This runs code stored in them."""
+    statistics = None if normalize is None else files.existing(str(normalize))
     if not zipfile.is_zipfile(path):
         raise SparringError(f"{path} is not a Stable-Baselines3 model: it is not a whole zip file")
     with require_extra("sb3", "Stable-Baselines3"):

@@ -108,6 +108,15 @@ def load(game: Game, path: Path) -> TrainedAgent:
     return trained
 
 
+def load_agent(game: Game, path: Path, *, simulations: int | None = None) -> Learner:
+    learner = load(game, path).agent
+    if simulations is None:
+        return learner
+    if not isinstance(learner, AlphaZeroAgent):
+        raise SparringError(f"only alphazero agents search, and {path} is {learner.kind}")
+    return learner.searching(simulations)
+
+
 def _read(game: Game, path: Path) -> TrainedAgent:
     too_large = SparringError(f"it holds more than the limit of {MAX_BYTES >> 20} MiB")
     if path.stat().st_size > MAX_BYTES:

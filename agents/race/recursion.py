@@ -88,7 +88,7 @@ class Optimal(Chooser):
 
     rules: Race
 
-    def __init__(self, game: Game, *, stall: bool = False) -> None:
+    def __init__(self, game: Game, stall: bool = False) -> None:
         super().__init__(game)
         rules = self.rules
         sums = np.arange(rules.goal + 1)

@@ -8,7 +8,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import Agent, Traits
 from sparring.core.intrinsics import lowest_bit, popcount, signed
 from sparring.core.jit import inline, kernel
 from sparring.core.keys import Keys
@@ -28,7 +28,7 @@ class SquareChooser(Agent):
     """Like `Chooser`, with the candidates as bitboards. An empty one is a pass."""
 
     rules: Reversegam
-    is_compiled = True
+    traits = Traits(releases_gil=True)
 
     @abstractmethod
     def candidates(self, positions: Positions) -> Bitboards: ...

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from sparring.agents.agent import Traits
 from sparring.agents.reversegam.engine import book
 from sparring.agents.reversegam.engine.linear import shipped_weights
 from sparring.agents.reversegam.engine.searcher import Searcher
@@ -31,13 +32,16 @@ def _searcher(game: Game) -> Searcher:
 class Search(SquareChooser):
     """The best moves at a fixed depth, and perfect ones from `solves_from` empty squares down."""
 
-    def __init__(self, game: Game, *, depth: int = 4, solves_from: int = 0) -> None:
+    def __init__(self, game: Game, solves_from: int = 0, *, depth: int = 4) -> None:
         super().__init__(game)
         self._depth = whole_number("depth", depth, 1, MAX_DEPTH)
         self._solves_from = solves_from
         growth = 4 if self.rules.cells == 64 else 3  # Of the work, with each ply.
-        self.usual_games = 100 * max(1, 4096 // growth**self._depth)
-        self.batch_size = max(1, min(1024, 16_384 // growth**self._depth))
+        self.traits = Traits(
+            releases_gil=True,
+            batch_size=max(1, min(1024, 16_384 // growth**self._depth)),
+            match_games=100 * max(1, 4096 // growth**self._depth),
+        )
 
     def candidates(self, positions: Positions) -> Bitboards:
         searcher, late = _searcher(self.game), self.rules.moves_left(positions) <= self._solves_from
@@ -64,8 +68,11 @@ class Master(SquareChooser):
         super().__init__(game)
         self._depth = depth = whole_number("depth", depth, 1, MAX_MASTER_DEPTH)
         self._ends_from, self._solves_from = min(depth + 7, 32), min(depth + 1, 26)
-        self.usual_games = min(2000, 20 << max(0, (MASTER_DEPTH - depth) // 2))
-        self.batch_size = max(1, 2048 >> depth)
+        self.traits = Traits(
+            releases_gil=True,
+            batch_size=max(1, 2048 >> depth),
+            match_games=20 << max(0, (MASTER_DEPTH - depth) // 2),
+        )
 
     def candidates(self, positions: Positions) -> Bitboards:
         searcher, empties = _searcher(self.game), self.rules.moves_left(positions)
@@ -86,7 +93,7 @@ class Master(SquareChooser):
 class BookAndSolver(SquareChooser):
     """Perfect play on 6×6: the book's move if it has one, and otherwise one that is solved."""
 
-    batch_size, usual_games = 1, 100
+    traits = Traits(releases_gil=True, batch_size=1, match_games=100)
 
     def candidates(self, positions: Positions) -> Bitboards:
         best, searcher = book.look_up(book.shipped_book(), positions), _searcher(self.game)

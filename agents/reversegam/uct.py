@@ -6,7 +6,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import Agent, Traits
 from sparring.core.interrupts import run_stoppably
 from sparring.core.intrinsics import popcount, read_shared
 from sparring.core.jit import inline, kernel
@@ -143,12 +143,14 @@ class UCT(Agent):
     """Plays the most visited move; of those, the one with the most points."""
 
     rules: Reversegam
-    is_compiled = True
 
     def __init__(self, game: Game, *, simulations: int = 1000) -> None:
         super().__init__(game)
         self._simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
-        self.batch_size = min(1024, max(1, 4096 // self._simulations))
+        speed = max(1, 4096 // self._simulations)
+        self.traits = Traits(
+            releases_gil=True, batch_size=min(1024, speed), match_games=100 * speed
+        )
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         tree, stop = np.empty(self._simulations + 1, _NODE), np.zeros(1, np.int64)

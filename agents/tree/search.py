@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import USUAL_MATCH_GAMES, Agent, Traits
 from sparring.agents.tree import kernels, nodes
 from sparring.agents.tree.nodes import Forest
 from sparring.agents.tree.selection import halving_schedule
@@ -184,11 +184,13 @@ class TreeSearchAgent(Agent):
         self.name = (
             f"{getattr(network, '__name__', type(network).__name__)}:simulations={simulations}"
         )
-        self.batch_size = max(1, min(512, _SIMULATIONS_IN_BATCH // (simulations + 1)))
-        self.usual_games = 200 if simulations else 2000
+        self.traits = Traits(
+            batch_size=max(1, min(512, _SIMULATIONS_IN_BATCH // (simulations + 1))),
+            match_games=200 if simulations else USUAL_MATCH_GAMES,
+        )
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
-        parts = np.array_split(positions, -(-len(positions) // self.batch_size))
+        parts = np.array_split(positions, -(-len(positions) // self.traits.batch_size))
         return np.concatenate([search(self.tree_search, self.game, p, None).action for p in parts])
 
     def action_probabilities(self, positions: Positions) -> Floats:

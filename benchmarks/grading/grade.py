@@ -77,7 +77,9 @@ def grade(
     ):
         try:
             warm_up = functools.partial(_warm_up, agent)
-            with workers.run(chunks, warm_up, deadline, threads=agent.is_compiled) as results:
+            with workers.run(
+                chunks, warm_up, deadline, threads=agent.traits.releases_gil
+            ) as results:
                 for marked in results:
                     with uninterrupted():
                         summary.add(marked)

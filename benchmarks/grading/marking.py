@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import Agent, Wrapper
 from sparring.agents.solver import thread_solver
 from sparring.benchmarks.results import Mistake
 from sparring.core.keys import Keys, derive, numbered_keys
@@ -145,7 +145,7 @@ def mark_own_games(
 
     rows, positions, plies = map(np.concatenate, zip(*seen, strict=True))
     so_far = (tuple(moves[row, :ply].tolist()) for row, ply in zip(rows, plies, strict=True))
-    histories = as_histories(so_far) if agent.needs_history else None
+    histories = as_histories(so_far) if agent.traits.needs_history else None
     # The keys that the games were played with, so that the moves marked are the moves made.
     keys = move_keys(keys[rows], positions)
     marked = mark_agent(agent, positions, groups[rows], keys, histories, 1, None, time_limit)
@@ -157,16 +157,15 @@ def is_late(game: Game, positions: Positions, empties: int) -> Flags:
     return np.ones(len(positions), np.bool_) if counted is None else counted <= empties
 
 
-class _Corrected(Agent):
+class _Corrected(Wrapper):
     """Replaces illegal moves with random ones, so that the games reach the part that is marked."""
 
     def __init__(self, agent: Agent, empties: int) -> None:
-        super().__init__(agent.game)
-        self._agent, self._empties = agent, empties
-        self.early_illegal, self.needs_history = 0, agent.needs_history
+        super().__init__(agent)
+        self._empties, self.early_illegal = empties, 0
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
-        actions = self._agent.act(positions, keys, histories)
+        actions = self.agent.act(positions, keys, histories)
         illegal = self.game.rules.step(positions, actions, observe=False).forfeits
         self.early_illegal += int((illegal & ~is_late(self.game, positions, self._empties)).sum())
         return np.where(illegal, self.game.rules.random_actions(positions, keys), actions)

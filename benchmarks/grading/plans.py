@@ -41,8 +41,10 @@ def every_position(agent: Agent, seed: int, every: Positions, empties: int | Non
         source += f" from {empties} empty squares down"
         chosen &= marking.is_late(agent.game, every, empties)
     groups = np.arange(chosen.sum())
-    histories = shortest_histories(agent.rules, every[chosen]) if agent.needs_history else None
-    source += ", each with one history" * agent.needs_history
+    histories = (
+        shortest_histories(agent.rules, every[chosen]) if agent.traits.needs_history else None
+    )
+    source += ", each with one history" * agent.traits.needs_history
     chunks = _listed_chunks(agent, seed, every[chosen], groups, histories, None, 1024)
     return Plan(source, chunks, len(chunks), {"empties": empties}, sampled=False)
 
@@ -57,7 +59,10 @@ def own_games(
         )
     numbers = range(USUAL_GAMES if games is None else whole_number("games", games, 1, _MAX_GAMES))
     opening = RandomOpenings(agent.rules, USUAL_OPENING if opening_moves is None else opening_moves)
-    job, size = SharedJob(agent), min(agent.batch_size, max(1, _positions_in_chunk(empties) // 4))
+    job, size = (
+        SharedJob(agent),
+        min(agent.traits.batch_size, max(1, _positions_in_chunk(empties) // 4)),
+    )
     chunks = (
         job.chunk(marking.mark_own_games, numbers[first : first + size], seed, opening, empties)
         for first in numbers[::size]
@@ -76,7 +81,7 @@ def from_file(agent: Agent, seed: int, path: Path, empties: int, skip_illegal: b
         else:
             plies = np.arange(len(record.actions), len(along) - too_early.skips(row, along[-1]))
         chosen.append(along[plies])
-        if agent.needs_history:
+        if agent.traits.needs_history:
             histories += [None if record.start else record.actions[:ply] for ply in plies]
     counts, positions = list(map(len, chosen)), np.concatenate(chosen)
     skipped = (*file.skipped, *too_early.notes(any_left=bool(len(positions))))
@@ -88,7 +93,7 @@ def from_file(agent: Agent, seed: int, path: Path, empties: int, skip_illegal: b
         skipped += (f"{short} games that end before {empties} empty squares",)
     groups, counted = np.repeat(file.places(), counts), game.rules.moves_left(positions)
     size = _positions_in_chunk(0 if counted is None else int(counted.max()))
-    known = as_histories(histories) if agent.needs_history else None
+    known = as_histories(histories) if agent.traits.needs_history else None
     chunks = _listed_chunks(agent, seed, positions, groups, known, 1, size)
     settings = {"positions": str(path), "empties": empties}
     source = f"{len(file.records):,} {file.numbered_by}s of {path}"
@@ -100,7 +105,10 @@ def from_exam(agent: Agent, seed: int, empties: int | None) -> Plan:
     rows = np.flatnonzero(marking.is_late(agent.game, positions, empties or agent.rules.max_plies))
     if not len(rows):
         raise SparringError(f"the exam has no position with as few as {empties} empty squares")
-    known, size = histories[rows] if agent.needs_history else None, 8 * agent.batch_size
+    known, size = (
+        histories[rows] if agent.traits.needs_history else None,
+        8 * agent.traits.batch_size,
+    )
     chunks = _listed_chunks(agent, seed, positions[rows], rows, known, 1, size, scores[rows])
     source = f"exam {exam.VERSION}" + f", from {empties} empty squares down" * bool(empties)
     return Plan(source, chunks, len(chunks), {"exam": exam.VERSION, "empties": empties})

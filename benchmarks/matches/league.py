@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from sparring.agents.agent import Agent, Identity, renamed
+from sparring.agents.agent import Agent, renamed
+from sparring.agents.spec import AgentSpec
 from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.matches import ratings
 from sparring.benchmarks.matches.playing import Match, play_matches
@@ -46,16 +47,16 @@ class League:
 
         Those that are `stored` keep theirs. Without any, `zero` is rated 0.
         """
-        known, names = dict(stored), dict[Identity | None, str]()
+        known, names = dict(stored), dict[AgentSpec | None, str]()
         for player in self.players:
             key = built_in(player)
-            names.setdefault(player.identity, key if key in stored else player.name)
+            names.setdefault(player.spec, key if key in stored else player.name)
         if zero and not stored:
-            name = names[zero.identity]
+            name = names[zero.spec]
             known[name] = Rating(name, 0.0, Interval(0.0, 0.0), False)
 
         entrants = list(names.values())
-        numbers = [entrants.index(names[player.identity]) for player in self.players]
+        numbers = [entrants.index(names[player.spec]) for player in self.players]
         outcomes = dict[frozenset[int], ratings.Outcome]()
         for (a, b), tally in zip(self.pairings, self.tallies, strict=True):
             outcome = ratings.Outcome(
@@ -66,7 +67,7 @@ class League:
         fitted = ratings.fit(len(entrants), list(outcomes.values()), anchors)
 
         def with_aliases(rating: Rating) -> Rating:
-            given = (p.name for p in self.players if names[p.identity] == rating.agent != p.name)
+            given = (p.name for p in self.players if names[p.spec] == rating.agent != p.name)
             return replace(rating, aliases=tuple(dict.fromkeys(given)))
 
         rated = [*known.values(), *(Rating(entrants[n], *fitted[n], False) for n in fitted)]
@@ -85,21 +86,15 @@ def anchor_among(players: Sequence[Agent]) -> Agent | None:
 
 def named_apart(groups: Sequence[Sequence[Agent]], taken: Collection[str]) -> list[list[Agent]]:
     """Number the agents of a group that share a name, as two lambdas do, or that took another's."""
-    owners = {name: Identity(True, name) for name in taken}
-    owners |= {
-        a.name: a.identity
-        for group in groups
-        for a in group
-        if a.name == built_in(a) and a.identity
-    }
+    owners: dict[str, object] = {name: name for name in taken}
+    owners |= {a.name: a.name for group in groups for a in group if a.name == built_in(a)}
     named = list[list[Agent]]()
     for group in groups:
         named.append([])
         for agent in group:
-            assert agent.identity
-            name, number = agent.name, 1
+            name, number, who = agent.name, 1, built_in(agent) or agent.spec
             used = {each.name for each in named[-1]}
-            while name in used or owners.setdefault(name, agent.identity) != agent.identity:
+            while name in used or owners.setdefault(name, who) != who:
                 name = f"{agent.name} #{(number := number + 1)}"
             named[-1].append(renamed(agent, name))
     return named
@@ -107,7 +102,7 @@ def named_apart(groups: Sequence[Sequence[Agent]], taken: Collection[str]) -> li
 
 def built_in(agent: Agent) -> str:
     """Its full name if it is a built-in agent; else nothing."""
-    return str(agent.identity.key) if agent.identity and agent.identity.built_in else ""
+    return agent.spec.built_in_name if agent.spec else ""
 
 
 def run_bench(
@@ -163,7 +158,7 @@ def run_tournament(
     """With `rungs`, each agent also meets those, and all are rated on their ladder."""
     stored = stored_ratings(rungs) if rungs else {}
     on_ladder = bool(rungs)
-    rungs = [rung for rung in rungs if all(rung.identity != agent.identity for agent in agents)]
+    rungs = [rung for rung in rungs if all(rung.spec != agent.spec for agent in agents)]
     (players,) = named_apart([[*agents, *rungs]], stored)
     count = len(agents)
     pairings = [(b, a) for a, b in itertools.combinations(range(count), 2)]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.agents.agent import Agent, closing
+from sparring.agents.agent import USUAL_MATCH_GAMES, Agent, closing
 from sparring.agents.basic import Random
 from sparring.benchmarks.matches.tally import Tally
 from sparring.benchmarks.progress import progress_bar
@@ -25,7 +25,6 @@ from sparring.envs.playout import PlayedGames, play_batch
 from sparring.envs.records.record import GameRecord
 
 _MAX_GAMES, _MAX_BATCH = 10**15, 1 << 20
-_USUAL_GAMES, _GAMES_PER_BATCH_SIZE = 2000, 100
 _MOVES_IN_CHUNK = 1 << 27
 
 
@@ -49,12 +48,9 @@ class Match:
         batch_size: int | None = None,
     ) -> "Match":
         """Check the settings. With no count, agents that think for long play fewer games."""
-        usual_batch = min(agent.batch_size, opponent.batch_size)
+        usual_batch = min(agent.traits.batch_size, opponent.traits.batch_size)
         if games is None:
-            usual = (
-                a.usual_games or _GAMES_PER_BATCH_SIZE * a.batch_size for a in (agent, opponent)
-            )
-            games = min(_USUAL_GAMES, *usual)
+            games = min(USUAL_MATCH_GAMES, agent.traits.match_games, opponent.traits.match_games)
         games = whole_number("games", games, 1, _MAX_GAMES)
         if games % 2:
             raise SparringError(
@@ -156,7 +152,7 @@ def playing(matches: Sequence[Match], workers: Workers) -> Iterator[Run]:
 
     with (
         closing(*agents),
-        workers.started(warm_up, threads=all(a.is_compiled for a in agents)) as run,
+        workers.started(warm_up, threads=all(a.traits.releases_gil for a in agents)) as run,
     ):
         yield run
 

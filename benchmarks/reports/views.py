@@ -14,6 +14,8 @@ from sparring.benchmarks.reports import (
     solutions,
 )
 from sparring.core.errors import SparringError
+from sparring.envs import rendering
+from sparring.envs.spec import resolve
 
 _BLOCKS: dict[type, Callable[[Any], list[display.Block]]] = {
     results.MatchResult: matches.match_blocks,
@@ -62,3 +64,15 @@ def _plot(result: results.Result) -> Any:
         case results.Solution(scores=dict()):
             return plots.plot_scores(result)
     raise SparringError('of solutions, only one with detail="all" has a plot')
+
+
+def solution_html(solution: results.Solution) -> str:
+    heading, _, *rest = every = blocks(solution)
+    try:
+        game = resolve("sparring:make_game")(solution.game)
+        picture = game.show(game.parse(solution.position), heat=solution.action_values).picture()
+    except SparringError:  # Its game is not registered here.
+        return display.as_html(every)
+    return (
+        display.as_html([heading]) + rendering.as_html("", [(picture, "")]) + display.as_html(rest)
+    )

@@ -20,7 +20,7 @@ from sparring.benchmarks.workers.pool import Workers
 from sparring.core import files
 from sparring.envs.game import Game
 from sparring.envs.openings import RandomOpenings
-from sparring.registry.built_in import ladder
+from sparring.registry.agents import ladder
 from sparring.registry.games import make_game
 from sparring.registry.lineups import find_agents
 from sparring.registry.specs import BUILT_IN

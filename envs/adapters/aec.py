@@ -24,6 +24,7 @@ from sparring.envs.arrays import PLY, WAIT, Bytes, Step
 from sparring.envs.encoding import Encoding
 from sparring.envs.game import Game
 from sparring.envs.openings import make_openings, plain_settings
+from sparring.envs.spec import resolve
 
 PLAYERS = ("player_0", "player_1")
 
@@ -162,6 +163,9 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
 
     def close(self) -> None:
         """Nothing is held open."""
+
+    def __reduce__(self) -> Any:
+        return resolve("sparring.pickling:reduce")(self)
 
     def _board(self, agent: str) -> Bytes:
         step = self._current

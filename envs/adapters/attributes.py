@@ -7,6 +7,7 @@ import numpy as np
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, one_of
 from sparring.envs.adapters.episodes import EnvState, Episodes
+from sparring.envs.spec import resolve
 
 
 class FixedKeyword:
@@ -68,6 +69,9 @@ class LearnerAttributes:
         if not isinstance(generator, np.random.Generator | None):
             raise SparringError(f"np_random must be a NumPy Generator, not {brief(generator)}")
         vars(self).update(_np_random=generator, _np_random_seed=-1, _is_reseeded=True)
+
+    def __reduce__(self) -> Any:
+        return resolve("sparring.pickling:reduce")(self)
 
     def _settings(self) -> dict[str, Any]:
         return self._episodes.settings()

@@ -42,7 +42,7 @@ class Opponents:
         names = given if isinstance(given, Mapping) else [agent.name for agent in self.agents]
         self._names, self._size = _told_apart(list(map(str, names))), len(self.agents)
         self._held_keys, self._held = np.empty(0, np.uint64), np.empty(0, np.int64)
-        self.need_history = any(agent.needs_history for agent in self.agents)
+        self.need_history = any(agent.traits.needs_history for agent in self.agents)
 
     @property
     def are_holding(self) -> bool:

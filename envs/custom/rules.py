@@ -66,6 +66,9 @@ class CustomRules(PackedRules):
         family, given = self._made_from
         return functools.partial(CustomRules, **given), (family, picklable(type(self.own)))
 
+    def recipe(self) -> tuple[Any, ...]:
+        return *self._made_from, picklable(type(self.own))
+
     def call(self, method: str, *arguments: Any) -> Any:
         try:
             answer = getattr(self.own, method)(*arguments)

@@ -11,6 +11,7 @@ SPEC = GameSpec(
     solver="sparring.agents.race.recursion:RaceSolver",
     agents="sparring.agents.race.loaders:LOADERS",
     jax_env="sparring.agents.race.jax_policies:make_env",
+    short_name="Race",
     options=("goal", "moves"),
     default_opponent="optimal",
     default_seat="second",

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, file_path
-from sparring.envs import rendering
 from sparring.envs.arrays import Actions, Bytes, Flags, Ints, players
 from sparring.envs.game import Game
 from sparring.envs.records import replay
@@ -126,11 +125,7 @@ class GameCollection(Sequence[GameRecord]):
         )
 
     def _repr_html_(self) -> str:
-        figures = [
-            rendering.last_picture(self.game.renderer, each)
-            for each in self._records[: rendering.MOST_IN_GALLERY]
-        ]
-        return rendering.as_html(repr(self)[1:-1], figures)
+        return self.game.renderer.html_of_games(repr(self)[1:-1], self._records)
 
     def __repr__(self) -> str:
         faults = f", {self.illegal:,} more skipped for faults" if self.illegal else ""

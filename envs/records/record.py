@@ -1,9 +1,12 @@
 """The one record of a game, whether it was played here or read from text."""
 
-import functools
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from sparring.core.errors import SparringError
+from sparring.envs.spec import resolve
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,13 +30,10 @@ class GameRecord:
         return self.actions[:-1] if self.forfeit else self.actions
 
     def _repr_html_(self) -> str | None:
-        return as_html(self)
-
-
-@functools.singledispatch
-def as_html(record: object) -> str | None:
-    """For notebooks. What knows the games by name registers what does it."""
-    return None
+        with contextlib.suppress(SparringError):  # Made by hand, or its game is not registered.
+            game = resolve("sparring:make_game")(self.game)
+            return str(game.renderer.html_of_games("", [self]))
+        return None
 
 
 class Draft(NamedTuple):

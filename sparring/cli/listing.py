@@ -4,11 +4,15 @@ from typing import Annotated
 
 import typer
 
+from sparring.agents.spec import Loader
 from sparring.benchmarks.reports.display import Heading, Table
 from sparring.cli import outputs
-from sparring.registry.built_in import BUILT_IN
+from sparring.core import options
+from sparring.registry.agents import LOADERS
 from sparring.registry.games import make_game
 from sparring.registry.specs import SPECS
+
+_FORMS = {"file": "FILE{}", "code": "file.py:function, module:function", "command": "'{}:COMMAND'"}
 
 
 def list_all(
@@ -19,30 +23,36 @@ def list_all(
     """List the games, their environment ids and the built-in agents."""
     found = make_game(game) if game else None
     specs = [found.spec] if found else SPECS.values()
-    agents = [
-        [
-            f"{each.name}:{each.option}=N" if each.option else each.name,
-            ", ".join(map(_short, each.games)),
-            each.plays,
-        ]
-        for each in BUILT_IN
-        if found is None or each.plays_game(found)
+    rows = [row for row in LOADERS if found is None or row.plays(found)]
+    rows = [
+        row for n, row in enumerate(rows) if not found or row.kind not in [r.kind for r in rows[:n]]
     ]
+    built_in = [
+        [options.join(row.kind, row.defaults, {}), _games(row), row.about]
+        for row in rows
+        if row.form == "name"
+    ]
+    own = [[_FORMS[row.form].format(row.kind), row.about] for row in rows if row.form in _FORMS]
     ids = [[spec.name, spec.gymnasium_id, spec.pettingzoo_id] for spec in specs]
     outputs.show(
         [
             Heading("Games"),
             Table(["name", "Gymnasium id", "PettingZoo id"], ids, words=range(3)),
-            "Race takes options: race-to-21:goal=30,moves=1+2+3",
-            "othello and reversi are other names for reversegam.",
-            Heading("Agents"),
-            Table(["name", "games", "plays"], agents, words=range(3)),
-            "Your own: agent.npz, model.zip, net.onnx, net.pt2, file.py:function, module:function",
-            "An outside engine: 'gtp:gtp-rhino --level=3'",
-            "Any agent takes a chance of a random move: weighted:epsilon=0.1",
+            *(f"{s.name} takes the options {' and '.join(s.options)}." for s in specs if s.options),
+            *(
+                f"{s.name} is also called {' or '.join(s.aliases)}."
+                for s in specs
+                if s.aliases and not s.fixed
+            ),
+            Heading("Agents, with their default options"),
+            Table(["name", "games", "plays"], built_in, words=range(3)),
+            "",
+            Table(["your own", "is"], own, words=range(2)),
+            "Options follow a colon. Any agent takes a chance of a random move: NAME:epsilon=0.1",
         ]
     )
 
 
-def _short(name: str) -> str:
-    return {"race-to-21": "Race", "reversegam": "8x8"}.get(name, name.removeprefix("reversegam-"))
+def _games(row: Loader) -> str:
+    labels = [SPECS[name].short_name or name for name in row.games]
+    return ", ".join(labels) or ("any small one" if row.only_if_small else "all")

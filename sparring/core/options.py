@@ -1,5 +1,11 @@
-"""Names with options, as in `search:depth=4` and `race-to-21:goal=30,moves=1+2+3`."""
+r"""Names with options, as in `search:depth=4` and `race-to-21:goal=30,moves=1+2+3`.
 
+A value runs to the next comma, so it may hold colons, spaces and backslashes. In quotes it may hold
+commas too, and stays text: `model=llama3:8b,path=C:\runs\a.pt,prompt="a,b"`. Nothing is escaped.
+"""
+
+import glob
+import os
 import re
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -7,9 +13,12 @@ from typing import Any
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, one_of
 
-# A folder's name may look like options, so only those of a file or a function may hold a path.
-_OF_A_NAME = re.compile(r"(.*):([^:/\\]*=[^:/\\]*)", re.DOTALL)
-_OF_A_FILE = re.compile(r"(.+?(?:\.(?i:npz|zip|onnx|pt2)|:[^\W\d][\w.]*)):(\s*\w+\s*=.*)")
+_OPTIONS_BEGIN = re.compile(r":(?=\s*\w+\s*=)")
+_OPTION = re.compile(
+    r"""\s*(\w+)\s*=\s*+(?:(["'])(.*?)\2\s*(?=,\s*\w+\s*=|$)|(?!["'])([^,]*))(,|$)""", re.DOTALL
+)
+_SPELLED = re.compile(r"0\d+|[+-]?(nan|inf|infinity)|\d+(_\d+)+", re.IGNORECASE)
+_REST_OF_A_PATH = re.compile(r"[^/\\]*[/\\]|[^/\\]*?\.[a-zA-Z]\w*(?=:|$)")
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -18,27 +27,38 @@ def split(text: str, literal: bool = False) -> tuple[str, dict[str, Any]]:
 
     With `literal`, what would lose its spelling as a number stays text: `007`, `2026_01`, `nan`.
     """
-    text = text.strip()
-    found = _OF_A_FILE.fullmatch(text) or _OF_A_NAME.fullmatch(text)
-    if not found:
-        return text, {}
-    name, written = found.groups()
-    options: dict[str, Any] = {}
-    for option in written.split(","):
-        key, equals, value = (part.strip() for part in option.partition("="))
-        if not equals or key in options:
+    text, options = text.strip(), dict[str, Any]()
+    begins = (colon.end() for colon in _OPTIONS_BEGIN.finditer(text))
+    if (first := next((at for at in begins if not _is_in_a_path(text, at)), None)) is None:
+        return text, options
+    at, more = first, ","
+    while more:
+        if not (found := _OPTION.match(text, at)) or found[1] in options:
             raise SparringError(
-                f"cannot read {brief(option)} in {brief(text)}: give each option once, "
-                "as name=value, with commas between options and + within a list"
+                f"cannot read {brief(text[at:])} in {brief(text)}: give each option once, as "
+                "name=value, with commas between options, + within a list, and quotes round a "
+                "value that holds a comma"
             )
-        values = tuple(map(_number, re.split(r"(?<![eE])\+", value)))
-        is_list = len(values) > 1 and not any(isinstance(each, str) for each in values)
-        options[key] = values if is_list else _WORDS.get(value.lower(), _number(value))
-        if literal and re.fullmatch(
-            r"0\d+|[+-]?(nan|inf|infinity)|\d+(_\d+)+", value, re.IGNORECASE
-        ):
-            options[key] = value
-    return name.strip(), options
+        key, quote, quoted, bare, more = found.groups()
+        options[key], at = quoted if quote else _value(bare.strip(), literal), found.end()
+    return text[: first - 1].strip(), options
+
+
+def _is_in_a_path(text: str, at: int) -> bool:
+    """A folder or a file may be named like options, as `runs/ppo:lr=3/model.zip` is."""
+    rest = _REST_OF_A_PATH.match(text, at)
+    if not rest or "\0" in text:
+        return False
+    pattern = glob.escape(os.path.expanduser(text[: rest.end()])).replace("[*]", "*")  # noqa: PTH111
+    return bool(glob.glob(pattern))  # noqa: PTH207
+
+
+def _value(written: str, literal: bool) -> Any:
+    if literal and _SPELLED.fullmatch(written):
+        return written
+    values = tuple(map(_number, re.split(r"(?<![eE])\+", written)))
+    is_list = len(values) > 1 and not any(isinstance(each, str) for each in values)
+    return values if is_list else _WORDS.get(written.lower(), _number(written))
 
 
 def join(name: str, options: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:

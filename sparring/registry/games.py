@@ -1,13 +1,12 @@
 """Making games by name, and adding users' own."""
 
-import copyreg
 import inspect
 import re
 from typing import Any
 
 from sparring.core import options
 from sparring.core.errors import SparringError
-from sparring.core.loading import file_of, load_module, picklable
+from sparring.core.loading import file_of, load_module
 from sparring.core.validation import brief, one_of
 from sparring.envs.custom import checks
 from sparring.envs.custom.interface import Rules
@@ -80,12 +79,3 @@ def _spec_for(name: object, rules: object) -> GameSpec:
 def restore_game(name: str, given: dict[str, Any], rules: type[Rules] | None = None) -> Game:
     """Pickles call this. A user's game brings its rules, so that workers need not register it."""
     return make_game(name) if rules is None else Game(_spec_for(name, rules), given)
-
-
-def _reduce(game: Game) -> tuple[Any, ...]:
-    if isinstance(game.rules, CustomRules):
-        return restore_game, (game.spec.name, game.options, picklable(type(game.rules.own)))
-    return restore_game, (game.name, {})
-
-
-copyreg.pickle(Game, _reduce)

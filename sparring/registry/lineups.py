@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from sparring.agents.agent import Agent, renamed
-from sparring.core import options
+from sparring.agents.spec import parse
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief
 from sparring.envs.game import Game
-from sparring.registry.agents import find_agent
+from sparring.registry.agents import LOADERS, find_agent
 
 
 def find_agents(
@@ -45,13 +45,13 @@ def listed(agents: object) -> list[object]:
 
 def _expanded(item: object) -> list[object]:
     """`ckpt/*.npz:simulations=0` is each such file, with those options."""
-    if not isinstance(item, str | os.PathLike) or (text := os.fsdecode(item)).startswith("gtp:"):
+    if not isinstance(item, str | os.PathLike):
         return [item]
-    name = options.split(text)[0]
-    if "*" not in name or os.path.exists(name):  # noqa: PTH110
+    name = parse(text := os.fsdecode(item).strip(), LOADERS).target
+    if "*" not in name or not text.startswith(name) or os.path.exists(name):  # noqa: PTH110
         return [item]
     paths = sorted(glob.glob(os.path.expanduser(name)), key=_natural)  # noqa: PTH111, PTH207
-    return [path + text.strip()[len(name) :] for path in paths] or [item]
+    return [path + text[len(name) :] for path in paths] or [item]
 
 
 def _natural_runs(given: list[object]) -> list[object]:

@@ -52,7 +52,7 @@ def _describe(agent: Any) -> tuple[Any, ...]:
     old = vars(agent)
     match agent:
         case ImportedPolicy(values=(_, source, function, name)):
-            return name, "imported", source, function
+            return name, "imported", source, function, None
         case _unpickle(values=(_, dumped, name)):
             return name, "sb3", dumped
         case UserPolicy():

@@ -10,7 +10,7 @@ from helpers import keys, random_positions
 from sparring import make_game
 from sparring.agents.reversegam.engine import book
 from sparring.agents.reversegam.engine.searcher import Searcher
-from sparring.benchmarks.scripts import make_network
+from sparring.benchmarks.scripts import make_book, make_network
 from sparring.benchmarks.scripts.make_network import Generation
 from sparring.registry.agents import find_agent
 
@@ -57,18 +57,18 @@ def test_master_plays_the_endgame_perfectly(empties):
 
 
 def test_the_book_is_whole():
-    assert not list(book.missing(book.shipped_book()))
-    assert len(list(itertools.islice(book.missing({}), 5))) == 5
+    assert not list(make_book.missing(book.shipped_book()))
+    assert len(list(itertools.islice(make_book.missing({}), 5))) == 5
 
 
 def test_a_sample_of_the_book_is_solved_again():
     own, other = np.array(list(book.shipped_book()), np.uint64).T
     positions, searcher = SIX.rules.at(own, other), Searcher(SIX.rules)
-    last = positions[SIX.rules.moves_left(positions) == book.BOOKED_FROM]
+    last = positions[SIX.rules.moves_left(positions) == make_book.BOOKED_FROM]
     sample = last[np.random.default_rng(0).choice(len(last), 8)]
     best = searcher.best_moves(sample, searcher.values(sample))
     assert best[SIX.rules.unpack(book.look_up(book.shipped_book(), sample))].all()
-    rebuilt = book.read(book.solved_line(searcher, sample[:1]))
+    rebuilt = book.read(make_book.solved_line(searcher, sample[:1]))
     assert best[:1][SIX.rules.unpack(book.look_up(rebuilt, sample[:1]))].all()
 
 

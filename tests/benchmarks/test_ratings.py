@@ -8,7 +8,7 @@ import sparring
 from helpers import GAMES, ROOT, first_legal
 from sparring import make_game
 from sparring.benchmarks.matches import ratings
-from sparring.registry.built_in import ladder
+from sparring.registry.agents import ladder
 
 
 def expected_score(gap):

@@ -19,7 +19,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import Agent, Traits
 from sparring.core import children
 from sparring.core.errors import PolicyError, PositionError, SparringError
 from sparring.core.keys import Keys
@@ -118,10 +118,10 @@ def board_size(game: Game) -> int:
 
 
 class Engine(Agent):
-    needs_history, batch_size, usual_games = True, 4, 100
+    traits = Traits(needs_history=True, batch_size=4, match_games=100)
 
     def __init__(
-        self, game: Game, command: str, time_limit: float = 60, *, is_copy: bool = False
+        self, game: Game, command: str, is_copy: bool = False, *, time_limit: float = 60
     ) -> None:
         super().__init__(game)
         self.name, self.command, self._size = f"gtp:{command}", command, board_size(game)
@@ -139,7 +139,7 @@ class Engine(Agent):
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         must_pass = self.rules.legal(positions)[:, -1]
-        games = zip(self._known(positions, histories), must_pass, strict=True)
+        games = zip(self.known_histories(positions, histories), must_pass, strict=True)
         with self._lock:
             if self._idle:
                 self._idle.cancel()
@@ -173,7 +173,7 @@ class Engine(Agent):
         return (
             _copy,
             (self.game, self.command, self.time_limit),
-            {"name": self.name, "identity": self.identity},
+            {"name": self.name, "spec": self.spec},
         )
 
     def _move(self, history: tuple[int, ...]) -> int:
@@ -195,4 +195,4 @@ class Engine(Agent):
 
 
 def _copy(game: Game, command: str, time_limit: float) -> Engine:
-    return Engine(game, command, time_limit, is_copy=True)
+    return Engine(game, command, is_copy=True, time_limit=time_limit)

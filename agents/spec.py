@@ -1,0 +1,87 @@
+"""How an agent is described: the text that names one, and the loaders that make one from that.
+
+search:depth=4,epsilon=0.1          a name, and its options
+runs/net.onnx:simulations=64        a file, whose suffix is its kind
+my.py:load:prompt="a,b"             code: a file or a module, and a function in it
+gtp:time_limit=5:edax -gtp          a command line, which comes after the options
+"""
+
+import importlib.util
+import inspect
+import re
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from sparring.core import options
+from sparring.envs.game import Game
+
+CODE = "code"
+_WITH_COMMAND = re.compile(r"""(\w+)(:\w+=(?:"[^"]*"|'[^']*'|[^:\s])*+(?=:))?:(.*)""", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class AgentSpec:
+    """Two agents with equal specs are the same agent, whatever they are called."""
+
+    kind: str
+    """That of its `Loader`."""
+    target: str = ""
+    """The file, the function or the command line, for the kinds that have one."""
+    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    is_built_in: bool = False
+
+    @property
+    def built_in_name(self) -> str:
+        """A built-in agent's name with its options, as the ladder has it; otherwise nothing."""
+        return options.join(self.kind, self.options, {}) if self.is_built_in else ""
+
+
+@dataclass(frozen=True)
+class Loader:
+    """A kind of agent: one row of the table in `sparring.registry.agents`."""
+
+    kind: str
+    load: Callable[..., Any]
+    """`load(game)` gives the agent, or `load(game, target)` if the form is not "name". Its
+    keyword-only parameters are the options. Every kind also takes `epsilon`."""
+    about: str
+    """For `sparring list`."""
+    games: tuple[str, ...] = ()
+    """The names of the games that it plays; none for any game."""
+    form: Literal["name", "file", "code", "command", "object"] = "name"
+    accepts: Callable[[Any], bool] = lambda _: False
+    """Whether a Python object is of this kind, if the form is "object"."""
+    only_if_small: bool = False
+    """Whether it needs a game whose positions can all be listed."""
+
+    def plays(self, game: Game) -> bool:
+        is_listed = not self.games or game.spec.name in self.games
+        return is_listed and not (self.only_if_small and game.rules.reachable is None)
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        parameters = inspect.signature(self.load).parameters.values()
+        return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+
+
+def parse(text: str, loaders: Sequence[Loader]) -> AgentSpec:
+    """The spec that the text asks for. Whatever is of no other kind is taken for code."""
+    text, forms = text.strip(), {loader.kind: loader.form for loader in loaders}
+    found = _WITH_COMMAND.fullmatch(text)
+    if found and forms.get(found[1]) == "command" and not _is_function(found[1], found[3]):
+        return AgentSpec(found[1], found[3], options.split(found[1] + (found[2] or ""))[1])
+    head, given = options.split(text)
+    if forms.get(name := head.lower()) == "name":
+        return AgentSpec(name, "", given, is_built_in=True)
+    if forms.get(suffix := Path(head).suffix.lower()) == "file":
+        return AgentSpec(suffix, head, given)
+    return AgentSpec(CODE, *options.split(text, literal=True))
+
+
+def _is_function(module: str, word: str) -> bool:
+    """`gtp:policy` names a function, if there is a module `gtp` and no program `policy`."""
+    is_name = word.isidentifier() and not shutil.which(word)
+    return is_name and bool(Path(f"{module}.py").exists() or importlib.util.find_spec(module))
