@@ -8,6 +8,7 @@ OVERSAMPLING = 3
 """Pillow's shapes have hard edges, so pictures are drawn this much too large and then reduced."""
 
 PAPER, FAINT, BLACK, WHITE = "#f4f1ea", "#a9a59b", "#1b1b1b", "#ffffff"
+BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"  # For plots, from Okabe and Ito's palette.
 FELT, GRID, ACCENT = "#23794f", "#14502f", "#f0a020"
 
 

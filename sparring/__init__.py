@@ -23,17 +23,12 @@ if TYPE_CHECKING:
     from sparring.agents.race.recursion import is_winning_sum
     from sparring.agents.tree.search import SearchResult, TreeSearch
     from sparring.archives import play_games, read_games, review
-    from sparring.benchmarks.results import (
-        BenchResult,
-        Comparison,
-        Evaluation,
-        Grade,
-        MatchResult,
-        Review,
-        Solution,
-        SolvedFile,
-        TournamentResult,
-    )
+    from sparring.benchmarks.reports.comparisons import Comparison
+    from sparring.benchmarks.reports.grades import Grade
+    from sparring.benchmarks.reports.leagues import BenchResult, TournamentResult
+    from sparring.benchmarks.reports.matches import MatchResult
+    from sparring.benchmarks.reports.reviews import Review
+    from sparring.benchmarks.reports.solutions import Evaluation, Solution, SolvedFile
     from sparring.environments import make_aec, make_jax, make_parallel, make_sb3_vec
     from sparring.envs.custom.interface import Rules
     from sparring.envs.game import Game
@@ -50,10 +45,12 @@ else:
         "agents.external.policies": "batched",
         "agents.learning.saving": "TrainedAgent",
         "agents.race.recursion": "is_winning_sum",
-        "benchmarks.results": (
-            "BenchResult Comparison Evaluation Grade MatchResult Solution SolvedFile "
-            "Review TournamentResult"
-        ),
+        "benchmarks.reports.comparisons": "Comparison",
+        "benchmarks.reports.grades": "Grade",
+        "benchmarks.reports.leagues": "BenchResult TournamentResult",
+        "benchmarks.reports.matches": "MatchResult",
+        "benchmarks.reports.reviews": "Review",
+        "benchmarks.reports.solutions": "Evaluation Solution SolvedFile",
         "environments": "make_aec make_jax make_parallel make_sb3_vec",
         "envs.custom.interface": "Rules",
         "envs.game": "Game",

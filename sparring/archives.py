@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from sparring.agents.solver import MAX_THREADS, thread_solver
 from sparring.benchmarks.grading import review as reviewing
-from sparring.benchmarks.results import Review
+from sparring.benchmarks.reports.reviews import Review
 from sparring.benchmarks.solving.evaluating import USUAL_DEPTH
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import PositionError, SparringError

@@ -17,12 +17,9 @@ from sparring.benchmarks.matches import compare as comparing
 from sparring.benchmarks.matches import league
 from sparring.benchmarks.matches.compare import SPRT
 from sparring.benchmarks.matches.playing import Match, play_matches
-from sparring.benchmarks.results import (
-    BenchResult,
-    Comparison,
-    MatchResult,
-    TournamentResult,
-)
+from sparring.benchmarks.reports.comparisons import Comparison
+from sparring.benchmarks.reports.leagues import BenchResult, TournamentResult
+from sparring.benchmarks.reports.matches import MatchResult
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import keep_partial_result

@@ -6,12 +6,8 @@ from concurrent.futures import Executor
 
 from sparring.agents.solver import DEFAULT_MEMORY_MB, MAX_THREADS
 from sparring.benchmarks.grading import grade as grading
-from sparring.benchmarks.results import (
-    Evaluation,
-    Grade,
-    Solution,
-    SolvedFile,
-)
+from sparring.benchmarks.reports.grades import Grade
+from sparring.benchmarks.reports.solutions import Evaluation, Solution, SolvedFile
 from sparring.benchmarks.solving import evaluating
 from sparring.benchmarks.solving.positions import SolveOptions
 from sparring.benchmarks.workers.pool import Workers

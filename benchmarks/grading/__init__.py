@@ -6,5 +6,7 @@ from sparring.core.old_paths import old_names
 
 if not TYPE_CHECKING:
     __getattr__ = old_names(
-        __name__, Accuracy="sparring.benchmarks.results", Grade="sparring.benchmarks.results"
+        __name__,
+        Accuracy="sparring.benchmarks.reports.grades",
+        Grade="sparring.benchmarks.reports.grades",
     )

@@ -12,7 +12,7 @@ from sparring.benchmarks.grading import plans
 from sparring.benchmarks.grading.exploitability import Varies, exploit
 from sparring.benchmarks.grading.summary import Summary
 from sparring.benchmarks.progress import progress_bar
-from sparring.benchmarks.results import Exploit, Grade
+from sparring.benchmarks.reports.grades import Exploit, Grade
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError, TimeLimitError
 from sparring.core.interrupts import Deadline, keep_partial_result, uninterrupted

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparring.agents.agent import Agent, Wrapper
 from sparring.agents.solver import thread_solver
-from sparring.benchmarks.results import Mistake
+from sparring.benchmarks.reports.grades import Mistake
 from sparring.core.keys import Keys, derive, numbered_keys
 from sparring.envs.arrays import (
     RESIGN,

@@ -12,7 +12,13 @@ import numpy as np
 from sparring.agents.solver import thread_solver
 from sparring.benchmarks.grading.marking import describe, is_late
 from sparring.benchmarks.progress import progress_bar
-from sparring.benchmarks.results import GameReview, Losses, PlayerReview, Review, TurningPoint
+from sparring.benchmarks.reports.reviews import (
+    GameReview,
+    Losses,
+    PlayerReview,
+    Review,
+    TurningPoint,
+)
 from sparring.benchmarks.solving.evaluating import evaluate
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError

@@ -10,7 +10,7 @@ import numpy as np
 
 from sparring.benchmarks.grading.marking import GradedChunk, GradedPositions, costliest
 from sparring.benchmarks.intervals import Interval, clustered_interval
-from sparring.benchmarks.results import MOST_MISTAKES, Accuracy, Mistake
+from sparring.benchmarks.reports.grades import MOST_MISTAKES, Accuracy, Mistake
 from sparring.envs.arrays import Flags, Floats, identities
 from sparring.envs.game import Game
 

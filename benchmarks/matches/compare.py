@@ -16,8 +16,7 @@ from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.matches import ratings
 from sparring.benchmarks.matches.playing import Match, playing
 from sparring.benchmarks.progress import progress_bar
-from sparring.benchmarks.reports.comparisons import gauge
-from sparring.benchmarks.results import Comparison
+from sparring.benchmarks.reports.comparisons import Comparison, gauge
 from sparring.benchmarks.workers.pool import Workers
 from sparring.benchmarks.workers.tasks import SharedJob
 from sparring.core.errors import SparringError

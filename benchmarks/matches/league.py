@@ -11,7 +11,8 @@ from sparring.agents.spec import AgentSpec
 from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.matches import ratings
 from sparring.benchmarks.matches.playing import Match, play_matches
-from sparring.benchmarks.results import BenchResult, MatchResult, Rating, TournamentResult
+from sparring.benchmarks.reports.leagues import BenchResult, Rating, TournamentResult
+from sparring.benchmarks.reports.matches import MatchResult
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import keep_partial_result

@@ -11,7 +11,7 @@ from sparring.agents.agent import USUAL_MATCH_GAMES, Agent, closing
 from sparring.agents.basic import Random
 from sparring.benchmarks.matches.tally import Tally
 from sparring.benchmarks.progress import progress_bar
-from sparring.benchmarks.results import MatchResult
+from sparring.benchmarks.reports.matches import MatchResult
 from sparring.benchmarks.workers.pool import Run, Workers
 from sparring.benchmarks.workers.tasks import SharedJob
 from sparring.core.errors import SparringError

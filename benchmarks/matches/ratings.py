@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.benchmarks.intervals import Interval, Z
-from sparring.benchmarks.results import Rating
+from sparring.benchmarks.reports.leagues import Rating
 from sparring.envs.arrays import Floats
 
 LADDER = Path(__file__).parents[1] / "ladder.json"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sparring.benchmarks.intervals import DISTINCT_COUNTED, mean_interval, padded_mean
-from sparring.benchmarks.results import Record
+from sparring.benchmarks.reports.matches import Record
 from sparring.core.keys import derive, numbered_keys
 from sparring.envs.arrays import RESIGN, WAIT, Floats, Ints
 from sparring.envs.playout import PlayedGames

@@ -1,1 +1,1 @@
-"""Tables, plots and files, made from plain results."""
+"""A module for each kind of result, with its fields, its tables, its plot and its JSON keys."""

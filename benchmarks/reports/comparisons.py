@@ -1,13 +1,50 @@
-"""How a sequential test is shown."""
+"""The result of a sequential test: its fields, its tables and its plot."""
 
-from sparring.benchmarks.reports.display import Block, Heading, Table
+from dataclasses import dataclass
+from typing import Any
+
+from sparring.benchmarks.intervals import Interval
+from sparring.benchmarks.reports.display import Block, Heading, Table, new_plot, shortened
 from sparring.benchmarks.reports.matches import (
     RECORD_COLUMNS,
+    MatchResult,
     record_cells,
     settings_line,
     warning_blocks,
 )
-from sparring.benchmarks.results import Comparison
+from sparring.benchmarks.reports.result import Result
+from sparring.envs.drawing import BLUE, GREY
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Result):
+    """A sequential test of `new` against `old`."""
+
+    game: str
+    new: str
+    old: str
+    verdict: str  # "stronger", "not stronger" or "undecided".
+    games: int
+    elo: float
+    elo_interval: Interval
+    llr: float  # The log-likelihood ratio of the upper Elo bound to the lower.
+    llr_bounds: tuple[float, float]
+    pentanomial: tuple[int, ...]  # How many pairs gave `new` 0, 0.5, 1, 1.5 and 2 points.
+    out_of_openings: bool  # It stopped because the players were replaying their games.
+    course: tuple[tuple[int, float], ...]  # Games, and the ratio then.
+    match: MatchResult
+    settings: dict[str, Any]
+    partial: bool
+
+    _JSON_KEYS = """game new old verdict games elo elo_interval llr llr_bounds pentanomial
+        out_of_openings course match settings partial"""
+
+    def _blocks(self) -> list[Block]:
+        return comparison_blocks(self)
+
+    def plot(self) -> Any:
+        """The Matplotlib figure that `--plot` saves."""
+        return plot_comparison(self)
 
 
 def comparison_blocks(comparison: Comparison) -> list[Block]:
@@ -49,3 +86,23 @@ def gauge(llr: float, bounds: tuple[float, float]) -> str:
     """Where the evidence stands between its bounds."""
     place = round(20 * min(max((llr - bounds[0]) / (bounds[1] - bounds[0]), 0), 1))
     return f"{llr:+.2f}, in {bounds[0]:.2f} [{'-' * place}|{'-' * (20 - place)}] {bounds[1]:+.2f}"
+
+
+def plot_comparison(comparison: Comparison) -> Any:
+    with new_plot(7, 4) as figure:
+        axes = figure.subplots()
+        axes.plot(*zip((0, 0), *comparison.course, strict=True), color=BLUE)
+        for bound, verdict in zip(comparison.llr_bounds, ("not stronger", "stronger"), strict=True):
+            axes.axhline(bound, color=GREY, linestyle="--")
+            axes.annotate(
+                verdict, (0.01, bound), (0, 4), axes.get_yaxis_transform(), "offset points"
+            )
+        verdict = (
+            f"{comparison.verdict}{' (partial)' * comparison.partial}, {comparison.elo:+.0f} Elo"
+        )
+        axes.set_title(
+            f"{shortened(comparison.new)} vs {shortened(comparison.old)}: {verdict}", fontsize=11
+        )
+        axes.set(xlabel="Games", ylabel="Log-likelihood ratio", xlim=(0, None))
+        axes.margins(y=0.1)
+    return figure

@@ -7,8 +7,9 @@ import html
 import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import rich.box
 import rich.table
@@ -158,3 +159,18 @@ def _html_row(cells: Sequence[str], tag: str, words: Sequence[int]) -> str:
         side = "left" if number in words else "right"
         row += f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
     return f"<tr>{row}</tr>"
+
+
+LONGEST_LABEL = 32
+
+
+def shortened(name: str, longest: int = LONGEST_LABEL) -> str:
+    name = printable(name)
+    return name if len(name) <= longest else "..." + name[3 - longest :]
+
+
+def new_plot(width: float, height: float) -> AbstractContextManager[Any]:
+    """Draw within it. Colours are safe for colour-blind readers, and never the only cue."""
+    from sparring.benchmarks.reports import figure  # Matplotlib takes a second to import.
+
+    return figure.styled(width, height)

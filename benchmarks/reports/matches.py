@@ -1,21 +1,73 @@
-"""How matches and benchmarks are shown."""
+"""The result of a match: its fields, its tables and its row of CSV."""
 
-import itertools
-from collections.abc import Callable, Sequence
+import csv
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-from sparring.benchmarks.intervals import DISTINCT_COUNTED
+from sparring.benchmarks.intervals import DISTINCT_COUNTED, Interval
 from sparring.benchmarks.reports.display import Block, Heading, Table, listing, percent
-from sparring.benchmarks.results import (
-    BenchResult,
-    MatchResult,
-    Rating,
-    Record,
-    TournamentResult,
-)
+from sparring.benchmarks.reports.result import Result
+from sparring.core import files
 from sparring.envs.records.record import GameRecord
+from sparring.envs.spec import resolve
 
 RECORD_COLUMNS = ["won", "drawn", "lost", "win rate %", "score %"]
-_KEY = "In brackets: 95% intervals. In the score a draw is half a win."
+
+
+INTERVALS_KEY = "In brackets: 95% intervals. In the score a draw is half a win."
+
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+@dataclass(frozen=True)
+class Record:
+    """Wins, draws and losses, with 95% intervals. In the score a draw is half a win."""
+
+    games: int
+    wins: int
+    draws: int
+    losses: int
+    win_rate: float
+    win_rate_interval: Interval
+    score: float
+    score_interval: Interval
+
+    _JSON_KEYS = "games wins draws losses win_rate win_rate_interval score score_interval"
+
+
+@dataclass(frozen=True, repr=False)
+class MatchResult(Result, Record):
+    """`agent`'s record against `opponent`."""
+
+    game: str
+    agent: str
+    opponent: str
+    first: Record
+    second: Record
+    discs: tuple[float, float] | None  # Means: the agent's, then the opponent's.
+    forfeits: tuple[int, int]
+    distinct: int  # Different games, counted up to 1,000.
+    repetitive: bool  # So few were distinct that the intervals count only those.
+    seed: int
+    opening_moves: int
+    games_planned: int
+    partial: bool
+    resignations: tuple[int, int] = (0, 0)  # They count among the forfeits.
+    openings: str | list[str] | None = None  # "balanced", a file or a list; None for random moves.
+
+    _JSON_KEYS = """games wins draws losses win_rate win_rate_interval score score_interval game
+        agent opponent first second discs forfeits distinct repetitive seed opening_moves
+        games_planned partial"""
+
+    def _blocks(self) -> list[Block]:
+        return match_blocks(self)
+
+    def plot(self) -> Any:
+        """The Matplotlib figure that `--plot` saves."""
+        return resolve("sparring.benchmarks.reports.leagues:plot_match")(self)
 
 
 def match_blocks(match: MatchResult) -> list[Block]:
@@ -29,57 +81,11 @@ def match_blocks(match: MatchResult) -> list[Block]:
         Heading(f"{match.game}: {match.agent} vs {match.opponent}, {settings_line([match])}"),
         Table(["", *RECORD_COLUMNS], rows),
         " ".join(facts),
-        _KEY,
+        INTERVALS_KEY,
         *warning_blocks([match]),
     ]
     if match.partial:
         blocks.append(f"PARTIAL: stopped after {match.games:,} of {match.games_planned:,} games.")
-    return blocks
-
-
-def bench_blocks(bench: BenchResult) -> list[Block]:
-    matches = bench.matches
-    if not matches:
-        return [Heading(bench.game), "PARTIAL: stopped before any game had finished."]
-    discs = ["mean discs"] if matches[0].discs else []
-    seat_columns = ["as first %", "as second %", *discs, "forfeits"]
-    blocks: list[Block] = [
-        Heading(f"{bench.game}: {settings_line(matches)}"),
-        Table(["", *RECORD_COLUMNS], _grouped(matches, record_cells)),
-        Heading(f"{bench.game}: score by seat"),
-        Table(["", *seat_columns], _grouped(matches, _seat_cells)),
-        _KEY,
-        *warning_blocks(matches),
-    ]
-    if bench.ratings:
-        blocks += [Heading(f"{bench.game}: ratings, with random at 0"), _ratings(bench.ratings)]
-    if bench.partial:
-        blocks.append(f"PARTIAL: stopped after {sum(match.games for match in matches):,} games.")
-    return blocks
-
-
-def tournament_blocks(tournament: TournamentResult) -> list[Block]:
-    matches = tournament.matches
-    if not matches:
-        return [Heading(tournament.game), "PARTIAL: stopped before any game had finished."]
-    numbers = range(1, len(tournament.agents) + 1)
-    each = zip(numbers, tournament.agents, tournament.scores, strict=True)
-    rows = [[f"{number}. {name}", *map(percent, scores)] for number, name, scores in each]
-    blocks: list[Block] = [
-        Heading(f"{tournament.game}: the row's score %, {settings_line(matches)}"),
-        Table(["", *map(str, numbers)], rows),
-        *warning_blocks(matches),
-    ]
-    if tournament.partial:
-        return [*blocks, f"PARTIAL: stopped after {sum(m.games for m in matches):,} games."]
-    zero = "random" if tournament.settings["ladder"] else tournament.agents[0]
-    blocks += [
-        Heading(f"{tournament.game}: ratings, with {zero} at 0"),
-        _ratings(tournament.ratings),
-    ]
-    if tournament.cycles:
-        blocks.append(Heading("Cycles: no one rating describes these agents"))
-        blocks += [" beats ".join([*cycle, cycle[0]]) + "." for cycle in tournament.cycles]
     return blocks
 
 
@@ -95,19 +101,6 @@ def game_line(played: GameRecord) -> str:
     return f"#{played.number}: {first} {scores[0]}, {second} {scores[1]}: {result}"
 
 
-def _ratings(ratings: Sequence[Rating]) -> Table:
-    rows = [
-        [
-            " = ".join([r.agent, *r.aliases]),
-            str(round(r.elo)),
-            " to ".join(str(round(end)) for end in r.interval),
-            "stored" * r.stored,
-        ]
-        for r in ratings
-    ]
-    return Table(["", "Elo", "95% interval", ""], rows)
-
-
 def settings_line(matches: Sequence[MatchResult]) -> str:
     fewest, most = (extreme(match.games_planned for match in matches) for extreme in (min, max))
     games = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
@@ -121,28 +114,11 @@ def settings_line(matches: Sequence[MatchResult]) -> str:
     return ", ".join([*parts, f"seed {matches[0].seed}"])
 
 
-def _grouped(
-    matches: Sequence[MatchResult], cells: Callable[[MatchResult], list[str]]
-) -> list[list[str]]:
-    rows = []
-    for agent, group in itertools.groupby(matches, lambda match: match.agent):
-        rows += [[agent], *([f" vs {match.opponent}", *cells(match)] for match in group)]
-    return rows
-
-
 def record_cells(record: Record) -> list[str]:
     return [
         *(f"{count:,}" for count in (record.wins, record.draws, record.losses)),
         percent(record.win_rate, record.win_rate_interval),
         percent(record.score, record.score_interval),
-    ]
-
-
-def _seat_cells(match: MatchResult) -> list[str]:
-    return [
-        *(percent(seat.score, seat.score_interval) for seat in (match.first, match.second)),
-        *(["{:.1f}-{:.1f}".format(*match.discs)] if match.discs else []),
-        "{:,}-{:,}".format(*match.forfeits),
     ]
 
 
@@ -161,3 +137,45 @@ def warning_blocks(matches: Sequence[MatchResult]) -> list[Block]:
             "distinct ones. Vary the games with --opening-moves."
         )
     return notes
+
+
+def write_csv(path: Path, matches: Iterable[MatchResult]) -> None:
+    rows = list(map(_csv_row, matches))
+    with files.replacing(path, text=True) as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def _csv_row(match: MatchResult) -> dict[str, object]:
+    discs = match.discs or ("", "")
+    return {
+        "game": match.game,
+        "agent": _as_text(match.agent),
+        "opponent": _as_text(match.opponent),
+        **_record_columns("", match),
+        **_record_columns("first_", match.first),
+        **_record_columns("second_", match.second),
+        "discs": discs[0],
+        "opponent_discs": discs[1],
+        "forfeits": match.forfeits[0],
+        "opponent_forfeits": match.forfeits[1],
+        "distinct": match.distinct,
+        "seed": match.seed,
+        "opening_moves": match.opening_moves,
+        "partial": match.partial,
+        **({"openings": _as_text(match.openings)} if isinstance(match.openings, str) else {}),
+    }
+
+
+def _record_columns(prefix: str, record: Record) -> dict[str, object]:
+    columns = {name: getattr(record, name) for name in ("games", "wins", "draws", "losses")}
+    for name in ("win_rate", "score"):
+        columns[name] = getattr(record, name)
+        columns[f"{name}_low"], columns[f"{name}_high"] = getattr(record, f"{name}_interval")
+    return {prefix + name: value for name, value in columns.items()}
+
+
+def _as_text(name: str) -> str:
+    """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
+    return "'" + name if name.lstrip().startswith(_FORMULA_STARTS) else name

@@ -1,11 +1,93 @@
-"""How reviews are shown. A `~` marks every figure that is an estimate."""
+"""The result of a review: its fields, its tables and its plots. A `~` marks an estimate."""
 
-from sparring.benchmarks.reports.display import Block, Heading, Table
-from sparring.benchmarks.reports.grades import mistake_blocks
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparring.benchmarks.reports.display import Block, Heading, Table, new_plot, shortened
+from sparring.benchmarks.reports.grades import Mistake, mistake_blocks
+from sparring.benchmarks.reports.result import Result
 from sparring.benchmarks.reports.solutions import skipped_notes
-from sparring.benchmarks.results import GameReview, Losses, Review
+from sparring.envs.drawing import BLUE, GREY, ORANGE
 
 _PLAYERS_SHOWN, _GAMES_SHOWN, _BOARDS_SHOWN, _MOVES_SHOWN = 30, 50, 3, 5
+
+
+_STYLES = ((BLUE, "o"), (ORANGE, "s"), ("#009e73", "^"), ("#cc79a7", "D"), ("#000000", "v"))
+
+
+_PLIES_IN_BIN = 4
+
+
+@dataclass(frozen=True)
+class Losses:
+    moves: int  # That offered a choice, or were illegal.
+    discs_lost: float  # The mean margin given away; NaN with no moves.
+    exact: bool  # Whether all were solved, and none estimated.
+
+    _JSON_KEYS = "moves discs_lost exact"
+
+
+@dataclass(frozen=True)
+class PlayerReview(Losses):
+    player: str
+    games: int
+    phases: dict[str, Losses]
+
+    _JSON_KEYS = "player games moves discs_lost exact phases"
+
+
+@dataclass(frozen=True)
+class TurningPoint:
+    move_number: int  # From 1, counting passes.
+    player: str
+    exact: bool  # If not, the mistake's scores are rounded estimates.
+    mistake: Mistake
+
+    _JSON_KEYS = "move_number player exact mistake"
+
+
+@dataclass(frozen=True)
+class GameReview:
+    """From `moves` to `exact` there is an entry for each move, with NaN where it was not judged."""
+
+    number: int
+    players: tuple[str, str]
+    winner: int | None
+    finished: bool
+    discs: tuple[int, int] | None
+    moves: tuple[str, ...]
+    movers: tuple[int, ...]
+    best_moves: tuple[str, ...]
+    values: tuple[float, ...]  # The first player's margin before the move, with best play.
+    losses: tuple[float, ...]
+    exact: tuple[bool, ...]
+    turning_point: TurningPoint | None
+
+    _JSON_KEYS = """number players winner finished discs moves movers best_moves values losses
+        exact turning_point"""
+
+
+@dataclass(frozen=True, repr=False)
+class Review(Result):
+    game: str
+    players: tuple[PlayerReview, ...]  # The most accurate first.
+    games: tuple[GameReview, ...]
+    skipped: tuple[str, ...]
+    settings: dict[str, Any]
+    partial: bool
+    unit: str | None
+
+    _JSON_KEYS = "game players games skipped settings partial"
+
+    def _blocks(self) -> list[Block]:
+        return review_blocks(self)
+
+    def plot(self) -> Any:
+        """The Matplotlib figure that `--plot` saves."""
+        return plot_review(self)
 
 
 def review_blocks(review: Review) -> list[Block]:
@@ -92,3 +174,68 @@ def _costliest_blocks(game: GameReview, unit: str | None) -> list[Block]:
 
 def _mean(losses: Losses) -> str:
     return f"{'' if losses.exact else '~'}{losses.discs_lost:.2f}" if losses.moves else "-"
+
+
+def plot_review(review: Review) -> Any:
+    with new_plot(8, 4.5) as figure:
+        axes, games = figure.subplots(), review.games
+        if len(games) == 1:
+            _course(axes, games[0], review.unit)
+        else:
+            _losses(axes, review)
+        solved = [game.exact.index(True) for game in games if any(game.exact)]
+        if solved and (first := np.median(solved) + 0.5) > 1:
+            axes.axvspan(0, first, color=GREY, alpha=0.12, linewidth=0, label="estimated")
+        axes.set(xlabel="Move", xlim=(0, None))
+        axes.locator_params("x", integer=True)
+        axes.grid(alpha=0.3)
+        if axes.get_legend_handles_labels()[0]:
+            figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _course(axes: Any, game: GameReview, unit: str | None) -> None:
+    first, second = (shortened(name) for name in game.players)
+    signs, values = 1 - 2 * np.array(game.movers), np.array(game.values)
+    after = values - signs * np.array(game.losses)
+    axes.axhline(0, color=GREY, linewidth=1)
+    axes.plot(np.r_[values[:1], after], "o-", color=BLUE, markersize=3, label="after each move")
+    if point := game.turning_point:
+        label = f"turning point: {point.mistake.move}, not {point.mistake.best_moves[0]}"
+        axes.plot(
+            point.move_number,
+            after[point.move_number - 1],
+            "v",
+            color=ORANGE,
+            markersize=10,
+            label=label,
+        )
+    axes.set(
+        title=f"{first} against {second}", ylabel=f"Lead of {first}" + f", in {unit}" * bool(unit)
+    )
+
+
+def _losses(axes: Any, review: Review) -> None:
+    names = [each.player for each in review.players]
+    is_crowd = len(names) > len(_STYLES)
+    bins = defaultdict[tuple[str, int], list[float]](list)
+    for game in review.games:
+        for ply, (mover, lost) in enumerate(zip(game.movers, game.losses, strict=True)):
+            if not np.isnan(lost):
+                name = "all players" if is_crowd else game.players[mover]
+                bins[name, ply // _PLIES_IN_BIN].append(lost)
+    for name, (colour, marker) in zip(
+        ["all players"] if is_crowd else names, _STYLES, strict=False
+    ):
+        own = sorted(number for player, number in bins if player == name)
+        middles = _PLIES_IN_BIN * (np.array(own) + 0.5) + 0.5
+        means = [np.mean(bins[name, number]) for number in own]
+        # A label that began with an underscore would be left out of the legend.
+        axes.plot(
+            middles, means, color=colour, marker=marker, markersize=4, label=f" {shortened(name)}"
+        )
+    axes.set(
+        title=f"{review.game}: {len(review.games):,} games",
+        ylabel=f"{review.unit.capitalize()} lost per move" if review.unit else "Loss per move",
+        ylim=(0, None),
+    )

@@ -14,8 +14,7 @@ from sparring.agents.agent import Agent
 from sparring.benchmarks.matches import ratings
 from sparring.benchmarks.matches.league import League, anchor_among
 from sparring.benchmarks.matches.playing import Match
-from sparring.benchmarks.reports.plots.matches import plot_ladder
-from sparring.benchmarks.results import BenchResult
+from sparring.benchmarks.reports.leagues import BenchResult, plot_ladder
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core import files
 from sparring.envs.game import Game

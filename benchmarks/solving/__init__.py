@@ -6,5 +6,7 @@ from sparring.core.old_paths import old_names
 
 if not TYPE_CHECKING:
     __getattr__ = old_names(
-        __name__, Solution="sparring.benchmarks.results", SolvedFile="sparring.benchmarks.results"
+        __name__,
+        Solution="sparring.benchmarks.reports.solutions",
+        SolvedFile="sparring.benchmarks.reports.solutions",
     )

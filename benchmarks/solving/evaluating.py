@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparring.agents.solver import Solver, thread_solver
-from sparring.benchmarks.results import Evaluation
+from sparring.benchmarks.reports.solutions import Evaluation
 from sparring.core.errors import SparringError
 from sparring.envs.arrays import OVER, Flags, Floats, Positions
 from sparring.envs.game import Game

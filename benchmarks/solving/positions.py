@@ -10,7 +10,7 @@ import numpy as np
 
 from sparring.agents.solver import DEFAULT_MEMORY_MB, MAX_THREADS, Solver, new_solver, thread_solver
 from sparring.benchmarks.progress import progress_bar
-from sparring.benchmarks.results import Solution, SolvedFile
+from sparring.benchmarks.reports.solutions import Solution, SolvedFile
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError, TimeLimitError
 from sparring.core.interrupts import keep_partial_result

@@ -22,6 +22,8 @@ class GameRecord:
     awarded: int | None = None
     """The first player's margin, as a file gives it for a game that stops before its end. It is 1
     or -1 if only the winner is known."""
+    dealt: int = 0
+    """How many of its first actions were an opening that neither player chose."""
     game: str = field(default="", compare=False, repr=False)  # Its name, to draw it by.
 
     @property

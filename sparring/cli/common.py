@@ -72,10 +72,3 @@ def pool(workers: int, address: str | None) -> Iterator[dict[str, Any]]:
         return
     with cluster(address) as (executor, threads):
         yield {"workers": min(max(workers, threads), MAX_WORKERS), "executor": executor}
-
-
-def plots() -> Any:
-    """Matplotlib takes a second to import, so only a command that plots does."""
-    from sparring.benchmarks.reports import plots
-
-    return plots

@@ -6,11 +6,11 @@ import typer
 
 import sparring
 from sparring.benchmarks.matches.compare import USUAL_CAP
-from sparring.benchmarks.reports.csv_format import write_csv
+from sparring.benchmarks.reports.comparisons import Comparison
 from sparring.benchmarks.reports.display import printable
-from sparring.benchmarks.reports.json_format import write_json
-from sparring.benchmarks.reports.matches import game_line
-from sparring.benchmarks.results import BenchResult, Comparison, MatchResult, TournamentResult
+from sparring.benchmarks.reports.leagues import BenchResult, TournamentResult, plot_bench
+from sparring.benchmarks.reports.matches import MatchResult, game_line, write_csv
+from sparring.benchmarks.reports.result import write_json
 from sparring.cli import common, outputs
 from sparring.cli.common import (
     AgentName,
@@ -143,7 +143,7 @@ def bench(
     saves: list[outputs.Save] = [
         (json, lambda path: write_json(path, "bench", results)),
         (csv, lambda path: write_csv(path, (m for result in played for m in result.matches))),
-        (plot, lambda path: common.plots().plot_bench(played).save(path)),
+        (plot, lambda path: plot_bench(played).save(path)),
     ]
     attempt.finish(saves if played else [], results if played else [])
 
@@ -205,7 +205,7 @@ def compare(
     attempt.deliver(
         lambda result: [
             (json, lambda path: write_json(path, "compare", [result])),
-            (plot, lambda path: common.plots().plot_comparison(result).save(path)),
+            (plot, lambda path: result.plot().save(path)),
         ]
     )
     assert attempt.result

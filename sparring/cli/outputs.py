@@ -15,9 +15,8 @@ from typing import Generic, TypeAlias, TypeVar
 
 from rich.console import Console, Group
 
-from sparring.benchmarks.reports import views
 from sparring.benchmarks.reports.display import Block, as_text, for_terminal
-from sparring.benchmarks.results import Result
+from sparring.benchmarks.reports.result import Result
 from sparring.core import files, options
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
@@ -82,7 +81,7 @@ def unused(path: Path) -> Path:
 
 
 def show(report: Result | Sequence[Block]) -> None:
-    blocks = views.blocks(report) if isinstance(report, Result) else report
+    blocks = report._blocks() if isinstance(report, Result) else report
     if sys.stdout.isatty():
         Console(highlight=False).print(Group(*for_terminal(blocks)))
     else:

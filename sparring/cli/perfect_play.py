@@ -9,8 +9,10 @@ import typer
 import sparring
 from sparring.agents.solver import DEFAULT_MEMORY_MB, new_solver
 from sparring.benchmarks.reports.display import Block, Board, Heading
-from sparring.benchmarks.reports.json_format import write_json
-from sparring.benchmarks.results import Grade, Result, Review, SolvedFile
+from sparring.benchmarks.reports.grades import Grade
+from sparring.benchmarks.reports.result import Result, write_json
+from sparring.benchmarks.reports.reviews import Review
+from sparring.benchmarks.reports.solutions import SolvedFile
 from sparring.benchmarks.solving.evaluating import USUAL_DEPTH
 from sparring.cli import common, outputs
 from sparring.cli.common import (
@@ -163,7 +165,7 @@ def grade(
     outputs.Attempt(run).deliver(
         lambda result: [
             (json, lambda path: write_json(path, "grade", [result])),
-            (plot, lambda path: common.plots().plot_grade(result).save(path)),
+            (plot, lambda path: result.plot().save(path)),
         ]
     )
 
@@ -209,6 +211,6 @@ def review(
     outputs.Attempt(run).deliver(
         lambda result: [
             (json, lambda path: write_json(path, "review", [result])),
-            (plot, lambda path: common.plots().plot_review(result).save(path)),
+            (plot, lambda path: result.plot().save(path)),
         ]
     )

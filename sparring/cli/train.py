@@ -7,6 +7,7 @@ import typer
 
 import sparring
 from sparring.agents.learning import saving
+from sparring.benchmarks.reports.curves import plot_curve
 from sparring.benchmarks.reports.grades import summary_blocks
 from sparring.cli import common, outputs
 from sparring.cli.common import Cluster, GameName, PlotFile, Workers
@@ -95,7 +96,7 @@ def train(
         note += f" PARTIAL: go on with --resume {place}"
         attempt.stop.add_note(note)
     curve = found.name, found.spec.default_opponent, trained.curve
-    attempt.finish([(plot, lambda path: common.plots().plot_curve(*curve).save(path))], [[note]])
+    attempt.finish([(plot, lambda path: plot_curve(*curve).save(path))], [[note]])
     outputs.show(sparring.bench(found, out))
     if found.rules.has_endgames:
         hint = f"For its mistakes: sparring grade {game} {out}"

@@ -106,11 +106,10 @@ def load(game: Game, spec: AgentSpec) -> Agent:
 
 def adopt(game: Game, wanted: object) -> Agent:
     """An agent from an object, as opposed to text."""
-    agent: Agent
     if isinstance(wanted, Bot):
-        check_game_of(agent := wanted.agent, game)
-        agent.spec = agent.spec or AgentSpec("bot", str(id(agent)))
-        return agent
+        check_game_of(own := wanted.agent, game)
+        own.spec = own.spec or AgentSpec("bot", str(id(own)))
+        return own
     loader = next((row for row in LOADERS if row.accepts(wanted)), None)
     if loader is None:
         raise SparringError(
@@ -118,7 +117,7 @@ def adopt(game: Game, wanted: object) -> Agent:
         )
     # A bound method is made anew each time that it is named.
     parts = (wanted.__self__, wanted.__func__) if inspect.ismethod(wanted) else (wanted,)
-    agent = loader.load(game, wanted)
+    agent: Agent = loader.load(game, wanted)
     agent.spec = AgentSpec(loader.kind, str(list(map(id, parts))))
     return agent
 

@@ -12,7 +12,8 @@ from sparring import pickling
 from sparring.agents.basic import Epsilon
 from sparring.agents.learning.tabular import QTable
 from sparring.agents.reversegam.ntuple import NTuple
-from sparring.benchmarks import results
+from sparring.benchmarks.reports.grades import Grade
+from sparring.benchmarks.reports.solutions import Solution
 from sparring.core.loading import load_attribute
 from sparring.envs.records.record import GameRecord
 from sparring.pickling import Plain, Restored
@@ -145,9 +146,9 @@ def _bot(agent: Any) -> Bot:
 
 def fields_since_added(result: Any, old: Plain) -> Plain:
     """What a result of 0.1.0 lacks."""
-    if isinstance(result, results.Grade):
+    if isinstance(result, Grade):
         return {"unit": None if old["discs_lost"] is None else "discs", "scores": {}}
-    if not isinstance(result, results.Solution):
+    if not isinstance(result, Solution):
         return {}
     values, notation = None, make_game(old["game"]).notation
     if old["scores"] is not None:

@@ -244,7 +244,7 @@ def test_ctrl_c_saves_what_was_learned(cli):
 def test_list(cli):
     assert all(
         word in cli("list")
-        for word in ("sparring/Reversegam4x6-v0", "optimal-stall", "search:depth=N")
+        for word in ("sparring/Reversegam4x6-v0", "optimal-stall", "search:depth=4")
     )
     assert "expert" not in cli("list", "race-to-21")
 

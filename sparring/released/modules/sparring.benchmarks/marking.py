@@ -1,3 +1,3 @@
 """An import path of 0.1.0."""
 
-from sparring.benchmarks.results import Mistake
+from sparring.benchmarks.reports.grades import Mistake

@@ -1,4 +1,4 @@
-"""What the pictures share. Colours are safe for colour-blind readers, and never the only cue."""
+"""The Matplotlib figure that plots are drawn on."""
 
 import contextlib
 import io
@@ -9,17 +9,14 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from sparring.benchmarks.reports.display import printable
 from sparring.core import files
 
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"  # From Okabe and Ito's palette.
 _STYLE = {
     "text.parse_math": False,  # Names stay text.
     "svg.fonttype": "none",
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
-LONGEST_LABEL = 32
 
 
 class Plot(Figure):
@@ -40,11 +37,6 @@ class Plot(Figure):
 
 
 @contextlib.contextmanager
-def new_plot(width: float, height: float) -> Iterator[Plot]:
+def styled(width: float, height: float) -> Iterator[Plot]:
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         yield Plot((width, height), layout="constrained")
-
-
-def shortened(name: str, longest: int = LONGEST_LABEL) -> str:
-    name = printable(name)
-    return name if len(name) <= longest else "..." + name[3 - longest :]
