@@ -1,6 +1,8 @@
 """Running chunks of work in order: here, on local processes, or on any `Executor`."""
 
 import contextlib
+import functools
+import operator
 import os
 import threading
 from collections import deque
@@ -59,7 +61,7 @@ class Workers:
         Work that releases the GIL may ask for `threads`, which unlike processes start at once.
         """
         if self.executor is None and self.count == 1:
-            yield lambda chunks: (chunk() for chunk in chunks)
+            yield functools.partial(map, operator.call)
             return
         submit: Callable[..., Future[Any]]
         if self.executor is not None or not threads:

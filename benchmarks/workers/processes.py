@@ -1,6 +1,10 @@
 """Local worker processes, which live exactly as long as the pipe from their parent is open.
 
 So they never outlive it, however it ends. They neither fork nor import the caller's script.
+
+That is why this is not loky, which also sends lambdas. With loky 3.7, the workers of a parent that
+is killed stay for ever, with their models in memory; and on a machine with neither psutil nor
+pgrep, as in a slim container, Ctrl-C hangs. The tests of lost work show both.
 """
 
 import contextlib
