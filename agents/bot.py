@@ -18,7 +18,7 @@ from sparring.envs.state import unwrap
 
 
 class Bot:
-    """An agent in the shape of a policy. It takes one observation, or a batch of them."""
+    """An agent as a function, for your own loop. `sparring.make_policy` makes one."""
 
     _INSIDES = ("agent", "seed", "moves_made", "history")  # Pickled as plain data.
 
@@ -27,9 +27,15 @@ class Bot:
         self.seed, self.moves_made = whole_number("seed", seed, 0), 0
 
     def __call__(self, observation: Any, action_mask: Any = None, history: Any = None) -> Any:
-        """The mask is not needed, since the legal moves follow from the observation.
+        """Choose an action.
 
-        `history`, the actions so far or a list of such, is passed on to an agent that needs it.
+        Args:
+            observation: One observation or a batch of `n`, in any layout, alone or in a dict.
+            action_mask: Ignored, since the legal moves follow from the observation.
+            history: The game's actions so far, or a list of `n` such, for an agent that needs them.
+
+        Returns:
+            An integer, or `(n,)` integers. A finished game gets 0.
         """
         game = self.agent.game
         boards, is_one = self._boards(observation)

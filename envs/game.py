@@ -25,10 +25,22 @@ MAX_OBSERVATION_BYTES = 1 << 30
 
 
 class Game:
-    """Pure functions over a `State`. `sparring.make_game` makes one.
+    """A game's rules, as pure functions over a `State`. `sparring.make_game` makes one.
 
-    `rules`, `notation`, `renderer` and `spec` are Sparring's own: they check nothing, and may
+    Its `rules`, `notation`, `renderer` and `spec` are Sparring's own: they check nothing, and may
     change in any release.
+
+    Attributes:
+        name: Its name, with any options that are not at their defaults.
+        action_count: How many actions there are. They are numbered from 0.
+        observation_shape: The shape of one observation.
+
+    Example:
+        >>> game = sparring.make_game("reversegam")
+        >>> game.action_count, game.observation_shape
+        (65, (8, 8, 2))
+        >>> game.step(game.init(), [37]) == game.parse("f5")
+        True
     """
 
     def __init__(self, spec: GameSpec, options: Mapping[str, Any] | None = None) -> None:
@@ -43,11 +55,29 @@ class Game:
         self.observation_shape = self.rules.observation_shape
 
     def init(self, count: int = 1) -> State:
-        """`count` games at the start."""
+        """Begin games.
+
+        Args:
+            count: How many. More than 1 GiB of observations is refused.
+
+        Returns:
+            A state of `count` games at the start.
+        """
         return wrap(self, self.rules.start(check_count(self, "count", count, 0)))
 
     def step(self, state: State, actions: ArrayLike) -> State:
-        """Play one action, `(n,)`, in each game. A finished game ignores its own."""
+        """Play one action in each game.
+
+        Args:
+            state: A state of `n` games.
+            actions: `(n,)` integers. A finished game ignores its own.
+
+        Returns:
+            The next state.
+
+        Raises:
+            IllegalMoveError: If an action is illegal. It names the first such row.
+        """
         positions = unwrap(self, state)
         given = array("actions", actions, (len(positions),), "iu")
         checked = given.astype(np.int64)
@@ -62,7 +92,18 @@ class Game:
         return wrap(self, step.positions, step.rewards, step)
 
     def parse(self, positions: object) -> State:
-        """A list of positions, or one text. Each is text, a sum or a list of actions."""
+        """Read positions.
+
+        Args:
+            positions: One text, or a list of `n` positions. Each is a transcript, a line from
+                `format`, a list of actions from the start, or a `GameRecord`.
+
+        Returns:
+            A state of `n` games.
+
+        Raises:
+            PositionError: If one cannot be read, or has an illegal move.
+        """
         if isinstance(positions, np.ndarray):
             positions = positions.tolist()
         listed = positions if isinstance(positions, list | tuple | range) else [positions]
@@ -78,12 +119,28 @@ class Game:
         return wrap(self, parsed)
 
     def format(self, state: State) -> list[str]:
-        """One line for each position, which `parse` reads."""
+        """Write positions.
+
+        Args:
+            state: A state of `n` games.
+
+        Returns:
+            `n` lines, which `parse` reads.
+        """
         return list(map(self.notation.format, unwrap(self, state)))
 
     def from_observations(self, observations: ArrayLike) -> State:
-        """The positions seen in `(n, *observation_shape)`. They do not tell whose turn it is,
-        so it is player 0's."""
+        """Find the positions that were observed.
+
+        Args:
+            observations: `(n, *observation_shape)` zeros and ones, of any type.
+
+        Returns:
+            A state of `n` games. An observation does not say whose turn it is, so it is player 0's.
+
+        Raises:
+            PositionError: If no position has one of the observations.
+        """
         given = array("observations", observations, (None, *self.observation_shape), "biuf")
         positions = self.rules.from_observations((given != 0).view(np.int8))
         seen = self.rules.observe(positions)
@@ -95,9 +152,15 @@ class Game:
     def augment(
         self, observations: ArrayLike, policies: ArrayLike
     ) -> tuple[NDArray[Any], NDArray[Any]]:
-        """`k` symmetric copies of `n` observations and `(n, action_count)` policies or masks.
+        """Copy training examples under each of the board's `k` symmetries.
 
-        Each result has `k * n` rows: all `n` as they were, then all under each other symmetry.
+        Args:
+            observations: `(n, *observation_shape)`.
+            policies: `(n, action_count)` probabilities, values or masks.
+
+        Returns:
+            The observations and the policies, each with `k * n` rows: all `n` as they were, and
+            then all `n` under each other symmetry.
         """
         boards = array("observations", observations, (None, *self.observation_shape), "biuf")
         rows = array("policies", policies, (len(boards), self.action_count), "biuf")
@@ -105,7 +168,15 @@ class Game:
         return np.concatenate(board_copies), np.concatenate(row_copies)
 
     def show(self, state: State, *, heat: ArrayLike | None = None) -> "Diagram":
-        """One position, to print or to display. `heat` has a figure for each action."""
+        """Draw one position.
+
+        Args:
+            state: A state of one game, such as `state[0]`.
+            heat: `(action_count,)` probabilities or values, to write on the legal moves.
+
+        Returns:
+            A diagram, which prints as text and is a picture in a notebook.
+        """
         position = only_position(self, state)
         text, shades = self.renderer.text(position), None
         if heat is not None:
@@ -134,7 +205,11 @@ class Game:
 
 
 class Diagram:
-    """Text in a terminal, and a picture in a notebook. `picture()` is a Pillow image."""
+    """A position that prints as text, and is a picture in a notebook. `Game.show` makes one.
+
+    Attributes:
+        picture: A function of no arguments that returns a Pillow image.
+    """
 
     def __init__(self, text: str, picture: Callable[[], Image]) -> None:
         self._text, self.picture = text, picture

@@ -38,9 +38,18 @@ class RowError(SparringError, IndexError):
 
 
 class State:
-    """An immutable batch of `n` games, from `Game.init`, `step`, `parse` or `from_observations`.
+    """An immutable batch of `n` games, from a `Game`'s methods. Its arrays are read-only.
 
-    It is indexed like a NumPy array, except that `state[3]` is still a batch, of one.
+    It is indexed like a NumPy array, except that `state[3]` is still a batch, of one. Two states
+    are equal if they hold the same positions.
+
+    Example:
+        >>> state = sparring.make_game("race-to-21").parse([0, 20, 21])
+        >>> state.terminated
+        array([False, False,  True])
+        >>> state[~state.terminated].legal_action_mask
+        array([[ True,  True],
+               [ True, False]])
     """
 
     _game: _Owner
@@ -52,26 +61,27 @@ class State:
 
     @property
     def observation(self) -> Bytes:
-        """`(n, *observation_shape)`, from the side of the player to move."""
+        """`(n, *observation_shape)` int8, from the side of the player to move."""
         return _read_only(self._seen.observations)
 
     @property
     def legal_action_mask(self) -> Flags:
-        """`(n, action_count)`. All true in a finished game, which ignores its action."""
+        """`(n, action_count)` booleans. All true in a finished game, which ignores its action."""
         return _read_only(self._seen.masks.view(np.bool_))
 
     @property
     def current_player(self) -> Ints:
-        """`(n,)`: 0 or 1."""
+        """`(n,)` int64: who is to move, 0 or 1."""
         return _read_only(players(self._positions))
 
     @property
     def terminated(self) -> Flags:
+        """`(n,)` booleans: whether each game is over."""
         return _read_only(self._positions[:, OVER].astype(np.bool_))
 
     @property
     def rewards(self) -> NDArray[np.float32]:
-        """`(n, 2)`, by player, for the last step alone."""
+        """`(n, 2)` float32, by player, for the last step alone: 1 for a win and -1 for a loss."""
         rewards = np.zeros((len(self), 2), np.float32)
         rows = self._mover_rewards.nonzero()[0]
         waiting, won = players(self._positions[rows]), self._mover_rewards[rows]
@@ -80,6 +90,14 @@ class State:
 
     @staticmethod
     def concatenate(states: Iterable["State"]) -> "State":
+        """Join states.
+
+        Args:
+            states: One or more states of the same game.
+
+        Returns:
+            A state with all their rows, in order.
+        """
         listed = list(states) if isinstance(states, Iterable) and np.iterable(states) else []
         if not listed or not isinstance(listed[0], State):
             raise SparringError(

@@ -27,17 +27,66 @@ _LEARNER_KEYWORDS = ("opponent", "weights", "seat", "dict_keys", *_SHARED_KEYWOR
 
 
 def make_aec(game: str | Game, **keywords: Any) -> TwoPlayerEnv:
-    """A PettingZoo environment. It takes the keywords that all share, and the game's options."""
+    """Make a PettingZoo environment in which `player_0` and `player_1` take turns.
+
+    Args:
+        game: A game's name, or a `Game`.
+        **keywords: The game's options, and the keywords of `TwoPlayerEnv`: `opening_moves`,
+            `openings`, `on_illegal`, `render_mode`, `layout` and `dtype`.
+
+    Returns:
+        A `pettingzoo.AECEnv`.
+
+    Example:
+        >>> env = sparring.make_aec("race-to-21", goal=5)
+        >>> env.reset()
+        >>> env.step(1)
+        >>> env.agent_selection, env.last()[0]["observation"]
+        ('player_1', array([0, 0, 1, 0, 0, 0], dtype=int8))
+    """
     found, rest = _game_and_rest(game, keywords, _SHARED_KEYWORDS)
     return TwoPlayerEnv(found, **rest)
 
 
 def make_parallel(game: str | Game, **keywords: Any) -> TurnBasedEnv:
+    """Make a PettingZoo environment with the parallel interface, which SuperSuit needs.
+
+    Both players send an action at each step, and only the mover's counts.
+
+    Args:
+        game: A game's name, or a `Game`.
+        **keywords: As for `make_aec`.
+
+    Returns:
+        A `pettingzoo.ParallelEnv`. Every info names the mover, as `active_agent`.
+
+    Example:
+        >>> env = sparring.make_parallel("race-to-21")
+        >>> observations, infos = env.reset()
+        >>> *_, infos = env.step({"player_0": 1, "player_1": 0})
+        >>> infos["player_0"]["active_agent"]
+        'player_1'
+    """
     return TurnBasedEnv(make_aec(game, **keywords))
 
 
 def make_jax(game: str | Game, **options: Any) -> Env:
-    """A `pgx.Env` in pure JAX. Its `policy(name)` gives the quick baselines as JAX functions."""
+    """Make an environment in pure JAX, to `jit` and `vmap`. It needs the `jax` extra.
+
+    Args:
+        game: A built-in game's name, or its `Game`.
+        **options: The game's options.
+
+    Returns:
+        A `pgx.Env`. Its `policy(name)` gives the quick baselines as JAX functions.
+
+    Example:
+        >>> import jax
+        >>> env = sparring.make_jax("race-to-21")
+        >>> state = env.step(env.init(jax.random.key(0)), 1)
+        >>> int(env.policy("optimal")(jax.random.key(1), state))
+        0
+    """
     found = make_game(game, **options)
     if found.spec.jax_env is None:
         raise SparringError(f"{found.name} is written in NumPy, which JAX cannot trace")
@@ -47,6 +96,7 @@ def make_jax(game: str | Game, **options: Any) -> Env:
 
 
 def make_single(game: str | Game, **keywords: Any) -> LearnerEnv:
+    """What `gymnasium.make` calls."""
     return LearnerEnv(_episodes(game, keywords))
 
 
@@ -60,13 +110,31 @@ def make_vector(
     max_episode_steps: int | None = None,
     **keywords: Any,
 ) -> LearnerVectorEnv:
+    """What `gymnasium.make_vec` calls."""
     return LearnerVectorEnv(_episodes(game, keywords), num_envs, autoreset_mode, max_episode_steps)
 
 
 def make_sb3_vec(
     game: str | Game, *, num_envs: int = 64, seed: int | None = None, **keywords: Any
 ) -> LearnerVecEnv:
-    """A Stable-Baselines3 `VecEnv` with action masks, and the Gymnasium keywords."""
+    """Make a Stable-Baselines3 vector environment with action masks. It needs the `sb3` extra.
+
+    Args:
+        game: A game's name, or a `Game`.
+        num_envs: How many games are played side by side.
+        seed: The seed of the first reset. Without it the games differ from run to run.
+        **keywords: The game's options, and the keywords of `LearnerEnv`, such as `opponent`.
+
+    Returns:
+        A `VecEnv`, ready for `MaskablePPO`.
+
+    Example:
+        >>> import sb3_contrib
+        >>> envs = sparring.make_sb3_vec("reversegam", num_envs=4, opponent="random", seed=0)
+        >>> model = sb3_contrib.MaskablePPO("MlpPolicy", envs)
+        >>> envs.reset().shape
+        (4, 8, 8, 2)
+    """
     with require_extra("sb3", "Stable-Baselines3"):
         from sparring.envs.adapters.sb3 import LearnerVecEnv
     envs = LearnerVecEnv(

@@ -30,6 +30,18 @@ PLAYERS = ("player_0", "player_1")
 
 
 class TwoPlayerEnv(AECEnv[str, Any, Any]):
+    """A PettingZoo environment for both players. `sparring.make_aec` makes one.
+
+    Args:
+        game: The game.
+        opening_moves: How many random moves are played before an episode begins.
+        openings: Instead, where episodes begin: "balanced", a file, or a list of positions.
+        on_illegal: With "forfeit" an illegal move loses the game. With "raise" it is an error.
+        render_mode: "ansi" returns text, "human" prints each move, and "rgb_array" draws.
+        layout: Of observations: "channels_last", "channels_first" or "flat".
+        dtype: Of observations, such as "float32".
+    """
+
     _INSIDES = (
         "_game",
         "_encoding",
@@ -81,13 +93,28 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         self._last_action = WAIT
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """Get a player's observation space.
+
+        Args:
+            agent: "player_0" or "player_1".
+        """
         return self.observation_spaces[one_of("agent", agent, PLAYERS)]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """Get a player's action space.
+
+        Args:
+            agent: "player_0" or "player_1".
+        """
         return self.action_spaces[one_of("agent", agent, PLAYERS)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start from `options["position"]`, or from an opening, which `seed` decides."""
+        """Begin a game.
+
+        Args:
+            seed: It decides this opening and the later ones.
+            options: `{"position": ...}` begins at a position, in any form that `Game.parse` reads.
+        """
         written, notation = reset_options(options).get("position"), self._game.notation
         positions = self._game.rules.start()
         if written is not None:
@@ -110,6 +137,11 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
             self.render()
 
     def step(self, action: int | None) -> None:
+        """Play for `agent_selection`.
+
+        Args:
+            action: An integer; or None once the game is over, for each player in turn.
+        """
         if not self.agents:
             raise ResetNeededError("no game is in progress: call reset() before step()")
         mover, selected = self._mover, self.agent_selection
@@ -141,6 +173,14 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
             self.render()
 
     def observe(self, agent: str) -> dict[str, Any]:
+        """Get what a player sees.
+
+        Args:
+            agent: "player_0" or "player_1".
+
+        Returns:
+            The "observation", from that side, and the "action_mask", which is all zeros off turn.
+        """
         step = self._current
         if isinstance(agent, str) and agent == self._mover:
             board, mask = step.observations[0].copy(), step.masks[0].copy()
@@ -149,6 +189,11 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         return {"observation": self._encoding.encode(board), "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Get the selected player's observation, reward, termination, truncation and info.
+
+        Args:
+            observe: If false, the observation is None.
+        """
         if not self.agents:
             raise ResetNeededError("no game is in progress: call reset() before last()")
         return super().last(observe is True or flag("observe", observe))
@@ -159,6 +204,7 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         return np.append(self._board(PLAYERS[0]), player)
 
     def render(self) -> Frame:
+        """The board as text or as a `(height, width, 3)` picture, as `render_mode` says."""
         return self._referee.render(self.render_mode, self._current.positions[0], self._last_action)
 
     def close(self) -> None:

@@ -24,6 +24,8 @@ class FixedKeyword:
 
 
 class LearnerAttributes:
+    """What the single and the vector environment share."""
+
     _episodes: Episodes
     _state: EnvState | None
     _is_reseeded = False
@@ -34,9 +36,13 @@ class LearnerAttributes:
     def set_opponent(
         self, opponent: object, *, weights: object = None, when: str = "next_move"
     ) -> None:
-        """Change the opponent, or the pool and its members' `weights`.
+        """Change the opponent.
 
-        With `when="next_episode"`, games in progress keep the opponents that they have.
+        Args:
+            opponent: Any agent, a list or a dict of them, or "self".
+            weights: How often each of several is drawn. By default, equally.
+            when: With "next_move" games in progress change hands at once. With "next_episode" they
+                keep the opponents that they have.
         """
         waits = one_of("when", when, ("next_move", "next_episode")) == "next_episode"
         held = self._state.keys if waits and self._state else None
@@ -44,6 +50,7 @@ class LearnerAttributes:
 
     @property
     def opponent(self) -> object:
+        """The opponent as it was given. Assigning to it calls `set_opponent`."""
         return self._episodes.opponents.given
 
     @opponent.setter
@@ -52,6 +59,7 @@ class LearnerAttributes:
 
     @property
     def weights(self) -> tuple[float, ...] | None:
+        """How often each opponent is drawn; None for equally. It can be assigned to."""
         return self._episodes.opponents.weights
 
     @weights.setter

@@ -82,7 +82,14 @@ class Env(pgx.Env):  # type: ignore[misc]
         self.game, self._policies = game, policies
 
     def policy(self, name: str) -> Policy:
-        """A baseline as `policy(key, state) -> action` for one game, to `vmap` and `jit`."""
+        """Get a baseline as a JAX function.
+
+        Args:
+            name: "random", or the name of one of the game's other quick baselines.
+
+        Returns:
+            `policy(key, state)`, which gives the action for one game. `vmap` it for a batch.
+        """
         return self._policies[one_of("JAX policy", name, self._policies)](self)
 
     @abstractmethod

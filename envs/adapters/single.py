@@ -15,6 +15,32 @@ from sparring.envs.arrays import Flags
 
 
 class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
+    """A Gymnasium environment in which one learner plays an opponent, or itself.
+
+    `gymnasium.make` makes one from a game's id, and takes the game's options and these keywords.
+
+    Args:
+        opponent: Any agent; a list or a dict of them, from which each episode draws one; or
+            "self", with which the learner plays both sides. By default, the game's usual one.
+        weights: How often each of several opponents is drawn. By default, equally.
+        seat: "first", "second" or "random". By default, the game's usual one.
+        dict_keys: Two names, to make the observation a dict of the board and the mask.
+        opening_moves: How many random moves are played before an episode begins.
+        openings: Instead, where episodes begin: "balanced", a file, or a list of positions.
+        on_illegal: With "forfeit" an illegal move loses the game. With "raise" it is an error.
+        render_mode: "ansi" returns text, "human" prints each move, and "rgb_array" draws.
+        layout: Of observations: "channels_last", "channels_first" or "flat".
+        dtype: Of observations, such as "float32".
+
+    Example:
+        >>> import gymnasium
+        >>> env = gymnasium.make("sparring/RaceTo21-v0", opponent="optimal", seat="first")
+        >>> observation, info = env.reset(options={"position": 19})
+        >>> observation, reward, terminated, truncated, info = env.step(1)
+        >>> reward, terminated
+        (1.0, True)
+    """
+
     _INSIDES = ("_episodes", "_state", "_is_reseeded")  # Pickled by `_snapshot`.
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
@@ -28,6 +54,15 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Begin a game, with the learner to move.
+
+        Args:
+            seed: It decides every random choice of this game and the later ones.
+            options: `{"position": ...}` begins at a position, in any form that `Game.parse` reads.
+
+        Returns:
+            The observation, and the info, as `step` gives them.
+        """
         if seed is not None:
             keys = seed_keys([seed])
         elif self._state is None or self._is_reseeded:
@@ -40,6 +75,16 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
         return self._show(state)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Play the learner's move, and the opponent's reply.
+
+        Args:
+            action: An integer in the action space.
+
+        Returns:
+            The observation; the reward, which at the end is 1, 0 or -1; whether the game is over;
+            False, for truncation; and the info: "action_mask", "player" (who is to move),
+            "forfeit", "margin" and, except in self-play, the name of the "opponent".
+        """
         if self._current.step.over[0]:
             raise ResetNeededError("the game is over: call reset() before step()")
         actions = np.array([as_action(self._episodes.game, action)])
@@ -48,17 +93,19 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
         return observation, float(state.step.rewards[0]), bool(state.step.over[0]), False, info
 
     def action_masks(self) -> Flags:
-        """Which actions are legal; all of them once the game is over."""
+        """`(action_count,)` booleans: the legal actions, or all of them once the game is over."""
         mask: Flags = self._current.step.masks[0].astype(np.bool_)
         return mask
 
     def render(self) -> Any:
+        """The board as text or as a `(height, width, 3)` picture, as `render_mode` says."""
         state = self._current
         return self._episodes.referee.render(
             self.render_mode, state.step.positions[0], last_move(state, 0)
         )
 
     def close(self) -> None:
+        """End any engine that an opponent has started."""
         self._episodes.opponents.close()
 
     def _snapshot(self) -> dict[str, Any]:

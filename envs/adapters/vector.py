@@ -22,6 +22,24 @@ _SPACES = ("observation_space", "action_space")
 
 
 class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
+    """Many games of `LearnerEnv` at once. For the same seeds it equals `SyncVectorEnv`.
+
+    `gymnasium.make_vec` makes one from a game's id, and takes `LearnerEnv`'s keywords and these.
+
+    Args:
+        num_envs: How many games.
+        autoreset_mode: When a finished game begins anew: "NextStep", "SameStep" or "Disabled".
+        max_episode_steps: After so many steps an episode is truncated. By default, never.
+
+    Example:
+        >>> import gymnasium
+        >>> envs = gymnasium.make_vec("sparring/Reversegam-v0", 256, opponent="random")
+        >>> observations, infos = envs.reset(seed=0)
+        >>> observations, rewards, *_ = envs.step(infos["action_mask"].argmax(axis=1))
+        >>> observations.shape, rewards.shape
+        ((256, 8, 8, 2), (256,))
+    """
+
     # Pickled by `_snapshot`.
     _INSIDES = ("_episodes", "_state", "_is_reseeded", "_all", "_elapsed", "_step_limit")
 
@@ -56,6 +74,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
 
     @property
     def max_episode_steps(self) -> int | None:
+        """After so many steps an episode is truncated; None for never. It can be assigned to."""
         return self._step_limit
 
     @max_episode_steps.setter
@@ -69,6 +88,16 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
+        """Begin games, with the learner to move.
+
+        Args:
+            seed: Game `i` is seeded with `seed + i`. Or a list, with a seed or None for each.
+            options: A "position" at which all begin; a "reset_mask" of `(num_envs,)` booleans, to
+                reset only those games.
+
+        Returns:
+            The observations, and the infos, as `step` gives them.
+        """
         given = reset_options(options)
         keys, position = self._keys_for(seed), given.get("position")
         if "reset_mask" in given:
@@ -89,6 +118,14 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         return self._show(state), infos
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
+        """Play the learner's move and the reply in every game.
+
+        Args:
+            actions: `(num_envs,)` integers.
+
+        Returns:
+            What `LearnerEnv.step` does, with a row for each game. The infos are a dict of arrays.
+        """
         before = self._current if self._step_limit is None else self._cut_short()
         if self.autoreset_mode is AutoresetMode.DISABLED and any_true(before.step.over):
             raise ResetNeededError(
@@ -116,16 +153,35 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         return self._show(state), played.rewards, played.over.copy(), truncations, infos
 
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
-        """As in `SyncVectorEnv`, a result for each game; but a method is called once for all."""
+        """Call a method, once for all the games, or read an attribute.
+
+        Args:
+            name: Its name.
+            *arguments: Passed on to the method.
+            **keywords: Passed on too.
+
+        Returns:
+            A result for each game, as in `SyncVectorEnv`.
+        """
         found = getattr(self, f"single_{name}" if name in _SPACES else name)
         result = found(*arguments, **keywords) if callable(found) else found
         return tuple(result) if name in ("action_masks", "render") else (result,) * self.num_envs
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Read an attribute, with a copy of its value for each game.
+
+        Args:
+            name: Its name.
+        """
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """The games share their settings, so a list must hold the same value for each."""
+        """Set an attribute, such as "opponent", for all the games.
+
+        Args:
+            name: Its name.
+            values: One value, or a list with the same value for each game.
+        """
         if isinstance(values, list | tuple):
             if len(values) != self.num_envs or any(each != values[0] for each in values):
                 raise SparringError(f"all the games share {name}: give one value")
@@ -137,6 +193,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         return self._episodes.game.rules.observe(self._current.step.positions).masks.view(np.bool_)
 
     def render(self) -> tuple[Any, ...]:
+        """A picture or a text for each game, as `render_mode` says."""
         state = self._current
         return tuple(
             self._episodes.referee.render(self.render_mode, position, last_move(state, row))
@@ -144,6 +201,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         )
 
     def close_extras(self, **_: Any) -> None:
+        """End any engine that an opponent has started."""
         if hasattr(self, "_episodes"):  # Some versions close even one that was refused.
             self._episodes.opponents.close()
 

@@ -10,7 +10,15 @@ import gymnasium
 class SparringError(ValueError):
     """Bad input. The command line shows these as one line, without a traceback.
 
-    If it ended a long run, `partial` is the result of the part that had finished.
+    Attributes:
+        partial: If it ended a long run, the result of the part that had finished; otherwise None.
+
+    Example:
+        >>> try:
+        ...     sparring.make_game("reversgam")
+        ... except sparring.SparringError as error:
+        ...     print(error)
+        unknown game 'reversgam': did you mean 'reversegam'?
     """
 
     partial: Any = None
@@ -41,7 +49,11 @@ class TimeLimitError(SparringError, TimeoutError):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a long run. `partial` is the result of the part that had finished."""
+    """Ctrl-C stopped a long run.
+
+    Args:
+        partial: The result of the part that had finished, which is kept as that attribute.
+    """
 
     def __init__(self, partial: Any) -> None:
         super().__init__()
