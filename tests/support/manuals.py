@@ -15,12 +15,16 @@ def python_blocks(text):
     return re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
+def skip_without_extras(code):
+    for extra in EXTRAS:
+        if re.search(rf"(import|from) {extra}\b", code):
+            pytest.importorskip(extra)
+
+
 def run_python(text):
     namespace = {"__name__": "example"}
     for code in python_blocks(text):
-        for extra in EXTRAS:
-            if re.search(rf"(import|from) {extra}\b", code):
-                pytest.importorskip(extra)
+        skip_without_extras(code)
         exec(code, namespace)
 
 
