@@ -36,7 +36,8 @@ class AgentSpec:
     @property
     def built_in_name(self) -> str:
         """A built-in agent's name with its options, as the ladder has it; otherwise nothing."""
-        return options.join(self.kind, self.options, {}) if self.is_built_in else ""
+        quoted = {k: f'"{v}"' if isinstance(v, str) else v for k, v in self.options.items()}
+        return options.join(self.kind, quoted, {}) if self.is_built_in else ""
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Loader:
     games: tuple[str, ...] = ()
     """The names of the games that it plays; none for any game."""
     form: Literal["name", "file", "code", "command", "object"] = "name"
+    """How it is asked for. Saved agents may list the "name" kinds, which must run no program."""
     accepts: Callable[[Any], bool] = lambda _: False
     """Whether a Python object is of this kind, if the form is "object"."""
     only_if_small: bool = False

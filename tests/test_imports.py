@@ -2,7 +2,14 @@
 
 import ast
 import graphlib
+import importlib
+import subprocess
+import sys
+from pathlib import Path
 
+import pytest
+
+import sparring
 from helpers import ROOT
 
 LAYERS = ("sparring.core", "sparring.envs", "sparring.agents", "sparring.benchmarks", "sparring")
@@ -53,3 +60,32 @@ def test_every_package_is_installed():
     listed = (ROOT / "pyproject.toml").read_text()
     packages = [name for name, path in modules() if path.name == "__init__.py"]
     assert [name for name in packages if f'"{name}",' not in listed] == []
+
+
+def test_importing_installs_no_hook_and_no_reducer():
+    script = """
+import copyreg, sys, gymnasium, pettingzoo
+finders = list(sys.meta_path)
+import sparring
+assert sys.meta_path == finders and "numba" not in sys.modules
+import sparring.cli, sparring.pickling
+assert not [kind for kind in copyreg.dispatch_table if kind.__module__.startswith("sparring")]
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_old_import_paths_give_the_real_classes():
+    from sparring.benchmarks.grading import Grade
+    from sparring.envs import arrays
+    from sparring.envs.game import Step
+
+    assert (Step, Grade) == (arrays.Step, sparring.Grade)
+
+
+def test_every_old_module_imports():
+    pytest.importorskip("pgx")
+    folder = ROOT / "sparring/released/modules"
+    names = [".".join(p.relative_to(folder).parts)[:-3] for p in folder.rglob("*.py")]
+    assert "sparring.envs.errors" in names
+    for name in names:
+        assert folder in Path(importlib.import_module(name).__file__).parents
