@@ -15,9 +15,9 @@ from sparring.agents.external import policies, sb3
 from sparring.agents.external.imported import Imported
 from sparring.agents.external.model_files import HighestScoring
 from sparring.agents.external.policies import UserAgent
-from sparring.agents.learning.learner import Learner
-from sparring.agents.learning.perceptron import AlphaZeroAgent
-from sparring.agents.learning.saving import LEARNERS, TrainedAgent, TrainingLog
+from sparring.agents.learning.alphazero_agent import AlphaZeroAgent
+from sparring.agents.learning.learner import Learner, TrainingLog
+from sparring.agents.learning.saving import TrainedAgent
 from sparring.agents.reversegam.gtp.client import Engine
 from sparring.agents.spec import AgentSpec
 from sparring.agents.tree.search import TreeSearchAgent
@@ -29,6 +29,7 @@ from sparring.envs.adapters.single import LearnerEnv
 from sparring.envs.adapters.vector import LearnerVectorEnv
 from sparring.envs.game import Game
 from sparring.registry.agents import adopt, find_agent, load
+from sparring.registry.learners import LEARNERS
 
 FORMAT = 1
 Plain = dict[str, Any]

@@ -51,10 +51,25 @@ class Batched:
 def batched(
     policy: Callable[..., Any] | None = None, *, pad_to: int | None = None
 ) -> Callable[..., Any]:
-    """Mark a policy that takes `n` observations and `n` masks, and returns `n` actions.
+    """Mark a policy as one that takes a whole batch of positions in each call.
 
-    Its `rng` and `history` keywords, if it has them, get lists of `n`. With `pad_to`, `n` is always
-    that, so that a jitted policy compiles once.
+    Use it as `@batched` or `@batched(pad_to=256)`, on a function or a method, or call it.
+
+    Args:
+        policy: A function of `observations`, `(n, *observation_shape)`, and `action_masks`,
+            `(n, action_count)`, that returns `n` actions. Its `rng` and `history` keywords, if it
+            has them, get lists of `n`. Without a policy, `batched` returns a decorator.
+        pad_to: If given, `n` is always this, so that a jitted policy compiles only once.
+
+    Returns:
+        The marked policy, which can still be called as before.
+
+    Example:
+        >>> @sparring.batched
+        ... def first_legal(observations, action_masks):
+        ...     return action_masks.argmax(axis=1)
+        >>> sparring.match("reversegam-4x4", first_legal, "random", games=10).games
+        10
     """
     size = None if pad_to is None else whole_number("pad_to", pad_to, 1, _MOST_PADDED)
     if policy is None and size:

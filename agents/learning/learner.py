@@ -1,22 +1,69 @@
-"""What the training loop and the saved files need from a learner."""
+"""What `sparring.train` and the saved files need from a learner.
 
-import functools
+To add a learner, write a subclass of `Learner`, and list it in `sparring.registry.learners`.
+"""
+
 from abc import abstractmethod
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self, TypeAlias
 
 from numpy.typing import NDArray
 
 from sparring.agents.agent import Agent
+from sparring.core.errors import SparringError
+from sparring.envs.adapters.opponents import SELF_PLAY
 from sparring.envs.game import Game
-from sparring.envs.openings import RandomOpenings
-from sparring.envs.playout import Ply
+
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+PlayRound: TypeAlias = Callable[[int], None]
+"""Learns from a round of at most so many games, and counts them in the log."""
+RunJobs: TypeAlias = Callable[[Iterable[Callable[[], Any]]], Iterator[Any]]
+
+
+@dataclass
+class TrainingLog:
+    """How an agent was trained.
+
+    Attributes:
+        seed: The seed of its latest run.
+        opponents: The names of its opponents, where "self" is self-play.
+        exploration: Its chance of a random move in training.
+        games: How many games it has learned from, in all its runs.
+        curve: Pairs of the games played so far and the score then.
+        partial: Whether its latest run ended before the budget was spent.
+        options: The learner's own settings, such as AlphaZero's `width`.
+    """
+
+    seed: int
+    opponents: list[str]
+    exploration: float
+    games: int = 0
+    curve: list[tuple[int, float]] = field(default_factory=list)
+    partial: bool = False
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class TrainingRun:
+    """What `sparring.train` gives a learner to work with."""
+
+    game: Game
+    log: TrainingLog
+    opponents: list[Agent | None]
+    """`None` is the learner itself."""
+    device: object
+    start_workers: Callable[[Callable[[], object]], RunJobs]
+    """Takes a function that compiles what the workers will need. They end with the run."""
 
 
 class Learner(Agent):
-    """An agent that is all in its arrays."""
+    """An agent that is all in its arrays, and that knows how to improve them."""
 
     kind: ClassVar[str]
+    """Its name in `learner=` and in saved files."""
+    train_arguments: ClassVar[tuple[str, ...]]
+    """Which of `opponent`, `exploration`, `device` and `workers` apply to it."""
     default_games: int
     default_exploration: ClassVar[float] = 0
 
@@ -25,9 +72,21 @@ class Learner(Agent):
         """Start from nothing, or from saved `arrays`; raise ValueError if they do not fit."""
         super().__init__(game)
 
+    @classmethod
+    def default_opponents(cls, game: Game, baselines: list[str]) -> list[str]:
+        return [SELF_PLAY]
+
+    @classmethod
     @abstractmethod
-    def arrays(self) -> dict[str, NDArray[Any]]:
+    def start_training(cls, run: TrainingRun, resumed: Self | None) -> tuple[Self, PlayRound]:
+        """The agent, and the function that trains it in place."""
+
+    @abstractmethod
+    def arrays(self) -> Arrays:
         """All that it has learned."""
+
+    def with_simulations(self, simulations: int) -> "Learner":
+        raise SparringError(f"only alphazero agents search, and {self.name} is {self.kind}")
 
     def without_search(self) -> "Learner":
         """Quick enough to test again and again."""
@@ -35,16 +94,3 @@ class Learner(Agent):
 
     def copy(self) -> Self:
         return type(self)(self.game, {name: array.copy() for name, array in self.arrays().items()})
-
-
-class TemporalDifference(Learner):
-    """Learns from games against anyone. Its `act` is greedy; the training loop explores."""
-
-    @functools.cached_property
-    def curriculum(self) -> list[tuple[RandomOpenings, float]]:
-        """How rounds open, in turn, and with what share of the exploration they are played."""
-        return [(RandomOpenings(self.rules, 0), 1)]
-
-    @abstractmethod
-    def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> None:
-        """Learn from a batch of whole games, in which it played these seats."""

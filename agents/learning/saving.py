@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import pkgutil
 import tokenize
 import zipfile
 import zlib
@@ -11,10 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from sparring.agents.bot import Bot
-from sparring.agents.learning.learner import Learner
-from sparring.agents.learning.perceptron import AlphaZeroAgent
-from sparring.agents.learning.tabular import QTable
-from sparring.agents.reversegam.ntuple import NTuple
+from sparring.agents.learning.learner import Learner, TrainingLog
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, file_path, probability, whole_number
@@ -23,9 +21,6 @@ from sparring.envs.game import Game
 FORMAT = 1
 MAX_BYTES = 256 << 20
 _NOT_LEARNED = ("sparring_format", "settings", "allow_pickle")  # 0.1.0 wrote the last on NumPy 2.1.
-LEARNERS: dict[str, type[Learner]] = {
-    learner.kind: learner for learner in (QTable, NTuple, AlphaZeroAgent)
-}
 
 _DAMAGE = (
     ValueError,
@@ -43,27 +38,29 @@ _DAMAGE = (
 )
 
 
-@dataclasses.dataclass
-class TrainingLog:
-    """How an agent was trained."""
-
-    seed: int
-    opponents: list[str]
-    exploration: float
-    games: int = 0
-    curve: list[tuple[int, float]] = dataclasses.field(default_factory=list)
-    partial: bool = False  # Its last run ended before its budget was spent.
-    options: dict[str, float] = dataclasses.field(default_factory=dict)  # The learner's.
-
-
 class TrainedAgent(Bot):
-    """What `sparring.train` returns: a policy that can be saved."""
+    """What `sparring.train` returns: a policy that can be saved, and trained further.
+
+    Give it wherever an agent is wanted, or call it with an observation, or a batch of them, to get
+    an action for each. Do not construct one yourself.
+
+    Attributes:
+        history: How it was trained: its `seed`, `opponents`, `exploration` and `options`.
+
+    Example:
+        >>> agent = sparring.train("race-to-21", games=500, progress=False)
+        >>> agent.games, agent.partial
+        (500, False)
+        >>> agent.save("racer.npz")
+        >>> sparring.match("race-to-21", "racer.npz", "random", games=100).score > 0.5
+        True
+    """
 
     agent: Learner
 
-    def __init__(self, learner: Learner, history: TrainingLog) -> None:
-        super().__init__(learner, history.seed)
-        self.history = history
+    def __init__(self, learner: Learner, log: TrainingLog) -> None:
+        super().__init__(learner, log.seed)
+        self.history = log
 
     @property
     def games(self) -> int:
@@ -72,7 +69,10 @@ class TrainedAgent(Bot):
 
     @property
     def curve(self) -> list[tuple[int, float]]:
-        """Games played, and the score then against the game's default opponent."""
+        """Pairs of the games played so far and its score then, from 0 to 1.
+
+        The score is against the game's default opponent, without exploration or search.
+        """
         return list(self.history.curve)
 
     @property
@@ -81,6 +81,15 @@ class TrainedAgent(Bot):
         return self.history.partial
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it to a file, whose name then serves as an agent or as `train`'s `resume`.
+
+        Args:
+            path: A name that ends in `.npz`. A file of that name is replaced only once the new
+                one is whole.
+
+        Raises:
+            SparringError: The name has another suffix, or the file cannot be written.
+        """
         path = file_path("path", path)
         check_suffix(path)
         settings = {"game": self.agent.game.name, "learner": self.agent.kind}
@@ -110,11 +119,7 @@ def load(game: Game, path: Path) -> TrainedAgent:
 
 def load_agent(game: Game, path: Path, *, simulations: int | None = None) -> Learner:
     learner = load(game, path).agent
-    if simulations is None:
-        return learner
-    if not isinstance(learner, AlphaZeroAgent):
-        raise SparringError(f"only alphazero agents search, and {path} is {learner.kind}")
-    return learner.searching(simulations)
+    return learner if simulations is None else learner.with_simulations(simulations)
 
 
 def _read(game: Game, path: Path) -> TrainedAgent:
@@ -134,7 +139,7 @@ def _read(game: Game, path: Path) -> TrainedAgent:
         if settings["game"] != game.name:
             raise SparringError(f"it was trained on {brief(settings['game'])}, not {game.name!r}")
         learned = {n: np.asarray(arrays[n], order="C") for n in arrays if n not in _NOT_LEARNED}
-    history = TrainingLog(
+    log = TrainingLog(
         whole_number("its seed", settings["seed"], 0),
         [str(name) for name in settings["opponents"]],
         probability("its exploration", settings["exploration"]),
@@ -143,4 +148,5 @@ def _read(game: Game, path: Path) -> TrainedAgent:
         bool(settings.get("partial")),
         dict(settings.get("options", {})),
     )
-    return TrainedAgent(LEARNERS[settings["learner"]](game, learned), history)
+    learners = pkgutil.resolve_name("sparring.registry.learners:LEARNERS")
+    return TrainedAgent(learners[settings["learner"]](game, learned), log)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.agents.basic import Chooser
-from sparring.agents.learning.learner import TemporalDifference
+from sparring.agents.learning.temporal_difference import TemporalDifference
 from sparring.core.errors import SparringError
 from sparring.envs.arrays import RESIGN, Flags, Positions
 from sparring.envs.game import Game

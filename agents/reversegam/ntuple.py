@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.learning.learner import TemporalDifference
+from sparring.agents.learning.temporal_difference import TemporalDifference
 from sparring.agents.reversegam.heuristics import SquareChooser
 from sparring.agents.reversegam.patterns import LONGEST_PATTERN, row_table, write_indices
 from sparring.core.errors import SparringError
@@ -189,6 +189,11 @@ class NTuple(SquareChooser, TemporalDifference):
         ):
             raise ValueError("the patterns and weights do not fit together")
         self._table = row_table(patterns)
+
+    @classmethod
+    def default_opponents(cls, game: Game, baselines: list[str]) -> list[str]:
+        """It learns its opponents, and most are soon too weak to teach it much."""
+        return super().default_opponents(game, baselines) + [game.spec.default_opponent] * 2
 
     @functools.cached_property
     def curriculum(self) -> list[tuple[RandomOpenings, float]]:

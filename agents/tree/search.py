@@ -27,20 +27,50 @@ _SIMULATIONS_IN_BATCH = 1 << 16
 
 @dataclass(frozen=True, eq=False)
 class SearchResult:
-    """For `n` positions. Values are for the side to move, from -1 to 1."""
+    """What `TreeSearch.run` found in `n` positions. Values are for the side to move, from -1 to 1.
 
-    action: Actions  # (n,)
-    action_weights: Float32s  # (n, action_count): the policy to train towards.
-    value: Float32s  # (n,): the mean over the simulations.
-    action_values: Float32s  # (n, action_count); NaN for an action that was not tried.
-    visit_counts: Ints  # (n, action_count)
+    Attributes:
+        action: `(n,)`: the action to play.
+        action_weights: `(n, action_count)`: the policy to train towards. Each row adds up to 1.
+        value: `(n,)`: the position's value, as the mean over the simulations.
+        action_values: `(n, action_count)`: each action's value, or NaN if it was not tried.
+        visit_counts: `(n, action_count)`: how many simulations began with each action.
+
+    Example:
+        >>> game = sparring.make_game("race-to-21")
+        >>> search = sparring.TreeSearch(lambda _, masks: (0 * masks, np.zeros(len(masks))), 8)
+        >>> found = search.run(game, game.parse([19]))
+        >>> found.action_values.tolist(), found.visit_counts.tolist()
+        ([[-0.75, 1.0]], [[4, 4]])
+    """
+
+    action: Actions
+    action_weights: Float32s
+    value: Float32s
+    action_values: Float32s
+    visit_counts: Ints
 
 
 class TreeSearch:
-    """`network(observations, masks)` returns `(n, action_count)` logits, and `(n,)` values from -1
-    to 1 for the side to move. It is called once for the roots, and once for each simulation.
+    """Monte Carlo tree search for a batch of positions, guided by your network.
 
-    `method` is "gumbel" or "puct". The search is an agent too, for any game that its network fits.
+    Call `run` to search positions. The search is also an agent, for any game that its network fits.
+
+    Args:
+        network: A function of `observations`, int8 of shape `(n, *observation_shape)`, and `masks`,
+            bool of shape `(n, action_count)`. It returns logits, `(n, action_count)`, and values
+            from -1 to 1 for the side to move, `(n,)`, as arrays or tensors. It is called once for
+            the roots and once for each simulation, always with the whole batch.
+        simulations: How many to run for each position. With 0 the network's logits alone decide.
+        method: "gumbel" for sequential halving (Danihelka et al., 2022), or "puct" for the search
+            of AlphaZero.
+
+    Example:
+        >>> def network(observations, masks):
+        ...     return np.zeros(masks.shape), np.zeros(len(masks))
+        >>> search = sparring.TreeSearch(network, simulations=32)
+        >>> sparring.match("race-to-21", search, "random", games=20).score > 0.5
+        True
     """
 
     def __init__(
@@ -55,9 +85,28 @@ class TreeSearch:
     def run(
         self, game: Game | str, state: State, *, seed: int = 0, explore: bool = False
     ) -> SearchResult:
-        """Search each position. `explore` adds the method's noise, as self-play needs.
+        """Search each position of a state.
 
-        A finished game gets its result as its value, action 0 and equal weights.
+        Args:
+            game: The state's game, or its name.
+            state: The `n` positions. A finished game gets its result as its value, action 0 and
+                equal weights.
+            seed: With a position's row, this fixes the noise of `explore`.
+            explore: Whether to add the method's noise, as self-play needs. Without it, a position
+                always gets the same result.
+
+        Returns:
+            The action to play in each position, with the policy and the values that were found.
+
+        Raises:
+            PolicyError: The network raised, or gave a wrong shape, a NaN or a value beyond ±3.
+            SparringError: The state is of another game, or the trees could outgrow 8 GiB.
+
+        Example:
+            >>> game = sparring.make_game("reversegam")
+            >>> search = sparring.TreeSearch(lambda _, masks: (0 * masks, np.zeros(len(masks))))
+            >>> search.run(game, game.init(3), explore=True).action_weights.shape
+            (3, 65)
         """
         if isinstance(game, str) and isinstance(state, State) and state._game.name == game:
             game = cast(Game, state._game)

@@ -1,0 +1,64 @@
+"""What the temporal-difference learners share: rounds of games against their opponents."""
+
+import functools
+from abc import abstractmethod
+from collections.abc import Collection, Sequence
+from typing import Self
+
+import numpy as np
+
+from sparring.agents.basic import Epsilon
+from sparring.agents.learning.learner import Learner, PlayRound, TrainingRun
+from sparring.core import options
+from sparring.core.interrupts import uninterrupted
+from sparring.core.keys import Purpose, derive, numbered_keys
+from sparring.envs.adapters.opponents import SELF_PLAY
+from sparring.envs.game import Game
+from sparring.envs.openings import RandomOpenings
+from sparring.envs.playout import Ply, play_out
+
+GAMES_IN_ROUND = 250
+
+
+class TemporalDifference(Learner):
+    """Learns from games against anyone. Its `act` is greedy; only its rounds explore."""
+
+    train_arguments = ("opponent", "exploration")
+
+    @classmethod
+    def default_opponents(cls, game: Game, baselines: list[str]) -> list[str]:
+        return [SELF_PLAY, *baselines]
+
+    @classmethod
+    def start_training(cls, run: TrainingRun, resumed: Self | None) -> tuple[Self, PlayRound]:
+        options.check(cls.kind, run.log.options, ())
+        learner = resumed or cls(run.game)
+        return learner, functools.partial(learner._play_round, run)
+
+    @functools.cached_property
+    def curriculum(self) -> list[tuple[RandomOpenings, float]]:
+        """How rounds open, in turn, and with what share of the exploration they are played."""
+        return [(RandomOpenings(self.rules, 0), 1)]
+
+    @abstractmethod
+    def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> None:
+        """Learn from a batch of whole games, in which it played these seats."""
+
+    def _play_round(self, run: TrainingRun, most_games: int) -> None:
+        """Rounds take the opponents in turn, then the other seat, then the curriculum's next step.
+
+        All follows from the seed and the count of games, so a resumed run goes on as if unbroken.
+        """
+        log = run.log
+        count = min(most_games, GAMES_IN_ROUND - log.games % GAMES_IN_ROUND)
+        lap, turn = divmod(log.games // GAMES_IN_ROUND, len(run.opponents))
+        opening, share = self.curriculum[lap // 2 % len(self.curriculum)]
+        explorer = Epsilon(self, min(1, share * log.exploration))
+        opponent, seat = run.opponents[turn], lap % 2
+        players = [explorer, opponent or explorer][:: -1 if seat else 1]
+        # A stream of its own, so that no match replays these games, whatever its seed.
+        keys = derive(numbered_keys(log.seed, log.games + np.arange(count)), Purpose.TRAINING)
+        plies = list(play_out(self.rules, players, opening.draw(keys), keys))
+        with uninterrupted():
+            self.learn(plies, (0, 1) if opponent is None else (seat,), log.games)
+            log.games += count
