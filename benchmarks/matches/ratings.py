@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,8 @@ LADDER = Path(__file__).parents[1] / "ladder.json"
 ELO_PER_LOGIT = 400 / math.log(10)
 _PRIOR_DEVIATION = 2000 / ELO_PER_LOGIT
 """So wide that it hardly moves a rating, yet it keeps one finite after a score of 100%."""
+_TOLERANCE = 1e-5
+"""In logits. Newton's method stops after so small a step, which leaves about its square."""
 
 
 class Outcome(NamedTuple):
@@ -29,61 +31,57 @@ def fit(
     count: int, outcomes: Sequence[Outcome], anchors: Mapping[int, float]
 ) -> dict[int, tuple[float, Interval]]:
     """Each of `count` players' Elo and 95% interval, but for the anchors, whose Elo is given."""
-    from scipy import optimize, special
-
-    games, wins = np.zeros((2, count, count))
-    for a, b, score, worth in outcomes:
-        games[[a, b], [b, a]] += worth
-        wins[[a, b], [b, a]] += worth * np.array([score, 1 - score])
-    precision = 1 / _PRIOR_DEVIATION**2
-
-    def best(start: Floats, held: Mapping[int, float], is_quick: bool) -> tuple[Floats, float]:
-        """The likeliest strengths, and minus their log posterior."""
-        strengths = start.copy()
-        strengths[list(held)] = list(held.values())
-        free = np.setdiff1d(range(count), list(held))
-
-        def cost(values: Floats) -> tuple[float, Floats]:
-            strengths[free] = values
-            gaps = strengths[:, None] - strengths
-            misfit = (wins * np.logaddexp(0, -gaps)).sum() + precision * strengths @ strengths / 2
-            slopes = (games * special.expit(gaps) - wins).sum(axis=1) + precision * strengths
-            return misfit, slopes[free]
-
-        def curvature(values: Floats) -> Floats:
-            strengths[free] = values
-            chances = special.expit(strengths[:, None] - strengths)
-            spreads = games * chances * chances.T
-            whole: Floats = np.diag(spreads.sum(axis=1) + precision) - spreads
-            return whole[free][:, free]
-
-        how: dict[str, Any] = {"method": "trust-exact", "hess": curvature} if is_quick else {}
-        found = (
-            optimize.minimize(cost, start[free], jac=True, **how).x if len(free) else start[free]
-        )
-        return strengths, cost(found)[0]
-
-    held = {player: elo / ELO_PER_LOGIT for player, elo in anchors.items()}
-    # Newton's steps are many times quicker, but would change released ratings' last digits.
-    strengths, least = best(np.zeros(count), held, is_quick=False)
+    wins = np.zeros((count, count))
+    for a, b, score, games in outcomes:
+        wins[[a, b], [b, a]] += games * np.array([score, 1 - score])
+    free = [player for player in range(count) if player not in anchors]
+    start = np.array([anchors.get(player, 0) for player in range(count)]) / ELO_PER_LOGIT
+    best = _likeliest(wins, start, free)
+    covariance = np.zeros((count, count))
+    covariance[np.ix_(free, free)] = np.linalg.inv(best.curvature[np.ix_(free, free)])
 
     def limit(player: int, side: int) -> float:
-        def excess(strength: float) -> float:
-            return best(strengths, held | {player: strength}, is_quick=True)[1] - least - Z**2 / 2
-
-        farthest = strengths[player] + side * 1.01 * Z * _PRIOR_DEVIATION
-        return float(
-            ELO_PER_LOGIT * optimize.brentq(excess, strengths[player], farthest, xtol=1e-4)
-        )
+        """The Elo at which the best fit of the others costs Z²/2 more, by Newton's method."""
+        others = [each for each in free if each != player]
+        direction = covariance[player] / covariance[player, player]  # How the others follow it.
+        at, step = best, side * Z * math.sqrt(covariance[player, player])
+        while abs(step) > _TOLERANCE:
+            at = _likeliest(wins, at.strengths + step * direction, others)
+            step = (best.cost + Z**2 / 2 - at.cost) / at.slopes[player]
+        return float(ELO_PER_LOGIT * (at.strengths[player] + step))
 
     return {
-        player: (
-            float(ELO_PER_LOGIT * strengths[player]),
-            Interval(limit(player, -1), limit(player, 1)),
-        )
-        for player in range(count)
-        if player not in anchors
+        n: (float(ELO_PER_LOGIT * best.strengths[n]), Interval(limit(n, -1), limit(n, 1)))
+        for n in free
     }
+
+
+class _Posterior:
+    """Minus the log posterior of some strengths, in logits, with its two derivatives."""
+
+    def __init__(self, wins: Floats, strengths: Floats) -> None:
+        surprises = np.logaddexp(0, strengths - strengths[:, None])  # If the row beats the column.
+        chances, precision = np.exp(-surprises), 1 / _PRIOR_DEVIATION**2
+        upsets, spreads = wins * chances.T, (wins + wins.T) * chances * chances.T
+        self.strengths = strengths
+        self.cost = (wins * surprises).sum() + precision * strengths @ strengths / 2
+        self.slopes = (upsets.T - upsets).sum(axis=1) + precision * strengths
+        self.curvature = np.diag(spreads.sum(axis=1) + precision) - spreads
+
+
+def _likeliest(wins: Floats, start: Floats, free: list[int]) -> _Posterior:
+    """Newton's method on the `free` players' strengths. A step that does not help is halved."""
+    at, step = _Posterior(wins, start), np.zeros(len(start))
+    while True:
+        step[free] = -np.linalg.solve(at.curvature[free][:, free], at.slopes[free])
+        while True:
+            after = _Posterior(wins, at.strengths + step)
+            if abs(step).max() < _TOLERANCE:
+                return after
+            if after.cost < at.cost:
+                break
+            step /= 2
+        at = after
 
 
 def stored(game: str) -> dict[str, Rating]:

@@ -27,6 +27,33 @@ def test_known_strengths_are_recovered_and_covered():
     assert 0.9 < np.mean(covered) < 0.99
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_the_fit_and_its_limits_are_exact(seed):
+    """With sweeps, far anchors, and matches of 2 to 20 million games."""
+    rng, count = np.random.default_rng(seed), 5
+    outcomes = [
+        ratings.Outcome(a, b, rng.choice([0, 1, rng.random()]), 2 * 10 ** rng.integers(8))
+        for a, b in itertools.combinations(range(count), 2)
+    ]
+
+    def best(anchors):
+        """Minus the log posterior of the fit, whose slopes must vanish."""
+        fitted = ratings.fit(count, outcomes, anchors)
+        elo = np.array([anchors[n] if n in anchors else fitted[n][0] for n in range(count)])
+        cost, slopes, games = (elo**2).sum() / 2 / 2000**2, elo / 2000**2, np.zeros(count)
+        for a, b, score, played in outcomes:
+            chances = expected_score(np.array([1, -1]) * (elo[a] - elo[b]))
+            cost -= played * np.log(chances) @ [score, 1 - score]
+            slopes[[a, b]] += played * (chances - [score, 1 - score]) / ratings.ELO_PER_LOGIT
+            games[[a, b]] += played
+        assert abs(slopes / games)[list(fitted)].max() < 1e-8
+        return cost, fitted
+
+    least, fitted = best(anchors := {0: 0, 1: 2500})
+    for end in fitted[2][1]:
+        assert best(anchors | {2: end})[0] - least == pytest.approx(1.96**2 / 2, abs=1e-3)
+
+
 def test_a_perfect_score_has_a_finite_lopsided_rating():
     elo, (low, high) = ratings.fit(2, [ratings.Outcome(1, 0, 1.0, 100)], {0: 0})[1]
     assert 600 < low < elo < elo + (elo - low) < high < 5000
