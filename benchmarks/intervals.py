@@ -15,6 +15,19 @@ DISTINCT_COUNTED = 1000
 
 
 class Interval(NamedTuple):
+    """A 95% confidence interval, which unpacks as a pair.
+
+    Attributes:
+        low: Its lower end, in the units of the figure that it belongs to.
+        high: Its upper end.
+
+    Example:
+        >>> result = sparring.match("race-to-21", "optimal", "random", games=100)
+        >>> low, high = result.score_interval
+        >>> 0.5 < low < result.score <= high
+        True
+    """
+
     low: float
     high: float
 

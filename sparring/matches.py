@@ -1,12 +1,4 @@
-"""The public functions that measure agents.
-
-An agent is a name with options, a policy, a `batched` policy, a saved `.npz`, a
-Stable-Baselines3 model or its `.zip`, `file.py:function` or `package.module:function`.
-
-`workers` is a number of local processes, and `executor` any `concurrent.futures.Executor`;
-neither changes a result. Ctrl-C raises `Interrupted`. That, or any other exception that ends a run,
-holds the finished part as `partial`.
-"""
+"""The public functions that measure agents by playing them against one another."""
 
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -16,7 +8,7 @@ from sparring.agents.bot import Bot
 from sparring.benchmarks.matches import compare as comparing
 from sparring.benchmarks.matches import league
 from sparring.benchmarks.matches.compare import SPRT
-from sparring.benchmarks.matches.playing import Match, play_matches
+from sparring.benchmarks.matches.playing import make_match, play_matches
 from sparring.benchmarks.reports.comparisons import Comparison
 from sparring.benchmarks.reports.leagues import BenchResult, TournamentResult
 from sparring.benchmarks.reports.matches import MatchResult
@@ -36,7 +28,24 @@ _MOST_IN_TOURNAMENT = 100
 
 
 def make_policy(game: str | Game, agent: object, *, seed: int = 0) -> Bot:
-    """Any agent as `bot(observation, action_mask)`, for one observation or a batch of them."""
+    """Turn any agent into a function that chooses moves, for use in your own loop.
+
+    Args:
+        game: A game's name, such as "reversegam", or a `Game`.
+        agent: An agent, in any form that `match` takes.
+        seed: Fixes the agent's random choices.
+
+    Returns:
+        A function `policy(observation, action_mask=None, history=None)`. It gives an action for one
+        observation, and an array of `n` actions for a batch of `n`. `history` is the game's actions
+        so far, and only agents that ask for it need it.
+
+    Example:
+        >>> policy = sparring.make_policy("race-to-21", "optimal")
+        >>> state = sparring.make_game("race-to-21").parse(["19", "20"])
+        >>> policy(state.observation).tolist()  # Add 2 to 19, and 1 to 20.
+        [1, 0]
+    """
     return Bot(find_agent(make_game(game), agent), seed)
 
 
@@ -55,23 +64,47 @@ def match(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> MatchResult:
-    """Play pairs of games with the seats swapped, and return `agent`'s record.
+    """Play one agent against another, in pairs of games with the seats swapped.
 
-    `games` is 2,000 by default, or as few as 50 for agents that search deeply. Both games of a
-    pair start with the same `opening_moves` random moves, or the same one of `openings`:
-    "balanced", a file or a list of positions. `on_game` sees every game, in order.
+    Args:
+        game: A game's name, such as "reversegam", or a `Game`.
+        agent: A built-in agent's name with any options ("search:depth=4"), a model or its file,
+            a function `policy(observation, action_mask)`, or "file.py:function".
+        opponent: Another agent, in any of those forms.
+        games: How many games to play, an even number. By default 2,000, and fewer for agents
+            that search deeply.
+        seed: Fixes every random choice.
+        opening_moves: How many random moves open a pair. Both of its games start alike.
+        openings: In place of random moves: "balanced", a file, or a list of positions.
+        on_game: A function that is called with each game's `GameRecord`, in order.
+        batch_size: How many games an agent is shown at once. By default the agents say.
+        workers: How many local processes or threads share the games. It changes no result.
+        executor: A `concurrent.futures.Executor` to play on instead, such as a cluster's.
+        progress: Whether a long run shows a progress bar on a terminal.
+
+    Returns:
+        The wins, draws, losses and score of `agent`, with 95% intervals, overall and by seat.
+
+    Raises:
+        SparringError: An argument is bad, or a policy failed.
+        Interrupted: Ctrl-C was pressed. It holds the finished part as `partial`, and so does any
+            other exception that ends the run.
+
+    Example:
+        >>> result = sparring.match("race-to-21", "optimal", "optimal", games=10)
+        >>> result.wins, result.second.wins, result.score  # The second player always wins.
+        (5, 5, 0.5)
     """
     found, pool = make_game(game), Workers(workers, executor, progress)
     if on_game is not None and not callable(on_game):
         raise SparringError(f"on_game must be a function, not {brief(on_game)}")
     players = find_agent(found, agent), find_agent(found, opponent)
-    plan = Match.plan(
-        *players, games, seed, make_openings(found, opening_moves, openings), batch_size
-    )
-    tally = plan.tally()
-    with keep_partial_result(lambda: plan.result(tally) if tally.games else None):
-        play_matches([plan], [tally], pool, on_game)
-    return plan.result(tally)
+    opened = make_openings(found, opening_moves, openings)
+    pairing = make_match(*players, games, seed, opened, batch_size)
+    tally = pairing.new_tally()
+    with keep_partial_result(lambda: pairing.result(tally) if tally.games else None):
+        play_matches([pairing], [tally], pool, on_game)
+    return pairing.result(tally)
 
 
 def bench(
@@ -89,18 +122,44 @@ def bench(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> BenchResult:
-    """Match each of `agents` with each opponent; with no agents, the opponents with one another.
+    """Play a match between each agent and each opponent, and rate them if asked.
 
-    The opponents are the quick baselines by default. `ladder` adds the strong agents, opens the
-    games at random and fits Elo ratings. A dict of agents gives them their names.
+    Args:
+        game: A game's name, such as "reversegam", or a `Game`.
+        agents: An agent in any form that `match` takes, a list of them, or a dict that names them.
+            With none, the opponents play one another.
+        opponents: The same, for their opponents. By default the game's quick baselines.
+        ladder: Whether to fit Elo ratings, with "random" at 0. The default opponents then include
+            the game's strong agents.
+        games: How many games each match has. The default is that of `match`.
+        seed: Fixes every random choice.
+        opening_moves: How many random moves open a pair. By default none, or a few with `ladder`.
+        openings: In place of random moves: "balanced", a file, or a list of positions.
+        batch_size: How many games an agent is shown at once. By default the agents say.
+        workers: How many local processes or threads share the games. It changes no result.
+        executor: A `concurrent.futures.Executor` to play on instead, such as a cluster's.
+        progress: Whether a long run shows a progress bar on a terminal.
+
+    Returns:
+        The result of each match and, with `ladder`, the ratings.
+
+    Raises:
+        SparringError: An argument is bad, or a policy failed.
+        Interrupted: Ctrl-C was pressed. It holds the finished part as `partial`, and so does any
+            other exception that ends the run.
+
+    Example:
+        >>> result = sparring.bench("race-to-21", "optimal", games=100)
+        >>> [match.opponent for match in result.matches]
+        ['random', 'optimal-stall', 'optimal']
     """
     found, pool = make_game(game), Workers(workers, executor, progress)
     ladder = flag("ladder", ladder)
     usual = ladder_of(found) if ladder else baselines(found)
     opened = make_openings(found, opening_moves, openings, found.spec.ladder_opening * ladder)
-    plan = partial(Match.plan, games=games, seed=seed, openings=opened, batch_size=batch_size)
+    new_match = partial(make_match, games=games, seed=seed, openings=opened, batch_size=batch_size)
     players = find_agents(found, agents), find_agents(found, opponents) or find_agents(found, usual)
-    return league.run_bench(*players, plan, pool, ladder=ladder, games=games)
+    return league.run_bench(*players, new_match, pool, ladder=ladder, games=games)
 
 
 def compare(
@@ -111,7 +170,7 @@ def compare(
     elo: tuple[float, float] = (0, 20),
     alpha: float = 0.05,
     beta: float = 0.05,
-    games: int = comparing.USUAL_CAP,
+    games: int = comparing.USUAL_MOST_GAMES,
     seed: int = 0,
     opening_moves: int | None = None,
     openings: object = None,
@@ -120,16 +179,44 @@ def compare(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Comparison:
-    """Play pairs of games until it is clear whether `new` is stronger than `old`, or up to `games`.
+    """Play only until it is clear whether `new` is stronger than `old`.
 
-    If `new` is `elo[0]` stronger, the verdict is "stronger" with chance `alpha` at most. If it is
-    `elo[1]` stronger, it is "not stronger" with chance `beta` at most. Games open at random.
+    A sequential probability ratio test is made after each pair of games.
+
+    Args:
+        game: A game's name, such as "reversegam", or a `Game`.
+        new: The agent on trial, in any form that `match` takes.
+        old: The agent that it has to beat.
+        elo: The lower and the higher difference to tell apart. They are in logistic Elo, where a
+            lead of `d` means a score of `1 / (1 + 10 ** (-d / 400))`; not in normalised Elo.
+        alpha: The greatest chance of the verdict "stronger", if `new` leads by `elo[0]`.
+        beta: The greatest chance of the verdict "not stronger", if `new` leads by `elo[1]`.
+        games: After so many games the verdict is "undecided".
+        seed: Fixes every random choice.
+        opening_moves: How many random moves open a pair. By default enough to vary the games.
+        openings: In place of random moves: "balanced", a file, or a list of positions.
+        batch_size: How many games an agent is shown at once. By default the agents say.
+        workers: How many local processes or threads share the games. It changes no result.
+        executor: A `concurrent.futures.Executor` to play on instead, such as a cluster's.
+        progress: Whether a long run shows a progress bar on a terminal.
+
+    Returns:
+        The verdict, the number of games, and the difference in Elo with its 95% interval.
+
+    Raises:
+        SparringError: An argument is bad, or a policy failed.
+        Interrupted: Ctrl-C was pressed. It holds the finished part as `partial`, and so does any
+            other exception that ends the run.
+
+    Example:
+        >>> sparring.compare("race-to-21", "optimal", "random").verdict
+        'stronger'
     """
     found, pool = make_game(game), Workers(workers, executor, progress)
     sprt, players = SPRT(elo, alpha, beta), (find_agent(found, new), find_agent(found, old))
     opened = make_openings(found, opening_moves, openings, varied_plies(found))
-    cap = comparing.USUAL_CAP if games is None else games
-    return comparing.run(Match.plan(*players, cap, seed, opened, batch_size), sprt, pool)
+    most = comparing.USUAL_MOST_GAMES if games is None else games
+    return comparing.run(make_match(*players, most, seed, opened, batch_size), sprt, pool)
 
 
 def tournament(
@@ -146,10 +233,35 @@ def tournament(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> TournamentResult:
-    """A round robin of a list of agents, a dict that names them, or files such as "ckpt/*.npz".
+    """Play a round robin, rate the agents, and look for cycles of wins.
 
-    The first agent is rated 0. With `ladder` they also meet its agents, and `random` is 0.
-    Games open at random.
+    Args:
+        game: A game's name, such as "reversegam", or a `Game`.
+        agents: From 2 to 100 agents in any form that `match` takes: a list, a dict that names
+            them, or a pattern of files such as "ckpt/*.npz".
+        ladder: Whether they also meet the ladder's agents, and are rated on its scale, where
+            "random" is 0. Otherwise the first agent is 0.
+        games: How many games each match has. The default is that of `match`.
+        seed: Fixes every random choice.
+        opening_moves: How many random moves open a pair. By default enough to vary the games.
+        openings: In place of random moves: "balanced", a file, or a list of positions.
+        batch_size: How many games an agent is shown at once. By default the agents say.
+        workers: How many local processes or threads share the games. It changes no result.
+        executor: A `concurrent.futures.Executor` to play on instead, such as a cluster's.
+        progress: Whether a long run shows a progress bar on a terminal.
+
+    Returns:
+        The result of each match, the Elo ratings with their 95% intervals, and any cycles.
+
+    Raises:
+        SparringError: An argument is bad, or a policy failed.
+        Interrupted: Ctrl-C was pressed. It holds the finished part as `partial`, and so does any
+            other exception that ends the run.
+
+    Example:
+        >>> result = sparring.tournament("race-to-21", {"old": "random", "new": "optimal"})
+        >>> [rating.agent for rating in result.ratings]
+        ['new', 'old']
     """
     found, pool = make_game(game), Workers(workers, executor, progress)
     players = find_agents(found, agents, _MOST_IN_TOURNAMENT, in_order=True)
@@ -159,6 +271,6 @@ def tournament(
     opened = make_openings(
         found, opening_moves, openings, found.spec.ladder_opening if ladder else varied_plies(found)
     )
-    plan = partial(Match.plan, games=games, seed=seed, openings=opened, batch_size=batch_size)
+    new_match = partial(make_match, games=games, seed=seed, openings=opened, batch_size=batch_size)
     rungs = find_agents(found, ladder_of(found)) if ladder else []
-    return league.run_tournament(players, rungs, plan, pool, games)
+    return league.run_tournament(players, rungs, new_match, pool, games)

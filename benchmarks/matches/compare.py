@@ -14,7 +14,7 @@ import numpy as np
 
 from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.matches import ratings
-from sparring.benchmarks.matches.playing import Match, playing
+from sparring.benchmarks.matches.playing import Match, workers_for
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.reports.comparisons import Comparison, gauge
 from sparring.benchmarks.workers.pool import Workers
@@ -27,7 +27,7 @@ from sparring.envs.playout import PlayedGames
 
 SCORES = np.linspace(0, 1, 5)
 _MOST_ELO = 1000
-USUAL_CAP = 20_000
+USUAL_MOST_GAMES = 20_000
 _FIRST_CHUNK, _REPLAYS_SEEN, _COURSE_POINTS = 16, 20, 500
 
 
@@ -89,11 +89,11 @@ def _error_rate(name: str, value: Any) -> float:
     raise SparringError(f"{name} must be above 0 and below 0.5, not {brief(value)}")
 
 
-class _Test:
+class _RunningTest:
     """The test is made after every pair, so it stops at the same one however they are batched."""
 
     def __init__(self, match: Match, sprt: SPRT) -> None:
-        self.match, self.sprt, self.tally = match, sprt, match.tally()
+        self.match, self.sprt, self.tally = match, sprt, match.new_tally()
         self.counts, self.course, self.llr = np.zeros(5, np.int64), list[tuple[int, float]](), 0.0
         self.out_of_openings, self._stride = False, 2
 
@@ -119,10 +119,10 @@ class _Test:
 
         # Replays of the same games are no new evidence: not once a list has been gone round, nor
         # where the distinct games alone do not bear the verdict out.
-        lap, played = self.match.openings.count, self.tally.games // 2
-        is_due = lap is not None and played == min(lap + _REPLAYS_SEEN, self.match.games // 2)
-        if lap and played > lap and (self.is_over or is_due):
-            self.out_of_openings = len(self.tally.fingerprints) <= 2 * lap
+        listed, played = self.match.openings.count, self.tally.games // 2
+        is_due = listed is not None and played == min(listed + _REPLAYS_SEEN, self.match.games // 2)
+        if listed and played > listed and (self.is_over or is_due):
+            self.out_of_openings = len(self.tally.fingerprints) <= 2 * listed
         if (
             self.verdict != "undecided"
             and self.tally.repetitive
@@ -158,14 +158,14 @@ class _Test:
 
 
 def run(match: Match, sprt: SPRT, workers: Workers) -> Comparison:
-    test, job = _Test(match, sprt), SharedJob(match)
-    chunks = (job.chunk(Match.play, pairs) for pairs in _chunks(match))
+    test, job = _RunningTest(match, sprt), SharedJob(match)
+    chunks = (job.chunk(Match.play, pairs, True) for pairs in _chunks(match))
     with (
         keep_partial_result(lambda: test.result(partial=True) if test.tally.games else None),
         progress_bar(workers.progress) as update,
-        playing([match], workers) as play,
+        workers_for([match], workers) as play,
     ):
-        for seats in play(chunks):
+        for _, seats in play(chunks):
             with uninterrupted():
                 test.add(*seats)
             nearness = max(test.llr / bound for bound in sprt.bounds)
@@ -177,10 +177,10 @@ def run(match: Match, sprt: SPRT, workers: Workers) -> Comparison:
 
 def _chunks(match: Match) -> Iterator[range]:
     """Small at first, since the end may come soon. One ends where replays are looked for."""
-    first, pairs, lap = 0, match.games // 2, match.openings.count
+    first, pairs, listed = 0, match.games // 2, match.openings.count
     while first < pairs:
         last = min(first + min(match.pairs_in_chunk, _FIRST_CHUNK + first // 8), pairs)
-        if lap and first < lap + _REPLAYS_SEEN < last:
-            last = lap + _REPLAYS_SEEN
+        if listed and first < listed + _REPLAYS_SEEN < last:
+            last = listed + _REPLAYS_SEEN
         yield range(first, last)
         first = last

@@ -17,7 +17,7 @@ from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import keep_partial_result
 
-Planner: TypeAlias = Callable[[Agent, Agent], Match]
+MatchMaker: TypeAlias = Callable[[Agent, Agent], Match]
 
 ANCHOR = "random"
 """The agent whose rating is 0."""
@@ -26,11 +26,11 @@ _MOST_CYCLES = 10
 
 class League:
     def __init__(
-        self, players: Sequence[Agent], pairings: Sequence[tuple[int, int]], plan: Planner
+        self, players: Sequence[Agent], pairings: Sequence[tuple[int, int]], new_match: MatchMaker
     ) -> None:
         self.players, self.pairings = players, pairings
-        self.matches = [plan(players[a], players[b]) for a, b in pairings]
-        self.tallies = [match.tally() for match in self.matches]
+        self.matches = [new_match(players[a], players[b]) for a, b in pairings]
+        self.tallies = [match.new_tally() for match in self.matches]
 
     def play(self, workers: Workers) -> None:
         play_matches(self.matches, self.tallies, workers)
@@ -50,7 +50,7 @@ class League:
         """
         known, names = dict(stored), dict[AgentSpec | None, str]()
         for player in self.players:
-            key = built_in(player)
+            key = built_in_name(player)
             names.setdefault(player.spec, key if key in stored else player.name)
         if zero and not stored:
             name = names[zero.spec]
@@ -78,22 +78,24 @@ class League:
 def stored_ratings(opponents: Sequence[Agent]) -> dict[str, Rating]:
     """The game's stored ladder, if every one of these is on it."""
     stored = ratings.stored(opponents[0].game.name)
-    return stored if all(built_in(opponent) in stored for opponent in opponents) else {}
+    return stored if all(built_in_name(opponent) in stored for opponent in opponents) else {}
 
 
 def anchor_among(players: Sequence[Agent]) -> Agent | None:
-    return next((player for player in players if built_in(player) == ANCHOR), None)
+    return next((player for player in players if built_in_name(player) == ANCHOR), None)
 
 
-def named_apart(groups: Sequence[Sequence[Agent]], taken: Collection[str]) -> list[list[Agent]]:
+def with_unique_names(
+    groups: Sequence[Sequence[Agent]], taken: Collection[str]
+) -> list[list[Agent]]:
     """Number the agents of a group that share a name, as two lambdas do, or that took another's."""
     owners: dict[str, object] = {name: name for name in taken}
-    owners |= {a.name: a.name for group in groups for a in group if a.name == built_in(a)}
+    owners |= {a.name: a.name for group in groups for a in group if a.name == built_in_name(a)}
     named = list[list[Agent]]()
     for group in groups:
         named.append([])
         for agent in group:
-            name, number, who = agent.name, 1, built_in(agent) or agent.spec
+            name, number, who = agent.name, 1, built_in_name(agent) or agent.spec
             used = {each.name for each in named[-1]}
             while name in used or owners.setdefault(name, who) != who:
                 name = f"{agent.name} #{(number := number + 1)}"
@@ -101,7 +103,7 @@ def named_apart(groups: Sequence[Sequence[Agent]], taken: Collection[str]) -> li
     return named
 
 
-def built_in(agent: Agent) -> str:
+def built_in_name(agent: Agent) -> str:
     """Its full name if it is a built-in agent; else nothing."""
     return agent.spec.built_in_name if agent.spec else ""
 
@@ -109,14 +111,14 @@ def built_in(agent: Agent) -> str:
 def run_bench(
     agents: Sequence[Agent],
     opponents: Sequence[Agent],
-    plan: Planner,
+    new_match: MatchMaker,
     workers: Workers,
     *,
     ladder: bool,
     games: int | None,
 ) -> BenchResult:
     stored = stored_ratings(opponents) if ladder and agents else {}
-    opponents, agents = named_apart([opponents, agents], stored)
+    opponents, agents = with_unique_names([opponents, agents], stored)
     players, zero = [*opponents, *agents], anchor_among(opponents)
     if ladder and not stored and not zero:
         raise SparringError(
@@ -127,7 +129,7 @@ def run_bench(
         pairings += [(a, b) for a in reversed(range(len(opponents))) for b in range(a)]
     if not pairings:
         raise SparringError("a benchmark needs an agent, or at least two opponents")
-    league = League(players, pairings, plan)
+    league = League(players, pairings, new_match)
 
     def result(partial: bool) -> BenchResult:
         settings = {
@@ -152,7 +154,7 @@ def run_bench(
 def run_tournament(
     agents: Sequence[Agent],
     rungs: Sequence[Agent],
-    plan: Planner,
+    new_match: MatchMaker,
     workers: Workers,
     games: int | None,
 ) -> TournamentResult:
@@ -160,13 +162,13 @@ def run_tournament(
     stored = stored_ratings(rungs) if rungs else {}
     on_ladder = bool(rungs)
     rungs = [rung for rung in rungs if all(rung.spec != agent.spec for agent in agents)]
-    (players,) = named_apart([[*agents, *rungs]], stored)
+    (players,) = with_unique_names([[*agents, *rungs]], stored)
     count = len(agents)
     pairings = [(b, a) for a, b in itertools.combinations(range(count), 2)]
     pairings += itertools.product(range(count), range(count, len(players)))
     if not stored:
         pairings += [(b, a) for a, b in itertools.combinations(range(count, len(players)), 2)]
-    league = League(players, pairings, plan)
+    league = League(players, pairings, new_match)
     names = tuple(player.name for player in players[:count])
     zero = anchor_among(players) if on_ladder else players[0]
 

@@ -1,4 +1,7 @@
-"""Playing matches: pairs of games with the seats swapped, a chunk of pairs at a time."""
+"""Playing matches: pairs of games with the seats swapped, a chunk of pairs at a time.
+
+`play_matches` hands each chunk to `Match.play`, which hands its games to the one play loop.
+"""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -18,9 +21,8 @@ from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import whole_number
-from sparring.envs.arrays import Ints
 from sparring.envs.game import Game
-from sparring.envs.openings import OpenedGames, Openings, RandomOpenings
+from sparring.envs.openings import Openings, RandomOpenings
 from sparring.envs.playout import PlayedGames, play_batch
 from sparring.envs.records.record import GameRecord
 
@@ -28,8 +30,35 @@ _MAX_GAMES, _MAX_BATCH = 10**15, 1 << 20
 _MOVES_IN_CHUNK = 1 << 27
 
 
+def play_matches(
+    matches: Sequence["Match"],
+    tallies: Sequence[Tally],
+    workers: Workers,
+    on_game: Callable[[GameRecord], object] | None = None,
+) -> None:
+    """Add to each match's tally, which however the run ends holds whole chunks only."""
+    jobs, total = list(map(SharedJob, matches)), sum(len(match.starts) for match in matches)
+
+    def schedule() -> Iterator[tuple[int, range]]:
+        return ((n, pairs) for n, match in enumerate(matches) for pairs in match.chunks())
+
+    with progress_bar(workers.progress) as update, workers_for(matches, workers) as run:
+        played = run(jobs[n].chunk(Match.play, pairs, bool(on_game)) for n, pairs in schedule())
+        for done, ((n, pairs), (tally, seats)) in enumerate(zip(schedule(), played, strict=True)):
+            match = matches[n]
+            with uninterrupted():
+                tallies[n].add(tally)
+                if on_game:
+                    for record in match.records(pairs, seats):
+                        on_game(record)
+            # Chunks take roughly equal time, whoever plays.
+            update((done + 1) / total, f"{match.agent.name} vs {match.opponent.name}")
+
+
 @dataclass(frozen=True)
 class Match:
+    """The settings of a match, which `make_match` has checked."""
+
     game: Game
     agent: Agent
     opponent: Agent
@@ -38,85 +67,54 @@ class Match:
     openings: Openings
     pairs_in_chunk: int
 
-    @staticmethod
-    def plan(
-        agent: Agent,
-        opponent: Agent,
-        games: int | None,
-        seed: int,
-        openings: Openings,
-        batch_size: int | None = None,
-    ) -> "Match":
-        """Check the settings. With no count, agents that think for long play fewer games."""
-        usual_batch = min(agent.traits.batch_size, opponent.traits.batch_size)
-        if games is None:
-            games = min(USUAL_MATCH_GAMES, agent.traits.match_games, opponent.traits.match_games)
-        games = whole_number("games", games, 1, _MAX_GAMES)
-        if games % 2:
-            raise SparringError(
-                f"games come in pairs with seats swapped, so {games} is refused: try {games + 1}"
-            )
-        batch = (
-            usual_batch
-            if batch_size is None
-            else whole_number("batch_size", batch_size, 1, _MAX_BATCH)
+    def play(self, pairs: range, keep_games: bool = False) -> tuple[Tally, list[PlayedGames]]:
+        """These pairs' tally and, if asked, the agent's games as first player and as second."""
+        rules, numbers, seats = self.game.rules, np.arange(pairs.start, pairs.stop), []
+        opened = self.openings.for_pairs(self.seed, numbers)
+        for seat, agents in enumerate([(self.agent, self.opponent), (self.opponent, self.agent)]):
+            keys = numbered_keys(self.seed, 3 * numbers + seat)
+            seats.append(play_batch(rules, agents, opened, keys))
+        tally = self.new_tally()
+        tally.count(rules, *seats)
+        return tally, seats if keep_games else []
+
+    def first_game(self) -> GameRecord:
+        """Play the first game of the first pair alone."""
+        numbers, agents = np.arange(1), (self.agent, self.opponent)
+        opened, keys = (
+            self.openings.for_pairs(self.seed, numbers),
+            numbered_keys(self.seed, numbers),
         )
-        return Match(
-            agent.game,
-            agent,
-            opponent,
-            games,
-            whole_number("seed", seed, 0),
-            openings,
-            min(batch, _MOVES_IN_CHUNK // agent.rules.max_plies),
-        )
+        return self.records(range(1), [play_batch(self.game.rules, agents, opened, keys)])[0]
+
+    @property
+    def starts(self) -> range:
+        """The first pair of each chunk."""
+        return range(0, self.games // 2, self.pairs_in_chunk)
 
     def chunks(self) -> Iterator[range]:
-        pairs = range(self.games // 2)
-        return (
-            pairs[first : first + self.pairs_in_chunk] for first in pairs[:: self.pairs_in_chunk]
+        return (range(self.games // 2)[at : at + self.pairs_in_chunk] for at in self.starts)
+
+    def new_tally(self) -> Tally:
+        return Tally(self.openings.count if self.openings.label else None)
+
+    def records(self, pairs: range, seats: Sequence[PlayedGames]) -> list[GameRecord]:
+        """The games of these pairs, in the match's order."""
+        agent, opponent, numbers = self.agent.name, self.opponent.name, 2 * np.array(pairs) + 1
+        names = (agent, opponent), (opponent, agent)
+        each = (
+            played.records(self.game.rules, names[seat], numbers + seat)
+            for seat, played in enumerate(seats)
         )
+        return [record for pair in zip(*each, strict=True) for record in pair]
 
     def settings(self) -> dict[str, Any]:
         """The arguments that repeat it."""
-        listed = {"openings": self.openings.label} if self.openings.label else {}
-        return {
-            "games": self.games,
-            "seed": self.seed,
-            "opening_moves": self.openings.plies,
-        } | listed
-
-    def tally(self) -> Tally:
-        return Tally(self.openings.count if self.openings.label else None)
-
-    def play(self, pairs: range) -> tuple[PlayedGames, PlayedGames]:
-        """The agent's games as the first player, and as the second."""
-        numbers = np.arange(pairs.start, pairs.stop)
-        opened = self.openings.for_pairs(self.seed, numbers)
-        return self._play_seat(0, numbers, opened), self._play_seat(1, numbers, opened)
-
-    def records(self, pairs: range, seats: tuple[PlayedGames, PlayedGames]) -> list[GameRecord]:
-        each = (self._records(seat, seats[seat], np.array(pairs)) for seat in (0, 1))
-        return [record for pair in zip(*each, strict=True) for record in pair]
-
-    def first_game(self) -> GameRecord:
-        numbers = np.arange(1)
-        played = self._play_seat(0, numbers, self.openings.for_pairs(self.seed, numbers))
-        return next(self._records(0, played, numbers))
-
-    def _seated(self, seat: int) -> tuple[Agent, Agent]:
-        return (self.opponent, self.agent) if seat else (self.agent, self.opponent)
-
-    def _play_seat(self, seat: int, numbers: Ints, opened: OpenedGames) -> PlayedGames:
-        keys = numbered_keys(self.seed, 3 * numbers + seat)
-        return play_batch(self.game.rules, self._seated(seat), opened, keys)
-
-    def _records(self, seat: int, played: PlayedGames, numbers: Ints) -> Iterator[GameRecord]:
-        first, second = self._seated(seat)
-        return played.records(self.game.rules, (first.name, second.name), 2 * numbers + seat + 1)
+        settings = {"games": self.games, "seed": self.seed, "opening_moves": self.openings.plies}
+        return settings | ({"openings": self.openings.label} if self.openings.label else {})
 
     def result(self, tally: Tally) -> MatchResult:
-        has_discs = self.game.rules.piece_counts(self.game.rules.start()) is not None
+        has_pieces = self.game.rules.piece_counts(self.game.rules.start()) is not None
         return MatchResult(
             **vars(tally.overall()),
             game=self.game.name,
@@ -124,7 +122,7 @@ class Match:
             opponent=self.opponent.name,
             first=tally.in_seat(0),
             second=tally.in_seat(1),
-            discs=tuple((tally.discs / tally.games).tolist()) if has_discs else None,
+            discs=tuple((tally.pieces / tally.games).tolist()) if has_pieces else None,
             forfeits=tuple(tally.forfeits.tolist()),
             resignations=tuple(tally.resignations.tolist()),
             distinct=tally.distinct,
@@ -137,55 +135,40 @@ class Match:
         )
 
 
+def make_match(
+    agent: Agent,
+    opponent: Agent,
+    games: int | None,
+    seed: int,
+    openings: Openings,
+    batch_size: int | None = None,
+) -> Match:
+    """Check the settings. With no count of games, agents that think for long play fewer."""
+    if games is None:
+        games = min(USUAL_MATCH_GAMES, agent.traits.match_games, opponent.traits.match_games)
+    games = whole_number("games", games, 1, _MAX_GAMES)
+    if games % 2:
+        raise SparringError(
+            f"games come in pairs with seats swapped, so {games} is refused: try {games + 1}"
+        )
+    batch = min(agent.traits.batch_size, opponent.traits.batch_size)
+    if batch_size is not None:
+        batch = whole_number("batch_size", batch_size, 1, _MAX_BATCH)
+    batch = min(batch, _MOVES_IN_CHUNK // agent.rules.max_plies)
+    return Match(agent.game, agent, opponent, games, whole_number("seed", seed, 0), openings, batch)
+
+
 @contextlib.contextmanager
-def playing(matches: Sequence[Match], workers: Workers) -> Iterator[Run]:
+def workers_for(matches: Sequence[Match], workers: Workers) -> Iterator[Run]:
     """Workers that are ready for these matches. Afterwards any engines are ended."""
-    agents = {
-        id(each): each for match in matches for each in (match.agent, match.opponent)
-    }.values()
+    agents = {id(each): each for m in matches for each in (m.agent, m.opponent)}.values()
 
     def warm_up() -> None:
         for agent in agents:
-            trial = Match.plan(agent, Random(agent.game), 2, 0, RandomOpenings(agent.rules, 0))
+            trial = make_match(agent, Random(agent.game), 2, 0, RandomOpenings(agent.rules, 0))
             with closing(agent):
                 trial.play(range(1))
 
-    with (
-        closing(*agents),
-        workers.started(warm_up, threads=all(a.traits.releases_gil for a in agents)) as run,
-    ):
+    threads = all(agent.traits.releases_gil for agent in agents)
+    with closing(*agents), workers.started(warm_up, threads=threads) as run:
         yield run
-
-
-def play_matches(
-    matches: Sequence[Match],
-    tallies: Sequence[Tally],
-    workers: Workers,
-    on_game: Callable[[GameRecord], object] | None = None,
-) -> None:
-    """Add to each match's tally, which however the run ends holds whole chunks only."""
-    chunks = (
-        job.chunk(_play_chunk, number, pairs, on_game is not None)
-        for number, job in enumerate(map(SharedJob, matches))
-        for pairs in job.job.chunks()
-    )
-
-    # Chunks take roughly equal time, whoever plays.
-    total, done = sum(-(-match.games // (2 * match.pairs_in_chunk)) for match in matches), 0
-    with progress_bar(workers.progress) as update, playing(matches, workers) as run:
-        for number, tally, played in run(chunks):
-            with uninterrupted():
-                tallies[number].add(tally)
-                for game in played:
-                    assert on_game
-                    on_game(game)
-            done, match = done + 1, matches[number]
-            update(done / total, f"{match.agent.name} vs {match.opponent.name}")
-
-
-def _play_chunk(
-    match: Match, number: int, pairs: range, keep_games: bool
-) -> tuple[int, Tally, list[GameRecord]]:
-    tally, seats = match.tally(), match.play(pairs)
-    tally.count(match.game.rules, *seats)
-    return number, tally, match.records(pairs, seats) if keep_games else []

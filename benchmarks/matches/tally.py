@@ -21,7 +21,7 @@ class Tally:
     """How many openings there are, if they come from a list, which deterministic players replay."""
     pairs: Ints = field(default_factory=lambda: np.zeros((3, 3), np.int64))
     """How many pairs had each result for the agent: `[as first player, as second]`."""
-    discs: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
+    pieces: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
     forfeits: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
     resignations: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
     fingerprints: set[int] = field(default_factory=set)
@@ -30,8 +30,8 @@ class Tally:
         """Add pairs of games: the agent's as the first player, and as the second."""
         self.pairs += np.bincount(3 * first.results - second.results + 4, minlength=9).reshape(3, 3)
         for played, sign in ((first, 1), (second, -1)):
-            if (discs := rules.piece_counts(played.finals)) is not None:
-                self.discs += discs.sum(axis=0)[::sign]
+            if (pieces := rules.piece_counts(played.finals)) is not None:
+                self.pieces += pieces.sum(axis=0)[::sign]
             by_opponent = sign * played.results[played.forfeits] > 0
             resigned = (played.moves[played.forfeits] == RESIGN).any(axis=1)
             self.forfeits += np.bincount(by_opponent, minlength=2)
@@ -41,7 +41,7 @@ class Tally:
                     self.fingerprints.update(_fingerprints(played, rows))
 
     def add(self, other: "Tally") -> None:
-        self.discs += other.discs
+        self.pieces += other.pieces
         self.forfeits += other.forfeits
         self.resignations += other.resignations
         if len(self.fingerprints) < self._counted:

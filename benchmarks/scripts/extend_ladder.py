@@ -13,7 +13,7 @@ from pathlib import Path
 from sparring.agents.agent import Agent
 from sparring.benchmarks.matches import ratings
 from sparring.benchmarks.matches.league import League, anchor_among
-from sparring.benchmarks.matches.playing import Match
+from sparring.benchmarks.matches.playing import Match, make_match
 from sparring.benchmarks.reports.leagues import BenchResult, plot_ladder
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core import files
@@ -38,11 +38,11 @@ def rate_new_rungs(game: Game, workers: Workers) -> BenchResult | None:
         return None
     rungs, openings = find_agents(game, names), RandomOpenings(game.rules, game.spec.ladder_opening)
 
-    def plan(agent: Agent, opponent: Agent) -> Match:
-        usual = Match.plan(agent, opponent, None, 0, openings)
-        return Match.plan(agent, opponent, max(usual.games, FEWEST_GAMES), 0, openings)
+    def new_match(agent: Agent, opponent: Agent) -> Match:
+        usual = make_match(agent, opponent, None, 0, openings)
+        return make_match(agent, opponent, max(usual.games, FEWEST_GAMES), 0, openings)
 
-    league = League(rungs, pairings, plan)
+    league = League(rungs, pairings, new_match)
     league.play(workers)
     rated = league.rate(stored, anchor_among(rungs))
     return BenchResult(game.name, league.results(), rated, league.settings(None), False)

@@ -2,31 +2,16 @@
 
 import itertools
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import sparring
 from sparring.agents.solver import DEFAULT_MEMORY_MB, new_solver
 from sparring.benchmarks.reports.display import Block, Board, Heading
-from sparring.benchmarks.reports.grades import Grade
-from sparring.benchmarks.reports.result import Result, write_json
-from sparring.benchmarks.reports.reviews import Review
-from sparring.benchmarks.reports.solutions import SolvedFile
 from sparring.benchmarks.solving.evaluating import USUAL_DEPTH
-from sparring.cli import common, outputs
-from sparring.cli.common import (
-    AgentName,
-    Cluster,
-    GameName,
-    JsonFile,
-    PlotFile,
-    PositionsFile,
-    Seed,
-    SkipIllegal,
-    Threads,
-    Workers,
-)
+from sparring.cli import arguments, outputs
+from sparring.cli.command import Command
 from sparring.core.errors import SparringError, TimeLimitError
 from sparring.core.validation import brief
 from sparring.envs.game import Game
@@ -36,23 +21,25 @@ _TRACE_LINES = 200
 
 
 def solve(
-    game: GameName,
+    context: typer.Context,
+    game: arguments.GameName,
     position: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="POSITION", help="A sum, a transcript or an OBF line. By default, the start."
+            metavar="POSITION",
+            help="Moves, or a position as the game writes it. By default, the start.",
         ),
     ] = None,
-    positions: PositionsFile = None,
+    positions: arguments.PositionsFile = None,
     empties: Annotated[
         int | None,
-        typer.Option(help="Solve a file's transcripts where this many squares were left."),
+        typer.Option(help="Solve a file's transcripts where this many moves were left."),
     ] = None,
     detail: Annotated[
         str | None,
         typer.Option(
             help="value; best (the best moves and the line); or all (every move's "
-            "score). By default all up to 20 empty squares, then best."
+            "score). By default all up to 20 moves left, then best."
         ),
     ] = None,
     time_limit: Annotated[float | None, typer.Option(help="Seconds for each position.")] = None,
@@ -62,11 +49,11 @@ def solve(
     trace: Annotated[
         bool, typer.Option("--trace", help="Race only: print the recursion's calls.")
     ] = False,
-    skip_illegal: SkipIllegal = False,
-    threads: Threads = 1,
-    workers: Workers = 1,
-    cluster: Cluster = None,
-    json: JsonFile = None,
+    skip_illegal: arguments.SkipIllegal = False,
+    threads: arguments.Threads = 1,
+    workers: arguments.Workers = 1,
+    cluster: arguments.Cluster = None,
+    json: arguments.JsonFile = None,
 ) -> None:
     """Find the exact value and the best moves of a position."""
     found = make_game(game)
@@ -76,30 +63,18 @@ def solve(
         raise SparringError("give a position or --positions, not both")
     if not positions and (empties is not None or cluster or workers != 1):
         raise SparringError("--empties, --workers and --cluster go with --positions")
-    outputs.check(json, inputs=(game, positions))
-    settings: dict[str, Any] = {
-        "detail": detail,
-        "time_limit": time_limit,
-        "memory_mb": memory_mb,
-        "threads": threads,
-    }
+    command = Command(context)
+    if positions:
+        solved = command.run(sparring.solve_file, "position", "positions", "trace", path=positions)
+        if solved.unsolved:
+            raise TimeLimitError(f"{len(solved.unsolved):,} of the positions ran out of time")
+        return
     written = " ".join(position) if position else None
     traced = _trace_blocks(found, written) if trace else []
-
-    def run() -> Result:
-        if not positions:
-            return sparring.solve(found, written, **settings)
-        with common.pool(workers, cluster) as pool:
-            return sparring.solve_file(
-                found, positions, empties=empties, skip_illegal=skip_illegal, **settings, **pool
-            )
-
-    attempt = outputs.Attempt(run)
-    attempt.deliver(lambda result: [(json, lambda path: write_json(path, "solve", [result]))])
+    for_files = "positions", "empties", "skip_illegal", "workers", "cluster"
+    command.run(sparring.solve, "trace", *for_files, position=written)
     if traced:
         outputs.show(traced)
-    if isinstance(attempt.result, SolvedFile) and attempt.result.unsolved:
-        raise TimeLimitError(f"{len(attempt.result.unsolved):,} of the positions ran out of time")
 
 
 def _trace_blocks(game: Game, written: str | None) -> list[Block]:
@@ -115,66 +90,45 @@ def _trace_blocks(game: Game, written: str | None) -> list[Block]:
 
 
 def grade(
-    game: GameName,
-    agent: AgentName,
+    context: typer.Context,
+    game: arguments.GameName,
+    agent: arguments.AgentName,
     games: Annotated[
         int | None, typer.Option(help="How many of its own games to grade. By default 200.")
     ] = None,
     empties: Annotated[
         int | None,
         typer.Option(
-            help="Grade from this many empty squares down. By default 14; all on 4x4 and 4x6."
+            help="Grade from this many moves left. By default 14, or all of a small game."
         ),
     ] = None,
     opening_moves: Annotated[
         int | None, typer.Option(help="Random moves that open its games. By default 6.")
     ] = None,
     exam: Annotated[
-        bool, typer.Option("--exam", help="Use the 2,000 shipped positions of 8x8 or 6x6.")
+        bool, typer.Option("--exam", help="Use the game's 2,000 shipped positions, if it has them.")
     ] = False,
-    positions: PositionsFile = None,
-    skip_illegal: SkipIllegal = False,
+    positions: arguments.PositionsFile = None,
+    skip_illegal: arguments.SkipIllegal = False,
     time_limit: Annotated[
         float | None, typer.Option(help="Seconds in all; then the finished part is reported.")
     ] = None,
-    seed: Seed = 0,
-    workers: Workers = 1,
-    cluster: Cluster = None,
-    json: JsonFile = None,
-    plot: PlotFile = None,
+    seed: arguments.Seed = 0,
+    workers: arguments.Workers = 1,
+    cluster: arguments.Cluster = None,
+    json: arguments.JsonFile = None,
+    plot: arguments.PlotFile = None,
 ) -> None:
     """Compare an agent's moves with perfect play."""
-    outputs.check(json, plot=plot, inputs=(game, positions, agent))
-
-    def run() -> Grade:
-        with common.pool(workers, cluster) as pool:
-            return sparring.grade(
-                game,
-                agent,
-                games=games,
-                empties=empties,
-                opening_moves=opening_moves,
-                positions=positions,
-                skip_illegal=skip_illegal,
-                exam=exam,
-                time_limit=time_limit,
-                seed=seed,
-                **pool,
-            )
-
-    outputs.Attempt(run).deliver(
-        lambda result: [
-            (json, lambda path: write_json(path, "grade", [result])),
-            (plot, lambda path: result.plot().save(path)),
-        ]
-    )
+    Command(context).run(sparring.grade)
 
 
 def review(
-    game: GameName,
+    context: typer.Context,
+    game: arguments.GameName,
     file: Annotated[
         Path,
-        typer.Argument(help="Transcripts, WTHOR, PGN, GGF, CSV or square numbers.", readable=False),
+        typer.Argument(help="Games: transcripts, PGN, CSV and other formats.", readable=False),
     ],
     number: Annotated[
         list[int] | None, typer.Option("--game", help="Only the game with this number. Repeatable.")
@@ -183,17 +137,19 @@ def review(
     depth: Annotated[int, typer.Option(help="How deep the estimates search.")] = USUAL_DEPTH,
     empties: Annotated[
         int | None,
-        typer.Option(help="Solve from this many empty squares down. By default 16; all on 4x6."),
+        typer.Option(
+            help="Solve from this many moves left. By default 16, or all of a small game."
+        ),
     ] = None,
-    skip_illegal: SkipIllegal = False,
-    threads: Threads = 1,
-    workers: Workers = 1,
-    cluster: Cluster = None,
-    json: JsonFile = None,
-    plot: PlotFile = None,
+    skip_illegal: arguments.SkipIllegal = False,
+    threads: arguments.Threads = 1,
+    workers: arguments.Workers = 1,
+    cluster: arguments.Cluster = None,
+    json: arguments.JsonFile = None,
+    plot: arguments.PlotFile = None,
 ) -> None:
     """Judge the moves of recorded games, and find where each was lost."""
-    outputs.check(json, plot=plot, inputs=(game, file))
+    command = Command(context)
     games = sparring.read_games(game, file, skip_illegal=skip_illegal)
     if number:
         if absent := set(number) - {each.number for each in games}:
@@ -201,16 +157,4 @@ def review(
         games = games[[each.number in number for each in games]]
     if player is not None and not (games := games[[player in each.players for each in games]]):
         raise SparringError(f"{file} has no game by {brief(player)}")
-
-    def run() -> Review:
-        with common.pool(workers, cluster) as pool:
-            return sparring.review(
-                game, games, depth=depth, empties=empties, threads=threads, **pool
-            )
-
-    outputs.Attempt(run).deliver(
-        lambda result: [
-            (json, lambda path: write_json(path, "review", [result])),
-            (plot, lambda path: result.plot().save(path)),
-        ]
-    )
+    command.run(sparring.review, "file", "number", "player", "skip_illegal", games=games)

@@ -15,10 +15,10 @@ import typer
 import sparring
 from sparring.agents.agent import Agent
 from sparring.agents.reversegam.gtp.server import Server
-from sparring.benchmarks.matches.playing import Match
+from sparring.benchmarks.matches.playing import make_match
 from sparring.benchmarks.reports.display import printable
-from sparring.cli import common, outputs
-from sparring.cli.common import AgentName, GameName, RecordFile, Seed
+from sparring.cli import arguments, outputs
+from sparring.cli.command import Command
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.keys import seed_keys
@@ -118,14 +118,14 @@ class InteractiveGame:
 
     def _take_turn(self) -> bool:
         """Show the board and carry out one good entry. False if the person leaves."""
-        game, discs = self._game, self._game.rules.piece_counts(self._now)
+        game, pieces = self._game, self._game.rules.piece_counts(self._now)
         legal = game.notation.legal_names(self._now[0])
         print(f"\n{game.renderer.text(self._now[0], hints=self._hints)}")
-        if discs is not None:
+        if pieces is not None:
             print(
                 ", ".join(
                     f"{side} {count}"
-                    for side, count in zip(game.notation.sides, discs[0], strict=True)
+                    for side, count in zip(game.notation.sides, pieces[0], strict=True)
                 )
             )
         if self._hints:
@@ -165,44 +165,46 @@ class InteractiveGame:
 
 
 def play(
-    game: GameName,
+    context: typer.Context,
+    game: arguments.GameName,
     opponent: Annotated[
-        str | None, typer.Option(help="Any agent. By default corner-best, or optimal for Race.")
+        str | None, typer.Option(help="Any agent. By default, the game's usual opponent.")
     ] = None,
     seat: Annotated[
         str | None,
         typer.Option(
-            help="first, second or random. By default random, second for Race, "
+            help="first, second or random. By default the game's usual seat, "
             "or the side to move at --position."
         ),
     ] = None,
-    position: common.Position = None,
+    position: arguments.Position = None,
     seed: Annotated[
         int | None,
         typer.Option(help="Fixes every random choice. By default, a new game each time."),
     ] = None,
-    record: RecordFile = None,
+    record: arguments.RecordFile = None,
 ) -> None:
     """Play against an agent in the terminal."""
     found = make_game(game)
-    outputs.check(record, inputs=(game, opponent))
+    command = Command(context)
     rival = find_agent(found, opponent or found.spec.default_opponent)
     begun = found.notation.unfinished(position or ())
     to_move = SEATS[int(found.notation.replay(begun)[-1, PLY]) % 2]
     seat = one_of("seat", seat or (found.spec.default_seat if position is None else to_move), SEATS)
     contest = InteractiveGame(rival, begun, seat, secrets.randbits(63) if seed is None else seed)
     with Recorder(found, record) as recorder:
-        attempt = outputs.Attempt(contest.run)
+        command.call(lambda **_: contest.run())
         recorder.add(contest.record())
-        attempt.finish([(record, recorder.save)] if contest.actions else [], [])
+        command.finish([contest] if contest.actions else [], [], record=recorder.save)
     if contest.is_over:
         contest.review()
 
 
 def watch(
-    game: GameName,
-    first: AgentName,
-    second: AgentName,
+    context: typer.Context,
+    game: arguments.GameName,
+    first: arguments.AgentName,
+    second: arguments.AgentName,
     final: Annotated[
         bool, typer.Option("--final", help="Show only the last board and the score.")
     ] = False,
@@ -210,22 +212,22 @@ def watch(
         float, typer.Option(min=0, max=60, help="Seconds between moves, on a terminal.")
     ] = 0.5,
     opening_moves: Annotated[int, typer.Option(help="Random moves that open the game.")] = 0,
-    position: common.Position = None,
-    seed: Seed = 0,
+    position: arguments.Position = None,
+    seed: arguments.Seed = 0,
     gif: Annotated[
-        Path | None, common.file_option("--gif", "Save the game as an animation.")
+        Path | None, arguments.file_option("--gif", "Save the game as an animation.")
     ] = None,
-    record: RecordFile = None,
+    record: arguments.RecordFile = None,
 ) -> None:
     """Show one game between two agents, move by move."""
     found = make_game(game)
-    outputs.check(gif, record, inputs=(game, first, second))
+    Command(context)  # Checks the files.
     if position is not None and opening_moves:
         raise SparringError("give --position or --opening-moves, not both")
     begun = found.notation.unfinished(position or ())
     opened = make_openings(found, opening_moves, None if position is None else [begun])
     agents = find_agent(found, first), find_agent(found, second)
-    played = Match.plan(*agents, 2, seed, opened).first_game()
+    played = make_match(*agents, 2, seed, opened).first_game()
     line = found.notation.replay(played)
 
     if gif:
@@ -260,7 +262,7 @@ def watch(
     print(printable(status_line(found, played)))
 
 
-def gtp(game: GameName, agent: AgentName, seed: Seed = 0) -> None:
+def gtp(game: arguments.GameName, agent: arguments.AgentName, seed: arguments.Seed = 0) -> None:
     """Serve an agent over the Go Text Protocol, on standard input and output."""
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")

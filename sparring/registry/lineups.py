@@ -25,7 +25,7 @@ def find_agents(
         names, given = list(wanted), list(wanted.values())
     else:
         given = [each for item in listed(wanted) for each in _expanded(item)]
-        names, given = [None] * len(given), _natural_runs(given) if in_order else given
+        names, given = [None] * len(given), _in_numeric_order(given) if in_order else given
     if most and len(given) > most:
         raise SparringError(f"{len(given):,} agents are too many: the limit is {most}")
     agents = [find_agent(game, each) for each in given]
@@ -50,11 +50,11 @@ def _expanded(item: object) -> list[object]:
     name = parse(text := os.fsdecode(item).strip(), LOADERS).target
     if "*" not in name or not text.startswith(name) or os.path.exists(name):  # noqa: PTH110
         return [item]
-    paths = sorted(glob.glob(os.path.expanduser(name)), key=_natural)  # noqa: PTH111, PTH207
+    paths = sorted(glob.glob(os.path.expanduser(name)), key=_numeric_key)  # noqa: PTH111, PTH207
     return [path + text[len(name) :] for path in paths] or [item]
 
 
-def _natural_runs(given: list[object]) -> list[object]:
+def _in_numeric_order(given: list[object]) -> list[object]:
     """A shell lists it10 before it2."""
 
     def family(item: object) -> object:
@@ -62,8 +62,8 @@ def _natural_runs(given: list[object]) -> list[object]:
         return re.sub(r"\d+", "0", str(item)) if is_file else object()
 
     runs = (list(run) for _, run in itertools.groupby(given, family))
-    return [item for run in runs for item in (sorted(run, key=_natural) if run[1:] else run)]
+    return [item for run in runs for item in (sorted(run, key=_numeric_key) if run[1:] else run)]
 
 
-def _natural(name: object) -> list[str | int]:
+def _numeric_key(name: object) -> list[str | int]:
     return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"(\d+)", str(name)))]

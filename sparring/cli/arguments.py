@@ -1,14 +1,9 @@
 """The arguments that the commands share."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-
-from sparring.benchmarks.workers.cluster import cluster
-from sparring.benchmarks.workers.pool import MAX_WORKERS
 
 
 def file_option(flag: str, description: str) -> Any:
@@ -38,17 +33,15 @@ PlotFile = Annotated[Path | None, file_option("--plot", "Save a picture, as .png
 RecordFile = Annotated[
     Path | None, file_option("--record", "Save transcripts that review, grade and solve read.")
 ]
-OPENING_HELP = "Random moves that open both games of a pair."
-
 Games = Annotated[
     int | None,
     typer.Option(
-        help="Games in a match, an even number. By default 2,000, or as few as 50 for deep search."
+        help="Games in a match, an even number. By default 2,000, and fewer for deep search."
     ),
 ]
 PositionsFile = Annotated[
     Path | None,
-    file_option("--positions", "Positions or games: OBF, transcripts, WTHOR, PGN, GGF or CSV."),
+    file_option("--positions", "Positions or games: transcripts, PGN, CSV and other formats."),
 ]
 SkipIllegal = Annotated[
     bool, typer.Option("--skip-illegal", help="Count a file's faulty games, and go on.")
@@ -57,18 +50,11 @@ Openings = Annotated[
     str | None,
     typer.Option(metavar="FILE", help="Open each pair as a game of this file does; or `balanced`."),
 ]
-OpeningMoves = Annotated[int | None, typer.Option(help=OPENING_HELP)]
+OpeningMoves = Annotated[
+    int | None, typer.Option(help="Random moves that open both games of a pair.")
+]
 Position = Annotated[
-    str | None, typer.Option(help="Begin here: a transcript, an OBF line or a sum.")
+    str | None,
+    typer.Option(help="Begin here: at these moves, or at a position as the game writes it."),
 ]
 CsvFile = Annotated[Path | None, file_option("--csv", "Save a row for each match.")]
-
-
-@contextlib.contextmanager
-def pool(workers: int, address: str | None) -> Iterator[dict[str, Any]]:
-    """The `workers` and `executor` keywords for the library's functions."""
-    if address is None:
-        yield {"workers": workers}
-        return
-    with cluster(address) as (executor, threads):
-        yield {"workers": min(max(workers, threads), MAX_WORKERS), "executor": executor}

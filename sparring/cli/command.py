@@ -1,0 +1,112 @@
+"""What every command does: check its files, do its work, save the result, and then print it.
+
+A command's flags have the names of its library function's parameters, and are passed on by name.
+"""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import typer
+
+from sparring.benchmarks.reports.display import Block
+from sparring.benchmarks.reports.matches import write_csv
+from sparring.benchmarks.reports.result import write_json
+from sparring.benchmarks.workers.cluster import cluster
+from sparring.benchmarks.workers.pool import MAX_WORKERS
+from sparring.cli import outputs
+from sparring.core.errors import SparringError
+from sparring.core.interrupts import uninterrupted
+
+Outcome = TypeVar("Outcome")
+_OUTPUT_FLAGS = ("json", "csv", "gif", "record", "out", "plot")
+
+
+class Command:
+    """One run of a command. Making it checks the files that it will write."""
+
+    def __init__(self, context: typer.Context, **changes: Any) -> None:
+        self.name, given = str(context.info_name), context.params | changes
+        self.paths = {
+            flag: Path(path)
+            for flag in _OUTPUT_FLAGS
+            if (path := given.pop(flag, None)) is not None
+        }
+        self.flags: dict[str, Any] = given
+        """All but the output files."""
+        self.stop: BaseException | None = None
+        """What ended the work early, if anything did."""
+        values = (each if isinstance(each, list | tuple) else [each] for each in given.values())
+        inputs = [str(text) for each in values for text in each if isinstance(text, str | Path)]
+        outputs.check_paths(self.paths, inputs)
+
+    def run(self, function: Callable[..., Outcome], *without: str, **changes: Any) -> Outcome:
+        """Call the library's function with the flags, then save and print its result."""
+        result = self.call(function, *without, **changes)
+        self.finish([] if result is None else [result])
+        assert result is not None
+        return result
+
+    def call(
+        self, function: Callable[..., Outcome], *without: str, **changes: Any
+    ) -> Outcome | None:
+        """What the function returns or, if it ends early, its finished part. See `stop`."""
+        keywords = {name: it for name, it in self.flags.items() if name not in without} | changes
+        try:
+            with contextlib.ExitStack() as stack:
+                if (address := keywords.pop("cluster", None)) is not None:
+                    keywords["executor"], threads = stack.enter_context(cluster(address))
+                    keywords["workers"] = min(max(keywords["workers"], threads), MAX_WORKERS)
+                return function(**keywords)
+        except (Exception, KeyboardInterrupt) as stop:
+            self.stop = stop
+            return getattr(stop, "partial", None)
+
+    def finish(
+        self,
+        results: Sequence[Any],
+        reports: Sequence[Sequence[Block]] | None = None,
+        **writers: Callable[[Path], object],
+    ) -> None:
+        """Save the results, print them or `reports`, and raise whatever ended the work early.
+
+        `writers` save the files of other flags than --json, --csv and --plot, or replace those.
+        """
+        matches = [match for result in results for match in getattr(result, "matches", [result])]
+        writers = {
+            "json": lambda path: write_json(path, self.name, results),
+            "csv": lambda path: write_csv(path, matches),
+            "plot": lambda path: results[0].plot().save(path),
+        } | writers
+        saved, trouble = self._save(writers) if matches else ([], self.stop)
+        notes = [f"The finished part is saved in {', '.join(saved)}."] * bool(self.stop and saved)
+        if notes and isinstance(trouble, Exception):
+            trouble.add_note(notes.pop())
+        try:
+            for report in [*(results if reports is None else reports), *filter(None, [notes])]:
+                outputs.show(report)
+        finally:
+            if trouble:
+                raise trouble
+
+    def _save(
+        self, writers: dict[str, Callable[[Path], object]]
+    ) -> tuple[list[str], BaseException | None]:
+        """The files that were saved, and the first thing that went wrong."""
+        saved, trouble = list[str](), self.stop
+        # A run that fails never replaces an earlier file: its part goes beside that.
+        has_failed = isinstance(self.stop, Exception) and not isinstance(self.stop, OSError)
+        with uninterrupted():
+            for flag in filter(writers.__contains__, self.paths):
+                path = self.paths[flag]
+                try:
+                    writers[flag](
+                        path := outputs.free_path(path, ".partial") if has_failed else path
+                    )
+                    saved.append(str(path))
+                except (SparringError, BrokenPipeError) as error:
+                    if trouble is not None:
+                        trouble.add_note(f"Also: {error}.")
+                    trouble = trouble or error
+        return saved, trouble
