@@ -1,16 +1,17 @@
 """How a game's moves and positions are written and read."""
 
-import dataclasses
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import IllegalMoveError, PositionError
+from sparring.core.errors import IllegalMoveError, PositionError, SparringError
 from sparring.core.validation import brief
-from sparring.envs.arrays import OVER, PLY, RESIGN, Position, Positions
+from sparring.envs import lines
+from sparring.envs.arrays import OVER, RESIGN, Position, Positions
+from sparring.envs.records import replay
 from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.rules import PackedRules
 
@@ -55,82 +56,56 @@ class Notation(ABC):
     def usual_start(self) -> str:
         return self.format(self.rules.start()[0])
 
+    def mentions_move(self, tidied: str) -> bool:
+        """Whether words hold something that can only be a move, and so are no name."""
+        return False
+
     def with_boards_on_one_line(self, text: str) -> str:
         """A file's text, with blank lines in place of those that were joined."""
         return text
 
     def read(self, text: str) -> GameRecord:
-        return self.record_from(self.scan(text))
-
-    def record_from(self, draft: Draft) -> GameRecord:
-        forfeit = draft.forfeit is not None
-        return self.record(draft.moves, draft.start, forfeit=forfeit, infer_passes=True)
+        return self.record_of(text)
 
     def line(self, record: GameRecord) -> str:
         """Its set-up position, if it has one, and its legal moves, as `read` accepts them."""
         return " ".join(filter(None, [record.start, self.transcript(record.played_actions)]))
 
+    def forfeit_in_words(self, record: GameRecord) -> str:
+        last = record.actions[-1]
+        return "resigned" if last == RESIGN else f"illegal move {self.action_name(last)}"
+
+    def forfeit_from_words(self, words: str) -> int:
+        try:
+            return self.read_action(words.partition("illegal move ")[2])
+        except SparringError:
+            return RESIGN
+
     def record_of(self, given: object) -> GameRecord:
         """Whatever a user gave as a position: text, a sum, a list of actions or a record."""
-        if isinstance(given, GameRecord):
-            if given.game not in ("", self.rules.name):
-                raise PositionError(f"this is a game of {given.game}, not {self.rules.name}")
-            if not (
-                isinstance(given.actions, list | tuple) and isinstance(given.start, str | None)
-            ):
-                raise PositionError("a record's actions are a tuple, and its start is text or None")
-            record = self.record(given.played_actions, given.start, forfeit=given.forfeit)
-            kept: dict[str, Any] = {"players": given.players, "number": given.number}
-            if given.forfeit and given.actions:
-                kept["actions"] = (*record.played_actions, given.actions[-1])
-            elif not record.finished and given.awarded is not None:
-                kept |= {"awarded": given.awarded, "winner": given.winner}
-            return dataclasses.replace(record, **kept)
-        if isinstance(given, np.ndarray) and given.ndim == 1:
-            given = given.tolist()
-        if isinstance(given, list | tuple):
-            return self.record(given)
-        if isinstance(given, bool) or not isinstance(given, str | int | np.integer):
-            raise PositionError(
-                f"a position is text, a sum or a list of actions, not {type(given).__name__}"
-            )
-        return self.read(given if isinstance(given, str) else brief(int(given)))
+        return self.check([given])[0][0]
 
-    def record(
-        self,
-        moves: Iterable[object],
-        start: str | None = None,
-        *,
-        forfeit: bool = False,
-        infer_passes: bool = False,
-    ) -> GameRecord:
-        """Check each move, and find how the game stands. A forfeit comes after the moves."""
-        rules, actions = self.rules, list[int]()
-        position = rules.start()[0] if start is None else self.set_up(start)
-        for number, move in enumerate(moves, 1):
-            if infer_passes and move == rules.pass_action and position[OVER]:
-                continue  # Some programs close a game with passes.
-            implied = rules.forced_pass(position) if infer_passes else None
+    def check(self, given: Sequence[object], place: str = "") -> tuple[list[GameRecord], Positions]:
+        """Many such positions: their records, and where they end.
+
+        The first fault is raised, after `place`, in which `{}` stands for its row.
+        """
+        records, finals = list[GameRecord](), self.rules.start(len(given))
+        for first in range(0, len(given), replay.BATCH):
+            batch, drafts, unreadable = given[first : first + replay.BATCH], [], []
             try:
-                for action in [move] if implied is None or implied == move else [implied, move]:
-                    actions.append(self._checked(action))
-                    position = self.after(position, actions[-1])
-            except IllegalMoveError as error:
-                raise PositionError(f"move {number}: {error}") from None
-        if forfeit and position[OVER]:
-            raise PositionError("a forfeit comes after the end of the game")
-        finished, mover = forfeit or bool(position[OVER]), int(position[PLY]) % 2
-        margin = -1 if forfeit else rules.margins(position[None])[0] if finished else 0
-        discs = rules.piece_counts(position[None])
-        return GameRecord(
-            game=rules.name,
-            actions=(*actions, RESIGN) if forfeit else tuple(actions),
-            start=start,
-            finished=finished,
-            winner=None if margin == 0 else mover if margin > 0 else 1 - mover,
-            forfeit=forfeit,
-            discs=None if discs is None else tuple(discs[0].tolist()),
-        )
+                for each in batch:
+                    drafts.append(self._draft_of(each))
+            except SparringError as error:
+                unreadable.append(error)
+            numbers = [each.number if isinstance(each, GameRecord) else 1 for each in batch]
+            followed = replay.follow(self, drafts)
+            for found in *replay.judge(self, drafts, numbers[: len(drafts)], followed), *unreadable:
+                if isinstance(found, SparringError):
+                    raise PositionError(f"{place.format(len(records))}{found}")
+                records.append(found)
+            finals[first : len(records)] = followed.finals
+        return records, finals
 
     def replay(self, record: GameRecord) -> Positions:
         """Every position of a sound record, up to the last or the one that was forfeited."""
@@ -140,7 +115,7 @@ class Notation(ABC):
         return np.concatenate(along)
 
     def parse(self, given: object) -> Position:
-        last: Position = self.replay(self.record_of(given))[-1]
+        last: Position = self.check([given])[1][0]
         return last
 
     def unfinished(self, given: object) -> GameRecord:
@@ -152,10 +127,8 @@ class Notation(ABC):
 
     def after(self, position: Position, action: int) -> Position:
         """The position after one move, which must be legal."""
-        if position[OVER]:
-            raise IllegalMoveError(f"{self.action_name(action)} comes after the end of the game")
         step = self.rules.step(position[None], np.array([action]), observe=False)
-        if step.forfeits[0]:
+        if position[OVER] or step.forfeits[0]:
             raise IllegalMoveError(self.explain_illegal(position, action))
         after: Position = step.positions[0]
         return after
@@ -165,17 +138,52 @@ class Notation(ABC):
         return list(map(self.action_name, legal))
 
     def explain_illegal(self, position: Position, action: int) -> str:
+        if position[OVER]:
+            return f"{self.action_name(action)} comes after the end of the game"
         return (
             f"{self.action_name(action)} (action {action}) is illegal in position "
             f"{self.format(position)!r}; legal: {', '.join(self.legal_names(position))}"
         )
 
-    def _checked(self, action: object) -> int:
-        count = self.rules.action_count
-        if (
-            isinstance(action, int | np.integer)
-            and type(action) is not bool
-            and 0 <= action < count
-        ):
-            return int(action)
-        raise IllegalMoveError(f"{brief(action)} is not an action from 0 to {count - 1}")
+    def _draft_of(self, given: object) -> Draft:
+        if isinstance(given, GameRecord):
+            return self._draft_of_record(given)
+        if isinstance(given, np.ndarray) and given.ndim == 1:
+            given = given.tolist()
+        if isinstance(given, list | tuple):
+            return Draft(self._as_actions(given), is_strict=True)
+        if isinstance(given, bool) or not isinstance(given, str | int | np.integer):
+            raise PositionError(
+                f"a position is text, a sum or a list of actions, not {type(given).__name__}"
+            )
+        # Only a file's results count: a position is where the game stands.
+        return self.scan(given if isinstance(given, str) else brief(int(given)))._replace(
+            result=None
+        )
+
+    def _draft_of_record(self, record: GameRecord) -> Draft:
+        """Users may make a record by hand, so nothing in it is trusted."""
+        if record.game not in ("", self.rules.name):
+            raise PositionError(f"this is a game of {record.game}, not {self.rules.name}")
+        if not (isinstance(record.actions, list | tuple) and isinstance(record.start, str | None)):
+            raise PositionError("a record's actions are a tuple, and its start is text or None")
+        if record.start is not None:
+            self.set_up(record.start)
+        return Draft(
+            self._as_actions(record.played_actions),
+            record.start,
+            (RESIGN, *record.actions)[-1] if record.forfeit else None,
+            record.players,
+            None if record.awarded is None else lines.lead(record.awarded),
+            is_strict=True,
+        )
+
+    def _as_actions(self, moves: Sequence[Any]) -> Sequence[int]:
+        last = self.rules.action_count - 1
+        for number, move in enumerate(moves, 1):
+            is_integer = isinstance(move, int | np.integer) and type(move) is not bool
+            if not (is_integer and 0 <= move <= last):
+                raise PositionError(
+                    f"move {number}: {brief(move)} is not an action from 0 to {last}"
+                )
+        return moves

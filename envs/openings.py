@@ -3,9 +3,8 @@
 import functools
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from importlib import resources
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +30,6 @@ TRIAL_GAMES, TRIAL_SURVIVORS = 256, 16
 _MAX_OPENING = 10_000
 BALANCED = "balanced"
 MOST_OPENINGS = 1_000_000
-_ALREADY_OVER = "a game cannot begin where it is already over"
 
 
 class OpenedGames(NamedTuple):
@@ -62,7 +60,7 @@ def at_start(rules: PackedRules, count: int) -> OpenedGames:
 
 class Openings(ABC):
     plies = 0
-    """How many random moves they are, or how many were asked for from each game of a file."""
+    """The `opening_moves` that, with `label`, asks for them again."""
     label: str | list[str] | None = None
     """How to ask for them again, if they are listed."""
     count: int | None = None
@@ -111,9 +109,10 @@ class ListedOpenings(Openings):
         notation: Notation,
         records: Sequence[GameRecord],
         label: str | list[str] | None = None,
+        plies: int = 0,
     ) -> None:
         """The records must be sound and unfinished."""
-        self.records, self.label, self.count = records, label, len(records)
+        self.records, self.label, self.plies, self.count = records, label, plies, len(records)
         rules, starts = notation.rules, np.array([record.start for record in records], object)
         moves = np.full((len(records), max(len(record.actions) for record in records)), WAIT)
         positions = rules.start(len(records))
@@ -157,34 +156,20 @@ def trial_keys() -> Keys:
 def make_openings(
     game: Game, opening_moves: object, openings: object, usual_moves: int = 0
 ) -> Openings:
+    """`opening_moves` is an opening's length: so many random moves, or of each game given."""
     if openings is None:
         return RandomOpenings(game.rules, usual_moves if opening_moves is None else opening_moves)
     plies = 0 if opening_moves is None else whole_number("opening_moves", opening_moves, 0)
-    if isinstance(openings, str | os.PathLike) and openings != BALANCED:
-        return _from_file(game, file_path("openings", openings), plies)
-    if isinstance(openings, GameCollection):
-        openings = _first_moves(game, ((record, True) for record in openings), plies)
-    elif plies:
-        raise SparringError("give openings or opening_moves, not both, unless they are whole games")
-    if isinstance(openings, str):
-        if game.spec.balanced is None:
-            raise SparringError(
-                f"{game.name} has no balanced openings: use random moves, or a file"
-            )
-        return _shipped(game, game.spec.balanced)
-    openings = game.format(openings) if isinstance(openings, State) else openings
-    listed = openings.tolist() if isinstance(openings, np.ndarray) else openings
-    if not isinstance(listed, list | tuple | range) or not 0 < len(listed) <= MOST_OPENINGS:
-        raise SparringError(
-            f'openings are "balanced", a file, or a list of 1 to {MOST_OPENINGS:,} positions, '
-            f"not {brief(openings)}"
-        )
-    records = []
-    for number, each in enumerate(listed):
-        try:
-            records.append(_unfinished(game.notation.record_of(each)))
-        except SparringError as error:
-            raise PositionError(f"openings[{number}]: {error}") from None
+    if isinstance(openings, str) and openings == BALANCED:
+        if plies:
+            raise SparringError("give balanced openings or opening_moves, not both")
+        return _balanced(game)
+    if isinstance(openings, str | os.PathLike):
+        file = reading.read(game.notation, file_path("openings", openings), named=True)
+        records = _first_moves(game, file.records, plies, file.is_whole_game, file.error)
+        return ListedOpenings(game.notation, records, str(file.path), plies)
+    is_whole = isinstance(openings, GameCollection)
+    records = _first_moves(game, _listed(game, openings), plies, lambda _: is_whole, _list_error)
     return ListedOpenings(game.notation, records, list(map(game.notation.line, records)))
 
 
@@ -204,24 +189,42 @@ def plain_settings(game: Game, openings: Openings) -> dict[str, object]:
     return {"opening_moves": openings.plies, "openings": listed}
 
 
-def _from_file(game: Game, path: Path, plies: int) -> ListedOpenings:
-    """A whole game gives its first moves; so does any line, if `plies` says how many."""
-    file = reading.read(game.notation, path, named=True)
-    for row, record in enumerate(file.records):
-        if record.finished and not record.actions:
-            raise file.error(row, _ALREADY_OVER)
-    lines = ((record, bool(plies) or file.is_whole_game(record)) for record in file.records)
-    opened = ListedOpenings(game.notation, _first_moves(game, lines, plies), str(path))
-    opened.plies = plies
-    return opened
+def _listed(game: Game, openings: object) -> Sequence[GameRecord]:
+    if isinstance(openings, GameCollection) and openings.game == game and len(openings):
+        return openings
+    openings = game.format(openings) if isinstance(openings, State) else openings
+    listed = openings.tolist() if isinstance(openings, np.ndarray) else openings
+    if (
+        not isinstance(listed, list | tuple | range | GameCollection)
+        or not 0 < len(listed) <= MOST_OPENINGS
+    ):
+        raise SparringError(
+            f'openings are "balanced", a file, or a list of 1 to {MOST_OPENINGS:,} positions, '
+            f"not {brief(openings)}"
+        )
+    return game.notation.check(listed, "openings[{}]: ")[0]
+
+
+def _list_error(row: int, cause: str) -> PositionError:
+    return PositionError(f"openings[{row}]: {cause}")
 
 
 def _first_moves(
-    game: Game, lines: Iterable[tuple[GameRecord, bool]], plies: int
+    game: Game,
+    given: Sequence[GameRecord],
+    plies: int,
+    is_whole_game: Callable[[GameRecord], bool],
+    error: Callable[[int, str], PositionError],
 ) -> list[GameRecord]:
-    """Cut short each line that is marked. Of those none is kept twice: most games begin alike."""
+    """The first `plies` moves of each. If that is 0, only whole games are cut short.
+
+    Of those that are cut, none is kept twice, since most games begin alike.
+    """
     records, seen = [], set()
-    for record, is_cut in lines:
+    for row, record in enumerate(given):
+        is_cut = plies or is_whole_game(record)
+        if record.finished and not (is_cut and record.actions):
+            raise error(row, "a game cannot begin where it is already over")
         if is_cut:
             moves = record.actions[: len(record.actions) - record.finished]
             moves = moves[: plies or game.spec.varied_opening + 2]
@@ -233,16 +236,12 @@ def _first_moves(
     return records
 
 
-def _unfinished(record: GameRecord) -> GameRecord:
-    if record.finished:
-        raise PositionError(_ALREADY_OVER)
-    return record
-
-
 @functools.cache
-def _shipped(game: Game, resource: str) -> ListedOpenings:
+def _balanced(game: Game) -> ListedOpenings:
     """A line is moves with spaces between. A test checks them, so they are not replayed here."""
-    package, _, name = resource.partition(":")
+    if game.spec.balanced is None:
+        raise SparringError(f"{game.name} has no balanced openings: use random moves, or a file")
+    package, _, name = game.spec.balanced.partition(":")
     lines = (resources.files(package) / name).read_text("ascii").splitlines()
     records = [
         GameRecord(actions=tuple(game.notation.read_actions(line.split())), finished=False)

@@ -97,7 +97,7 @@ class PlayedGames(NamedTuple):
     def records(
         self, rules: PackedRules, names: tuple[str, str], numbers: Ints
     ) -> Iterator[GameRecord]:
-        discs, lengths = rules.piece_counts(self.finals), (self.moves != WAIT).sum(axis=1)
+        pieces, lengths = rules.piece_counts(self.finals), (self.moves != WAIT).sum(axis=1)
         for row, number in enumerate(numbers.tolist()):
             yield GameRecord(
                 game=rules.name,
@@ -107,7 +107,7 @@ class PlayedGames(NamedTuple):
                 actions=tuple(self.moves[row, : lengths[row]].tolist()),
                 winner={1: 0, 0: None, -1: 1}[self.results[row]],
                 forfeit=bool(self.forfeits[row]),
-                discs=None if discs is None else tuple(discs[row].tolist()),
+                discs=None if pieces is None else tuple(pieces[row].tolist()),
             )
 
 

@@ -10,7 +10,7 @@ from sparring.benchmarks.grading import review as reviewing
 from sparring.benchmarks.reports.reviews import Review
 from sparring.benchmarks.solving.evaluating import USUAL_DEPTH
 from sparring.benchmarks.workers.pool import Workers
-from sparring.core.errors import PositionError, SparringError
+from sparring.core.errors import SparringError
 from sparring.core.interrupts import keep_partial_result
 from sparring.core.validation import brief, file_path, flag, whole_number
 from sparring.envs.game import Game
@@ -24,9 +24,27 @@ from sparring.registry.games import make_game
 def read_games(
     game: str | Game, path: str | os.PathLike[str], *, skip_illegal: bool = False
 ) -> GameCollection:
-    """Read transcripts, WTHOR, PGN, GGF, CSV, TSV or square numbers: the content tells which.
+    r"""Read a file of games or positions, whose content tells its format.
 
-    A game that cannot be read or played is a `PositionError`; with `skip_illegal` it is counted.
+    The formats are transcripts, WTHOR, PGN, GGF, CSV and TSV. Forced passes are put in.
+
+    Args:
+        game: A game's name, or a `Game`.
+        path: The file.
+        skip_illegal: Whether to leave out and count the games that cannot be read or played.
+
+    Returns:
+        A `GameCollection`, in the file's order.
+
+    Raises:
+        PositionError: If the file holds no games, or one that cannot be read or played.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("games.csv").write_text("black,white,moves\nAnn,Bob,f5d6c3")
+        >>> (record,) = sparring.read_games("reversegam", "games.csv")
+        >>> record.players, record.actions
+        (('Ann', 'Bob'), (37, 43, 18))
     """
     found = make_game(game)
     file = reading.read(
@@ -49,7 +67,29 @@ def play_games(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> GameCollection:
-    """The games that `match` plays with the same arguments."""
+    """Play the games that `match` plays with the same arguments, and keep them.
+
+    Args:
+        game: A game's name, or a `Game`.
+        agent: An agent's name, a file or a policy. It moves first in games 1, 3, 5 and so on.
+        opponent: The agent that it plays.
+        games: How many games, in pairs with the seats swapped. The default is `match`'s.
+        seed: The same seed gives the same games.
+        opening_moves: How many moves long each pair's opening is. They are random moves, or the
+            first so many of each game in `openings`.
+        openings: "balanced", a file, a `GameCollection`, a `State` or a list of positions.
+        batch_size: How many games a policy is shown at once.
+        workers: How many processes or threads share the work.
+        executor: A `concurrent.futures.Executor` to do the work instead, such as a cluster's.
+        progress: Whether a long run shows a progress bar on a terminal.
+
+    Returns:
+        A `GameCollection`, in the order of the games' numbers.
+
+    Example:
+        >>> sparring.play_games("reversegam", "corner-best", "random", games=20)
+        <20 games of reversegam, 0 unfinished>
+    """
     found, records = make_game(game), list[GameRecord]()
     if games is not None:
         whole_number("games", games, 1, reading.MOST_GAMES)
@@ -82,10 +122,28 @@ def review(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Review:
-    """Judge the moves of a collection, a file, one `GameRecord`, or a list of those or transcripts.
+    """Judge the moves of games: what each player lost, and where each game turned.
 
-    They are solved from `empties` empty squares down (16; all on the small boards), and estimated
-    at `depth` before that.
+    Late moves are solved exactly, and earlier ones are estimated by a search.
+
+    Args:
+        game: A game's name, or a `Game`.
+        games: A `GameCollection`, a file, one `GameRecord`, or a list of records or transcripts.
+        depth: How many moves ahead the estimates look.
+        empties: Moves are solved once there are at most so many left to play. The default is 16
+            in Reversegam, and the whole game where that is quick to solve.
+        threads: How many threads solve each position.
+        workers: How many processes or threads share the work.
+        executor: A `concurrent.futures.Executor` to do the work instead, such as a cluster's.
+        progress: Whether a long run shows a progress bar on a terminal.
+
+    Returns:
+        A `Review`, which prints as tables.
+
+    Example:
+        >>> games = sparring.play_games("race-to-21", "optimal", "random", games=2)
+        >>> len(sparring.review("race-to-21", games).games)
+        2
     """
     found, pool = make_game(game), Workers(workers, executor, progress)
     if empties is None:
@@ -111,11 +169,8 @@ def _as_collection(game: Game, given: object) -> GameCollection:
     listed = [given] if isinstance(given, GameRecord) else given
     if not isinstance(listed, list | tuple):
         raise SparringError(f"games are a collection, a file or a list, not {brief(given)}")
-    records = []
+    records = game.notation.check(listed, "games[{}]: ")[0]
     for row, each in enumerate(listed):
-        try:
-            record = game.notation.record_of(each)
-        except SparringError as error:
-            raise PositionError(f"games[{row}]: {error}") from None
-        records.append(record if isinstance(each, GameRecord) else replace(record, number=row + 1))
+        if not isinstance(each, GameRecord):
+            records[row] = replace(records[row], number=row + 1)
     return collect(game, records)

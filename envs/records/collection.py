@@ -13,42 +13,70 @@ from sparring.core.errors import SparringError
 from sparring.core.validation import brief, file_path
 from sparring.envs.arrays import Actions, Bytes, Flags, Ints, players
 from sparring.envs.game import Game
-from sparring.envs.records import replay
+from sparring.envs.records import formats, replay
 from sparring.envs.records.record import GameRecord
 from sparring.envs.records.writing import Recorder
 from sparring.envs.state import checked_rows
 
-_READ_ONLY = (".wtb", ".csv", ".tsv")
-
 
 class GameArrays(NamedTuple):
-    """A row for each legal move, passes included, game after game."""
+    """Games as arrays, with a row for each of their `n` legal moves, passes included.
 
-    observations: Bytes  # (n, *observation_shape): before the move, from the mover's side.
-    masks: Flags  # (n, action_count)
+    Attributes:
+        observations: What the mover saw before the move: `(n, *observation_shape)`, int8.
+        masks: Which actions were legal: `(n, action_count)`, booleans.
+        actions: The move that was played: `(n,)`.
+        players: The mover's seat, 0 or 1: `(n,)`.
+        game_numbers: The `number` of the move's game: `(n,)`.
+        outcomes: How the game ended for the mover: `(n,)`, float32. It is 1, 0 or -1, or NaN in
+            a game with no result.
+    """
+
+    observations: Bytes
+    masks: Flags
     actions: Actions
-    players: Ints  # The mover: 0 or 1.
-    game_numbers: Ints  # Each game's `number`.
-    outcomes: NDArray[np.float32]  # For the mover: 1, 0 or -1; NaN in a game with no result.
+    players: Ints
+    game_numbers: Ints
+    outcomes: NDArray[np.float32]
 
 
 class GameCollection(Sequence[GameRecord]):
-    """`GameRecord`s, from `read_games` or `play_games`.
+    """A sequence of `GameRecord`s, from `read_games` or `play_games`.
 
-    A slice, a list of rows or a list of booleans gives another collection, and `+` joins two.
+    A slice, a list of rows or a list of booleans gives another collection. `+` joins two, and
+    numbers their games afresh. Two are equal if they hold the same games in the same order.
+
+    Attributes:
+        game: The game that was played.
+        skipped: What else its file held, such as titles and faulty games, in words.
+        illegal: How many of its file's games were skipped for a fault.
+
+    Example:
+        >>> games = sparring.play_games("race-to-21", "optimal", "random", games=10)
+        >>> games[[each.players[0] == "optimal" for each in games]]
+        <5 games of race-to-21, 0 unfinished>
     """
 
     game: Game
     skipped: tuple[str, ...]
-    """What its file held besides, in words."""
     illegal: int
-    """How many of its file's games were skipped for a fault."""
     _records: list[GameRecord]
 
     def __init__(self, *arguments: object, **keywords: object) -> None:
         raise SparringError("a GameCollection comes from sparring.read_games or play_games")
 
     def arrays(self) -> GameArrays:
+        """Turn the games into arrays to learn from.
+
+        Returns:
+            A `GameArrays`, with a row for each legal move, game after game.
+
+        Example:
+            >>> games = sparring.play_games("reversegam", "random", "random", games=2)
+            >>> arrays = games.arrays()
+            >>> arrays.masks.shape == (sum(len(each.actions) for each in games), 65)
+            True
+        """
         rules, count = self.game.rules, sum(len(each.played_actions) for each in self._records)
         arrays = GameArrays(
             observations=np.empty((count, *rules.observation_shape), np.int8),
@@ -72,9 +100,23 @@ class GameCollection(Sequence[GameRecord]):
         return arrays
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As PGN or GGF if the name ends in .pgn or .ggf, and otherwise as transcripts."""
+        """Write the games to a file that `read_games` reads.
+
+        Args:
+            path: The file. A name that ends in .pgn or .ggf gets that format, and any other gets
+                transcripts, with a game on each line.
+
+        Raises:
+            SparringError: If the file cannot be written, or its format cannot hold these games.
+
+        Example:
+            >>> games = sparring.play_games("reversegam", "random", "random", games=2)
+            >>> games.save("games.pgn")
+            >>> sparring.read_games("reversegam", "games.pgn") == games
+            True
+        """
         target = file_path("path", path)
-        if (suffix := target.suffix.lower()) in _READ_ONLY:
+        if not formats.by_suffix(suffix := target.suffix.lower()).write:
             raise SparringError(f"games are saved as .txt, .pgn or .ggf, not as {suffix}")
         files.check_writable(target)
         with Recorder(self.game, target) as recorder:

@@ -7,9 +7,9 @@ from sparring.core.errors import PositionError
 from sparring.core.validation import brief
 from sparring.envs import lines
 from sparring.envs.notation import Notation
-from sparring.envs.records import formats
-from sparring.envs.records.formats import Entries, Skipped, escape, othello, unescape
+from sparring.envs.records.othello import board_of, escape, margin_of, unescape
 from sparring.envs.records.record import Draft, GameRecord
+from sparring.envs.records.source import Entries, Source, refusal
 from sparring.envs.reversegam.notation import ReversegamNotation
 
 # A value never runs on into the next game.
@@ -23,23 +23,20 @@ _MARGIN = re.compile(r"\s*([+-]?\d{1,3})(?:\.\d*)?(?::\w+)?\s*")
 _STRAY_MOVE = re.compile(r"\b[BW]\[\w\d|(?:[a-h][1-8]){3}", re.IGNORECASE)
 
 
-def recognises(head: str) -> bool:
-    return bool(_OPENING.search(head))
+def recognises(source: Source) -> bool:
+    return bool(_OPENING.search(source.head))
 
 
-def read(notation: Notation, text: str, skipped: Skipped) -> Entries:
-    board, end, is_closed = othello(notation, "GGF"), 0, True
+def read(source: Source) -> Entries:
+    board, text, end, is_closed = board_of(source.notation, "GGF"), source.text, 0, True
+    stray = refusal("there are moves with no (; before them")
     for game in _GAME.finditer(text):
         if is_closed and _STRAY_MOVE.search(text, end, game.start()):
-            yield None, _refuse_stray
+            yield None, stray
         end, is_closed = game.end(), bool(game[2])
         yield None, functools.partial(_draft, board, game[1], is_closed, text[end : end + 20])
     if is_closed and _STRAY_MOVE.search(text, end):
-        yield None, _refuse_stray
-
-
-def _refuse_stray() -> Draft:
-    raise PositionError("there are moves with no (; before them")
+        yield None, stray
 
 
 def _draft(notation: ReversegamNotation, body: str, is_closed: bool, rest: str) -> Draft:
@@ -60,7 +57,7 @@ def _draft(notation: ReversegamNotation, body: str, is_closed: bool, rest: str) 
     return Draft(
         notation.read_actions(moves),
         _start(notation, values["BO"]) if "BO" in values else None,
-        formats.forfeit_from_words(notation, values["FO"]) if "FO" in values else None,
+        notation.forfeit_from_words(values["FO"]) if "FO" in values else None,
         (unescape(values.get("PB", "")), unescape(values.get("PW", ""))),
         lines.lead(int(result[1])) if result else None,
     )
@@ -75,13 +72,13 @@ def _start(notation: ReversegamNotation, board: str) -> str | None:
 
 
 def write(notation: Notation, record: GameRecord) -> str:
-    board = othello(notation, "GGF")
-    size, margin = _size(board), formats.margin(board, record)
+    board = board_of(notation, "GGF")
+    size, margin = _size(board), margin_of(board, record)
     start = record.start or board.usual_start
     result = "?" if margin is None else f"{margin:+}.000"
     result += ":r" * (record.forfeit or record.awarded is not None)
     black, white = (escape(name, "[]") for name in record.players)
-    forfeit = f"FO[{formats.forfeit_in_words(board, record)}]" if record.forfeit else ""
+    forfeit = f"FO[{board.forfeit_in_words(record)}]" if record.forfeit else ""
     moves = "".join(
         f"{'BW'[ply % 2]}[{board.action_name(action)}]"
         for ply, action in enumerate(record.played_actions, start.endswith("O"))

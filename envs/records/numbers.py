@@ -71,7 +71,7 @@ def find_numbering(notation: Notation, drafts: Sequence[Draft]) -> Numbering:
             Draft([numbering.actions.get(number, no_square) for number in draft.moves])
             for draft in drafts[:_SAMPLE]
         ]
-        lengths = replay.legal_lengths(notation, games)
+        lengths = replay.follow(notation, games).plies.lengths
         is_whole = all(n >= len(game.moves) for n, game in zip(lengths, games, strict=True))
         tried.append((int(lengths.sum()), is_whole, games, numbering))
     most, is_whole, games, best = max(tried, key=lambda each: each[0])

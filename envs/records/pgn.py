@@ -8,9 +8,9 @@ from sparring.core.errors import PositionError
 from sparring.core.validation import brief
 from sparring.envs import lines
 from sparring.envs.notation import Notation
-from sparring.envs.records import formats
-from sparring.envs.records.formats import Entries, Skipped, escape, othello, unescape
+from sparring.envs.records.othello import board_of, escape, margin_of, unescape
 from sparring.envs.records.record import Draft, GameRecord
+from sparring.envs.records.source import Entries, Source
 from sparring.envs.reversegam.notation import ReversegamNotation
 
 # Not everyone escapes a quote. The bounds keep a file of unclosed tags from taking long.
@@ -30,17 +30,17 @@ _MOVE = re.compile(r"[a-h][1-8]|pass")
 _ANNOTATION = re.compile(r"\$\d+|[!?]+")
 
 
-def recognises(head: str) -> bool:
-    return bool(_OPENING.search(head))
+def recognises(source: Source) -> bool:
+    return bool(_OPENING.search(source.head))
 
 
-def read(notation: Notation, text: str, skipped: Skipped) -> Entries:
-    board = othello(notation, "PGN")
-    for tags, written in _games(text):
+def read(source: Source) -> Entries:
+    board = board_of(source.notation, "PGN")
+    for tags, written in _games(source.text):
         if tags or board.resembles_position(written[: lines.LONGEST_LINE]):
             yield None, functools.partial(_draft, board, tags, written)
         else:
-            skipped.counts["passage of text between game"] += 1
+            source.skipped["passage of text between game"] += 1
 
 
 def _games(text: str) -> Iterator[tuple[dict[str, str], str]]:
@@ -78,7 +78,7 @@ def _draft(notation: ReversegamNotation, tags: dict[str, str], written: str) -> 
     return Draft(
         moves,
         _start(notation, tags["fen"]) if "fen" in tags else None,
-        formats.forfeit_from_words(notation, tags["forfeit"]) if "forfeit" in tags else None,
+        notation.forfeit_from_words(tags["forfeit"]) if "forfeit" in tags else None,
         (unescape(tags.get("black", "")), unescape(tags.get("white", ""))),
         lines.read_result(tags.get("result", "")[:40].lower().strip()),
     )
@@ -94,15 +94,15 @@ def _start(notation: ReversegamNotation, fen: str) -> str:
 
 
 def write(notation: Notation, record: GameRecord) -> str:
-    board = othello(notation, "PGN")
-    result = _result(board.rules.cells, formats.margin(board, record))
+    board = board_of(notation, "PGN")
+    result = _result(board.rules.cells, margin_of(board, record))
     tags = {"Black": record.players[0], "White": record.players[1], "Result": result}
     if board.rules.cells != 64:
         tags["Variant"] = board.rules.name
     if record.start:
         tags |= {"SetUp": "1", "FEN": record.start}
     if record.forfeit:
-        tags["Forfeit"] = formats.forfeit_in_words(board, record)
+        tags["Forfeit"] = board.forfeit_in_words(record)
     names = [board.action_name(action).upper() for action in record.played_actions]
     turns = [
         f"{n}. {' '.join(names[at : at + 2])}" for n, at in enumerate(range(0, len(names), 2), 1)

@@ -9,12 +9,11 @@ from pathlib import Path
 
 from sparring.core.errors import PositionError, SparringError
 from sparring.envs.notation import Notation
-from sparring.envs.records import ggf, numbers, pgn, replay, tables, text, transcripts, wthor
-from sparring.envs.records.formats import Entries, Skipped
+from sparring.envs.records import formats, numbers, replay
 from sparring.envs.records.record import Draft, GameRecord
+from sparring.envs.records.source import Entries, Source, read_bytes
 
 MOST_GAMES = 10_000_000
-_HEAD = 1 << 16  # The format shows within so many characters.
 _ILLEGAL_SHOWN, _NAMED = 3, 10
 
 
@@ -70,9 +69,13 @@ def read(
     notation: Notation, path: Path, *, skip_illegal: bool = False, named: bool = False
 ) -> GameFile:
     """If lines may be `named`, words after their moves are passed over."""
-    file, skipped, faults = GameFile(path), Skipped(), list[str]()
-    entries = _entries(notation, file, skipped, named)
+    source, file, faults = (
+        Source(notation, path, read_bytes(path), named),
+        GameFile(path),
+        list[str](),
+    )
     try:
+        entries = formats.by_content(source).read(source)
         for number, line, found in _checked(notation, entries):
             if isinstance(found, GameRecord):
                 file.records.append(found)
@@ -87,25 +90,11 @@ def read(
         raise PositionError(f"{path}{joint} {error}") from None
     if file.illegal > len(faults):
         faults.append(f"{file.illegal - len(faults):,} more games with faults")
-    file.skipped = (*faults, *skipped.in_words())
+    file.skipped, file.is_archive = (*faults, *source.skipped_in_words()), source.is_archive
     if not file.records:
-        first = "".join(f" (skipped {what})" for what in [*faults, *skipped.titles][:1])
+        first = "".join(f" (skipped {what})" for what in [*faults, *source.titles][:1])
         raise PositionError(f"{path} holds no positions of {notation.rules.name}{first}")
     return file
-
-
-def _entries(notation: Notation, file: GameFile, skipped: Skipped, named: bool) -> Entries:
-    if wthor.recognises(raw := text.read_bytes(file.path)):
-        return wthor.read(notation, raw, file.path.parent)
-    content = text.decode(file.path, raw)
-    for form in (pgn, ggf):
-        if form.recognises(content[:_HEAD]):
-            return form.read(notation, content, skipped)  # type: ignore[no-any-return]
-    if layout := tables.layout_of(notation, content[:_HEAD]):
-        file.is_archive = "result" in layout.columns or "black" in layout.columns
-        return tables.read(notation, content, skipped, layout)
-    file.is_archive = False
-    return transcripts.read(notation, content, skipped, named)
 
 
 def _checked(

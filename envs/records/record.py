@@ -11,20 +11,43 @@ from sparring.envs.spec import resolve
 
 @dataclass(frozen=True, kw_only=True)
 class GameRecord:
-    actions: tuple[int, ...]  # Passes included.
-    start: str | None = None  # A set-up position; None for the game's own start.
+    """One game, as it was played here or read from a file.
+
+    A seat is 0 for the first player and 1 for the second.
+
+    Attributes:
+        actions: Every action in order, passes included. After a forfeit the last is the illegal
+            action, or -2 for a resignation.
+        start: The set-up position in which it began, as `Game.format` writes it; None for the
+            game's usual start.
+        finished: Whether it was played to its end or forfeited.
+        winner: The winner's seat; None for a draw, or if there is no result.
+        forfeit: Whether it ended with an illegal action or a resignation.
+        discs: Each seat's count of pieces at the end; None in a game that keeps no count.
+        players: Each seat's name; empty if it is not known.
+        number: Its place in its match or file, from 1.
+        awarded: The first player's margin, as a file gives it for a game that stops before its
+            end. It is 1 or -1 if only the winner is known, and None if the file gives no result.
+        dealt: How many of its first actions were an opening that neither player chose.
+        game: The game's name.
+
+    Example:
+        >>> record = sparring.play_games("race-to-21", "optimal", "random", games=2)[1]
+        >>> record.players, record.winner, record.finished
+        (('random', 'optimal'), 1, True)
+    """
+
+    actions: tuple[int, ...]
+    start: str | None = None
     finished: bool = True
-    winner: int | None = None  # A seat; None for a draw, or if there is no result.
-    forfeit: bool = False  # The last action was illegal, or (-2) a resignation.
-    discs: tuple[int, int] | None = None  # At the end, in seat order, as are the players.
+    winner: int | None = None
+    forfeit: bool = False
+    discs: tuple[int, int] | None = None
     players: tuple[str, str] = ("", "")
-    number: int = 1  # In its match or file, from 1.
+    number: int = 1
     awarded: int | None = None
-    """The first player's margin, as a file gives it for a game that stops before its end. It is 1
-    or -1 if only the winner is known."""
     dealt: int = 0
-    """How many of its first actions were an opening that neither player chose."""
-    game: str = field(default="", compare=False, repr=False)  # Its name, to draw it by.
+    game: str = field(default="", compare=False, repr=False)
 
     @property
     def played_actions(self) -> tuple[int, ...]:
@@ -46,8 +69,9 @@ class Draft(NamedTuple):
     forfeit: int | None = None  # The action that lost it, after the moves.
     players: tuple[str, str] = ("", "")
     result: tuple[int, int] | None = None  # Each side's score, or else 0 and the winner's lead.
-    numbered: bool = False  # The moves are squares in a numbering that is yet to be found.
+    numbered: bool = False  # The moves are in a numbering that is yet to be found.
+    is_strict: bool = False  # It is a list of actions, so that no pass may be left out.
 
-    def awarded(self, discs: tuple[int, ...] | None) -> int | None:
-        """The first player's margin, if it stops with these discs. A count of them is no result."""
-        return None if not self.result or self.result == discs else self.result[0] - self.result[1]
+    def awarded(self, pieces: tuple[int, ...] | None) -> int | None:
+        """The first player's margin, if it stops with these pieces. Their count is no result."""
+        return None if not self.result or self.result == pieces else self.result[0] - self.result[1]

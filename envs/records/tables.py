@@ -11,8 +11,8 @@ from sparring.core.errors import PositionError
 from sparring.envs import lines
 from sparring.envs.notation import Notation
 from sparring.envs.records import transcripts
-from sparring.envs.records.formats import LONGEST_NAME, Entries, Skipped
 from sparring.envs.records.record import Draft
+from sparring.envs.records.source import Entries, Source, refusal
 
 Codes: TypeAlias = dict[float, int]
 """The numbers in a column of results that stand for another lead than themselves."""
@@ -38,9 +38,13 @@ class _Unreadable(NamedTuple):
     cause: str
 
 
-def layout_of(notation: Notation, head: str) -> Layout | None:
+def recognises(source: Source) -> bool:
+    return _layout_of(source) is not None
+
+
+def _layout_of(source: Source) -> Layout | None:
     """None unless its first rows, past any titles, are those of a table of games."""
-    sample = "".join(head.splitlines(keepends=True)[:_SAMPLE])
+    notation, sample = source.notation, "".join(source.head.splitlines(keepends=True)[:_SAMPLE])
     found = (_layout(notation, sample, delimiter) for delimiter in "\t;,|" if delimiter in sample)
     return next(filter(None, found), None)
 
@@ -96,37 +100,40 @@ def _columns(header: list[str]) -> dict[str, int]:
     }
 
 
-def read(notation: Notation, text: str, skipped: Skipped, layout: Layout) -> Entries:
+def read(source: Source) -> Entries:
+    notation, layout = source.notation, _layout_of(source)
+    assert layout
+    source.is_archive = "result" in layout.columns or "black" in layout.columns
     column, header = layout.columns["moves"], None
-    rows = list(_rows(text, layout.delimiter))
+    rows = list(_rows(source.text, layout.delimiter))
     codes = _result_codes(rows, layout.columns)
     for line, row in rows:
         if isinstance(row, _Unreadable):
             if line < layout.header_line and not transcripts.resembles_game(notation, row.text):
-                skipped.title(line, row.text)
+                source.skip_title(line, row.text)
             else:
-                yield line, functools.partial(_refuse, f"cannot read the row: {row.cause}")
+                yield line, refusal(f"cannot read the row: {row.cause}")
             continue
         cell = _unlisted(row[column]) if column < len(row) else ""
         if line == layout.header_line or row == header:  # Joined files repeat it.
             header = row
         elif not "".join(row).strip():
-            skipped.counts["blank line"] += 1
+            source.skipped["blank line"] += 1
         elif _is_comment(row) and not transcripts.resembles_game(notation, cell):
-            skipped.counts["comment line"] += 1
+            source.skipped["comment line"] += 1
         elif line > layout.header_line and cell.strip():
             if header or transcripts.resembles_game(notation, cell):
                 width = len(header or row)
                 yield line, functools.partial(_draft, notation, layout, codes, row, cell, width)
             else:
-                skipped.title(line, layout.delimiter.join(row))
+                source.skip_title(line, layout.delimiter.join(row))
         elif _holds_moves(notation, row):
             why = f"its moves are not in column {column + 1}, as the other rows' are"
-            yield line, functools.partial(_refuse, why)
+            yield line, refusal(why)
         elif header and len(row) == len(header):
-            skipped.counts["row without move"] += 1
+            source.skipped["row without move"] += 1
         else:
-            skipped.title(line, layout.delimiter.join(row))
+            source.skip_title(line, layout.delimiter.join(row))
 
 
 def _draft(
@@ -138,7 +145,7 @@ def _draft(
     cells = {key: row[column].strip() for key, column in columns.items() if column < len(row)}
     draft = transcripts.scan(notation, cell)
     players = (cells.get("black", ""), cells.get("white", ""))
-    players = draft.players if "".join(players).isdigit() else players  # Then they count discs.
+    players = draft.players if "".join(players).isdigit() else players  # Then they are scores.
     return draft._replace(
         players=players, result=_result(cells.get("result", ""), players, codes) or draft.result
     )
@@ -171,7 +178,7 @@ def _result(cell: str, players: tuple[str, str], codes: Codes) -> tuple[int, int
     if number is not None and (number in codes or number in range(-128, 129)):
         return lines.lead(codes.get(number, int(number)))
     named = {players[0].lower(): 1, players[1].lower(): -1} if players[0] != players[1] else {}
-    winner = re.sub(" wins$| won$", "", cell[:LONGEST_NAME].lower())
+    winner = re.sub(" wins$| won$", "", cell[: lines.LONGEST_NAME].lower())
     lead = (named | _WINNERS).get(winner) if winner else None
     return lines.read_result(cell[:40].lower()) if lead is None else lines.lead(lead)
 
@@ -179,10 +186,6 @@ def _result(cell: str, players: tuple[str, str], codes: Codes) -> tuple[int, int
 def _is_data_or_header(row: list[str]) -> bool:
     """A header may begin with `#`, for the games' numbers."""
     return not _is_comment(row) or "moves" in _columns(row)
-
-
-def _refuse(why: str) -> Draft:
-    raise PositionError(why)
 
 
 def _unlisted(cell: str) -> str:

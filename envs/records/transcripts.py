@@ -8,11 +8,10 @@ import re
 from sparring.core.errors import PositionError, SparringError
 from sparring.envs import lines
 from sparring.envs.arrays import RESIGN
-from sparring.envs.game import Game
 from sparring.envs.notation import Notation
-from sparring.envs.records import formats, numbers
-from sparring.envs.records.formats import LONGEST_NAME, Entries, Skipped
+from sparring.envs.records import numbers
 from sparring.envs.records.record import Draft, GameRecord
+from sparring.envs.records.source import Entries, Source
 
 FORMAT = 1
 _HEADER = re.compile(
@@ -21,26 +20,25 @@ _HEADER = re.compile(
 _QUOTED = r'("(?:[^"\\]++|\\.)*+")'
 _PLAYERS = re.compile(rf"\s*{_QUOTED} vs {_QUOTED}(?:, (?:awarded ([+-]\d{{1,9}})|(.*\S)))?\s*")
 _NAME = re.compile(r"""(?<=[\s,;|"])(?!pass\b)[^\W\d_][^\W\d_]*[-']?[^\W\d_]+\b""")
-_SQUARE = re.compile(r"[a-h][1-8]")
 _ASIDE = re.compile(r"\(.*?\)")
 
 
-def read(notation: Notation, text: str, skipped: Skipped, named: bool = False) -> Entries:
-    """If lines may be `named`, words after the moves are passed over."""
+def read(source: Source) -> Entries:
+    notation, text, source.is_archive = source.notation, source.text, False
     # Lengths first, so that a file is refused before the slow work of replaying it.
     for number, line in enumerate(lines.split(text), 1):
         if len(line.removesuffix("\n")) > lines.LONGEST_LINE:
             raise PositionError(f"line {number}: longer than {lines.LONGEST_LINE:,} characters")
     for number, line in enumerate(lines.split(notation.with_boards_on_one_line(text)), 1):
         if resembles_game(notation, line):
-            yield number, functools.partial(_draft, notation, line, named)
+            yield number, functools.partial(_draft, notation, line, source.named)
         elif lines.tidy(line):
-            skipped.title(number, line)
+            source.skip_title(number, line)
         elif lines.COMMENT.search(line):
             _check_header(notation.rules.name, number, line)
-            skipped.counts["comment line"] += 1
+            source.skipped["comment line"] += 1
         else:
-            skipped.counts["blank line"] += 1
+            source.skipped["blank line"] += 1
 
 
 def resembles_game(notation: Notation, text: str) -> bool:
@@ -51,7 +49,7 @@ def resembles_game(notation: Notation, text: str) -> bool:
 
 
 def scan(notation: Notation, text: str) -> Draft:
-    """A game in the notation, or in square numbers."""
+    """A game in the notation, or as a list of numbers."""
     if len(text) > lines.LONGEST_LINE + 1:
         raise PositionError(f"longer than {lines.LONGEST_LINE:,} characters")
     if text.lstrip("\ufeff \t\"'[(")[:1].isdigit():
@@ -83,25 +81,25 @@ def _draft(notation: Notation, line: str, named: bool) -> Draft:
     if found[3]:
         return draft._replace(result=lines.lead(int(found[3])))
     if found[4] and draft.forfeit is not None:
-        return draft._replace(forfeit=formats.forfeit_from_words(notation, found[4]))
+        return draft._replace(forfeit=notation.forfeit_from_words(found[4]))
     return draft
 
 
 _unquoted = functools.lru_cache(1024)(json.loads)
 
 
-def header(game: Game) -> str:
-    return f"# sparring transcripts, format {FORMAT}, game {game.name}\n"
+def header(notation: Notation) -> str:
+    return f"# sparring transcripts, format {FORMAT}, game {notation.rules.name}\n"
 
 
 def write(notation: Notation, played: GameRecord) -> str:
     """A game's moves, then its score or forfeit, then a comment that names the players."""
     # JSON quoting keeps a name on one line.
-    names = (json.dumps(name[:LONGEST_NAME], ensure_ascii=False) for name in played.players)
+    names = (json.dumps(name[: lines.LONGEST_NAME], ensure_ascii=False) for name in played.players)
     comment = " vs ".join(names)
     ending = "" if played.discs is None else "{}-{}".format(*played.discs)
     if played.forfeit:
-        ending, comment = lines.FORFEIT, f"{comment}, {formats.forfeit_in_words(notation, played)}"
+        ending, comment = lines.FORFEIT, f"{comment}, {notation.forfeit_in_words(played)}"
     elif played.awarded is not None:
         comment += f", awarded {played.awarded:+}"
     moves = notation.line(played)
@@ -117,11 +115,11 @@ def write(notation: Notation, played: GameRecord) -> str:
 
 
 def _without_name(notation: Notation, text: str) -> str:
-    """A name begins with a word of letters, and holds no square: that would be a damaged line."""
+    """A name begins with a word of letters, and holds no move: that would be a damaged line."""
     for name in _NAME.finditer(tidied := lines.tidy(text)):
         moves, rest = tidied[: name.start()], _ASIDE.sub("", tidied[name.start() :])
         if (
-            not _SQUARE.search(rest)
+            not notation.mentions_move(rest)
             and not is_readable(notation, tidied[: name.end()])
             and is_readable(notation, moves)
         ):

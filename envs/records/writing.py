@@ -4,15 +4,12 @@ import contextlib
 import shutil
 import tempfile
 from pathlib import Path
-from types import ModuleType
 
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.envs.game import Game
-from sparring.envs.records import formats, ggf, pgn, transcripts
+from sparring.envs.records import formats, transcripts
 from sparring.envs.records.record import GameRecord
-
-_FORMATS: dict[str, ModuleType] = {".pgn": pgn, ".ggf": ggf}
 
 
 class Recorder(contextlib.AbstractContextManager["Recorder"]):
@@ -22,29 +19,30 @@ class Recorder(contextlib.AbstractContextManager["Recorder"]):
         self._notation, self._spool = game.notation, None
         if path is None:
             return
-        self._format = _FORMATS.get(path.suffix.lower(), transcripts)
-        if self._format is not transcripts:
-            formats.othello(game.notation, path.suffix[1:].upper())
+        self._format = formats.by_suffix(path.suffix)
+        self._text_of(GameRecord(actions=(), finished=False))  # Some formats hold only one game.
         folder = None if files.is_stream(path) else path.resolve().parent
         self._spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        self._write(transcripts.header(game) if self._format is transcripts else "")
+        self._write(self._format.header(game.notation))
 
     def add(self, played: GameRecord) -> None:
         if self._spool:
-            self._write(self._format.write(self._notation, played))
+            self._write(self._text_of(played))
 
     def save(self, path: Path, comment: str = "") -> None:
         assert self._spool
-        mark = "#" if self._format is transcripts else "%"
         with files.replacing(path) as file:
             self._spool.seek(0)
             shutil.copyfileobj(self._spool, file)
-            file.write(f"{mark} {comment}\n".encode() if comment else b"")
+            file.write(f"{self._format.comment_mark} {comment}\n".encode() if comment else b"")
 
     def __exit__(self, *_: object) -> None:
         with contextlib.suppress(OSError):
             if self._spool:
                 self._spool.close()
+
+    def _text_of(self, played: GameRecord) -> str:
+        return (self._format.write or transcripts.write)(self._notation, played)
 
     def _write(self, text: str) -> None:
         assert self._spool

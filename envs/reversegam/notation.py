@@ -120,6 +120,9 @@ class ReversegamNotation(Notation):
             )
         return self.read_actions(names)
 
+    def mentions_move(self, tidied: str) -> bool:
+        return bool(re.search("[a-h][1-8]", tidied))
+
     def with_boards_on_one_line(self, text: str) -> str:
         """A board may have a line for each row, and the side to move on the next."""
         rows, cell = self.rules.rows, rf"{_CELL}[ \t]*+"

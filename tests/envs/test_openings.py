@@ -179,3 +179,12 @@ def test_a_seed_given_with_a_position_fixes_the_later_openings():
         return env.state().tolist()
 
     assert next_opening() == next_opening()
+
+
+def test_opening_moves_cuts_a_list_a_collection_and_a_file_alike(tmp_path):
+    games = sparring.play_games(GAME, "random", "random", games=6)
+    games.save(path := tmp_path / "games.txt")
+    wanted = list(dict.fromkeys(each.actions[:2] for each in games))
+    assert len(wanted) < 6
+    for given in (games, path, list(games), [each.actions[:9] for each in games]):
+        assert [each.actions for each in make_openings(GAME, 2, given).records] == wanted

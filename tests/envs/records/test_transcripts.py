@@ -6,7 +6,7 @@ import pytest
 import sparring
 from helpers import always_zero, first_legal
 from sparring import make_game
-from sparring.envs.records import text, transcripts
+from sparring.envs.records import transcripts
 
 GAME = "reversegam-4x4"
 CLEAN = "a2a1b1\n-----OX--XO----- X\nb1c1d1a1d3\n"
@@ -99,7 +99,7 @@ def test_files_that_hold_no_positions(solve_text, content, cause):
 
 def test_a_huge_file_is_refused(tmp_path):
     with (tmp_path / "huge.txt").open("wb") as file:
-        file.truncate(text.MAX_BYTES + 1)
+        file.truncate(source.MAX_BYTES + 1)
     with pytest.raises(sparring.PositionError, match="1 GiB"):
         sparring.solve_file(GAME, tmp_path / "huge.txt")
 
@@ -112,7 +112,7 @@ def test_recorded_games_read_back_whole(tmp_path, name, agent):
     game, played = make_game(name), []
     sparring.match(name, agent, "random", games=30, on_game=played.append)
     lines = [transcripts.write(game.notation, each) for each in played]
-    (tmp_path / "games.txt").write_text(transcripts.header(game) + "".join(lines))
+    (tmp_path / "games.txt").write_text(transcripts.header(game.notation) + "".join(lines))
     solved = sparring.solve_file(name, tmp_path / "games.txt", memory_mb=1).solutions.values()
     for each, solution in zip(played, solved, strict=True):
         mover = game.notation.sides.index(solution.mover)

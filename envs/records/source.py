@@ -1,0 +1,100 @@
+"""A file that is being read: its bytes, its text, and what its reader passed over."""
+
+import codecs
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+from sparring.core.errors import PositionError, SparringError
+from sparring.core.validation import brief
+from sparring.envs.notation import Notation
+from sparring.envs.records.record import Draft
+
+Entries: TypeAlias = Iterator[tuple[int | None, Callable[[], Draft]]]
+"""What a reader yields for each game: its line, if it has one, and what reads it, or refuses it."""
+
+MAX_BYTES = 1 << 30
+HEAD = 1 << 16  # A format shows within so many characters.
+_TITLES_SHOWN = 10
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_ARCHIVES = (b"PK\3\4", b"\x1f\x8b", b"7z\xbc\xaf", b"\xfd7zXZ", b"BZh9")
+
+
+@dataclass
+class Source:
+    notation: Notation
+    path: Path
+    raw: bytes
+    named: bool = False  # A line's moves may be followed by a name.
+    is_archive: bool = True  # It holds games, so that one which stops early is no mere position.
+    titles: list[str] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)  # How many of each other kind.
+
+    @functools.cached_property
+    def text(self) -> str:
+        return _decode(self.raw)
+
+    @property
+    def head(self) -> str:
+        return self.text[:HEAD]
+
+    def skip_title(self, line: int, text: str) -> None:
+        if len(self.titles) < _TITLES_SHOWN:
+            self.titles.append(f"line {line} as a title: {brief(text.strip())}")
+        else:
+            self.skipped["more title line"] += 1
+
+    def skipped_in_words(self) -> tuple[str, ...]:
+        kinds = sorted(self.skipped.items(), reverse=True)
+        return (*self.titles, *(f"{n:,} {kind}{'s' * (n > 1)}" for kind, n in kinds))
+
+
+def refusal(why: str) -> Callable[[], Draft]:
+    """The entry for a game that cannot be read."""
+
+    def refuse() -> Draft:
+        raise PositionError(why)
+
+    return refuse
+
+
+def read_bytes(path: Path) -> bytes:
+    too_large = PositionError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GiB")
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise too_large
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)  # A pipe has no size to go by.
+    except OSError as error:
+        raise SparringError(f"cannot read {path}: {error.strerror}") from None
+    if len(raw) > MAX_BYTES:
+        raise too_large
+    return raw
+
+
+def _decode(raw: bytes) -> str:
+    """The text, with every line ending as a newline."""
+    if raw.startswith(_ARCHIVES):
+        raise PositionError("it is not a text file: unpack it, or export it as CSV")
+    encoding = next(
+        (name for mark, name in _BYTE_ORDER_MARKS.items() if raw.startswith(mark)), None
+    )
+    if encoding is None and b"\0" in raw[:2]:
+        encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
+    try:
+        text = raw.decode(encoding or "utf-8-sig")
+    except UnicodeDecodeError:
+        if encoding:
+            raise PositionError(f"it is not valid {encoding.upper()}: is it cut short?") from None
+        text = raw.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise PositionError("it is not a text file")
+    return text.rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
