@@ -6,7 +6,7 @@ import pytest
 import sparring
 from helpers import always_zero, first_legal
 from sparring import make_game
-from sparring.envs.records import transcripts
+from sparring.envs.records import source, transcripts
 
 GAME = "reversegam-4x4"
 CLEAN = "a2a1b1\n-----OX--XO----- X\nb1c1d1a1d3\n"
