@@ -5,7 +5,7 @@ import html
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from PIL.Image import Image
@@ -51,6 +51,12 @@ class Renderer(ABC):
     def picture(
         self, position: Position, last_action: int = WAIT, heat: Heat | None = None
     ) -> Image: ...
+
+    def plot_choices(
+        self, axes: Any, choices: dict[str, dict[str, float]], scores: dict[str, dict[str, int]]
+    ) -> None:
+        """Draw these fields of a `Grade` on Matplotlib's axes, if the spec `tabulates_choices`."""
+        raise NotImplementedError
 
     def html_of_games(self, title: str, records: Sequence[GameRecord]) -> str:
         return as_html(title, [_last_picture(self, each) for each in records[:MOST_IN_GALLERY]])

@@ -33,13 +33,22 @@ class GameSpec:
     balanced: str | None = None  # Its file of even openings, as `package:name`.
     learner: str = "alphazero"  # The default, unless the game is small enough for a table.
 
-    unit: str | None = None  # What a margin counts; None if a game is only won, drawn or lost.
-    moves_left_name: str = "moves left"  # What reports call `PackedRules.moves_left`.
     max_moves_left: int = 10_000  # More are refused by the solver.
-    graded_moves_left: int = 14
-    reviewed_moves_left: int = 20
-    exam_moves_left: int = 0  # The most in its exam, if it has one.
+    graded_moves_left: int = 14  # From so many down, a grade solves an agent's games by default,
+    reviewed_moves_left: int = 20  # and a review a recorded game.
+    clear_lead: float = 1  # An estimated margin that wins nearly nine games in ten.
+    exam: str | None = None  # Reads its shipped positions, with their moves' exact values.
     tabulates_choices: bool = False  # Whether a grade lists the agent's choice in each position.
+
+    # Its words for reports and messages. A count of moves left takes the place of `{}`.
+    unit: str | None = None  # What a margin counts; None if a game is only won, drawn or lost.
+    moves_left_name: str = "moves left"
+    moves_left_column: str = "moves left"
+    in_endgame: str = "with at most {} moves left"
+    before_endgame: str = "with over {} moves left"
+    solved_note: str = "Positions with at most {} moves left are solved."
+    judged_note: str = "Only positions with at most {} moves left were judged."
+    unsolvable_advice: str = "give a later position"
 
     @property
     def gymnasium_id(self) -> str:

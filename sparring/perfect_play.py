@@ -6,11 +6,13 @@ from concurrent.futures import Executor
 
 from sparring.agents.solver import DEFAULT_MEMORY_MB, MAX_THREADS
 from sparring.benchmarks.grading import grade as grading
+from sparring.benchmarks.grading import plans
 from sparring.benchmarks.reports.grades import Grade
 from sparring.benchmarks.reports.solutions import Evaluation, Solution, SolvedFile
 from sparring.benchmarks.solving import evaluating
 from sparring.benchmarks.solving.positions import SolveOptions
 from sparring.benchmarks.workers.pool import Workers
+from sparring.core.errors import SparringError
 from sparring.core.validation import file_path, flag, whole_number
 from sparring.envs.game import Game, only_position
 from sparring.envs.records.record import GameRecord
@@ -28,12 +30,31 @@ def solve(
     memory_mb: int = DEFAULT_MEMORY_MB,
     threads: int = 1,
 ) -> Solution:
-    """Solve a `State` of one position, a list of actions, or text exactly; by default, the start.
+    """Find the exact value and the best moves of one position.
 
-    `detail` is "value", "best" (also the best moves and the principal line) or "all" (also every
-    move's score): by default "all" up to 20 empty squares, and "best" above that. Raises
-    `TimeLimitError` rather than return an unfinished search. `threads` share the search, and
-    change no answer.
+    Args:
+        game: A game's name, or what `make_game` returns.
+        position: A `State` of one position, text that `Game.parse` reads, a list of actions, or a
+            `GameRecord`, which is solved where it ends. By default, the start.
+        detail: How much to find: "value"; "best", which adds the best moves and a perfect line of
+            play; or "all", which adds every move's score and takes several times as long. By
+            default it is "all" with at most 20 moves left, and "best" with more.
+        time_limit: The most seconds to search for. By default there is no limit.
+        memory_mb: The size of the transposition table, in megabytes.
+        threads: How many threads share the search. They change no answer.
+
+    Returns:
+        A `Solution`.
+
+    Raises:
+        PositionError: If the position cannot be read or reached.
+        TimeLimitError: If the time ran out. Its message gives the bounds that were proved.
+        SparringError: If the position has more moves left than the game's solver allows.
+
+    Example:
+        >>> solution = sparring.solve("reversegam-4x4", "a2")
+        >>> solution.value, solution.best_moves
+        (10, ('a1',))
     """
     found = make_game(game)
     options = SolveOptions(found, detail, time_limit, memory_mb, threads)
@@ -57,9 +78,34 @@ def solve_file(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> SolvedFile:
-    """Solve each position or game of a file that `read_games` reads, with `time_limit` for each.
+    r"""Solve each position or game in a file.
 
-    With `empties`, a transcript is solved where that many squares were left, not at its end.
+    Args:
+        game: A game's name, or what `make_game` returns.
+        path: A file in any format that `read_games` reads.
+        empties: Solve each game where it first had at most this many moves left. By default a game
+            is solved where it ends. One that stops too early is skipped, with a note.
+        skip_illegal: Whether to skip a game that cannot be read or played, and not raise an error.
+        detail: "value", "best" or "all", as in `solve`.
+        time_limit: The most seconds for each position. One that needs more goes into `unsolved`.
+        memory_mb: The size of each worker's transposition table, in megabytes.
+        threads: How many threads share each search. For many small ones, `workers` does better.
+        workers: How many cores share the work. The result does not depend on it.
+        executor: A `concurrent.futures.Executor` to run the work on instead, such as a cluster's.
+        progress: Whether to show a progress bar on a terminal.
+
+    Returns:
+        A `SolvedFile`.
+
+    Raises:
+        PositionError: If the file has a fault, or holds nothing that can be solved.
+
+    Example:
+        >>> with open("sums.txt", "w") as file:
+        ...     print("16", "18", sep="\n", file=file)
+        >>> solved = sparring.solve_file("race-to-21", "sums.txt")
+        >>> {line: solution.value for line, solution in solved.solutions.items()}
+        {1: 1, 2: -1}
     """
     options = SolveOptions(make_game(game), detail, time_limit, memory_mb, threads)
     return options.solve_file(
@@ -73,9 +119,25 @@ def solve_file(
 def evaluate(
     game: str | Game, state: State, *, depth: int = evaluating.USUAL_DEPTH, threads: int = 1
 ) -> Evaluation:
-    """The value of every legal move in each position, by a search `depth` plies deep.
+    """Find the value of every legal move in a batch of positions.
 
-    It is exact with at most `depth` empty squares, and always in Race and on the small boards.
+    A position with at most `depth` moves left is solved, and so is every position of a game that
+    has no search to estimate with. The rest are estimated.
+
+    Args:
+        game: A game's name, or what `make_game` returns.
+        state: A `State` of `n` positions.
+        depth: How many plies the search looks ahead.
+        threads: How many threads share the search. They change no value.
+
+    Returns:
+        An `Evaluation`, with `action_values`, `(n, action_count)`, and `exact`, `(n,)`.
+
+    Example:
+        >>> game = sparring.make_game("reversegam")
+        >>> found = sparring.evaluate(game, game.parse(["f5d6", "f5f6e6f4"]), depth=2)
+        >>> found.action_values.shape, found.exact.tolist()
+        ((2, 65), [False, False])
     """
     found = make_game(game)
     return evaluating.evaluate(
@@ -104,21 +166,64 @@ def grade(
 ) -> Grade:
     """Compare an agent's moves with perfect play.
 
-    Race and 4×4 are graded in every position. On larger boards the agent plays itself `games`
-    times (200) after `opening_moves` (6), and is graded from `empties` empty squares down (14;
-    20 on 4×6). `positions` names a file of positions or games to grade it on instead, and
-    `exam` the shipped positions, which need no solving.
-    After `time_limit` seconds in all, `TimeLimitError` holds the finished part.
+    In a game that is small enough to list its positions, all of them are graded. In a larger one
+    the agent plays against itself, and the ends of those games are graded. `positions` and `exam`
+    choose other positions.
+
+    Args:
+        game: A game's name, or what `make_game` returns.
+        agent: Any agent that `match` takes, such as a name, a file or a policy.
+        games: How many games the agent plays against itself. By default 200.
+        empties: Grade only positions with at most this many moves left. The default is the game's
+            own, from 12 to 20. A small game and an exam are graded whole by default.
+        opening_moves: How many random moves open each of those games. By default 6.
+        positions: A file of positions or games to grade on, in a format that `read_games` reads.
+            The agent chooses its own move in each position.
+        skip_illegal: Whether to skip a faulty game in that file, and not raise an error.
+        exam: Whether to grade on the game's shipped positions, which need no solving and are the
+            same for every agent.
+        time_limit: The most seconds for the whole grade. By default there is no limit.
+        seed: Fixes the openings and the agent's random choices.
+        workers: How many cores share the work. The result does not depend on it.
+        executor: A `concurrent.futures.Executor` to run the work on instead, such as a cluster's.
+        progress: Whether to show a progress bar on a terminal.
+
+    Returns:
+        A `Grade`.
+
+    Raises:
+        TimeLimitError: If the time ran out. Its `partial` is the grade of the finished part.
+        SparringError: If an argument does not apply to the positions chosen, or if `exam` is
+            asked of a game that has none.
+
+    Example:
+        >>> grade = sparring.grade("race-to-21", lambda observation, mask: 0)  # Always add 1.
+        >>> grade.kept, grade.decisive
+        (6.0, 13)
     """
-    return grading.grade(
-        find_agent(make_game(game), agent),
-        Workers(workers, executor, progress),
-        path=None if positions is None else file_path("positions", positions),
-        exam=flag("exam", exam),
-        skip_illegal=flag("skip_illegal", skip_illegal),
-        games=games,
-        empties=empties,
-        opening_moves=opening_moves,
-        time_limit=time_limit,
-        seed=seed,
-    )
+    found = make_game(game)
+    player, pool = find_agent(found, agent), Workers(workers, executor, progress)
+    path = None if positions is None else file_path("positions", positions)
+    seed, skip_illegal = whole_number("seed", seed, 0), flag("skip_illegal", skip_illegal)
+    if empties is not None:
+        empties = whole_number("empties", empties, 1, found.spec.max_moves_left)
+    endgame = empties or found.spec.graded_moves_left
+    self_play = {"games": games, "opening_moves": opening_moves}
+    if flag("exam", exam):
+        _refuse_unused("the exam's positions are fixed", positions=path, **self_play)
+        plan = plans.from_exam(player, seed, empties)
+    elif path is not None:
+        _refuse_unused("positions come from a file", **self_play)
+        plan = plans.from_file(player, seed, path, endgame, skip_illegal)
+    elif found.rules.reachable is not None:
+        _refuse_unused(f"every position of {found.name} is graded", **self_play)
+        plan = plans.every_position(player, seed, found.rules.reachable, empties)
+    else:
+        plan = plans.own_games(player, seed, endgame, games, opening_moves)
+    return grading.run(player, plan, seed, time_limit, pool)
+
+
+def _refuse_unused(reason: str, **options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise SparringError(f"{name} does not apply, since {reason}")

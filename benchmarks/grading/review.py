@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.agents.solver import thread_solver
-from sparring.benchmarks.grading.marking import describe, is_late
+from sparring.benchmarks.grading.moves import describe_mistake, in_endgame
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.reports.reviews import (
     GameReview,
@@ -31,40 +31,38 @@ from sparring.envs.records.record import GameRecord
 
 MAX_DEPTH, USUAL_EMPTIES = 24, 16
 PHASES = ("opening", "midgame", "endgame")
-_SIEVE = 2  # Every move is searched so much less deeply, to find the one to compare with.
-_SURE_DISCS = 12  # A lead that is estimated at this is worth about three quarters of a win.
+_FIRST_PASS_SHALLOWER = 2  # By so many plies. It finds the move to compare the one played with.
 _MOVES_IN_CHUNK = 512
 
 
-class _Judged(NamedTuple):
+class _JudgedMoves(NamedTuple):
     """An entry for each move. Where none could be judged, `best` and `losses` are NaN."""
 
     positions: Positions
     actions: Actions
     values: Floats  # (n, action_count): minus infinity where a move has none.
-    better: Actions
-    best: Floats
+    better: Actions  # A best move: the one played, if it is one.
+    best: Floats  # Its value.
     losses: Floats
     exact: Flags
-    phases: Ints
+    phases: Ints  # -1 where the move does not count towards its player's losses.
 
 
 @dataclass(frozen=True)
 class Reviewer:
     game: Game
     depth: int
-    empties: int  # From so many down, moves are solved.
+    moves_left: int  # From so many down, moves are solved.
     threads: int = 1
 
     def review(self, records: Sequence[GameRecord]) -> list[tuple[GameReview, Ints]]:
         """Each game's review, and the phase of each of its moves: -1 where it is not counted."""
         positions, actions, lengths = self._moves(records)
         legal, rows = self.game.rules.legal(positions), np.arange(len(actions))
-        exact = is_late(self.game, positions, self.empties)
+        exact = in_endgame(self.game, positions, self.moves_left)
         values = np.full(legal.shape, np.nan)
-        values[exact] = evaluate(
-            self.game, positions[exact], self.empties, self.threads
-        ).action_values
+        solved = evaluate(self.game, positions[exact], self.moves_left, self.threads)
+        values[exact] = solved.action_values
         if thread_solver(self.game, self.threads).estimates:
             values[~exact] = self._estimates(positions[~exact], actions[~exact])
         judged = ~np.isnan(values).all(axis=1)
@@ -76,8 +74,8 @@ class Reviewer:
         counted = judged & ((legal.sum(axis=1) > 1) | ~is_legal)
         losses = best - np.where(judged, played, np.nan)
         phases = np.where(counted, self._phases(positions), -1)
-        every = _Judged(positions, actions, values, better, best, losses, exact, phases)
-        games = map(_Judged, *(np.split(column, lengths.cumsum()[:-1]) for column in every))
+        every = _JudgedMoves(positions, actions, values, better, best, losses, exact, phases)
+        games = map(_JudgedMoves, *(np.split(column, lengths.cumsum()[:-1]) for column in every))
         return [
             (self._game_review(record, moves), moves.phases)
             for record, moves in zip(records, games, strict=True)
@@ -100,7 +98,8 @@ class Reviewer:
         move is not charged for that.
         """
         game, rows = self.game, np.arange(len(actions))
-        rough = evaluate(game, positions, max(1, self.depth - _SIEVE), self.threads).action_values
+        shallower = max(1, self.depth - _FIRST_PASS_SHALLOWER)
+        rough = evaluate(game, positions, shallower, self.threads).action_values
         wanted, values = np.zeros(rough.shape, np.bool_), np.full(rough.shape, np.nan)
         wanted[rows, np.nan_to_num(rough, nan=-np.inf).argmax(axis=1)] = True
         wanted[rows, actions] = ~np.isnan(rough[rows, actions])
@@ -110,31 +109,31 @@ class Reviewer:
         return values
 
     def phase_names(self) -> dict[str, int]:
-        """The most empty squares in each. On the large boards, the endgame is what is solved."""
+        """The most moves left in each. In a long game, the endgame is what is solved."""
         if (at_start := self.game.rules.moves_left(self.game.rules.start())) is None:
             return {"game": 0}
         first = int(at_start[0])
-        last = self.empties if self.empties < first else first // 3
+        last = self.moves_left if self.moves_left < first else first // 3
         return dict(zip(PHASES, (first, max(last, 2 * first // 3), last), strict=True))
 
     def _phases(self, positions: Positions) -> Ints:
-        empties, (_, *later) = self.game.rules.moves_left(positions), self.phase_names().values()
-        if empties is None:
+        moves_left, (_, *later) = self.game.rules.moves_left(positions), self.phase_names().values()
+        if moves_left is None:
             return np.zeros(len(positions), np.int64)
-        phases: Ints = (empties[:, None] <= later).sum(axis=1)
+        phases: Ints = (moves_left[:, None] <= later).sum(axis=1)
         return phases
 
-    def _game_review(self, record: GameRecord, moves: _Judged) -> GameReview:
+    def _game_review(self, record: GameRecord, moves: _JudgedMoves) -> GameReview:
         positions, actions, values, better, best, losses, exact, _ = moves
         movers, name = players(positions), self.game.notation.action_name
         names = tuple(n or s for n, s in zip(record.players, self.game.notation.sides, strict=True))
         turning_point = None
-        if (ply := _turning_ply(record, movers, best, losses, exact)) is not None:
+        if (ply := self._turning_ply(record.winner, moves)) is not None:
             legal = self.game.rules.legal(positions[ply][None])[0]
             scores = np.where(
                 np.isfinite(values[ply]), np.rint(values[ply]), -self.game.rules.max_margin
             )
-            mistake = describe(
+            mistake = describe_mistake(
                 self.game, positions[ply], scores.astype(np.int64), legal, int(actions[ply])
             )
             turning_point = TurningPoint(ply + 1, names[movers[ply]], bool(exact[ply]), mistake)
@@ -147,7 +146,7 @@ class Reviewer:
             moves=tuple(map(name, actions.tolist())),
             movers=tuple(movers.tolist()),
             best_moves=tuple(
-                name(a) if v == v else "" for a, v in zip(better.tolist(), best, strict=True)
+                "" if np.isnan(v) else name(a) for a, v in zip(better.tolist(), best, strict=True)
             ),
             values=tuple((best * (1 - 2 * movers) + 0).tolist()),
             losses=tuple(losses.tolist()),
@@ -155,21 +154,18 @@ class Reviewer:
             turning_point=turning_point,
         )
 
-
-def _turning_ply(
-    record: GameRecord, movers: Ints, best: Floats, losses: Floats, exact: Flags
-) -> int | None:
-    """The loser's move that cost most of its chances, once it had last been level or ahead."""
-    suspects = (losses >= 1) & (movers != record.winner)
-    if record.winner is not None:
-        suspects[: np.flatnonzero((movers != record.winner) & (best >= 0)).max(initial=0)] = False
-    if not suspects.any():
-        return None
-    before, after = (
-        np.where(exact, np.sign(each), np.tanh(each / _SURE_DISCS))
-        for each in (best, best - losses)
-    )
-    return int(max(np.flatnonzero(suspects), key=lambda n: (before[n] - after[n], losses[n])))
+    def _turning_ply(self, winner: int | None, moves: _JudgedMoves) -> int | None:
+        """As `TurningPoint` defines it."""
+        best, losses, is_loser = moves.best, moves.losses, players(moves.positions) != winner
+        suspects = is_loser & (losses >= 1)
+        if winner is not None:
+            suspects[: np.flatnonzero(is_loser & (best >= 0)).max(initial=0)] = False
+        before, after = (  # The result to expect, from -1 to 1.
+            np.where(moves.exact, np.sign(margin), np.tanh(margin / self.game.spec.clear_lead))
+            for margin in (best, best - losses)
+        )
+        plies = np.flatnonzero(suspects).tolist()
+        return max(plies, key=lambda n: (before[n] - after[n], losses[n]), default=None)
 
 
 def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
@@ -184,10 +180,7 @@ def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
     sums = defaultdict[str, Floats](lambda: np.zeros((len(names), 3)))
 
     def result(partial: bool) -> Review:
-        counts = defaultdict[str, int](int)
-        for each in reviews:
-            for name in set(each.players):
-                counts[name] += 1
+        counts = Counter(name for each in reviews for name in set(each.players))
         found = [
             PlayerReview(
                 **vars(_losses(*by_phase.sum(axis=0))),
@@ -198,7 +191,7 @@ def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
             for name, by_phase in sums.items()
         ]
         found.sort(key=lambda each: (not each.moves, each.discs_lost if each.moves else 0))
-        settings = {"depth": reviewer.depth, "empties": reviewer.empties}
+        settings = {"depth": reviewer.depth, "empties": reviewer.moves_left}
         return Review(
             game.name,
             tuple(found),
@@ -222,7 +215,7 @@ def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
             with uninterrupted():
                 for review, phases in reviewed:
                     reviews.append(review)
-                    _add(sums, review, phases)
+                    _add_losses(sums, review, phases)
             update(len(reviews) / len(games), f"game {len(reviews):,}")
     return result(partial=False)
 
@@ -235,7 +228,7 @@ def _chunks(
         yield functools.partial(reviewer.review, list(games[first : first + size]))
 
 
-def _add(sums: dict[str, Floats], review: GameReview, phases: Ints) -> None:
+def _add_losses(sums: dict[str, Floats], review: GameReview, phases: Ints) -> None:
     for seat, name in enumerate(review.players):
         own = (phases >= 0) & (np.array(review.movers) == seat)
         figures = np.column_stack([np.ones(len(phases)), review.exact, review.losses])

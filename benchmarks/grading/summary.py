@@ -1,4 +1,4 @@
-"""Summing up marks as they arrive, so that a long grade needs little more memory than a short."""
+"""Summing up chunks as they arrive, so that a long grade needs little more memory than a short."""
 
 import hashlib
 import math
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.benchmarks.grading.marking import GradedChunk, GradedPositions, costliest
+from sparring.benchmarks.grading.moves import GradedChunk, GradedPositions, costliest_mistake
 from sparring.benchmarks.intervals import Interval, clustered_interval
 from sparring.benchmarks.reports.grades import MOST_MISTAKES, Accuracy, Mistake
 from sparring.envs.arrays import Flags, Floats, identities
@@ -22,28 +22,29 @@ class Summary:
 
     def __init__(self, game: Game) -> None:
         self.game, self.chunks, self.early_illegal, self.varies = game, 0, 0, False
-        self._sums = defaultdict[int | None, Counter[str]](Counter)  # By empty squares.
+        self._sums = defaultdict[int | None, Counter[str]](Counter)  # By moves left.
         self._mistakes = dict[str, Mistake]()
         self._choices = dict[str, tuple[dict[str, float], dict[str, int]]]()
-        self._games = bytearray()  # For each game, three doubles: its hash, its kept and its met.
+        self._games = bytearray()  # Three doubles for each game: see `_as_doubles`.
+        # The latest game's number, and its decisive positions with the chance of keeping each.
         self._last_game: tuple[int, list[tuple[bytes, float]]] = -1, []
 
-    def add(self, marked: GradedChunk) -> None:
-        marks, empties = marked.marks, self.game.rules.moves_left(marked.marks.positions)
-        if empties is None:
-            self._sums[None].update(_sums(marks, np.ones(len(marks.kept), np.bool_)))
-        for count in [] if empties is None else np.unique(empties).tolist():
-            self._sums[count].update(_sums(marks, empties == count))
-        self._add_mistakes(marks)
-        self._add_games(marked)
+    def add(self, chunk: GradedChunk) -> None:
+        graded, moves_left = chunk.graded, self.game.rules.moves_left(chunk.graded.positions)
+        if moves_left is None:
+            self._sums[None].update(_sums(graded, np.ones(len(graded.kept), np.bool_)))
+        for count in [] if moves_left is None else np.unique(moves_left).tolist():
+            self._sums[count].update(_sums(graded, moves_left == count))
+        self._add_mistakes(graded)
+        self._add_games(chunk)
         if self.game.spec.tabulates_choices:
-            self._add_choices(marks)
+            self._add_choices(graded)
         self.chunks += 1
-        self.early_illegal += marked.early_illegal
-        self.varies |= marked.varied
+        self.early_illegal += chunk.early_illegal
+        self.varies |= chunk.varied
 
     def fields(self, sampled: bool) -> dict[str, Any]:
-        """Those of a `Grade` that come from the marks."""
+        """Those of a `Grade` that come from the chunks."""
         total = Counter[str]()
         for sums in self._sums.values():
             total.update(sums)
@@ -74,9 +75,9 @@ class Summary:
             random_discs_lost=mean("random_lost", "choices") if has_margins else None,
         )
 
-    def _add_mistakes(self, marks: GradedPositions) -> None:
-        for row in np.flatnonzero(marks.slips.any(axis=1)).tolist():
-            found = costliest(self.game, marks, row)
+    def _add_mistakes(self, graded: GradedPositions) -> None:
+        for row in np.flatnonzero(graded.mistaken.any(axis=1)).tolist():
+            found = costliest_mistake(self.game, graded, row)
             self._mistakes[found.position] = found
         if len(self._mistakes) > 1.25 * MOST_MISTAKES:
             self._mistakes = {each.position: each for each in self._worst()}
@@ -84,47 +85,47 @@ class Summary:
     def _worst(self) -> list[Mistake]:
         return sorted(self._mistakes.values(), key=lambda m: (-m.cost, -m.chance))[:MOST_MISTAKES]
 
-    def _add_choices(self, marks: GradedPositions) -> None:
+    def _add_choices(self, graded: GradedPositions) -> None:
         """Only the last positions are kept, in a game with a great many moves."""
         name, most = self.game.notation.action_name, MOST_CHOICES // self.game.action_count
-        for row in range(len(marks.positions))[-most:]:
-            chances, scores = marks.probabilities[row], marks.scores[row]
-            self._choices[self.game.notation.format(marks.positions[row])] = (
+        for row in range(len(graded.positions))[-most:]:
+            chances, scores = graded.probabilities[row], graded.scores[row]
+            self._choices[self.game.notation.format(graded.positions[row])] = (
                 {name(a): float(chances[a]) for a in chances.nonzero()[0]},
-                {name(a): int(scores[a]) for a in marks.legal[row].nonzero()[0]},
+                {name(a): int(scores[a]) for a in graded.legal[row].nonzero()[0]},
             )
         for position in list(self._choices)[:-most]:
             del self._choices[position]
 
-    def _add_games(self, marked: GradedChunk) -> None:
-        """Groups rise from chunk to chunk, but a line of a file may lie in two."""
-        marks, rows = marked.marks, np.flatnonzero(marked.marks.decisive)
-        rows = rows[np.argsort(marked.groups[rows], kind="stable")]
-        groups, names = marked.groups[rows].tolist(), identities(marks.positions[rows])
-        for group, name, kept in zip(groups, names, marks.kept[rows].tolist(), strict=True):
-            if group != self._last_game[0]:
-                self._games += _packed(self._last_game[1])
-                self._last_game = group, []
+    def _add_games(self, chunk: GradedChunk) -> None:
+        """Games' numbers rise from chunk to chunk, but a line of a file may lie in two."""
+        graded, rows = chunk.graded, np.flatnonzero(chunk.graded.decisive)
+        rows = rows[np.argsort(chunk.game_numbers[rows], kind="stable")]
+        game_numbers, names = chunk.game_numbers[rows].tolist(), identities(graded.positions[rows])
+        for number, name, kept in zip(game_numbers, names, graded.kept[rows].tolist(), strict=True):
+            if number != self._last_game[0]:
+                self._games += _as_doubles(self._last_game[1])
+                self._last_game = number, []
             self._last_game[1].append((name, kept))
 
     def _interval(self) -> Interval:
         """By distinct games: a repeat of a game is no new evidence."""
-        games = np.frombuffer(self._games + _packed(self._last_game[1])).reshape(-1, 3)
+        games = np.frombuffer(self._games + _as_doubles(self._last_game[1])).reshape(-1, 3)
         _, rows, repeats = np.unique(games[:, 0], return_index=True, return_counts=True)
         return clustered_interval(repeats * games[rows, 1], repeats * games[rows, 2])
 
 
-def _sums(marks: GradedPositions, chosen: Flags) -> dict[str, Any]:
-    decisive, choices = chosen & marks.decisive, chosen & marks.has_choice
+def _sums(graded: GradedPositions, chosen: Flags) -> dict[str, Any]:
+    decisive, choices = chosen & graded.decisive, chosen & graded.has_choice
     return {
         "positions": int(chosen.sum()),
         "decisive": int(decisive.sum()),
         "choices": int(choices.sum()),
-        "illegal": int((chosen & (marks.illegal > 0)).sum()),
-        "kept": _exact_sum(marks.kept[decisive]),
-        "random_kept": _exact_sum(marks.random_kept[decisive]),
-        "lost": _exact_sum(marks.lost[choices]),
-        "random_lost": _exact_sum(marks.random_lost[choices]),
+        "illegal": int((chosen & (graded.illegal > 0)).sum()),
+        "kept": _exact_sum(graded.kept[decisive]),
+        "random_kept": _exact_sum(graded.random_kept[decisive]),
+        "lost": _exact_sum(graded.lost[choices]),
+        "random_lost": _exact_sum(graded.random_lost[choices]),
     }
 
 
@@ -132,7 +133,8 @@ def _exact_sum(values: Floats) -> Fraction:
     return sum((Fraction(value) * n for value, n in Counter(values.tolist()).items()), Fraction())
 
 
-def _packed(decisive: list[tuple[bytes, float]]) -> bytes:
+def _as_doubles(decisive: list[tuple[bytes, float]]) -> bytes:
+    """A game's hash, and how many decisive positions the agent kept and met in it."""
     if not decisive:
         return b""
     digest = int.from_bytes(hashlib.blake2b(repr(decisive).encode(), digest_size=8).digest())

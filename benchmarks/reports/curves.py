@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from sparring.benchmarks.reports.display import new_plot
+from sparring.benchmarks.reports.charts import new_plot
 from sparring.envs.drawing import BLUE
 
 
 def plot_curve(game: str, opponent: str, curve: Sequence[tuple[int, float]]) -> Any:
+    """The score against `opponent` after each count of training games."""
     with new_plot(7, 4) as figure:
         axes = figure.subplots()
         games, scores = np.array(curve).reshape(-1, 2).T

@@ -7,9 +7,8 @@ import html
 import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import rich.box
 import rich.table
@@ -19,16 +18,20 @@ from rich.text import Text
 
 from sparring.benchmarks.intervals import Interval
 
-UNLIMITED_WIDTH, _FOLDED_WIDTH = 10_000, 22
+_UNLIMITED_WIDTH, _FOLDED_WIDTH = 10_000, 22
 
 
 @dataclass(frozen=True)
 class Heading:
+    """A line in bold, after a blank one."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Board:
+    """Lines that are shown as they are, in a font of fixed width."""
+
     text: str
 
 
@@ -45,18 +48,20 @@ Block: TypeAlias = Heading | Board | Table | str
 
 
 def for_terminal(blocks: Sequence[Block]) -> list[RenderableType]:
+    """The blocks as Rich prints them."""
     return list(map(_for_terminal, blocks))
 
 
 def as_text(blocks: Sequence[Block]) -> str:
-    """Nothing is wrapped, so that a line can be searched for."""
+    """The blocks as plain text. Nothing is wrapped, so that a line can be searched for."""
     text = io.StringIO()
-    console = Console(file=text, width=UNLIMITED_WIDTH, color_system=None, force_jupyter=False)
+    console = Console(file=text, width=_UNLIMITED_WIDTH, color_system=None, force_jupyter=False)
     console.print(Group(*for_terminal(blocks)))
     return "\n".join(line.rstrip() for line in text.getvalue().strip("\n").splitlines())
 
 
 def as_html(blocks: Sequence[Block]) -> str:
+    """The blocks as a notebook shows them."""
     # The classes stop Jupyter from reading a name between dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(_as_html, blocks))}</div>'
 
@@ -67,6 +72,7 @@ def printable(text: str) -> str:
 
 
 def listing(items: Iterable[object], separator: str = " ", most: int = 100) -> str:
+    """The items joined, with the middle left out if there are more than `most`."""
     words = list(map(str, items))
     if len(words) > most:
         words[most // 2 : -most // 2] = ["..."]
@@ -74,6 +80,7 @@ def listing(items: Iterable[object], separator: str = " ", most: int = 100) -> s
 
 
 def percent(share: float, interval: Interval | None = None) -> str:
+    """A share as a percentage with no sign, and its interval rounded outwards."""
     if math.isnan(share):
         return "-"
     # Only a clean sweep is shown as 100.0 or 0.0.
@@ -81,11 +88,18 @@ def percent(share: float, interval: Interval | None = None) -> str:
     if interval is None:
         return f"{shown:.1f}"
     low, high = math.floor(1000 * interval.low) / 10, math.ceil(1000 * interval.high) / 10
-    return (
-        f"{shown:.1f} ({low:.1f}-{high:.4g})"
-        if high == 100
-        else f"{shown:.1f} ({low:.1f}-{high:.1f})"
-    )
+    return f"{shown:.1f} ({low:.1f}-{'100' if high == 100 else f'{high:.1f}'})"
+
+
+def outcome(margin: int, unit: str | None) -> str:
+    """Win, draw or loss, after the margin in a game that counts one."""
+    result = "win" if margin > 0 else "loss" if margin < 0 else "draw"
+    return f"{margin:+} ({result})" if unit else result
+
+
+def skipped_notes(skipped: Iterable[str]) -> list[Block]:
+    """A sentence for each entry of a result's `skipped`."""
+    return [f"Skipped {what}." for what in skipped]
 
 
 def _for_terminal(block: Block) -> RenderableType:
@@ -159,18 +173,3 @@ def _html_row(cells: Sequence[str], tag: str, words: Sequence[int]) -> str:
         side = "left" if number in words else "right"
         row += f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
     return f"<tr>{row}</tr>"
-
-
-LONGEST_LABEL = 32
-
-
-def shortened(name: str, longest: int = LONGEST_LABEL) -> str:
-    name = printable(name)
-    return name if len(name) <= longest else "..." + name[3 - longest :]
-
-
-def new_plot(width: float, height: float) -> AbstractContextManager[Any]:
-    """Draw within it. Colours are safe for colour-blind readers, and never the only cue."""
-    from sparring.benchmarks.reports import figure  # Matplotlib takes a second to import.
-
-    return figure.styled(width, height)

@@ -23,11 +23,13 @@ class Plot(Figure):
     """It shows itself in a notebook, with no need of pyplot."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
+        """Save it as any figure is saved, in the style in which it was drawn."""
         with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
             options.setdefault("dpi", 110)
             super().savefig(*arguments, **options)
 
     def save(self, path: Path) -> None:
+        """Replace the file whole, in the format that its suffix names."""
         with files.replacing(path) as file:
             self.savefig(file, format=path.suffix[1:].lower())
 
@@ -38,5 +40,6 @@ class Plot(Figure):
 
 @contextlib.contextmanager
 def styled(width: float, height: float) -> Iterator[Plot]:
+    """A new figure, in a style that holds only while it is drawn."""
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         yield Plot((width, height), layout="constrained")

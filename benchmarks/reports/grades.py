@@ -4,36 +4,50 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from sparring.benchmarks.intervals import Interval
+from sparring.benchmarks.reports.charts import new_plot, shortened
 from sparring.benchmarks.reports.display import (
     Block,
     Board,
     Heading,
     Table,
     listing,
-    new_plot,
+    outcome,
     percent,
-    shortened,
+    skipped_notes,
 )
-from sparring.benchmarks.reports.result import Result
-from sparring.benchmarks.reports.solutions import outcome, skipped_notes
+from sparring.benchmarks.reports.result import Result, spec_of
 from sparring.envs.arrays import RESIGN
-from sparring.envs.drawing import BLUE, GREY, ORANGE
+from sparring.envs.drawing import BLUE, GREY
+from sparring.envs.spec import resolve
 
-MOST_MISTAKES = 20_000
-
-
-_MISTAKES_SHOWN = 3
-
-
-_SUMS_PLOTTED = 42
+MOST_MISTAKES, _MISTAKES_SHOWN = 20_000, 3
 
 
 @dataclass(frozen=True)
 class Mistake:
-    """A move that gave up a win or a draw, or was illegal. Scores are margins for the mover."""
+    """A move that gave something away, or was illegal. Scores are final margins for the mover.
+
+    Attributes:
+        position: The position before the move, as one line that `sparring.solve` reads.
+        board: The position as a terminal shows it.
+        mover: The name of the side to move.
+        action: The action played, or -2 for a resignation. Of several mistakes that an agent may
+            make in the position, it is the worst.
+        move: The action's name.
+        illegal: Whether the action was illegal.
+        chance: The chance that the agent errs here. It is below 1 if its choice is random.
+        best_actions: Every action that keeps the position's value.
+        best_moves: Their names.
+        best_score: The margin after a best move.
+        score: The margin after the move played. An illegal move scores as the worst loss.
+        cost: `best_score - score`.
+
+    Example:
+        >>> mistake = sparring.grade("race-to-21", lambda observation, mask: 0).mistakes[0]
+        >>> mistake.position, mistake.move, mistake.best_moves
+        ('1', '1', ('2',))
+    """
 
     position: str
     board: str
@@ -41,7 +55,7 @@ class Mistake:
     action: int
     move: str
     illegal: bool
-    chance: float  # That the agent makes a mistake here: below 1 if it breaks ties at random.
+    chance: float
     best_actions: tuple[int, ...]
     best_moves: tuple[str, ...]
     best_score: int
@@ -51,24 +65,70 @@ class Mistake:
     _JSON_KEYS = """position board mover action move illegal chance best_actions best_moves
         best_score score cost"""
 
+    def _blocks(self, game: str, unit: str | None, exact: bool = True) -> list[Block]:
+        played, best = (
+            outcome(score, unit) if exact else f"~{score:+}"
+            for score in (self.score, self.best_score)
+        )
+        played = "illegal" if self.illegal else played
+        # Where choices are listed by position, a position does not belong to either side.
+        who = "Played" if spec_of(game).tabulates_choices else f"{self.mover} played"
+        verdict = "Resigned." if self.action == RESIGN else f"{who} {self.move}: {played}."
+        verdict += f" Best: {', '.join(self.best_moves)}: {best}."
+        if unit:
+            verdict += f" {'Cost' if exact else 'Estimated cost'}: {self.cost} {unit}."
+        if self.chance < 0.995:
+            verdict += f" It errs here {percent(self.chance)}% of the time."
+        return [Board(self.board), verdict]
+
 
 @dataclass(frozen=True)
 class Exploit:
-    """What a best-responding opponent does to the agent in one seat. Margins are the agent's."""
+    """The worst result that an opponent who knows the agent can force on it, in one seat.
+
+    Attributes:
+        seat: The agent's seat: "first" or "second".
+        forced: The agent's final margin against that opponent.
+        perfect: The final margin that perfect play gets in this seat.
+        refutation: The transcript of a game that holds the agent to `forced`.
+        forfeit: Whether that game ends with the agent's illegal move.
+        proven: False if the search was cut off, so that a worse result may be possible.
+
+    Example:
+        >>> exploit = sparring.grade("race-to-21", lambda observation, mask: 0).exploits[1]
+        >>> exploit.seat, exploit.forced, exploit.perfect
+        ('second', -1, 1)
+    """
 
     seat: str
     forced: int
     perfect: int
-    refutation: str  # A transcript of the game that forces it.
-    forfeit: bool  # That game ends in an illegal move.
-    proven: bool  # False if the search was cut off, so that worse may be possible.
+    refutation: str
+    forfeit: bool
+    proven: bool
 
     _JSON_KEYS = "seat forced perfect refutation forfeit proven"
 
 
 @dataclass(frozen=True)
 class Accuracy:
-    """Rates are NaN where no position was decisive. Discs are None in Race."""
+    """How near an agent came to perfect play, on some positions.
+
+    Attributes:
+        positions: How many positions were graded.
+        decisive: In how many some legal moves keep the win or draw, and others give it up.
+        kept: In how many of those the agent kept it. A random choice adds its chance of doing so.
+        optimal_rate: `kept / decisive`, or NaN if no position was decisive.
+        random_rate: The optimal rate of a random mover on the same positions.
+        discs_lost: The mean margin given away, in the game's own unit, over the positions that
+            offered a choice. It is None in a game that is only won, drawn or lost.
+        random_discs_lost: The same for a random mover.
+
+    Example:
+        >>> accuracy = sparring.grade("reversegam", "random", games=4, empties=6).by_empties[6]
+        >>> accuracy.positions, accuracy.discs_lost == accuracy.random_discs_lost
+        (4, True)
+    """
 
     positions: int
     decisive: int
@@ -80,74 +140,171 @@ class Accuracy:
 
     _JSON_KEYS = "positions decisive kept optimal_rate random_rate discs_lost random_discs_lost"
 
+    def _margins_lost(self) -> list[str]:
+        """The cells of the agent and of a random mover, in a game that counts a margin."""
+        means = self.discs_lost, self.random_discs_lost
+        return ["-" if math.isnan(mean) else f"{mean:.2f}" for mean in means if mean is not None]
+
 
 @dataclass(frozen=True, repr=False)
 class Grade(Result, Accuracy):
+    """What `sparring.grade` returns: an agent against perfect play. It prints as a report.
+
+    It also has the fields of `Accuracy`, such as `optimal_rate`, over all the positions graded.
+
+    Attributes:
+        game: The game's name, with its options.
+        agent: The agent's name.
+        source: Which positions were graded, in words.
+        interval: The 95% interval of `optimal_rate`, as `(low, high)`. It is None if every
+            position was graded, or if none was decisive.
+        illegal: In how many of the positions the agent played an illegal move.
+        early_illegal: How many illegal moves it made in its own games before the graded part.
+        by_empties: An `Accuracy` for each count of moves left, in a game that counts them.
+        choices: In Race, the chance that the agent plays each move at each sum; else empty.
+        mistakes: Each `Mistake` that gave up a win or a draw, or was illegal, costliest first.
+            A position appears once, and at most 20,000 are kept.
+        exploits: An `Exploit` for each seat. It is empty if the game is too large to solve whole,
+            if the positions came from a file, or if the policy `varies`.
+        assumed_deterministic: Whether `exploits` assumes that the policy always answers alike,
+            as it did whenever it was asked again.
+        varies: Whether the policy gave different moves in one position.
+        skipped: What a file of positions held that was passed over, in words.
+        settings: The arguments that repeat the grade.
+        partial: Whether it was stopped before it had finished.
+        scores: Each legal move's value, in the positions of `choices`.
+        unit: What a margin counts. It is None in a game that is only won, drawn or lost.
+
+    Example:
+        >>> grade = sparring.grade("race-to-21", "random")
+        >>> grade.decisive, grade.optimal_rate, grade.choices["0"]
+        (13, 0.5, {'1': 0.5, '2': 0.5})
+    """
+
     game: str
     agent: str
-    source: str  # Which positions were graded, in words.
-    interval: Interval | None  # For `optimal_rate`; None if every position was graded.
-    illegal: int  # Positions in which it played an illegal move.
-    early_illegal: int  # Illegal moves in its own games before the part that was graded.
+    source: str
+    interval: Interval | None
+    illegal: int
+    early_illegal: int
     by_empties: dict[int, Accuracy]
-    choices: dict[str, dict[str, float]]  # Race only: the chance of each move at each sum.
-    mistakes: tuple[Mistake, ...]  # Worst first, each position once.
-    exploits: tuple[Exploit, ...]  # One for each seat; none on large boards, or if it varies.
+    choices: dict[str, dict[str, float]]
+    mistakes: tuple[Mistake, ...]
+    exploits: tuple[Exploit, ...]
     assumed_deterministic: bool
     varies: bool
     skipped: tuple[str, ...]
     settings: dict[str, Any]
     partial: bool
-    scores: dict[str, dict[str, int]]  # Each legal move's value, in the positions of `choices`.
-    unit: str | None  # What `discs_lost` and the scores count; None if there are only results.
+    scores: dict[str, dict[str, int]]
+    unit: str | None
 
     _JSON_KEYS = """positions decisive kept optimal_rate random_rate discs_lost random_discs_lost
         game agent source interval illegal early_illegal by_empties choices mistakes exploits
         assumed_deterministic varies skipped settings partial"""
 
     def _blocks(self) -> list[Block]:
-        return grade_blocks(self)
+        return [
+            *summary_blocks(self),
+            *self._moves_left_blocks(),
+            *self._mistake_blocks(),
+            *self._exploit_blocks(),
+            *["PARTIAL: stopped early; only the finished part is graded."] * self.partial,
+        ]
+
+    def _moves_left_blocks(self) -> list[Block]:
+        words = spec_of(self.game)
+        columns = [words.moves_left_column, "decisive", "optimal %", "random %"]
+        columns += [f"{self.unit} lost", "random"] if self.unit else []
+        rows = []
+        for moves_left, level in self.by_empties.items():
+            rates = percent(level.optimal_rate), percent(level.random_rate)
+            rows.append([str(moves_left), f"{level.decisive:,}", *rates, *level._margins_lost()])
+        return [Heading(f"By {words.moves_left_name}"), Table(columns, rows, ())] if rows else []
+
+    def _mistake_blocks(self) -> list[Block]:
+        worst, count = self.mistakes[:_MISTAKES_SHOWN], len(self.mistakes)
+        or_more = " or more" if count == MOST_MISTAKES else ""
+        blocks: list[Block] = [Heading(f"The worst {len(worst)} of {count:,}{or_more} mistakes")]
+        for mistake in worst:
+            blocks += [*mistake._blocks(self.game, self.unit), ""]
+        return blocks[:-1]
+
+    def _exploit_blocks(self) -> list[Block]:
+        heading = Heading("Exploitability: what a best-responding opponent forces")
+        if self.varies:
+            return [
+                heading,
+                "Not shown: the policy gave different moves in the same position, so no one line "
+                "of play can prove anything about it. The figures above are from sampled moves.",
+            ]
+        if not self.exploits:
+            return []
+        rows, notes = [], []
+        for exploit in self.exploits:
+            forced = outcome(exploit.forced, self.unit) + ("" if exploit.proven else " or worse")
+            rows.append([f"as {exploit.seat}", forced, outcome(exploit.perfect, self.unit)])
+            if exploit.forced < exploit.perfect or exploit.forfeit:
+                ending = " (its last move is illegal)" if exploit.forfeit else ""
+                moves = listing(exploit.refutation.split())
+                notes.append(f"As {exploit.seat}, it is held to that by: {moves}{ending}")
+        if not all(exploit.proven for exploit in self.exploits):
+            notes.append("The search was cut off at its limit, so this is no proof.")
+        elif not notes:
+            notes.append("Unexploitable: no opponent gets more from it than from perfect play.")
+        if self.assumed_deterministic:
+            notes.append(
+                "Assumed deterministic: it gave the same move whenever a position was probed."
+            )
+        return [heading, Table(["", "forced", "perfect play"], rows), *notes]
 
     def plot(self) -> Any:
-        """The Matplotlib figure that `--plot` saves."""
-        return plot_grade(self)
+        """Draw the agent's `choices`, or else its errors beside a random mover's.
 
+        Returns:
+            A Matplotlib figure, which shows itself in a notebook and has `savefig`.
+        """
+        with new_plot(10, 3.6) as figure:
+            title = f"{shortened(self.agent)} against perfect play on {self.game}"
+            figure.suptitle(title + " (partial)" * self.partial)
+            if self.scores:
+                renderer = resolve("sparring:make_game")(self.game).renderer
+                renderer.plot_choices(figure.subplots(), self.choices, self.scores)
+            elif self.by_empties:
+                self._draw_by_moves_left(figure)
+            else:
+                axes, rates = figure.subplots(), [self.optimal_rate, self.random_rate]
+                axes.barh(["this agent", "a random mover"], rates, color=[BLUE, GREY])
+                axes.set(xlabel="Decisive positions in which the result is kept", xlim=(0, 1))
+                axes.xaxis.set_major_formatter("{x:.0%}")
+        return figure
 
-def grade_blocks(grade: Grade) -> list[Block]:
-    blocks = summary_blocks(grade)
-    if grade.by_empties:
-        columns = ["empties", "decisive", "optimal %", "random %", f"{grade.unit} lost", "random"]
-        rows = [[str(empties), *_level_cells(level)] for empties, level in grade.by_empties.items()]
-        shown = None if grade.unit else -2
-        table = Table(columns[:shown], [row[:shown] for row in rows], words=())
-        blocks += [Heading("By empty squares"), table]
-    if grade.mistakes:
-        worst = grade.mistakes[:_MISTAKES_SHOWN]
-        or_more = " or more" if len(grade.mistakes) == MOST_MISTAKES else ""
-        blocks.append(
-            Heading(f"The worst {len(worst)} of {len(grade.mistakes):,}{or_more} mistakes")
-        )
-        for mistake in worst:
-            blocks += [*mistake_blocks(mistake, grade.unit), ""]
-        blocks.pop()
-    blocks += _exploit_blocks(grade)
-    if grade.partial:
-        blocks.append("PARTIAL: stopped early; only the finished part is graded.")
-    return blocks
+    def _draw_by_moves_left(self, figure: Any) -> None:
+        moves_left, levels = list(self.by_empties), self.by_empties.values()
+        errors = [(100 * (1 - x.optimal_rate), 100 * (1 - x.random_rate)) for x in levels]
+        panels: dict[str, Any] = {"Mistakes in decisive positions %": errors}
+        if self.unit:
+            lost = [(x.discs_lost, x.random_discs_lost) for x in levels]
+            panels[f"{self.unit.capitalize()} lost per move"] = lost
+        xlabel = spec_of(self.game).moves_left_name.capitalize()
+        row = figure.subplots(1, len(panels), squeeze=False)[0]
+        for axes, (label, points) in zip(row, panels.items(), strict=True):
+            own, chance = zip(*points, strict=True)
+            axes.plot(moves_left, own, "o-", color=BLUE, label="this agent", clip_on=False)
+            axes.plot(moves_left, chance, "s--", color=GREY, label="a random mover")
+            axes.set(xlabel=xlabel, ylabel=label, ylim=(0, None))
+            axes.locator_params("x", integer=True)
+            axes.invert_xaxis()
+        row[0].legend(frameon=False)
 
 
 def summary_blocks(grade: Grade) -> list[Block]:
+    """The first part of a grade's report, which can stand alone."""
     rows = [
         ["optimal rate %", percent(grade.optimal_rate, grade.interval), percent(grade.random_rate)]
     ]
-    if grade.discs_lost is not None:
-        rows.append(
-            [
-                f"{grade.unit} lost per move",
-                _discs(grade.discs_lost),
-                _discs(grade.random_discs_lost),
-            ]
-        )
+    if grade.unit:
+        rows.append([f"{grade.unit} lost per move", *grade._margins_lost()])
     kept = f"{grade.kept:,.1f}".removesuffix(".0")
     blocks: list[Block] = [
         Heading(f"{grade.game}: {grade.agent} against perfect play"),
@@ -169,145 +326,3 @@ def summary_blocks(grade: Grade) -> list[Block]:
             "of which would forfeit; random moves took their place."
         )
     return blocks
-
-
-def mistake_blocks(mistake: Mistake, unit: str | None, exact: bool = True) -> list[Block]:
-    played, best = (
-        outcome(score, unit) if exact else f"~{score:+}"
-        for score in (mistake.score, mistake.best_score)
-    )
-    played = "illegal" if mistake.illegal else played
-    who = f"{mistake.mover} played" if unit else "Played"
-    verdict = "Resigned." if mistake.action == RESIGN else f"{who} {mistake.move}: {played}."
-    verdict += f" Best: {', '.join(mistake.best_moves)}: {best}."
-    if unit:
-        verdict += (
-            f" Cost: {mistake.cost} {unit}."
-            if exact
-            else f" Estimated cost: {mistake.cost} {unit}."
-        )
-    if mistake.chance < 0.995:
-        verdict += f" It errs here {percent(mistake.chance)}% of the time."
-    return [Board(mistake.board), verdict]
-
-
-def _exploit_blocks(grade: Grade) -> list[Block]:
-    heading = Heading("Exploitability: what a best-responding opponent forces")
-    if grade.varies:
-        return [
-            heading,
-            "Not shown: the policy gave different moves in the same position, so no one line "
-            "of play can prove anything about it. The figures above are from sampled moves.",
-        ]
-    if not grade.exploits:
-        return []
-    rows = [
-        [
-            f"as {exploit.seat}",
-            outcome(exploit.forced, grade.unit) + ("" if exploit.proven else " or worse"),
-            outcome(exploit.perfect, grade.unit),
-        ]
-        for exploit in grade.exploits
-    ]
-    blocks: list[Block] = [heading, Table(["", "forced", "perfect play"], rows)]
-    for exploit in grade.exploits:
-        if exploit.forced < exploit.perfect or exploit.forfeit:
-            ending = " (its last move is illegal)" if exploit.forfeit else ""
-            game = listing(exploit.refutation.split())
-            blocks.append(f"As {exploit.seat}, it is held to that by: {game}{ending}")
-    if not all(exploit.proven for exploit in grade.exploits):
-        blocks.append("The search was cut off at its limit, so this is no proof.")
-    elif len(blocks) == 2:
-        blocks.append("Unexploitable: no opponent gets more from it than from perfect play.")
-    if grade.assumed_deterministic:
-        blocks.append(
-            "Assumed deterministic: it gave the same move whenever a position was probed."
-        )
-    return blocks
-
-
-def _level_cells(level: Accuracy) -> list[str]:
-    return [
-        f"{level.decisive:,}",
-        percent(level.optimal_rate),
-        percent(level.random_rate),
-        _discs(level.discs_lost),
-        _discs(level.random_discs_lost),
-    ]
-
-
-def _discs(mean: float | None) -> str:
-    return "-" if mean is None or math.isnan(mean) else f"{mean:.2f}"
-
-
-def plot_grade(grade: Grade) -> Any:
-    with new_plot(10, 3.6) as figure:
-        partial = " (partial)" if grade.partial else ""
-        figure.suptitle(f"{shortened(grade.agent)} against perfect play on {grade.game}{partial}")
-        if grade.choices:
-            _choices(figure.subplots(), grade)
-        elif grade.by_empties:
-            _by_empties(figure, grade)
-        else:
-            axes, rates = figure.subplots(), [grade.optimal_rate, grade.random_rate]
-            axes.barh(["this agent", "a random mover"], rates, color=[BLUE, GREY])
-            axes.set(xlabel="Decisive positions in which the result is kept", xlim=(0, 1))
-            axes.xaxis.set_major_formatter("{x:.0%}")
-    return figure
-
-
-def _by_empties(figure: Any, grade: Grade) -> None:
-    empties, levels = list(grade.by_empties), grade.by_empties.values()
-    panels: dict[str, list[tuple[float | None, float | None]]] = {
-        "Mistakes in decisive positions %": [
-            (100 * (1 - x.optimal_rate), 100 * (1 - x.random_rate)) for x in levels
-        ]
-    }
-    if grade.unit:
-        lost = [(x.discs_lost, x.random_discs_lost) for x in levels]
-        panels[f"{grade.unit.capitalize()} lost per move"] = lost
-    row = figure.subplots(1, len(panels), squeeze=False)[0]
-    for axes, (label, points) in zip(row, panels.items(), strict=True):
-        own, chance = zip(*points, strict=True)
-        axes.plot(empties, own, "o-", color=BLUE, label="this agent", clip_on=False)
-        axes.plot(empties, chance, "s--", color=GREY, label="a random mover")
-        axes.set(xlabel="Empty squares", ylabel=label, ylim=(0, None))
-        axes.locator_params("x", integer=True)
-        axes.invert_xaxis()
-    row[0].legend(frameon=False)
-
-
-def _choices(axes: Any, grade: Grade) -> None:
-    """The agent's move at each sum, over squares that mark the moves to a winning sum."""
-    sums = sorted(map(int, grade.choices))[-_SUMS_PLOTTED:]
-    scores = {s: {int(m): score for m, score in grade.scores[str(s)].items()} for s in sums}
-    moves = sorted({m for s in sums for m in [*scores[s], *map(int, grade.choices[str(s)])]})
-    winning = {(s, m) for s in sums for m, score in scores[s].items() if score > 0}
-    can_win, size = {s for s, _ in winning}, min(500, 11_000 / len(sums) ** 1.1)
-    kinds = {
-        "played, and wins": (BLUE, "o", list[tuple[int, int, float]]()),
-        "played: a mistake": (ORANGE, "X", []),
-        "played when lost anyway": (GREY, "D", []),
-    }
-    right, wrong, lost = (points for *_, points in kinds.values())
-    for s in sums:
-        for name, chance in grade.choices[str(s)].items():
-            move = int(name)
-            is_mistake = s in can_win or move not in scores[s]
-            (right if (s, move) in winning else wrong if is_mistake else lost).append(
-                (s, move, chance)
-            )
-    x, y = np.array(sorted(winning)).reshape(-1, 2).T
-    axes.scatter(x, y, size, "#cfe6f5", marker="s", label="reaches a winning sum")
-    for label, (colour, marker, points) in kinds.items():
-        if points:
-            x, y, chances = np.array(points).T
-            axes.scatter(x, y, 0.3 * size * chances, colour, marker=marker, label=label)
-    axes.set(xlabel="The sum that it faces", ylabel="Adds", ylim=(0.4, moves[-1] + 0.6))
-    axes.set_xticks(
-        sums, fontsize=8, labels=list(map(str, sums)), rotation=90 if sums[-1] > 99 else 0
-    )
-    axes.set_yticks(moves)
-    axes.legend(
-        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False, markerscale=0.7
-    )

@@ -10,135 +10,52 @@ from typing import Any
 import numpy as np
 
 from sparring.benchmarks.intervals import Interval
-from sparring.benchmarks.reports.display import (
-    LONGEST_LABEL,
-    Block,
-    Heading,
-    Table,
-    new_plot,
-    percent,
-    shortened,
-)
+from sparring.benchmarks.reports import charts
+from sparring.benchmarks.reports.display import Block, Heading, Table, percent
 from sparring.benchmarks.reports.matches import (
     INTERVALS_KEY,
     RECORD_COLUMNS,
     MatchResult,
+    draw_scores,
+    draw_win_rates,
     record_cells,
     settings_line,
     warning_blocks,
 )
-from sparring.benchmarks.reports.result import Result
+from sparring.benchmarks.reports.result import Result, spec_of
 from sparring.core.errors import SparringError
 from sparring.envs.drawing import BLUE, GREY
 
-_NUMBERED_COLUMNS = 14
+_ELO_TITLE = "Elo, with 95% intervals"
 
 
 @dataclass(frozen=True)
 class Rating:
+    """An agent's strength on the Elo scale.
+
+    Attributes:
+        agent: The agent's name.
+        elo: Its rating. On a ladder `random` is rated 0; otherwise a tournament's first agent is.
+        interval: The 95% interval of the rating, as `(low, high)`.
+        stored: Whether it was read from the shipped ladder, and not fitted to this run's games.
+        aliases: The other names under which the same agent was given.
+
+    Example:
+        >>> best, worst = sparring.tournament("race-to-21", ["random", "optimal"], games=20).ratings
+        >>> best.agent, best.interval.low > 0, worst.elo
+        ('optimal', True, 0.0)
+    """
+
     agent: str
     elo: float
     interval: Interval
-    stored: bool  # Read from the shipped ladder, not fitted to this run.
-    aliases: tuple[str, ...] = ()  # The other names under which this agent was given.
+    stored: bool
+    aliases: tuple[str, ...] = ()
 
     _JSON_KEYS = "agent elo interval stored"
 
 
-@dataclass(frozen=True, repr=False)
-class BenchResult(Result):
-    game: str
-    matches: tuple[MatchResult, ...]
-    ratings: tuple[Rating, ...]  # Strongest first; empty without `ladder`.
-    settings: dict[str, Any]  # The arguments that repeat the run.
-    partial: bool
-
-    _JSON_KEYS = "game matches ratings settings partial"
-
-    def _blocks(self) -> list[Block]:
-        return bench_blocks(self)
-
-    def plot(self) -> Any:
-        """The Matplotlib figure that `--plot` saves."""
-        if not self.matches:
-            raise SparringError("no game was finished, so there is nothing to plot")
-        return plot_bench([self])
-
-
-@dataclass(frozen=True, repr=False)
-class TournamentResult(Result):
-    game: str
-    agents: tuple[str, ...]  # In the order given.
-    matches: tuple[MatchResult, ...]
-    ratings: tuple[Rating, ...]  # Strongest first.
-    cycles: tuple[tuple[str, ...], ...]  # Each beats the next, and the last beats the first.
-    settings: dict[str, Any]
-    partial: bool
-
-    _JSON_KEYS = "game agents matches ratings cycles settings partial"
-
-    @property
-    def scores(self) -> list[list[float]]:
-        """Each of `agents`' score against each; NaN where they have not met."""
-        known = {(m.opponent, m.agent): (m.losses + m.draws / 2) / m.games for m in self.matches}
-        known |= {(m.agent, m.opponent): m.score for m in self.matches}
-        return [[known.get((a, b), math.nan) for b in self.agents] for a in self.agents]
-
-    def _blocks(self) -> list[Block]:
-        return tournament_blocks(self)
-
-    def plot(self) -> Any:
-        """The Matplotlib figure that `--plot` saves."""
-        return plot_tournament(self)
-
-
-def bench_blocks(bench: BenchResult) -> list[Block]:
-    matches = bench.matches
-    if not matches:
-        return [Heading(bench.game), "PARTIAL: stopped before any game had finished."]
-    discs = ["mean discs"] if matches[0].discs else []
-    seat_columns = ["as first %", "as second %", *discs, "forfeits"]
-    blocks: list[Block] = [
-        Heading(f"{bench.game}: {settings_line(matches)}"),
-        Table(["", *RECORD_COLUMNS], _grouped(matches, record_cells)),
-        Heading(f"{bench.game}: score by seat"),
-        Table(["", *seat_columns], _grouped(matches, _seat_cells)),
-        INTERVALS_KEY,
-        *warning_blocks(matches),
-    ]
-    if bench.ratings:
-        blocks += [Heading(f"{bench.game}: ratings, with random at 0"), _ratings(bench.ratings)]
-    if bench.partial:
-        blocks.append(f"PARTIAL: stopped after {sum(match.games for match in matches):,} games.")
-    return blocks
-
-
-def tournament_blocks(tournament: TournamentResult) -> list[Block]:
-    matches = tournament.matches
-    if not matches:
-        return [Heading(tournament.game), "PARTIAL: stopped before any game had finished."]
-    numbers = range(1, len(tournament.agents) + 1)
-    each = zip(numbers, tournament.agents, tournament.scores, strict=True)
-    rows = [[f"{number}. {name}", *map(percent, scores)] for number, name, scores in each]
-    blocks: list[Block] = [
-        Heading(f"{tournament.game}: the row's score %, {settings_line(matches)}"),
-        Table(["", *map(str, numbers)], rows),
-        *warning_blocks(matches),
-    ]
-    if tournament.partial:
-        return [*blocks, f"PARTIAL: stopped after {sum(m.games for m in matches):,} games."]
-    zero = "random" if tournament.settings["ladder"] else tournament.agents[0]
-    blocks += [
-        Heading(f"{tournament.game}: ratings, with {zero} at 0"),
-        _ratings(tournament.ratings),
-    ]
-    if tournament.cycles:
-        blocks.append(Heading("Cycles: no one rating describes these agents"))
-        blocks += [" beats ".join([*cycle, cycle[0]]) + "." for cycle in tournament.cycles]
-    return blocks
-
-
-def _ratings(ratings: Sequence[Rating]) -> Table:
+def _ratings_table(ratings: Sequence[Rating]) -> Table:
     rows = [
         [
             " = ".join([r.agent, *r.aliases]),
@@ -151,13 +68,104 @@ def _ratings(ratings: Sequence[Rating]) -> Table:
     return Table(["", "Elo", "95% interval", ""], rows)
 
 
-def _grouped(
-    matches: Sequence[MatchResult], cells: Callable[[MatchResult], list[str]]
-) -> list[list[str]]:
-    rows = []
-    for agent, group in itertools.groupby(matches, lambda match: match.agent):
-        rows += [[agent], *([f" vs {match.opponent}", *cells(match)] for match in group)]
-    return rows
+def _draw_ratings(axes: Any, ratings: Sequence[Rating], title: str) -> None:
+    charts.draw_intervals(axes, [(r.agent, r.elo, r.interval) for r in ratings], title)
+
+
+def plot_ladder(game: str, ratings: Sequence[Rating]) -> Any:
+    """The ratings alone, strongest first."""
+    with charts.new_plot(7, 1.2 + 0.27 * len(ratings)) as figure:
+        ranked = sorted(ratings, key=lambda rating: -rating.elo)
+        _draw_ratings(figure.subplots(), ranked, f"{game}: {_ELO_TITLE}")
+    return figure
+
+
+def _partial_note(matches: Sequence[MatchResult]) -> str:
+    if not matches:
+        return "PARTIAL: stopped before any game had finished."
+    return f"PARTIAL: stopped after {sum(match.games for match in matches):,} games."
+
+
+@dataclass(frozen=True, repr=False)
+class BenchResult(Result):
+    """What `sparring.bench` returns: agents' matches against opponents. It prints as tables.
+
+    Attributes:
+        game: The game's name, with its options.
+        matches: A `MatchResult` for each pairing, agent by agent.
+        ratings: A `Rating` for each player, strongest first. It is empty without `ladder=True`,
+            and in a partial result.
+        settings: The arguments that repeat the run.
+        partial: Whether it was stopped before every match was finished.
+
+    Example:
+        >>> result = sparring.bench("race-to-21", "optimal", opponents=["random"], games=20)
+        >>> [(match.opponent, match.second.win_rate) for match in result.matches]
+        [('random', 1.0)]
+    """
+
+    game: str
+    matches: tuple[MatchResult, ...]
+    ratings: tuple[Rating, ...]
+    settings: dict[str, Any]
+    partial: bool
+
+    _JSON_KEYS = "game matches ratings settings partial"
+
+    def _blocks(self) -> list[Block]:
+        if not self.matches:
+            return [Heading(self.game), _partial_note(self.matches)]
+        pieces = [f"mean {spec_of(self.game).unit}"] if self.matches[0].discs else []
+        blocks: list[Block] = [
+            Heading(f"{self.game}: {settings_line(self.matches)}"),
+            self._table(RECORD_COLUMNS, record_cells),
+            Heading(f"{self.game}: score by seat"),
+            self._table(["as first %", "as second %", *pieces, "forfeits"], _seat_cells),
+            INTERVALS_KEY,
+            *warning_blocks(self.matches),
+        ]
+        if self.ratings:
+            heading = Heading(f"{self.game}: ratings, with random at 0")
+            blocks += [heading, _ratings_table(self.ratings)]
+        return blocks + [_partial_note(self.matches)] * self.partial
+
+    def _table(self, columns: list[str], cells: Callable[[MatchResult], list[str]]) -> Table:
+        """A row for each match, under its agent's name."""
+        rows = []
+        for agent, group in itertools.groupby(self.matches, lambda match: match.agent):
+            rows += [[agent], *([f" vs {match.opponent}", *cells(match)] for match in group)]
+        return Table(["", *columns], rows)
+
+    def plot(self) -> Any:
+        """Draw the matrix of win rates, beside the ratings or, without any, the scores.
+
+        Returns:
+            A Matplotlib figure, which shows itself in a notebook and has `savefig`.
+
+        Raises:
+            SparringError: If the run was stopped before any game had finished.
+        """
+        if not self.matches:
+            raise SparringError("no game was finished, so there is nothing to plot")
+        return plot_bench([self])
+
+    @property
+    def _columns(self) -> list[str]:
+        return list(reversed(self.settings["opponents"]))
+
+    @property
+    def _rows(self) -> list[str]:
+        return self.settings["agents"] or self._columns
+
+    def _draw(self, left: Any, right: Any) -> None:
+        draw_win_rates(left, self.matches, self._rows, self._columns, self.partial)
+        if self.ratings:
+            _draw_ratings(right, self.ratings, _ELO_TITLE)
+            for label in right.get_yticklabels():
+                if label.get_text() in map(charts.shortened, self.settings["agents"]):
+                    label.set_fontweight("bold")
+        else:
+            draw_scores(right, self.matches)
 
 
 def _seat_cells(match: MatchResult) -> list[str]:
@@ -169,139 +177,111 @@ def _seat_cells(match: MatchResult) -> list[str]:
 
 
 def plot_bench(benches: Sequence[BenchResult]) -> Any:
-    """For each game the win-rate matrix; beside it the ratings or, without any, the scores."""
-    heights = [
-        1.9 + max(0.42 * len(_sides(b)[0]), 0.27 * len(b.ratings or b.matches)) for b in benches
-    ]
-    width = 9 + 0.5 * max(len(_sides(bench)[1]) for bench in benches)
-    with new_plot(width, sum(heights)) as figure:
+    """The plots of several games' benchmarks, one under another. Each must have a match."""
+    heights = [1.9 + max(0.42 * len(b._rows), 0.27 * len(b.ratings or b.matches)) for b in benches]
+    width = 9 + 0.5 * max(len(bench._columns) for bench in benches)
+    with charts.new_plot(width, sum(heights)) as figure:
         grid = figure.subplots(
             len(benches), 2, squeeze=False, height_ratios=heights, width_ratios=[3, 2]
         )
-        for bench, (left, right) in zip(benches, grid, strict=True):
-            _win_rates(left, bench)
-            if bench.ratings:
-                points = [(r.agent, r.elo, *r.interval) for r in bench.ratings]
-                _intervals(right, points, "Elo, with 95% intervals")
-                for label in right.get_yticklabels():
-                    if label.get_text() in map(shortened, bench.settings["agents"]):
-                        label.set_fontweight("bold")
-            else:
-                points = [
-                    (f"{m.agent} vs {m.opponent}", m.score, *m.score_interval)
-                    for m in bench.matches
-                ]
-                _intervals(right, points, "Score, with 95% intervals")
-                right.xaxis.set_major_formatter("{x:.0%}")
+        for bench, row in zip(benches, grid, strict=True):
+            bench._draw(*row)
     return figure
 
 
-def plot_ladder(game: str, ratings: Sequence[Rating]) -> Any:
-    points = [(r.agent, r.elo, *r.interval) for r in sorted(ratings, key=lambda r: -r.elo)]
-    with new_plot(7, 1.2 + 0.27 * len(points)) as figure:
-        _intervals(figure.subplots(), points, f"{game}: Elo, with 95% intervals")
-    return figure
+@dataclass(frozen=True, repr=False)
+class TournamentResult(Result):
+    """What `sparring.tournament` returns: a round robin and its ratings. It prints as tables.
+
+    Attributes:
+        game: The game's name, with its options.
+        agents: The agents' names, in the order given.
+        matches: A `MatchResult` for each pairing, including any against the ladder's agents.
+        ratings: A `Rating` for each player, strongest first. It is empty in a partial result.
+        cycles: Up to ten rings of agents, in which each clearly beats the next and the last beats
+            the first. No single rating describes such agents.
+        settings: The arguments that repeat the run.
+        partial: Whether it was stopped before every match was finished.
+
+    Example:
+        >>> result = sparring.tournament("race-to-21", ["random", "optimal"], games=20)
+        >>> [rating.agent for rating in result.ratings], result.scores[1][0] > 0.5
+        (['optimal', 'random'], True)
+    """
+
+    game: str
+    agents: tuple[str, ...]
+    matches: tuple[MatchResult, ...]
+    ratings: tuple[Rating, ...]
+    cycles: tuple[tuple[str, ...], ...]
+    settings: dict[str, Any]
+    partial: bool
+
+    _JSON_KEYS = "game agents matches ratings cycles settings partial"
+
+    @property
+    def scores(self) -> list[list[float]]:
+        """The score of `agents[i]` against `agents[j]` at `[i][j]`; NaN where they have not met."""
+        known = {(m.opponent, m.agent): (m.losses + m.draws / 2) / m.games for m in self.matches}
+        known |= {(m.agent, m.opponent): m.score for m in self.matches}
+        return [[known.get((a, b), math.nan) for b in self.agents] for a in self.agents]
+
+    def _blocks(self) -> list[Block]:
+        if not self.matches:
+            return [Heading(self.game), _partial_note(self.matches)]
+        numbers = range(1, len(self.agents) + 1)
+        each = zip(numbers, self.agents, self.scores, strict=True)
+        rows = [[f"{number}. {name}", *map(percent, scores)] for number, name, scores in each]
+        blocks: list[Block] = [
+            Heading(f"{self.game}: the row's score %, {settings_line(self.matches)}"),
+            Table(["", *map(str, numbers)], rows),
+            *warning_blocks(self.matches),
+        ]
+        if self.partial:
+            return [*blocks, _partial_note(self.matches)]
+        zero = "random" if self.settings["ladder"] else self.agents[0]
+        blocks += [Heading(f"{self.game}: ratings, with {zero} at 0"), _ratings_table(self.ratings)]
+        if self.cycles:
+            blocks.append(Heading("Cycles: no one rating describes these agents"))
+            blocks += [" beats ".join([*cycle, cycle[0]]) + "." for cycle in self.cycles]
+        return blocks
+
+    def plot(self) -> Any:
+        """Draw the ratings in the order given, beside the matrix of scores.
+
+        For a run's checkpoints, that is a learning curve.
+
+        Returns:
+            A Matplotlib figure, which shows itself in a notebook and has `savefig`.
+        """
+        labels, count = _without_common_parts(self.agents), len(self.agents)
+        with charts.new_plot(min(10 + 0.25 * count, 24), min(4.2 + 0.1 * count, 12)) as figure:
+            left, right = figure.subplots(1, 2)
+            if self.ratings:
+                self._draw_curve(left)
+            charts.label_columns(left, labels)
+            left.set_title(f"{self.game}: {_ELO_TITLE}" + " (partial)" * self.partial)
+            charts.draw_matrix(right, np.array(self.scores), labels, labels, "The row's score %")
+        return figure
+
+    def _draw_curve(self, axes: Any) -> None:
+        """The agents' ratings, over a line for each of the ladder's that is in view."""
+        by_name = {name: r for r in self.ratings for name in (r.agent, *r.aliases)}
+        own = [by_name[name] for name in self.agents]
+        elo, low, high = np.array([(rating.elo, *rating.interval) for rating in own]).T
+        reach = np.abs([elo - low, high - elo])
+        axes.errorbar(range(len(own)), elo, reach, fmt="o-", color=BLUE, capsize=3)
+        (bottom, top), height = axes.get_ylim(), np.inf
+        style = {"transform": axes.get_yaxis_transform(), "va": "center", "fontsize": 8}
+        for rung in self.ratings:
+            if rung not in own and bottom < rung.elo < top:
+                height = min(rung.elo, height - 0.045 * (top - bottom))  # Clear of the name above.
+                axes.axhline(rung.elo, color=GREY, linestyle=":", linewidth=1)
+                axes.text(1.01, height, rung.agent, color=GREY, **style)
 
 
-def plot_tournament(tournament: TournamentResult) -> Any:
-    """The ratings in the order given, which for checkpoints is a learning curve; and the scores."""
-    names = tournament.agents
-    ratings = {n: r for r in tournament.ratings for n in (r.agent, *r.aliases)}
-    labels = _without_common_parts(names)
-    with new_plot(min(10 + 0.25 * len(names), 24), min(4.2 + 0.1 * len(names), 12)) as figure:
-        left, right = figure.subplots(1, 2)
-        if rated := [(place, ratings[name]) for place, name in enumerate(names) if name in ratings]:
-            places, elo, low, high = np.array([(place, r.elo, *r.interval) for place, r in rated]).T
-            left.errorbar(
-                places, elo, np.abs([elo - low, high - elo]), fmt="o-", color=BLUE, capsize=3
-            )
-            _mark_rungs(
-                left, [r for r in tournament.ratings if {r.agent, *r.aliases}.isdisjoint(names)]
-            )
-        partial = " (partial)" * tournament.partial
-        left.set_xticks(range(len(names)), labels, rotation=35, ha="right", rotation_mode="anchor")
-        left.set(title=f"{tournament.game}: Elo, with 95% intervals{partial}")
-        matrix = np.array(tournament.scores)
-        _matrix(right, matrix, labels, labels, "The row's score %")
-    return figure
-
-
-def _mark_rungs(axes: Any, rungs: Sequence[Rating]) -> None:
-    """A line for each that is in view, with its name clear of the one above."""
-    bottom, top = axes.get_ylim()
-    height = np.inf
-    for rung in (rung for rung in rungs if bottom < rung.elo < top):
-        height = min(rung.elo, height - 0.045 * (top - bottom))
-        axes.axhline(rung.elo, color=GREY, linestyle=":", linewidth=1)
-        axes.text(
-            1.01,
-            height,
-            rung.agent,
-            transform=axes.get_yaxis_transform(),
-            va="center",
-            color=GREY,
-            fontsize=8,
-        )
-
-
-def _sides(bench: BenchResult) -> tuple[list[str], list[str]]:
-    """The matrix's rows and columns."""
-    columns = bench.settings["opponents"][::-1]
-    return bench.settings["agents"] or columns, columns
-
-
-def _win_rates(axes: Any, bench: BenchResult) -> None:
-    rates = {(match.opponent, match.agent): match.losses / match.games for match in bench.matches}
-    rates |= {(match.agent, match.opponent): match.win_rate for match in bench.matches}
-    rows, columns = _sides(bench)
-    matrix = np.array([[rates.get((row, column), np.nan) for column in columns] for row in rows])
-    partial = " (partial)" if bench.partial else ""
-    _matrix(
-        axes,
-        matrix,
-        list(map(shortened, rows)),
-        list(map(shortened, columns)),
-        f"{bench.game}: the row's win rate %{partial}",
-    )
-
-
-def _matrix(axes: Any, shares: np.ndarray, rows: list[str], columns: list[str], title: str) -> None:
-    axes.imshow(shares, cmap="cividis", vmin=0, vmax=1, aspect=0.55)
-    for (row, column), share in np.ndenumerate(shares if len(columns) <= _NUMBERED_COLUMNS else []):
-        ink = "white" if share < 0.55 else "black"
-        axes.text(
-            column, row, percent(float(share)), ha="center", va="center", color=ink, fontsize=9
-        )
-    axes.set_yticks(range(len(rows)), rows)
-    axes.set_xticks(range(len(columns)), columns, rotation=35, ha="right", rotation_mode="anchor")
-    axes.set_title(title)
-    axes.spines[:].set_visible(False)
-
-
-def _without_common_parts(names: Sequence[str]) -> list[str]:
+def _without_common_parts(names: Sequence[str]) -> Sequence[str]:
     """Files' names without the folder and the suffix, if those are all alike."""
     paths = list(map(PurePath, names))
-    are_alike = (
-        len({(path.parent, path.suffix) for path in paths}) == 1 and paths[0].suffix[1:].isalpha()
-    )
-    return [
-        shortened(path.stem if are_alike else name) for path, name in zip(paths, names, strict=True)
-    ]
-
-
-def _intervals(axes: Any, points: Sequence[tuple[str, *tuple[float, ...]]], title: str) -> None:
-    middle, low, high = np.array([point[1:] for point in points]).T
-    reach = np.abs([middle - low, high - middle])
-    axes.errorbar(
-        middle, range(len(points)), xerr=reach, fmt="o", color=BLUE, capsize=3, markersize=4
-    )
-    axes.set_yticks(
-        range(len(points)), [shortened(point[0], 2 * LONGEST_LABEL) for point in points]
-    )
-    axes.set(title=title, ylim=(len(points) - 0.5, -0.5))
-    axes.grid(alpha=0.3)
-
-
-def plot_match(match: MatchResult) -> Any:
-    settings = {"agents": [match.agent], "opponents": [match.opponent]}
-    return plot_bench([BenchResult(match.game, (match,), (), settings, match.partial)])
+    are_alike = len({(path.parent, path.suffix) for path in paths}) == 1
+    return [path.stem for path in paths] if are_alike and paths[0].suffix[1:].isalpha() else names

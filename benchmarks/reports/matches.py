@@ -1,4 +1,4 @@
-"""The result of a match: its fields, its tables and its row of CSV."""
+"""The result of a match: its fields, its tables, its plot and its row of CSV."""
 
 import csv
 from collections.abc import Iterable, Sequence
@@ -6,25 +6,39 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sparring.benchmarks.intervals import DISTINCT_COUNTED, Interval
+from sparring.benchmarks.reports.charts import draw_intervals, draw_matrix, new_plot
 from sparring.benchmarks.reports.display import Block, Heading, Table, listing, percent
-from sparring.benchmarks.reports.result import Result
+from sparring.benchmarks.reports.result import Result, spec_of
 from sparring.core import files
 from sparring.envs.records.record import GameRecord
-from sparring.envs.spec import resolve
 
 RECORD_COLUMNS = ["won", "drawn", "lost", "win rate %", "score %"]
-
-
 INTERVALS_KEY = "In brackets: 95% intervals. In the score a draw is half a win."
-
-
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 @dataclass(frozen=True)
 class Record:
-    """Wins, draws and losses, with 95% intervals. In the score a draw is half a win."""
+    """An agent's wins, draws and losses.
+
+    Attributes:
+        games: How many games were played.
+        wins: How many the agent won.
+        draws: How many were drawn.
+        losses: How many it lost.
+        win_rate: The share that it won, from 0 to 1.
+        win_rate_interval: The 95% interval of the win rate, as `(low, high)`.
+        score: The share of the points that it took, where a draw is half a win.
+        score_interval: The 95% interval of the score.
+
+    Example:
+        >>> record = sparring.match("race-to-21", "optimal", "optimal", games=10).second
+        >>> record.wins, record.losses, record.score
+        (5, 0, 1.0)
+    """
 
     games: int
     wins: int
@@ -40,68 +54,98 @@ class Record:
 
 @dataclass(frozen=True, repr=False)
 class MatchResult(Result, Record):
-    """`agent`'s record against `opponent`."""
+    """What `sparring.match` returns: an agent's record against an opponent. It prints as a table.
+
+    It also has the fields of `Record`, such as `wins` and `score`, over the games in both seats.
+
+    Attributes:
+        game: The game's name, with its options.
+        agent: The name of the agent whose record this is.
+        opponent: The opponent's name.
+        first: The agent's `Record` as the first player.
+        second: Its `Record` as the second player.
+        discs: In Reversegam, the mean final discs of the agent and of the opponent; else None.
+        forfeits: How many games the agent, and the opponent, lost by an illegal move or resigned.
+        distinct: How many of the games were different, counted up to 1,000.
+        repetitive: Whether so few were different that the intervals count only those.
+        seed: The seed that repeats the match.
+        opening_moves: How many random moves, or moves of each recorded game, opened a game.
+        games_planned: How many games were asked for.
+        partial: Whether the match was stopped before it had played them all.
+        resignations: How many of each side's `forfeits` were resignations.
+        openings: Where games began: "balanced", a file's name or a list of positions. It is None
+            if they began at the start, or after random moves.
+
+    Example:
+        >>> result = sparring.match("race-to-21", "optimal", "optimal", games=10)
+        >>> result.score, result.first.wins, result.second.wins
+        (0.5, 0, 5)
+    """
 
     game: str
     agent: str
     opponent: str
     first: Record
     second: Record
-    discs: tuple[float, float] | None  # Means: the agent's, then the opponent's.
+    discs: tuple[float, float] | None
     forfeits: tuple[int, int]
-    distinct: int  # Different games, counted up to 1,000.
-    repetitive: bool  # So few were distinct that the intervals count only those.
+    distinct: int
+    repetitive: bool
     seed: int
     opening_moves: int
     games_planned: int
     partial: bool
-    resignations: tuple[int, int] = (0, 0)  # They count among the forfeits.
-    openings: str | list[str] | None = None  # "balanced", a file or a list; None for random moves.
+    resignations: tuple[int, int] = (0, 0)
+    openings: str | list[str] | None = None
 
     _JSON_KEYS = """games wins draws losses win_rate win_rate_interval score score_interval game
         agent opponent first second discs forfeits distinct repetitive seed opening_moves
         games_planned partial"""
 
     def _blocks(self) -> list[Block]:
-        return match_blocks(self)
+        records = {"overall": self, "as first": self.first, "as second": self.second}
+        rows = [[name, *record_cells(record)] for name, record in records.items()]
+        or_more = " or more" if self.distinct == DISTINCT_COUNTED < self.games else ""
+        facts = "Forfeits: {:,} to {:,}.".format(*self.forfeits)
+        facts += f" Distinct games: {self.distinct:,}{or_more}."
+        if self.discs:
+            own, other = self.discs
+            facts = f"Mean {spec_of(self.game).unit}: {own:.1f} to {other:.1f}. {facts}"
+        blocks: list[Block] = [
+            Heading(f"{self.game}: {self.agent} vs {self.opponent}, {settings_line([self])}"),
+            Table(["", *RECORD_COLUMNS], rows),
+            facts,
+            INTERVALS_KEY,
+            *warning_blocks([self]),
+        ]
+        if self.partial:
+            blocks.append(f"PARTIAL: stopped after {self.games:,} of {self.games_planned:,} games.")
+        return blocks
 
     def plot(self) -> Any:
-        """The Matplotlib figure that `--plot` saves."""
-        return resolve("sparring.benchmarks.reports.leagues:plot_match")(self)
+        """Draw the win rate, and the score with its interval.
+
+        Returns:
+            A Matplotlib figure, which shows itself in a notebook and has `savefig`.
+        """
+        with new_plot(9.5, 2.32) as figure:
+            left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+            draw_win_rates(left, [self], [self.agent], [self.opponent], self.partial)
+            draw_scores(right, [self])
+        return figure
 
 
-def match_blocks(match: MatchResult) -> list[Block]:
-    records = {"overall": match, "as first": match.first, "as second": match.second}
-    facts = [] if match.discs is None else ["Mean discs: {:.1f} to {:.1f}.".format(*match.discs)]
-    facts.append("Forfeits: {:,} to {:,}.".format(*match.forfeits))
-    or_more = " or more" if match.distinct == DISTINCT_COUNTED < match.games else ""
-    facts.append(f"Distinct games: {match.distinct:,}{or_more}.")
-    rows = [[name, *record_cells(record)] for name, record in records.items()]
-    blocks: list[Block] = [
-        Heading(f"{match.game}: {match.agent} vs {match.opponent}, {settings_line([match])}"),
-        Table(["", *RECORD_COLUMNS], rows),
-        " ".join(facts),
-        INTERVALS_KEY,
-        *warning_blocks([match]),
+def record_cells(record: Record) -> list[str]:
+    """A row under `RECORD_COLUMNS`."""
+    return [
+        *(f"{count:,}" for count in (record.wins, record.draws, record.losses)),
+        percent(record.win_rate, record.win_rate_interval),
+        percent(record.score, record.score_interval),
     ]
-    if match.partial:
-        blocks.append(f"PARTIAL: stopped after {match.games:,} of {match.games_planned:,} games.")
-    return blocks
-
-
-def game_line(played: GameRecord) -> str:
-    """One game's score, with the first player named first."""
-    points = {0: (1, 0), 1: (0, 1), None: (0.5, 0.5)}[played.winner]
-    (first, second), scores = played.players, played.discs or points
-    result = "draw" if played.winner is None else f"{played.players[played.winner]} wins"
-    if played.players[0] == played.players[1] and played.winner is not None:
-        result += (" as first", " as second")[played.winner]
-    if played.forfeit:
-        result += " by forfeit"
-    return f"#{played.number}: {first} {scores[0]}, {second} {scores[1]}: {result}"
 
 
 def settings_line(matches: Sequence[MatchResult]) -> str:
+    """The length, openings and seed of matches that were run together."""
     fewest, most = (extreme(match.games_planned for match in matches) for extreme in (min, max))
     games = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
     parts = [f"{games} games a match" if len(matches) > 1 else f"{games} games"]
@@ -114,15 +158,8 @@ def settings_line(matches: Sequence[MatchResult]) -> str:
     return ", ".join([*parts, f"seed {matches[0].seed}"])
 
 
-def record_cells(record: Record) -> list[str]:
-    return [
-        *(f"{count:,}" for count in (record.wins, record.draws, record.losses)),
-        percent(record.win_rate, record.win_rate_interval),
-        percent(record.score, record.score_interval),
-    ]
-
-
 def warning_blocks(matches: Sequence[MatchResult]) -> list[Block]:
+    """Notes of forfeits, resignations and repeated games."""
     notes: list[Block] = []
     for match in matches:
         names, pairing = (match.agent, match.opponent), f"{match.agent} vs {match.opponent}"
@@ -139,7 +176,42 @@ def warning_blocks(matches: Sequence[MatchResult]) -> list[Block]:
     return notes
 
 
+def game_line(played: GameRecord) -> str:
+    """One game's score, with the first player named first."""
+    points = {0: (1, 0), 1: (0, 1), None: (0.5, 0.5)}[played.winner]
+    (first, second), scores = played.players, played.discs or points
+    result = "draw" if played.winner is None else f"{played.players[played.winner]} wins"
+    if played.players[0] == played.players[1] and played.winner is not None:
+        result += (" as first", " as second")[played.winner]
+    if played.forfeit:
+        result += " by forfeit"
+    return f"#{played.number}: {first} {scores[0]}, {second} {scores[1]}: {result}"
+
+
+def draw_win_rates(
+    axes: Any,
+    matches: Sequence[MatchResult],
+    rows: Sequence[str],
+    columns: Sequence[str],
+    partial: bool,
+) -> None:
+    """A matrix of the win rate of each row's agent against each column's."""
+    rates = {(match.opponent, match.agent): match.losses / match.games for match in matches}
+    rates |= {(match.agent, match.opponent): match.win_rate for match in matches}
+    matrix = np.array([[rates.get((row, column), np.nan) for column in columns] for row in rows])
+    title = f"{matches[0].game}: the row's win rate %" + " (partial)" * partial
+    draw_matrix(axes, matrix, rows, columns, title)
+
+
+def draw_scores(axes: Any, matches: Sequence[MatchResult]) -> None:
+    """Each match's score, with its interval."""
+    points = [(f"{m.agent} vs {m.opponent}", m.score, m.score_interval) for m in matches]
+    draw_intervals(axes, points, "Score, with 95% intervals")
+    axes.xaxis.set_major_formatter("{x:.0%}")
+
+
 def write_csv(path: Path, matches: Iterable[MatchResult]) -> None:
+    """Save a row for each match."""
     rows = list(map(_csv_row, matches))
     with files.replacing(path, text=True) as file:
         writer = csv.DictWriter(file, rows[0])
@@ -148,7 +220,7 @@ def write_csv(path: Path, matches: Iterable[MatchResult]) -> None:
 
 
 def _csv_row(match: MatchResult) -> dict[str, object]:
-    discs = match.discs or ("", "")
+    pieces = match.discs or ("", "")
     return {
         "game": match.game,
         "agent": _as_text(match.agent),
@@ -156,8 +228,8 @@ def _csv_row(match: MatchResult) -> dict[str, object]:
         **_record_columns("", match),
         **_record_columns("first_", match.first),
         **_record_columns("second_", match.second),
-        "discs": discs[0],
-        "opponent_discs": discs[1],
+        "discs": pieces[0],
+        "opponent_discs": pieces[1],
         "forfeits": match.forfeits[0],
         "opponent_forfeits": match.forfeits[1],
         "distinct": match.distinct,

@@ -11,11 +11,11 @@ from typing import Any
 
 from sparring.benchmarks.reports import display
 from sparring.core import files
-from sparring.core.errors import SparringError
-from sparring.envs.spec import resolve
+from sparring.envs.spec import GameSpec, resolve
 
 FORMAT = 1
-_IF_UNUSUAL = {"numbered_by": "line", "resignations": (0, 0), "openings": None, "aliases": ()}
+# Keys that came after the format was fixed. Each is written only if it has another value than this.
+_LATER_KEYS = {"numbered_by": "line", "resignations": (0, 0), "openings": None, "aliases": ()}
 
 
 class Result(ABC):
@@ -29,12 +29,21 @@ class Result(ABC):
         """Its report."""
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as `--json` writes it."""
-        return dict(plain(self))
+        """Convert the result to the plain data that `--json` writes for it.
 
+        Returns:
+            Its fields by name, as dicts with string keys, lists, strings and numbers. NaN becomes
+            None. A few fields that only serve the report, such as `unit`, are left out.
+
+        Example:
+            >>> sparring.solve("race-to-21", 16).to_dict()["best_moves"]
+            ['2']
+        """
+        return dict(_as_plain_data(self))
+
+    @abstractmethod
     def plot(self) -> Any:
-        """The Matplotlib figure that `--plot` saves."""
-        raise SparringError('of solutions, only one with detail="all" has a plot')
+        """Draw the Matplotlib figure that `--plot` saves."""
 
     def __repr__(self) -> str:
         return display.as_text(self._blocks())
@@ -46,30 +55,42 @@ class Result(ABC):
         return display.for_terminal(self._blocks())
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
+        """Unpickle it, and fill in the fields that an earlier release did not have."""
         vars(self).update(fields)
         if not all(hasattr(self, name) for name in getattr(self, "__dataclass_fields__", ())):
             vars(self).update(resolve("sparring.released.pickles:fields_since_added")(self, fields))
 
 
-def plain(value: Any) -> Any:
+def spec_of(game: str) -> GameSpec | type[GameSpec]:
+    """The spec of a result's game, for its words: a result knows its game only by name.
+
+    For a game that is not registered here it is the class, whose defaults are the generic words.
+    """
+    specs: Any = resolve("sparring.registry.specs:SPECS")
+    spec: GameSpec | None = specs.get(game.partition(":")[0])
+    return spec or GameSpec
+
+
+def _as_plain_data(value: Any) -> Any:
     if hasattr(value, "_JSON_KEYS"):
         keys = value._JSON_KEYS.split()
-        keys += [key for key, usual in _IF_UNUSUAL.items() if getattr(value, key, usual) != usual]
-        return {key: plain(getattr(value, key)) for key in keys}
+        keys += [key for key, usual in _LATER_KEYS.items() if getattr(value, key, usual) != usual]
+        return {key: _as_plain_data(getattr(value, key)) for key in keys}
     if isinstance(value, dict):
-        return {str(key): plain(each) for key, each in value.items()}
+        return {str(key): _as_plain_data(each) for key, each in value.items()}
     if isinstance(value, tuple | list):
-        return list(map(plain, value))
+        return list(map(_as_plain_data, value))
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
 def write_json(path: Path, command: str, found: Iterable[Result]) -> None:
+    """Save the results of a command, with the versions that made them."""
     versions = {name: metadata.version(name) for name in ("sparring", "numpy", "numba")}
     document = {
         "format": FORMAT,
         "command": command,
         "versions": versions | {"python": platform.python_version()},
-        "results": list(map(plain, found)),
+        "results": list(map(_as_plain_data, found)),
     }
     with files.replacing(path, text=True) as file:
         json.dump(document, file, indent=1, allow_nan=False)

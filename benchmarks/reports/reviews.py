@@ -6,32 +6,59 @@ from typing import Any
 
 import numpy as np
 
-from sparring.benchmarks.reports.display import Block, Heading, Table, new_plot, shortened
-from sparring.benchmarks.reports.grades import Mistake, mistake_blocks
-from sparring.benchmarks.reports.result import Result
-from sparring.benchmarks.reports.solutions import skipped_notes
+from sparring.benchmarks.reports.charts import new_plot, shortened
+from sparring.benchmarks.reports.display import Block, Heading, Table, skipped_notes
+from sparring.benchmarks.reports.grades import Mistake
+from sparring.benchmarks.reports.result import Result, spec_of
 from sparring.envs.drawing import BLUE, GREY, ORANGE
 
 _PLAYERS_SHOWN, _GAMES_SHOWN, _BOARDS_SHOWN, _MOVES_SHOWN = 30, 50, 3, 5
-
-
 _STYLES = ((BLUE, "o"), (ORANGE, "s"), ("#009e73", "^"), ("#cc79a7", "D"), ("#000000", "v"))
-
-
 _PLIES_IN_BIN = 4
 
 
 @dataclass(frozen=True)
 class Losses:
-    moves: int  # That offered a choice, or were illegal.
-    discs_lost: float  # The mean margin given away; NaN with no moves.
-    exact: bool  # Whether all were solved, and none estimated.
+    """How much some of a player's moves gave away.
+
+    Attributes:
+        moves: How many moves count: those that were judged, and offered a choice or were illegal.
+        discs_lost: The mean margin given away, in the game's own unit; NaN if no move counts.
+        exact: Whether all of the moves were solved, and none estimated.
+
+    Example:
+        >>> losses = sparring.review("reversegam-4x4", ["a2a1b1"]).players[0].phases["opening"]
+        >>> losses.moves, losses.discs_lost, losses.exact
+        (2, 0.0, True)
+    """
+
+    moves: int
+    discs_lost: float
+    exact: bool
 
     _JSON_KEYS = "moves discs_lost exact"
+
+    def _cell(self) -> str:
+        return f"{'' if self.exact else '~'}{self.discs_lost:.2f}" if self.moves else "-"
 
 
 @dataclass(frozen=True)
 class PlayerReview(Losses):
+    """One player's part in a review. It also has the fields of `Losses`, over all its moves.
+
+    Attributes:
+        player: The player's name, or its side's name if the record gives none.
+        games: How many of the games it played in.
+        phases: Its `Losses` in the "opening", the "midgame" and the "endgame". A game that does
+            not count its moves left has the one phase "game".
+
+    Example:
+        >>> games = sparring.play_games("race-to-21", "optimal", "random", games=4)
+        >>> best = sparring.review("race-to-21", games).players[0]
+        >>> best.player, best.games, best.discs_lost
+        ('optimal', 4, 0.0)
+    """
+
     player: str
     games: int
     phases: dict[str, Losses]
@@ -41,9 +68,26 @@ class PlayerReview(Losses):
 
 @dataclass(frozen=True)
 class TurningPoint:
-    move_number: int  # From 1, counting passes.
+    """The mistake that lost a game.
+
+    Sparring finds the last position in which the loser was not behind, and from there picks the
+    loser's move that lowered its chance of winning most. Without a winner, it may be either side's.
+
+    Attributes:
+        move_number: The move's number, from 1, counting passes.
+        player: The name of the player who made it.
+        exact: Whether the position was solved. If not, the mistake's scores are rounded estimates.
+        mistake: The `Mistake`, with the board and the better moves.
+
+    Example:
+        >>> point = sparring.review("race-to-21", [[0, 0]]).games[0].turning_point
+        >>> point.move_number, point.mistake.move, point.mistake.best_moves
+        (2, '1', ('2',))
+    """
+
+    move_number: int
     player: str
-    exact: bool  # If not, the mistake's scores are rounded estimates.
+    exact: bool
     mistake: Mistake
 
     _JSON_KEYS = "move_number player exact mistake"
@@ -51,7 +95,27 @@ class TurningPoint:
 
 @dataclass(frozen=True)
 class GameReview:
-    """From `moves` to `exact` there is an entry for each move, with NaN where it was not judged."""
+    """One game of a review. The fields from `moves` to `exact` have an entry for each move.
+
+    Attributes:
+        number: The game's number in its match or file.
+        players: The names of the first and the second player.
+        winner: The winner's seat, 0 or 1. It is None for a draw, or if there is no result.
+        finished: Whether the game was played to its end.
+        discs: In Reversegam, each player's discs at the end; else None.
+        moves: The name of each move, passes included.
+        movers: The seat that made it.
+        best_moves: The name of a best move in its place; "" if it was not judged.
+        values: The first player's margin before it, with best play; NaN if it was not judged.
+        losses: The margin that it gave away; NaN if it was not judged.
+        exact: Whether it was solved.
+        turning_point: The game's `TurningPoint`, or None if no mistake decided it.
+
+    Example:
+        >>> game = sparring.review("race-to-21", [[0, 0]]).games[0]
+        >>> game.moves, game.values, game.losses
+        (('1', '1'), (-1.0, -1.0), (0.0, 2.0))
+    """
 
     number: int
     players: tuple[str, str]
@@ -61,7 +125,7 @@ class GameReview:
     moves: tuple[str, ...]
     movers: tuple[int, ...]
     best_moves: tuple[str, ...]
-    values: tuple[float, ...]  # The first player's margin before the move, with best play.
+    values: tuple[float, ...]
     losses: tuple[float, ...]
     exact: tuple[bool, ...]
     turning_point: TurningPoint | None
@@ -69,11 +133,64 @@ class GameReview:
     _JSON_KEYS = """number players winner finished discs moves movers best_moves values losses
         exact turning_point"""
 
+    def _costliest_blocks(self, unit: str | None) -> list[Block]:
+        plies = [ply for ply, lost in enumerate(self.losses) if lost >= 1]
+        rows = []
+        for ply in sorted(sorted(plies, key=lambda ply: -self.losses[ply])[:_MOVES_SHOWN]):
+            player = self.players[self.movers[ply]]
+            lost = f"{'' if self.exact[ply] else '~'}{self.losses[ply]:.0f}"
+            rows.append([str(ply + 1), player, self.moves[ply], self.best_moves[ply], lost])
+        columns = ["move", "by", "played", "better", f"{unit} lost" if unit else "lost"]
+        return [Heading("The costliest moves"), Table(columns, rows, (1, 2, 3))] if rows else []
+
+    def _turning_point_row(self) -> list[str]:
+        winner = "draw" if self.finished else "unfinished"
+        winner = winner if self.winner is None else self.players[self.winner]
+        cells = ["-"] * 6
+        if point := self.turning_point:
+            mistake, about = point.mistake, "" if point.exact else "~"
+            cells = [str(point.move_number), point.player, mistake.move, mistake.best_moves[0]]
+            cells += [f"{about}{mistake.best_score:+}", f"{about}{mistake.score:+}"]
+        return [str(self.number), winner, *cells]
+
+    def _draw_course(self, axes: Any, unit: str | None) -> None:
+        first, second = map(shortened, self.players)
+        after = np.array(self.values) - (1 - 2 * np.array(self.movers)) * np.array(self.losses)
+        leads = np.r_[np.nan, after]
+        for ply in np.flatnonzero(~np.isnan(after))[:1]:  # It begins before the first judged move.
+            leads[ply] = self.values[ply]
+        axes.axhline(0, color=GREY, linewidth=1)
+        axes.plot(leads, "o-", color=BLUE, markersize=3, label="after each move")
+        if point := self.turning_point:
+            label = f"turning point: {point.mistake.move}, not {point.mistake.best_moves[0]}"
+            number = point.move_number
+            axes.plot(number, leads[number], "v", color=ORANGE, markersize=10, label=label)
+        ylabel = f"Lead of {first}, in {unit}" if unit else f"Lead of {first}"
+        axes.set(title=f"{first} against {second}", ylabel=ylabel)
+
 
 @dataclass(frozen=True, repr=False)
 class Review(Result):
+    """What `sparring.review` returns: a judgement of recorded games. It prints as a report.
+
+    Attributes:
+        game: The game's name, with its options.
+        players: A `PlayerReview` for each player, the most accurate first.
+        games: A `GameReview` for each game, in the order given.
+        skipped: What was passed over, in words.
+        settings: The `depth` and `empties` that were used.
+        partial: Whether it was stopped before the last game.
+        unit: What a margin counts. It is None in a game that is only won, drawn or lost.
+
+    Example:
+        >>> games = sparring.play_games("race-to-21", "optimal", "random", games=4)
+        >>> review = sparring.review("race-to-21", games)
+        >>> [each.player for each in review.players], len(review.games)
+        (['optimal', 'random'], 4)
+    """
+
     game: str
-    players: tuple[PlayerReview, ...]  # The most accurate first.
+    players: tuple[PlayerReview, ...]
     games: tuple[GameReview, ...]
     skipped: tuple[str, ...]
     settings: dict[str, Any]
@@ -83,159 +200,108 @@ class Review(Result):
     _JSON_KEYS = "game players games skipped settings partial"
 
     def _blocks(self) -> list[Block]:
-        return review_blocks(self)
+        count = len(self.games)
+        return [
+            Heading(f"{self.game}: review of {count:,} game{'s' * (count != 1)}"),
+            *self._player_blocks(),
+            *skipped_notes(self.skipped),
+            *(self._one_game_blocks() if count == 1 else self._many_games_blocks()),
+            *["PARTIAL: stopped early; only the finished games are reviewed."] * self.partial,
+        ]
+
+    def _player_blocks(self) -> list[Block]:
+        busiest = sorted(self.players, key=lambda each: -each.games)[:_PLAYERS_SHOWN]
+        shown = [each for each in self.players if each in busiest]
+        phases = [name for name in shown[0].phases if name != "game"] if shown else []
+        rows = [
+            [p.player, f"{p.games:,}", *(p.phases[name]._cell() for name in phases), p._cell()]
+            for p in shown
+        ]
+        scale = "" if self.unit else " (a win given up for a loss is 2)"
+        blocks: list[Block] = [
+            f"{self._loss_name} for each move that offered a choice{scale}:",
+            Table(["player", "games", *phases, "all"], rows),
+        ]
+        if len(self.players) > len(shown):
+            blocks.append(f"These are the {len(shown)} of {len(self.players):,} with most games.")
+        words, solved, depth = spec_of(self.game), self.settings["empties"], self.settings["depth"]
+        if not all(each.exact for each in self.players):
+            blocks.append(f"~ is an estimate at depth {depth}. {words.solved_note.format(solved)}")
+        elif not all(all(game.exact) for game in self.games):
+            blocks.append(words.judged_note.format(solved))
+        return blocks
+
+    def _one_game_blocks(self) -> list[Block]:
+        (game,) = self.games
+        costliest = game._costliest_blocks(self.unit)
+        if game.turning_point:
+            return [*costliest, *self._board_blocks("The turning point", game.turning_point)]
+        if costliest:
+            return [*costliest, "There was no turning point."]
+        return ["No move that was judged gave anything away."]
+
+    def _many_games_blocks(self) -> list[Block]:
+        columns = ["game", "winner", "move", "by", "played", "better", "before", "after"]
+        rows = [game._turning_point_row() for game in self.games[:_GAMES_SHOWN]]
+        blocks: list[Block] = [Heading("Turning points"), Table(columns, rows, (1, 3, 4, 5))]
+        if more := len(self.games) - len(rows):
+            blocks.append(f"{more:,} more games are in the result and its JSON.")
+        points = [(game.number, point) for game in self.games if (point := game.turning_point)]
+        for number, point in sorted(points, key=lambda each: -each[1].mistake.cost)[:_BOARDS_SHOWN]:
+            blocks += self._board_blocks(f"Game {number}", point)
+        return blocks
+
+    def _board_blocks(self, title: str, point: TurningPoint) -> list[Block]:
+        return [
+            Heading(f"{title}: move {point.move_number}, by {point.player}"),
+            *point.mistake._blocks(self.game, self.unit, point.exact),
+        ]
+
+    @property
+    def _loss_name(self) -> str:
+        return f"{self.unit.capitalize()} lost" if self.unit else "Loss"
 
     def plot(self) -> Any:
-        """The Matplotlib figure that `--plot` saves."""
-        return plot_review(self)
+        """Draw the lead after each move of one game, or the losses by move number over many.
 
+        Returns:
+            A Matplotlib figure, which shows itself in a notebook and has `savefig`.
+        """
+        with new_plot(8, 4.5) as figure:
+            axes = figure.subplots()
+            if len(self.games) == 1:
+                self.games[0]._draw_course(axes, self.unit)
+            else:
+                self._draw_losses(axes)
+            self._shade_unsolved(axes)
+            axes.set(xlabel="Move", xlim=(0, None))
+            axes.locator_params("x", integer=True)
+            axes.grid(alpha=0.3)
+            if axes.get_legend_handles_labels()[0]:
+                figure.legend(loc="outside lower center", ncols=3, frameon=False)
+        return figure
 
-def review_blocks(review: Review) -> list[Block]:
-    count, unit = len(review.games), review.unit
-    blocks: list[Block] = [Heading(f"{review.game}: review of {count:,} game{'s' * (count != 1)}")]
-    blocks += [*_player_blocks(review), *skipped_notes(review.skipped)]
-    turned = [(game.number, point) for game in review.games if (point := game.turning_point)]
-    if count == 1:
-        blocks += _costliest_blocks(review.games[0], unit)
-    else:
-        blocks += [Heading("Turning points"), _turning_table(review.games[:_GAMES_SHOWN], unit)]
-        if count > _GAMES_SHOWN:
-            blocks.append(f"{count - _GAMES_SHOWN:,} more games are in the result and its JSON.")
-    for number, point in sorted(turned, key=lambda each: -each[1].mistake.cost)[:_BOARDS_SHOWN]:
-        which = "The turning point" if count == 1 else f"Game {number}"
-        blocks.append(Heading(f"{which}: move {point.move_number}, by {point.player}"))
-        blocks += mistake_blocks(point.mistake, unit, exact=point.exact)
-    if count == 1 and not turned:
-        slipped = any(lost >= 1 for lost in review.games[0].losses)
-        blocks.append(
-            "There was no turning point."
-            if slipped
-            else "No move that was judged gave anything away."
-        )
-    if review.partial:
-        blocks.append("PARTIAL: stopped early; only the finished games are reviewed.")
-    return blocks
+    def _shade_unsolved(self, axes: Any) -> None:
+        """The moves before the first that was solved, in the median game."""
+        games = [game for game in self.games if any(game.exact)] or self.games
+        if games and (end := np.median([(*game.exact, True).index(True) for game in games])):
+            label = "not judged" if all(each.exact for each in self.players) else "estimated"
+            axes.axvspan(0, end + 0.5, color=GREY, alpha=0.12, linewidth=0, label=label)
 
-
-def _player_blocks(review: Review) -> list[Block]:
-    most = sorted(review.players, key=lambda each: -each.games)[:_PLAYERS_SHOWN]
-    shown = [each for each in review.players if each in most]
-    phases = [name for name in shown[0].phases if name != "game"] if shown else []
-    rows = [
-        [each.player, f"{each.games:,}", *(_mean(each.phases[n]) for n in phases), _mean(each)]
-        for each in shown
-    ]
-    what = f"{review.unit.capitalize()} lost" if review.unit else "Loss"
-    scale = "" if review.unit else " (a win given up for a loss is 2)"
-    blocks: list[Block] = [
-        f"{what} for each move that offered a choice{scale}:",
-        Table(["player", "games", *phases, "all"], rows),
-    ]
-    if len(review.players) > len(shown):
-        blocks.append(f"These are the {len(shown)} of {len(review.players):,} with most games.")
-    empties, depth = review.settings["empties"], review.settings["depth"]
-    if not all(each.exact for each in review.players):
-        blocks.append(f"~ is an estimate at depth {depth}. The last {empties} squares are solved.")
-    elif not all(all(game.exact) for game in review.games):
-        blocks.append(f"Only the last {empties} empty squares were judged.")
-    return blocks
-
-
-def _turning_table(games: tuple[GameReview, ...], unit: str | None) -> Table:
-    rows = []
-    for game in games:
-        winner = "draw" if game.finished else "unfinished"
-        winner = winner if game.winner is None else game.players[game.winner]
-        cells = ["-"] * 6
-        if point := game.turning_point:
-            slip, mark = point.mistake, "" if point.exact else "~"
-            cells = [str(point.move_number), point.player, slip.move, slip.best_moves[0]]
-            cells += [f"{mark}{slip.best_score:+}", f"{mark}{slip.score:+}"]
-        rows.append([str(game.number), winner, *cells])
-    columns = ["game", "winner", "move", "by", "played", "better", "before", "after"]
-    return Table(columns, rows, words=(1, 3, 4, 5))
-
-
-def _costliest_blocks(game: GameReview, unit: str | None) -> list[Block]:
-    plies = [ply for ply, lost in enumerate(game.losses) if lost >= 1]
-    rows = [
-        [
-            str(ply + 1),
-            game.players[game.movers[ply]],
-            game.moves[ply],
-            game.best_moves[ply],
-            f"{'' if game.exact[ply] else '~'}{game.losses[ply]:.0f}",
-        ]
-        for ply in sorted(sorted(plies, key=lambda ply: -game.losses[ply])[:_MOVES_SHOWN])
-    ]
-    table = Table(["move", "by", "played", "better", f"{unit or ''} lost".strip()], rows, (1, 2, 3))
-    return [Heading("The costliest moves"), table] if rows else []
-
-
-def _mean(losses: Losses) -> str:
-    return f"{'' if losses.exact else '~'}{losses.discs_lost:.2f}" if losses.moves else "-"
-
-
-def plot_review(review: Review) -> Any:
-    with new_plot(8, 4.5) as figure:
-        axes, games = figure.subplots(), review.games
-        if len(games) == 1:
-            _course(axes, games[0], review.unit)
-        else:
-            _losses(axes, review)
-        solved = [game.exact.index(True) for game in games if any(game.exact)]
-        if solved and (first := np.median(solved) + 0.5) > 1:
-            axes.axvspan(0, first, color=GREY, alpha=0.12, linewidth=0, label="estimated")
-        axes.set(xlabel="Move", xlim=(0, None))
-        axes.locator_params("x", integer=True)
-        axes.grid(alpha=0.3)
-        if axes.get_legend_handles_labels()[0]:
-            figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    return figure
-
-
-def _course(axes: Any, game: GameReview, unit: str | None) -> None:
-    first, second = (shortened(name) for name in game.players)
-    signs, values = 1 - 2 * np.array(game.movers), np.array(game.values)
-    after = values - signs * np.array(game.losses)
-    axes.axhline(0, color=GREY, linewidth=1)
-    axes.plot(np.r_[values[:1], after], "o-", color=BLUE, markersize=3, label="after each move")
-    if point := game.turning_point:
-        label = f"turning point: {point.mistake.move}, not {point.mistake.best_moves[0]}"
-        axes.plot(
-            point.move_number,
-            after[point.move_number - 1],
-            "v",
-            color=ORANGE,
-            markersize=10,
-            label=label,
-        )
-    axes.set(
-        title=f"{first} against {second}", ylabel=f"Lead of {first}" + f", in {unit}" * bool(unit)
-    )
-
-
-def _losses(axes: Any, review: Review) -> None:
-    names = [each.player for each in review.players]
-    is_crowd = len(names) > len(_STYLES)
-    bins = defaultdict[tuple[str, int], list[float]](list)
-    for game in review.games:
-        for ply, (mover, lost) in enumerate(zip(game.movers, game.losses, strict=True)):
-            if not np.isnan(lost):
-                name = "all players" if is_crowd else game.players[mover]
-                bins[name, ply // _PLIES_IN_BIN].append(lost)
-    for name, (colour, marker) in zip(
-        ["all players"] if is_crowd else names, _STYLES, strict=False
-    ):
-        own = sorted(number for player, number in bins if player == name)
-        middles = _PLIES_IN_BIN * (np.array(own) + 0.5) + 0.5
-        means = [np.mean(bins[name, number]) for number in own]
-        # A label that began with an underscore would be left out of the legend.
-        axes.plot(
-            middles, means, color=colour, marker=marker, markersize=4, label=f" {shortened(name)}"
-        )
-    axes.set(
-        title=f"{review.game}: {len(review.games):,} games",
-        ylabel=f"{review.unit.capitalize()} lost per move" if review.unit else "Loss per move",
-        ylim=(0, None),
-    )
+    def _draw_losses(self, axes: Any) -> None:
+        """A line for each player, or one for all if they are too many to tell apart."""
+        is_crowd = len(self.players) > len(_STYLES)
+        names = ["all players"] if is_crowd else [each.player for each in self.players]
+        bins = {name: defaultdict[int, list[float]](list) for name in names}
+        for game in self.games:
+            for ply, (mover, lost) in enumerate(zip(game.movers, game.losses, strict=True)):
+                if not np.isnan(lost):
+                    name = names[0] if is_crowd else game.players[mover]
+                    bins[name][ply // _PLIES_IN_BIN].append(lost)
+        for (name, own), (colour, marker) in zip(bins.items(), _STYLES, strict=False):
+            middles = _PLIES_IN_BIN * (np.array(sorted(own)) + 0.5) + 0.5
+            means = [np.mean(own[number]) for number in sorted(own)]
+            label = f" {shortened(name)}"  # The legend leaves out one that begins with "_".
+            axes.plot(middles, means, color=colour, marker=marker, markersize=4, label=label)
+        title = f"{self.game}: {len(self.games):,} games"
+        axes.set(title=title, ylabel=f"{self._loss_name} per move", ylim=(0, None))

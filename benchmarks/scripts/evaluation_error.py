@@ -6,13 +6,13 @@ python benchmarks/scripts/evaluation_error.py
 import numpy as np
 
 import sparring
-from sparring.benchmarks.grading.exam import shipped_exam
+from sparring.envs.reversegam.exam import shipped_exam
 
 EMPTIES, DEPTHS = 20, (1, 4, 8, 12, 16)
 
 if __name__ == "__main__":
     for game in map(sparring.make_game, ("reversegam", "reversegam-6x6")):
-        positions, histories, scores = shipped_exam(game)
+        positions, histories, scores, _ = shipped_exam(game)
         hard = game.rules.moves_left(positions) >= EMPTIES  # type: ignore[operator]
         state, exact = game.parse(list(histories[hard])), scores[hard]
         for depth in DEPTHS:

@@ -1,4 +1,4 @@
-"""Rebuild an exam.
+"""Rebuild one of Reversegam's exams, which are kept in envs/reversegam/.
 
     python benchmarks/scripts/make_exam.py reversegam exam-1-reversegam.txt
 
@@ -16,14 +16,15 @@ from pathlib import Path
 import numpy as np
 
 import sparring
-from sparring.benchmarks.grading.exam import VERSION
 from sparring.benchmarks.solving.positions import values_by_name
 from sparring.benchmarks.workers.pool import Workers
 from sparring.envs.arrays import identities
 from sparring.envs.game import Game
+from sparring.envs.reversegam.exam import VERSION
 from sparring.envs.state import unwrap
 
 POSITIONS, FEWEST_EMPTIES = 2000, 7
+MOST_EMPTIES = {"reversegam": 22, "reversegam-6x6": 26}
 PLAYERS = (
     "random",
     "corner-best",
@@ -70,7 +71,7 @@ def answered(game: Game, history: tuple[int, ...]) -> str:
 
 def _histories(game: Game, done: int) -> Iterator[tuple[int, ...]]:
     """Those after the first so many."""
-    levels = range(FEWEST_EMPTIES, game.spec.exam_moves_left + 1)
+    levels = range(FEWEST_EMPTIES, MOST_EMPTIES[game.name] + 1)
     shares = np.minimum(np.arange(len(levels), 0, -1), 4)  # Fewer of those that cost the most.
     ends = (POSITIONS * shares.cumsum() // shares.sum()).tolist()
     for empties, (first, end) in zip(levels, itertools.pairwise([0, *ends]), strict=True):

@@ -21,31 +21,30 @@ from sparring.envs.records import reading, replay
 from sparring.envs.records.reading import GameFile
 
 DETAILS = ("value", "best", "all")
-_ALL_SCORES_UP_TO_EMPTIES = 20
+_ALL_SCORES_MOVES_LEFT = 20
 _MAX_MEMORY_MB = 1 << 17
 
 
-def check_solvable(game: Game, positions: Positions) -> Positions:
-    empties = game.rules.moves_left(positions[positions[:, OVER] == 0])
-    limit = game.spec.max_moves_left
-    if empties is not None and (most := empties.max(initial=0)) > limit:
+def _check_solvable(game: Game, position: Position) -> None:
+    spec, moves_left = game.spec, game.rules.moves_left(position[None])
+    if moves_left is not None and not position[OVER] and moves_left[0] > spec.max_moves_left:
         raise SparringError(
-            f"{most} empty squares are too many to solve (the limit is {limit}): "
-            "this early, estimate with sparring.evaluate, or play the agent expert or master"
+            f"{moves_left[0]} {spec.moves_left_name} are too many to solve "
+            f"(the limit is {spec.max_moves_left}): {spec.unsolvable_advice}"
         )
-    return positions
 
 
-class TooEarly:
-    """A file's games that stop where there is too much to solve. They do not fail the file."""
+class UnsolvableGames:
+    """The games of a file that stop too early to be solved, and are skipped with a note."""
 
     def __init__(self, game: Game, file: GameFile) -> None:
         self._game, self._file, self.rows = game, file, list[int]()
         self._error: SparringError | None = None
 
     def skips(self, row: int, last: Position) -> bool:
+        """Whether the game in this row, which stops at `last`, is one of them."""
         try:
-            check_solvable(self._game, last[None])
+            _check_solvable(self._game, last)
         except SparringError as error:
             self._error = self._error or self._file.error(row, error)
             if not self._file.records[row].actions:  # A set-up position is meant to be solved.
@@ -55,13 +54,17 @@ class TooEarly:
         return False
 
     def notes(self, any_left: bool) -> list[str]:
+        """For `skipped`. If the file has nothing else, the first of them is an error."""
         if self._error and not any_left:
             raise self._error
-        most = self._game.spec.max_moves_left
-        return self._file.note(self.rows, f"stopping with over {most} empty squares")
+        spec = self._game.spec
+        why = f"stopping with over {spec.max_moves_left} {spec.moves_left_name}"
+        return self._file.note(self.rows, why)
 
 
 class SolveOptions:
+    """The checked options of `sparring.solve`, which solve a position or a file."""
+
     def __init__(
         self,
         game: Game,
@@ -80,7 +83,7 @@ class SolveOptions:
         """`forfeited` says that the side to move has played an illegal move here."""
         game, root, notation = self.game, position[None].copy(), self.game.notation
         if not forfeited:
-            check_solvable(game, root)
+            _check_solvable(game, position)
         solver = new_solver(game, self.memory_mb, self.threads)
         solver.compile()
         ending = "forfeit" if forfeited else "finished" if root[0, OVER] else None
@@ -94,6 +97,7 @@ class SolveOptions:
             except TimeLimitError as error:
                 raise TimeLimitError(f"{error}: {found.so_far(solver)}") from None
         assert found.value is not None
+        values = found.action_values
         return Solution(
             game=game.name,
             position=notation.format(position),
@@ -104,25 +108,23 @@ class SolveOptions:
             best_actions=found.best,
             best_moves=_names(game, found.best),
             line=_names(game, found.line),
-            scores=None
-            if found.action_values is None
-            else values_by_name(game, found.action_values),
+            scores=None if values is None else values_by_name(game, values),
             winning_sums=solver.winning_sums,
             nodes=solver.nodes,
             seconds=time.monotonic() - began,
             unit=game.spec.unit,
-            action_values=found.action_values,
+            action_values=values,
         )
 
     def solve_file(
-        self, path: Path, empties: int | None, skip_illegal: bool, workers: Workers
+        self, path: Path, moves_left: int | None, skip_illegal: bool, workers: Workers
     ) -> SolvedFile:
-        """Solve where each game ends, or where it first has `empties` empty squares or fewer."""
+        """Solve where each game ends, or where it first has at most `moves_left`."""
         game = self.game
-        if empties is not None:
-            empties = whole_number("empties", empties, 0, game.spec.max_moves_left)
+        if moves_left is not None:
+            moves_left = whole_number("empties", moves_left, 0, game.spec.max_moves_left)
         file = reading.read(game.notation, path, skip_illegal=skip_illegal)
-        chosen, skipped = self._choose(file, empties)
+        chosen, skipped = self._choose(file, moves_left)
         chunks = (functools.partial(self._solve_or_explain, *each) for each in chosen.values())
         answers = dict[int, Solution | str]()
 
@@ -150,29 +152,28 @@ class SolveOptions:
         return result(partial=False)
 
     def _choose(
-        self, file: GameFile, empties: int | None
+        self, file: GameFile, moves_left: int | None
     ) -> tuple[dict[int, tuple[Position, bool]], list[str]]:
         """Each position to solve, whether it was forfeited, and notes of the games passed over."""
         game, places, chosen, short = self.game, file.places(), {}, []
-        too_early = TooEarly(game, file)
+        unsolvable = UnsolvableGames(game, file)
         for row, (record, along) in enumerate(replay.each_along(game.notation, file.records)):
-            counted = None if empties is None else game.rules.moves_left(along)
-            if counted is not None and (reached := counted <= (empties or 0)).any():
+            counted = None if moves_left is None else game.rules.moves_left(along)
+            if counted is not None and (reached := counted <= (moves_left or 0)).any():
                 chosen[places[row]] = along[reached.argmax()].copy(), False
             elif counted is not None and record.actions and not record.finished:
                 short.append(row)
-            elif record.forfeit or not too_early.skips(row, along[-1]):
+            elif record.forfeit or not unsolvable.skips(row, along[-1]):
                 chosen[places[row]] = along[-1].copy(), record.forfeit
-        notes = too_early.notes(bool(chosen))
+        notes = unsolvable.notes(bool(chosen))
+        too_soon = game.spec.before_endgame.format(moves_left)
         if not chosen:
-            raise file.error(
-                short[0], f"it stops before {empties} empty squares, as all the games do"
-            )
-        return chosen, notes + file.note(short, f"stopping before {empties} empty squares")
+            raise file.error(short[0], f"it stops {too_soon}, as all the games do")
+        return chosen, notes + file.note(short, f"stopping {too_soon}")
 
     def _detail(self, root: Positions) -> str:
         counted = self.game.rules.moves_left(root)
-        is_short = counted is None or counted[0] <= _ALL_SCORES_UP_TO_EMPTIES
+        is_short = counted is None or counted[0] <= _ALL_SCORES_MOVES_LEFT
         return self.detail or ("all" if is_short else "best")
 
     def _solve_or_explain(self, position: Position, forfeited: bool) -> Solution | str:

@@ -1,4 +1,6 @@
-"""A position of Race as a number line, in text and as a picture."""
+"""A position of Race as a number line, in text and as a picture; and an agent's whole policy."""
+
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -8,7 +10,9 @@ from sparring.envs.arrays import OVER, PLY, WAIT, Position
 from sparring.envs.race.rules import SUM, Race
 from sparring.envs.rendering import Heat, Renderer
 
-_SUMS_DRAWN = 22
+_SUMS_DRAWN, _SUMS_PLOTTED = 22, 42
+_WINS, _MISTAKE, _LOST = "played, and wins", "played: a mistake", "played when lost anyway"
+_MARKERS = {_WINS: (drawing.BLUE, "o"), _MISTAKE: (drawing.ORANGE, "X"), _LOST: (drawing.GREY, "D")}
 
 
 class RaceRenderer(Renderer):
@@ -59,6 +63,36 @@ class RaceRenderer(Renderer):
             draw, image.width / 2, 26 * unit, f"Sum {total} of {self.rules.goal}: {turn}", 18
         )
         return drawing.finish(image)
+
+    def plot_choices(
+        self, axes: Any, choices: dict[str, dict[str, float]], scores: dict[str, dict[str, int]]
+    ) -> None:
+        """The agent's move at each sum, over squares that mark the moves to a winning sum."""
+        sums = sorted(map(int, choices))[-_SUMS_PLOTTED:]
+        moves, winning = set[int](), list[tuple[int, int]]()
+        played = {kind: list[tuple[int, int, float]]() for kind in _MARKERS}
+        for total in sums:
+            chances, legal = choices[str(total)], scores[str(total)]
+            wins = [move for move, score in legal.items() if score > 0]
+            moves.update(map(int, [*chances, *legal]))
+            winning += [(total, int(move)) for move in wins]
+            for move, chance in chances.items():
+                kind = _WINS if move in wins else _MISTAKE if wins or move not in legal else _LOST
+                played[kind].append((total, int(move), chance))
+
+        size = min(500, 11_000 / len(sums) ** 1.1)
+        x, y = np.array(winning).reshape(-1, 2).T
+        axes.scatter(x, y, size, "#cfe6f5", marker="s", label="reaches a winning sum")
+        for kind, (colour, marker) in _MARKERS.items():
+            if played[kind]:
+                x, y, shares = np.array(played[kind]).T
+                axes.scatter(x, y, 0.3 * size * shares, colour, marker=marker, label=kind)
+        axes.set(xlabel="The sum that it faces", ylabel="Adds", ylim=(0.4, max(moves) + 0.6))
+        axes.set_xticks(sums, list(map(str, sums)), fontsize=8, rotation=90 * (sums[-1] > 99))
+        axes.set_yticks(sorted(moves))
+        axes.legend(
+            loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False, markerscale=0.7
+        )
 
     def _sums_drawn(self, total: int) -> range:
         first = max(0, min(total - _SUMS_DRAWN // 2, self.rules.goal + 1 - _SUMS_DRAWN))

@@ -7,7 +7,7 @@ from sparring.envs.spec import GameSpec
 
 _BOOK = ("worst", "random", "corner-side-best", "corner-best")
 _MCTS = "mcts:simulations=30"
-
+_EXAM = "sparring.envs.reversegam.exam:shipped_exam"
 
 _REVERSEGAM = GameSpec(
     "reversegam",
@@ -35,14 +35,23 @@ _REVERSEGAM = GameSpec(
     varied_opening=6,
     balanced="sparring.envs.reversegam:balanced.txt",
     learner="ntuple",
+    max_moves_left=36,
+    clear_lead=12,
+    exam=_EXAM,
     unit="discs",
     moves_left_name="empty squares",
-    max_moves_left=36,
-    exam_moves_left=22,
+    moves_left_column="empties",
+    in_endgame="from {} empty squares down",
+    before_endgame="before {} empty squares",
+    solved_note="The last {} squares are solved.",
+    judged_note="Only the last {} empty squares were judged.",
+    unsolvable_advice=(
+        "this early, estimate with sparring.evaluate, or play the agent expert or master"
+    ),
 )
 
 
-def _board(rows: int, columns: int, exam_moves_left: int = 0, **changes: Any) -> GameSpec:
+def _board(rows: int, columns: int, exam: str | None = None, **changes: Any) -> GameSpec:
     return dataclasses.replace(
         _REVERSEGAM,
         name=f"reversegam-{rows}x{columns}",
@@ -52,7 +61,7 @@ def _board(rows: int, columns: int, exam_moves_left: int = 0, **changes: Any) ->
         fixed={"rows": rows, "columns": columns},
         baselines=_BOOK,
         balanced=None,
-        exam_moves_left=exam_moves_left,
+        exam=exam,
         **changes,
     )
 
@@ -62,7 +71,7 @@ SPECS = (
     _board(
         6,
         6,
-        exam_moves_left=26,
+        exam=_EXAM,
         stronger=(
             _MCTS,
             "search:depth=1,epsilon=0.2",

@@ -7,9 +7,9 @@ import sparring
 from helpers import first_legal_batched
 from sparring import make_game
 from sparring.agents.reversegam.engine.searcher import Searcher
-from sparring.benchmarks.grading.exam import read, shipped_exam
 from sparring.benchmarks.scripts import make_exam
 from sparring.envs.arrays import identities
+from sparring.envs.reversegam.exam import read, shipped_exam
 
 GAME, SIX = make_game("reversegam"), make_game("reversegam-6x6")
 
@@ -18,7 +18,7 @@ GAME, SIX = make_game("reversegam"), make_game("reversegam-6x6")
     ("game", "most", "digest"), [(GAME, 22, "924684fb"), (SIX, 26, "c8e117c9")]
 )
 def test_a_released_exam_never_changes(game, most, digest):
-    positions, _, scores = shipped_exam(game)
+    positions, _, scores, _ = shipped_exam(game)
     assert len(set(identities(positions))) == len(positions) == 2000
     assert set(game.rules.moves_left(positions)) == set(range(7, most + 1))
     assert hashlib.sha256(positions.tobytes() + scores.tobytes()).hexdigest()[:8] == digest
@@ -26,7 +26,7 @@ def test_a_released_exam_never_changes(game, most, digest):
 
 @pytest.mark.parametrize(("game", "hardest"), [(GAME, 20), (SIX, 23)])
 def test_a_sample_is_solved_again(game, hardest):
-    positions, _, scores = shipped_exam(game)
+    positions, _, scores, _ = shipped_exam(game)
     empties, searcher = game.rules.moves_left(positions), Searcher(game.rules)
     rows = np.flatnonzero(empties <= hardest)[::-97]
     assert np.array_equal(searcher.scores(positions[rows]), scores[rows])
@@ -35,7 +35,9 @@ def test_a_sample_is_solved_again(game, hardest):
 
 def test_new_questions_can_be_set():
     histories = make_exam.questions(SIX, 8, 12)
-    positions, known, scores = read(SIX, "\n".join(make_exam.answered(SIX, h) for h in histories))
+    positions, known, scores, _ = read(
+        SIX, "\n".join(make_exam.answered(SIX, h) for h in histories)
+    )
     assert (list(known), set(SIX.rules.moves_left(positions))) == (histories, {8})
     assert np.array_equal(scores, Searcher(SIX.rules).scores(positions))
 
@@ -59,7 +61,7 @@ def test_every_agent_answers_the_same_questions_and_nothing_is_solved(monkeypatc
     assert np.array_equal(GAME.parse(histories).observation, observations)
 
 
-def test_perfect_play_gets_full_marks(cli):
+def test_perfect_play_makes_no_mistake(cli):
     grade = sparring.grade(SIX, "optimal", exam=True, empties=14)
     assert (grade.optimal_rate, grade.discs_lost, max(grade.by_empties)) == (1, 0, 14)
     assert "2,000 positions: exam 1" in cli("grade", SIX, "random", "--exam")

@@ -17,7 +17,7 @@ def test_games_states_and_solutions_show_as_pictures(name):
     assert sparring.GameRecord(actions=())._repr_html_() is None
 
 
-def test_results_have_plots():
+def test_results_have_plots(tmp_path):
     for result in (
         sparring.match(SMALL, "random", "worst", games=10),
         sparring.compare(SMALL, "optimal", "worst", games=10),
@@ -26,5 +26,7 @@ def test_results_have_plots():
         sparring.solve(SMALL),
     ):
         assert result.plot()._repr_png_().startswith(b"\x89PNG")
-    with pytest.raises(sparring.SparringError, match="has a plot"):
-        sparring.solve(SMALL, detail="value").plot()
+    (path := tmp_path / "positions.txt").write_text("a2\n")
+    for result in (sparring.solve(SMALL, detail="value"), sparring.solve_file(SMALL, path)):
+        with pytest.raises(sparring.SparringError, match="has a plot"):
+            result.plot()

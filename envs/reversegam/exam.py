@@ -1,7 +1,7 @@
 """The exams: fixed positions of the large boards, with the exact value of every move.
 
 A line is a transcript, and then its moves' values in a comment. An exam that has been released
-never changes, so that marks can be compared; a better one gets the next version.
+never changes, so that grades can be compared; a better one gets the next version.
 """
 
 import functools
@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.core.errors import SparringError
 from sparring.envs.arrays import Ints, Positions
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories
@@ -27,6 +26,7 @@ class Exam(NamedTuple):
     positions: Positions
     histories: Histories
     scores: Ints  # As `Solver.scores` gives them.
+    version: int = VERSION
 
 
 def read(game: Game, text: str) -> Exam:
@@ -47,6 +47,4 @@ def read(game: Game, text: str) -> Exam:
 @functools.cache
 def shipped_exam(game: Game) -> Exam:
     file = resources.files(__package__) / f"exam-{VERSION}-{game.name}.txt"
-    if not game.spec.exam_moves_left:
-        raise SparringError(f"{game.name} has no exam: only reversegam and reversegam-6x6 have")
     return read(game, file.read_text("ascii"))

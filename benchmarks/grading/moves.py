@@ -1,4 +1,4 @@
-"""Marking an agent's choices against perfect play, position by position."""
+"""Grading an agent's moves against perfect play, a chunk of positions at a time."""
 
 import dataclasses
 from typing import NamedTuple
@@ -31,6 +31,8 @@ _ASKED_AT_ONCE, _FEWEST_PROBES, _MOST_PROBES = 2048, 3, 64
 
 
 class Choices(NamedTuple):
+    """What an agent plays in each of some positions."""
+
     probabilities: Floats  # (n, action_count). A resignation counts as an illegal action.
     resigned: Flags
     varied: bool = False  # Probing got different answers.
@@ -43,6 +45,7 @@ def find_choices(
     histories: Histories | None,
     probes: int | None = None,
 ) -> Choices:
+    """The probabilities that it declares, or else the shares of `probes` answers in each."""
     counts = np.zeros((len(positions), agent.game.action_count))
     resigned = np.zeros(len(positions), np.bool_)
     declared = agent.action_probabilities(positions) if len(positions) else counts
@@ -66,124 +69,129 @@ class GradedPositions(NamedTuple):
     resigned: Flags
     kept: Floats  # The chance of keeping the win, draw or loss.
     lost: Floats  # Margin given away.
-    random_kept: Floats
+    random_kept: Floats  # The same two for a random mover.
     random_lost: Floats
-    illegal: Floats
+    illegal: Floats  # The chance of an illegal move.
     probabilities: Floats  # (n, action_count), as are the next three.
-    slips: Floats  # The probabilities of the actions that do not keep the result.
+    mistaken: Floats  # The probabilities of the actions that do not keep the result.
     scores: Ints
     legal: Flags
 
 
 class GradedChunk(NamedTuple):
-    """A chunk of an agent's grade."""
+    """What a worker sends back."""
 
-    marks: GradedPositions
-    groups: Ints  # The game or line that each position came from.
+    graded: GradedPositions
+    game_numbers: Ints  # The game or line that each position came from.
     varied: bool  # Probing got different answers.
-    early_illegal: int = 0  # Illegal moves in the agent's games before the marked part.
+    early_illegal: int = 0  # Illegal moves in the agent's games before the endgame.
 
 
-def mark_agent(
+def grade_positions(
     agent: Agent,
     positions: Positions,
-    groups: Ints,
+    game_numbers: Ints,
     keys: Keys,
     histories: Histories | None,
     probes: int | None,
     scores: Ints | None,
     time_limit: float | None,
 ) -> GradedChunk:
+    """Ask the agent for its moves, and solve the positions unless their `scores` are given."""
     choices = find_choices(agent, positions, keys, histories, probes)
     if scores is None:
         solver = thread_solver(agent.game)
         scores = solver.run(lambda: solver.scores(positions), time_limit)
-    return GradedChunk(_mark(agent.game, positions, choices, scores), groups, choices.varied)
+    graded = _compare(agent.game, positions, choices, scores)
+    return GradedChunk(graded, game_numbers, choices.varied)
 
 
-def _mark(game: Game, positions: Positions, choices: Choices, scores: Ints) -> GradedPositions:
+def _compare(game: Game, positions: Positions, choices: Choices, scores: Ints) -> GradedPositions:
     probabilities, legal = choices.probabilities, game.rules.legal(positions)
     best = scores.max(axis=1, keepdims=True)
     keeps, losses = legal & (np.sign(scores) == np.sign(best)), best - scores
-    slips = np.where(keeps, 0, probabilities)
+    mistaken = np.where(keeps, 0, probabilities)
     return GradedPositions(
         positions=positions,
         decisive=(legal & ~keeps).any(axis=1),
-        has_choice=(legal.sum(axis=1) > 1) | (slips > 0).any(axis=1),
+        has_choice=(legal.sum(axis=1) > 1) | (mistaken > 0).any(axis=1),
         resigned=choices.resigned,
-        kept=np.clip(1 - slips.sum(axis=1), 0, 1),
+        kept=np.clip(1 - mistaken.sum(axis=1), 0, 1),
         lost=(probabilities * losses).sum(axis=1),
         random_kept=(evenly(legal) * keeps).sum(axis=1),
         random_lost=(evenly(legal) * losses).sum(axis=1),
         illegal=(probabilities * ~legal).sum(axis=1),
         probabilities=probabilities,
-        slips=slips,
+        mistaken=mistaken,
         scores=scores,
         legal=legal,
     )
 
 
-def mark_own_games(
+def grade_own_games(
     agent: Agent,
     numbers: range,
     seed: int,
     openings: Openings,
-    empties: int,
+    moves_left: int,
     time_limit: float | None,
 ) -> GradedChunk:
-    """Mark the ends of games that the agent plays against itself."""
+    """Grade the ends of games that the agent plays against itself."""
     rules = agent.rules
-    groups = np.arange(numbers.start, numbers.stop)
-    player = _Corrected(agent, empties)
-    keys = numbered_keys(seed, groups)
+    game_numbers = np.arange(numbers.start, numbers.stop)
+    player = _IllegalMovesReplaced(agent, moves_left)
+    keys = numbered_keys(seed, game_numbers)
     moves = play_batch(rules, [player, player], openings.draw(keys), keys).moves
     seen, along = [], rules.start(len(keys))
     for ply, actions in enumerate(moves.T.astype(np.int64, order="C")):
-        rows = np.flatnonzero((actions != WAIT) & is_late(agent.game, along, empties))
+        rows = np.flatnonzero((actions != WAIT) & in_endgame(agent.game, along, moves_left))
         seen.append((rows, along[rows], np.full(len(rows), ply)))
         along = rules.step(along, actions, observe=False).positions
 
     rows, positions, plies = map(np.concatenate, zip(*seen, strict=True))
     so_far = (tuple(moves[row, :ply].tolist()) for row, ply in zip(rows, plies, strict=True))
     histories = as_histories(so_far) if agent.traits.needs_history else None
-    # The keys that the games were played with, so that the moves marked are the moves made.
+    # The keys that the games were played with, so that the moves graded are the moves made.
     keys = move_keys(keys[rows], positions)
-    marked = mark_agent(agent, positions, groups[rows], keys, histories, 1, None, time_limit)
-    return marked._replace(early_illegal=player.early_illegal)
+    chunk = grade_positions(
+        agent, positions, game_numbers[rows], keys, histories, 1, None, time_limit
+    )
+    return chunk._replace(early_illegal=player.early_illegal)
 
 
-def is_late(game: Game, positions: Positions, empties: int) -> Flags:
+def in_endgame(game: Game, positions: Positions, moves_left: int) -> Flags:
+    """Which have at most so many moves left: all, in a game that does not count them."""
     counted = game.rules.moves_left(positions)
-    return np.ones(len(positions), np.bool_) if counted is None else counted <= empties
+    return np.ones(len(positions), np.bool_) if counted is None else counted <= moves_left
 
 
-class _Corrected(Wrapper):
-    """Replaces illegal moves with random ones, so that the games reach the part that is marked."""
+class _IllegalMovesReplaced(Wrapper):
+    """Replaces illegal moves with random ones, so that the games reach their endgames."""
 
-    def __init__(self, agent: Agent, empties: int) -> None:
+    def __init__(self, agent: Agent, moves_left: int) -> None:
         super().__init__(agent)
-        self._empties, self.early_illegal = empties, 0
+        self._moves_left, self.early_illegal = moves_left, 0
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         actions = self.agent.act(positions, keys, histories)
         illegal = self.game.rules.step(positions, actions, observe=False).forfeits
-        self.early_illegal += int((illegal & ~is_late(self.game, positions, self._empties)).sum())
+        is_early = ~in_endgame(self.game, positions, self._moves_left)
+        self.early_illegal += int((illegal & is_early).sum())
         return np.where(illegal, self.game.rules.random_actions(positions, keys), actions)
 
 
-def costliest(game: Game, marks: GradedPositions, row: int) -> Mistake:
-    """The worst slip in a position where the agent may slip."""
-    scores, legal, slips = marks.scores[row], marks.legal[row], marks.slips[row]
-    action = int(min(np.flatnonzero(slips), key=lambda each: (legal[each], scores[each])))
-    found = describe(
-        game, marks.positions[row], scores, legal, action, min(1.0, float(slips.sum()))
-    )
-    return (
-        dataclasses.replace(found, action=RESIGN, move="resign") if marks.resigned[row] else found
-    )
+def costliest_mistake(game: Game, graded: GradedPositions, row: int) -> Mistake:
+    """Of the mistakes that the agent may make in a position, the worst."""
+    scores, legal, mistaken = graded.scores[row], graded.legal[row], graded.mistaken[row]
+    action = int(min(np.flatnonzero(mistaken), key=lambda each: (legal[each], scores[each])))
+    chance = min(1.0, float(mistaken.sum()))
+    found = describe_mistake(game, graded.positions[row], scores, legal, action, chance)
+    if graded.resigned[row]:
+        return dataclasses.replace(found, action=RESIGN, move="resign")
+    return found
 
 
-def describe(
+def describe_mistake(
     game: Game, position: Position, scores: Ints, legal: Flags, action: int, chance: float = 1.0
 ) -> Mistake:
     best = np.flatnonzero(legal & (scores == scores.max())).tolist()

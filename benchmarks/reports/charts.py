@@ -1,0 +1,59 @@
+"""What plots share. Colours are safe for colour-blind readers, and never the only cue."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+
+from sparring.benchmarks.intervals import Interval
+from sparring.benchmarks.reports.display import percent, printable
+from sparring.envs.arrays import Floats
+from sparring.envs.drawing import BLUE
+
+_LONGEST_LABEL = 32
+_MOST_NUMBERED_COLUMNS = 14  # The cells of a wider matrix have no room for their figures.
+
+
+def new_plot(width: float, height: float) -> AbstractContextManager[Any]:
+    """A Matplotlib figure of so many inches, to draw on inside a `with` block."""
+    from sparring.benchmarks.reports import figure  # Matplotlib takes a second to import.
+
+    return figure.styled(width, height)
+
+
+def shortened(name: str, longest: int = _LONGEST_LABEL) -> str:
+    """A name that fits a label. It keeps its end, where the names of files differ."""
+    name = printable(name)
+    return name if len(name) <= longest else "..." + name[3 - longest :]
+
+
+def draw_matrix(
+    axes: Any, shares: Floats, rows: Sequence[str], columns: Sequence[str], title: str
+) -> None:
+    """A heat map of shares from 0 to 1."""
+    axes.imshow(shares, cmap="cividis", vmin=0, vmax=1, aspect=0.55)
+    if len(columns) <= _MOST_NUMBERED_COLUMNS:
+        for (y, x), share in np.ndenumerate(shares):
+            ink = "white" if share < 0.55 else "black"
+            axes.text(x, y, percent(float(share)), ha="center", va="center", color=ink, fontsize=9)
+    axes.set_yticks(range(len(rows)), list(map(shortened, rows)))
+    label_columns(axes, columns)
+    axes.set_title(title)
+    axes.spines[:].set_visible(False)
+
+
+def label_columns(axes: Any, names: Sequence[str]) -> None:
+    """Slanted names at 0, 1, 2 and so on along the x axis."""
+    labels = list(map(shortened, names))
+    axes.set_xticks(range(len(labels)), labels, rotation=35, ha="right", rotation_mode="anchor")
+
+
+def draw_intervals(axes: Any, points: Sequence[tuple[str, float, Interval]], title: str) -> None:
+    """A row for each name, with its estimate and its interval."""
+    middle, low, high = np.array([(value, *interval) for _, value, interval in points]).T
+    rows, reach = range(len(points)), np.abs([middle - low, high - middle])
+    axes.errorbar(middle, rows, xerr=reach, fmt="o", color=BLUE, capsize=3, markersize=4)
+    axes.set_yticks(rows, [shortened(name, 2 * _LONGEST_LABEL) for name, _, _ in points])
+    axes.set(title=title, ylim=(len(points) - 0.5, -0.5))
+    axes.grid(alpha=0.3)
