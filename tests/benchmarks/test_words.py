@@ -39,20 +39,23 @@ def test_connect_four_borrows_no_other_games_words(make, loss, tmp_path, monkeyp
     game = make()
     game.rules.reachable = None  # It has too many positions, which takes seconds to find out.
     games = sparring.play_games(game, "random", "random", games=10)
-    games.save("games.txt")
-    Path("mixed.txt").write_text(Path("games.txt").read_text() + "1 2\n1 2 1 2 1 2 1\n")
+    longest = max(games, key=lambda each: len(each.actions))
+    moves = game.notation.transcript(longest.actions)
+    Path("games.txt").write_text(f"{moves}\n1 2 1 2 1 2 1\n")
+    Path("begun.txt").write_text(f"{moves}\n1 2\n")
     results = [
         grade := sparring.grade(game, "random", games=10, empties=6),
-        sparring.grade(game, "random", positions="mixed.txt", empties=6),
+        sparring.grade(game, "random", positions="games.txt", empties=6),
         review := sparring.review(game, games, empties=6),
-        sparring.review(game, max(games, key=lambda each: len(each.actions)), empties=6),
-        sparring.solve(game, max((each.actions for each in games), key=len)[:-4]),
+        sparring.review(game, longest, empties=6),
+        sparring.solve(game, longest.actions[:-4]),
         sparring.match(game, "random", "random", games=4),
         sparring.bench(game, "random", opponents=["random"], games=4),
     ]
     shown = [text for result in results for text in (str(result), *labels(result))]
-    shown.append(str(sparring.solve_file(game, "mixed.txt", empties=6)))
+    shown.append(str(sparring.solve_file(game, "begun.txt", empties=6)))
     assert [text for text in shown if BORROWED.search(text)] == []
+    assert "that end with over 6 moves left" in str(results[1])
     assert "stopping with over 6 moves left" in shown[-1]
     assert "against itself, with at most 6 moves left" in str(grade)
     assert "Moves left" in labels(grade)
