@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sparring.core.errors import SparringError
 from sparring.core.keys import Keys, pick
 from sparring.envs.arrays import (
     OVER,
@@ -58,6 +59,15 @@ class PackedRules(ABC):
     def margins(self, finished: Positions) -> Ints:
         """By how much the side to move has won games that were played to their end."""
 
+    def final_margins(self, positions: Positions) -> Ints:
+        """`margins` of those that are finished, and 0 for the rest."""
+        margins, over = np.zeros(len(positions), np.int64), positions[:, OVER].nonzero()[0]
+        margins[over] = self.margins(positions[over])
+        return margins
+
+    def endless(self, position: Position) -> SparringError:
+        return SparringError(f"{self.name}: a game outlasts max_plies, {self.max_plies:,}")
+
     def rewarded_margins(self, step: Step) -> Ints:
         """The final margins of whoever gets the rewards, and 0 elsewhere. A forfeit costs all."""
         margins = np.zeros(len(step.over), np.int64)
@@ -97,6 +107,10 @@ class PackedRules(ABC):
         )
         self._advance(positions, actions, out)
         return out
+
+    def play(self, positions: Positions, actions: Actions) -> Positions:
+        """The positions after actions that are known to be legal, for searches."""
+        return self.step(positions, actions, observe=False).positions
 
     def observe(self, positions: Positions) -> Step:
         return self.step(positions, np.full(len(positions), WAIT))

@@ -23,6 +23,7 @@ from sparring.envs.arrays import (
     Ints,
     Positions,
     Step,
+    any_true,
     players,
 )
 from sparring.envs.custom.interface import Array, Rules
@@ -78,37 +79,47 @@ class CustomRules(PackedRules):
 
     def at(self, boards: Array, plies: Ints) -> Positions:
         """The positions with these boards."""
-        stored = np.ascontiguousarray(boards, self.board.dtype)
-        if (stored != boards).any():
+        stored = boards.astype(self.board.dtype, order="C")
+        if boards.dtype != stored.dtype and (stored != boards).any():
             raise SparringError(
                 f"{self.name}: a board does not fit {stored.dtype}, the start's type"
             )
-        size = self.board.nbytes
-        positions = np.zeros((len(boards), _BOARD + -(-size // 8)), np.uint64)
-        packed = stored.reshape(len(boards), self.board.size).view(np.uint8)
-        positions.view(np.uint8)[:, 8 * _BOARD :][:, :size] = packed
-        positions[:, PLY] = plies
+        positions = np.zeros((len(boards), _BOARD + -(-self.board.nbytes // 8)), np.uint64)
+        self._boards_in(positions)[:], positions[:, PLY] = stored, plies
         positions[:, OVER] = self._ask("is_over", positions, (), "biu") != 0
         return positions
 
     def unpack(self, positions: Positions) -> tuple[Array, Ints]:
         """Fresh boards, and who is to move."""
-        packed = positions.view(np.uint8)[:, 8 * _BOARD :][:, : self.board.nbytes].copy()
-        return packed.view(self.board.dtype).reshape(-1, *self.board.shape), players(positions)
+        return self._boards_in(positions).copy(), players(positions)
+
+    def _boards_in(self, positions: Positions) -> Array:
+        cells = positions[:, _BOARD:].view(self.board.dtype)[:, : self.board.size]
+        return cells.reshape(-1, *self.board.shape)
 
     def start(self, count: int = 1) -> Positions:
         return self._start.repeat(count, axis=0)
 
     def legal(self, positions: Positions) -> Flags:
-        legal = np.zeros((len(positions), self.action_count), np.bool_)
-        going = positions[:, OVER] == 0
-        legal[going] = self._ask("legal_actions", positions[going], (self.action_count,), "biu")
-        if (stuck := going & ~legal.any(axis=1)).any():
+        if any_true(over := positions[:, OVER] == 1):
+            legal = np.zeros((len(positions), self.action_count), np.bool_)
+            legal[~over] = self.legal(positions[~over])
+            return legal
+        answer = self._ask("legal_actions", positions, (self.action_count,), "biu")
+        legal = answer.astype(np.bool_, order="C")
+        if not (can_move := legal.any(axis=1)).all():
             raise SparringError(
                 f"{self.name}: there is no legal action, yet is_over is false, on the board "
-                f"{brief(self.unpack(positions[stuck])[0][0].tolist())}"
+                f"{brief(self.unpack(positions[~can_move])[0][0].tolist())}"
             )
         return legal
+
+    def play(self, positions: Positions, actions: Actions) -> Positions:
+        boards = self._ask("play", positions, self.board.shape, "biu", actions.copy())
+        after = self.at(boards, positions[:, PLY].astype(np.int64) + 1)
+        if any_true(after[:, PLY] > after[:, OVER] + self.max_plies):
+            raise SparringError(f"{self.name}: a game outlasts max_plies, {self.max_plies:,}")
+        return after
 
     def _advance(self, positions: Positions, actions: Actions, out: Step) -> None:
         after, moving = out.positions, actions != WAIT
@@ -118,10 +129,7 @@ class CustomRules(PackedRules):
         chosen = actions[rows, None] == np.arange(self.action_count)
         is_legal = (self.legal(positions[rows]) & chosen).any(axis=1)
         played, forfeited = rows[is_legal], rows[~is_legal]
-        boards = self._ask("play", positions[played], self.board.shape, "biu", actions[played])
-        after[played] = self.at(boards, after[played, PLY].astype(np.int64))
-        if (after[played, PLY] + (after[played, OVER] == 0) > self.max_plies + 1).any():
-            raise SparringError(f"{self.name}: a game outlasts max_plies, {self.max_plies:,}")
+        after[played] = self.play(positions[played], actions[played])
         after[forfeited, OVER] = 1
 
         ended = played[after[played, OVER] == 1]
@@ -136,7 +144,7 @@ class CustomRules(PackedRules):
 
     def margins(self, finished: Positions) -> Ints:
         results = self._ask("result", finished, (), "iu").astype(np.int64)
-        if (abs(results) > self.max_margin).any():
+        if any_true(abs(results) > self.max_margin):
             raise SparringError(
                 f"{self.name}: result gave {abs(results).max()}, over max_margin, {self.max_margin}"
             )
