@@ -4,6 +4,7 @@ import functools
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,6 @@ class Solver(ABC):
     """How many positions have been searched."""
     bounds: tuple[Ints, Ints] | None = None
     """What the latest search had proved about its positions when it ended."""
-    winning_sums: tuple[int, ...] | None = None
     estimates = False
     """Whether `estimate` is only that: a game is otherwise small enough to solve."""
 
@@ -59,9 +59,9 @@ class Solver(ABC):
     def scores(self, positions: Positions) -> Ints:
         """The value of every action, `(n, action_count)`. An illegal one is the worst loss."""
         legal = self.rules.legal(positions)
-        rows, actions, step = self.rules.successors(positions, legal)
+        rows, actions = map(np.ascontiguousarray, legal.nonzero())
         scores = np.full(legal.shape, -self.rules.max_margin)
-        scores[rows, actions] = -self.values(step.positions)
+        scores[rows, actions] = -self.values(self.rules.play(positions[rows], actions))
         return scores
 
     def best_moves(self, positions: Positions, values: Ints) -> Flags:
@@ -69,9 +69,17 @@ class Solver(ABC):
         best: Flags = self.rules.legal(positions) & (self.scores(positions) == values[:, None])
         return best
 
+    def extra_fields(self) -> dict[str, Any]:
+        """The fields of a `Solution` that only this game fills."""
+        return {}
+
+    @property
+    def winning_sums(self) -> Any:
+        return self.extra_fields().get("winning_sums")
+
     def trace(self, position: Position) -> tuple[int, Iterator[str]]:
-        """How many calls a plain recursion would make, and a line for each."""
-        raise SparringError("--trace follows the recursion from one sum of race-to-21")
+        """How many steps a solver that can explain itself takes, and a line for each."""
+        raise SparringError(f"--trace does not apply: the solver of {self.rules.name} keeps none")
 
 
 def new_solver(game: Game, memory_mb: int = DEFAULT_MEMORY_MB, threads: int = 1) -> Solver:
@@ -96,4 +104,6 @@ class Perfect(Chooser):
 
     def candidates(self, positions: Positions) -> Flags:
         solver = thread_solver(self.game)
-        return solver.run(lambda: solver.best_moves(positions, solver.values(positions)))
+        scores = solver.run(lambda: solver.scores(positions))
+        best: Flags = self.rules.legal(positions) & (scores == scores.max(axis=1, keepdims=True))
+        return best

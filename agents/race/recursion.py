@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,22 @@ from sparring.envs.race.rules import SUM, Race
 
 
 def is_winning_sum(s: int, *, goal: int = 21, moves: Iterable[int] = (1, 2)) -> bool:
-    """Whether a player who brings the sum to `s` wins Race, with perfect play from there."""
+    """Say whether a player who brings the sum to `s` wins Race, with perfect play from there.
+
+    Args:
+        s: The sum, from 0 to `goal`.
+        goal: The sum that ends the race.
+        moves: The numbers that a player may add.
+
+    Returns:
+        True if the opponent, who moves next, loses whatever it does.
+
+    Example:
+        >>> [total for total in range(10) if sparring.is_winning_sum(total)]
+        [0, 3, 6, 9]
+        >>> sparring.is_winning_sum(2, goal=30, moves=[1, 2, 3])
+        True
+    """
     rules = Race(goal=goal, moves=moves)
     return winning_sums(rules.goal, rules.moves)[whole_number("the sum", s, 0, rules.goal)]
 
@@ -73,8 +89,10 @@ class RaceSolver(Solver):
     def __init__(self, rules: Race, memory_mb: int = 0, threads: int = 1) -> None:
         super().__init__(rules)
         wins = winning_sums(rules.goal, rules.moves)
-        self.winning_sums, self.nodes = tuple(np.flatnonzero(wins).tolist()), len(wins)
-        self._by_sum = np.where(wins, -1, 1)
+        self._by_sum, self.nodes = np.where(wins, -1, 1), len(wins)
+
+    def extra_fields(self) -> dict[str, Any]:
+        return {"winning_sums": tuple(np.flatnonzero(self._by_sum < 0).tolist())}
 
     def trace(self, position: Position) -> tuple[int, Iterator[str]]:
         return count_calls(self.rules, int(position[SUM])), trace(self.rules, int(position[SUM]))

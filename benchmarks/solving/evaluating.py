@@ -14,13 +14,13 @@ _BATCH = 1 << 14
 
 def evaluate(game: Game, positions: Positions, depth: int, threads: int = 1) -> Evaluation:
     solver, exact = thread_solver(game, threads), np.ones(len(positions), np.bool_)
-    if solver.estimates and (empties := game.rules.moves_left(positions)) is not None:
-        empties[positions[:, OVER] == 1] = 0
-        if min(depth, empties.max(initial=0)) > game.spec.max_moves_left:
+    if solver.estimates and (moves_left := game.rules.moves_left(positions)) is not None:
+        moves_left[positions[:, OVER] == 1] = 0
+        if min(depth, moves_left.max(initial=0)) > game.spec.max_moves_left:
             raise SparringError(
                 f"a depth of {depth} is over the limit of {game.spec.max_moves_left}"
             )
-        exact = empties <= depth
+        exact = moves_left <= depth
     values = np.full((len(positions), game.action_count), np.nan)
 
     def search() -> None:

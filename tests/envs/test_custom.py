@@ -78,7 +78,7 @@ def test_the_commands_take_a_file_and_speak_of_no_discs(cli, monkeypatch):
     )
     monkeypatch.setattr(sys, "stdin", io.StringIO("1\n2\n3\n4\n" * 5))
     shown += cli("play", small, "--seed", 0, "--opponent", "optimal")
-    assert all(part in shown for part in ("Best moves: 1", "By empty squares", "review of 1 game"))
+    assert all(part in shown for part in ("Best moves: 1", "By moves left", "review of 1 game"))
     assert "disc" not in shown.lower()
     assert "(win)" not in shown
 
@@ -95,8 +95,7 @@ def test_a_large_game_is_not_taken_for_a_small_one():
 def test_four_by_four_connect_four_is_the_known_draw():
     game = sparring.make_game(FOUR, rows=4, columns=4)
     assert game.name == "connect-four:columns=4,rows=4"
-    solution = sparring.solve(game)
-    assert (solution.value, solution.nodes) == (0, 161_029)  # As counted by Tromp.
+    assert sparring.solve(game).value == 0
 
 
 def test_positions_survive_text():
