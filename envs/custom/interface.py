@@ -11,68 +11,178 @@ Array: TypeAlias = NDArray[Any]
 
 
 class Rules(ABC):
-    """A game for two players who take turns, with no chance and nothing hidden.
+    """The rules of your own game, in plain NumPy. Subclass it, then call `register_game`.
 
-    A board is an array of integers, of any one shape. Methods take `n` boards at once, and
-    `players`, `(n,)`, which says who is to move on each: 0 or 1. Turns alternate strictly, so
-    make a pass an action. The arrays that a method gets are its own to change. Keywords of
-    `__init__` are the game's options, and need defaults.
+    The game has two players, no chance and nothing hidden. Turns alternate strictly, so make a
+    pass an action. A board is an array of integers, of any one shape, and holds all that the rules
+    need apart from whose turn it is. Most methods take `n` boards at once, and may change the
+    arrays that they get. The first six methods are required. The keywords of your `__init__` are
+    the game's options, and need defaults.
+
+    Attributes:
+        action_count: How many actions there are. They are numbered from 0. It is required.
+        max_plies: The most moves that a game can last, counting both players'. By default 1,000.
+        max_margin: The best `result` that there can be. By default 1.
+        sides: The names of player 0, who moves first, and of player 1.
+
+    Example:
+        >>> class Pile(sparring.Rules):  # Take 1 or 2 of 4 stones. The last to take wins.
+        ...     action_count = 2
+        ...     def start(self): return [4]
+        ...     def legal_actions(self, boards, players): return boards > [0, 1]
+        ...     def play(self, boards, players, actions): return boards - 1 - actions[:, None]
+        ...     def is_over(self, boards, players): return boards[:, 0] == 0
+        ...     def result(self, boards, players): return np.full(len(boards), -1)
+        ...     def observe(self, boards, players): return boards == np.arange(5)
+        >>> sparring.register_game("pile", Pile)
+        >>> sparring.solve("pile").best_actions
+        (0,)
     """
 
     action_count: int
-    """Actions are numbered from 0."""
     max_plies = 1000
-    """No game lasts longer."""
     max_margin = 1
-    """The best `result` that there can be."""
     sides = ("first player", "second player")
 
     @abstractmethod
     def start(self) -> ArrayLike:
-        """One board. All boards are kept in its dtype."""
+        """Give the board on which every game begins.
+
+        Returns:
+            One board, of integers. All boards are kept in its shape and dtype, so a small dtype
+            such as `np.int8` lets the solver hold more of them.
+        """
 
     @abstractmethod
     def legal_actions(self, boards: Array, players: Array) -> ArrayLike:
-        """`(n, action_count)` booleans, for unfinished games. Each row needs one that is true."""
+        """Say which actions may be played.
+
+        Args:
+            boards: `(n, ...)` boards of unfinished games.
+            players: `(n,)`, who is to move on each: 0 or 1.
+
+        Returns:
+            `(n, action_count)` booleans, with at least one true in each row.
+        """
 
     @abstractmethod
     def play(self, boards: Array, players: Array, actions: Array) -> ArrayLike:
-        """The boards after these actions, which are legal."""
+        """Make one move on each board.
+
+        Args:
+            boards: `(n, ...)` boards of unfinished games.
+            players: `(n,)`, who moves on each: 0 or 1.
+            actions: `(n,)` actions, which are legal.
+
+        Returns:
+            The `(n, ...)` boards after the moves.
+        """
 
     @abstractmethod
     def is_over(self, boards: Array, players: Array) -> ArrayLike:
-        """`(n,)` booleans."""
+        """Say which games have ended.
+
+        Args:
+            boards: `(n, ...)` boards.
+            players: `(n,)`, who would move next on each: 0 or 1.
+
+        Returns:
+            `(n,)` booleans.
+        """
 
     @abstractmethod
     def result(self, boards: Array, players: Array) -> ArrayLike:
-        """`(n,)` integers, for finished games: 1 if the player to move has won, 0, or -1."""
+        """Score finished games, for the player who would move next.
+
+        Args:
+            boards: `(n, ...)` boards of finished games.
+            players: `(n,)`, who would move next on each: 0 or 1.
+
+        Returns:
+            `(n,)` integers from `-max_margin` to `max_margin`: above 0 if that player has won, 0
+            for a draw, and below 0 if it has lost.
+        """
 
     @abstractmethod
     def observe(self, boards: Array, players: Array) -> ArrayLike:
-        """Each board as its player sees it: `(n, ...)` zeros and ones."""
+        """Show each board as the player to move sees it. This is what policies get.
 
-    # The rest are optional.
+        Args:
+            boards: `(n, ...)` boards, finished or not.
+            players: `(n,)`, who is to move on each: 0 or 1.
+
+        Returns:
+            `(n, ...)` zeros and ones, in any one shape.
+        """
 
     def from_observations(self, observations: Array) -> ArrayLike | None:
-        """The boards on which player 0 sees these. A small game's are looked up without it."""
+        """Undo `observe`. A game of over 250,000 positions needs it for `make_policy`.
+
+        Args:
+            observations: `(n, ...)` observations.
+
+        Returns:
+            The `(n, ...)` boards on which player 0 sees them. With the default, None, they are
+            looked up among all the game's positions.
+        """
         return None
 
     def empties(self, boards: Array) -> ArrayLike | None:
-        """`(n,)`: at most how many moves are left. A large game needs it to be graded."""
+        """Count the moves that are left. A game of over 250,000 positions needs it for `grade`.
+
+        Args:
+            boards: `(n, ...)` boards.
+
+        Returns:
+            `(n,)` integers: at most how many more moves each game can last. The default, None,
+            means that the rules cannot tell.
+        """
         return None
 
     def symmetries(self, observations: Array, policies: Array) -> Iterable[tuple[Array, Array]]:
-        """Both under each way to turn or mirror the board, other than leaving it."""
+        """Turn or mirror the board, for `Game.augment` and AlphaZero.
+
+        Args:
+            observations: `(n, ...)` observations.
+            policies: `(n, action_count)`, a number for each action.
+
+        Returns:
+            A pair `(observations, policies)` for each symmetry, other than the one that moves
+            nothing. By default there are none.
+        """
         return ()
 
     def action_name(self, action: int) -> str:
-        """One word, by which people read and type the action."""
+        """Name an action, for people to read and type.
+
+        Args:
+            action: The action's number.
+
+        Returns:
+            One word that no other action has. By default it is the number.
+        """
         return str(action)
 
     def text(self, board: Array, player: int) -> str:
-        """One board, for a terminal."""
+        """Draw a board for a terminal.
+
+        Args:
+            board: One board.
+            player: Who is to move: 0 or 1.
+
+        Returns:
+            Any lines of text. By default it is the array as NumPy prints it.
+        """
         return str(board)
 
     def picture(self, board: Array, player: int) -> Image | None:
-        """One board, for notebooks and videos. Without it, the text is drawn."""
+        """Draw a board for notebooks and videos.
+
+        Args:
+            board: One board.
+            player: Who is to move: 0 or 1.
+
+        Returns:
+            A Pillow image. With the default, None, the board's `text` is drawn.
+        """
         return None

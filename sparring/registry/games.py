@@ -18,9 +18,24 @@ from sparring.registry.specs import ALIASES, BUILT_IN, SPECS, register
 
 
 def make_game(game: str | Game, /, **keywords: Any) -> Game:
-    """A game by its name, such as "reversegam" or "race-to-21:goal=30". Keywords are options too.
+    """Make a game from its name and options.
 
-    "file.py:name" and "package.module:name" first import the code that registers `name`.
+    Args:
+        game: A name, such as "reversegam", with any options after a colon, as in
+            "race-to-21:goal=30". "file.py:name" and "package.module:name" first import the code
+            that registers `name`. A `Game` is returned as it is, or remade with `keywords`.
+        **keywords: The game's options. They replace those written in the name.
+
+    Returns:
+        The game, which every function takes in place of a name.
+
+    Raises:
+        SparringError: If the game or an option is unknown, or an option's value is not allowed.
+
+    Example:
+        >>> game = sparring.make_game("race-to-21", goal=30)
+        >>> game.name, game.action_count
+        ('race-to-21:goal=30', 2)
     """
     if isinstance(game, Game) and not keywords:
         return game
@@ -45,16 +60,48 @@ def make_game(game: str | Game, /, **keywords: Any) -> Game:
 
 
 def register_game(name: str, rules: type[Rules]) -> None:
-    """Make a subclass of `Rules` a game, for every function and command, with environment ids.
+    """Add a game of your own, for every function and command, with environment ids.
 
-    Registering a name again replaces it, as running a notebook's cell again should.
+    Registering a name again replaces the game, so a notebook's cell can be run twice.
+
+    Args:
+        name: Words in lower case, joined by hyphens. "connect-four" gets the Gymnasium id
+            "sparring/ConnectFour-v0" and the PettingZoo id "sparring/connect_four-v0".
+        rules: A subclass of `Rules`: the class itself, not an instance.
+
+    Raises:
+        SparringError: If the name is malformed or taken by another game, or if the rules lack a
+            method or fail on the first board.
+
+    Example:
+        >>> class Pile(sparring.Rules):  # Take 1 or 2 of 4 stones. The last to take wins.
+        ...     action_count = 2
+        ...     def start(self): return [4]
+        ...     def legal_actions(self, boards, players): return boards > [0, 1]
+        ...     def play(self, boards, players, actions): return boards - 1 - actions[:, None]
+        ...     def is_over(self, boards, players): return boards[:, 0] == 0
+        ...     def result(self, boards, players): return np.full(len(boards), -1)
+        ...     def observe(self, boards, players): return boards == np.arange(5)
+        >>> sparring.register_game("pile", Pile)
+        >>> sparring.make_game("pile").observation_shape
+        (5,)
     """
     spec = _spec_for(name, rules)
     register(spec, Game(spec))
 
 
 def check_game(game: str | Game) -> None:
-    """Play random games, and raise a `SparringError` that says what the rules do wrong, if any."""
+    """Play 200 random games, to check that a game's rules keep the contract of `Rules`.
+
+    Args:
+        game: A game or its name.
+
+    Raises:
+        SparringError: If they do not. It names the method at fault, and a position that shows it.
+
+    Example:
+        >>> sparring.check_game("race-to-21")
+    """
     checks.check(make_game(game))
 
 
