@@ -1,12 +1,12 @@
-"""Monte Carlo tree search for Reversegam: UCT (Kocsis and Szepesvári), with random rollouts."""
+"""UCT for Reversegam, compiled down to the bitboards: one simulation at a time."""
 
 import functools
-import math
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sparring.agents.agent import Agent, Traits
+from sparring.agents.uct import MAX_SIMULATIONS, most_promising_child
 from sparring.core.interrupts import run_stoppably
 from sparring.core.intrinsics import popcount, read_shared
 from sparring.core.jit import inline, kernel
@@ -27,9 +27,7 @@ from sparring.envs.reversegam.bitboards import (
 from sparring.envs.reversegam.kernels import OTHER, OWN
 from sparring.envs.reversegam.rules import Bitboards, Reversegam
 
-MAX_SIMULATIONS = 1_000_000
 _BRIEF_SIMULATIONS = 50_000  # Over in a moment, so there is no need for a thread to stop.
-EXPLORATION = math.sqrt(2)
 
 _NODE = np.dtype(
     [
@@ -65,21 +63,6 @@ def _add_node(
 
 
 @inline
-def _most_promising_child(tree: NDArray[np.void], parent: int) -> int:
-    log_visits = math.log(tree[parent].visits)
-    child = tree[parent].first_child
-    best = 0
-    best_bound = -1.0
-    while child:
-        node = tree[child]
-        bound = node.points / node.visits + EXPLORATION * math.sqrt(log_visits / node.visits)
-        if bound > best_bound:
-            best, best_bound = child, bound
-        child = node.next_sibling
-    return best
-
-
-@inline
 def _rollout(own: Bitboard, other: Bitboard, board: Bitboard, key: np.uint64) -> float:
     """The points of the side to move after random play to the end."""
     plies = passes = 0
@@ -112,7 +95,7 @@ def _search(
                 return
             at, key = 0, mix(keys[i], simulation)
             while not tree[at].untried and tree[at].first_child:
-                at = _most_promising_child(tree, at)
+                at = most_promising_child(tree, at)
             own, other = tree[at].own, tree[at].other
             if tree[at].untried or legal_moves(other, own, board & ~(own | other)):
                 square = random_square(tree[at].untried, key)

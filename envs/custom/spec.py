@@ -20,6 +20,7 @@ def custom_spec(name: str, gymnasium_name: str, rules: type[Rules]) -> GameSpec:
         solver="sparring.agents.minimax:Minimax",
         options=tuple(p.name for p in parameters if p.default is not p.empty),
         baselines=("random", "optimal"),
+        stronger=tuple(f"mcts:simulations={count}" for count in (10, 50, 200, 1000)),
         unit=None if rules.max_margin == 1 else "points",
         graded_moves_left=12,
         reviewed_moves_left=12,

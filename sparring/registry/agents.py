@@ -20,6 +20,7 @@ from sparring.agents.learning import saving
 from sparring.agents.solver import Perfect
 from sparring.agents.spec import CODE, AgentSpec, Loader, parse
 from sparring.agents.tree.search import TreeSearch, TreeSearchAgent
+from sparring.agents.uct import UCT, is_quick
 from sparring.core import files, options
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, one_of, probability
@@ -55,6 +56,7 @@ _GAMES_OWN = dict.fromkeys(spec.agents for spec in BUILT_IN if spec.agents)
 LOADERS: tuple[Loader, ...] = (  # The first row that fits is used.
     Loader("random", Random, "any legal move"),
     *(row for rows in _GAMES_OWN for row in pkgutil.resolve_name(rows)),
+    Loader("mcts", UCT, "tree search with random rollouts"),
     Loader("optimal", Perfect, "perfectly, by the solver", only_if_small=True),
     Loader(".npz", saving.load_agent, "an agent that `sparring train` saved", form="file"),
     Loader(".zip", sb3.load, "a Stable-Baselines3 model", form="file"),
@@ -80,12 +82,17 @@ def find_agent(game: Game, wanted: object) -> Agent:
     return agent
 
 
-def load(game: Game, spec: AgentSpec) -> Agent:
-    loader = next((row for row in LOADERS if row.kind == spec.kind and row.plays(game)), None)
+def _loader(game: Game, kind: str) -> Loader:
+    loader = next((row for row in LOADERS if row.kind == kind and row.plays(game)), None)
     if loader is None:
         raise SparringError(
-            f"{spec.kind} does not play {game.name}: choose from {', '.join(built_in_names(game))}"
+            f"{kind} does not play {game.name}: choose from {', '.join(built_in_names(game))}"
         )
+    return loader
+
+
+def load(game: Game, spec: AgentSpec) -> Agent:
+    loader = _loader(game, spec.kind)
     if loader.form != "code":
         label = spec.target if loader.form == "file" else spec.kind
         options.check(label, spec.options, [*loader.defaults, "epsilon"])
@@ -139,4 +146,11 @@ def baselines(game: Game) -> list[str]:
 
 
 def ladder(game: Game) -> list[str]:
-    return [*baselines(game), *game.spec.stronger]
+    """The agents to rate others against, without searches that a long game makes too slow."""
+
+    def is_too_slow(spec: AgentSpec) -> bool:
+        is_uct = _loader(game, spec.kind).load is UCT
+        return is_uct and not is_quick(game.rules, spec.options["simulations"])
+
+    stronger = (name for name in game.spec.stronger if not is_too_slow(parse(name, LOADERS)))
+    return [*baselines(game), *stronger]

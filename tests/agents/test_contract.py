@@ -13,6 +13,7 @@ from sparring.registry.agents import find_agent, ladder
 CASES = [
     *((game, name) for game in GAMES for name in ladder(make_game(game))),
     ("race-to-21:goal=40,moves=2+3+7", "optimal"),
+    ("race-to-21:goal=40,moves=2+3+7", "mcts:simulations=20"),
     ("reversegam", "weighted:epsilon=0.5"),
     ("reversegam", any_legal),
     ("reversegam", first_legal_batched),
