@@ -27,7 +27,7 @@ from sparring.envs.openings import (
     trial_keys,
 )
 
-SEATS = ("first", "second", "random")
+SEATS, TO_MOVE = ("first", "second", "random"), "to_move"
 
 
 class Dealer:
@@ -40,7 +40,7 @@ class Dealer:
         openings: object,
     ) -> None:
         self._game, self._referee = game, referee
-        self._seat = None if seat is None else one_of("seat", seat, SEATS)
+        self._seat = None if seat is None else one_of("seat", seat, (*SEATS, TO_MOVE))
         self._openings = make_openings(game, opening_moves, openings)
         self.has_openings = self._openings.plies > 0 or openings is not None
 
@@ -54,8 +54,8 @@ class Dealer:
         openings, seat = self._openings, self._seat or self._game.spec.default_seat
         if position is not None:
             notation = self._game.notation
-            openings = listed = ListedOpenings(notation, [notation.unfinished(position)])
-            seat = self._seat or SEATS[players(listed.all.positions)[0]]
+            openings = ListedOpenings(notation, [notation.unfinished(position)])
+            seat = self._seat or TO_MOVE
         opened = self._try(opponents, openings, seat, keys)
         for _ in range(MAX_DRAWS):
             again = opened.positions[:, OVER].nonzero()[0]
@@ -82,7 +82,7 @@ class Dealer:
 
     def _try(self, opponents: Opponents, openings: Openings, seat: str, keys: Keys) -> OpenedGames:
         opened = openings.draw(keys)
-        if not opponents.agents:
+        if not opponents.agents or seat == TO_MOVE:
             return opened
         positions = opened.positions
         moves = np.empty((len(keys), opened.moves.shape[1] + 1), np.int64)

@@ -17,7 +17,12 @@ from sparring.core.jit import kernel
 from sparring.core.keys import Keys, Purpose, derive, mix
 from sparring.core.validation import brief
 from sparring.envs.adapters.dealing import Dealer
-from sparring.envs.adapters.opponents import SELF_PLAY, Opponents, close_unused
+from sparring.envs.adapters.opponents import (
+    SELF_PLAY,
+    Opponents,
+    close_unused,
+    let_names_through_wrappers,
+)
 from sparring.envs.adapters.referee import Referee
 from sparring.envs.arrays import (
     OVER,
@@ -123,6 +128,7 @@ class Episodes:
         self._find_agent = functools.partial(find_agent, game)
         self._dealer = Dealer(game, self.referee, seat, opening_moves, openings)
         self.dict_keys = None if dict_keys is None else _two_names(dict_keys)
+        let_names_through_wrappers()
         self.opponents = Opponents(SELF_PLAY, self._find_agent)
         self.set_opponent(game.spec.default_opponent if opponent is None else opponent, weights)
 

@@ -1,8 +1,11 @@
 """Who a learner plays against."""
 
+import contextlib
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
@@ -139,6 +142,19 @@ class Opponents:
             places = self._held_keys.searchsorted(keys) % len(self._held)
             drawn = np.where(self._held_keys[places] == keys, self._held[places], drawn)
         return drawn
+
+
+@functools.cache
+def let_names_through_wrappers() -> None:
+    """Gymnasium's `NumpyToTorch` converts every info, and has no rule yet for text."""
+    with contextlib.suppress(ImportError, gymnasium.error.DependencyNotInstalled):
+        from gymnasium.wrappers.array_conversion import array_conversion
+
+        convert = array_conversion.dispatch(np.ndarray)
+        array_conversion.register(str, lambda text, *_, **__: text)
+        array_conversion.register(
+            np.ndarray, lambda it, *a, **k: it if it.dtype == object else convert(it, *a, **k)
+        )
 
 
 def is_self_play(opponent: object) -> bool:

@@ -23,7 +23,8 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
         opponent: Any agent; a list or a dict of them, from which each episode draws one; or
             "self", with which the learner plays both sides. By default, the game's usual one.
         weights: How often each of several opponents is drawn. By default, equally.
-        seat: "first", "second" or "random". By default, the game's usual one.
+        seat: "first", "second", "random", or "to_move" for whichever side is to move after the
+            opening. By default, the game's usual one, even with `openings`.
         dict_keys: Two names, to make the observation a dict of the board and the mask.
         opening_moves: How many random moves are played before an episode begins.
         openings: Instead, where episodes begin: "balanced", a file, or a list of positions.

@@ -150,3 +150,36 @@ def test_episode_statistics_and_rendering():
     envs.reset(seed=0)
     assert envs.step([0, 1, 0, 1])[4]["episode"]["r"].tolist() == [-1] * 4
     assert envs.render() == ("0 1 2 [3]\nSum 3 of 3",) * 4
+
+
+def test_the_seat_to_move_starts_from_the_openings_themselves():
+    won = {"openings": ["1 1 2", "2 2", "+1", 19], "opponent": "optimal"}
+    envs = gymnasium.make_vec("sparring/RaceTo21-v0", 64, seat="to_move", **won)
+    bot, (observations, infos) = sparring.make_policy("race-to-21", "optimal"), envs.reset(seed=0)
+    assert set(zip(observations.argmax(axis=1), infos["player"], strict=True)) == {
+        (4, 1),
+        (4, 0),
+        (1, 1),
+        (19, 0),
+    }
+    envs, results = copy.deepcopy(envs), []
+    for _ in range(30):
+        observations, rewards, terminated, *_ = envs.step(bot(observations))
+        results += rewards[terminated].tolist()
+    assert (envs.seat, set(results)) == ("to_move", {1})
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_gymnasiums_torch_wrappers_keep_the_opponents_names(mode):
+    torch = pytest.importorskip("torch")
+    envs = gymnasium.make_vec("sparring/RaceTo21-v0", 4, autoreset_mode=mode)
+    envs = gymnasium.wrappers.vector.NumpyToTorch(envs)
+    envs.reset(seed=0)
+    for _ in range(10):
+        observations, *_, infos = envs.step(torch.zeros(4, dtype=torch.int64))
+        assert infos["opponent"].tolist() == ["optimal"] * 4
+        assert torch.is_tensor(observations)
+        assert torch.is_tensor(infos["action_mask"])
+    single = gymnasium.wrappers.NumpyToTorch(gymnasium.make("sparring/RaceTo21-v0"))
+    assert single.reset()[1]["opponent"] == "optimal"
