@@ -122,3 +122,19 @@ def test_a_game_in_numpy_is_refused():
     sparring.register_game("noughts", Noughts)
     with pytest.raises(sparring.SparringError, match="cannot trace"):
         sparring.make_jax("noughts")
+
+
+def test_an_illegal_action_differs_from_pgxs_only_as_the_manual_says(jax):
+    import pgx
+
+    envs = sparring.make_jax("reversegam"), pgx.make("othello")
+    before = started(jax, envs[0], 3)
+    ours, theirs = (
+        jax.jit(jax.vmap(env.step))(started(jax, env, 3), np.array([0, 27, 64])) for env in envs
+    )
+    for name in ("rewards", "terminated", "truncated", "legal_action_mask"):
+        assert np.array_equal(getattr(ours, name), getattr(theirs, name))
+    assert np.array_equal(ours.observation, before.observation)
+    assert np.array_equal(ours.current_player, before.current_player)
+    assert np.array_equal(theirs.current_player, 1 - before.current_player)
+    assert theirs.observation[0, 0, 0].any()
