@@ -114,6 +114,8 @@ class _Queue:
             self._watch.threads()
             self._deadline.left()
         with _explained():
+            if (error := first.exception()) and "worker_traceback" in vars(error):
+                error.__cause__ = vars(error).pop("worker_traceback")
             return self._in_flight.popleft().result()
 
 

@@ -101,10 +101,11 @@ def serve() -> None:
         try:
             answer = cloudpickle.dumps((False, pickle.loads(tasks.get())()))
         except Exception as error:
-            is_ours = isinstance(error, SparringError | MemoryError)
-            answer = pickle.dumps(
-                (True, error if is_ours else SparringError(f"a worker raised {brief(error)}"))
-            )
+            sent = error
+            if not isinstance(error, SparringError | MemoryError):  # It might not unpickle.
+                sent = SparringError(f"a worker raised {brief(error)}")
+                vars(sent)["worker_traceback"] = vars(error).get("worker_traceback")
+            answer = pickle.dumps((True, sent))
         with contextlib.suppress(OSError):
             sys.stdout.flush()
             _send(answers, answer)

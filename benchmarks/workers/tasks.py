@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import pickle
 import sys
+import traceback
 import uuid
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -84,6 +85,10 @@ class Task(Generic[Result]):
         return functools.partial, (pickle.loads, pickle.dumps(call))
 
 
+class WorkerTraceback(Exception):
+    """Where an error arose in another process."""
+
+
 @dataclasses.dataclass
 class _Call:
     version: str
@@ -97,7 +102,11 @@ def run(expected: str, chunk: bytes) -> Any:
     """Other versions call this too, so its name and its arguments must not change."""
     if version() != expected:
         raise other_version(f"Sparring {version()}", expected)
-    return pickle.loads(chunk)()
+    try:
+        return pickle.loads(chunk)()
+    except Exception as error:  # A pickle keeps an error's attributes, but not its cause.
+        vars(error)["worker_traceback"] = WorkerTraceback(f"\n{traceback.format_exc().rstrip()}")
+        raise
 
 
 def version() -> str:

@@ -9,6 +9,7 @@ import os
 import re
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -20,10 +21,11 @@ import sparring
 from sparring.benchmarks.reports.display import printable
 from sparring.cli import listing, matches, perfect_play, play, train
 from sparring.core import children
-from sparring.core.errors import SparringError
+from sparring.core.errors import PolicyError, SparringError
 from sparring.core.interrupts import guarded
 
 USER_ERROR, CLOSED_PIPE = 2, 141
+_TRACEBACK = "--traceback"
 _STOPS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
@@ -51,6 +53,9 @@ app.command("list")(listing.list_all)
 def _top(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+    _: Annotated[
+        bool, typer.Option(_TRACEBACK, help="With any command: show where an error arose.")
+    ] = False,
 ) -> None:
     """Train, benchmark and grade agents for Race to 21 and Reversegam (Othello)."""
     if version or context.invoked_subcommand is None:
@@ -89,7 +94,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 def _run(arguments: list[str]) -> int:
     """Typer's own `main` is not used: it takes any EOFError for the user's wish to leave."""
-    command = typer.main.get_command(app)
+    command, shows_traceback = typer.main.get_command(app), _TRACEBACK in arguments
+    arguments = [word for word in arguments if word != _TRACEBACK]
     try:
         with (
             event.install_listener("numba:compile", _CompileNotice()),
@@ -105,6 +111,10 @@ def _run(arguments: list[str]) -> int:
     except typer.TyperException as error:
         return _complain(error.format_message(), error)
     except SparringError as error:
+        if shows_traceback:
+            traceback.print_exception(error)
+        elif isinstance(error, PolicyError) and error.__cause__:
+            error.add_note(f"Add {_TRACEBACK} to see where.")
         return _complain(str(error), error)
     except OSError as error:
         if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EIO, errno.EBADF):

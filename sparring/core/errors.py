@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import gymnasium
 
@@ -47,6 +47,10 @@ class ResetNeededError(SparringError, gymnasium.error.ResetNeeded):
 class TimeLimitError(SparringError, TimeoutError):
     """A search or a grade ran out of time."""
 
+    def __new__(cls, *arguments: object) -> Self:
+        # Dask unpickles errors through `__new__`, and ValueError's would refuse.
+        return TimeoutError.__new__(cls, *arguments)
+
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a long run.
@@ -55,7 +59,7 @@ class Interrupted(KeyboardInterrupt):
         partial: The result of the part that had finished, which is kept as that attribute.
     """
 
-    def __init__(self, partial: Any) -> None:
+    def __init__(self, partial: Any = None) -> None:
         super().__init__()
         self.partial = partial
 

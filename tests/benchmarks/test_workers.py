@@ -1,6 +1,7 @@
 import functools
 import json
 import os
+import pickle
 import re
 import signal
 import socket
@@ -17,6 +18,7 @@ import sparring
 from helpers import any_legal, wait_until
 from sparring.benchmarks.workers import cluster
 from sparring.benchmarks.workers.pool import Workers
+from sparring.cli import main
 
 
 def everything(folder, **crew):
@@ -273,3 +275,39 @@ def test_workers_that_live_on_see_a_changed_file(tmp_path):
             scores.append(sparring.match(*players, games=100, executor=pool).score)
             assert scores[-1] == sparring.match(*players, games=100).score
     assert scores[0] != scores[1]
+
+
+FAILS_IN_A_WORKER = """
+import os
+def policy(observation, mask):
+    return deep_inside()
+def deep_inside():
+    return 0 // (os.getpid() == {})
+"""
+
+
+@pytest.mark.parametrize("where", ["here", "workers", "cluster"])
+def test_a_policys_traceback_is_shown_when_asked_for(tmp_path, capsys, request, where):
+    (path := tmp_path / "my.py").write_text(
+        FAILS_IN_A_WORKER.format(os.getpid() * (where != "here"))
+    )
+    command = ["match", "race-to-21", f"{path}:policy", "random"]
+    command += ["--workers", "2"] * (where == "workers")
+    if where == "cluster":
+        command += ["--cluster", request.getfixturevalue("dask_cluster").scheduler_address]
+    for flags in (["--traceback"], []):
+        with pytest.raises(SystemExit, match="2"):
+            main(command + flags)
+        errors = capsys.readouterr().err
+        assert ("line 6, in deep_inside" in errors) == bool(flags)
+        assert ("Add --traceback" in errors) != bool(flags)
+
+
+@pytest.mark.parametrize("name", [n for n in sparring.__all__ if re.search("Error|Interrupted", n)])
+def test_every_error_pickles_with_its_finished_part(name):
+    pytest.importorskip("distributed")  # Which changes how errors pickle.
+    error = getattr(sparring, name)("why")
+    error.partial = [1]
+    twin = pickle.loads(pickle.dumps(error))
+    assert (type(twin), twin.args, twin.partial) == (type(error), error.args, [1])
+    assert error.__reduce__()[0](*error.__reduce__()[1]).args == error.args

@@ -34,6 +34,10 @@ def unknown_flags(text):
     for line in re.findall(r"(?:^|`)sparring ([a-z][^`\n]*)", text, re.MULTILINE):
         command, *words = shlex.split(line, comments=True)
         flags = {flag for parameter in commands[command].params for flag in parameter.opts}
-        if {word for word in words if re.fullmatch(r"--[a-z-]+", word)} - flags - {"--help"}:
+        if (
+            {word for word in words if re.fullmatch(r"--[a-z-]+", word)}
+            - flags
+            - {"--help", "--traceback"}
+        ):
             wrong.append(line)
     return wrong
