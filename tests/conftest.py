@@ -31,8 +31,11 @@ def pytest_sessionfinish(session):
 
 
 @pytest.fixture(autouse=True, scope="session")
-def ctrl_c_interrupts():
-    """A shell starts its background jobs with SIGINT ignored, and Python leaves it so."""
+def signals_are_not_ignored():
+    """`nohup` and a shell's `&` ignore signals, and children would inherit that: but no handler."""
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 

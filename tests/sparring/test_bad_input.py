@@ -148,15 +148,19 @@ def calls():
                     functools.partial(reset_to, each),
                     {"at": ""},
                 ),
-                "step": (functools.partial(step, each), {"action": 1}),
+                "step": (functools.partial(step, each), {"action": [1, 1] if each is envs else 1}),
             }.items()
         },
-        "envs.reset_mask": (lambda mask: envs.reset(options={"reset_mask": mask}), {"mask": None}),
+        "envs.reset_mask": (
+            lambda mask: envs.reset(options={"reset_mask": mask}),
+            {"mask": np.ones(2, bool)},
+        ),
         "env.set_opponent": (started(single()).set_opponent, {"opponent": "random"}),
     }
 
 
 CALLS = calls()
+NEVER_CALLED = ("Game", "State")  # By users, whom they send to `make_game`.
 
 
 def test_every_public_function_is_tried():
@@ -172,6 +176,12 @@ def test_only_sparring_errors_come_out(name, tmp_path, monkeypatch):
     call, good = CALLS[name]
     if name == "make_sb3_vec":
         pytest.importorskip("stable_baselines3")
+    if name == "make_jax":
+        pytest.importorskip("pgx")
+    with (
+        pytest.raises(sparring.SparringError) if name in NEVER_CALLED else contextlib.nullcontext()
+    ):
+        call(**good)  # Or else a function that refused everything would pass.
     parameters = inspect.signature(call).parameters.values()
     names = sorted(
         {p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
