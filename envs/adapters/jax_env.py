@@ -48,8 +48,8 @@ class State(pgx.State):  # type: ignore[misc]
         return self._env.as_pgx_sees(self)
 
     def to_svg(self, **style: Any) -> str:
-        """Pgx's picture on 8×8. It can draw no other game, so those are drawn as text."""
-        if self._env.game.name == "reversegam":
+        """Pgx's picture, of a game that it has. Any other is drawn as text."""
+        if self._env.is_drawn_by_pgx:
             return str(super().to_svg(**style))
         game, second = self._env.game, np.ravel(self._step_count % 2)
         seen = np.asarray(self.observation).reshape(-1, *game.observation_shape)[:_MOST_DRAWN]
@@ -77,6 +77,7 @@ class Env(pgx.Env):  # type: ignore[misc]
     """As in Pgx, `init` draws which player moves first, and an illegal action loses."""
 
     version, num_players = "v0", 2
+    is_drawn_by_pgx = False
 
     def __init__(self, game: Game, policies: dict[str, Callable[[Any], Policy]]) -> None:
         self.game, self._policies = game, policies

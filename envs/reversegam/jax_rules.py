@@ -132,6 +132,10 @@ class ReversegamEnv(Env):
         assert isinstance(self.game.rules, Reversegam)
         return self.game.rules
 
+    @property
+    def is_drawn_by_pgx(self) -> bool:  # type: ignore[override]
+        return self.rules.cells == 64
+
     def start(self) -> Discs:
         return Discs(*map(Bits.of, self.rules.start()[0, [OWN, OTHER, MOVES]]))
 
@@ -158,7 +162,7 @@ class ReversegamEnv(Env):
         return self._unpack(own, other)
 
     def as_pgx_sees(self, state: State) -> Any:
-        if self.rules.cells != 64:
+        if not self.is_drawn_by_pgx:
             return super().as_pgx_sees(state)
         planes = state.observation.astype(jnp.int32).reshape(*state.terminated.shape, 64, 2)
         return pgx.othello.GameState(state._step_count % 2, planes[..., 0] - planes[..., 1])
