@@ -72,7 +72,9 @@ def reduce(kept: Any) -> tuple[Any, ...]:
     if isinstance(kept, Bot):
         data = {"kind": "bot", "game": kept.agent.game, "agent": _describe(kept.agent)}
         data |= {"seed": kept.seed, "moves_made": kept.moves_made}
-        data["history"] = vars(kept.history) if isinstance(kept, TrainedAgent) else None
+        data["history"] = None
+        if isinstance(kept, TrainedAgent):
+            data |= {"history": vars(kept.history), "optimiser": kept._optimiser_state}
     else:
         data = kept._snapshot()
         if "opponents" in data:
@@ -101,7 +103,7 @@ def _restore(data: Plain) -> Any:
         agent = _agent(game, data["agent"])
         made = Bot(agent, data["seed"])
         if isinstance(agent, Learner) and data["history"]:
-            made = TrainedAgent(agent, TrainingLog(**data["history"]))
+            made = TrainedAgent(agent, TrainingLog(**data["history"]), data.get("optimiser", {}))
         made.seed, made.moves_made = data["seed"], data["moves_made"]
         return made
     if data["kind"] == "aec":
@@ -136,6 +138,8 @@ def _describe(agent: Agent) -> tuple[Any, ...]:
             return agent.name, "imported", source, attribute, given and _each(_quoted, given)
         case policies.UserPolicy():
             return agent.name, "given", agent.policy
+        case Engine() if agent.cwd:
+            return agent.name, "gtp", agent.command, agent.time_limit, agent.cwd
         case Engine():
             return agent.name, "gtp", agent.command, agent.time_limit
         case HighestScoring():
@@ -166,6 +170,8 @@ def _agent(game: Game, described: tuple[Any, ...]) -> Agent:
             agent = load(game, AgentSpec(**fields))
         case "gtp", command, time_limit:
             agent = Engine(game, command, time_limit=time_limit)
+        case "gtp", command, time_limit, cwd:
+            agent = Engine(game, command, time_limit=time_limit, cwd=cwd)
         case "scored", network:
             agent = HighestScoring(network)
         case "sb3", dumped:

@@ -122,12 +122,13 @@ def train(
         run = TrainingRun(
             found,
             log,
+            resumed._optimiser_state if resumed else {},
             opponents,
             device,
             lambda warm_up: stack.enter_context(pool.started(warm_up)),
         )
         agent, play_round = learner_class.start_training(run, resumed.agent if resumed else None)
-        agent.name, trained = agent.kind, TrainedAgent(agent, log)
+        agent.name, trained = agent.kind, TrainedAgent(agent, log, run.optimiser_state)
         games = agent.default_games if games is None and seconds is None else games
         _train_in_rounds(trained, play_round, games, seconds, checkpoint, pool.progress)
     return trained
@@ -178,7 +179,9 @@ def _test_score(learner: Agent, opponent: Agent, seed: int) -> float:
 def _resumed(game: Game, source: str | os.PathLike[str] | TrainedAgent) -> TrainedAgent:
     if isinstance(source, TrainedAgent):
         find_agent(game, source)  # Refuses another game's agent.
-        return TrainedAgent(source.agent.copy(), copy.deepcopy(source.history))
+        return TrainedAgent(
+            source.agent.copy(), *copy.deepcopy((source.history, source._optimiser_state))
+        )
     return saving.load(game, files.existing(file_path("resume", source)))
 
 

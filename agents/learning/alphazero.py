@@ -12,6 +12,7 @@ It uses only public names, so copy it and change what you like. In a copy they a
     agent = sparring.TreeSearch(trainer.average.predict)
 """
 
+import contextlib
 import copy
 import functools
 import math
@@ -94,10 +95,19 @@ class Samples(NamedTuple):
     values: NDArray[np.float32]  # For the side to move.
 
 
+def choose_device(wanted: str | None) -> str:
+    """`wanted` if this machine has it; otherwise CUDA, or the CPU. Each worker asks for itself."""
+    if wanted is not None:
+        with contextlib.suppress(Exception):  # Each backend is missing in its own way.
+            torch.zeros(1, device=wanted).cpu()
+            return wanted
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
 def self_play(
-    game: Game, network: Network, settings: Settings, device: str, games: int, seed: int
+    game: Game, network: Network, settings: Settings, device: str | None, games: int, seed: int
 ) -> Samples:
-    search = TreeSearch(network.to(device).predict, settings.simulations)
+    search = TreeSearch(network.to(choose_device(device)).eval().predict, settings.simulations)
     rng, state, rows = np.random.default_rng(seed), game.init(games), np.arange(games)
     opening = rng.integers(settings.random_moves + 1, size=games)
     returns, plies = np.zeros(games), list[tuple[Any, Any, Samples]]()
@@ -110,7 +120,7 @@ def self_play(
         # The improved policy's value, which unlike `found.value` leaves out the moves refuted.
         weights = found.action_weights * (found.visit_counts > 0) + 1e-12 * found.visit_counts
         values = (weights * np.nan_to_num(found.action_values)).sum(axis=1) / weights.sum(axis=1)
-        decay = np.where(at_random, 0, settings.trace_decay)
+        values, decay = values.astype(np.float32), np.where(at_random, 0, settings.trace_decay)
         plies.append((rows, decay, Samples(state.observation, masks, found.action_weights, values)))
 
         state = game.step(state, actions)
@@ -124,14 +134,15 @@ def self_play(
 
 class Trainer:
     def __init__(
-        self, game: Game, settings: Settings, seed: int | Sequence[int], device: str
+        self, game: Game, settings: Settings, seed: int | Sequence[int], device: str | None = None
     ) -> None:
-        self.game, self.settings, self.device = game, settings, device
+        self.game, self.settings = game, settings
+        self.wanted_device, self.device = device, choose_device(device)
         self.rng = np.random.default_rng(seed)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int(self.rng.integers(2**63)))
             sizes = math.prod(game.observation_shape), game.action_count
-            self.network = Network(*sizes, settings.width, settings.blocks).to(device)
+            self.network = Network(*sizes, settings.width, settings.blocks).to(self.device).eval()
         self.average = copy.deepcopy(self.network).requires_grad_(False)
         matrices = [
             p for name, p in self.network.named_parameters() if p.ndim == 2 and "head" not in name
@@ -139,13 +150,21 @@ class Trainer:
         self.momenta = {matrix: torch.zeros_like(matrix) for matrix in matrices}
         others = [each for each in self.network.parameters() if each not in self.momenta]
         self.adam = torch.optim.Adam(others, settings.learning_rate / 10)
+        for each in others:  # Adam would make these at its first step, too late for `tensors`.
+            moments = {name: torch.zeros_like(each) for name in ("exp_avg", "exp_avg_sq")}
+            self.adam.state[each] = {"step": torch.tensor(0.0), **moments}
         self.buffer = deque[Samples](maxlen=settings.buffer_rounds)
         self.rounds = self.updates = 0
+
+    def tensors(self) -> list[Tensor]:
+        """To resume, restore these in place, with `average`, `rounds` and `updates`."""
+        adams = [each for state in self.adam.state.values() for each in state.values()]
+        return [*self.network.state_dict().values(), *self.momenta.values(), *adams]
 
     def self_play_jobs(self, games: int) -> list[Callable[[], Samples]]:
         """Call them here, or hand them to workers."""
         size, network = self.settings.games_in_job, copy.deepcopy(self.average).cpu()
-        play = functools.partial(self_play, self.game, network, self.settings, self.device)
+        play = functools.partial(self_play, self.game, network, self.settings, self.wanted_device)
         return [
             functools.partial(play, min(size, games - first), int(self.rng.integers(2**63)))
             for first in range(0, games, size)
@@ -158,17 +177,18 @@ class Trainer:
         if len(self.buffer) > 4 + self.rounds // 5:
             self.buffer.popleft()
         drawn = self._draw(math.ceil(settings.reuse * len(fresh.values)))
-        tensors = [
-            torch.split(torch.as_tensor(part, device=self.device), settings.batch_size)
-            for part in drawn
-        ]
-        for observations, masks, policies, values in zip(*tensors, strict=True):
+        # Of equal sizes, since a tiny last batch would upset batch normalisation.
+        batches = math.ceil(len(drawn.values) / settings.batch_size)
+        parts = [torch.as_tensor(part, device=self.device).tensor_split(batches) for part in drawn]
+        self.network.train()
+        for observations, masks, policies, values in zip(*parts, strict=True):
             logits, predicted = self.network(observations, masks)
             loss = nn.functional.cross_entropy(logits.masked_fill(~masks, -1e4), policies)
             loss = loss + settings.value_weight * nn.functional.mse_loss(predicted, values)
             self.network.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
             self._update()
+        self.network.eval()
 
     @torch.no_grad()
     def _update(self) -> None:
@@ -189,8 +209,9 @@ class Trainer:
 
         self.updates += 1
         share = max(1 - self.settings.averaging, 10 / (self.updates + 10))
-        for mean, latest in zip(self.average.parameters(), self.network.parameters(), strict=True):
-            mean.lerp_(latest, share)
+        latest = self.network.state_dict()  # With the buffers: batch normalisation's statistics.
+        for name, mean in self.average.state_dict().items():
+            mean.copy_(mean.lerp(latest[name], share) if mean.is_floating_point() else latest[name])
 
     def _draw(self, count: int) -> Samples:
         """Random positions from the buffer, each under a random symmetry, in a random order."""

@@ -6,7 +6,7 @@ The algorithm is in `alphazero.py`, which stands alone, and is imported only to 
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,9 @@ from sparring.core.jit import kernel
 from sparring.core.validation import brief, probability, whole_number
 from sparring.envs.arrays import Float32s
 from sparring.envs.game import Game
+
+if TYPE_CHECKING:
+    from sparring.agents.learning.alphazero import Trainer
 
 USUAL_SIMULATIONS = 64
 _FOR_SMALL_GAMES: dict[str, float] = {"width": 96, "blocks": 2}
@@ -64,8 +67,7 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
         if resumed:
             for network in (trainer.network, trainer.average):
                 network.load_state_dict({n: torch.tensor(a) for n, a in resumed.arrays().items()})
-            # Roughly where it was, so that the rate, the average and the buffer carry on.
-            trainer.rounds, trainer.updates = log.games // settings.games_in_round, log.games // 4
+            _restore_optimiser(trainer, run)
 
         def averaged_weights() -> Arrays:
             return {n: t.cpu().numpy().copy() for n, t in trainer.average.state_dict().items()}
@@ -81,6 +83,7 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
                     agent.network = agent.tree_search.network = Perceptron(game, averaged_weights())
                 except ValueError:
                     raise SparringError("the weights have diverged: lower learning_rate") from None
+                run.optimiser_state.update(_optimiser_state(trainer))
                 log.games += count
 
         return agent, play_round
@@ -93,6 +96,34 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
 
     def arrays(self) -> Arrays:
         return self.network.arrays
+
+
+def _optimiser_state(trainer: "Trainer") -> Arrays:
+    """Three arrays at most: 0.2.0 plays the file, but counts a network's blocks by its arrays."""
+    return {
+        "tensors": np.concatenate([each.cpu().numpy().ravel() for each in trainer.tensors()]),
+        "counts": np.array([trainer.rounds, trainer.updates], np.int64),
+    }
+
+
+def _restore_optimiser(trainer: "Trainer", run: TrainingRun) -> None:
+    if not (saved := run.optimiser_state):
+        # Roughly where it was, so that the rate, the average and the buffer carry on.
+        trainer.rounds = run.log.games // trainer.settings.games_in_round
+        trainer.updates = run.log.games // 4
+        return
+    found, expected = (
+        {name: (array.shape, array.dtype) for name, array in each.items()}
+        for each in (saved, _optimiser_state(trainer))
+    )
+    if found != expected or not np.isfinite(saved["tensors"]).all() or saved["counts"].min() < 0:
+        raise SparringError("the resumed agent is damaged: its optimiser does not fit its network")
+    trainer.rounds, trainer.updates = saved["counts"].tolist()
+    first = 0
+    for tensor in trainer.tensors():
+        numbers = saved["tensors"][first : first + tensor.numel()]
+        tensor.copy_(tensor.new_tensor(numbers).view_as(tensor))
+        first += tensor.numel()
 
 
 def _checked_settings(run: TrainingRun, defaults: dict[str, Any]) -> dict[str, Any]:
@@ -115,11 +146,11 @@ def _checked_settings(run: TrainingRun, defaults: dict[str, Any]) -> dict[str, A
     return settings
 
 
-def _checked_device(wanted: Any) -> str:
+def _checked_device(wanted: Any) -> str | None:
     import torch
 
     if wanted is None:
-        return "cuda" if torch.cuda.is_available() else "cpu"
+        return None
     try:
         torch.zeros(1, device=torch.device(wanted)).cpu()
         return str(torch.device(wanted))

@@ -50,6 +50,8 @@ class TrainingRun:
 
     game: Game
     log: TrainingLog
+    optimiser_state: Arrays
+    """What it needs to resume, but not to play. It changes this and the log after each round."""
     opponents: list[Agent | None]
     """`None` is the learner itself."""
     device: object

@@ -5,14 +5,16 @@ import json
 import os
 import pkgutil
 import tokenize
+import warnings
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from sparring.agents.bot import Bot
-from sparring.agents.learning.learner import Learner, TrainingLog
+from sparring.agents.learning.learner import Arrays, Learner, TrainingLog
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, file_path, probability, whole_number
@@ -21,6 +23,9 @@ from sparring.envs.game import Game
 FORMAT = 1
 MAX_BYTES = 256 << 20
 _NOT_LEARNED = ("sparring_format", "settings", "allow_pickle")  # 0.1.0 wrote the last on NumPy 2.1.
+_OPTIMISER = "optimiser."
+# 0.2.0 plays a file that holds an optimiser, but cannot resume it, and quotes this as its reason.
+_NOTICE = "newer format: upgrade Sparring to resume this file"
 
 _DAMAGE = (
     ValueError,
@@ -56,11 +61,12 @@ class TrainedAgent(Bot):
         True
     """
 
+    _INSIDES = (*Bot._INSIDES, "_optimiser_state")  # type: ignore[assignment]
     agent: Learner
 
-    def __init__(self, learner: Learner, log: TrainingLog) -> None:
+    def __init__(self, learner: Learner, log: TrainingLog, optimiser_state: Arrays) -> None:
         super().__init__(learner, log.seed)
-        self.history = log
+        self.history, self._optimiser_state = log, optimiser_state
 
     @property
     def games(self) -> int:
@@ -92,11 +98,21 @@ class TrainedAgent(Bot):
         """
         path = file_path("path", path)
         check_suffix(path)
-        settings = {"game": self.agent.game.name, "learner": self.agent.kind}
+        settings: dict[str, Any] = {"game": self.agent.game.name, "learner": self.agent.kind}
         settings |= dataclasses.asdict(self.history)
+        arrays = self.agent.arrays()
+        optimiser = {_OPTIMISER + name: array for name, array in self._optimiser_state.items()}
+        size = sum(array.nbytes for array in (arrays | optimiser).values())
+        if optimiser and size > MAX_BYTES * 0.99:  # The rest is for the settings and the headers.
+            warnings.warn(
+                f"{path} is saved without its optimiser, to stay within {MAX_BYTES >> 20} MiB",
+                stacklevel=2,
+            )
+        elif optimiser:
+            arrays, settings["options"][_NOTICE] = arrays | optimiser, True
         header = {"sparring_format": np.array(FORMAT), "settings": np.array(json.dumps(settings))}
         with files.replacing(path) as file:
-            np.savez_compressed(file, **header, **self.agent.arrays())  # type: ignore[arg-type]
+            np.savez_compressed(file, **header, **arrays)  # type: ignore[arg-type]
 
 
 def check_suffix(path: Path) -> None:
@@ -148,5 +164,9 @@ def _read(game: Game, path: Path) -> TrainedAgent:
         bool(settings.get("partial")),
         dict(settings.get("options", {})),
     )
+    log.options.pop(_NOTICE, None)
+    optimiser = {
+        n.removeprefix(_OPTIMISER): learned.pop(n) for n in [*learned] if n.startswith(_OPTIMISER)
+    }
     learners = pkgutil.resolve_name("sparring.registry.learners:LEARNERS")
-    return TrainedAgent(learners[settings["learner"]](game, learned), log)
+    return TrainedAgent(learners[settings["learner"]](game, learned), log, optimiser)

@@ -1,5 +1,7 @@
 import ast
 import copy
+import json
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -9,9 +11,11 @@ import pytest
 
 import sparring
 from helpers import ROOT, midgame
+from sparring.agents.learning import saving
 
 torch = pytest.importorskip("torch")
 FIXTURE = Path(__file__).parent / "fixtures/format-1-alphazero.npz"
+WITH_OPTIMISER = FIXTURE.with_name("format-1-alphazero-optimiser.npz")
 TINY = "alphazero:width=16,blocks=1,simulations=4,games_in_round=64,games_in_job=32"
 SMALL = sparring.make_game("reversegam-4x4")
 
@@ -88,3 +92,132 @@ def test_the_learner_uses_only_public_names():
     assert {alias.name for each in imports for alias in each.names} == {"Game", "TreeSearch"}
     used = {node.attr for node in ast.walk(source) if isinstance(node, ast.Attribute)}
     assert not used & {"rules", "notation", "renderer", "spec", "_positions"}
+
+
+@pytest.fixture
+def alphazero():
+    from sparring.agents.learning import alphazero
+
+    return alphazero
+
+
+def tiny_trainer(alphazero, **changes):
+    settings = alphazero.Settings(width=16, blocks=1, simulations=4, **changes)
+    return alphazero.Trainer(SMALL, settings, 0)
+
+
+def test_a_copy_may_use_batch_normalisation_and_dropout(alphazero, monkeypatch):
+    class Normalised(alphazero.Network):
+        def __init__(self, *sizes):
+            super().__init__(*sizes)
+            self.blocks[0].extend([torch.nn.BatchNorm1d(16), torch.nn.Dropout(0.1)])
+
+    monkeypatch.setattr(alphazero, "Network", Normalised)
+    played = [job() for job in tiny_trainer(alphazero).self_play_jobs(16)]
+    trainer = tiny_trainer(alphazero, batch_size=4 * len(played[0].values) - 1)  # One is left over.
+    for _ in range(20):
+        trainer.learn(played)
+    latest, mean = (each.blocks[0][4] for each in (trainer.network, trainer.average))
+    assert latest.num_batches_tracked == mean.num_batches_tracked == trainer.updates == 40
+    assert (mean.running_var - latest.running_var).norm() < 0.3 * (1 - latest.running_var).norm()
+    seen = played[0].observations, played[0].masks
+    for network in (trainer.network, trainer.average):
+        alone = network.predict(*(each[:1] for each in seen))[0]
+        assert torch.allclose(alone, network.predict(*seen)[0][:1], atol=1e-4)
+
+
+def test_no_tensor_is_float64(alphazero):
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    class Spy(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            dtypes.update(each.dtype for each in args if isinstance(each, torch.Tensor))
+            return function(*args, **kwargs or {})
+
+    trainer, dtypes = tiny_trainer(alphazero), set()
+    with Spy():
+        trainer.learn([job() for job in trainer.self_play_jobs(2)])
+    assert {each for each in dtypes if each.is_floating_point} == {torch.float32}
+    assert [part.dtype for part in trainer.buffer[0]] == ["int8", "bool", "float32", "float32"]
+
+
+def test_each_worker_chooses_a_device_that_it_has(alphazero, monkeypatch):
+    trainer = tiny_trainer(alphazero)
+    trainer.device = "cuda:99"  # What a coordinator may have chosen for itself.
+    assert b"cuda" not in pickle.dumps(trainer.self_play_jobs(2))
+    assert len(
+        alphazero.self_play(SMALL, trainer.average, trainer.settings, "cuda:99", 2, 0).values
+    )
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert list(map(alphazero.choose_device, [None, "cuda:99", "cpu"])) == ["cuda", "cuda", "cpu"]
+
+
+@pytest.fixture
+def trainer_states(alphazero, monkeypatch):
+    """All of a trainer but its buffer, before and after each round's learning."""
+    states, learn = [], alphazero.Trainer.learn
+
+    def state(trainer):
+        parts = [trainer.network.state_dict(), trainer.average.state_dict()]
+        parts += [trainer.adam.state_dict()["state"], list(trainer.momenta.values())]
+        return copy.deepcopy([*parts, trainer.rounds, trainer.updates])
+
+    def spy(trainer, played):
+        states.append(state(trainer))
+        learn(trainer, played)
+        states.append(state(trainer))
+
+    monkeypatch.setattr(alphazero.Trainer, "learn", spy)
+    return states
+
+
+def test_resuming_keeps_the_optimiser(trainer_states, tmp_path):
+    trained = sparring.train(SMALL, learner=TINY, games=128, checkpoint=tmp_path / "a.npz")
+    stopped, results = trainer_states[-1], []
+    for source in (trained, trained, tmp_path / "a.npz", pickle.loads(pickle.dumps(trained))):
+        results.append(weights(sparring.train(SMALL, resume=source, games=8)))
+        torch.testing.assert_close(trainer_states[-2], stopped, rtol=0, atol=0)
+    assert results == results[:1] * 4
+
+
+def test_files_with_and_without_an_optimiser_resume_for_good(trainer_states):
+    assert sparring.train(SMALL, resume=FIXTURE, games=8).games > 8
+    latest, average = trainer_states[0][:2]
+    torch.testing.assert_close(latest, average, rtol=0, atol=0)
+
+    assert sparring.train(SMALL, resume=WITH_OPTIMISER, games=8).games == 136
+    latest, average, adam, momenta, rounds, updates = trainer_states[2]
+    assert (rounds, updates) == (2, 8)
+    assert [each["step"] for each in adam.values()] == [updates] * 5
+    sums = [latest["head.weight"], momenta[-1], adam[4]["exp_avg"], adam[4]["exp_avg_sq"]]
+    assert [float(each.sum()) for each in sums] == pytest.approx(
+        [1.509, 1.082, -2.011, 0.1112], rel=1e-3
+    )
+
+
+def test_the_optimiser_leaves_a_file_playable_by_0_2_0(tmp_path):
+    """That release counts a network's blocks by the arrays, and quotes an option that it lacks."""
+    sparring.train(SMALL, resume=WITH_OPTIMISER, games=8).save(tmp_path / "a.npz")
+    with np.load(tmp_path / "a.npz") as arrays:
+        assert (arrays["sparring_format"], (len(arrays) - 2 - 4) // 4) == (1, 1)
+        assert "newer format" in str(json.loads(str(arrays["settings"]))["options"])
+
+
+def test_an_optimiser_too_large_for_the_file_is_left_out(tmp_path, monkeypatch):
+    trained = sparring.train(SMALL, learner="alphazero:width=64,simulations=1", games=2)
+    monkeypatch.setattr(saving, "MAX_BYTES", 2 * sum(map(len, weights(trained).values())))
+    with pytest.warns(UserWarning, match="without its optimiser"):
+        trained.save(tmp_path / "a.npz")
+    assert sparring.train(SMALL, resume=tmp_path / "a.npz", games=2).games == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [("tensors", lambda a: a[1:]), ("tensors", lambda a: a * np.nan), ("counts", lambda a: -a)],
+)
+def test_a_damaged_optimiser_is_refused(tmp_path, name, spoil):
+    with np.load(WITH_OPTIMISER) as arrays:
+        spoilt = {f"optimiser.{name}": spoil(arrays[f"optimiser.{name}"])}
+        np.savez(tmp_path / "a.npz", **dict(arrays) | spoilt)
+    with pytest.raises(sparring.SparringError, match="damaged: its optimiser"):
+        sparring.train(SMALL, resume=tmp_path / "a.npz", games=1)

@@ -9,12 +9,14 @@ import os
 import queue
 import re
 import shlex
+import shutil
 import subprocess
 import threading
 import time
 import weakref
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -23,7 +25,7 @@ from sparring.agents.agent import Agent, Traits
 from sparring.core import children
 from sparring.core.errors import PolicyError, PositionError, SparringError
 from sparring.core.keys import Keys
-from sparring.core.validation import brief, positive_seconds
+from sparring.core.validation import brief, file_path, positive_seconds
 from sparring.envs.arrays import RESIGN, Actions, Positions
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories
@@ -39,12 +41,16 @@ class EngineError(Exception):
 
 
 class Connection:
-    def __init__(self, arguments: list[str], time_limit: float) -> None:
+    def __init__(self, arguments: list[str], time_limit: float, cwd: str | None) -> None:
+        if cwd and not os.path.isdir(cwd):  # noqa: PTH112
+            raise EngineError(f"cannot be started (there is no folder {cwd})")
+        if cwd and not shutil.which(arguments[0]):  # A bare name may be in that folder too.
+            arguments = [str(Path(cwd, arguments[0])), *arguments[1:]]
         try:
             pipe = subprocess.PIPE
             # In a session of its own, so that Ctrl-C reaches only us, and we end it in order.
             process = subprocess.Popen(
-                arguments, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+                arguments, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
             )
         except (OSError, ValueError) as error:
             raise EngineError(f"cannot be started ({getattr(error, 'strerror', error)})") from None
@@ -121,11 +127,20 @@ class Engine(Agent):
     traits = Traits(needs_history=True, batch_size=4, match_games=100)
 
     def __init__(
-        self, game: Game, command: str, is_copy: bool = False, *, time_limit: float = 60
+        self,
+        game: Game,
+        command: str,
+        is_copy: bool = False,
+        *,
+        time_limit: float = 60,
+        cwd: object = None,
     ) -> None:
         super().__init__(game)
         self.name, self.command, self._size = f"gtp:{command}", command, board_size(game)
         self.time_limit = positive_seconds("time_limit", time_limit)
+        self.cwd: str | None = None
+        if cwd is not None:  # Absolute, since a worker or a pickle may have another current folder.
+            self.cwd = os.path.realpath(os.path.expanduser(file_path("cwd", str(cwd))))  # noqa: PTH111
         try:
             self._arguments = shlex.split(command)
         except ValueError as error:
@@ -172,13 +187,13 @@ class Engine(Agent):
     def __reduce__(self) -> Any:
         return (
             _copy,
-            (self.game, self.command, self.time_limit),
+            (self.game, self.command, self.time_limit, self.cwd),
             {"name": self.name, "spec": self.spec},
         )
 
     def _move(self, history: tuple[int, ...]) -> int:
         if self._connection is None or self._connection.parent != os.getpid():
-            self._connection = Connection(self._arguments, self.time_limit)
+            self._connection = Connection(self._arguments, self.time_limit, self.cwd)
             self._connection.ask(f"boardsize {self._size}")
         ask, notation = self._connection.ask, self.game.notation
         ask("clear_board")
@@ -194,5 +209,5 @@ class Engine(Agent):
         raise EngineError(f"answered genmove with {brief(answer)}, which is no move on this board")
 
 
-def _copy(game: Game, command: str, time_limit: float) -> Engine:
-    return Engine(game, command, is_copy=True, time_limit=time_limit)
+def _copy(game: Game, command: str, time_limit: float, cwd: str | None) -> Engine:
+    return Engine(game, command, is_copy=True, time_limit=time_limit, cwd=cwd)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import pickle
 import shlex
 import signal
 import subprocess
@@ -141,6 +142,7 @@ def test_a_signal_ends_an_engine_that_is_thinking(engine, workers, number):
     ("game", "agent", "cause"),
     [
         ("reversegam", "gtp:no-such-engine; touch x", "cannot be started"),
+        ("reversegam", "gtp:cwd=nowhere:./engine", "there is no folder"),
         ("reversegam", "gtp:", "name the engine"),
         ("reversegam", "gtp:'a", "cannot read"),
         ("race-to-21", "gtp:engine", "square board"),
@@ -182,3 +184,19 @@ def test_the_server_speaks_the_protocol(cli, monkeypatch):
     }
     monkeypatch.setattr(sys, "stdin", io.StringIO("".join(script)))
     assert cli("gtp", "reversegam", "helpers:first_legal") == "\n\n".join([*script.values(), ""])
+
+
+@pytest.mark.parametrize(("program", "workers"), [("./engine", 2), ("engine-of-ours", 1)])
+def test_an_engine_runs_in_its_own_folder(tmp_path, monkeypatch, program, workers):
+    (folder := tmp_path / "edax: bin").mkdir()
+    (folder / "move.txt").write_text("= resign\n")
+    script = "while read x; do case $x in gen*) cat move.txt;; *) echo =;; esac; echo; done"
+    (folder / program).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / program).chmod(0o755)
+    monkeypatch.chdir(tmp_path)
+    pickled = pickle.dumps(
+        sparring.make_policy("reversegam", f'gtp:cwd="edax: bin":{program} -gtp')
+    )
+    monkeypatch.chdir(folder)  # From here its relative name leads nowhere.
+    result = sparring.match("reversegam", pickle.loads(pickled), "random", games=8, workers=workers)
+    assert result.forfeits == (8, 0)
