@@ -1,33 +1,26 @@
-"""Exported networks: `.onnx` through ONNX Runtime, and `.pt2` from `torch.export`."""
+"""Exported networks as agents: fitting one to a game, and checking that it is sound."""
 
 import hashlib
-import os
-import zipfile
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from sparring.agents.agent import Agent, Traits
 from sparring.agents.external.policies import best_legal, fixed_batches
+from sparring.agents.external.runtimes import Input, open_model
 from sparring.agents.tree.search import TreeSearch, TreeSearchAgent
-from sparring.core.errors import PolicyError, SparringError, require_extra
+from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import Keys
 from sparring.core.validation import brief, one_of
 from sparring.envs.arrays import Actions, Positions
 from sparring.envs.encoding import LAYOUTS, Encoding
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories
+from sparring.envs.state import State
 
-_LARGEST_BATCH = 4096
-
-
-class _Model(NamedTuple):
-    # The inputs' shapes, with None for any length, and their dtypes.
-    inputs: list[tuple[tuple[int | None, ...], Any]]
-    run: Callable[[list[np.ndarray]], Sequence[Any]]
-    batches: tuple[int, int] = (1, _LARGEST_BATCH)  # If the batch is free, its least and most.
+_PROBE_PLIES, _PROBE_BATCH = 64, 32
+_ROUNDING, _QUANTISED_ROUNDING = 0.01, 0.25  # Shares of an output's size.
 
 
 class FileNetwork:
@@ -37,38 +30,45 @@ class FileNetwork:
         self, game: Game, path: Path, layout: str | None = None, digest: str | None = None
     ) -> None:
         self.game, self.path, self.__name__ = game, path.resolve(), str(path)
+        changed = SparringError(f"{path} has changed since it was first loaded")
         try:
-            with path.open("rb") as file:
-                self.digest = hashlib.file_digest(file, "sha256").hexdigest()
-            if digest not in (None, self.digest):
-                raise SparringError(f"{path} has changed since it was first loaded")
-            self._model = (_open_onnx if path.suffix.lower() == ".onnx" else _open_pt2)(path)
+            own_digest = _digest(path)
+            if digest and not digest.startswith(own_digest):
+                raise changed
+            self._model = open_model(path)
+            self.digest = "+".join([own_digest, *map(_digest, self._model.data_files)])
         except SparringError:
             raise
         except Exception as error:
             raise SparringError(f"cannot load {path}: {brief(error)}") from error
-        shapes = [shape for shape, _ in self._model.inputs]
-        if (
-            not shapes
-            or len(shapes) > 2
-            or not all(_fits(s, (game.action_count,)) for s in shapes[1:])
-        ):
+        if digest not in (None, self.digest, own_digest):  # 0.2.0 left out the data files.
+            raise changed
+        # Keywords come in any order, so an input that can be the masks goes last.
+        self._inputs = sorted(self._model.inputs, key=self._likeness_to_masks)
+        shapes = [each.shape for each in self._inputs]
+        if len(shapes) not in (1, 2) or not all(_fits(s, (game.action_count,)) for s in shapes[1:]):
             raise SparringError(
                 f"{path} must take the observations, and perhaps the masks, not {shapes}"
             )
         self.encoding = Encoding(
-            game.observation_shape, self._layout(shapes[0], layout), self._model.inputs[0][1]
+            game.observation_shape, self._layout(shapes[0], layout), self._inputs[0].dtype
         )
         self._batches = (shapes[0][0],) * 2 if shapes[0][0] else self._model.batches
         start = game.init()
         first, again = (self(start.observation, start.legal_action_mask) for _ in range(2))
         if not np.allclose(first[0], again[0], rtol=1e-3, atol=1e-5, equal_nan=True):
             raise SparringError(f"{path} answers differently each time: export it after .eval()")
-        self.has_value = len(first) > 1
+        scores_vary, values_vary = self._vary_with_the_batch()
+        if scores_vary:
+            raise SparringError(
+                f"{path} answers a position differently from one batch to another, as batch "
+                "normalisation and dropout do in training mode: export it after .eval()"
+            )
+        self.has_value = len(first) > 1 and not values_vary
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, ...]:
         given = [self.encoding.encode(observations)]
-        given += [masks.astype(dtype) for _, dtype in self._model.inputs[1:]]
+        given += [masks.astype(each.dtype) for each in self._inputs[1:]]
         parts = [
             self._run([each[rows] for each in given])
             for rows in fixed_batches(len(masks), *self._batches)
@@ -79,8 +79,9 @@ class FileNetwork:
         return FileNetwork, (self.game, self.path, self.encoding.layout, self.digest)
 
     def _run(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
+        named = {each.name: array for each, array in zip(self._inputs, inputs, strict=True)}
         try:
-            scores, *more = map(np.asarray, self._model.run(inputs)[:2])
+            scores, *more = map(np.asarray, self._model.run(named)[:2])
         except Exception as error:
             raise PolicyError(f"{self.path.name} raised {brief(error)}") from error
         count, actions = len(inputs[0]), self.game.action_count
@@ -90,6 +91,35 @@ class FileNetwork:
                 f"{count, actions}, and is {scores.dtype} of shape {scores.shape}"
             )
         return [scores, *(values.reshape(count) for values in more if values.size == count)]
+
+    def _likeness_to_masks(self, given: Input) -> int:
+        fits = _fits(given.shape, (self.game.action_count,))
+        return fits + (fits and "mask" in given.name.lower())
+
+    def _vary_with_the_batch(self) -> tuple[bool, bool]:
+        """Whether the scores do, and the values, when the same positions come among other ones.
+
+        They keep their rows, in batches of one size, so that even 16-bit sums round alike.
+        """
+        size = int(np.clip(_PROBE_BATCH, *self._batches))
+        kept, line = max(1, size // 4), _random_play(self.game)
+        varied = np.random.default_rng(0).integers(len(line), size=size)
+        batches = line[varied], line[np.where(np.arange(size) < kept, varied, 0)]
+        try:
+            outputs = [self(each.observation, each.legal_action_mask) for each in batches]
+        except PolicyError:  # It may take only single positions. If not, play will show the cause.
+            return False, False
+        scores, other_scores, *values = (
+            np.nan_to_num(output[:kept].astype(float), posinf=0, neginf=0)
+            for pair in zip(*outputs, strict=True)
+            for output in pair
+        )
+        legal = batches[0].legal_action_mask[:kept]
+        limit = _QUANTISED_ROUNDING if self._model.quantises_batches else _ROUNDING
+        return (
+            abs(scores - other_scores)[legal].mean() > limit * abs(scores[legal]).mean(),
+            bool(values) and abs(values[0] - values[1]).mean() > limit,
+        )
 
     def _layout(self, shape: tuple[int | None, ...], wanted: str | None) -> str:
         native = self.game.observation_shape
@@ -144,67 +174,27 @@ def load(
         return HighestScoring(network)
     if not network.has_value:
         raise SparringError(
-            f"{path} cannot search: its second output must be a value for each board"
+            f"{path} cannot search: its second output must be a value for each board, "
+            "the same in any batch (export it after .eval())"
         )
     return TreeSearchAgent(game, search)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _random_play(game: Game) -> State:
+    """The start, and then the unfinished positions of random games."""
+    rng, line = np.random.default_rng(0), [game.init()]
+    for _ in range(_PROBE_PLIES):
+        after = game.step(line[-1], [rng.choice(line[-1].legal_action_mask[0].nonzero()[0])])
+        line.append(line[0] if after.terminated[0] else after)
+    return State.concatenate(line)
 
 
 def _fits(shape: tuple[int | None, ...], one: tuple[int, ...]) -> bool:
     return len(shape) == 1 + len(one) and all(
         a in (None, b) for a, b in zip(shape[1:], one, strict=True)
     )
-
-
-def _open_onnx(path: Path) -> _Model:
-    with require_extra("onnx", "ONNX Runtime"):
-        import onnxruntime
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = int(
-        os.environ.get("OMP_NUM_THREADS", "0").partition(",")[0] or 0
-    )
-    options.log_severity_level = 4  # Its errors come as exceptions too.
-    session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
-    names, inputs = [], list[Any]()
-    for each in session.get_inputs():
-        dtype = each.type.removeprefix("tensor(").removesuffix(")")
-        shape = tuple(size if isinstance(size, int) and size > 0 else None for size in each.shape)
-        names.append(each.name)
-        inputs.append((shape, np.dtype("float32" if dtype == "float" else dtype)))
-    return _Model(inputs, lambda arrays: session.run(None, dict(zip(names, arrays, strict=True))))
-
-
-def _open_pt2(path: Path) -> _Model:
-    with require_extra("torch", "PyTorch"):
-        import torch
-    if not zipfile.is_zipfile(path):
-        raise SparringError(f"cannot load {path}: it is not a whole file from torch.export.save")
-    program = torch.export.load(path)
-    module, names = program.module(), program.graph_signature.user_inputs
-    examples = [
-        node.meta["val"]
-        for node in program.graph.nodes
-        if node.op == "placeholder" and node.name in names
-    ]
-
-    def run(arrays: list[np.ndarray]) -> list[np.ndarray]:
-        with torch.inference_mode():
-            outputs = module(
-                *(
-                    torch.as_tensor(a).to(x.device, x.dtype)
-                    for a, x in zip(arrays, examples, strict=True)
-                )
-            )
-        outputs = list(outputs.values()) if isinstance(outputs, dict) else outputs
-        listed = outputs if isinstance(outputs, tuple | list) else [outputs]
-        return [each.cpu().double().numpy() for each in listed]
-
-    shapes = [
-        tuple(size if isinstance(size, int) else None for size in each.shape) for each in examples
-    ]
-    model = _Model([(shape, np.int8) for shape in shapes], run)
-    if shapes and shapes[0] and shapes[0][0] is None:
-        bounds = program.range_constraints[examples[0].shape[0].node.expr]
-        return model._replace(
-            batches=(max(int(bounds.lower), 1), int(min(bounds.upper, _LARGEST_BATCH)))
-        )
-    return model

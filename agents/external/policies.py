@@ -72,7 +72,7 @@ def batched(
         10
     """
     size = None if pad_to is None else whole_number("pad_to", pad_to, 1, _MOST_PADDED)
-    if policy is None and size:
+    if policy is None:
         return functools.partial(batched, pad_to=size)
     if not callable(policy):
         raise SparringError(f"batched needs a function, not {brief(policy)}")
@@ -221,7 +221,10 @@ class UserAgent(Agent):
             return None
         shape = len(positions), self.rules.action_count
         chances = self._array("its probabilities", answer, shape, "biuf").astype(float)
-        if not ((chances >= 0).all() and np.allclose(chances.sum(axis=1), 1)):
+        totals = chances.sum(axis=1, keepdims=True)
+        if "float16" in str(getattr(answer, "dtype", "")) and np.allclose(totals, 1, atol=2**-7):
+            chances, totals = chances / totals, np.ones(1)  # 16 bits hold only two or three digits.
+        if not ((chances >= 0).all() and np.allclose(totals, 1)):
             raise PolicyError(f"agent {self.name!r}: its probabilities must add up to 1")
         return chances
 

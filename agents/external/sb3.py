@@ -74,7 +74,7 @@ class Model(Agent):
             else:
                 scores = policy.get_distribution(inputs).distribution.logits
         policy.set_training_mode(was_training)
-        return best_legal(self, positions, seen.masks, scores.cpu().numpy())
+        return best_legal(self, positions, seen.masks, scores.cpu().double().numpy())
 
     def dumps(self) -> bytes:
         """As bytes, since a policy that has been trained holds tensors that deepcopy refuses."""

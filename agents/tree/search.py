@@ -18,6 +18,7 @@ from sparring.core.validation import as_array, brief, flag, one_of, whole_number
 from sparring.envs.arrays import Actions, Flags, Float32s, Floats, Ints, Positions, Step
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories
+from sparring.envs.spec import resolve
 from sparring.envs.state import State, unwrap
 
 MAX_SIMULATIONS, MAX_BYTES = 1_000_000, 8 << 30
@@ -88,7 +89,7 @@ class TreeSearch:
         """Search each position of a state.
 
         Args:
-            game: The state's game, or its name.
+            game: The state's game, or any name for it that `make_game` takes.
             state: The `n` positions. A finished game gets its result as its value, action 0 and
                 equal weights.
             seed: With a position's row, this fixes the noise of `explore`.
@@ -109,7 +110,9 @@ class TreeSearch:
             (3, 65)
         """
         if isinstance(game, str) and isinstance(state, State) and state._game.name == game:
-            game = cast(Game, state._game)
+            game = cast(Game, state._game)  # It need not be registered in this process.
+        elif isinstance(game, str):
+            game = resolve("sparring.registry.games:make_game")(game)
         if not isinstance(game, Game):
             raise SparringError(f"game must be the state's game, from make_game, not {brief(game)}")
         roots = unwrap(game, state)

@@ -99,9 +99,17 @@ def array(name: str, value: Any, shape: tuple[int | None, ...], kinds: str) -> N
 
 
 def as_array(value: Any) -> NDArray[Any] | None:
-    """An array from a list or from any library's tensor, on any device; None if it is neither."""
-    if type(value) is np.ndarray:
+    """An array from a list or from any library's tensor, on any device; None if it is neither.
+
+    NumPy lacks bfloat16, so that becomes float32.
+    """
+    if type(value) is np.ndarray and value.dtype.kind != "V":
         return value
     with contextlib.suppress(TypeError, ValueError, RuntimeError, OverflowError):
-        return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
+        if hasattr(value, "detach"):  # PyTorch
+            value = value.detach().cpu()
+            value = value.float() if "bfloat16" in str(getattr(value, "dtype", "")) else value
+        found = np.asarray(value)
+        is_bfloat16 = found.dtype.kind == "V" and found.dtype.name == "bfloat16"  # JAX's
+        return found.astype(np.float32) if is_bfloat16 else found
     return None

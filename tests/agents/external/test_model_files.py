@@ -1,6 +1,9 @@
 """An exported network plays the same games as the original."""
 
 import copy
+import hashlib
+import pickle
+import zipfile
 
 import gymnasium
 import pytest
@@ -115,3 +118,135 @@ def test_a_network_exported_with_its_dropout_on_is_refused(tmp_path):
     torch.export.save(torch.export.export(net, (torch.zeros(2, 48),)), tmp_path / "net.pt2")
     with pytest.raises(sparring.SparringError, match="eval"):
         games_of(tmp_path / "net.pt2")
+
+
+def normalised(norm):
+    torch.manual_seed(0)
+    layers = torch.nn.Conv2d(2, 4, 3, padding=1), norm, torch.nn.Flatten(), torch.nn.Linear(96, 25)
+    return torch.nn.Sequential(*layers)
+
+
+def export_as_it_is(path, net, example):
+    if path.suffix == ".pt2":
+        torch.export.save(torch.export.export(net, (example,)), path)
+    else:  # The newer exporter folds batch normalisation away, whatever the mode.
+        mode = torch.onnx.TrainingMode.PRESERVE
+        torch.onnx.export(
+            net, example, path, dynamo=False, training=mode, do_constant_folding=False
+        )
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "batch", "keeps_statistics"),
+    [("a.pt2", 1, True), ("a.pt2", 8, False), ("a.onnx", 2, True), ("a.onnx", 64, True)],
+)
+def test_batch_normalisation_in_training_mode_is_refused(tmp_path, name, batch, keeps_statistics):
+    net = normalised(torch.nn.BatchNorm2d(4, track_running_stats=keeps_statistics))
+    with pytest.raises(sparring.SparringError, match=r"training mode.*\.eval\(\)"):
+        games_of(export_as_it_is(tmp_path / name, net, torch.zeros(batch, 2, 4, 6)))
+
+
+@pytest.mark.parametrize(
+    ("name", "norm", "dtype"),
+    [
+        ("a.onnx", torch.nn.BatchNorm2d(4), torch.float32),
+        ("a.pt2", torch.nn.BatchNorm2d(4), torch.bfloat16),
+        ("a.pt2", torch.nn.InstanceNorm2d(4, track_running_stats=True), torch.float16),
+    ],
+)
+def test_sound_normalisation_is_accepted(tmp_path, name, norm, dtype):
+    net, example = normalised(norm).to(dtype).eval(), torch.zeros(8, 2, 4, 6, dtype=dtype)
+    path = export_as_it_is(tmp_path / name, net, example)
+    assert games_of(path) == games_of(path, batch_size=7)
+
+
+def test_a_dynamically_quantised_network_is_accepted(tmp_path):
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    torch.manual_seed(0)
+    layers = [torch.nn.Linear(48, 48, bias=False) for _ in range(12)]
+    net = torch.nn.Sequential(*layers, torch.nn.Linear(48, 25, bias=False))
+    path = export_as_it_is(tmp_path / "a.onnx", net, torch.zeros(32, 48))
+    quantize_dynamic(path, tmp_path / "small.onnx", weight_type=QuantType.QUInt8)
+    assert len(games_of(tmp_path / "small.onnx")) == 30
+
+
+def test_a_second_output_that_varies_matters_only_to_a_search(tmp_path):
+    class Centred(Net):
+        def forward(self, boards):
+            scores, values = super().forward(boards)
+            return scores, values - values.mean()
+
+    path = export(tmp_path / "a.pt2", Centred(), torch.zeros(8, 48))
+    assert games_of(path) == games_of(original(Net(), "flat"))
+    with pytest.raises(sparring.SparringError, match="the same in any batch"):
+        games_of(f"{path}:simulations=2")
+
+
+@pytest.mark.parametrize("location", ["net.onnx.data", "w" * 200])
+def test_a_pickle_notices_other_weights_in_the_external_data(tmp_path, location):
+    import onnx
+
+    from sparring.agents.external.model_files import FileNetwork
+
+    path = export_as_it_is(tmp_path / "net.onnx", Net().layer, torch.zeros(2, 48))
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location=location)
+    policy = sparring.make_policy(GAME, path)
+    pickled = pickle.dumps(policy)
+    assert games_of(pickle.loads(pickled)) == games_of(path)
+    # As a pickle of 0.2.0 calls it.
+    old_digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    assert FileNetwork(policy.agent.game, path, "flat", old_digest).encoding.layout == "flat"
+
+    (tmp_path / location).write_bytes(bytes((tmp_path / location).stat().st_size))
+    with pytest.raises(sparring.SparringError, match="has changed"):
+        pickle.loads(pickled)
+
+
+def test_an_onnx_file_may_take_and_give_bfloat16(tmp_path):
+    class Rounded(Net):
+        def forward(self, boards, masks=None):
+            return super().forward(boards, masks)[0].bfloat16(), boards.float().mean(1)
+
+    examples = torch.zeros(2, 48).bfloat16(), torch.ones(2, 25, dtype=bool)
+    path = export(tmp_path / "a.onnx", net := Rounded(), *examples, free=())
+    search = sparring.TreeSearch(lambda *seen: net(torch.tensor(seen[0]).flatten(1)), 2)
+    assert games_of(f"{path}:simulations=2") == games_of(search)
+
+
+@pytest.mark.parametrize("keywords", ["masks", "masks boards", "no masks"])
+def test_a_pt2_may_take_keywords_in_any_order(tmp_path, keywords):
+    boards, masks = torch.zeros(4, 48), torch.ones(4, 25, dtype=bool)
+    arguments = {
+        "masks": ((boards,), {"masks": masks}),
+        "masks boards": ((), {"masks": masks, "boards": boards}),
+        "no masks": ((boards,), {"masks": None}),
+    }[keywords]
+    torch.export.save(torch.export.export(net := Net(), *arguments), tmp_path / "a.pt2")
+    assert games_of(tmp_path / "a.pt2") == games_of(original(net, "flat"))
+
+
+def test_a_pt2_from_a_gpu_that_is_not_here_plays_on_the_cpu(tmp_path, monkeypatch):
+    class Bound(Net):
+        """Its graph names the device in a constant, a factory, a move and an autocast."""
+
+        def forward(self, boards):
+            with torch.autocast("cpu", torch.bfloat16):
+                scores = self.layer(boards.to("cpu", torch.float32))
+            return scores.float() + torch.zeros(25, device=boards.device) + torch.tensor([1.0] * 25)
+
+    here = export(tmp_path / "here.pt2", Bound(), torch.zeros(4, 48), free=())
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.serialization, "location_tag", lambda _: "cuda:99")
+        tagged = export(tmp_path / "tagged.pt2", Bound(), torch.zeros(4, 48), free=())
+    with zipfile.ZipFile(tagged) as source, zipfile.ZipFile(tmp_path / "gpu.pt2", "w") as target:
+        for name in source.namelist():
+            content = source.read(name)
+            if name.endswith(".json"):
+                content = content.replace(b'"cpu", "index": null', b'"cuda", "index": 99')
+                content = content.replace(b'"cpu"', b'"cuda"')
+            target.writestr(name, content)
+    with pytest.raises((AssertionError, RuntimeError)):
+        torch.export.load(tmp_path / "gpu.pt2")
+    assert games_of(tmp_path / "gpu.pt2") == games_of(here)

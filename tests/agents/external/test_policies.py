@@ -163,3 +163,14 @@ def test_batched_holds_under_a_partial_and_on_a_call_method():
 
     policies = functools.partial(first, axis=1), First(), lambda _, mask: mask.argmax()
     assert len({sparring.match("reversegam", p, "random", games=20).discs for p in policies}) == 1
+
+
+def test_batched_may_be_called_with_no_arguments():
+    @sparring.batched()
+    def first(observations, masks):
+        return masks.argmax(axis=1)
+
+    result = sparring.match("reversegam-4x4", first, "random", games=20)
+    assert result == sparring.match(
+        "reversegam-4x4", sparring.batched(first.policy), "random", games=20
+    )

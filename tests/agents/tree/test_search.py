@@ -134,3 +134,13 @@ def test_ctrl_c_stops_it():
     ).start()
     with pytest.raises(KeyboardInterrupt):
         TreeSearch(blank, 1_000_000).run(GAME, GAME.init(4))
+
+
+def test_a_game_is_named_in_any_way_that_make_game_takes():
+    search = TreeSearch(blank, 4)
+    for name in ("othello", "Reversi", "othello-4x4", "race-to-21:goal=21", "race-to-21: goal=30"):
+        state = (game := sparring.make_game(name)).init()
+        found = search.run(name, state).visit_counts
+        assert np.array_equal(found, search.run(game, state).visit_counts)
+    with pytest.raises(sparring.SparringError, match="is of reversegam-4x4, not reversegam"):
+        search.run("othello", SMALL.init())
