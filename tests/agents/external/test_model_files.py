@@ -165,9 +165,10 @@ def test_a_dynamically_quantised_network_is_accepted(tmp_path):
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
     torch.manual_seed(0)
-    layers = [torch.nn.Linear(48, 48, bias=False) for _ in range(12)]
-    net = torch.nn.Sequential(*layers, torch.nn.Linear(48, 25, bias=False))
-    path = export_as_it_is(tmp_path / "a.onnx", net, torch.zeros(32, 48))
+    # Deep enough that its rounding, which follows the batch, moves the scores by over 1%.
+    layers = [torch.nn.Conv2d(2, 2, 3, padding=1, bias=False) for _ in range(12)]
+    net = torch.nn.Sequential(*layers, torch.nn.Flatten(), torch.nn.Linear(48, 25, bias=False))
+    path = export_as_it_is(tmp_path / "a.onnx", net, torch.zeros(32, 2, 4, 6))
     quantize_dynamic(path, tmp_path / "small.onnx", weight_type=QuantType.QUInt8)
     assert len(games_of(tmp_path / "small.onnx")) == 30
 
