@@ -36,7 +36,7 @@ _MOVES_IN_CHUNK = 512
 
 
 class _JudgedMoves(NamedTuple):
-    """An entry for each move. Where none could be judged, `best` and `losses` are NaN."""
+    """An entry for each move. Where it was not judged, `best` and `losses` are NaN."""
 
     positions: Positions
     actions: Actions
@@ -59,12 +59,15 @@ class Reviewer:
         """Each game's review, and the phase of each of its moves: -1 where it is not counted."""
         positions, actions, lengths = self._moves(records)
         legal, rows = self.game.rules.legal(positions), np.arange(len(actions))
-        exact = in_endgame(self.game, positions, self.moves_left)
+        numbered = zip(map(np.arange, lengths), records, strict=True)
+        chosen = np.concatenate([plies >= record.dealt for plies, record in numbered])
+        exact = chosen & in_endgame(self.game, positions, self.moves_left)
         values = np.full(legal.shape, np.nan)
         solved = evaluate(self.game, positions[exact], self.moves_left, self.threads)
         values[exact] = solved.action_values
         if thread_solver(self.game, self.threads).estimates:
-            values[~exact] = self._estimates(positions[~exact], actions[~exact])
+            early = chosen & ~exact
+            values[early] = self._estimates(positions[early], actions[early])
         judged = ~np.isnan(values).all(axis=1)
         values = np.where(np.isnan(values), -np.inf, values)
         is_legal = legal[rows, actions]
@@ -152,6 +155,7 @@ class Reviewer:
             losses=tuple(losses.tolist()),
             exact=tuple(exact.tolist()),
             turning_point=turning_point,
+            dealt=min(record.dealt, len(actions)),
         )
 
     def _turning_ply(self, winner: int | None, moves: _JudgedMoves) -> int | None:
@@ -191,15 +195,12 @@ def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
             for name, by_phase in sums.items()
         ]
         found.sort(key=lambda each: (not each.moves, each.discs_lost if each.moves else 0))
+        dealt = sum(each.dealt for each in reviews)
+        note = f"{dealt:,} opening move{'s' * (dealt != 1)}, which neither player chose"
+        skipped = (*games.skipped, note) if dealt else games.skipped
         settings = {"depth": reviewer.depth, "empties": reviewer.moves_left}
         return Review(
-            game.name,
-            tuple(found),
-            tuple(reviews),
-            games.skipped,
-            settings,
-            partial,
-            game.spec.unit,
+            game.name, tuple(found), tuple(reviews), skipped, settings, partial, game.spec.unit
         )
 
     with (

@@ -71,7 +71,8 @@ class TurningPoint:
     """The mistake that lost a game.
 
     Sparring finds the last position in which the loser was not behind, and from there picks the
-    loser's move that lowered its chance of winning most. Without a winner, it may be either side's.
+    loser's move that lowered its chance of winning most. If the loser was always behind, all its
+    judged moves are candidates. In a game with no winner, both sides' are.
 
     Attributes:
         move_number: The move's number, from 1, counting passes.
@@ -110,6 +111,8 @@ class GameReview:
         losses: The margin that it gave away; NaN if it was not judged.
         exact: Whether it was solved.
         turning_point: The game's `TurningPoint`, or None if no mistake decided it.
+        dealt: How many of the first moves were an opening that neither player chose. They are not
+            judged.
 
     Example:
         >>> game = sparring.review("race-to-21", [[0, 0]]).games[0]
@@ -129,6 +132,7 @@ class GameReview:
     losses: tuple[float, ...]
     exact: tuple[bool, ...]
     turning_point: TurningPoint | None
+    dealt: int = 0
 
     _JSON_KEYS = """number players winner finished discs moves movers best_moves values losses
         exact turning_point"""
@@ -177,7 +181,7 @@ class Review(Result):
         game: The game's name, with its options.
         players: A `PlayerReview` for each player, the most accurate first.
         games: A `GameReview` for each game, in the order given.
-        skipped: What was passed over, in words.
+        skipped: What was passed over, in words: dealt opening moves, and parts of a file.
         settings: The `depth` and `empties` that were used.
         partial: Whether it was stopped before the last game.
         unit: What a margin counts. It is None in a game that is only won, drawn or lost.
@@ -227,7 +231,7 @@ class Review(Result):
         words, solved, depth = spec_of(self.game), self.settings["empties"], self.settings["depth"]
         if not all(each.exact for each in self.players):
             blocks.append(f"~ is an estimate at depth {depth}. {words.solved_note.format(solved)}")
-        elif not all(all(game.exact) for game in self.games):
+        elif not all(all(game.exact[game.dealt :]) for game in self.games):
             blocks.append(words.judged_note.format(solved))
         return blocks
 
@@ -273,35 +277,39 @@ class Review(Result):
                 self.games[0]._draw_course(axes, self.unit)
             else:
                 self._draw_losses(axes)
-            self._shade_unsolved(axes)
+            if self.games:
+                self._shade_unsolved(axes)
             axes.set(xlabel="Move", xlim=(0, None))
             axes.locator_params("x", integer=True)
             axes.grid(alpha=0.3)
             if axes.get_legend_handles_labels()[0]:
-                figure.legend(loc="outside lower center", ncols=3, frameon=False)
+                figure.legend(loc="outside lower center", ncols=4, frameon=False)
         return figure
 
     def _shade_unsolved(self, axes: Any) -> None:
-        """The moves before the first that was solved, in the median game."""
-        games = [game for game in self.games if any(game.exact)] or self.games
-        if games and (end := np.median([(*game.exact, True).index(True) for game in games])):
+        """The moves that were dealt, and the others before the first solved, in the median game."""
+        solved = [game for game in self.games if any(game.exact)] or self.games
+        end = np.median([(*game.exact, True).index(True) for game in solved])
+        style = {"color": GREY, "alpha": 0.12, "linewidth": 0}
+        if dealt := np.median([game.dealt for game in self.games]):
+            axes.axvspan(0, dealt + 0.5, label="dealt", **style | {"alpha": 0.35})
+        if end > dealt:
             label = "not judged" if all(each.exact for each in self.players) else "estimated"
-            axes.axvspan(0, end + 0.5, color=GREY, alpha=0.12, linewidth=0, label=label)
+            axes.axvspan(dealt and dealt + 0.5, end + 0.5, label=label, **style)
 
     def _draw_losses(self, axes: Any) -> None:
         """A line for each player, or one for all if they are too many to tell apart."""
         is_crowd = len(self.players) > len(_STYLES)
         names = ["all players"] if is_crowd else [each.player for each in self.players]
-        bins = {name: defaultdict[int, list[float]](list) for name in names}
+        bins = {name: defaultdict[int, list[tuple[int, float]]](list) for name in names}
         for game in self.games:
             for ply, (mover, lost) in enumerate(zip(game.movers, game.losses, strict=True)):
                 if not np.isnan(lost):
                     name = names[0] if is_crowd else game.players[mover]
-                    bins[name][ply // _PLIES_IN_BIN].append(lost)
+                    bins[name][ply // _PLIES_IN_BIN].append((ply + 1, lost))
         for (name, own), (colour, marker) in zip(bins.items(), _STYLES, strict=False):
-            middles = _PLIES_IN_BIN * (np.array(sorted(own)) + 0.5) + 0.5
-            means = [np.mean(own[number]) for number in sorted(own)]
+            x, y = np.array([np.mean(own[n], axis=0) for n in sorted(own)]).reshape(-1, 2).T
             label = f" {shortened(name)}"  # The legend leaves out one that begins with "_".
-            axes.plot(middles, means, color=colour, marker=marker, markersize=4, label=label)
+            axes.plot(x, y, color=colour, marker=marker, markersize=4, label=label)
         title = f"{self.game}: {len(self.games):,} games"
         axes.set(title=title, ylabel=f"{self._loss_name} per move", ylim=(0, None))

@@ -173,3 +173,13 @@ def test_a_race_with_many_moves_lists_only_its_last_choices(monkeypatch):
         "race-to-21:goal=3000,moves=" + "+".join(map(str, range(1, 101))), "optimal"
     )
     assert (grade.positions, list(grade.choices)) == (3000, [str(n) for n in range(2990, 3000)])
+
+
+def test_an_agent_is_charged_neither_for_a_random_opening_nor_for_a_files_moves(tmp_path):
+    game, path = "reversegam-6x6", tmp_path / "games.txt"
+    sparring.play_games(game, "random", "random", games=4, opening_moves=26).save(path)
+    for source in ({"games": 4, "opening_moves": 26}, {"positions": path}):
+        grade = sparring.grade(game, "search:depth=12", empties=10, **source)
+        assert max(grade.by_empties) == 10  # Four of those moves were dealt.
+        assert grade.random_discs_lost > 1
+        assert (grade.discs_lost, grade.mistakes) == (0, ())

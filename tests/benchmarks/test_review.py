@@ -1,3 +1,4 @@
+import dataclasses
 import json
 from pathlib import Path
 
@@ -7,6 +8,8 @@ import pytest
 import sparring
 from helpers import always_zero
 from sparring import make_game, play_games, review
+from sparring.benchmarks.grading import review as reviewing
+from sparring.envs.records.collection import collect
 
 GAME = make_game("reversegam")
 QUICK = {"depth": 4, "empties": 10}
@@ -116,3 +119,54 @@ def test_a_winners_slips_are_not_denied():
     quiet = [each for each in reviews if not each.games[0].turning_point]
     said = {(max(each.games[0].losses) > 0, "gave anything" in str(each)) for each in quiet}
     assert said == {(True, False), (False, True)}
+
+
+def with_dealt(games, dealt):
+    return collect(games.game, [dataclasses.replace(each, dealt=dealt) for each in games])
+
+
+def test_perfect_players_are_not_charged_for_the_opening_that_they_were_dealt():
+    games = play_games("reversegam-4x4", "optimal", "optimal", games=10, opening_moves=4)
+    blamed, found = (review(games.game, with_dealt(games, dealt)) for dealt in (0, 4))
+    assert blamed.players[0].discs_lost > 1
+    assert (found.players[0].discs_lost, found.players[0].phases["opening"].moves) == (0, 0)
+    assert [each.turning_point for each in found.games] == [None] * 10
+    assert "Skipped 40 opening moves, which neither player chose." in str(found)
+    assert "were judged" not in str(found)
+
+
+def test_dealt_moves_are_not_searched_and_the_rest_are_judged_as_before(monkeypatch):
+    games = play_games(GAME, "search:depth=4", "search:depth=4", games=10, opening_moves=8)
+    whole, evaluate, searched = review(GAME, with_dealt(games, 0), **QUICK), reviewing.evaluate, []
+
+    def watched(game, positions, *arguments):
+        searched.extend(game.rules.moves_left(positions))
+        return evaluate(game, positions, *arguments)
+
+    monkeypatch.setattr(reviewing, "evaluate", watched)
+    found = review(GAME, with_dealt(games, 8), **QUICK)
+    assert max(searched) == 60 - 8
+    for before, game in zip(whole.games, found.games, strict=True):
+        assert np.isnan([game.losses[:8], game.values[:8]]).all()
+        assert (game.dealt, game.moves, game.losses[8:]) == (8, before.moves, before.losses[8:])
+    earliest = [
+        min(game.turning_point.move_number for game in each.games if game.turning_point)
+        for each in (whole, found)
+    ]
+    assert earliest[0] <= 8 < earliest[1]
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_the_plot_begins_after_the_dealt_moves(count):
+    games = play_games(GAME, "random", "random", games=2, opening_moves=7)[:count]
+    (axes,) = review(GAME, with_dealt(games, 7), depth=1, empties=4).plot().axes
+    x, y = axes.lines[-2 if count == 1 else 0].get_data()
+    assert 7 <= x[~np.isnan(y)][0] <= 8
+    assert [each.get_label() for each in axes.patches] == ["dealt", "estimated"]
+
+
+def test_a_game_that_was_all_dealt_has_nothing_to_judge():
+    games = with_dealt(play_games("reversegam-4x4", "random", "random", games=2), 99)
+    for found in (review(games.game, games), review(games.game, games[:1])):
+        assert (found.players[0].moves, found.games[0].dealt) == (0, len(games[0].actions))
+        assert [each.get_label() for each in found.plot().axes[0].patches] == ["dealt"]
