@@ -74,7 +74,8 @@ class Comparison(Result):
             "",
             Table(["points", "0", "0.5", "1", "1.5", "2"], [["pairs", *counts]]),
             "",
-            f"Testing {low:+g} against {high:+g} Elo, with alpha {alpha:g} and beta {beta:g}.",
+            f"Testing {low:+g} against {high:+g} logistic Elo, "
+            f"with alpha {alpha:g} and beta {beta:g}.",
             f"Log-likelihood ratio: {gauge(self.llr, self.llr_bounds)}",
             *warning_blocks([self.match]),
             *["PARTIAL: stopped early."] * self.partial,

@@ -90,3 +90,8 @@ def test_race_draws_its_own_choices():
     assert drawn["played, and wins"] == [[0, 1], [4, 1], [8, 1]]
     assert drawn["played when lost anyway"] == [[1, 1], [5, 1]]
     assert drawn["played: a mistake"] == [[2, 1], [3, 1], [6, 1], [7, 1]]
+
+
+def test_a_comparison_says_which_elo_its_bounds_are_in():
+    comparison = sparring.compare("race-to-21", "optimal", "random", elo=(-5, 50), games=10)
+    assert "Testing -5 against +50 logistic Elo, with alpha 0.05" in str(comparison)

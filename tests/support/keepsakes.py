@@ -204,7 +204,9 @@ def recorded_games():
 def go_on(kept, steps=60):
     """Use it further, and sum up all that it shows."""
     if hasattr(kept, "to_dict"):
-        return {"fields": kept.to_dict(), "text": str(kept)}
+        # The one change allowed: since 0.2.0, a comparison says that its bounds are logistic Elo.
+        text = str(kept).replace(" logistic Elo, with alpha", " Elo, with alpha")
+        return {"fields": kept.to_dict(), "text": text}
     if hasattr(kept, "winner"):
         return [kept.number, kept.players, kept.actions, kept.winner, kept.forfeit, kept.discs]
     if isinstance(kept, Exception) or "gtp:" in repr(kept):
