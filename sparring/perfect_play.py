@@ -49,7 +49,7 @@ def solve(
     Raises:
         PositionError: If the position cannot be read or reached.
         TimeLimitError: If the time ran out. Its message gives the bounds that were proved.
-        SparringError: If the position has more moves left than the game's solver allows.
+        SparringError: If the position is too early in the game for its solver, or for `memory_mb`.
 
     Example:
         >>> solution = sparring.solve("reversegam-4x4", "a2")
@@ -132,6 +132,9 @@ def evaluate(
 
     Returns:
         An `Evaluation`, with `action_values`, `(n, action_count)`, and `exact`, `(n,)`.
+
+    Raises:
+        SparringError: If a position that must be solved is too early in the game for that.
 
     Example:
         >>> game = sparring.make_game("reversegam")

@@ -14,7 +14,9 @@ def plot_curve(game: str, opponent: str, curve: Sequence[tuple[int, float]]) -> 
     with new_plot(7, 4) as figure:
         axes = figure.subplots()
         games, scores = np.array(curve).reshape(-1, 2).T
-        axes.semilogx(games, 100 * scores, "o-", color=BLUE, markersize=3, clip_on=False)
+        axes.plot(games, 100 * scores, "o-", color=BLUE, markersize=3, clip_on=False)
+        if len(games) and games[-1] >= 10 * games[0]:  # Only powers of ten are labelled then.
+            axes.set_xscale("log")
         axes.set(
             title=f"Learning {game}",
             xlabel="Training games",

@@ -207,7 +207,11 @@ def draw_scores(axes: Any, matches: Sequence[MatchResult]) -> None:
     """Each match's score, with its interval."""
     points = [(f"{m.agent} vs {m.opponent}", m.score, m.score_interval) for m in matches]
     draw_intervals(axes, points, "Score, with 95% intervals")
-    axes.xaxis.set_major_formatter("{x:.0%}")
+    axes.xaxis.set_major_formatter(_percent_label)
+
+
+def _percent_label(share: float, _: object) -> str:
+    return f"{100 * share:g}%"  # A tick may be at 62.5%.
 
 
 def write_csv(path: Path, matches: Iterable[MatchResult]) -> None:

@@ -109,11 +109,11 @@ class SolveOptions:
             best_moves=_names(game, found.best),
             line=_names(game, found.line),
             scores=None if values is None else values_by_name(game, values),
-            winning_sums=solver.winning_sums,
             nodes=solver.nodes,
             seconds=time.monotonic() - began,
             unit=game.spec.unit,
             action_values=values,
+            **{"winning_sums": None} | solver.extra_fields(),
         )
 
     def solve_file(

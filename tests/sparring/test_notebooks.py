@@ -4,6 +4,8 @@ import pytest
 
 import sparring
 from helpers import GAMES
+from sparring.benchmarks.intervals import Interval
+from sparring.benchmarks.reports.curves import plot_curve
 
 SMALL = "reversegam-4x4"
 
@@ -30,3 +32,17 @@ def test_results_have_plots(tmp_path):
     for result in (sparring.solve(SMALL, detail="value"), sparring.solve_file(SMALL, path)):
         with pytest.raises(sparring.SparringError, match="has a plot"):
             result.plot()
+
+
+def test_a_narrow_axis_has_true_labels():
+    match = sparring.match(SMALL, "random", "worst", games=10)
+    figure = dataclasses.replace(match, score=0.5, score_interval=Interval(0.495, 0.505)).plot()
+    figure.draw_without_rendering()
+    ticks = figure.axes[1].get_xticklabels()
+    assert len(ticks) > 2
+    assert [float(each.get_text()[:-1]) for each in ticks] == pytest.approx(
+        [100 * each.get_position()[0] for each in ticks]
+    )
+    figure = plot_curve(SMALL, "random", [(250, 0.5), (500, 0.6)])
+    figure.draw_without_rendering()
+    assert "300" in [each.get_text() for each in figure.axes[0].get_xticklabels()]
