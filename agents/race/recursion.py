@@ -8,19 +8,23 @@ import numpy as np
 
 from sparring.agents.basic import Chooser
 from sparring.agents.solver import Solver
+from sparring.core.errors import SparringError
 from sparring.core.validation import whole_number
 from sparring.envs.arrays import Flags, Ints, Position, Positions
 from sparring.envs.game import Game
 from sparring.envs.race.rules import SUM, Race
 
 
-def is_winning_sum(s: int, *, goal: int = 21, moves: Iterable[int] = (1, 2)) -> bool:
-    """Say whether a player who brings the sum to `s` wins Race, with perfect play from there.
+def is_winning_sum(
+    total: int | None = None, *, goal: int = 21, moves: Iterable[int] = (1, 2), s: int | None = None
+) -> bool:
+    """Say whether a player who brings the sum to `total` wins Race, with perfect play from there.
 
     Args:
-        s: The sum, from 0 to `goal`.
+        total: The sum, from 0 to `goal`.
         goal: The sum that ends the race.
         moves: The numbers that a player may add.
+        s: An older name for `total`. Give one of the two.
 
     Returns:
         True if the opponent, who moves next, loses whatever it does.
@@ -31,8 +35,11 @@ def is_winning_sum(s: int, *, goal: int = 21, moves: Iterable[int] = (1, 2)) -> 
         >>> sparring.is_winning_sum(2, goal=30, moves=[1, 2, 3])
         True
     """
+    if total is not None and s is not None:
+        raise SparringError("give the sum once: s is an older name for total")
     rules = Race(goal=goal, moves=moves)
-    return winning_sums(rules.goal, rules.moves)[whole_number("the sum", s, 0, rules.goal)]
+    total = whole_number("the sum", s if total is None else total, 0, rules.goal)
+    return winning_sums(rules.goal, rules.moves)[total]
 
 
 @functools.lru_cache(maxsize=32)

@@ -65,3 +65,11 @@ def test_play_when_lost(name, probabilities):
     assert find_agent(GAME, name).action_probabilities(GAME.notation.parse(3)[None]).tolist() == [
         probabilities
     ]
+
+
+def test_the_sum_may_be_named_either_way_but_only_once():
+    assert (sparring.is_winning_sum(total=0), sparring.is_winning_sum(total=1)) == (True, False)
+    assert (sparring.is_winning_sum(s=0), sparring.is_winning_sum(s=1)) == (True, False)
+    for keywords in ({}, {"total": 3, "s": 3}):
+        with pytest.raises(sparring.SparringError, match="the sum"):
+            sparring.is_winning_sum(**keywords)
