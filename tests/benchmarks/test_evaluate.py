@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import sparring
-from helpers import GAMES, board, midgame
+from helpers import GAMES, ROOT, board, midgame
 from sparring import make_game
+from sparring.agents import solver
 
 GAME = make_game("reversegam")
 
@@ -62,3 +63,17 @@ def test_its_error_on_the_fforum_endgames_falls_with_depth(outside_data):
 def test_bad_input(state, options, cause):
     with pytest.raises(sparring.SparringError, match=cause):
         sparring.evaluate(GAME, state, **options)
+
+
+def test_a_large_users_game_is_solved_late_and_refused_at_once_early(monkeypatch):
+    monkeypatch.setattr(solver, "_KEPT_MEMORY_MB", 4)
+    game = make_game(f"{ROOT}/examples/connect_four.py:connect-four")
+    late = sparring.State.concatenate([midgame(game, plies, 60) for plies in (32, 29)])
+    late = late[~late.terminated]
+    solved = [sparring.solve(game, each, memory_mb=4).action_values for each in late]
+    assert np.array_equal(sparring.evaluate(game, late).action_values, solved, equal_nan=True)
+
+    many, before = midgame(game, 20, 2000), solver.thread_solver(game).nodes
+    with pytest.raises(sparring.SparringError, match=r"later in the game, or use solve.*depth"):
+        sparring.evaluate(game, sparring.State.concatenate([many, game.init()]), depth=2)
+    assert solver.thread_solver(game).nodes - before < 1_000_000
