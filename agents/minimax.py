@@ -19,7 +19,7 @@ from sparring.core.errors import SparringError
 from sparring.core.jit import inline, kernel
 from sparring.core.keys import below, mix
 from sparring.envs.arrays import OVER, PLY, Ints, Position, Positions
-from sparring.envs.rules import PackedRules
+from sparring.envs.rules import PackedRules, max_plies_error, repeat_error
 
 _MOST_ROOTS = 8192
 _MOVES_AT_ONCE = 2  # Of one position. One would prune most, but in batches too small to be quick.
@@ -66,10 +66,9 @@ class Minimax(Solver):
         self._clear()
 
     def values(self, positions: Positions) -> Ints:
-        values, unsolved = (
-            self.rules.final_margins(positions),
-            np.flatnonzero(positions[:, OVER] == 0),
-        )
+        """A full table is emptied. If it solved nothing, the next position gets it all."""
+        values = self.rules.final_margins(positions)
+        unsolved = np.flatnonzero(positions[:, OVER] == 0)
         size = most = max(1, min(_MOST_ROOTS, len(self._table.nodes) // 4))
         while len(rows := unsolved[:size]):
             if self._room() < len(rows):
@@ -99,7 +98,9 @@ class Minimax(Solver):
             count, stuck = _walk(table, self._path, roots, listed)
             if stuck != _NONE:
                 self._clear()
-                raise rules.endless(table.positions[stuck])
+                if table.nodes["waits_in"][stuck] == _ON_PATH:
+                    raise repeat_error(rules.name)
+                raise max_plies_error(rules.name, rules.max_plies)
             if not count:
                 if ((found := table.nodes[roots])["low"] == found["high"]).all():
                     return found
@@ -116,10 +117,10 @@ class Minimax(Solver):
     def _room(self) -> int:
         """How many more children fit."""
         table = self._table
-        nodes, edges, _ = table.counts.tolist()
+        nodes, edges, _ = map(int, table.counts)
         free = (self._memory_mb << 20) - nodes * self._node_bytes - 4 * edges
-        return int(
-            min(free // (self._node_bytes + 4), len(table.nodes) - nodes, len(table.edges) - edges)
+        return min(
+            free // (self._node_bytes + 4), len(table.nodes) - nodes, len(table.edges) - edges
         )
 
     def _clear(self) -> None:

@@ -26,6 +26,21 @@ from sparring.envs.arrays import (
 )
 
 MOST_REACHABLE = 250_000
+_REMEDY = "keep a count of the moves in the board, and let is_over end the game by it"
+
+
+def repeat_error(name: str, where: str = "") -> SparringError:
+    return SparringError(
+        f"{name}: {f'the position {where!r}' if where else 'a position'} can repeat, so a game "
+        f"need never end, and cannot be solved or graded: {_REMEDY}"
+    )
+
+
+def max_plies_error(name: str, max_plies: int) -> SparringError:
+    return SparringError(
+        f"{name}: a game outlasts max_plies, {max_plies:,}: raise that or, if a position can "
+        f"repeat, {_REMEDY}"
+    )
 
 
 class PackedRules(ABC):
@@ -64,9 +79,6 @@ class PackedRules(ABC):
         margins, over = np.zeros(len(positions), np.int64), positions[:, OVER].nonzero()[0]
         margins[over] = self.margins(positions[over])
         return margins
-
-    def endless(self, position: Position) -> SparringError:
-        return SparringError(f"{self.name}: a game outlasts max_plies, {self.max_plies:,}")
 
     def rewarded_margins(self, step: Step) -> Ints:
         """The final margins of whoever gets the rewards, and 0 elsewhere. A forfeit costs all."""
@@ -143,7 +155,7 @@ class PackedRules(ABC):
     @functools.cached_property
     def reachable(self) -> Positions | None:
         """Every position that can arise, breadth first, in a game small enough to list them."""
-        levels, seen = [self.start()], set[bytes]()
+        levels, seen = [self.start()], set(identities(self.start()))
         while len(levels[-1]):
             legal = self.legal(levels[-1])
             if len(seen) > MOST_REACHABLE or legal.sum() > 4 * MOST_REACHABLE:
@@ -153,6 +165,10 @@ class PackedRules(ABC):
             seen.update(rows)
             levels.append(reached[list(rows.values())])
         return np.concatenate(levels)
+
+    def repeating_position(self) -> Position | None:
+        """One that can come again in the same game, if `reachable` lists any."""
+        return None
 
     @property
     def has_endgames(self) -> bool:

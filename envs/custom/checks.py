@@ -4,17 +4,24 @@ import numpy as np
 
 from sparring.core.errors import SparringError
 from sparring.core.keys import derive, numbered_keys
-from sparring.envs.arrays import OVER, Flags, Positions, Step
+from sparring.envs.arrays import OVER, Flags, Positions, Step, identities
 from sparring.envs.custom.rules import NotInvertibleError
 from sparring.envs.game import Game
+from sparring.envs.rules import repeat_error
 
 _GAMES, _SAMPLE = 200, 50
 
 
 def check(game: Game) -> None:
     rules, keys = game.rules, numbered_keys(0, np.arange(_GAMES))
-    seen = [rules.start(_GAMES)]
-    while len(going := seen[-1][seen[-1][:, OVER] == 0]):
+    seen, games = [rules.start(_GAMES)], np.arange(_GAMES)
+    met = set[tuple[int, bytes]]()  # Each game's number, with each of its positions.
+    while len(rows := np.flatnonzero(seen[-1][:, OVER] == 0)):
+        going, games = seen[-1][rows], games[rows]
+        for row, visit in enumerate(zip(games.tolist(), identities(going), strict=True)):
+            if visit in met:
+                raise repeat_error(game.name, game.notation.format(going[row]))
+            met.add(visit)
         actions = rules.random_actions(going, derive(keys[: len(going)], len(seen)))
         step = rules.step(going, actions)
         _require_same(game, going, step, rules.step(going, actions), "when it is asked again")
@@ -27,6 +34,8 @@ def check(game: Game) -> None:
             _require(game, going, after <= before, "empties rises after a move")
             _require(game, going, before > 0, "empties is 0 or less in an unfinished game")
         seen.append(step.positions)
+    if (repeating := rules.repeating_position()) is not None:  # Random play may have missed it.
+        raise repeat_error(game.name, game.notation.format(repeating))
     positions = np.concatenate(seen)
     _check_observations(game, positions)
     for position in positions[:: -(-len(positions) // _SAMPLE)]:

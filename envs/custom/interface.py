@@ -15,9 +15,11 @@ class Rules(ABC):
 
     The game has two players, no chance and nothing hidden. Turns alternate strictly, so make a
     pass an action. A board is an array of integers, of any one shape, and holds all that the rules
-    need apart from whose turn it is. Most methods take `n` boards at once, and may change the
-    arrays that they get. The first six methods are required. The keywords of your `__init__` are
-    the game's options, and need defaults.
+    need apart from whose turn it is. No position may repeat within a game: if pieces can move
+    back, keep a count of the moves in the board, and end the game by it.
+
+    Most methods take `n` boards at once, and may change the arrays that they get. The first six
+    are required. The keywords of your `__init__` are the game's options, and need defaults.
 
     Attributes:
         action_count: How many actions there are. They are numbered from 0. It is required.

@@ -21,13 +21,15 @@ from sparring.envs.arrays import (
     Bytes,
     Flags,
     Ints,
+    Position,
     Positions,
     Step,
     any_true,
+    identities,
     players,
 )
 from sparring.envs.custom.interface import Array, Rules
-from sparring.envs.rules import PackedRules
+from sparring.envs.rules import PackedRules, max_plies_error
 
 _BOARD = OVER + 1  # The column at which the board's bytes begin.
 _MOST = 30_000  # Actions or plies: both are stored in 16 bits.
@@ -118,7 +120,7 @@ class CustomRules(PackedRules):
         boards = self._ask("play", positions, self.board.shape, "biu", actions.copy())
         after = self.at(boards, positions[:, PLY].astype(np.int64) + 1)
         if any_true(after[:, PLY] > after[:, OVER] + self.max_plies):
-            raise SparringError(f"{self.name}: a game outlasts max_plies, {self.max_plies:,}")
+            raise max_plies_error(self.name, self.max_plies)
         return after
 
     def _advance(self, positions: Positions, actions: Actions, out: Step) -> None:
@@ -180,6 +182,21 @@ class CustomRules(PackedRules):
                 self._checked("symmetries", boards, observations.shape, "biuf"),
                 self._checked("symmetries", rows, policies.shape, "biuf"),
             )
+
+    def repeating_position(self) -> Position | None:
+        if (every := self.reachable) is None:
+            return None
+        rows, _, step = self.successors(every, self.legal(every))
+        numbers = {name: row for row, name in enumerate(identities(every))}
+        reached = np.array([numbers[name] for name in identities(step.positions)])
+        if (reached > rows).all():  # No move leads back, as in most games.
+            return None
+        from scipy.sparse import coo_array, csgraph
+
+        moves = coo_array((np.ones(len(rows)), (rows, reached)), (len(every), len(every)))
+        groups = csgraph.connected_components(moves, connection="strong")[1]
+        repeating = every[np.bincount(groups)[groups] > 1]
+        return repeating[0] if len(repeating) else None
 
     def codes(self, positions: Positions) -> NDArray[np.uint64]:
         """A 64-bit hash of the board and the player."""

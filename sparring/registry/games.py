@@ -97,7 +97,8 @@ def check_game(game: str | Game) -> None:
         game: A game or its name.
 
     Raises:
-        SparringError: If they do not. It names the method at fault, and a position that shows it.
+        SparringError: If they do not. It names the method at fault, or says that a position can
+            repeat, and gives a position that shows it.
 
     Example:
         >>> sparring.check_game("race-to-21")

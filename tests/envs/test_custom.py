@@ -8,6 +8,7 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
+from graphs import graph_game
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test
 
@@ -122,7 +123,8 @@ chance = np.random.default_rng(0)
         ({"legal_actions": lambda self, b, p: b == 7}, "no legal action"),
         ({"play": lambda self, b, p, a: None}, "what play returns"),
         ({"play": lambda self, b, p, a: 1 / 0}, "play raised ZeroDivisionError"),
-        ({"play": lambda self, b, p, a: b}, "outlasts max_plies"),
+        ({"play": lambda self, b, p, a: b}, r"the position '\[0 0 0 0 0 0 0 0 0\] 0' can repeat"),
+        ({"max_plies": 6}, "outlasts max_plies, 6"),
         ({"play": lambda self, b, p, a: b + np.int64(300)}, "does not fit int8"),
         ({"play": lambda self, b, p, a: chance.integers(0, 2, b.shape)}, "asked again"),
         ({"observe": lambda self, b, p: b == b[0]}, "observe gives another answer in a batch"),
@@ -200,3 +202,45 @@ def test_a_file_never_gets_another_files_game(tmp_path):
         sparring.make_game(f"{tmp_path / name}:either")
     with pytest.raises(sparring.SparringError, match=r"now the game of .*b\.py"):
         sparring.make_game(f"{tmp_path}/a.py:either")
+
+
+# From 0 and from 1 a player may hand the turn back, or go on to 2, from where the other one wins.
+SHUFFLE = [[1, 2], [0, 2], [3, -1], [-1, -1]], [0, 0, 0, -1]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        sparring.check_game,
+        sparring.solve,
+        lambda game: sparring.grade(game, "random"),
+        lambda game: sparring.evaluate(game, game.init()),
+        lambda game: sparring.match(game, "optimal", "random"),
+    ],
+)
+def test_a_position_that_repeats_is_named_as_the_cause(use):
+    with pytest.raises(sparring.SparringError, match="can repeat, so a game need never end"):
+        use(graph_game(*SHUFFLE))
+
+
+def test_a_game_that_repeats_can_still_be_played_and_its_ending_solved():
+    game = graph_game(*SHUFFLE, max_plies=40)
+    assert len(game.rules.reachable) == 6
+    assert sparring.match(game, "random", "random", games=100).games == 100
+    assert sparring.match(game, sparring.train(game, games=100), "random", games=20).games == 20
+    assert sparring.match(game, "mcts:simulations=400", "random", games=10).wins == 10
+    assert sparring.solve(game, [1]).value == 1
+    with pytest.raises(sparring.SparringError, match=r"max_plies, 40: .* a position can repeat"):
+        sparring.match(game, first_legal, first_legal)
+
+
+def test_the_check_finds_a_repeat_that_random_games_miss():
+    """At each of 30 steps one move of two ends the game. The loop lies beyond them."""
+    after = [[step + 1, 32] for step in range(31)] + [[30, 32], [-1, -1]]
+    with pytest.raises(sparring.SparringError, match=r"the position '\[30\] 0' can repeat"):
+        sparring.check_game(graph_game(after, [0] * 33))
+
+
+def test_a_position_reached_by_ways_of_different_lengths_is_no_repeat():
+    after = [[1, 3], [2, -1], [3, -1], [4, -1], [-1, -1]]
+    assert sparring.check_game(graph_game(after, [1] * 5)) is None
