@@ -73,10 +73,6 @@ class Solver(ABC):
         """The fields of a `Solution` that only this game fills."""
         return {}
 
-    @property
-    def winning_sums(self) -> Any:
-        return self.extra_fields().get("winning_sums")
-
     def trace(self, position: Position) -> tuple[int, Iterator[str]]:
         """How many steps a solver that can explain itself takes, and a line for each."""
         raise SparringError(f"--trace does not apply: the solver of {self.rules.name} keeps none")
