@@ -20,7 +20,7 @@ _RESULT = re.compile(
     re.VERBOSE,
 )
 _SCORE = re.compile(r"(\d{1,9}) ?[-:] ?(\d{1,9})")
-_LEAD = re.compile(r"([bwxo]?)([+-]\d{1,9})(?:\.\d+)?")
+_LEAD = re.compile(r"([bwxo]?)([+-]\d{1,9}(?:\.\d+)?)")
 _WINNER = re.compile(
     r"(black|white|first player|second player|[xo]) (?:wins|won)(?: by (\d{1,9}))?"
 )
@@ -59,7 +59,7 @@ def read_result(text: str) -> tuple[int, int] | None:
     if found := _SCORE.fullmatch(text):
         return int(found[1]), int(found[2])
     if found := _LEAD.fullmatch(text):
-        return lead(int(found[2]) * (-1 if found[1] in ("w", "o") else 1))
+        return lead(whole(float(found[2])) * (-1 if found[1] in ("w", "o") else 1))
     if found := _WINNER.fullmatch(text):
         return lead(int(found[2] or 1) * (-1 if found[1][0] in "wos" else 1))
     return None
@@ -68,6 +68,11 @@ def read_result(text: str) -> tuple[int, int] | None:
 def lead(margin: int) -> tuple[int, int]:
     """Two scores that differ by the first player's margin."""
     return max(margin, 0), max(-margin, 0)
+
+
+def whole(margin: float) -> int:
+    """Without its fraction, as komi leaves one; but half a point still wins."""
+    return int(margin) or (margin > 0) - (margin < 0)
 
 
 def words(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """How a game's moves and positions are written and read."""
 
+import contextlib
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core.errors import IllegalMoveError, PositionError, SparringError
-from sparring.core.validation import brief
+from sparring.core.validation import brief, whole_number
 from sparring.envs import lines
 from sparring.envs.arrays import OVER, RESIGN, Position, Positions
 from sparring.envs.records import replay
@@ -76,10 +77,10 @@ class Notation(ABC):
         return "resigned" if last == RESIGN else f"illegal move {self.action_name(last)}"
 
     def forfeit_from_words(self, words: str) -> int:
-        try:
-            return self.read_action(words.partition("illegal move ")[2])
-        except SparringError:
-            return RESIGN
+        with contextlib.suppress(SparringError):
+            if words.startswith("illegal move "):
+                return self.read_action(words.removeprefix("illegal move "))
+        return RESIGN
 
     def record_of(self, given: object) -> GameRecord:
         """Whatever a user gave as a position: text, a sum, a list of actions or a record."""
@@ -176,6 +177,8 @@ class Notation(ABC):
             record.players,
             None if record.awarded is None else lines.lead(record.awarded),
             is_strict=True,
+            dealt=whole_number("dealt", record.dealt, 0),
+            overrules=record.finished,
         )
 
     def _as_actions(self, moves: Sequence[Any]) -> Sequence[int]:

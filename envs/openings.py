@@ -165,12 +165,25 @@ def make_openings(
             raise SparringError("give balanced openings or opening_moves, not both")
         return _balanced(game)
     if isinstance(openings, str | os.PathLike):
-        file = reading.read(game.notation, file_path("openings", openings), named=True)
+        openings = read_openings(game, openings)
+    if isinstance(file := openings, reading.GameFile):
         records = _first_moves(game, file.records, plies, file.is_whole_game, file.error)
         return ListedOpenings(game.notation, records, str(file.path), plies)
-    is_whole = isinstance(openings, GameCollection)
-    records = _first_moves(game, _listed(game, openings), plies, lambda _: is_whole, _list_error)
+
+    def is_whole_game(record: GameRecord) -> bool:
+        """A list holds only positions. A collection holds what its file did."""
+        games = openings
+        return isinstance(games, GameCollection) and reading.is_whole_game(
+            record, games._is_archive
+        )
+
+    records = _first_moves(game, _listed(game, openings), plies, is_whole_game, _list_error)
     return ListedOpenings(game.notation, records, list(map(game.notation.line, records)))
+
+
+def read_openings(game: Game, path: object, **keywords: Any) -> reading.GameFile:
+    """A file to give as `openings`, read with `read_games`'s keywords. It keeps its name."""
+    return reading.read(game.notation, file_path("openings", path), named=True, **keywords)
 
 
 def varied_plies(game: Game) -> int:

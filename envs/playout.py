@@ -83,16 +83,11 @@ class PlayedGames(NamedTuple):
     results: Ints  # For the first player: -1, 0 or 1.
     forfeits: Flags
     starts: NDArray[Any] | None
+    dealt: Ints  # How many of the moves were each game's opening.
 
     def head(self, count: int) -> "PlayedGames":
-        starts = None if self.starts is None else self.starts[:count]
-        return PlayedGames(
-            self.moves[:count],
-            self.finals[:count],
-            self.results[:count],
-            self.forfeits[:count],
-            starts,
-        )
+        columns: list[Any] = [None if column is None else column[:count] for column in self]
+        return PlayedGames(*columns)
 
     def records(
         self, rules: PackedRules, names: tuple[str, str], numbers: Ints
@@ -106,6 +101,7 @@ class PlayedGames(NamedTuple):
                 start=None if self.starts is None else self.starts[row],
                 actions=tuple(self.moves[row, : lengths[row]].tolist()),
                 winner={1: 0, 0: None, -1: 1}[self.results[row]],
+                dealt=int(self.dealt[row]),
                 forfeit=bool(self.forfeits[row]),
                 discs=None if pieces is None else tuple(pieces[row].tolist()),
             )
@@ -116,7 +112,8 @@ def play_batch(
 ) -> PlayedGames:
     """`play_out`, keeping what happened."""
     count, opening = opened.moves.shape
-    lengths = (opened.moves != WAIT).sum(axis=1)
+    dealt = (opened.moves != WAIT).sum(axis=1)
+    lengths = dealt.copy()
     moves = np.full((count, opening + _FIRST_WIDTH), WAIT, np.int16)
     moves[:, :opening] = opened.moves
     finals, results = opened.positions.copy(), np.zeros(count, np.int64)
@@ -129,7 +126,7 @@ def play_batch(
             results[ended] = ply.step.rewards[over] * (1 - 2 * ply.player)
             finals[ended] = ply.step.positions.take(over, axis=0)
             forfeits[ended] = ply.step.forfeits[over]
-    return PlayedGames(moves[:, : lengths.max()], finals, results, forfeits, opened.starts)
+    return PlayedGames(moves[:, : lengths.max()], finals, results, forfeits, opened.starts, dealt)
 
 
 @kernel

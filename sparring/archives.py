@@ -22,22 +22,39 @@ from sparring.registry.games import make_game
 
 
 def read_games(
-    game: str | Game, path: str | os.PathLike[str], *, skip_illegal: bool = False
+    game: str | Game,
+    path: str | os.PathLike[str],
+    *,
+    skip_illegal: bool = False,
+    format: str | None = None,
+    moves_column: str | int | None = None,
+    result: str | None = None,
 ) -> GameCollection:
-    r"""Read a file of games or positions, whose content tells its format.
+    r"""Read a file of games or positions.
 
-    The formats are transcripts, WTHOR, PGN, GGF, CSV and TSV. Forced passes are put in.
+    Forced passes are put in. What the file leaves ambiguous is an error that names the keyword
+    which settles it.
 
     Args:
         game: A game's name, or a `Game`.
         path: The file.
         skip_illegal: Whether to leave out and count the games that cannot be read or played.
+        format: "transcripts", "csv", "json", "pgn", "ggf", "sgf" or "wthor". By default the
+            content tells which, whatever the file's name.
+        moves_column: In CSV or JSON, the heading or key of the moves, or their column's number
+            from 1. By default it is one such as "moves", or the only one that holds any.
+        result: What the column of results means, which matters only for unfinished games. It is
+            the first player's "margin", "count" of pieces or "score" (1, 0.5 or 0); the
+            "second-margin"; the "winner-seat" (0 or 1), "winner-number" (1 or 2), "winner-name"
+            or "winner-side" (black or white); or "ignore". By default it is the meaning that the
+            file's finished games bear out.
 
     Returns:
         A `GameCollection`, in the file's order.
 
     Raises:
-        PositionError: If the file holds no games, or one that cannot be read or played.
+        PositionError: If the file holds no games, has one that cannot be read or played, or is
+            ambiguous.
 
     Example:
         >>> from pathlib import Path
@@ -48,9 +65,14 @@ def read_games(
     """
     found = make_game(game)
     file = reading.read(
-        found.notation, file_path("path", path), skip_illegal=flag("skip_illegal", skip_illegal)
+        found.notation,
+        file_path("path", path),
+        skip_illegal=flag("skip_illegal", skip_illegal),
+        format=format,
+        moves_column=moves_column,
+        result=result,
     )
-    return collect(found, file.records, file.skipped, file.illegal)
+    return collect(found, file.records, file.skipped, file.illegal, file.is_archive)
 
 
 def play_games(
@@ -124,7 +146,8 @@ def review(
 ) -> Review:
     """Judge the moves of games: what each player lost, and where each game turned.
 
-    Late moves are solved exactly, and earlier ones are estimated by a search.
+    Late moves are solved exactly, and earlier ones are estimated by a search. Opening moves that
+    were dealt are not judged.
 
     Args:
         game: A game's name, or a `Game`.

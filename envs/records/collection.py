@@ -1,26 +1,39 @@
 """`GameCollection`: games as users hold them, to save or to learn from."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, file_path
 from sparring.envs.arrays import Actions, Bytes, Flags, Ints, players
 from sparring.envs.game import Game
-from sparring.envs.records import formats, replay
+from sparring.envs.records import replay
 from sparring.envs.records.record import GameRecord
 from sparring.envs.records.writing import Recorder
 from sparring.envs.state import checked_rows
 
+_UNCOMPARED = {"number": 0, "dealt": 0}
 
-class GameArrays(NamedTuple):
+
+class _SixArrays(NamedTuple):
+    observations: Bytes
+    masks: Flags
+    actions: Actions
+    players: Ints
+    game_numbers: Ints
+    outcomes: NDArray[np.float32]
+
+
+class GameArrays(_SixArrays):
     """Games as arrays, with a row for each of their `n` legal moves, passes included.
+
+    It unpacks as the first six arrays below. `dealt` is reached by its name alone.
 
     Attributes:
         observations: What the mover saw before the move: `(n, *observation_shape)`, int8.
@@ -30,14 +43,21 @@ class GameArrays(NamedTuple):
         game_numbers: The `number` of the move's game: `(n,)`.
         outcomes: How the game ended for the mover: `(n,)`, float32. It is 1, 0 or -1, or NaN in
             a game with no result.
+        dealt: Whether the move was part of an opening that nobody chose: `(n,)`, booleans.
     """
 
-    observations: Bytes
-    masks: Flags
-    actions: Actions
-    players: Ints
-    game_numbers: Ints
-    outcomes: NDArray[np.float32]
+    @functools.cached_property
+    def dealt(self) -> Flags:
+        """None is marked in arrays that were made by hand, or pickled by release 0.2.0."""
+        return np.zeros(len(self.actions), np.bool_)
+
+    def _replace(self, **changes: Any) -> Self:
+        dealt = changes.pop("dealt", self.dealt)
+        arrays = super()._replace(**changes)
+        vars(arrays)["dealt"] = dealt
+        return arrays
+
+    __replace__ = _replace
 
 
 class GameCollection(Sequence[GameRecord]):
@@ -61,6 +81,7 @@ class GameCollection(Sequence[GameRecord]):
     skipped: tuple[str, ...]
     illegal: int
     _records: list[GameRecord]
+    _is_archive = True  # As in `GameFile`.
 
     def __init__(self, *arguments: object, **keywords: object) -> None:
         raise SparringError("a GameCollection comes from sparring.read_games or play_games")
@@ -93,9 +114,11 @@ class GameCollection(Sequence[GameRecord]):
             seen, movers = rules.observe(positions), players(positions)
             numbers = np.repeat([each.number for each in records], lengths)
             outcomes = np.repeat(list(map(_outcome, records)), lengths) * (1 - 2 * movers) + 0
+            plies = np.arange(len(actions)) - np.repeat(lengths.cumsum() - lengths, lengths)
+            dealt = plies < np.repeat([each.dealt for each in records], lengths)
             parts = seen.observations, seen.masks.view(np.bool_), actions, movers, numbers, outcomes
-            for column, part in enumerate(parts):
-                np.copyto(arrays[column][end : end + len(part)], part)
+            for column, part in zip((*arrays, arrays.dealt), (*parts, dealt), strict=True):
+                np.copyto(column[end : end + len(part)], part)
             end += len(actions)
         return arrays
 
@@ -107,7 +130,8 @@ class GameCollection(Sequence[GameRecord]):
                 transcripts, with a game on each line.
 
         Raises:
-            SparringError: If the file cannot be written, or its format cannot hold these games.
+            SparringError: If the name ends as another format's do, such as .csv or .gif; if a
+                file of another kind is there; or if the format cannot hold this game.
 
         Example:
             >>> games = sparring.play_games("reversegam", "random", "random", games=2)
@@ -116,9 +140,6 @@ class GameCollection(Sequence[GameRecord]):
             True
         """
         target = file_path("path", path)
-        if not formats.by_suffix(suffix := target.suffix.lower()).write:
-            raise SparringError(f"games are saved as .txt, .pgn or .ggf, not as {suffix}")
-        files.check_writable(target)
         with Recorder(self.game, target) as recorder:
             for record in self._records:
                 recorder.add(record)
@@ -131,16 +152,17 @@ class GameCollection(Sequence[GameRecord]):
     def __getitem__(self, rows: Any) -> "GameRecord | GameCollection":
         if isinstance(rows, slice):
             try:
-                return collect(self.game, self._records[rows], self.skipped, self.illegal)
+                return self._with(self._records[rows])
             except (TypeError, ValueError):
                 raise SparringError(f"cannot take the rows {brief(rows)}") from None
         index = checked_rows(rows, len(self), "a collection")
         chosen = [
             self._records[row] for row in (index.nonzero()[0] if index.dtype == bool else index)
         ]
-        return (
-            collect(self.game, chosen, self.skipped, self.illegal) if np.ndim(rows) else chosen[0]
-        )
+        return self._with(chosen) if np.ndim(rows) else chosen[0]
+
+    def _with(self, records: list[GameRecord]) -> "GameCollection":
+        return collect(self.game, records, self.skipped, self.illegal, self._is_archive)
 
     def __len__(self) -> int:
         return len(self._records)
@@ -153,7 +175,8 @@ class GameCollection(Sequence[GameRecord]):
         if not isinstance(other, GameCollection) or other.game != self.game:
             raise SparringError(f"cannot join {brief(self)} and {brief(other)}")
         both = enumerate([*self, *other], 1)
-        return collect(self.game, [dataclasses.replace(each, number=n) for n, each in both])
+        records = [dataclasses.replace(each, number=n) for n, each in both]
+        return collect(self.game, records, is_archive=self._is_archive or other._is_archive)
 
     def __eq__(self, other: object) -> bool:
         """Whether they hold the same games in the same order, whatever their numbers."""
@@ -161,7 +184,7 @@ class GameCollection(Sequence[GameRecord]):
             isinstance(other, GameCollection)
             and (other.game, len(other)) == (self.game, len(self))
             and all(
-                vars(ours) | {"number": 0} == vars(theirs) | {"number": 0}
+                vars(ours) | _UNCOMPARED == vars(theirs) | _UNCOMPARED
                 for ours, theirs in zip(self, other, strict=True)
             )
         )
@@ -176,11 +199,16 @@ class GameCollection(Sequence[GameRecord]):
 
 
 def collect(
-    game: Game, records: list[GameRecord], skipped: tuple[str, ...] = (), illegal: int = 0
+    game: Game,
+    records: list[GameRecord],
+    skipped: tuple[str, ...] = (),
+    illegal: int = 0,
+    is_archive: bool = True,
 ) -> GameCollection:
     """A collection of sound records."""
     games = object.__new__(GameCollection)
     vars(games).update(game=game, _records=records, skipped=skipped, illegal=illegal)
+    games._is_archive = is_archive
     return games
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sparring.envs.notation import Notation
-from sparring.envs.records import ggf, pgn, tables, transcripts, wthor
+from sparring.envs.records import ggf, json, pgn, sgf, tables, transcripts, wthor
 from sparring.envs.records.record import GameRecord
 from sparring.envs.records.source import Entries, Source
 
@@ -17,6 +17,7 @@ class Format(NamedTuple):
     write: Callable[[Notation, GameRecord], str] | None = None  # One game.
     header: Callable[[Notation], str] = lambda _: ""
     comment_mark: str = "%"
+    has_columns: bool = False  # Whether `moves_column` and `result` bear on it.
 
 
 TRANSCRIPTS = Format(
@@ -31,10 +32,18 @@ TRANSCRIPTS = Format(
 FORMATS = (
     Format("wthor", (".wtb",), wthor.recognises, wthor.read),
     Format("pgn", (".pgn",), pgn.recognises, pgn.read, pgn.write),
+    Format("sgf", (".sgf",), sgf.recognises, sgf.read),
     Format("ggf", (".ggf",), ggf.recognises, ggf.read, ggf.write),
-    Format("csv", (".csv", ".tsv"), tables.recognises, tables.read),
+    Format("json", (".json", ".jsonl", ".ndjson"), json.recognises, json.read, has_columns=True),
+    Format("csv", (".csv", ".tsv"), tables.recognises, tables.read, has_columns=True),
     TRANSCRIPTS,
 )
+NAMES = {
+    name: each
+    for each in FORMATS
+    for name in (each.name, *(suffix[1:] for suffix in each.suffixes))
+}
+"""What users may call each."""
 
 
 def by_content(source: Source) -> Format:

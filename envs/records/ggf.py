@@ -7,7 +7,7 @@ from sparring.core.errors import PositionError
 from sparring.core.validation import brief
 from sparring.envs import lines
 from sparring.envs.notation import Notation
-from sparring.envs.records.othello import board_of, escape, margin_of, unescape
+from sparring.envs.records.othello import board_of, escape, margin_of, read_dealt, unescape
 from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.source import Entries, Source, refusal
 from sparring.envs.reversegam.notation import ReversegamNotation
@@ -19,7 +19,9 @@ _GAME = re.compile(rf"\(;((?:\s*+[A-Za-z]++{_VALUE})*+)\s*+(;?\s*\))?", re.DOTAL
 # A run of moves is taken whole, which is several times as quick as one at a time.
 _PROPERTY = re.compile(rf"((?:[BWbw]\[[^\]]*+\]\s*+)++)|([A-Za-z]++)({_VALUE})", re.DOTALL)
 _MOVE = re.compile(r"\[\s*([^/\]\s]*)[^\]]*\]")
-_MARGIN = re.compile(r"\s*([+-]?\d{1,3})(?:\.\d*)?(?::\w+)?\s*")
+_MARGIN = re.compile(r"\s*([+-]?\d{1,3}(?:\.\d*)?)(:\w+)?\s*")  # And why, as in :r for resigned.
+_ANTI = re.compile(r"\d.*a|a.*\d|anti", re.IGNORECASE)
+_NO_RESULT = "-127.000"  # As Edax writes it.
 _STRAY_MOVE = re.compile(r"\b[BW]\[\w\d|(?:[a-h][1-8]){3}", re.IGNORECASE)
 
 
@@ -51,15 +53,18 @@ def _draft(notation: ReversegamNotation, body: str, is_closed: bool, rest: str) 
         else:
             values[name.upper()] = value[1:-1]
     kind, variant = values.get("GM", "othello"), values.get("TY", "")
-    if kind.strip().lower() not in ("othello", "reversi") or re.search(r"\da", variant):
+    if kind.strip().lower() not in ("othello", "reversi") or _ANTI.search(variant):
         raise PositionError(f"it is another game: GM is {brief(kind)}, and TY {brief(variant)}")
-    result = _MARGIN.fullmatch(values.get("RE", ""))
+    result = _MARGIN.fullmatch(values.get("RE", "").removesuffix(_NO_RESULT))
+    has_komi = "k" in variant.lower() or "KM" in values
     return Draft(
         notation.read_actions(moves),
         _start(notation, values["BO"]) if "BO" in values else None,
         notation.forfeit_from_words(values["FO"]) if "FO" in values else None,
         (unescape(values.get("PB", "")), unescape(values.get("PW", ""))),
-        lines.lead(int(result[1])) if result else None,
+        lines.lead(lines.whole(float(result[1]))) if result else None,
+        dealt=read_dealt(values.get("DL", "")),
+        overrules=has_komi or bool(result and result[2]),
     )
 
 
@@ -76,15 +81,17 @@ def write(notation: Notation, record: GameRecord) -> str:
     size, margin = _size(board), margin_of(board, record)
     start = record.start or board.usual_start
     result = "?" if margin is None else f"{margin:+}.000"
-    result += ":r" * (record.forfeit or record.awarded is not None)
+    if record.forfeit or record.awarded is not None:  # Resigned, or else a score that was agreed.
+        result += ":r" if record.forfeit or not record.finished else ":s"
     black, white = (escape(name, "[]") for name in record.players)
     forfeit = f"FO[{board.forfeit_in_words(record)}]" if record.forfeit else ""
+    dealt = f"DL[{record.dealt}]" if record.dealt else ""
     moves = "".join(
         f"{'BW'[ply % 2]}[{board.action_name(action)}]"
         for ply, action in enumerate(record.played_actions, start.endswith("O"))
     )
     return (
-        f"(;GM[Othello]PC[Sparring]PB[{black}]PW[{white}]TY[{size}]RE[{result}]{forfeit}"
+        f"(;GM[Othello]PC[Sparring]PB[{black}]PW[{white}]TY[{size}]RE[{result}]{forfeit}{dealt}"
         f"BO[{size} {start.replace('X', '*')}]{moves.replace('pass', 'PA')};)\n"
     )
 

@@ -6,46 +6,90 @@ from typing import NamedTuple
 
 from sparring.core.errors import PositionError
 from sparring.envs import lines
+from sparring.envs.arrays import OVER
 from sparring.envs.notation import Notation
 from sparring.envs.records import replay
 from sparring.envs.records.record import Draft
 from sparring.envs.reversegam.notation import ReversegamNotation
 
 _GAP = f"[{lines.SEPARATORS}]"
-_LIST = re.compile(rf"[\[(]? ?(-?\d{{1,3}}+(?:{_GAP}++-?\d{{1,3}}+){{2,}}+){_GAP}*+[\])]?")
+_NUMBER = r"-?\d{1,3}+(?:\.0++)?"
+_LIST = re.compile(rf"[\[(]? ?({_NUMBER}(?:{_GAP}++{_NUMBER}){{2,}}+){_GAP}*+[\])]?")
+_SHORT_LIST = re.compile(rf"\[({_NUMBER}(?:{_GAP}++{_NUMBER})?)\]")
 _RUN = re.compile(r"(?:[1-8][1-8]){5,}+")  # Two digits to a move, with nothing between.
 _COMMAS = str.maketrans(dict.fromkeys(lines.SEPARATORS, " "))
 _SAMPLE = 200
+_LAST_ZERO = "move {}: 0 may be padding or the square a1, which is legal there: pad with -1 instead"
 
 
-def scan(notation: Notation, tidied: str) -> list[int] | None:
-    """The numbers, if that is all that the text holds."""
+def scan(notation: Notation, tidied: str, *, is_cell: bool = False) -> list[int] | None:
+    """The numbers, if that is all that the text holds. A line with one or two is no game."""
     if not isinstance(notation, ReversegamNotation):
         return None
-    if found := _LIST.fullmatch(tidied):
-        return list(map(int, found[1].translate(_COMMAS).split()))
+    if found := _LIST.fullmatch(tidied) or (is_cell and _SHORT_LIST.fullmatch(tidied)):
+        return list(map(int, re.sub(r"\.0+", "", found[1]).translate(_COMMAS).split()))
     return list(map(int, re.findall("..", tidied))) if _RUN.fullmatch(tidied) else None
 
 
-class Numbering(NamedTuple):
+class _Numbering(NamedTuple):
     name: str
     actions: dict[int, int]
     doubt: str = ""  # Why it cannot be used, if so.
 
-    def apply(self, draft: Draft) -> Draft:
-        if self.doubt:
-            raise PositionError(self.doubt)
+
+class Renumberer:
+    """Turns a file's numbers into actions, batch by batch, by the numbering that first fits."""
+
+    def __init__(self, notation: Notation) -> None:
+        self._notation, self._numbering = notation, _Numbering("", {}, "none is found yet")
+        self._pads_with_zeros = False
+
+    def __call__(self, drafts: Sequence[Draft]) -> list[Draft | PositionError]:
+        if self._numbering.doubt:
+            self._numbering = _find_numbering(self._notation, drafts)
+        self._pads_with_zeros |= any(draft.moves[-2:] == [0, 0] for draft in drafts)
+        found = list(map(self._in_actions, drafts))
+
+        # Where 0 is a square, the first of a row's last zeros may be its last move.
+        rules, zero = self._notation.rules, self._numbering.actions.get(0)
+        longer = {
+            row: each._replace(moves=[*each.moves, zero])
+            for row, (each, draft) in enumerate(zip(found, drafts, strict=True))
+            if isinstance(each, Draft) and draft.moves[-1] == 0 and draft.forfeit is None
+            if zero is not None and zero != rules.pass_action
+        }
+        _, finals, used = replay.follow(self._notation, list(longer.values()))
+        for (row, draft), final, played in zip(longer.items(), finals, used, strict=True):
+            if played == len(draft.moves):
+                is_plain = final[OVER] or not self._pads_with_zeros
+                found[row] = draft if is_plain else PositionError(_LAST_ZERO.format(played))
+        return found
+
+    def _in_actions(self, draft: Draft) -> Draft | PositionError:
+        name, actions, doubt = self._numbering
+        if doubt:
+            return PositionError(doubt)
+        written = _unpadded(draft)
         try:
-            moves = list(map(self.actions.__getitem__, draft.moves))
+            return draft._replace(moves=list(map(actions.__getitem__, written)), numbered=False)
         except KeyError as stranger:
-            raise PositionError(
-                f"move {list(draft.moves).index(stranger.args[0]) + 1}: {stranger} is no square, "
-                f"if they are numbered {self.name}"
-            ) from None
-        return draft._replace(moves=moves, numbered=False)
+            return PositionError(
+                f"move {written.index(stranger.args[0]) + 1}: {stranger} is no square, "
+                f"if they are numbered {name}"
+            )
 
 
-def _numberings(notation: ReversegamNotation) -> list[Numbering]:
+def _unpadded(draft: Draft) -> Sequence[int]:
+    """Without a run of zeros, or of one negative number, at either end."""
+    moves, first, end = draft.moves, 0, len(draft.moves)
+    while end and draft.forfeit is None and moves[end - 1] == moves[-1] <= 0:
+        end -= 1
+    while first < end and moves[first] == moves[0] <= 0:
+        first += 1
+    return moves[first:end]
+
+
+def _numberings(notation: ReversegamNotation) -> list[_Numbering]:
     rules = notation.rules
     every = range(rules.cells)
     playable = [a for a in every if notation.cells(rules.start()[0])[a] == "-"]
@@ -59,16 +103,16 @@ def _numberings(notation: ReversegamNotation) -> list[Numbering]:
         "from 0 without the centre": dict(enumerate([*playable, rules.pass_action])),
         "from 1 without the centre": dict(enumerate([rules.pass_action, *playable])),
     }
-    return [Numbering(name, {-1: rules.pass_action} | each) for name, each in numberings.items()]
+    return [_Numbering(name, {-1: rules.pass_action} | each) for name, each in numberings.items()]
 
 
-def find_numbering(notation: Notation, drafts: Sequence[Draft]) -> Numbering:
+def _find_numbering(notation: Notation, drafts: Sequence[Draft]) -> _Numbering:
     """The one under which most of the first games' moves are legal."""
     assert isinstance(notation, ReversegamNotation)
     tried, no_square = [], notation.rules.action_count
     for numbering in _numberings(notation):
         games = [
-            Draft([numbering.actions.get(number, no_square) for number in draft.moves])
+            Draft([numbering.actions.get(number, no_square) for number in _unpadded(draft)])
             for draft in drafts[:_SAMPLE]
         ]
         lengths = replay.follow(notation, games).plies.lengths

@@ -3,6 +3,7 @@
 import re
 
 from sparring.core.errors import PositionError
+from sparring.core.validation import brief
 from sparring.envs import lines
 from sparring.envs.notation import Notation
 from sparring.envs.records.record import GameRecord
@@ -19,10 +20,17 @@ def board_of(notation: Notation, form: str) -> ReversegamNotation:
 
 def margin_of(notation: ReversegamNotation, record: GameRecord) -> int | None:
     """Black's, as tournaments score it: empty squares go to the winner, and all to a forfeit's."""
-    if not record.finished or record.discs is None:
+    if not record.finished or record.awarded is not None or record.discs is None:
         return record.awarded
     cells, sign = notation.rules.cells, {0: 1, None: 0, 1: -1}[record.winner]
     return sign * (cells if record.forfeit else cells - 2 * min(record.discs))
+
+
+def read_dealt(text: str) -> int:
+    """`GameRecord.dealt`, from a tag that is left out if it is 0."""
+    if text and not re.fullmatch(r"\d{1,9}", text):
+        raise PositionError(f"{brief(text)} is not a count of the moves that were dealt")
+    return int(text or 0)
 
 
 def escape(name: str, special: str) -> str:

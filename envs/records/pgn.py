@@ -8,7 +8,7 @@ from sparring.core.errors import PositionError
 from sparring.core.validation import brief
 from sparring.envs import lines
 from sparring.envs.notation import Notation
-from sparring.envs.records.othello import board_of, escape, margin_of, unescape
+from sparring.envs.records.othello import board_of, escape, margin_of, read_dealt, unescape
 from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.source import Entries, Source
 from sparring.envs.reversegam.notation import ReversegamNotation
@@ -19,6 +19,8 @@ _COMMENT = (
     r"""\{(?:[^{}\n]++|\n(?!\[\w++ "))*+\}|[;%#][^\n]*+"""  # It never runs into the next game.
 )
 _TAG = rf"""\[[ \t]*(?P<name>\w+)[ \t]*["“](?P<value>{_VALUE})["”][ \t]*\]"""
+_ONCE = ("event", "black", "white", "result", "fen")  # Edax writes a game's date twice.
+_ADJUDICATED = "adjudication"
 _QUOTES = '"“”'
 _OPENING = re.compile(rf"^[ \t]*{_TAG}", re.MULTILINE)
 _TOKEN = re.compile(
@@ -49,7 +51,7 @@ def _games(text: str) -> Iterator[tuple[dict[str, str], str]]:
     for token in _TOKEN.finditer(text):
         name, value, moves, mark = token.groups()
         if name:
-            if parts or depth or name.lower() in tags:
+            if parts or depth or (name.lower() in tags and name.lower() in _ONCE):
                 yield tags, " ".join(parts) + " (" * bool(depth)
                 tags, parts, depth = {}, [], 0
             tags[name.lower()] = value
@@ -81,6 +83,8 @@ def _draft(notation: ReversegamNotation, tags: dict[str, str], written: str) -> 
         notation.forfeit_from_words(tags["forfeit"]) if "forfeit" in tags else None,
         (unescape(tags.get("black", "")), unescape(tags.get("white", ""))),
         lines.read_result(tags.get("result", "")[:40].lower().strip()),
+        dealt=read_dealt(tags.get("dealt", "")),
+        overrules=tags.get("termination", "").lower() in (_ADJUDICATED, "time forfeit"),
     )
 
 
@@ -103,11 +107,18 @@ def write(notation: Notation, record: GameRecord) -> str:
         tags |= {"SetUp": "1", "FEN": record.start}
     if record.forfeit:
         tags["Forfeit"] = board.forfeit_in_words(record)
-    names = [board.action_name(action).upper() for action in record.played_actions]
+    elif record.finished and record.awarded is not None:
+        tags["Termination"] = _ADJUDICATED
+    if record.dealt:
+        tags["Dealt"] = str(record.dealt)
+    passing, played = board.rules.pass_action, record.played_actions
+    names = [board.action_name(action).upper() for action in played if action != passing]
     turns = [
         f"{n}. {' '.join(names[at : at + 2])}" for n, at in enumerate(range(0, len(names), 2), 1)
     ]
     moves = "\n".join(" ".join(turns[at : at + 7]) for at in range(0, len(turns), 7))
+    # A last pass tells whose forfeit it is. Edax, which cannot read PASS, skips this spelling.
+    moves += " --" * (played[-1:] == (passing,) and (record.forfeit or not names))
     head = "".join(f'[{name} "{escape(value, _QUOTES)}"]\n' for name, value in tags.items())
     return f"{head}\n{moves} {result}\n\n"
 

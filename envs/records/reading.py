@@ -6,10 +6,12 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from sparring.core.errors import PositionError, SparringError
+from sparring.core.validation import one_of, whole_number
 from sparring.envs.notation import Notation
-from sparring.envs.records import formats, numbers, replay
+from sparring.envs.records import formats, numbers, replay, results, tables
 from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.source import Entries, Source, read_bytes
 
@@ -44,12 +46,17 @@ class GameFile:
         return [line or each.number for line, each in zip(self.lines, self.records, strict=True)]
 
     def is_whole_game(self, record: GameRecord) -> bool:
-        return record.finished or (self.is_archive and bool(record.actions))
+        return is_whole_game(record, self.is_archive)
 
     def error(self, row: int, cause: object) -> PositionError:
         return PositionError(
             f"{self.path}, {_place(self.lines[row], self.records[row].number)}: {cause}"
         )
+
+
+def is_whole_game(record: GameRecord, is_archive: bool) -> bool:
+    """Or else it stands for the position in which it stops."""
+    return record.finished or (is_archive and bool(record.actions))
 
 
 @contextlib.contextmanager
@@ -66,63 +73,91 @@ def _gc_paused() -> Iterator[None]:
 
 @_gc_paused()
 def read(
-    notation: Notation, path: Path, *, skip_illegal: bool = False, named: bool = False
+    notation: Notation,
+    path: Path,
+    *,
+    skip_illegal: bool = False,
+    format: str | None = None,
+    moves_column: str | int | None = None,
+    result: str | None = results.IGNORE,
+    named: bool = False,
 ) -> GameFile:
-    """If lines may be `named`, words after their moves are passed over."""
-    source, file, faults = (
-        Source(notation, path, read_bytes(path), named),
-        GameFile(path),
-        list[str](),
-    )
+    """The keywords are `read_games`'s, but a column of results is read only if asked for.
+
+    If lines may be `named`, as openings are, any words after their moves are passed over.
+    """
+    form = None if format is None else formats.NAMES[one_of("format", format, formats.NAMES)]
+    if result is not None:
+        one_of("result", result, (*results.MEANINGS, results.IGNORE))
+    if moves_column is not None and not isinstance(moves_column, str):
+        moves_column = whole_number("moves_column", moves_column, 1)
+    source, file = Source(notation, path, read_bytes(path), named, moves_column), GameFile(path)
     try:
-        entries = formats.by_content(source).read(source)
-        for number, line, found in _checked(notation, entries):
-            if isinstance(found, GameRecord):
-                file.records.append(found)
-                file.lines.append(line)
-            elif skip_illegal:
-                file.illegal += 1
-                faults += [f"{_place(line, number)}: {found}"][: _ILLEGAL_SHOWN - len(faults)]
-            else:
-                raise PositionError(f"{_place(line, number)}: {found}")
+        form = form or formats.by_content(source)
+        if not form.has_columns and (moves_column is not None or result in results.MEANINGS):
+            raise PositionError(
+                f"moves_column and result are for CSV and JSON, but it is read as {form.name}"
+            )
+        _fill(file, source, form, skip_illegal, result)
     except SparringError as error:
         joint = "," if str(error).startswith(("line ", "game ")) else ":"
-        raise PositionError(f"{path}{joint} {error}") from None
-    if file.illegal > len(faults):
-        faults.append(f"{file.illegal - len(faults):,} more games with faults")
-    file.skipped, file.is_archive = (*faults, *source.skipped_in_words()), source.is_archive
-    if not file.records:
-        first = "".join(f" (skipped {what})" for what in [*faults, *source.titles][:1])
-        raise PositionError(f"{path} holds no positions of {notation.rules.name}{first}")
+        # Transcripts are what is left when nothing else fits.
+        may_be_table = form is formats.TRANSCRIPTS and not format and tables.has_header(source)
+        advice = f". If it is a table, find its column of moves and {tables.NAME_THE_COLUMN}"
+        raise PositionError(f"{path}{joint} {error}{advice * may_be_table}") from None
     return file
 
 
+def _fill(
+    file: GameFile, source: Source, form: formats.Format, skip_illegal: bool, result: str | None
+) -> None:
+    rules, faults, column = source.notation.rules, list[str](), dict[int, str]()
+    for number, line, found in _checked(source.notation, form.read(source), column):
+        if isinstance(found, GameRecord):
+            file.records.append(found)
+            file.lines.append(line)
+        elif skip_illegal:
+            file.illegal += 1
+            faults += [f"{_place(line, number)}: {found}"][: _ILLEGAL_SHOWN - len(faults)]
+        else:
+            raise PositionError(f"{_place(line, number)}: {found}")
+    if not file.records:
+        first = "".join(f" (skipped {what})" for what in [*faults, *source.titles][:1])
+        raise PositionError(f"it holds no positions of {rules.name}{first}")
+    if file.illegal > len(faults):
+        faults.append(f"{file.illegal - len(faults):,} more games with faults")
+    if form.has_columns:
+        file.records = results.without_counts_as_names(file.records, rules.max_margin)
+        faults += results.settle(file.records, column, result, rules.max_margin)
+    file.skipped, file.is_archive = (*faults, *source.skipped_in_words()), source.is_archive
+
+
 def _checked(
-    notation: Notation, entries: Entries
+    notation: Notation, entries: Entries, result_cells: dict[int, str]
 ) -> Iterator[tuple[int, int | None, GameRecord | SparringError]]:
-    """Each game's number, its line, and its record or its fault."""
-    numbered, numbering = enumerate(entries, 1), None
-    while batch := list(itertools.islice(numbered, replay.BATCH)):
+    """Each game's number, its line, and its record or its fault. It fills `result_cells`."""
+    counted, renumber = enumerate(entries, 1), numbers.Renumberer(notation)
+    while batch := list(itertools.islice(counted, replay.BATCH)):
         if batch[-1][0] > MOST_GAMES:
             raise PositionError(f"it has more than the limit of {MOST_GAMES:,} games")
-        drafts, found = dict[int, Draft](), dict[int, GameRecord | SparringError]()
+        found = dict[int, Any]()  # A draft, and later a record; or else a fault.
         for number, (_, scan) in batch:
             try:
-                drafts[number] = scan()
+                found[number] = scan()
             except SparringError as error:
                 found[number] = error
-        if unresolved := {number: draft for number, draft in drafts.items() if draft.numbered}:
-            numbering = numbering or numbers.find_numbering(notation, list(unresolved.values()))
-            for number in unresolved:
-                try:
-                    drafts[number] = numbering.apply(drafts.pop(number))
-                except SparringError as error:
-                    found[number] = error
-            numbering = None if numbering.doubt else numbering
+        if numbered := {n: each for n, each in _drafts(found).items() if each.numbered}:
+            found.update(zip(numbered, renumber([*numbered.values()]), strict=True))
+        drafts = _drafts(found)
+        result_cells |= {n: each.result_cell for n, each in drafts.items() if each.result_cell}
         found.update(
             zip(drafts, replay.check(notation, [*drafts.values()], [*drafts]), strict=True)
         )
         yield from ((number, line, found[number]) for number, (line, _) in batch)
+
+
+def _drafts(found: dict[int, Any]) -> dict[int, Draft]:
+    return {number: each for number, each in found.items() if isinstance(each, Draft)}
 
 
 def _place(line: int | None, number: int) -> str:

@@ -26,9 +26,11 @@ class GameRecord:
         discs: Each seat's count of pieces at the end; None in a game that keeps no count.
         players: Each seat's name; empty if it is not known.
         number: Its place in its match or file, from 1.
-        awarded: The first player's margin, as a file gives it for a game that stops before its
-            end. It is 1 or -1 if only the winner is known, and None if the file gives no result.
-        dealt: How many of its first actions were an opening that neither player chose.
+        awarded: The first player's margin as a file gives it, where the board does not decide:
+            the game stops early, or komi or the clock made another winner. It is 1 or -1 if only
+            the winner is known, and None in any other game.
+        dealt: How many of its first actions were an opening that neither player chose. It plays
+            no part when records are compared.
         game: The game's name.
 
     Example:
@@ -46,7 +48,7 @@ class GameRecord:
     players: tuple[str, str] = ("", "")
     number: int = 1
     awarded: int | None = None
-    dealt: int = 0
+    dealt: int = field(default=0, compare=False)
     game: str = field(default="", compare=False, repr=False)
 
     @property
@@ -71,6 +73,9 @@ class Draft(NamedTuple):
     result: tuple[int, int] | None = None  # Each side's score, or else 0 and the winner's lead.
     numbered: bool = False  # The moves are in a numbering that is yet to be found.
     is_strict: bool = False  # It is a list of actions, so that no pass may be left out.
+    dealt: int = 0
+    overrules: bool = False  # The result holds even if the board has another winner.
+    result_cell: str = ""  # A table's result, whose meaning only the whole column tells.
 
     def awarded(self, pieces: tuple[int, ...] | None) -> int | None:
         """The first player's margin, if it stops with these pieces. Their count is no result."""

@@ -102,6 +102,9 @@ def judge(
             actions += (rules.pass_action,) if passes else ()
             awarded = draft.awarded(count)
             lead = awarded or 0
+        elif draft.overrules and draft.result:
+            given = draft.result[0] - draft.result[1]
+            awarded, lead = (None, lead) if np.sign(given) == np.sign(lead) else (given, given)
         yield GameRecord(
             game=rules.name,
             actions=actions,
@@ -113,6 +116,7 @@ def judge(
             players=draft.players,
             number=number,
             awarded=awarded,
+            dealt=min(draft.dealt, len(actions) - (draft.forfeit is not None)),
         )
 
 

@@ -33,7 +33,8 @@ class Source:
     notation: Notation
     path: Path
     raw: bytes
-    named: bool = False  # A line's moves may be followed by a name.
+    named: bool = False  # A mere space may part a line's moves from a name.
+    moves_column: str | int | None = None
     is_archive: bool = True  # It holds games, so that one which stops early is no mere position.
     titles: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # How many of each other kind.

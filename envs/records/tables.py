@@ -2,32 +2,30 @@
 
 import csv
 import functools
-import math
 import re
-from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from sparring.core.errors import PositionError
+from sparring.core.validation import brief
 from sparring.envs import lines
 from sparring.envs.notation import Notation
-from sparring.envs.records import transcripts
+from sparring.envs.records import numbers, transcripts
 from sparring.envs.records.record import Draft
 from sparring.envs.records.source import Entries, Source, refusal
 
-Codes: TypeAlias = dict[float, int]
-"""The numbers in a column of results that stand for another lead than themselves."""
-
-_SAMPLE = 40
+DELIMITERS = "\t;,|"
+NAME_THE_COLUMN = "name it with moves_column= (--moves-column)"
+_SAMPLE, _HEADINGS_SHOWN = 40, 12
 _HEADINGS = {
     "moves": r"(game)?(moves?|actions)(list|sequence|string)?|transcript|sequence",
     "black": r"(player)?(black|first)(player)?(name)?|player1",
     "white": r"(player)?(white|second)(player)?(name)?|player2",
     "result": r"result|winner|outcome",
 }
-_WINNERS = {"black": 1, "b": 1, "x": 1, "white": -1, "w": -1, "o": -1}
 
 
-class Layout(NamedTuple):
+class _Layout(NamedTuple):
     delimiter: str
     columns: dict[str, int]  # By the keys of `_HEADINGS`.
     header_line: int  # 0 if there is none.
@@ -39,75 +37,123 @@ class _Unreadable(NamedTuple):
 
 
 def recognises(source: Source) -> bool:
-    return _layout_of(source) is not None
+    return source.moves_column is not None or _layout_of(source) is not None
 
 
-def _layout_of(source: Source) -> Layout | None:
+def _layout_of(source: Source, is_table: bool = False) -> _Layout | None:
     """None unless its first rows, past any titles, are those of a table of games."""
-    notation, sample = source.notation, "".join(source.head.splitlines(keepends=True)[:_SAMPLE])
-    found = (_layout(notation, sample, delimiter) for delimiter in "\t;,|" if delimiter in sample)
-    return next(filter(None, found), None)
+    sample = "".join(source.head.splitlines(keepends=True)[:_SAMPLE])
+    uncommented = re.sub(" #.*", "", sample)  # A transcript's comment has commas.
+    delimiters = [mark for mark in DELIMITERS if mark in uncommented]
+    found = [_layout(source, sample, mark, is_table) for mark in delimiters + [","] * is_table]
+    # Another of the marks may stand in the cells, so the one that finds most headings wins.
+    return max(filter(None, found), key=lambda layout: len(layout.columns), default=None)
 
 
-def _layout(notation: Notation, sample: str, delimiter: str) -> Layout | None:
-    rows = [
-        (n, row)
-        for n, row in _rows(sample, delimiter)
-        if isinstance(row, list) and _is_data_or_header(row)
-    ]
-    games = [(line, row) for line, row in rows if _holds_moves(notation, row)]
-    above = [(line, row) for line, row in rows if not games or line < games[0][0]]
+def _layout(source: Source, sample: str, delimiter: str, is_table: bool) -> _Layout | None:
+    """Where the user has said that it `is_table`, it is never taken for transcripts."""
+    notation, wanted = source.notation, source.moves_column
+    games, above = list[tuple[list[str], tuple[int, ...]]](), dict[int, list[str]]()
+    for line, row in _rows(sample, delimiter):
+        # A header may begin with `#`, for the games' numbers.
+        if isinstance(row, list) and (not _is_comment(row) or _is_header(row, wanted)):
+            if holding := holding_moves(notation, row):
+                games.append((row, holding))
+            elif not games and len(row) > (not is_table):
+                above[line] = row
+    first, holding = games[0] if games else ([], ())
     header_line, columns = max(
-        ((line, _columns(row)) for line, row in above if len(row) > 1),
+        ((line, columns_of(tuple(row), wanted, holding)) for line, row in above.items()),
         key=lambda each: (len(each[1]), each[0]),
-        default=(0, {}),
+        default=(0, columns_of(("",) * len(first), wanted, ())),
     )
-    are_lines = all(transcripts.is_readable(notation, delimiter.join(row)) for _, row in games)
+    written = [delimiter.join(row) for row, _ in games]
     if "moves" in columns:
         # A title may have that word in it too, and a transcript may have commas.
-        width = len(dict(above)[header_line])
-        is_title = are_lines and any(
-            len(row) != width or _holds_moves(notation, row)[columns["moves"] :][:2] == [0, 1]
-            for _, row in games[:1]
+        is_title = (
+            not is_table
+            and games
+            and (len(first) != len(above[header_line]) or holding[columns["moves"] :][:2] == (0, 1))
+            and all(transcripts.is_readable(notation, line) for line in written)
         )
-        return None if is_title else Layout(delimiter, columns, header_line)
+        return None if is_title else _Layout(delimiter, columns, header_line)
     # With no heading to go by, a damaged transcript must not pass for a row.
-    places = {(len(row), *_holds_moves(notation, row)) for _, row in games}
-    if len(places) != 1 or len(place := places.pop()) != 2 or place[0] < 2:
+    shapes = {(len(row), holding) for row, holding in games}
+    if wanted is not None or len(shapes) != 1 or len(holding) != 1:
         return None
-    if are_lines and not columns:
+    has_header = columns or (holding[0] and len(above.get(header_line, ())) == len(first))
+    lone = (transcripts.without_name(source, line) for line in written)
+    is_transcript = not has_header and all(transcripts.is_readable(notation, line) for line in lone)
+    if not is_table and (len(first) < 2 or is_transcript):
         return None
-    return Layout(delimiter, columns | {"moves": place[1]}, header_line)
+    return _Layout(delimiter, columns | {"moves": holding[0]}, header_line)
 
 
-def _holds_moves(notation: Notation, row: list[str]) -> list[int]:
-    """Which cells do. A lone number is an index or a score, whatever the game."""
-    return [
+def holding_moves(notation: Notation, row: list[str]) -> tuple[int, ...]:
+    """Which cells hold moves. A lone number is an index or a score, whatever the game."""
+    return tuple(
         column
         for column, cell in enumerate(row)
         if not re.fullmatch(r"\s*[-+\d.:/]*\s*", cell)
         and transcripts.resembles_game(notation, _unlisted(cell[: lines.LONGEST_LINE]))
-    ]
+    )
 
 
-def _columns(header: list[str]) -> dict[str, int]:
+@functools.lru_cache(64)
+def columns_of(
+    header: tuple[str, ...], moves_column: str | int | None, holding: tuple[int, ...]
+) -> dict[str, int]:
+    """By the keys of `_HEADINGS`. Of two headed as moves, it takes one that is `holding` some."""
     names = [re.sub(r"[\W_]", "", cell.lower()) for cell in header]
-    return {
-        key: column
+    found = {
+        key: [column for column, name in enumerate(names) if re.fullmatch(pattern, name)]
         for key, pattern in _HEADINGS.items()
-        for column, name in reversed(list(enumerate(names)))
-        if re.fullmatch(pattern, name)
     }
+    found["moves"].sort(key=lambda column: column not in holding)
+    if moves_column is not None:
+        wanted, numbered = str(moves_column).strip().lower(), range(len(header))
+        headed = numbered if isinstance(moves_column, str) else ()
+        found["moves"] = [n for n in headed if header[n].strip().lower() == wanted]
+        found["moves"] += [n for n in numbered if str(n + 1) == wanted]
+    return {key: columns[0] for key, columns in found.items() if columns}
+
+
+def no_moves_column(source: Source, header: Sequence[str]) -> PositionError:
+    listed = ", ".join(map(brief, header[:_HEADINGS_SHOWN]))
+    listed += ", ..." * (len(header) > _HEADINGS_SHOWN)
+    if source.moves_column is None:
+        return PositionError(f"cannot tell which of {listed} holds the moves: {NAME_THE_COLUMN}")
+    return PositionError(f"there is no column {brief(source.moves_column)} among {listed}")
+
+
+def has_header(source: Source) -> bool:
+    """Whether a line that was taken for a title may be a table's header."""
+    return any(re.search(r"[;,|]|\\t", title.partition("title: ")[2]) for title in source.titles)
+
+
+def is_archive(columns: dict[str, int]) -> bool:
+    return "result" in columns or "black" in columns
+
+
+def scan_cell(notation: Notation, cell: str) -> Draft:
+    found = len(cell) <= lines.LONGEST_LINE and numbers.scan(notation, cell, is_cell=True)
+    return Draft(found, numbered=True) if found else transcripts.scan(notation, _unlisted(cell))
+
+
+def with_cells(draft: Draft, cells: dict[str, str]) -> Draft:
+    """The game with the rest of its row."""
+    players = cells.get("black", "").strip(), cells.get("white", "").strip()
+    return draft._replace(players=players, result_cell=cells.get("result", "").strip())
 
 
 def read(source: Source) -> Entries:
-    notation, layout = source.notation, _layout_of(source)
-    assert layout
-    source.is_archive = "result" in layout.columns or "black" in layout.columns
+    notation, is_plain = source.notation, source.moves_column is None
+    if not (layout := (is_plain and _layout_of(source)) or _layout_of(source, is_table=True)):
+        heading = next((line for line in source.head.splitlines() if line.strip()), "")
+        raise no_moves_column(source, re.split(f"[{DELIMITERS}]", heading))
+    source.is_archive = is_archive(layout.columns)
     column, header = layout.columns["moves"], None
-    rows = list(_rows(source.text, layout.delimiter))
-    codes = _result_codes(rows, layout.columns)
-    for line, row in rows:
+    for line, row in _rows(source.text, layout.delimiter):
         if isinstance(row, _Unreadable):
             if line < layout.header_line and not transcripts.resembles_game(notation, row.text):
                 source.skip_title(line, row.text)
@@ -124,10 +170,10 @@ def read(source: Source) -> Entries:
         elif line > layout.header_line and cell.strip():
             if header or transcripts.resembles_game(notation, cell):
                 width = len(header or row)
-                yield line, functools.partial(_draft, notation, layout, codes, row, cell, width)
+                yield line, functools.partial(_draft, notation, layout.columns, row, width)
             else:
                 source.skip_title(line, layout.delimiter.join(row))
-        elif _holds_moves(notation, row):
+        elif holding_moves(notation, row):
             why = f"its moves are not in column {column + 1}, as the other rows' are"
             yield line, refusal(why)
         elif header and len(row) == len(header):
@@ -136,56 +182,16 @@ def read(source: Source) -> Entries:
             source.skip_title(line, layout.delimiter.join(row))
 
 
-def _draft(
-    notation: Notation, layout: Layout, codes: Codes, row: list[str], cell: str, width: int
-) -> Draft:
-    columns = layout.columns
-    if len(row) > width and _holds_moves(notation, row[columns["moves"] + 1 :]):
+def _draft(notation: Notation, columns: dict[str, int], row: list[str], width: int) -> Draft:
+    if len(row) > width and holding_moves(notation, row[columns["moves"] + 1 :]):
         raise PositionError("its moves run on into the next columns: put them in quotes")
-    cells = {key: row[column].strip() for key, column in columns.items() if column < len(row)}
-    draft = transcripts.scan(notation, cell)
-    players = (cells.get("black", ""), cells.get("white", ""))
-    players = draft.players if "".join(players).isdigit() else players  # Then they are scores.
-    return draft._replace(
-        players=players, result=_result(cells.get("result", ""), players, codes) or draft.result
-    )
+    cells = {key: row[column] for key, column in columns.items() if column < len(row)}
+    return with_cells(scan_cell(notation, cells["moves"]), cells)
 
 
-def _result_codes(
-    rows: list[tuple[int, list[str] | _Unreadable]], columns: dict[str, int]
-) -> Codes:
-    """A number is Black's lead, unless the column holds only scores or only players' numbers."""
-    if "result" not in columns:
-        return {}
-    moves, result = columns["moves"], columns["result"]
-    whole = (row for _, row in rows if isinstance(row, list) and len(row) > max(moves, result))
-    cells = {row[result] for row in whole if row[moves].strip()}  # A row of totals has no moves.
-    used = set(map(_number, cells)) - {None}
-    if 0.5 in used and used <= {0, 0.5, 1}:
-        return {0: -1, 0.5: 0}
-    return {2: -1} if {1, 2} <= used <= {0, 1, 2} else {}
-
-
-def _number(cell: str) -> float | None:
-    try:
-        return float(cell) if math.isfinite(float(cell)) else None
-    except ValueError:
-        return None
-
-
-def _result(cell: str, players: tuple[str, str], codes: Codes) -> tuple[int, int] | None:
-    number = _number(cell)
-    if number is not None and (number in codes or number in range(-128, 129)):
-        return lines.lead(codes.get(number, int(number)))
-    named = {players[0].lower(): 1, players[1].lower(): -1} if players[0] != players[1] else {}
-    winner = re.sub(" wins$| won$", "", cell[: lines.LONGEST_NAME].lower())
-    lead = (named | _WINNERS).get(winner) if winner else None
-    return lines.read_result(cell[:40].lower()) if lead is None else lines.lead(lead)
-
-
-def _is_data_or_header(row: list[str]) -> bool:
-    """A header may begin with `#`, for the games' numbers."""
-    return not _is_comment(row) or "moves" in _columns(row)
+def _is_header(row: list[str], moves_column: str | int | None) -> bool:
+    heading = moves_column if isinstance(moves_column, str) else None
+    return "moves" in columns_of(tuple(row), heading, ())
 
 
 def _unlisted(cell: str) -> str:

@@ -6,6 +6,7 @@ import json
 import re
 
 from sparring.core.errors import PositionError, SparringError
+from sparring.core.validation import brief
 from sparring.envs import lines
 from sparring.envs.arrays import RESIGN
 from sparring.envs.notation import Notation
@@ -14,12 +15,19 @@ from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.source import Entries, Source
 
 FORMAT = 1
+_SAMPLE = 40
 _HEADER = re.compile(
     r"#\s*sparring transcripts\W+format\s+(\d{1,9})\W+game\s+(\S*\w)", re.IGNORECASE
 )
 _QUOTED = r'("(?:[^"\\]++|\\.)*+")'
-_PLAYERS = re.compile(rf"\s*{_QUOTED} vs {_QUOTED}(?:, (?:awarded ([+-]\d{{1,9}})|(.*\S)))?\s*")
-_NAME = re.compile(r"""(?<=[\s,;|"])(?!pass\b)[^\W\d_][^\W\d_]*[-']?[^\W\d_]+\b""")
+_PLAYERS = re.compile(
+    rf"\s*{_QUOTED} vs {_QUOTED}"
+    r"(?:, (?:dealt (?P<dealt>\d{1,9})|awarded (?P<awarded>[+-]\d{1,9})|(?P<forfeit>.*\S)))?\s*"
+)
+_DEALT = re.compile(r"// dealt (\d{1,9})")
+_START_OF_NUMBERS = re.compile(r"""[\ufeff \t"'\[(]*+-?\d""")
+_WIDE_GAP, _GAP = re.compile(r"\t\s*|\s\s+"), re.compile(f"[{lines.SEPARATORS}]+")
+_TWO_LETTERS = re.compile(r"\S*?[^\W\d_]\S*?[^\W\d_]")
 _ASIDE = re.compile(r"\(.*?\)")
 
 
@@ -31,12 +39,11 @@ def read(source: Source) -> Entries:
             raise PositionError(f"line {number}: longer than {lines.LONGEST_LINE:,} characters")
     for number, line in enumerate(lines.split(notation.with_boards_on_one_line(text)), 1):
         if resembles_game(notation, line):
-            yield number, functools.partial(_draft, notation, line, source.named)
+            yield number, functools.partial(_draft, source, line)
         elif lines.tidy(line):
             source.skip_title(number, line)
         elif lines.COMMENT.search(line):
-            _check_header(notation.rules.name, number, line)
-            source.skipped["comment line"] += 1
+            _read_comment(source, number, line)
         else:
             source.skipped["blank line"] += 1
 
@@ -52,7 +59,7 @@ def scan(notation: Notation, text: str) -> Draft:
     """A game in the notation, or as a list of numbers."""
     if len(text) > lines.LONGEST_LINE + 1:
         raise PositionError(f"longer than {lines.LONGEST_LINE:,} characters")
-    if text.lstrip("\ufeff \t\"'[(")[:1].isdigit():
+    if _START_OF_NUMBERS.match(text):
         if found := numbers.scan(notation, tidied := lines.tidy(text)):
             return Draft(found, numbered=True)
         written, forfeit = lines.split_ending(tidied)
@@ -70,22 +77,67 @@ def is_readable(notation: Notation, text: str) -> bool:
     return True
 
 
-def _draft(notation: Notation, line: str, named: bool) -> Draft:
-    draft = scan(notation, _without_name(notation, line) if named else line)
-    if not (found := _PLAYERS.fullmatch(line.partition("#")[2])):
+def without_name(source: Source, line: str) -> str:
+    """The most that can be read, if the rest is a name, as an opening has, and no damaged move."""
+    notation, text = source.notation, lines.COMMENT.split(line, maxsplit=1)[0].rstrip()
+    for gap in reversed(list(_GAP.finditer(text, max(0, len(text) - lines.LONGEST_NAME)))):
+        moves, name = text[: gap.start()], lines.tidy(text[gap.end() :])
+        if name and lines.tidy(moves) and is_readable(notation, moves):
+            is_apart = _WIDE_GAP.search(gap[0]) and re.search(r"[^\W\d_]", name)
+            is_name = is_apart or (source.named and _TWO_LETTERS.match(name))
+            is_damaged = re.match(r"[a-z]\d", name) or notation.mentions_move(_ASIDE.sub("", name))
+            return moves if is_name and not is_damaged else line
+    return line
+
+
+def holds_games(source: Source) -> bool:
+    """Whether it begins with our header, or mostly with legal games."""
+    if _HEADER.match(source.head):
+        return True
+    sample, games = [line for line in source.head.splitlines()[:_SAMPLE] if lines.tidy(line)], 0
+    for line in sample:
+        with contextlib.suppress(PositionError):
+            games += bool(source.notation.read(line[: lines.LONGEST_LINE]).actions)
+    return 2 * games > len(sample)
+
+
+def _draft(source: Source, line: str) -> Draft:
+    notation, (moves, _, comment) = source.notation, line.partition("#")
+    try:
+        draft = scan(notation, line)
+    except PositionError:
+        draft = scan(notation, without_name(source, line))
+        source.skipped["opening name"] += 1
+    if not (noted := _read_notes(notation, comment)):
         return draft
-    if not draft.moves and draft.start == notation.usual_start:
-        draft = draft._replace(start=None)
+    players, dealt, awarded, forfeit = noted
+    if "//" in moves and (found := _DEALT.search(moves)):
+        dealt = int(found[1])
+    return Draft(
+        draft.moves,
+        None if not draft.moves and draft.start == notation.usual_start else draft.start,
+        draft.forfeit if draft.forfeit is None else forfeit,
+        players,
+        awarded or draft.result,
+        draft.numbered,
+        dealt=dealt,
+        overrules=awarded is not None,
+    )
+
+
+@functools.lru_cache(1024)
+def _read_notes(
+    notation: Notation, comment: str
+) -> tuple[tuple[str, str], int, tuple[int, int] | None, int] | None:
+    """The players, the count dealt, the award and the forfeit's action, if `write` made it."""
+    if not (found := _PLAYERS.fullmatch(comment)):
+        return None
+    players = ("", "")
     with contextlib.suppress(ValueError):
-        draft = draft._replace(players=(_unquoted(found[1]), _unquoted(found[2])))
-    if found[3]:
-        return draft._replace(result=lines.lead(int(found[3])))
-    if found[4] and draft.forfeit is not None:
-        return draft._replace(forfeit=notation.forfeit_from_words(found[4]))
-    return draft
-
-
-_unquoted = functools.lru_cache(1024)(json.loads)
+        players = json.loads(found[1]), json.loads(found[2])
+    awarded = lines.lead(int(found["awarded"])) if found["awarded"] else None
+    forfeit = notation.forfeit_from_words(found["forfeit"] or "")
+    return players, int(found["dealt"] or 0), awarded, forfeit
 
 
 def header(notation: Notation) -> str:
@@ -102,6 +154,10 @@ def write(notation: Notation, played: GameRecord) -> str:
         ending, comment = lines.FORFEIT, f"{comment}, {notation.forfeit_in_words(played)}"
     elif played.awarded is not None:
         comment += f", awarded {played.awarded:+}"
+    if played.dealt and (played.forfeit or played.awarded is not None):
+        ending += f" // dealt {played.dealt}"  # Release 0.2.0 reads only one note after the names.
+    elif played.dealt:
+        comment += f", dealt {played.dealt}"
     moves = notation.line(played)
     if not (moves or played.forfeit):  # Nothing but a comment would be no game.
         moves = notation.usual_start
@@ -114,24 +170,16 @@ def write(notation: Notation, played: GameRecord) -> str:
     return line + "\n"
 
 
-def _without_name(notation: Notation, text: str) -> str:
-    """A name begins with a word of letters, and holds no move: that would be a damaged line."""
-    for name in _NAME.finditer(tidied := lines.tidy(text)):
-        moves, rest = tidied[: name.start()], _ASIDE.sub("", tidied[name.start() :])
-        if (
-            not notation.mentions_move(rest)
-            and not is_readable(notation, tidied[: name.end()])
-            and is_readable(notation, moves)
-        ):
-            return moves
-    return text
-
-
-def _check_header(name: str, number: int, text: str) -> None:
-    if found := _HEADER.search(text):
-        if int(found[1]) > FORMAT:
-            raise PositionError(
-                f"line {number}: format {found[1]} is newer than {FORMAT}: upgrade Sparring"
-            )
-        if found[2].lower() != name.lower():
-            raise PositionError(f"line {number}: these are games of {found[2]}, not {name}")
+def _read_comment(source: Source, number: int, line: str) -> None:
+    """Those that we write are not counted as skipped."""
+    name = source.notation.rules.name
+    if line.startswith("# PARTIAL: "):
+        source.titles.append(f"the note {brief(line[2:].strip())}")
+    elif not (found := _HEADER.search(line)):
+        source.skipped["comment line"] += 1
+    elif int(found[1]) > FORMAT:
+        raise PositionError(
+            f"line {number}: format {found[1]} is newer than {FORMAT}: upgrade Sparring"
+        )
+    elif found[2].lower() != name.lower():
+        raise PositionError(f"line {number}: these are games of {found[2]}, not {name}")

@@ -13,6 +13,7 @@ from sparring.envs.records.source import Entries, Source, read_bytes
 _HEADER = struct.Struct("<4xIH2xB3x")  # The counts of games and of names, and the board's side.
 _GAME = struct.Struct("<2xHHBx60s")  # Black, White, Black's discs, and the moves.
 _NAME_BYTES, _NO_SQUARE = 20, 255
+_PADDING = bytes([0, 92])  # After a game's end. Edax writes the second.
 _SQUARES = {10 * (action // 8 + 1) + action % 8 + 1: action for action in range(64)}
 _TO_ACTIONS = bytes(_SQUARES.get(code, _NO_SQUARE) for code in range(256))
 
@@ -28,6 +29,8 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Entries:
     notation, raw = source.notation, source.raw
+    if not recognises(source):
+        raise PositionError("it does not begin as WTHOR's files do")
     games, names, side = _HEADER.unpack_from(raw)
     if names and not games:
         raise PositionError("this is WTHOR's list of names: its games are in the .wtb files")
@@ -44,7 +47,7 @@ def read(source: Source) -> Entries:
 
 
 def _draft(players: dict[int, str], black: int, white: int, discs: int, codes: bytes) -> Draft:
-    moves = codes.rstrip(b"\0").translate(_TO_ACTIONS)
+    moves = codes.rstrip(_PADDING).translate(_TO_ACTIONS)
     if (wrong := moves.find(_NO_SQUARE)) >= 0:
         raise PositionError(f"move {wrong + 1}: {codes[wrong]} is not a square from 11 to 88")
     names = players.get(black) or f"player {black}", players.get(white) or f"player {white}"

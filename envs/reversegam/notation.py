@@ -40,8 +40,13 @@ _SIGNS_OF_PLAY = re.compile(
     re.VERBOSE,
 )
 # Nearly every line of a large file is like this, and is then read several times as fast.
-_PLAIN = re.compile(r"((?:[a-h][1-8])++)(?: (\d\d?)-(\d\d?))?\s*(?:#.*)?", re.DOTALL)
-_SQUARE = re.compile("..")
+_PLAIN = re.compile(r"((?:[a-h][1-8])++)(?: (\d\d?)-(\d\d?))?\s*(?:(?:#|//).*)?", re.DOTALL)
+_SQUARE = re.compile("[a-h][1-8]")
+_LOGISTELLO = re.compile(r"((?:[+-][a-h][1-8])++) ?: ?([+-]?\d\d?)(?: \d+)?")  # And Black's margin.
+_EGAROUCID = re.compile(rf"([xo-]++){_GAP}++[+-]?\d\d?")  # X is to move, and has that value.
+_EDAX_MOVES = re.compile(
+    r";(?=[a-h][1-8]$| ?(?:[a-h][1-8]){2})"
+)  # After a board, as OBF's notes are.
 _BRACKETED = re.compile(r"(?:bo)?\[ ?(\d+(?:x\d+)?) ([^\]]*)\](.*)")  # As the GGS writes a board.
 
 
@@ -90,8 +95,15 @@ class ReversegamNotation(Notation):
         if plain := _PLAIN.fullmatch(text):
             result = (int(plain[2]), int(plain[3])) if plain[2] else None
             return Draft(self.read_actions(_SQUARE.findall(plain[1])), result=result)
+        has_notes = text.partition("#")[0].count(";") > 1
         text, start = self._unbracketed(lines.tidy(text)), None
+        if logged := _LOGISTELLO.fullmatch(text):
+            moves = self.read_actions(_SQUARE.findall(logged[1]))
+            return Draft(moves, result=lines.lead(int(logged[2])))
+        if (valued := _EGAROUCID.fullmatch(text)) and len(valued[1]) == self.rules.cells:
+            text = f"{valued[1]} x"
         if _is_diagram(text):
+            text = text if has_notes else _EDAX_MOVES.sub(" ", text)
             marks, text = _read_marks(text, self.rules.cells)
             start = self.format(self.set_up(marks))
         written, forfeit = lines.split_ending(text)
@@ -121,7 +133,7 @@ class ReversegamNotation(Notation):
         return self.read_actions(names)
 
     def mentions_move(self, tidied: str) -> bool:
-        return bool(re.search("[a-h][1-8]", tidied))
+        return bool(_SQUARE.search(tidied))
 
     def with_boards_on_one_line(self, text: str) -> str:
         """A board may have a line for each row, and the side to move on the next."""

@@ -13,7 +13,7 @@ from helpers import sample_actions
 from memory import remembering
 from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.benchmarks.scripts.make_openings import canonical, find
-from sparring.envs.openings import make_openings
+from sparring.envs.openings import make_openings, read_openings
 
 GAME = sparring.make_game("reversegam")
 LINES = ["f5", "f5d6", "f5f6e6"]
@@ -44,6 +44,10 @@ def test_each_opening_comes_once_with_each_colour_before_any_comes_again():
         "2\nF5d6C3    First line\nF5f6E6    Second line\n",
         "f5d6c3 X-square Opening (b2 line)\nf5f6e6 Black Box\n",
         "f5d6c3 Parallel\nf5 f6 e6\tPerpendicular, again\n",
+        "f5d6c3 6-move line\nf5f6e6 Q.R.S.\n",
+        "f5d6c3   Rose, Bill\nf5f6e6   2nd try, v1.2\n",
+        "f5d6c3 Tiger 2, again\nf5f6e6\tA\n",
+        '[{"name": "1.2", "moves": "f5d6c3"}, {"moves": ["f5", "f6", "e6"]}]',
         'moves,name\nf5d6c3,Tiger\n"f5f6e6","Rose"\n',
     ],
 )
@@ -188,3 +192,20 @@ def test_opening_moves_cuts_a_list_a_collection_and_a_file_alike(tmp_path):
     assert len(wanted) < 6
     for given in (games, path, list(games), [each.actions[:9] for each in games]):
         assert [each.actions for each in make_openings(GAME, 2, given).records] == wanted
+
+
+@pytest.mark.parametrize("plies", [0, 3])
+@pytest.mark.parametrize("header", ["", "moves,result\n"], ids=["positions", "archive"])
+def test_a_collection_gives_the_same_openings_as_its_file(tmp_path, header, plies):
+    long = "e6d6c7f7d3c6g8c8b6a5b8a8" + "," * bool(header)
+    (path := tmp_path / "lines").write_text(f"{header}{long}\n{long}\n")
+    wanted = make_openings(GAME, plies, path).records
+    assert [len(each.actions) for each in wanted] == ([plies or 8] if plies or header else [12, 12])
+    assert make_openings(GAME, plies, sparring.read_games(GAME, path)[:]).records == wanted
+
+
+def test_a_file_that_was_read_with_keywords_keeps_its_name(tmp_path):
+    (path := tmp_path / "lines.txt").write_text("f5d6c3 Tiger\nf5a1 Damaged\n")
+    file = read_openings(GAME, path, skip_illegal=True)
+    assert (file.illegal, games_of(file)) == (1, games_of(["f5d6c3"]))
+    assert sparring.match(GAME, "random", "random", games=2, openings=file).openings == str(path)

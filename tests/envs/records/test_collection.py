@@ -1,3 +1,4 @@
+import copy
 import dataclasses
 import pickle
 
@@ -10,6 +11,7 @@ import sparring
 from helpers import GAMES, board
 from sparring import make_game, play_games, read_games
 from sparring.envs.records.collection import collect
+from sparring.envs.records.writing import Recorder
 
 GAME = make_game("reversegam")
 SUFFIXES = [".txt", ".pgn", ".GGF"]
@@ -107,3 +109,97 @@ def test_a_match_records_what_save_writes(cli, tmp_path, suffix):
     cli("match", "reversegam", "random", "worst", "--games", 4, "--record", f"a{suffix}")
     play_games(GAME, "random", "worst", games=4).save(f"b{suffix}")
     assert (tmp_path / f"a{suffix}").read_text() == (tmp_path / f"b{suffix}").read_text()
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_record_knows_its_opening_through_saving_and_reading(tmp_path, suffix):
+    games = play_games(GAME, "random", slips_late, games=20, opening_moves=8)
+    games += play_games(GAME, "random", "random", games=4, openings=["f5", "d3c3b3b2f5a3a1c1pass"])
+    games += play_games(GAME, "random", "random", games=2)
+    dealt = [each.dealt for each in games]
+    assert (dealt[:20], sorted(dealt[20:])) == ([8] * 20, [0, 0, 1, 1, 9, 9])
+    assert 0 < sum(each.forfeit for each in games) < 20
+    again = read_back(games, tmp_path / f"games{suffix}")
+    assert again == games
+    assert [GAME.notation.record_of(each).dealt for each in again[:]] == dealt
+    marks = [ply < each.dealt for each in games for ply in range(len(each.played_actions))]
+    assert again.arrays().dealt.tolist() == marks
+
+
+def test_the_opening_changes_neither_equality_nor_the_six_arrays():
+    games = play_games(GAME, "random", "random", games=2, opening_moves=4)
+    unmarked = [dataclasses.replace(each, dealt=0) for each in games]
+    assert (list(games), games, set(games)) == (unmarked, collect(GAME, unmarked), set(unmarked))
+    arrays = games.arrays()
+    assert len(arrays) == 6
+    for each in (pickle.loads(pickle.dumps(arrays)), copy.copy(arrays), arrays._replace(masks=0)):
+        assert each.dealt.sum() == 8
+    assert type(arrays)(*arrays).dealt.tolist() == [False] * len(arrays.actions)
+
+
+def test_our_pgn_leaves_passes_out_and_old_pgn_still_reads(tmp_path):
+    games = collect(GAME, [GAME.notation.read("d3c3b3b2f5a3a1c1e3")])
+    games.save(path := tmp_path / "games.pgn")
+    assert path.read_text().endswith("\n1. D3 C3 2. B3 B2 3. F5 A3 4. A1 C1 5. E3 *\n\n")
+    path.write_text(path.read_text().replace("E3", "PASS E3"))
+    assert read_games(GAME, path) == games
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_last_pass_is_kept_where_the_rules_cannot_tell_it(tmp_path, suffix):
+    stuck = GAME.format(GAME.parse("d3c3b3b2f5a3a1c1"))[0]
+    written = ["d3c3b3b2f5a3a1c1 pass forfeit", "d3c3b3b2f5a3a1c1 forfeit", f"{stuck} pass", stuck]
+    games = collect(GAME, list(map(GAME.notation.read, written)))
+    assert read_back(games, tmp_path / f"games{suffix}") == games
+
+
+@pytest.mark.parametrize("name", ["lost.gif", "r.csv", "keep.npz", "a.json", "x.PNG", "g.sgf"])
+def test_games_are_not_saved_under_another_formats_suffix(tmp_path, name):
+    with pytest.raises(sparring.SparringError, match=f"not as {name[name.index('.') :].lower()}"):
+        Recorder(GAME, tmp_path / name)
+    assert not list(tmp_path.iterdir())
+
+
+OTHER_KINDS = [
+    b"PK\3\4\0",
+    b"Dear diary\n",
+    b'{"a": 1}',
+    b"id,moves\n1,f5\n",
+    b"19 18 17\n",
+    b"# x\n",
+]
+
+
+@pytest.mark.parametrize("name", ["kept", "kept.txt", "kept.pgn", "kept.ggf"])
+def test_saving_replaces_only_games_of_the_same_format(tmp_path, name):
+    games, path = play_games(GAME, "random", "random", games=2), tmp_path / name
+    others = list(OTHER_KINDS)
+    for suffix in {".txt", ".pgn", ".ggf"} - {path.suffix or ".txt"}:
+        games.save(tmp_path / f"other{suffix}")
+        others.append((tmp_path / f"other{suffix}").read_bytes())
+    for content in others:
+        path.write_bytes(content)
+        with pytest.raises(sparring.SparringError, match="holds something other than games"):
+            Recorder(GAME, path)
+        assert path.read_bytes() == content
+    path.write_bytes(b"")
+    assert read_back(games[:1], path) == games[:1]
+    assert read_back(games, path) == games
+
+
+def test_a_file_that_appears_during_the_run_is_kept_too(tmp_path):
+    with Recorder(GAME, path := tmp_path / "games") as recorder:
+        path.write_text("Dear diary")
+        with pytest.raises(sparring.SparringError, match="something other"):
+            recorder.save(path)
+    assert path.read_text() == "Dear diary"
+
+
+def test_our_own_comments_are_not_counted_as_skipped(tmp_path):
+    games = play_games(GAME, "random", "random", games=2)
+    path = tmp_path / "games.txt"
+    assert read_back(games, path).skipped == ()
+    with Recorder(GAME, path) as recorder:
+        recorder.add(games[0])
+        recorder.save(path, "PARTIAL: 1 of 2 games")
+    assert read_games(GAME, path).skipped == ("the note 'PARTIAL: 1 of 2 games'",)

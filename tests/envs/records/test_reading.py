@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import json
 import re
 import struct
 from pathlib import Path
@@ -132,11 +133,36 @@ PLAYABLE = [a for a in range(64) if a not in (27, 28, 35, 36)]
         spaced(10 * (a // 8) + a % 8 for a in SQUARES),
         spaced((10 * (a // 8) + a % 8 + 11 for a in SQUARES), ""),
         spaced(PLAYABLE.index(a) + 1 for a in SQUARES),
+        spaced([-100, -100, *SQUARES]),
+        spaced(map(float, SQUARES), ","),
+        f"moves,transcript\n60,{MOVES}",
+        f"[1]\n{MOVES}",
+        json.dumps({"tags": [], "lines": [MOVES]}),
+        json.dumps(NAMES),
+        f"// Games\n```json\n{json.dumps(NAMES, indent=1)}\n```",
+        f"{SQUARES},\n",
+        json.dumps([MOVES]),
+        json.dumps([SQUARES]),
+        json.dumps(ACTIONS, indent=1),
+        json.dumps({"id": 3, "line": NAMES}),
+        json.dumps({"moves": 60, "transcript": MOVES}),
+        json.dumps({"moves": 60, "tags": [{}], "games": [{"actions": ACTIONS}]}),
+        json.dumps({"id": [3], "moves": [MOVES]}),
+        json.dumps({"id": {"0": 3}, "moves": {"0": NAMES}}),
+        "(;GM[2]C[a (remark\\];B[a1\\]]"
+        + "".join(f";B[{name[0]}{chr(96 + int(name[1]))}]" for name in NAMES[:14])
+        + ";B[]("
+        + "".join(f";W[{name}]" for name in NAMES[14:])
+        + ")(;W[a1](;B[a2])))",
     ],
     ids=lambda saved: repr(saved[:24]),
 )
 def test_one_game_in_many_forms(read, saved):
     assert facts(read(saved)) == [(ACTIONS, (30, 34), 1, True)]
+
+
+def points(cells, side):
+    return "".join(f"[{GAME.notation.action_name(n)}]" for n in range(64) if cells[n] == side)
 
 
 def test_boards_as_people_type_them(read):
@@ -149,6 +175,10 @@ def test_boards_as_people_type_them(read):
         f'[FEN "{fen.replace("-", "1")} b - - 0 1"]',
         f"(;GM[Othello]BO[8 {cells} *];)",
         f"name,board\nmine,{cells} X",
+        f"{cells} -18",
+        f"{cells} X; G1;",
+        f"{cells} X;G1F4:-18;",
+        f"(;GM[2]AB{points(cells, 'X')}AW{points(cells, 'O')}PL[B])",
     ):
         assert [each.start for each in read(saved)] == [f"{cells} X"]
 
@@ -171,7 +201,19 @@ def test_wthors_players_are_named_from_the_list_beside_it(read, tmp_path):
         ("f5d6 W+6", 1, -6),
         ("f5d6 3-3", None, None),
         ("37 43 18 0-64", 1, -64),
-        ("moves,winner\nf5d6,1.0", 0, 1),
+        ("moves,winner\nf5d6,+1.0", 0, 1),
+        ("moves,result\nf5d6,3-3", None, None),
+        ('moves,result\n"[37, 43]",white', 1, -1),
+        ('{"moves": [37], "result": "draw"}', None, 0),
+        ("moves,result\nf5d6,-1.20E+01", 1, -12),
+        ("moves,black,white,winner\nf5d6,Bob,Zo\u00eb,Zoe\u0308", 1, -1),
+        ('{"moves": "f5d6", "winner": "White"}', 1, -1),
+        ("f5d6 W+0.5", 1, -1),
+        ("+f5-d6: -04 10", 1, -4),
+        ("(;GM[Othello]RE[+0.500:r]B[f5]W[d6];)", 0, 1),
+        ("(;GM[2]RE[W+Resign];B[f5];W[d6])", 1, -1),
+        ("(;GM[2]RE[B+12];B[f5];W[d6])", 0, 12),
+        ("(;GM[2]RE[0];B[f5];W[d6])", None, 0),
         ("#,black,white,result,moves\n1,Oscar,Bob,Oscar wins,f5d6", 0, 1),
     ],
 )
@@ -208,6 +250,24 @@ def test_an_unfinished_game_keeps_its_result(read, saved, winner, awarded):
         ("1 2 3 4", "no numbering"),
         ("37 43 18\n37 43 99", "line 2: game 2: move 3: 99 is no square"),
         (b"\x1f\x8b\x08\x00", "unpack it"),
+        ((TYPED / "anti.ggf").read_text(), "another game"),
+        ("(;GM[Othello]TY[s8r20A]B[f5];)", "another game"),
+        ("(;GM[Othello]DL[many]B[f5];)", "not a count"),
+        ("(;FF[4]GM[1];B[fe])", "another game"),
+        ("(;GM[2]SZ[10];B[f5])", "size is '10'"),
+        ("(;GM[2];B[f5])(;GM[2];B[f5];W[d", "game 2: .*cut short"),
+        ("(;GM[2];B[f5])GM[2];B[f5])", r"game 2: .*no \(;"),
+        ("(;GM[2];B[f5];Wd6])", "game 1: cannot read 'Wd6"),
+        ("(;GM[2];B[f5];AB[a1])", "before the first move"),
+        ('[\n {"moves": "f5"},\n {"moves": ', "not valid JSON at line 3"),
+        ('{"moves": "f5"}\n{"moves": f5}', "line 2: game 2: .*JSON at column 11"),
+        ('{"moves": "f5"}\n{"moves": null}', "line 2: game 2: moves are a string"),
+        ('[{"moves": ["f5", [3, 5]]}]', "game 1: move 2"),
+        ('{"opening": "f5", "line": "f5d6"}', "which of 'opening', 'line'.*moves_column="),
+        ("opening,line\nf5d6,f5d6c3", "illegal.*moves_column="),
+        ("[" * 100_000, "nested too deeply"),
+        ("f5d6  c9", "move 3"),
+        ("f5d6  zz c3", "move 3"),
     ],
     ids=lambda each: repr(each[-20:]),
 )
@@ -237,9 +297,11 @@ def test_a_position_with_an_evaluation_after_it_is_still_a_position(tmp_path):
     assert list(sparring.grade(GAME, "random", positions=path, empties=4).by_empties) == [10, 9]
 
 
-@pytest.mark.parametrize("scrap", ['[a "', "{", "(;A[", "(;GM[", "(", "1 ", '"', "-\n", "a,"])
+@pytest.mark.parametrize(
+    "scrap", ['[a "', "{", "(;A[", "(;GM[", "(", "1 ", '"', "-\n", "a,", "a", "a "]
+)
 def test_long_runs_of_nonsense_are_refused(read, scrap):
-    for head in ("", '[A "1"]\n', "(;GM[Othello];)\n", "id,moves\n"):
+    for head in ("", '[A "1"]\n', "(;GM[Othello];)\n", "id,moves\n", "(;GM[2])", '{"a":1}\n'):
         with contextlib.suppress(sparring.PositionError):
             assert not any(each.actions for each in read(head + scrap * 10_000))
 
@@ -281,3 +343,135 @@ def test_results_are_read_in_the_columns_own_code(read, codes):
     rows = "".join(f"f5d6,{code}\n" for code in codes.split())
     games = read(f"moves,winner\n{rows},3\n")
     assert [np.sign(each.awarded) for each in games] == [1, -1, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "lengths"),
+    [
+        ("edax-two-dates.pgn", [6, 4]),
+        ("edax-unfinished.ggf", [12]),
+        ("edax-setup-then-moves.txt", [6]),
+        ("edax.sgf", [8]),
+        ("indented.json", [5, 5]),
+        ("opening-names.txt", [4, 6, 5]),
+    ],
+)
+def test_typed_games_that_stop_early_have_no_result(name, lengths):
+    games = read_games(GAME, TYPED / name)
+    assert [len(each.actions) for each in games] == lengths
+    assert {(each.finished, each.winner, each.awarded) for each in games} == {(False, None, None)}
+
+
+@pytest.mark.parametrize(
+    ("name", "scores"),
+    [
+        ("games.jsonl", [(22, 42), (39, 25), (30, 34)]),
+        ("logistello.gam", [(22, 42), (39, 25), (30, 34)]),
+        ("padded-100.txt", [(22, 42), (29, 34)]),
+    ],
+)
+def test_typed_games_end_as_they_should(name, scores):
+    assert [each.discs for each in read_games(GAME, TYPED / name) if each.finished] == scores
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("egaroucid-train.txt", [-28, 24, -30]), ("edax-setup-then-moves.txt", [-24])],
+)
+def test_engines_positions_have_their_values(name, values):
+    solved = sparring.solve_file(GAME, TYPED / name, memory_mb=1).solutions.values()
+    assert [(each.mover, each.value) for each in solved] == [("X", value) for value in values]
+
+
+def test_edax_pads_its_wtb_and_gives_an_unfinished_game_no_score(read):
+    (game,) = read(WTB[:22] + b"\xe1\xe1" + WTB[24:30] + bytes([92] * 54))
+    assert (game.actions, game.winner, game.awarded) == (ACTIONS[:6], None, None)
+
+
+@pytest.mark.parametrize("padding", [-100, -1, 0])
+@pytest.mark.parametrize("first", [0, 1])
+def test_padding_is_no_move(read, padding, first):
+    played = sparring.play_games(GAME, "random", "random", games=200)
+    wanted = [each.actions for each in played] + [ACTIONS[:5]]
+    assert any(actions[-1] == 0 for actions in wanted)
+    rows = ([a + first for a in actions if a != 64] + [padding] * 64 for actions in wanted)
+    assert [each.actions for each in read("\n".join(spaced(row[:64]) for row in rows))] == wanted
+
+
+def test_a_zero_that_may_be_a_move_or_padding_is_refused(read):
+    before = SQUARES[: SQUARES.index(0)]
+    assert read(spaced([*before, 0]))[0].actions[-1] == 0
+    with pytest.raises(sparring.PositionError, match=f"move {len(before) + 1}: 0 may be padding"):
+        read(spaced([*before, 0, 0]))
+
+
+@pytest.mark.parametrize(
+    ("tags", "winner", "awarded"),
+    [
+        ("TY[8k]KM[-4.50]RE[+0.500]", 0, 1),
+        ("TY[s8k]KM[-4.00]RE[+0.000]", None, 0),
+        ("TY[8k]KM[2.00]RE[-6.000]", 1, None),
+        ("TY[8]RE[+2.000:t]", 0, 2),
+        ("TY[8]RE[+4.000]", 1, None),  # Edax's score is that of whoever moved first.
+    ],
+)
+def test_komi_or_the_clock_gives_the_files_winner(read, tmp_path, tags, winner, awarded):
+    games = read(f"(;GM[Othello]{tags}{''.join(f'B[{name}]' for name in NAMES)};)")
+    assert (games[0].finished, games[0].winner, games[0].awarded) == (True, winner, awarded)
+    assert GAME.notation.record_of(games[0]) == games[0]
+    assert games.arrays().outcomes[0] == {0: 1, None: 0, 1: -1}[winner]
+    for suffix in ("txt", "pgn", "ggf"):
+        games.save(path := tmp_path / f"again.{suffix}")
+        assert read_games(GAME, path) == games
+
+
+def test_the_format_and_the_column_can_be_named(read):
+    table = "opening,line\nf5d6,f5d6c3"
+    for saved, options in (
+        (table, {"format": "csv", "moves_column": "line"}),
+        (table, {"moves_column": "Line"}),
+        (table, {"moves_column": "2"}),
+        ("f5d6\tf5d6c3", {"moves_column": 2}),
+        ("line\nf5d6c3", {"format": "tsv"}),
+        ("moves,line\nf5,f5d6c3", {"moves_column": "line"}),
+        ('{"moves": "f5", "line": "f5d6c3"}', {"moves_column": "line"}),
+        ("1. f5 {good} d6 2. c3 *", {"format": "pgn"}),
+    ):
+        assert [each.actions for each in read(saved, **options)] == [(37, 43, 18)], saved
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"format": "cvs"}, "did you mean 'csv'"),
+        ({"format": "csv"}, "which of 'opening', 'line' holds the moves"),
+        ({"format": "wthor"}, "does not begin as WTHOR"),
+        ({"format": "json"}, "not valid JSON"),
+        ({"moves_column": "game"}, "no column 'game' among 'opening', 'line'"),
+        ({"moves_column": 3}, "no column 3"),
+        ({"moves_column": 0}, "moves_column"),
+        ({"moves_column": "line", "result": "score"}, "needs a column headed result"),
+        ({"result": "margins"}, "did you mean 'margin'"),
+        ({"format": "pgn", "result": "margin"}, "for CSV and JSON"),
+    ],
+)
+def test_a_keyword_that_does_not_fit_is_refused(read, options, cause):
+    with pytest.raises(sparring.SparringError, match=cause):
+        read("opening,line\nf5d6,f5d6c3", **options)
+
+
+@pytest.mark.parametrize(
+    "saved", ["id,moves\n1,2 1 2\n2,+2", '{"moves": [2, 1, 2]}\n{"moves": [2]}', "[[2, 1, 2], [2]]"]
+)
+def test_races_in_tables_and_json(read, saved):
+    assert [each.actions for each in read(saved + "\n", "race-to-21")] == [(1, 0, 1), (1,)]
+
+
+def test_a_tables_index_is_not_taken_for_a_races_first_move(read):
+    games = read("id,line\n1,2 1 2\n2,1 1", "race-to-21")
+    assert [each.actions for each in games] == [(1, 0, 1), (0, 0)]
+
+
+def test_a_damaged_transcript_is_not_taken_for_a_table(read):
+    games = read('f5zz # "a" vs "b", dealt 1\nf5d6 # "a" vs "b", dealt 1', skip_illegal=True)
+    assert [(each.players, each.dealt) for each in games] == [(("a", "b"), 1)]

@@ -1,0 +1,93 @@
+"""A column of results is read only as the file bears out."""
+
+from pathlib import Path
+
+import pytest
+
+import sparring
+
+GAME = sparring.make_game("reversegam")
+TYPED = Path(__file__).parent / "typed"
+PLAYED = sparring.play_games(GAME, "random", "random", games=100)
+BY_WINNER = [next(each for each in PLAYED if each.winner == won) for won in (0, 1, None)]
+CODES = {  # How each writes a win for Black, a win for White and a draw.
+    "margin": ("12", "-6", "0"),
+    "second-margin": ("-12", "6", "0"),
+    "count": ("38", "29", "32"),
+    "score": ("1", "0", "0.5"),
+    "winner-seat": ("0", "1", "-1"),
+    "winner-number": ("1", "2", "0"),
+    "winner-name": ("B", "W", "0"),
+    "winner-side": ("B", "W", "0"),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(finished, unfinished, players="Ann,Bob", **options):
+        """`finished` pairs each result with its game."""
+        rows = [(cell, GAME.notation.transcript(game.actions)) for cell, game in finished]
+        rows += [(cell, "f5d6") for cell in unfinished]
+        lines = (f"{players},{cell},{moves}\n" for cell, moves in rows)
+        (tmp_path / "games.csv").write_text("black,white,result,moves\n" + "".join(lines))
+        return sparring.read_games(GAME, tmp_path / "games.csv", **options)[len(finished) :]
+
+    return read
+
+
+@pytest.mark.parametrize("meaning", CODES)
+@pytest.mark.parametrize("count", [2, 3], ids=["no draws", "draws"])
+def test_finished_games_or_the_keyword_settle_each_meaning(read, meaning, count):
+    cells, players = CODES[meaning][:count], "B,W" if meaning == "winner-name" else "W,B"
+    told = read([], cells, players, result=meaning)
+    assert [each.winner for each in told] == [0, 1, None][:count]
+    assert read(list(zip(cells, BY_WINNER, strict=False)), cells, players) == told
+    assert told[0].awarded == (12 if meaning in ("margin", "second-margin", "count") else 1)
+
+
+@pytest.mark.parametrize("cells", [["1", "0"], ["1.0"], ["2", "2"], ["38", "29"]])
+def test_what_nothing_bears_out_is_ambiguous(read, cells):
+    with pytest.raises(sparring.PositionError, match=r"ambiguous.*result= \(--result\) one of"):
+        read([], cells)
+    assert {each.awarded for each in read([], cells, result="ignore")} == {None}
+
+
+def test_a_column_of_twos_is_whites_if_a_finished_game_says_so(read):
+    assert [each.winner for each in read([("2", BY_WINNER[1])], ["2"])] == [1]
+
+
+def test_meanings_that_agree_only_on_the_winner_give_no_margin(read):
+    assert [each.awarded for each in read([("40", BY_WINNER[0])], ["50"])] == [1]
+
+
+def test_finished_games_that_contradict_every_meaning(read):
+    finished = [("1", BY_WINNER[0]), ("1", BY_WINNER[1])]
+    with pytest.raises(sparring.PositionError, match=r"game 3: .* no meaning that fits"):
+        read(finished, ["1"])
+    assert read(finished, []).skipped == ()
+    assert read(finished, ["1"], result="score").skipped == ("1 result that the moves contradict",)
+    assert read(finished[:1] * 60 + finished, ["1"])[0].winner == 0
+    with pytest.raises(sparring.PositionError, match="'7' cannot be a score"):
+        read([], ["7"], result="score")
+
+
+def test_a_result_that_cannot_be_read_is_noted(read):
+    games = read([], ["Carol", "*", ""])
+    assert games.skipped == ("1 result that cannot be read",)
+
+
+def test_results_do_not_bear_on_positions_or_openings(read, tmp_path):
+    read([], ["1", "0"], result="ignore")
+    assert sparring.match(GAME, "random", "random", games=2, openings=tmp_path / "games.csv").games
+
+
+def test_typed_tables():
+    games = sparring.read_games(GAME, TYPED / "decimal-comma.csv")
+    assert [(each.winner, each.awarded) for each in games] == [(1, -1), (None, 0), (0, 1)]
+    games = sparring.read_games(GAME, TYPED / "winner-by-name.csv")
+    assert [(g.winner, g.players) for g in games] == [(1, ("A", "B")), (1, ("1042", "77"))]
+
+
+@pytest.mark.parametrize(("players", "kept"), [("3,3", False), ("40,24", False), ("3,7", True)])
+def test_the_sides_columns_hold_scores_or_ids(read, players, kept):
+    assert any(read([], [""], players)[0].players) == kept
