@@ -107,15 +107,11 @@ class Game:
         if isinstance(positions, np.ndarray):
             positions = positions.tolist()
         listed = positions if isinstance(positions, list | tuple | range) else [positions]
-        parsed = self.rules.start(check_count(self, "the count of positions", len(listed), 0))
-        for row, each in enumerate(listed):
-            try:
-                record = self.notation.record_of(each)
-                if record.forfeit:
-                    raise PositionError("a forfeit ends a game, but is not a position")
-            except SparringError as error:
-                raise PositionError(f"row {row}: {error}") from None
-            parsed[row] = self.notation.replay(record)[-1]
+        check_count(self, "the count of positions", len(listed), 0)
+        records, parsed = self.notation.check(listed, "row {}: ")
+        for row, record in enumerate(records):
+            if record.forfeit:
+                raise PositionError(f"row {row}: a forfeit ends a game, but is not a position")
         return wrap(self, parsed)
 
     def format(self, state: State) -> list[str]:
