@@ -27,6 +27,7 @@ _TOKEN = re.compile(
     rf"{_TAG}\s*|(?:{_COMMENT})\s*|(?P<moves>[^\[{{;%#()]++)|(?P<mark>.)", re.DOTALL
 )
 _RESULT = re.compile(r"(?<!\S)(\d+ ?[-:] ?\d+|1/2-1/2|½-½|\*)(?!\S)")
+_RESULT_MARK = re.compile("[-*:]")
 _PLAIN = re.compile(r"(?:\s*+(?:[a-h][1-8]|\d++\.++|pass))*+\s*+")
 _MOVE = re.compile(r"[a-h][1-8]|pass")
 _ANNOTATION = re.compile(r"\$\d+|[!?]+")
@@ -58,15 +59,22 @@ def _games(text: str) -> Iterator[tuple[dict[str, str], str]]:
         elif mark == "(" or (mark == ")" and depth):
             depth += 1 if mark == "(" else -1
         elif not depth and (written := moves or mark):
-            # Looking for a result is slow, and one nearly always has a dash.
-            may_end = "-" in written or "*" in written or ":" in written
-            *ended, rest = _RESULT.split(written) if may_end else [written]
+            *ended, rest = _split_at_results(written)
             for last, result in zip(ended[::2], ended[1::2], strict=True):
                 yield {"result": result} | tags, " ".join([*parts, last])
                 tags, parts = {}, []
             parts += [rest] if rest.strip() else []
     if tags or parts:
         yield tags, " ".join(parts) + " (" * bool(depth)
+
+
+def _split_at_results(written: str) -> list[str]:
+    """Looking for a result is slow, so it begins a word before the first mark that one may have."""
+    if not (mark := _RESULT_MARK.search(written)):
+        return [written]
+    start = written.rfind(" ", 0, max(0, mark.start() - 1)) + 1
+    first, *others = _RESULT.split(written[start:])
+    return [written[:start] + first, *others]
 
 
 def _draft(notation: ReversegamNotation, tags: dict[str, str], written: str) -> Draft:

@@ -42,7 +42,7 @@ class Followed(NamedTuple):
 
 def plies_of(notation: _Notation, records: Sequence[GameRecord]) -> Plies:
     """The legal moves of sound records."""
-    return follow(notation, _as_drafts(records)).plies
+    return follow(notation, _as_drafts(records), along=True).plies
 
 
 def each_along(
@@ -51,7 +51,7 @@ def each_along(
     """Each record, with what `Notation.replay` gives for it."""
     for first in range(0, len(records), BATCH):
         batch = records[first : first + BATCH]
-        plies, finals, _ = follow(notation, _as_drafts(batch))
+        plies, finals, _ = follow(notation, _as_drafts(batch), along=True)
         along = np.insert(plies.positions, plies.lengths.cumsum(), finals, axis=0)
         yield from zip(batch, np.split(along, (plies.lengths + 1).cumsum()[:-1]), strict=True)
 
@@ -83,11 +83,11 @@ def judge(
         margins[over] = rules.margins(finals[over])
     counts = [None] * len(drafts) if pieces is None else map(tuple, pieces.tolist())
     facts = (each.tolist() for each in (plies.lengths, used, over, margins, players(finals)))
-    remaining = iter(plies.actions.tolist())
+    every, end = plies.actions.tolist(), 0
     for row, (draft, number, count, length, played, is_over, margin, mover) in enumerate(
         zip(drafts, numbers, counts, *facts, strict=True)
     ):
-        actions, awarded = tuple(itertools.islice(remaining, length)), None
+        actions, awarded, end = tuple(every[end : end + length]), None, end + length
         if played < len(draft.moves) and (fault := _fault(notation, draft, played, finals[row])):
             yield fault
             continue
@@ -120,8 +120,11 @@ def judge(
         )
 
 
-def follow(notation: _Notation, drafts: Sequence[Draft]) -> Followed:
-    """Play each game until it ends, runs out of moves, or comes to one that is illegal."""
+def follow(notation: _Notation, drafts: Sequence[Draft], *, along: bool = False) -> Followed:
+    """Play each game until it ends, runs out of moves, or comes to one that is illegal.
+
+    The plies have their positions only if those `along` the way are asked for.
+    """
     rules, counts = notation.rules, np.array([len(draft.moves) for draft in drafts], np.int64)
     written = np.fromiter(itertools.chain.from_iterable(draft.moves for draft in drafts), np.int64)
     may_skip_passes = np.array([not draft.is_strict for draft in drafts], np.bool_)
@@ -154,10 +157,11 @@ def follow(notation: _Notation, drafts: Sequence[Draft]) -> Followed:
             rows, cursors, ends = rows[going], cursors[going], ends[going]
             positions = positions.take(going, axis=0)
 
-    games, positions, actions = map(np.concatenate, zip(*played, strict=True))
+    row_sets, befores, moves = zip(*played, strict=True)
+    games, actions = np.concatenate(row_sets), np.concatenate(moves)
     order, lengths = games.argsort(kind="stable"), np.bincount(games, minlength=len(drafts))
-    plies = Plies(positions.take(order, axis=0), actions[order], lengths)
-    return Followed(plies, finals, counts - unplayed)
+    positions = np.concatenate(befores).take(order, axis=0) if along else befores[0]
+    return Followed(Plies(positions, actions[order], lengths), finals, counts - unplayed)
 
 
 def _as_drafts(records: Sequence[GameRecord]) -> list[Draft]:

@@ -194,6 +194,7 @@ def test_wthors_players_are_named_from_the_list_beside_it(read, tmp_path):
     ("saved", "winner", "awarded"),
     [
         ('[Result "0-1"]\n1. f5 d6', 1, -1),
+        ('[A "1"]\n1. f5 d6 20 - 44', 1, -24),
         ('[Result "*"]\n1. f5 d6 *', None, None),
         ("(;GM[Othello]RE[+64.000:r]B[f5]W[d6];)", 0, 64),
         ("moves,winner\nf5d6,white", 1, -1),
