@@ -125,9 +125,12 @@ def with_dealt(games, dealt):
     return collect(games.game, [dataclasses.replace(each, dealt=dealt) for each in games])
 
 
-def test_perfect_players_are_not_charged_for_the_opening_that_they_were_dealt():
+def test_perfect_players_are_not_charged_for_the_opening_that_they_were_dealt(tmp_path):
     games = play_games("reversegam-4x4", "optimal", "optimal", games=10, opening_moves=4)
-    blamed, found = (review(games.game, with_dealt(games, dealt)) for dealt in (0, 4))
+    games.save(path := tmp_path / "games.txt")
+    blamed, found = review(games.game, with_dealt(games, 0)), review(games.game, games)
+    for same in (path, list(games)):
+        assert review(games.game, same).to_dict()["players"] == found.to_dict()["players"]
     assert blamed.players[0].discs_lost > 1
     assert (found.players[0].discs_lost, found.players[0].phases["opening"].moves) == (0, 0)
     assert [each.turning_point for each in found.games] == [None] * 10
@@ -144,7 +147,7 @@ def test_dealt_moves_are_not_searched_and_the_rest_are_judged_as_before(monkeypa
         return evaluate(game, positions, *arguments)
 
     monkeypatch.setattr(reviewing, "evaluate", watched)
-    found = review(GAME, with_dealt(games, 8), **QUICK)
+    found = review(GAME, games, **QUICK)
     assert max(searched) == 60 - 8
     for before, game in zip(whole.games, found.games, strict=True):
         assert np.isnan([game.losses[:8], game.values[:8]]).all()
@@ -159,7 +162,7 @@ def test_dealt_moves_are_not_searched_and_the_rest_are_judged_as_before(monkeypa
 @pytest.mark.parametrize("count", [1, 2])
 def test_the_plot_begins_after_the_dealt_moves(count):
     games = play_games(GAME, "random", "random", games=2, opening_moves=7)[:count]
-    (axes,) = review(GAME, with_dealt(games, 7), depth=1, empties=4).plot().axes
+    (axes,) = review(GAME, games, depth=1, empties=4).plot().axes
     x, y = axes.lines[-2 if count == 1 else 0].get_data()
     assert 7 <= x[~np.isnan(y)][0] <= 8
     assert [each.get_label() for each in axes.patches] == ["dealt", "estimated"]
