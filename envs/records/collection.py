@@ -117,7 +117,8 @@ class GameCollection(Sequence[GameRecord]):
             plies = np.arange(len(actions)) - np.repeat(lengths.cumsum() - lengths, lengths)
             dealt = plies < np.repeat([each.dealt for each in records], lengths)
             parts = seen.observations, seen.masks.view(np.bool_), actions, movers, numbers, outcomes
-            for column, part in zip((*arrays, arrays.dealt), (*parts, dealt), strict=True):
+            columns: tuple[NDArray[Any], ...] = (*arrays, arrays.dealt)
+            for column, part in zip(columns, (*parts, dealt), strict=True):
                 np.copyto(column[end : end + len(part)], part)
             end += len(actions)
         return arrays
