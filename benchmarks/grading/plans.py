@@ -19,6 +19,7 @@ from sparring.envs.arrays import OVER, Ints, Positions
 from sparring.envs.histories import Histories, History, as_histories, rows_of, shortest_histories
 from sparring.envs.openings import RandomOpenings
 from sparring.envs.records import reading, replay
+from sparring.envs.rules import repeat_error
 from sparring.envs.spec import resolve
 
 USUAL_GAMES, USUAL_OPENING = 200, 6
@@ -38,6 +39,8 @@ class Plan:
 
 
 def every_position(agent: Agent, seed: int, every: Positions, moves_left: int | None) -> Plan:
+    if agent.rules.repeating_position() is not None:  # An agent that loops would seem perfect.
+        raise repeat_error(agent.game.name)
     source, chosen = "every reachable position", every[:, OVER] == 0
     if moves_left is not None and agent.rules.moves_left(every[:1]) is not None:
         source += f" {agent.game.spec.in_endgame.format(moves_left)}"
