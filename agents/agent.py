@@ -22,7 +22,7 @@ class Traits:
     needs_history: bool = False
     """Whether `act` must be given each game's actions so far. Only then are they gathered."""
     releases_gil: bool = False
-    """Whether it spends its time outside the GIL, so that threads will do as its workers."""
+    """Whether it spends its time outside the GIL, so that it can run on threads."""
     batch_size: int = 2048
     """How many games to play at once: few enough that a batch takes a second at most."""
     match_games: int = USUAL_MATCH_GAMES

@@ -47,7 +47,8 @@ class Loader:
     kind: str
     load: Callable[..., Any]
     """`load(game)` gives the agent, or `load(game, target)` if the form is not "name". Its
-    keyword-only parameters are the options. Every kind also takes `epsilon`."""
+    keyword-only parameters are the options, which come as the user wrote them: check each with
+    `sparring.core.validation`. Every kind also takes `epsilon`."""
     about: str
     """For `sparring list`."""
     games: tuple[str, ...] = ()

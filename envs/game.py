@@ -15,6 +15,8 @@ from sparring.core.old_paths import old_names
 from sparring.core.validation import array, brief, whole_number
 from sparring.envs import rendering
 from sparring.envs.arrays import OVER, RESIGN, WAIT, Actions, Position, Positions, any_true
+from sparring.envs.custom.interface import Rules
+from sparring.envs.custom.rules import CustomRules
 from sparring.envs.notation import Notation
 from sparring.envs.rendering import Renderer, shade
 from sparring.envs.rules import PackedRules
@@ -47,7 +49,11 @@ class Game:
         if not isinstance(spec, GameSpec):
             raise SparringError("a Game comes from sparring.make_game")
         self.spec, self.options = spec, dict(options or {})
-        self.rules: PackedRules = resolve(spec.rules)(**spec.fixed, **self.options)
+        kind: Any = resolve(spec.rules)
+        make_rules: Any = (
+            functools.partial(CustomRules, spec.name, kind) if issubclass(kind, Rules) else kind
+        )
+        self.rules: PackedRules = make_rules(**spec.fixed, **self.options)
         self.notation: Notation = resolve(spec.notation)(self.rules)
         self.renderer: Renderer = resolve(spec.renderer)(self.notation)
         self.name: str = self.rules.name

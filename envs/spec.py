@@ -12,10 +12,12 @@ class GameSpec:
 
     name: str
     gymnasium_name: str
-    rules: str | Callable[..., Any]
-    notation: str
-    renderer: str
-    solver: str
+    rules: str | type
+    """A subclass of `sparring.Rules`, for which all the defaults serve. Or, for compiled speed, one
+    of `PackedRules`, which needs a `Notation` and a `Renderer` of its own."""
+    notation: str = "sparring.envs.custom.notation:CustomNotation"
+    renderer: str = "sparring.envs.custom.rendering:CustomRenderer"
+    solver: str = "sparring.agents.minimax:Minimax"
     agents: str | None = None  # The loaders of the agents that are its own.
     short_name: str = ""  # For a narrow column.
     aliases: tuple[str, ...] = ()
@@ -25,8 +27,9 @@ class GameSpec:
 
     default_opponent: str = "random"
     default_seat: str = "random"
-    baselines: tuple[str, ...] = ()  # The quick agents, weakest first.
-    stronger: tuple[str, ...] = ()  # What the ladder adds to them.
+    baselines: tuple[str, ...] = ("random", "optimal")  # The quick agents, weakest first.
+    # What the ladder adds to them.
+    stronger: tuple[str, ...] = tuple(f"mcts:simulations={n}" for n in (10, 50, 200, 1000))
     ladder_opening: int = 2  # How many random moves open the games that are played for ratings.
 
     varied_opening: int = 4  # And how many give deterministic players a hundred different games.
@@ -34,8 +37,8 @@ class GameSpec:
     learner: str = "alphazero"  # The default, unless the game is small enough for a table.
 
     max_moves_left: int = 10_000  # More are refused by the solver.
-    graded_moves_left: int = 14  # From so many down, a grade solves an agent's games by default,
-    reviewed_moves_left: int = 20  # and a review a recorded game.
+    graded_moves_left: int = 12  # From so many down, a grade solves an agent's games by default,
+    reviewed_moves_left: int = 12  # and a review a recorded game.
     clear_lead: float = 1  # An estimated margin that wins nearly nine games in ten.
     exam: str | None = None  # Reads its shipped positions, with their moves' exact values.
     tabulates_choices: bool = False  # Whether a grade lists the agent's choice in each position.

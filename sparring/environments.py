@@ -89,7 +89,7 @@ def make_jax(game: str | Game, **options: Any) -> Env:
     """
     found = make_game(game, **options)
     if found.spec.jax_env is None:
-        raise SparringError(f"{found.name} is written in NumPy, which JAX cannot trace")
+        raise SparringError(f"{found.name} has no rules in JAX, which cannot trace NumPy's")
     with require_extra("jax", "Pgx"):
         env: Env = resolve(found.spec.jax_env)(found)
     return env

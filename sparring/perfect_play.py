@@ -47,7 +47,7 @@ def solve(
         A `Solution`.
 
     Raises:
-        PositionError: If the position cannot be read or reached.
+        PositionError: If the position cannot be read, or holds an illegal move.
         TimeLimitError: If the time ran out. Its message gives the bounds that were proved.
         SparringError: If the position is too early in the game for its solver, or for `memory_mb`.
 
@@ -121,8 +121,8 @@ def evaluate(
 ) -> Evaluation:
     """Find the value of every legal move in a batch of positions.
 
-    A position with at most `depth` moves left is solved, and so is every position of a game that
-    has no search to estimate with. The rest are estimated.
+    A position with at most `depth` moves left is solved. Earlier ones are estimated in
+    Reversegam on 8×8 and 6×6, and solved in every other game.
 
     Args:
         game: A game's name, or what `make_game` returns.

@@ -60,7 +60,8 @@ def train(
         game: A game's name, or what `make_game` returns.
         opponent: An agent, "self" for self-play, or a list of these to meet in turn. By default
             "self" and the game's quick baselines. Not for AlphaZero, which plays only itself.
-        games: How many games to learn from. With no `seconds` either, the learner chooses.
+        games: How many games to learn from. With no `seconds` either, from 10,000 to a million,
+            as the learner and the game need.
         seconds: How long to train. The round that is then under way is finished.
         seed: Fixes every random choice; by default 0.
         learner: "tabular", "ntuple", or "alphazero" with any of its settings, as in

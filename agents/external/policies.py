@@ -53,7 +53,7 @@ def batched(
 ) -> Callable[..., Any]:
     """Mark a policy as one that takes a whole batch of positions in each call.
 
-    Use it as `@batched` or `@batched(pad_to=256)`, on a function or a method, or call it.
+    Put `@batched` or `@batched(pad_to=256)` on a function or a method, or write `batched(policy)`.
 
     Args:
         policy: A function of `observations`, `(n, *observation_shape)`, and `action_masks`,

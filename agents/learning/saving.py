@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import os
-import pkgutil
 import tokenize
 import warnings
 import zipfile
@@ -19,6 +18,7 @@ from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, file_path, probability, whole_number
 from sparring.envs.game import Game
+from sparring.envs.spec import resolve
 
 FORMAT = 1
 MAX_BYTES = 256 << 20
@@ -168,5 +168,5 @@ def _read(game: Game, path: Path) -> TrainedAgent:
     optimiser = {
         n.removeprefix(_OPTIMISER): learned.pop(n) for n in [*learned] if n.startswith(_OPTIMISER)
     }
-    learners = pkgutil.resolve_name("sparring.registry.learners:LEARNERS")
+    learners: Any = resolve("sparring.registry.learners:LEARNERS")
     return TrainedAgent(learners[settings["learner"]](game, learned), log, optimiser)

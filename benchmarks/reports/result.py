@@ -21,8 +21,19 @@ _LATER_KEYS = {"numbered_by": "line", "resignations": (0, 0), "openings": None, 
 class Result(ABC):
     """A frozen dataclass that prints as tables, in a terminal and in Jupyter.
 
-    It and its parts list their `_JSON_KEYS`, so that a new field does not change the format.
+    A subclass is marked `@dataclass(frozen=True, repr=False)`, and writes `_blocks` and `plot`.
+    It and its parts list their `_JSON_KEYS`, with spaces between, so that a new field does not
+    change the format. `Comparison` is a short one to copy.
     """
+
+    def __post_init__(self) -> None:
+        if type(self).__repr__ is not Result.__repr__:
+            raise TypeError(f"{type(self).__name__} would hide its report: give it repr=False")
+
+    @property
+    @abstractmethod
+    def _JSON_KEYS(self) -> str:
+        """The names of the fields that `to_dict` gives, in one string."""
 
     @abstractmethod
     def _blocks(self) -> list[display.Block]:

@@ -1,5 +1,7 @@
 """`Rules`: what a user writes to add a game."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, TypeAlias
@@ -18,8 +20,9 @@ class Rules(ABC):
     need apart from whose turn it is. No position may repeat within a game: if pieces can move
     back, keep a count of the moves in the board, and end the game by it.
 
-    Most methods take `n` boards at once, and may change the arrays that they get. The first six
-    are required. The keywords of your `__init__` are the game's options, and need defaults.
+    Most methods take `n` boards at once, and may change the arrays that they get. You must write
+    `start`, `legal_actions`, `play`, `is_over`, `result` and `observe`. The keywords of your
+    `__init__` are the game's options, and need defaults.
 
     Attributes:
         action_count: How many actions there are. They are numbered from 0. It is required.

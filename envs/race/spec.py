@@ -16,7 +16,9 @@ SPEC = GameSpec(
     default_opponent="optimal",
     default_seat="second",
     baselines=("random", "optimal-stall", "optimal"),
+    stronger=(),
     graded_moves_left=20,
+    reviewed_moves_left=20,
     varied_opening=6,
     tabulates_choices=True,
 )

@@ -38,7 +38,7 @@ def list_all(
         [
             Heading("Games"),
             Table(["name", "Gymnasium id", "PettingZoo id"], ids, words=range(3)),
-            *(f"{s.name} takes the options {' and '.join(s.options)}." for s in specs if s.options),
+            *(f"{s.name} takes options: {', '.join(s.options)}." for s in specs if s.options),
             *(
                 f"{s.name} is also called {' or '.join(s.aliases)}."
                 for s in specs

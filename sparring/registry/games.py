@@ -1,5 +1,6 @@
 """Making games by name, and adding users' own."""
 
+import functools
 import inspect
 import re
 from typing import Any
@@ -11,7 +12,6 @@ from sparring.core.validation import brief, one_of
 from sparring.envs.custom import checks
 from sparring.envs.custom.interface import Rules
 from sparring.envs.custom.rules import CustomRules
-from sparring.envs.custom.spec import custom_spec
 from sparring.envs.game import Game
 from sparring.envs.spec import GameSpec
 from sparring.registry.specs import ALIASES, BUILT_IN, SPECS, register
@@ -121,9 +121,19 @@ def _spec_for(name: object, rules: object) -> GameSpec:
         raise SparringError(
             f"{name} lacks the methods {', '.join(sorted(rules.__abstractmethods__))}"
         )
-    return custom_spec(name, camel_case, rules)
+    return _custom_spec(name, camel_case, rules)
+
+
+@functools.lru_cache(64)
+def _custom_spec(name: str, gymnasium_name: str, rules: type[Rules]) -> GameSpec:
+    parameters = inspect.signature(rules).parameters.values()
+    known = tuple(each.name for each in parameters if each.default is not each.empty)
+    unit = None if rules.max_margin == 1 else "points"
+    return GameSpec(name, gymnasium_name, rules, options=known, unit=unit)
 
 
 def restore_game(name: str, given: dict[str, Any], rules: type[Rules] | None = None) -> Game:
     """Pickles call this. A user's game brings its rules, so that workers need not register it."""
-    return make_game(name) if rules is None else Game(_spec_for(name, rules), given)
+    if rules is None or SPECS.get(name) in BUILT_IN:
+        return make_game(name, **given)
+    return Game(_spec_for(name, rules), given)

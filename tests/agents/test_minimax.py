@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 import pytest
-from graphs import graph_game, pile
 
 import sparring
+from graphs import graph_game, pile
 from helpers import ROOT, random_positions
 from sparring.agents.minimax import Minimax
 

@@ -7,9 +7,9 @@ import threading
 import gymnasium
 import numpy as np
 import pytest
-from graphs import graph_game, pile
 
 import sparring
+from graphs import graph_game, pile
 from helpers import ROOT, keys, random_positions
 from noughts import Noughts
 from sparring.agents import uct

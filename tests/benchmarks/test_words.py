@@ -9,6 +9,7 @@ from matplotlib.text import Text
 
 import sparring
 from helpers import ROOT
+from sparring.benchmarks.reports.result import Result
 
 CONNECT_FOUR = f"{ROOT / 'examples/connect_four.py'}:connect-four"
 BORROWED = re.compile(r"disc|square|empt(y|ies)|reversegam|\bsums?\b|expert", re.IGNORECASE)
@@ -95,3 +96,13 @@ def test_race_draws_its_own_choices():
 def test_a_comparison_says_which_elo_its_bounds_are_in():
     comparison = sparring.compare("race-to-21", "optimal", "random", elo=(-5, 50), games=10)
     assert "Testing -5 against +50 logistic Elo, with alpha 0.05" in str(comparison)
+
+
+def test_a_new_result_is_told_what_it_lacks():
+    class Lengths(Result):
+        _blocks, plot = list, None
+
+    with pytest.raises(TypeError, match="_JSON_KEYS"):
+        Lengths()
+    with pytest.raises(TypeError, match="repr=False"):
+        dataclasses.dataclass(type("Keyed", (Lengths,), {"_JSON_KEYS": ""}))()

@@ -8,13 +8,15 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
-from graphs import graph_game
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test
 
 import sparring
+from graphs import graph_game
 from helpers import GAMES, ROOT, first_legal, make_pettingzoo
 from noughts import Noughts
+from sparring.envs.spec import GameSpec
+from sparring.registry import games, specs
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FOUR = f"{ROOT}/examples/connect_four.py:connect-four"
@@ -244,3 +246,19 @@ def test_the_check_finds_a_repeat_that_random_games_miss():
 def test_a_position_reached_by_ways_of_different_lengths_is_no_repeat():
     after = [[1, 3], [2, -1], [3, -1], [4, -1], [-1, -1]]
     assert sparring.check_game(graph_game(after, [1] * 5)) is None
+
+
+def test_an_agent_that_loops_is_not_graded_as_perfect():
+    """The solver proves every value here without meeting the loop."""
+    with pytest.raises(sparring.SparringError, match="can repeat"):
+        sparring.grade(graph_game([[1, 2], [0, -1], [-1, -1]], [0, 0, -1]), lambda seen, mask: 0)
+
+
+def test_a_built_in_game_needs_only_its_rules_and_one_spec(monkeypatch):
+    spec = GameSpec("noughts", "Noughts", "noughts:Noughts")
+    monkeypatch.setattr(games, "BUILT_IN", (*games.BUILT_IN, spec))
+    specs.register(spec, spec.name)
+    env = pickle.loads(pickle.dumps(gymnasium.make("sparring/Noughts-v0")))
+    assert env.reset(seed=0)[0].shape == (2, 9)
+    (match,) = sparring.bench("noughts", games=20).matches
+    assert (match.agent, match.losses) == ("optimal", 0)
