@@ -6,16 +6,20 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from sparring.agents.agent import Agent, renamed
 from sparring.agents.spec import AgentSpec
 from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.matches import ratings
 from sparring.benchmarks.matches.playing import Match, play_matches
+from sparring.benchmarks.matches.tally import Tally
 from sparring.benchmarks.reports.leagues import BenchResult, Rating, TournamentResult
 from sparring.benchmarks.reports.matches import MatchResult
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import keep_partial_result
+from sparring.core.keys import numbered_keys
 
 MatchMaker: TypeAlias = Callable[[Agent, Agent], Match]
 
@@ -26,10 +30,17 @@ _MOST_CYCLES = 10
 
 class League:
     def __init__(
-        self, players: Sequence[Agent], pairings: Sequence[tuple[int, int]], new_match: MatchMaker
+        self,
+        players: Sequence[Agent],
+        pairings: Sequence[tuple[int, int]],
+        new_match: MatchMaker,
+        is_rated: bool = True,
     ) -> None:
         self.players, self.pairings = players, pairings
         self.matches = [new_match(players[a], players[b]) for a, b in pairings]
+        if is_rated:  # Ratings pool the matches as independent, so no two may share their luck.
+            seeds = match_seeds(self.matches[0].seed, len(pairings))
+            self.matches = [replace(m, seed=s) for m, s in zip(self.matches, seeds, strict=True)]
         self.tallies = [match.new_tally() for match in self.matches]
 
     def play(self, workers: Workers) -> None:
@@ -58,14 +69,13 @@ class League:
 
         entrants = list(names.values())
         numbers = [entrants.index(names[player.spec]) for player in self.players]
-        outcomes = dict[frozenset[int], ratings.Outcome]()
+        met = dict[frozenset[int], tuple[int, int, Tally]]()
         for (a, b), tally in zip(self.pairings, self.tallies, strict=True):
-            outcome = ratings.Outcome(
-                numbers[a], numbers[b], tally.overall().score, tally.effective_games()
-            )
-            outcomes.setdefault(frozenset(outcome[:2]), outcome)  # Played again, it adds nothing.
-        anchors = {n: known[name].elo for n, name in enumerate(entrants) if name in known}
-        fitted = ratings.fit(len(entrants), list(outcomes.values()), anchors)
+            if len(pair := frozenset([numbers[a], numbers[b]])) == 2:
+                # A second match between the same two may hold the same games, so one counts.
+                met.setdefault(pair, (numbers[a], numbers[b], tally))
+        anchors = {n: known[name] for n, name in enumerate(entrants) if name in known}
+        fitted = _fit(len(entrants), met.values(), anchors)
 
         def with_aliases(rating: Rating) -> Rating:
             given = (p.name for p in self.players if names[p.spec] == rating.agent != p.name)
@@ -73,6 +83,33 @@ class League:
 
         rated = [*known.values(), *(Rating(entrants[n], *fitted[n], False) for n in fitted)]
         return tuple(sorted(map(with_aliases, rated), key=lambda rating: -rating.elo))
+
+
+def _fit(
+    count: int, met: Collection[tuple[int, int, Tally]], anchors: dict[int, Rating]
+) -> dict[int, tuple[float, Interval]]:
+    """The Elo and interval of each player but the anchors."""
+    elo = {n: rating.elo for n, rating in anchors.items()}
+    errors = {n: (rating.interval.high - rating.interval.low) / 2 for n, rating in anchors.items()}
+    outcomes = [ratings.Outcome(a, b, t.overall().score, t.effective_games()) for a, b, t in met]
+    fitted = ratings.fit(count, outcomes, elo, errors)
+    if any(tally.repetitive for *_, tally in met):
+        # Such a match has little weight. If it disagrees with the others, the ratings hang on that
+        # choice, so each interval also takes in the one that weighs every game alike.
+        alike = [o._replace(games=t.games) for o, (*_, t) in zip(outcomes, met, strict=True)]
+        for n, (_, other) in ratings.fit(count, alike, elo, errors).items():
+            ends = *fitted[n][1], *other
+            fitted[n] = fitted[n][0], Interval(min(ends), max(ends))
+    return fitted
+
+
+def match_seeds(seed: int, count: int) -> list[int]:
+    """A league's own seed for its first match, and unrelated ones for the others.
+
+    They have 48 bits, so that JavaScript and spreadsheets read them exactly.
+    """
+    keys = numbered_keys(seed, -np.arange(1, count))  # Its first match's games count upwards.
+    return [seed, *(keys >> 16).tolist()]
 
 
 def stored_ratings(opponents: Sequence[Agent]) -> dict[str, Rating]:
@@ -122,14 +159,15 @@ def run_bench(
     players, zero = [*opponents, *agents], anchor_among(opponents)
     if ladder and not stored and not zero:
         raise SparringError(
-            f"these opponents have no stored ratings, so add {ANCHOR}, which is rated 0"
+            f"{_why_unrated(opponents, agents)}, so the opponents are rated afresh: "
+            f"add {ANCHOR} to them, which is rated 0"
         )
     pairings = list(itertools.product(range(len(opponents), len(players)), range(len(opponents))))
     if not agents or (ladder and not stored):
         pairings += [(a, b) for a in reversed(range(len(opponents))) for b in range(a)]
     if not pairings:
         raise SparringError("a benchmark needs an agent, or at least two opponents")
-    league = League(players, pairings, new_match)
+    league = League(players, pairings, new_match, is_rated=ladder)
 
     def result(partial: bool) -> BenchResult:
         settings = {
@@ -149,6 +187,17 @@ def run_bench(
     with keep_partial_result(lambda: result(partial=True)):
         league.play(workers)
         return result(partial=False)
+
+
+def _why_unrated(opponents: Sequence[Agent], agents: Sequence[Agent]) -> str:
+    game = opponents[0].game.name
+    stored = ratings.stored(game)
+    if not stored:
+        return f"{game} has no stored ratings"
+    if not agents:
+        return "no agent is given to place on the stored ladder"
+    unrated = [opponent.name for opponent in opponents if built_in_name(opponent) not in stored]
+    return f"there are no stored ratings for {', '.join(unrated)}"
 
 
 def run_tournament(

@@ -28,32 +28,40 @@ class Outcome(NamedTuple):
 
 
 def fit(
-    count: int, outcomes: Sequence[Outcome], anchors: Mapping[int, float]
+    count: int,
+    outcomes: Sequence[Outcome],
+    anchors: Mapping[int, float],
+    anchor_errors: Mapping[int, float] | None = None,
 ) -> dict[int, tuple[float, Interval]]:
-    """Each of `count` players' Elo and 95% interval, but for the anchors, whose Elo is given."""
+    """Each of `count` players' Elo and 95% interval, but for the anchors, whose Elo is given.
+
+    `anchor_errors` are the half-widths of the anchors' own intervals. A ladder's rungs stand on
+    one another, so they are taken to err all in one direction.
+    """
     wins = np.zeros((count, count))
     for a, b, score, games in outcomes:
         wins[[a, b], [b, a]] += games * np.array([score, 1 - score])
     free = [player for player in range(count) if player not in anchors]
     start = np.array([anchors.get(player, 0) for player in range(count)]) / ELO_PER_LOGIT
     best = _likeliest(wins, start, free)
+    elo: list[float] = (ELO_PER_LOGIT * best.strengths).tolist()
     covariance = np.zeros((count, count))
     covariance[np.ix_(free, free)] = np.linalg.inv(best.curvature[np.ix_(free, free)])
+    errors = np.array([(anchor_errors or {}).get(player, 0) for player in range(count)])
+    inherited = covariance @ best.curvature @ errors  # How far those errors would move each player.
 
     def limit(player: int, side: int) -> float:
-        """The Elo at which the best fit of the others costs Z²/2 more, by Newton's method."""
+        """Newton's method finds where the best fit of the others costs Z²/2 more."""
         others = [each for each in free if each != player]
         direction = covariance[player] / covariance[player, player]  # How the others follow it.
         at, step = best, side * Z * math.sqrt(covariance[player, player])
         while abs(step) > _TOLERANCE:
             at = _likeliest(wins, at.strengths + step * direction, others)
             step = (best.cost + Z**2 / 2 - at.cost) / at.slopes[player]
-        return float(ELO_PER_LOGIT * (at.strengths[player] + step))
+        reach = ELO_PER_LOGIT * (at.strengths[player] + step) - elo[player]
+        return elo[player] + side * math.hypot(reach, inherited[player])
 
-    return {
-        n: (float(ELO_PER_LOGIT * best.strengths[n]), Interval(limit(n, -1), limit(n, 1)))
-        for n in free
-    }
+    return {player: (elo[player], Interval(limit(player, -1), limit(player, 1))) for player in free}
 
 
 class _Posterior:

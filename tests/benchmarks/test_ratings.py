@@ -8,6 +8,7 @@ import sparring
 from helpers import GAMES, ROOT, first_legal
 from sparring import make_game
 from sparring.benchmarks.matches import ratings
+from sparring.benchmarks.scripts import rating_coverage
 from sparring.registry.agents import ladder
 
 
@@ -104,9 +105,17 @@ def test_released_rungs_keep_their_ratings():
     assert np.rint(released).tolist() == [-69, 346, 1520, 2211]
 
 
-def test_ratings_need_an_anchor():
-    with pytest.raises(sparring.SparringError, match="add random"):
-        sparring.bench("reversegam-4x4", opponents=["worst", "optimal"], ladder=True)
+@pytest.mark.parametrize(
+    ("game", "agents", "opponents", "cause"),
+    [
+        ("reversegam-4x4", (), ["worst", "optimal"], "no agent is given"),
+        ("reversegam-4x4", "random", ["worst", first_legal], "no stored ratings for first_legal,"),
+        ("race-to-21:goal=9", "random", ["optimal"], "race-to-21:goal=9 has no stored ratings"),
+    ],
+)
+def test_ratings_need_an_anchor(game, agents, opponents, cause):
+    with pytest.raises(sparring.SparringError, match=f"{cause}.*add random"):
+        sparring.bench(game, agents, opponents=opponents, ladder=True)
 
 
 def test_a_function_named_after_a_rung_does_not_get_its_rating():
@@ -131,3 +140,47 @@ def test_a_function_named_after_a_rung_does_not_get_its_rating():
 def test_an_agent_given_twice_gets_one_rating(game, agents, fitted):
     result = sparring.bench(game, agents, opponents=["random", "worst"], ladder=True, games=20)
     assert sum(not rating.stored for rating in result.ratings) == fitted
+
+
+@pytest.mark.parametrize(
+    ("case", "trials"),
+    [
+        ("6 copies, with no opening moves", 60),
+        ("2 deterministic and 2 similar agents, 5 listed openings", 15),
+        ("bench --ladder, stored rungs that are unsure", 20),
+        ("bench --ladder, no stored rungs", 50),
+    ],
+)
+def test_pooled_intervals_cover_the_truth_in_real_games(case, trials, monkeypatch):
+    """With so few trials, a true 95% may show as 90%. The script has the precise figures."""
+    monkeypatch.setattr(rating_coverage, "LONG_RUN", 50)
+    assert rating_coverage.coverage(rating_coverage.CASES[case], trials) >= 0.9
+
+
+def test_rated_matches_share_no_seed_and_each_can_be_played_alone():
+    agents, seeds = ["random", "worst", "corner-best"], []
+    for seed in range(4):
+        rated = sparring.tournament("reversegam-4x4", agents, games=10, seed=seed).matches
+        assert rated[0].seed == seed
+        seeds += [match.seed for match in rated]
+    assert len(set(seeds)) == 12
+    placed = sparring.bench("reversegam-4x4", first_legal, opponents=agents, ladder=True, games=10)
+    assert len({match.seed for match in placed.matches}) == 3
+    for m in placed.matches:
+        settings = {"games": 10, "seed": m.seed, "opening_moves": m.opening_moves}
+        assert sparring.match(m.game, first_legal, m.opponent, **settings) == m
+    assert {match.seed for match in sparring.bench("race-to-21", games=2, seed=5).matches} == {5}
+
+
+def test_a_rating_is_no_surer_than_the_rung_that_it_stands_on():
+    _, (low, high) = ratings.fit(2, [ratings.Outcome(1, 0, 0.5, 1e8)], {0: 1000}, {0: 35})[1]
+    assert (low, high) == pytest.approx((965, 1035), abs=0.01)
+
+
+def test_an_agents_match_with_itself_moves_no_rating():
+    alone, twice = (
+        sparring.tournament("race-to-21", ["random", *["optimal:epsilon=0.5"] * n], games=20)
+        for n in (1, 2)
+    )
+    assert twice.matches[-1].score != 0.5
+    assert twice.ratings[0].elo == alone.ratings[0].elo

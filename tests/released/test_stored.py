@@ -13,6 +13,7 @@ import pytest
 
 import keepsakes
 import sparring
+from sparring.benchmarks.matches import league
 
 FIXTURES = Path(__file__).parent / "fixtures"
 PICKLES = sorted(FIXTURES.glob("*/*.pickle.gz"))
@@ -94,12 +95,30 @@ def test_a_pickle_opens_in_a_process_that_has_imported_nothing(name, release):
 
 
 @pytest.mark.parametrize("path", RESULTS, ids=short)
-def test_a_command_writes_the_same_keys_and_values(cli, path):
+def test_a_command_writes_the_same_keys_and_values(cli, path, monkeypatch):
+    if path.stem == "tournament":  # 0.2.0 gave all its matches one seed, which skewed the ratings.
+        monkeypatch.setattr(league, "match_seeds", lambda seed, count: [seed] * count)
     Path("positions.txt").write_text(keepsakes.POSITIONS)
     cli(*keepsakes.COMMANDS[path.stem].split(), "--json", "now.json")
     now, then = rounded(Path("now.json").read_text()), rounded(path.read_text())
     assert now.pop("versions").keys() == then.pop("versions").keys()
     assert now == with_elo_tolerance(then)
+
+
+def test_a_tournament_differs_only_by_the_seeds_of_its_later_matches(cli):
+    cli(*keepsakes.COMMANDS["tournament"].split(), "--json", "now.json")
+    (now,), (then,) = (
+        rounded(path.read_text())["results"]
+        for path in (Path("now.json"), FIXTURES / "0.2.0/tournament.json")
+    )
+    played = {"matches": None, "ratings": None}
+    assert now | played == then | played
+    assert now["matches"][0] == then["matches"][0]
+    assert [list(rating) for rating in now["ratings"]] == [list(each) for each in then["ratings"]]
+    for match in now["matches"] + then["matches"]:
+        settings = ("game", "agent", "opponent", "games", "seed", "opening_moves")
+        again = sparring.match(**{name: match[name] for name in settings})
+        assert rounded(json.dumps(again.to_dict())) == match
 
 
 @pytest.mark.parametrize(
