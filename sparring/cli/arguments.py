@@ -1,13 +1,16 @@
 """The arguments that the commands share."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from sparring.core.validation import file_path
+
 
 def file_option(flag: str, description: str) -> Any:
-    return typer.Option(flag, metavar="FILE", help=description, readable=False)
+    return typer.Option(flag, metavar="FILE", help=description, parser=partial(file_path, flag))
 
 
 GameName = Annotated[

@@ -28,10 +28,8 @@ class Command:
 
     def __init__(self, context: typer.Context, **changes: Any) -> None:
         self.name, given = str(context.info_name), context.params | changes
-        self.paths = {
-            flag: Path(path)
-            for flag in _OUTPUT_FLAGS
-            if (path := given.pop(flag, None)) is not None
+        self.paths: dict[str, Path] = {
+            flag: path for flag in _OUTPUT_FLAGS if (path := given.pop(flag, None)) is not None
         }
         self.flags: dict[str, Any] = given
         """All but the output files."""
@@ -39,7 +37,7 @@ class Command:
         """What ended the work early, if anything did."""
         values = (each if isinstance(each, list | tuple) else [each] for each in given.values())
         inputs = [str(text) for each in values for text in each if isinstance(text, str | Path)]
-        outputs.check_paths(self.paths, inputs)
+        outputs.check_paths(self.paths, inputs, given.get("resume"))
 
     def run(self, function: Callable[..., Outcome], *without: str, **changes: Any) -> Outcome:
         """Call the library's function with the flags, then save and print its result."""

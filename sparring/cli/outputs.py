@@ -1,22 +1,18 @@
 """Printing reports, and choosing where output files may go."""
 
-import contextlib
-import glob
-import importlib.util
-import os
-import shlex
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from rich.console import Console, Group
 
 from sparring.benchmarks.reports.display import Block, as_text, for_terminal
 from sparring.benchmarks.reports.result import Result
-from sparring.core import files, options
+from sparring.core import files
 from sparring.core.errors import SparringError
 
-PLOT_SUFFIXES = (".png", ".svg")
+_KINDS = {"json": files.JSON, "csv": files.CSV, "gif": files.GIF, "out": files.AGENT}
+_PLOT_KINDS = {".png": files.PNG, ".svg": files.SVG}
 
 
 def show(report: Result | Sequence[Block]) -> None:
@@ -29,40 +25,25 @@ def show(report: Result | Sequence[Block]) -> None:
         print(f"\n{text if has_rule else text.replace(rule, '-')}", flush=True)
 
 
-def check_paths(outputs: Mapping[str, Path], inputs: Iterable[str]) -> None:
-    """Refuse, before the work begins, files that could not be written or would destroy another."""
-    if (plot := outputs.get("plot")) and plot.suffix.lower() not in PLOT_SUFFIXES:
-        raise SparringError(f"a plot's name must end in .png or .svg, and {plot} does not")
-    taken = [path for text in inputs for path in _files_in(text)]
-    for path in outputs.values():
+def check_paths(outputs: Mapping[str, Path], inputs: Iterable[str], resumed: Path | None) -> None:
+    """Refuse, before the work begins, files that could not be written or would destroy another.
+
+    `outputs` has them by flag. Only --json or --out may replace the file that is `resumed`.
+    """
+    kinds = dict(_KINDS)
+    if plot := outputs.get("plot"):
+        if plot.suffix.lower() not in _PLOT_KINDS:
+            raise SparringError(f"a plot's name must end in .png or .svg, and {plot} does not")
+        kinds["plot"] = _PLOT_KINDS[plot.suffix.lower()]
+    taken = [path for text in inputs for path in files.named_in(text)]
+    taken += [resumed] if resumed else []
+    for flag, path in outputs.items():
         files.check_writable(path)
-        if not files.is_stream(path) and any(_is_same(path, other) for other in taken):
+        goes_on = flag in ("json", "out") and resumed and files.is_same(path, resumed)
+        if not (goes_on or files.is_stream(path)) and any(files.is_same(path, p) for p in taken):
             raise SparringError(f"{path} is named twice, and would be overwritten")
+        files.check_writable(path, kinds.get(flag))
         taken.append(path)
-
-
-def _files_in(text: str) -> Iterator[Path]:
-    """Whatever the name of an agent or a game may stand for: files, modules and options' values."""
-    names = [text]
-    with contextlib.suppress(ValueError):
-        names += [word.rpartition("=")[2] for word in shlex.split(text.partition(":")[2])]
-    with contextlib.suppress(ValueError):
-        name, given = options.split(text)
-        names += [name, source := name.rpartition(":")[0], *map(str, given.values())]
-        names += glob.glob(os.path.expanduser(name)) if "*" in name else []  # noqa: PTH111, PTH207
-        names.append(f"{source.replace('.', '/')}.py")
-        with contextlib.suppress(Exception):
-            if not source.endswith(".py") and (spec := importlib.util.find_spec(source)):
-                names.append(str(spec.origin))
-    for name in names:
-        with contextlib.suppress(SparringError):
-            yield files.existing(name)
-
-
-def _is_same(one: Path, other: Path) -> bool:
-    return (
-        one.samefile(other) if one.exists() and other.exists() else one.resolve() == other.resolve()
-    )
 
 
 def free_path(path: Path, mark: str) -> Path:

@@ -227,27 +227,12 @@ def watch(
     begun = found.notation.unfinished(position or ())
     opened = make_openings(found, opening_moves, None if position is None else [begun])
     agents = find_agent(found, first), find_agent(found, second)
-    played = make_match(*agents, 2, seed, opened).first_game()
-    line = found.notation.replay(played)
-
-    if gif:
-        if len(line) > _MOST_FRAMES:
-            raise SparringError(
-                f"a GIF holds {_MOST_FRAMES:,} moves, and this game has {len(line):,}"
-            )
-        opening, *rest = map(found.renderer.picture, line, (WAIT, *played.actions))
-        durations = [_FRAME_MS] * len(rest) + [_LAST_FRAME_MS]
-        with files.replacing(gif) as file:
-            opening.save(
-                file,
-                "GIF",
-                save_all=True,
-                append_images=rest,
-                duration=durations if rest else _LAST_FRAME_MS,
-                loop=0,
-            )
-    if record:
-        with Recorder(found, record) as recorder:
+    with Recorder(found, record) as recorder:
+        played = make_match(*agents, 2, seed, opened).first_game()
+        line = found.notation.replay(played)
+        if gif:
+            _save_gif(gif, found, line, played.actions)
+        if record:
             recorder.add(played)
             recorder.save(record)
 
@@ -260,6 +245,22 @@ def watch(
             time.sleep(delay)
     print(found.renderer.text(line[-1]))
     print(printable(status_line(found, played)))
+
+
+def _save_gif(path: Path, game: Game, line: Positions, actions: Sequence[int]) -> None:
+    if len(line) > _MOST_FRAMES:
+        raise SparringError(f"a GIF holds {_MOST_FRAMES:,} moves, and this game has {len(line):,}")
+    opening, *rest = map(game.renderer.picture, line, (WAIT, *actions))
+    durations = [_FRAME_MS] * len(rest) + [_LAST_FRAME_MS]
+    with files.replacing(path) as file:
+        opening.save(
+            file,
+            "GIF",
+            save_all=True,
+            append_images=rest,
+            duration=durations if rest else _LAST_FRAME_MS,
+            loop=0,
+        )
 
 
 def gtp(game: arguments.GameName, agent: arguments.AgentName, seed: arguments.Seed = 0) -> None:

@@ -11,7 +11,7 @@ from sparring.benchmarks.reports.curves import plot_curve
 from sparring.benchmarks.reports.grades import summary_blocks
 from sparring.cli import arguments, outputs
 from sparring.cli.command import Command
-from sparring.core import options
+from sparring.core import files
 from sparring.core.interrupts import uninterrupted
 from sparring.registry.games import make_game
 
@@ -58,15 +58,11 @@ def train(
     found = make_game(game)
     out = out or resume or outputs.free_path(Path(f"{found.spec.name}.npz"), "-")
     saving.check_suffix(out)
-    # Its own past self may be an opponent, but no other input may be overwritten.
-    others = [
-        name for name in opponent or [] if not resume or options.split(name)[0] != str(resume)
-    ]
-    command = Command(context, out=out, opponent=others, resume=None)
+    command = Command(context, out=out)
     # Until the run ends well, it keeps clear of another agent that has the name.
-    is_own = resume and out.resolve() == resume.resolve()
+    is_own = resume and files.is_same(out, resume)
     checkpoint = out if is_own else outputs.free_path(out, ".partial")
-    trained = command.call(sparring.train, opponent=opponent, resume=resume, checkpoint=checkpoint)
+    trained = command.call(sparring.train, checkpoint=checkpoint)
     if trained is None or not trained.games:
         command.finish([])
         return

@@ -1,29 +1,86 @@
 """Finding files, and writing them so that a failure never damages what was there."""
 
+import codecs
 import contextlib
+import glob
+import importlib.util
 import os
 import re
 import secrets
+import shlex
 import shutil
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from sparring.core import options
 from sparring.core.errors import SparringError
+from sparring.core.validation import file_path
+
+AGENT, JSON, CSV = "a saved agent", "results as JSON", "results as CSV"
+PNG, SVG, GIF = "a PNG picture", "an SVG picture", "a GIF picture"
+_SUFFIXES = {AGENT: ".npz", JSON: ".json", CSV: ".csv", PNG: ".png", SVG: ".svg", GIF: ".gif"}
+"""The kinds of output that are checked here. Files of games are checked by their `Recorder`."""
+FORMAT_SUFFIXES = frozenset(
+    re.findall(
+        r"\S+",
+        """.json .jsonl .csv .tsv .parquet .xls .xlsx .ods .db .sqlite .xml .yaml .yml .toml
+        .npz .npy .zip .onnx .pt .pt2 .pth .ckpt .safetensors .h5 .pkl .pickle
+        .pgn .ggf .sgf .wtb .obf .gam .png .svg .gif .jpg .jpeg .webp .bmp .tif .tiff .eps .mp4
+        .py .ipynb .sh .md .html .htm .pdf .doc .docx .gz .tgz .bz2 .xz .zst .7z .tar""",
+    )
+)
+"""Suffixes that promise a format. Any other, such as .txt or .log, may hold anything."""
+_BEGINNINGS = {  # The first that matches tells a file's kind.
+    AGENT: rb"PK\x03\x04.*sparring_format\.npy",
+    PNG: rb"\x89PNG",
+    GIF: rb"GIF8[79]a",
+    "binary data": rb"PK\x03\x04|.*\x00",
+    SVG: rb"\s*<.*<svg\b|\s*<svg\b",
+    JSON: rb'\s*\{\s*("format":\s*\d+,\s*)?"command"',
+    CSV: rb"\W*game\W+agent\W+opponent\W+games\W",
+    "games": rb'# sparring transcripts|\s*\[\w+ "|\s*\(;',
+    "other JSON": rb"\s*[{[]",
+    "another table": rb"[^\n]*[,;\t]\S",
+}
+_HEAD_BYTES = 4096
 
 
 def existing(name: str | os.PathLike[str]) -> Path:
-    with contextlib.suppress(
-        OSError, RuntimeError, ValueError
-    ):  # Too long a name, or an unknown ~user.
-        if (path := Path(name).expanduser()).is_file():
+    with contextlib.suppress(OSError, ValueError):  # Too long a name, or no name at all.
+        if (path := file_path("a file", name)).is_file():
             return path
     raise SparringError(f"there is no file {name}")
 
 
-def check_writable(path: Path) -> None:
-    """Find out before a long run that its result could not be saved."""
+def named_in(text: str) -> Iterator[Path]:
+    """Whatever the name of an agent or a game may stand for: files, modules and options' values."""
+    names = [text]
+    with contextlib.suppress(ValueError):
+        names += [word.rpartition("=")[2] for word in shlex.split(text.partition(":")[2])]
+    with contextlib.suppress(ValueError):
+        name, given = options.split(text)
+        names += [name, source := name.rpartition(":")[0], *map(str, given.values())]
+        names += glob.glob(os.path.expanduser(name)) if "*" in name else []  # noqa: PTH111, PTH207
+        names.append(f"{source.replace('.', '/')}.py")
+        with contextlib.suppress(Exception):
+            if not source.endswith(".py") and (spec := importlib.util.find_spec(source)):
+                names.append(str(spec.origin))
+    for name in names:
+        with contextlib.suppress(SparringError):
+            yield existing(name)
+
+
+def is_same(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:  # One is yet to be written.
+        return os.path.realpath(one) == os.path.realpath(other)
+
+
+def check_writable(path: Path, kind: str | None = None) -> None:
+    """Find out before a long run that its result could not be saved, or not as this `kind`."""
     with _reporting(path):
         if path.is_dir():
             raise SparringError(f"cannot write {path}: it is a folder")
@@ -33,13 +90,36 @@ def check_writable(path: Path) -> None:
             draft = _draft_of(path.resolve())
             draft.touch()
             draft.unlink()
+            if kind:
+                _check_kind(path, kind)
+
+
+def _check_kind(path: Path, kind: str) -> None:
+    """Refuse another format's suffix, and a file in the way that is not of this kind."""
+    suffix, own = path.suffix.lower(), _SUFFIXES[kind]
+    if suffix != own and suffix in FORMAT_SUFFIXES:
+        raise SparringError(f"cannot write {kind} to {path}: use {own}, not {suffix}")
+    if path.exists() and path.stat().st_size:
+        # What cannot be told is taken to be what its suffix says, but damaged.
+        held = _kind_of(path) or (kind if suffix == own else "something else")
+        if held != kind:
+            raise SparringError(
+                f"cannot write {kind} to {path}: it holds {held}, which would be overwritten. "
+                "Choose another name, or delete it"
+            )
+
+
+def _kind_of(path: Path) -> str | None:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+    return next((kind for kind, start in _BEGINNINGS.items() if re.match(start, head, re.S)), None)
 
 
 @contextlib.contextmanager
 def replacing(path: Path, *, text: bool = False) -> Iterator[IO[Any]]:
-    """A file that takes the place of `path` only once it is whole."""
-    check_writable(path)
-    options: dict[str, Any] = (
+    """A file that takes the place of `path` only once it is whole, and never of another kind."""
+    check_writable(path := file_path("path", path))
+    mode: dict[str, Any] = (
         {"mode": "w", "encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
         if text
         else {"mode": "wb"}
@@ -48,17 +128,19 @@ def replacing(path: Path, *, text: bool = False) -> Iterator[IO[Any]]:
         # A descriptor is written to where it stands, so that `>> log` adds to the log.
         descriptor = _descriptor(path)
         opener = path.open if descriptor is None else partial(os.fdopen, os.dup(descriptor))
-        with _reporting(path), opener(**options) as file:
+        with _reporting(path), opener(**mode) as file:
             yield file
         return
     target = path.resolve()
     draft = _draft_of(target)
     try:
         with _reporting(path):
-            with draft.open(**options) as file:
+            with draft.open(**mode) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+            if (kind := _kind_of(draft)) in _SUFFIXES:
+                _check_kind(path, kind)
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)

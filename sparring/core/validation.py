@@ -74,9 +74,10 @@ def flag(name: str, value: object) -> bool:
 
 
 def file_path(name: str, value: object) -> Path:
+    """The path, with `~` made the home folder."""
     with contextlib.suppress(UnicodeError):
         if isinstance(value, str | os.PathLike) and b"\0" not in os.fsencode(value):
-            return Path(os.fsdecode(value))
+            return Path(os.path.expanduser(os.fsdecode(value)))  # noqa: PTH111
     raise SparringError(f"{name} must be the name of a file, not {brief(value)}")
 
 
