@@ -1,5 +1,6 @@
 """The public functions that measure agents by playing them against one another."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import Executor
 from functools import partial
@@ -7,14 +8,14 @@ from functools import partial
 from sparring.agents.bot import Bot
 from sparring.benchmarks.matches import compare as comparing
 from sparring.benchmarks.matches import league
+from sparring.benchmarks.matches.checkpoints import as_checkpoint
 from sparring.benchmarks.matches.compare import SPRT
-from sparring.benchmarks.matches.playing import make_match, play_matches
+from sparring.benchmarks.matches.playing import make_match
 from sparring.benchmarks.reports.comparisons import Comparison
 from sparring.benchmarks.reports.leagues import BenchResult, TournamentResult
 from sparring.benchmarks.reports.matches import MatchResult
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
-from sparring.core.interrupts import keep_partial_result
 from sparring.core.validation import brief, flag
 from sparring.envs.game import Game
 from sparring.envs.openings import make_openings, varied_plies
@@ -60,6 +61,7 @@ def match(
     openings: object = None,
     batch_size: int | None = None,
     on_game: Callable[[GameRecord], object] | None = None,
+    resume: str | os.PathLike[str] | MatchResult | None = None,
     workers: int = 1,
     executor: Executor | None = None,
     progress: bool = True,
@@ -76,8 +78,12 @@ def match(
         seed: Fixes every random choice.
         opening_moves: How many random moves open a pair. Both of its games start alike.
         openings: In place of random moves: "balanced", a file, or a list of positions.
-        on_game: A function that is called with each game's `GameRecord`, in order.
+        on_game: A function that is called with each game's `GameRecord`, in order. After
+            `resume` it sees only the new games.
         batch_size: How many games an agent is shown at once. By default the agents say.
+        resume: A JSON file in which the run keeps its progress, and from which it goes on if the
+            file exists; or the `partial` result of a stopped run. The result is that of an
+            unbroken run. Other settings or agents are refused.
         workers: How many local processes or threads share the games. It changes no result.
         executor: A `concurrent.futures.Executor` to play on instead, such as a cluster's.
         progress: Whether a long run shows a progress bar on a terminal.
@@ -101,10 +107,10 @@ def match(
     players = find_agent(found, agent), find_agent(found, opponent)
     opened = make_openings(found, opening_moves, openings)
     pairing = make_match(*players, games, seed, opened, batch_size)
-    tally = pairing.new_tally()
-    with keep_partial_result(lambda: pairing.result(tally) if tally.games else None):
-        play_matches([pairing], [tally], pool, on_game)
-    return pairing.result(tally)
+    tally, names = pairing.new_tally(), {"agent": players[0].name, "opponent": players[1].name}
+    return as_checkpoint(resume).play(
+        "match", names, [pairing], [tally], lambda _: pairing.result(tally), pool, on_game
+    )
 
 
 def bench(
@@ -118,6 +124,7 @@ def bench(
     opening_moves: int | None = None,
     openings: object = None,
     batch_size: int | None = None,
+    resume: str | os.PathLike[str] | BenchResult | None = None,
     workers: int = 1,
     executor: Executor | None = None,
     progress: bool = True,
@@ -132,10 +139,13 @@ def bench(
         ladder: Whether to fit Elo ratings, with "random" at 0. The default opponents then include
             the game's strong agents.
         games: How many games each match has. The default is that of `match`.
-        seed: Fixes every random choice.
+        seed: Fixes every random choice. Rated matches get seeds of their own from it.
         opening_moves: How many random moves open a pair. By default none, or a few with `ladder`.
         openings: In place of random moves: "balanced", a file, or a list of positions.
         batch_size: How many games an agent is shown at once. By default the agents say.
+        resume: A JSON file in which the run keeps its progress, and from which it goes on if the
+            file exists; or the `partial` result of a stopped run. The result is that of an
+            unbroken run. Other settings or agents are refused.
         workers: How many local processes or threads share the games. It changes no result.
         executor: A `concurrent.futures.Executor` to play on instead, such as a cluster's.
         progress: Whether a long run shows a progress bar on a terminal.
@@ -159,7 +169,9 @@ def bench(
     opened = make_openings(found, opening_moves, openings, found.spec.ladder_opening * ladder)
     new_match = partial(make_match, games=games, seed=seed, openings=opened, batch_size=batch_size)
     players = find_agents(found, agents), find_agents(found, opponents) or find_agents(found, usual)
-    return league.run_bench(*players, new_match, pool, ladder=ladder, games=games)
+    return league.run_bench(
+        *players, new_match, pool, ladder=ladder, games=games, checkpoint=as_checkpoint(resume)
+    )
 
 
 def compare(
@@ -229,6 +241,7 @@ def tournament(
     opening_moves: int | None = None,
     openings: object = None,
     batch_size: int | None = None,
+    resume: str | os.PathLike[str] | TournamentResult | None = None,
     workers: int = 1,
     executor: Executor | None = None,
     progress: bool = True,
@@ -242,10 +255,13 @@ def tournament(
         ladder: Whether they also meet the ladder's agents, and are rated on its scale, where
             "random" is 0. Otherwise the first agent is 0.
         games: How many games each match has. The default is that of `match`.
-        seed: Fixes every random choice.
+        seed: Fixes every random choice. Rated matches get seeds of their own from it.
         opening_moves: How many random moves open a pair. By default enough to vary the games.
         openings: In place of random moves: "balanced", a file, or a list of positions.
         batch_size: How many games an agent is shown at once. By default the agents say.
+        resume: A JSON file in which the run keeps its progress, and from which it goes on if the
+            file exists; or the `partial` result of a stopped run. The result is that of an
+            unbroken run. Other settings or agents are refused.
         workers: How many local processes or threads share the games. It changes no result.
         executor: A `concurrent.futures.Executor` to play on instead, such as a cluster's.
         progress: Whether a long run shows a progress bar on a terminal.
@@ -273,4 +289,4 @@ def tournament(
     )
     new_match = partial(make_match, games=games, seed=seed, openings=opened, batch_size=batch_size)
     rungs = find_agents(found, ladder_of(found)) if ladder else []
-    return league.run_tournament(players, rungs, new_match, pool, games)
+    return league.run_tournament(players, rungs, new_match, pool, games, as_checkpoint(resume))

@@ -12,13 +12,13 @@ from sparring.agents.agent import Agent, renamed
 from sparring.agents.spec import AgentSpec
 from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.matches import ratings
+from sparring.benchmarks.matches.checkpoints import Checkpoint
 from sparring.benchmarks.matches.playing import Match, play_matches
 from sparring.benchmarks.matches.tally import Tally
 from sparring.benchmarks.reports.leagues import BenchResult, Rating, TournamentResult
 from sparring.benchmarks.reports.matches import MatchResult
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
-from sparring.core.interrupts import keep_partial_result
 from sparring.core.keys import numbered_keys
 
 MatchMaker: TypeAlias = Callable[[Agent, Agent], Match]
@@ -153,6 +153,7 @@ def run_bench(
     *,
     ladder: bool,
     games: int | None,
+    checkpoint: Checkpoint,
 ) -> BenchResult:
     stored = stored_ratings(opponents) if ladder and agents else {}
     opponents, agents = with_unique_names([opponents, agents], stored)
@@ -168,13 +169,13 @@ def run_bench(
     if not pairings:
         raise SparringError("a benchmark needs an agent, or at least two opponents")
     league = League(players, pairings, new_match, is_rated=ladder)
+    settings = {
+        "agents": [agent.name for agent in agents],
+        "opponents": [opponent.name for opponent in opponents],
+        "ladder": ladder,
+    }
 
     def result(partial: bool) -> BenchResult:
-        settings = {
-            "agents": [agent.name for agent in agents],
-            "opponents": [opponent.name for opponent in opponents],
-            "ladder": ladder,
-        }
         rated = league.rate(stored, zero) if ladder and not partial else ()
         return BenchResult(
             players[0].game.name,
@@ -184,9 +185,7 @@ def run_bench(
             partial,
         )
 
-    with keep_partial_result(lambda: result(partial=True)):
-        league.play(workers)
-        return result(partial=False)
+    return checkpoint.play("bench", settings, league.matches, league.tallies, result, workers)
 
 
 def _why_unrated(opponents: Sequence[Agent], agents: Sequence[Agent]) -> str:
@@ -206,6 +205,7 @@ def run_tournament(
     new_match: MatchMaker,
     workers: Workers,
     games: int | None,
+    checkpoint: Checkpoint,
 ) -> TournamentResult:
     """With `rungs`, each agent also meets those, and all are rated on their ladder."""
     stored = stored_ratings(rungs) if rungs else {}
@@ -220,6 +220,7 @@ def run_tournament(
     league = League(players, pairings, new_match)
     names = tuple(player.name for player in players[:count])
     zero = anchor_among(players) if on_ladder else players[0]
+    settings = {"agents": list(names), "ladder": on_ladder}
 
     def result(partial: bool) -> TournamentResult:
         matches = league.results()
@@ -229,13 +230,11 @@ def run_tournament(
             matches=matches,
             ratings=() if partial else league.rate(stored, zero),
             cycles=cycles([m for m in matches if m.agent in names and m.opponent in names]),
-            settings={"agents": list(names), "ladder": on_ladder} | league.settings(games),
+            settings=settings | league.settings(games),
             partial=partial,
         )
 
-    with keep_partial_result(lambda: result(partial=True)):
-        league.play(workers)
-        return result(partial=False)
+    return checkpoint.play("tournament", settings, league.matches, league.tallies, result, workers)
 
 
 def cycles(matches: Sequence[MatchResult]) -> tuple[tuple[str, ...], ...]:

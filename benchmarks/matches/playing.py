@@ -35,12 +35,19 @@ def play_matches(
     tallies: Sequence[Tally],
     workers: Workers,
     on_game: Callable[[GameRecord], object] | None = None,
+    after_chunk: Callable[[], object] = lambda: None,
 ) -> None:
-    """Add to each match's tally, which however the run ends holds whole chunks only."""
-    jobs, total = list(map(SharedJob, matches)), sum(len(match.starts) for match in matches)
+    """Play the pairs that each tally lacks. However the run ends, it holds whole chunks only."""
+    jobs = list(map(SharedJob, matches))
+    starts = [
+        range(tally.games // 2, match.games // 2, match.pairs_in_chunk)
+        for match, tally in zip(matches, tallies, strict=True)
+    ]
+    total = sum(map(len, starts))
 
     def schedule() -> Iterator[tuple[int, range]]:
-        return ((n, pairs) for n, match in enumerate(matches) for pairs in match.chunks())
+        for n, each in enumerate(starts):
+            yield from ((n, range(first, min(first + each.step, each.stop))) for first in each)
 
     with progress_bar(workers.progress) as update, workers_for(matches, workers) as run:
         played = run(jobs[n].chunk(Match.play, pairs, bool(on_game)) for n, pairs in schedule())
@@ -51,6 +58,7 @@ def play_matches(
                 if on_game:
                     for record in match.records(pairs, seats):
                         on_game(record)
+            after_chunk()
             # Chunks take roughly equal time, whoever plays.
             update((done + 1) / total, f"{match.agent.name} vs {match.opponent.name}")
 
@@ -86,14 +94,6 @@ class Match:
             numbered_keys(self.seed, numbers),
         )
         return self.records(range(1), [play_batch(self.game.rules, agents, opened, keys)])[0]
-
-    @property
-    def starts(self) -> range:
-        """The first pair of each chunk."""
-        return range(0, self.games // 2, self.pairs_in_chunk)
-
-    def chunks(self) -> Iterator[range]:
-        return (range(self.games // 2)[at : at + self.pairs_in_chunk] for at in self.starts)
 
     def new_tally(self) -> Tally:
         return Tally(self.openings.count if self.openings.label else None)

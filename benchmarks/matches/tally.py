@@ -1,17 +1,20 @@
 """Counting a match's games in constant memory, and turning the counts into a result."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from sparring.benchmarks.intervals import DISTINCT_COUNTED, mean_interval, padded_mean
 from sparring.benchmarks.reports.matches import Record
 from sparring.core.keys import derive, numbered_keys
+from sparring.core.validation import array, whole_number
 from sparring.envs.arrays import RESIGN, WAIT, Floats, Ints
 from sparring.envs.playout import PlayedGames
 from sparring.envs.rules import PackedRules
 
 _FEW_DISTINCT = 100
+_COUNTS = ("pairs", "pieces", "forfeits", "resignations")
 _POINTS, _WON = np.array([0, 0.5, 1]), np.array([0.0, 0, 1])  # For a loss, a draw and a win.
 
 
@@ -47,6 +50,26 @@ class Tally:
         if len(self.fingerprints) < self._counted:
             self.fingerprints |= other.fingerprints
         self.pairs += other.pairs
+
+    def to_dict(self, is_final: bool) -> dict[str, Any]:
+        """As plain data. Once no more games can count as distinct, only their number is needed."""
+        is_open = not is_final and len(self.fingerprints) < self._counted
+        needed = self.fingerprints if is_open else ()
+        return {name: getattr(self, name).ravel().tolist() for name in _COUNTS} | {
+            "distinct": min(len(self.fingerprints), self._counted),
+            "fingerprints": " ".join(f"{each:x}" for each in sorted(needed)),
+        }
+
+    def restore(self, saved: dict[str, Any], most_games: int) -> None:
+        """The inverse of `to_dict`."""
+        for name in _COUNTS:
+            counts = getattr(self, name).ravel()
+            counts[:] = array(name, saved[name], counts.shape, "iu")
+            whole_number(f"a count of {name}", counts.min(), 0)
+        whole_number("its count of games", self.games, 0, most_games)
+        distinct = whole_number("its count of distinct games", saved["distinct"], 0, self._counted)
+        known = {int(each, 16) for each in str.split(saved["fingerprints"])}
+        self.fingerprints = known or set(range(distinct))
 
     @property
     def games(self) -> int:

@@ -61,3 +61,11 @@ Position = Annotated[
     typer.Option(help="Begin here: at these moves, or at a position as the game writes it."),
 ]
 CsvFile = Annotated[Path | None, file_option("--csv", "Save a row for each match.")]
+
+
+ResumeFile = Annotated[
+    Path | None,
+    file_option(
+        "--resume", "Keep the run's progress in this JSON file; if it exists, go on from it."
+    ),
+]

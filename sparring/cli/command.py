@@ -4,18 +4,22 @@ A command's flags have the names of its library function's parameters, and are p
 """
 
 import contextlib
+import shlex
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import typer
 
+from sparring.benchmarks.matches.checkpoints import Checkpoint
 from sparring.benchmarks.reports.display import Block
 from sparring.benchmarks.reports.matches import write_csv
 from sparring.benchmarks.reports.result import write_json
 from sparring.benchmarks.workers.cluster import cluster
 from sparring.benchmarks.workers.pool import MAX_WORKERS
 from sparring.cli import outputs
+from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
 
@@ -35,9 +39,16 @@ class Command:
         """All but the output files."""
         self.stop: BaseException | None = None
         """What ended the work early, if anything did."""
+        self._checkpoint: Checkpoint | None = None
         values = (each if isinstance(each, list | tuple) else [each] for each in given.values())
         inputs = [str(text) for each in values for text in each if isinstance(text, str | Path)]
         outputs.check_paths(self.paths, inputs, given.get("resume"))
+
+    def keep_progress(self, checkpoint: Checkpoint) -> None:
+        """Let the work be resumed: from the checkpoint's file, or from --json if it stops early."""
+        self._checkpoint = self.flags["resume"] = checkpoint
+        if checkpoint.path and not checkpoint.path.exists():  # In case its name was mistyped.
+            print(f"There is no {checkpoint.path} yet, so this is a new run.", file=sys.stderr)
 
     def run(self, function: Callable[..., Outcome], *without: str, **changes: Any) -> Outcome:
         """Call the library's function with the flags, then save and print its result."""
@@ -77,10 +88,13 @@ class Command:
             "csv": lambda path: write_csv(path, matches),
             "plot": lambda path: results[0].plot().save(path),
         } | writers
-        saved, trouble = self._save(writers) if matches else ([], self.stop)
-        notes = [f"The finished part is saved in {', '.join(saved)}."] * bool(self.stop and saved)
+        if self.stop and self._checkpoint:
+            writers["json"] = self._checkpoint.write
+        saved, trouble = self._save(writers) if matches else ({}, self.stop)
+        notes = self._notes(saved) if self.stop and matches else []
         if notes and isinstance(trouble, Exception):
-            trouble.add_note(notes.pop())
+            trouble.add_note(" ".join(notes))
+            notes = []
         try:
             for report in [*(results if reports is None else reports), *filter(None, [notes])]:
                 outputs.show(report)
@@ -90,21 +104,33 @@ class Command:
 
     def _save(
         self, writers: dict[str, Callable[[Path], object]]
-    ) -> tuple[list[str], BaseException | None]:
-        """The files that were saved, and the first thing that went wrong."""
-        saved, trouble = list[str](), self.stop
+    ) -> tuple[dict[str, Path], BaseException | None]:
+        """The files that were saved, by flag, and the first thing that went wrong."""
+        saved, trouble = dict[str, Path](), self.stop
+        kept = self._checkpoint.saved if self._checkpoint and self.stop else []
         # A run that fails never replaces an earlier file: its part goes beside that.
         has_failed = isinstance(self.stop, Exception) and not isinstance(self.stop, OSError)
         with uninterrupted():
             for flag in filter(writers.__contains__, self.paths):
                 path = self.paths[flag]
                 try:
-                    writers[flag](
-                        path := outputs.free_path(path, ".partial") if has_failed else path
-                    )
-                    saved.append(str(path))
+                    if not any(files.is_same(path, other) for other in kept):
+                        path = outputs.free_path(path, ".partial") if has_failed else path
+                        writers[flag](path)
+                    saved[flag] = path
                 except (SparringError, BrokenPipeError) as error:
                     if trouble is not None:
                         trouble.add_note(f"Also: {error}.")
                     trouble = trouble or error
-        return saved, trouble
+        return saved | ({"resume": kept[0]} if kept else {}), trouble
+
+    def _notes(self, saved: dict[str, Path]) -> list[str]:
+        """Where a stopped run's part is, and how to go on."""
+        places = ", ".join(dict.fromkeys(map(str, saved.values())))
+        notes = [f"The finished part is saved in {places}."] if saved else []
+        progress = saved.get("resume", saved.get("json"))
+        if self._checkpoint and progress and not files.is_stream(progress):
+            notes.append(f"To go on, repeat the command with --resume {shlex.quote(str(progress))}")
+        elif self._checkpoint:
+            notes.append("A run that is given --resume FILE can go on after a stop.")
+        return notes

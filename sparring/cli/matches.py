@@ -1,18 +1,25 @@
 """The commands that play matches: `match`, `bench`, `compare` and `tournament`."""
 
+import functools
+import glob
+import zlib
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import sparring
+from sparring.benchmarks.matches.checkpoints import Checkpoint
 from sparring.benchmarks.matches.compare import USUAL_MOST_GAMES
 from sparring.benchmarks.reports.display import printable
 from sparring.benchmarks.reports.leagues import BenchResult, plot_bench
 from sparring.benchmarks.reports.matches import game_line
 from sparring.cli import arguments
 from sparring.cli.command import Command
+from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import raise_afterwards
+from sparring.envs.game import Game
 from sparring.envs.openings import make_openings
 from sparring.envs.records.record import GameRecord
 from sparring.envs.records.writing import Recorder
@@ -37,25 +44,78 @@ def match(
     cluster: arguments.Cluster = None,
     json: arguments.JsonFile = None,
     csv: arguments.CsvFile = None,
+    resume: arguments.ResumeFile = None,
     record: arguments.RecordFile = None,
 ) -> None:
     """Play one agent against another."""
     command = Command(context)
 
     def on_game(played: GameRecord) -> None:
-        recorder.add(played)
+        progress.add(played)
         try:
             if each:
                 print(printable(game_line(played)))
         except OSError as error:
             raise_afterwards(error)  # So that the record and the totals hold the same games.
 
-    with Recorder(make_game(game), record) as recorder:
+    with Recorder(found := make_game(game), record) as recorder:
+        command.keep_progress(progress := _RecordedMatch(resume, found, recorder, record))
         result = command.call(sparring.match, "each", on_game=on_game if each or record else None)
-        note = ""
-        if result and result.partial:
-            note = f"PARTIAL: {result.games:,} of {result.games_planned:,} games"
-        command.finish([result] if result else [], record=lambda path: recorder.save(path, note))
+        command.finish([result] if result else [], record=progress.save_record)
+
+
+class _RecordedMatch(Checkpoint):
+    """Keeps the file of --record in step with the match, so that it ends up with every game."""
+
+    def __init__(
+        self, resume: Path | None, game: Game, recorder: Recorder, record: Path | None
+    ) -> None:
+        super().__init__(resume)
+        self._game, self._recorder, self._record = game, recorder, record
+        self._is_file, self._checksum = bool(record and not files.is_stream(record)), 0
+
+    def add(self, played: GameRecord) -> None:
+        self._recorder.add(played)
+        if self._is_file:
+            self._checksum = _checksum(self._checksum, played)
+
+    def save_record(self, path: Path) -> None:
+        result: Any = self.latest[self._game.name][0]
+        note = f"PARTIAL: {result.games:,} of {result.games_planned:,} games"
+        self._recorder.save(path, note if result.partial else "")
+
+    def save(self) -> None:
+        records = [self._record] if self.path and self._record and self._is_file else []
+        for path in records:  # First, since a record that is ahead does no harm.
+            self.save_record(path)
+        super().save()
+        self.saved += records
+
+    def extras(self) -> dict[str, Any]:
+        return {"record_checksum": self._checksum}
+
+    def resumed(self, state: dict[str, Any], games: int) -> None:
+        """Take the earlier games from the file, or from beside it, where a failure puts them."""
+        if not (self._record and self._is_file):
+            return
+        pattern = f"{glob.escape(self._record.stem)}.partial*{glob.escape(self._record.suffix)}"
+        for path in (self._record, *self._record.parent.glob(pattern)):
+            try:
+                earlier = sparring.read_games(self._game, path)[:games]
+            except SparringError:
+                continue
+            if functools.reduce(_checksum, earlier, 0) == state["record_checksum"]:
+                for played in earlier:
+                    self.add(played)
+                return
+        raise SparringError(
+            f"{self._record} does not hold the {games:,} games that it has played: "
+            "name the file that does, or leave out --record"
+        )
+
+
+def _checksum(before: int, played: GameRecord) -> int:
+    return zlib.crc32(ascii((played.start, played.actions)).encode(), before)
 
 
 def bench(
@@ -83,10 +143,12 @@ def bench(
     cluster: arguments.Cluster = None,
     json: arguments.JsonFile = None,
     csv: arguments.CsvFile = None,
+    resume: arguments.ResumeFile = None,
     plot: arguments.PlotFile = None,
 ) -> None:
     """Report win rates of the baselines, or of your agents against them."""
     command, results = Command(context), list[BenchResult]()
+    command.keep_progress(Checkpoint(resume))
 
     def each_game(**flags: Any) -> None:
         named = [*(agent or []), *(opponent or [])]
@@ -155,7 +217,10 @@ def tournament(
     cluster: arguments.Cluster = None,
     json: arguments.JsonFile = None,
     csv: arguments.CsvFile = None,
+    resume: arguments.ResumeFile = None,
     plot: arguments.PlotFile = None,
 ) -> None:
     """Play a round robin, rate the agents, and point out any cycles."""
-    Command(context).run(sparring.tournament)
+    command = Command(context)
+    command.keep_progress(Checkpoint(resume))
+    command.run(sparring.tournament)
