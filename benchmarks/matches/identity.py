@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from sparring.envs.openings import ListedOpenings
 _BYTES_HASHED = 32 << 20  # At each end of a larger file.
 
 
+_IDS = re.compile(r"[][\d, ]+")  # The target of an object in memory, which no other process shares.
 _INNER_PARTS = ("agent", "policy", "_policy", "func", "network", "tree_search", "model")
 
 
@@ -58,6 +60,9 @@ def _make_up(agent: Agent) -> Iterator[object]:
     yield spec.kind, options
     if spec.is_built_in:
         return
+    if _IDS.fullmatch(spec.target):
+        yield from _contents(agent)
+        return
     # A file, code or a command is known by the files that it names. An ONNX model may have two.
     texts = [spec.target, f":{spec.target}", f"{spec.target}.data"]
     paths = [path for text in texts for path in files.named_in(text)]
@@ -71,8 +76,8 @@ def _make_up(agent: Agent) -> Iterator[object]:
             yield file.read()
     if spec.kind == CODE:
         yield spec.target.rpartition(":")[2]
-    elif not paths:
-        yield from _contents(agent)
+    elif not spec.kind.startswith("."):
+        yield spec.target
 
 
 def _contents(held: Any, depth: int = 4) -> Iterator[object]:

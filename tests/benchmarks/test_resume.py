@@ -64,7 +64,7 @@ def contents(*names):
         (f"bench {SMALL} --agent my.py:policy --opponent worst --ladder --games 200", "error", 450),
         (f"tournament {SMALL} worst my.py:policy random --games 200", "SIGINT", 450),
         ("bench --agent my.py:policy --opponent random --games 130", "SIGINT", 500),
-        ("bench --agent my.py:policy --opponent random --games 200", "error", 3500),
+        ("bench --agent my.py:policy --opponent random --games 260", "error", 4000),
     ],
 )
 def test_two_stops_change_nothing(cli, stopped, command, how, calls):
