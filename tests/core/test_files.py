@@ -67,30 +67,30 @@ def kept(tmp_path, monkeypatch):
     return lambda: contents() == before
 
 
-FOR_EVER = "race-to-21 random random --games 1000000000000"
+UNPLAYABLE = "race-to-21 random helpers:keys"  # Its first move would end in another error.
 
 
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
         ("tournament race-to-21 --csv it1.npz it2.npz it3.npz", "use .csv, not .npz"),
-        (f"match {FOR_EVER} --json a.pgn", "use .json, not .pgn"),
-        (f"match {FOR_EVER} --json new.CSV", "use .json, not .csv"),
-        (f"match {FOR_EVER} --json best", "holds a saved agent"),
-        (f"match {FOR_EVER} --json best.json", "holds a saved agent"),
-        (f"match {FOR_EVER} --json config.json", "holds other JSON"),
-        (f"match {FOR_EVER} --json notes.txt", "holds something else"),
-        (f"match {FOR_EVER} --csv link", "holds a saved agent"),
-        (f"match {FOR_EVER} --csv games", "holds games"),
-        (f"match {FOR_EVER} --csv games.csv", "holds another table"),
-        (f"match {FOR_EVER} --record it1.npz", "npz"),
-        (f"match {FOR_EVER} --record r.csv", "csv"),
-        (f"tournament {FOR_EVER} --plot best.png", "holds a saved agent"),
+        (f"match {UNPLAYABLE} --json a.pgn", "use .json, not .pgn"),
+        (f"match {UNPLAYABLE} --json new.CSV", "use .json, not .csv"),
+        (f"match {UNPLAYABLE} --json best", "holds a saved agent"),
+        (f"match {UNPLAYABLE} --json best.json", "holds a saved agent"),
+        (f"match {UNPLAYABLE} --json config.json", "holds other JSON"),
+        (f"match {UNPLAYABLE} --json notes.txt", "holds something else"),
+        (f"match {UNPLAYABLE} --csv link", "holds a saved agent"),
+        (f"match {UNPLAYABLE} --csv games", "holds games"),
+        (f"match {UNPLAYABLE} --csv games.csv", "holds another table"),
+        (f"match {UNPLAYABLE} --record it1.npz", "npz"),
+        (f"match {UNPLAYABLE} --record r.csv", "csv"),
+        (f"tournament {UNPLAYABLE} --plot best.png", "holds a saved agent"),
         ("solve race-to-21 --json it1.npz", "use .json"),
         ("grade race-to-21 random --json games", "holds games"),
         ("watch race-to-21 random random --gif new.png", "use .gif, not .png"),
         ("watch race-to-21 random random --gif new.gif --record best", "best"),
-        ("train race-to-21 --games 1000000000000 --out data.npz", "holds binary data"),
+        ("train race-to-21 --opponent helpers:keys --out data.npz", "holds binary data"),
     ],
 )
 def test_no_command_replaces_another_kind_or_takes_its_suffix(cli, kept, command, cause):

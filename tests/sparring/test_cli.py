@@ -131,20 +131,11 @@ def test_user_errors_are_one_line_and_leave_no_files(cli, command, cause):
 
 
 def test_a_failed_run_keeps_earlier_results(cli):
-    for name in ("r.json", "games.txt"):
-        Path(name).write_text("earlier")
-    cli(
-        "match",
-        "reversegam",
-        "random",
-        "helpers:keys",
-        "--json",
-        "r.json",
-        "--record",
-        "games.txt",
-        status=2,
-    )
-    assert [path.read_text() for path in Path().iterdir()] == ["earlier"] * 2
+    outputs = ["--json", "r.json", "--record", "games.txt"]
+    cli("match", "reversegam", "random", "random", "--games", 2, *outputs)
+    before = {path: path.read_text() for path in Path().iterdir()}
+    assert "raised" in cli("match", "reversegam", "random", "helpers:keys", *outputs, status=2)
+    assert {path: path.read_text() for path in Path().iterdir()} == before
 
 
 def test_ctrl_c_prints_and_saves_the_finished_part(cli):
