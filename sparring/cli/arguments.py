@@ -69,3 +69,12 @@ ResumeFile = Annotated[
         "--resume", "Keep the run's progress in this JSON file; if it exists, go on from it."
     ),
 ]
+
+
+Format = Annotated[str | None, typer.Option(help="The input file's format, if it is ambiguous.")]
+MovesColumn = Annotated[
+    str | None, typer.Option(help="The heading, or the number from 1, of its column of moves.")
+]
+ResultMeaning = Annotated[
+    str | None, typer.Option(help="What its column of results means, such as winner-seat.")
+]

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import typer
 
 from sparring.benchmarks.matches.checkpoints import Checkpoint
-from sparring.benchmarks.reports.display import Block
+from sparring.benchmarks.reports.display import Block, printable
 from sparring.benchmarks.reports.matches import write_csv
 from sparring.benchmarks.reports.result import write_json
 from sparring.benchmarks.workers.cluster import cluster
@@ -22,9 +22,13 @@ from sparring.cli import outputs
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
+from sparring.envs.openings import BALANCED, read_openings
+from sparring.envs.records.reading import GameFile
+from sparring.registry.games import make_game
 
 Outcome = TypeVar("Outcome")
 _OUTPUT_FLAGS = ("json", "csv", "gif", "record", "out", "plot")
+_READING_FLAGS = ("skip_illegal", "format", "moves_column", "result")
 
 
 class Command:
@@ -43,6 +47,12 @@ class Command:
         values = (each if isinstance(each, list | tuple) else [each] for each in given.values())
         inputs = [str(text) for each in values for text in each if isinstance(text, str | Path)]
         outputs.check_paths(self.paths, inputs, given.get("resume"))
+        if "openings" in given and (reading := self.take_reading_flags()):
+            given["openings"] = _read_openings(given["game"], given["openings"], reading)
+
+    def take_reading_flags(self) -> dict[str, Any]:
+        """Those of `read_games`'s keywords that were given. They are no longer passed on."""
+        return {flag: value for flag in _READING_FLAGS if (value := self.flags.pop(flag))}
 
     def keep_progress(self, checkpoint: Checkpoint) -> None:
         """Let the work be resumed: from the checkpoint's file, or from --json if it stops early."""
@@ -134,3 +144,13 @@ class Command:
         elif self._checkpoint:
             notes.append("A run that is given --resume FILE can go on after a stop.")
         return notes
+
+
+def _read_openings(game: str | None, path: str | None, reading: dict[str, Any]) -> GameFile:
+    if game is None or path in (None, BALANCED):
+        flag = next(iter(reading)).replace("_", "-")
+        raise SparringError(f"--{flag} goes with a GAME and --openings FILE")
+    file = read_openings(make_game(game), path, **reading)
+    if file.illegal:
+        print(printable(f"Skipped in {path}: {'; '.join(file.skipped)}"), file=sys.stderr)
+    return file

@@ -38,6 +38,10 @@ def match(
     games: arguments.Games = None,
     opening_moves: arguments.OpeningMoves = 0,
     openings: arguments.Openings = None,
+    skip_illegal: arguments.SkipIllegal = False,
+    format: arguments.Format = None,
+    moves_column: arguments.MovesColumn = None,
+    result: arguments.ResultMeaning = None,
     seed: arguments.Seed = 0,
     each: Annotated[bool, typer.Option("--each", help="Print a line for each game.")] = False,
     workers: arguments.Workers = 1,
@@ -60,8 +64,8 @@ def match(
 
     with Recorder(found := make_game(game), record) as recorder:
         command.keep_progress(progress := _RecordedMatch(resume, found, recorder, record))
-        result = command.call(sparring.match, "each", on_game=on_game if each or record else None)
-        command.finish([result] if result else [], record=progress.save_record)
+        totals = command.call(sparring.match, "each", on_game=on_game if each or record else None)
+        command.finish([totals] if totals else [], record=progress.save_record)
 
 
 class _RecordedMatch(Checkpoint):
@@ -138,6 +142,10 @@ def bench(
     games: arguments.Games = None,
     opening_moves: arguments.OpeningMoves = None,
     openings: arguments.Openings = None,
+    skip_illegal: arguments.SkipIllegal = False,
+    format: arguments.Format = None,
+    moves_column: arguments.MovesColumn = None,
+    result: arguments.ResultMeaning = None,
     seed: arguments.Seed = 0,
     workers: arguments.Workers = 1,
     cluster: arguments.Cluster = None,
@@ -190,6 +198,10 @@ def compare(
     games: Annotated[int, typer.Option(help="Give up after this many.")] = USUAL_MOST_GAMES,
     opening_moves: arguments.OpeningMoves = None,
     openings: arguments.Openings = None,
+    skip_illegal: arguments.SkipIllegal = False,
+    format: arguments.Format = None,
+    moves_column: arguments.MovesColumn = None,
+    result: arguments.ResultMeaning = None,
     seed: arguments.Seed = 0,
     workers: arguments.Workers = 1,
     cluster: arguments.Cluster = None,
@@ -212,6 +224,10 @@ def tournament(
     games: arguments.Games = None,
     opening_moves: arguments.OpeningMoves = None,
     openings: arguments.Openings = None,
+    skip_illegal: arguments.SkipIllegal = False,
+    format: arguments.Format = None,
+    moves_column: arguments.MovesColumn = None,
+    result: arguments.ResultMeaning = None,
     seed: arguments.Seed = 0,
     workers: arguments.Workers = 1,
     cluster: arguments.Cluster = None,

@@ -142,6 +142,9 @@ def review(
         ),
     ] = None,
     skip_illegal: arguments.SkipIllegal = False,
+    format: arguments.Format = None,
+    moves_column: arguments.MovesColumn = None,
+    result: arguments.ResultMeaning = None,
     threads: arguments.Threads = 1,
     workers: arguments.Workers = 1,
     cluster: arguments.Cluster = None,
@@ -150,11 +153,11 @@ def review(
 ) -> None:
     """Judge the moves of recorded games, and find where each was lost."""
     command = Command(context)
-    games = sparring.read_games(game, file, skip_illegal=skip_illegal)
+    games = sparring.read_games(game, file, **command.take_reading_flags())
     if number:
         if absent := set(number) - {each.number for each in games}:
             raise SparringError(f"{file} has no game {min(absent)}")
         games = games[[each.number in number for each in games]]
     if player is not None and not (games := games[[player in each.players for each in games]]):
         raise SparringError(f"{file} has no game by {brief(player)}")
-    command.run(sparring.review, "file", "number", "player", "skip_illegal", games=games)
+    command.run(sparring.review, "file", "number", "player", games=games)

@@ -291,3 +291,31 @@ def test_play_ends_by_showing_where_the_result_was_given_away(play):
     assert "Winner: optimal-stall" in shown
     assert re.findall(r"turning point: move (\d+), by (\S+)", review) == [("2", "you")]
     assert "Played 1: loss. Best: 2: win." in review
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("match reversegam random worst", 0),
+        ("bench reversegam --agent worst", 0),
+        ("compare reversegam random worst", 3),
+        ("tournament reversegam random worst", 0),
+    ],
+)
+def test_flags_say_how_to_read_a_file_of_openings(cli, command, status):
+    words = [*command.split(), "--games", 4, "--openings", "lines.csv"]
+    Path("lines.csv").write_text("name,moves\na,f5d6\nc,d3c3\n")
+    clean = cli(*words, status=status)
+    Path("lines.csv").write_text("one,two\nc4,f5d6\nc4,f5a1\nc4,d3c3\n")
+    for column in ("two", 2):
+        flags = ["--format", "csv", "--moves-column", column]
+        assert "a1" in cli(*words, *flags, status=2)
+        assert cli(*words, *flags, "--skip-illegal", status=status) == clean
+    assert "--openings FILE" in cli(*command.split(), "--skip-illegal", status=2)
+
+
+def test_flags_say_how_to_read_games_for_review(cli):
+    Path("games.csv").write_text("one,two,result\nb1,a2a1b1,2\n")
+    command = ["review", "reversegam-4x4", "games.csv", "--moves-column", "two", "--result"]
+    assert "review of 1 game" in cli(*command, "winner-seat")
+    assert "winner-seat" in cli(*command, "winer-seat", status=2)
