@@ -43,7 +43,11 @@ class Notation(ABC):
 
     @abstractmethod
     def scan(self, text: str) -> Draft:
-        """A transcript, a set-up position, or such a position and then moves: legal or not."""
+        """A transcript, a set-up position, or such a position and then moves: legal or not.
+
+        It is a whole line of a file, so it may end in a result, "forfeit" or a comment. The
+        functions `tidy` and `split_ending` take those off.
+        """
 
     @abstractmethod
     def set_up(self, formatted: str) -> Position:

@@ -169,15 +169,8 @@ def make_openings(
     if isinstance(file := openings, reading.GameFile):
         records = _first_moves(game, file.records, plies, file.is_whole_game, file.error)
         return ListedOpenings(game.notation, records, str(file.path), plies)
-
-    def is_whole_game(record: GameRecord) -> bool:
-        """A list holds only positions. A collection holds what its file did."""
-        games = openings
-        return isinstance(games, GameCollection) and reading.is_whole_game(
-            record, games._is_archive
-        )
-
-    records = _first_moves(game, _listed(game, openings), plies, is_whole_game, _list_error)
+    are_games = isinstance(openings, GameCollection)  # A list holds positions.
+    records = _first_moves(game, _listed(game, openings), plies, lambda _: are_games, _list_error)
     return ListedOpenings(game.notation, records, list(map(game.notation.line, records)))
 
 

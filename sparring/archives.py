@@ -72,7 +72,7 @@ def read_games(
         moves_column=moves_column,
         result=result,
     )
-    return collect(found, file.records, file.skipped, file.illegal, file.is_archive)
+    return collect(found, file.records, file.skipped, file.illegal)
 
 
 def play_games(
@@ -171,7 +171,7 @@ def review(
     found, pool = make_game(game), Workers(workers, executor, progress)
     if empties is None:
         is_large = thread_solver(found).estimates
-        empties = reviewing.USUAL_EMPTIES if is_large else found.spec.reviewed_moves_left
+        empties = reviewing.USUAL_MOVES_LEFT if is_large else found.spec.reviewed_moves_left
     empties = whole_number("empties", empties, 1, found.spec.max_moves_left)
     reviewer = reviewing.Reviewer(
         found,

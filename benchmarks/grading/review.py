@@ -29,7 +29,7 @@ from sparring.envs.records import replay
 from sparring.envs.records.collection import GameCollection
 from sparring.envs.records.record import GameRecord
 
-MAX_DEPTH, USUAL_EMPTIES = 24, 16
+MAX_DEPTH, USUAL_MOVES_LEFT = 24, 16
 PHASES = ("opening", "midgame", "endgame")
 _FIRST_PASS_SHALLOWER = 2  # By so many plies. It finds the move to compare the one played with.
 _MOVES_IN_CHUNK = 512

@@ -81,7 +81,6 @@ class GameCollection(Sequence[GameRecord]):
     skipped: tuple[str, ...]
     illegal: int
     _records: list[GameRecord]
-    _is_archive = True  # As in `GameFile`.
 
     def __init__(self, *arguments: object, **keywords: object) -> None:
         raise SparringError("a GameCollection comes from sparring.read_games or play_games")
@@ -163,7 +162,7 @@ class GameCollection(Sequence[GameRecord]):
         return self._with(chosen) if np.ndim(rows) else chosen[0]
 
     def _with(self, records: list[GameRecord]) -> "GameCollection":
-        return collect(self.game, records, self.skipped, self.illegal, self._is_archive)
+        return collect(self.game, records, self.skipped, self.illegal)
 
     def __len__(self) -> int:
         return len(self._records)
@@ -177,7 +176,7 @@ class GameCollection(Sequence[GameRecord]):
             raise SparringError(f"cannot join {brief(self)} and {brief(other)}")
         both = enumerate([*self, *other], 1)
         records = [dataclasses.replace(each, number=n) for n, each in both]
-        return collect(self.game, records, is_archive=self._is_archive or other._is_archive)
+        return collect(self.game, records)
 
     def __eq__(self, other: object) -> bool:
         """Whether they hold the same games in the same order, whatever their numbers."""
@@ -200,16 +199,11 @@ class GameCollection(Sequence[GameRecord]):
 
 
 def collect(
-    game: Game,
-    records: list[GameRecord],
-    skipped: tuple[str, ...] = (),
-    illegal: int = 0,
-    is_archive: bool = True,
+    game: Game, records: list[GameRecord], skipped: tuple[str, ...] = (), illegal: int = 0
 ) -> GameCollection:
     """A collection of sound records."""
     games = object.__new__(GameCollection)
     vars(games).update(game=game, _records=records, skipped=skipped, illegal=illegal)
-    games._is_archive = is_archive
     return games
 
 

@@ -46,7 +46,8 @@ class GameFile:
         return [line or each.number for line, each in zip(self.lines, self.records, strict=True)]
 
     def is_whole_game(self, record: GameRecord) -> bool:
-        return is_whole_game(record, self.is_archive)
+        """Or else it stands for the position in which it stops."""
+        return record.finished or (self.is_archive and bool(record.actions))
 
     def error(self, row: int, cause: object) -> PositionError:
         return PositionError(
@@ -54,9 +55,6 @@ class GameFile:
         )
 
 
-def is_whole_game(record: GameRecord, is_archive: bool) -> bool:
-    """Or else it stands for the position in which it stops."""
-    return record.finished or (is_archive and bool(record.actions))
 
 
 @contextlib.contextmanager

@@ -101,7 +101,8 @@ class Recorder(contextlib.AbstractContextManager["Recorder"]):
         with files.replacing(path) as file:
             self._spool.seek(0)
             shutil.copyfileobj(self._spool, file)
-            file.write(f"{self._format.comment_mark} {comment}\n".encode() if comment else b"")
+            if comment and (mark := self._format.comment_mark):
+                file.write(f"{mark} {comment}\n".encode())
 
     def __exit__(self, *_: object) -> None:
         with contextlib.suppress(OSError):

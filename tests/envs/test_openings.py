@@ -196,12 +196,13 @@ def test_opening_moves_cuts_a_list_a_collection_and_a_file_alike(tmp_path):
 
 @pytest.mark.parametrize("plies", [0, 3])
 @pytest.mark.parametrize("header", ["", "moves,result\n"], ids=["positions", "archive"])
-def test_a_collection_gives_the_same_openings_as_its_file(tmp_path, header, plies):
+def test_a_files_positions_stay_whole_but_a_collection_holds_games(tmp_path, header, plies):
     long = "e6d6c7f7d3c6g8c8b6a5b8a8" + "," * bool(header)
     (path := tmp_path / "lines").write_text(f"{header}{long}\n{long}\n")
     wanted = make_openings(GAME, plies, path).records
     assert [len(each.actions) for each in wanted] == ([plies or 8] if plies or header else [12, 12])
-    assert make_openings(GAME, plies, sparring.read_games(GAME, path)[:]).records == wanted
+    (cut,) = make_openings(GAME, plies, sparring.read_games(GAME, path)).records
+    assert len(cut.actions) == (plies or 8)
 
 
 def test_a_file_that_was_read_with_keywords_keeps_its_name(tmp_path):
