@@ -32,8 +32,8 @@ def read_games(
 ) -> GameCollection:
     r"""Read a file of games or positions.
 
-    Forced passes are put in. What the file leaves ambiguous is an error that names the keyword
-    which settles it.
+    Passes that the file leaves out are inserted. What it leaves ambiguous is an error that names
+    the keyword which settles it.
 
     Args:
         game: A game's name, or a `Game`.

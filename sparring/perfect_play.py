@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from pathlib import Path
 
 from sparring.agents.solver import DEFAULT_MEMORY_MB, MAX_THREADS
 from sparring.benchmarks.grading import grade as grading
@@ -15,6 +16,7 @@ from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
 from sparring.core.validation import file_path, flag, whole_number
 from sparring.envs.game import Game, only_position
+from sparring.envs.records import reading
 from sparring.envs.records.record import GameRecord
 from sparring.envs.state import State, unwrap
 from sparring.registry.agents import find_agent
@@ -70,6 +72,8 @@ def solve_file(
     *,
     empties: int | None = None,
     skip_illegal: bool = False,
+    format: str | None = None,
+    moves_column: str | int | None = None,
     detail: str | None = None,
     time_limit: float | None = None,
     memory_mb: int = DEFAULT_MEMORY_MB,
@@ -86,6 +90,8 @@ def solve_file(
         empties: Solve each game where it first had at most this many moves left. By default a game
             is solved where it ends. One that stops too early is skipped, with a note.
         skip_illegal: Whether to skip a game that cannot be read or played, and not raise an error.
+        format: The file's format, as in `read_games`. By default its content tells.
+        moves_column: The heading or the number of its column of moves, as in `read_games`.
         detail: "value", "best" or "all", as in `solve`.
         time_limit: The most seconds for each position. One that needs more goes into `unsolved`.
         memory_mb: The size of each worker's transposition table, in megabytes.
@@ -108,12 +114,11 @@ def solve_file(
         {1: 1, 2: -1}
     """
     options = SolveOptions(make_game(game), detail, time_limit, memory_mb, threads)
-    return options.solve_file(
-        file_path("path", path),
-        empties,
-        flag("skip_illegal", skip_illegal),
-        Workers(workers, executor, progress),
-    )
+    pool = Workers(workers, executor, progress)
+    if empties is not None:
+        empties = whole_number("empties", empties, 0, options.game.spec.max_moves_left)
+    file = _read(options.game, file_path("path", path), skip_illegal, format, moves_column)
+    return options.solve_file(file, empties, pool)
 
 
 def evaluate(
@@ -160,6 +165,8 @@ def grade(
     opening_moves: int | None = None,
     positions: str | os.PathLike[str] | None = None,
     skip_illegal: bool = False,
+    format: str | None = None,
+    moves_column: str | int | None = None,
     exam: bool = False,
     time_limit: float | None = None,
     seed: int = 0,
@@ -183,6 +190,8 @@ def grade(
         positions: A file of positions or games to grade on, in a format that `read_games` reads.
             The agent chooses its own move in each position.
         skip_illegal: Whether to skip a faulty game in that file, and not raise an error.
+        format: The file's format, as in `read_games`. By default its content tells.
+        moves_column: The heading or the number of its column of moves, as in `read_games`.
         exam: Whether to grade on the game's shipped positions, which need no solving and are the
             same for every agent.
         time_limit: The most seconds for the whole grade. By default there is no limit.
@@ -207,7 +216,9 @@ def grade(
     found = make_game(game)
     player, pool = find_agent(found, agent), Workers(workers, executor, progress)
     path = None if positions is None else file_path("positions", positions)
-    seed, skip_illegal = whole_number("seed", seed, 0), flag("skip_illegal", skip_illegal)
+    seed = whole_number("seed", seed, 0)
+    if path is None:
+        _refuse_unused("no file of positions is given", format=format, moves_column=moves_column)
     if empties is not None:
         empties = whole_number("empties", empties, 1, found.spec.max_moves_left)
     endgame = empties or found.spec.graded_moves_left
@@ -217,13 +228,23 @@ def grade(
         plan = plans.from_exam(player, seed, empties)
     elif path is not None:
         _refuse_unused("positions come from a file", **self_play)
-        plan = plans.from_file(player, seed, path, endgame, skip_illegal)
+        file = _read(found, path, skip_illegal, format, moves_column)
+        plan = plans.from_file(player, seed, file, endgame)
     elif found.rules.reachable is not None:
         _refuse_unused(f"every position of {found.name} is graded", **self_play)
         plan = plans.every_position(player, seed, found.rules.reachable, empties)
     else:
         plan = plans.own_games(player, seed, endgame, games, opening_moves)
     return grading.run(player, plan, seed, time_limit, pool)
+
+
+def _read(
+    game: Game, path: Path, skip_illegal: bool, format: str | None, moves_column: str | int | None
+) -> reading.GameFile:
+    skips = flag("skip_illegal", skip_illegal)
+    return reading.read(
+        game.notation, path, skip_illegal=skips, format=format, moves_column=moves_column
+    )
 
 
 def _refuse_unused(reason: str, **options: object) -> None:

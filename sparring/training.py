@@ -101,7 +101,7 @@ def train(
         games = whole_number("games", games, 1)
     if checkpoint is not None:
         saving.check_suffix(checkpoint := file_path("checkpoint", checkpoint))
-        files.check_writable(checkpoint)
+        files.check_writable(checkpoint, files.AGENT)
     named_opponents = listed(opponent)
     for name, is_given in {
         "opponent": bool(named_opponents),

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -76,8 +75,8 @@ def own_games(
     return Plan(source, chunks, len(numbers[::size]), settings)
 
 
-def from_file(agent: Agent, seed: int, path: Path, moves_left: int, skip_illegal: bool) -> Plan:
-    game, file = agent.game, reading.read(agent.game.notation, path, skip_illegal=skip_illegal)
+def from_file(agent: Agent, seed: int, file: reading.GameFile, moves_left: int) -> Plan:
+    game, path = agent.game, file.path
     chosen, histories, unsolvable = [], list[History](), UnsolvableGames(game, file)
     for row, (record, along) in enumerate(replay.each_along(game.notation, file.records)):
         if file.is_whole_game(record):

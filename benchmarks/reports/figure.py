@@ -2,14 +2,15 @@
 
 import contextlib
 import io
+import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 
 from sparring.core import files
+from sparring.core.validation import file_path, one_of
 
 _STYLE = {
     "text.parse_math": False,  # Names stay text.
@@ -28,10 +29,12 @@ class Plot(Figure):
             options.setdefault("dpi", 110)
             super().savefig(*arguments, **options)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: str | os.PathLike[str]) -> None:
         """Replace the file whole, in the format that its suffix names."""
-        with files.replacing(path) as file:
-            self.savefig(file, format=path.suffix[1:].lower())
+        target, known = file_path("path", path), self.canvas.get_supported_filetypes()
+        suffix = one_of("picture format", target.suffix[1:].lower(), known)
+        with files.replacing(target) as file:
+            self.savefig(file, format=suffix)
 
     def _repr_png_(self) -> bytes:
         self.savefig(file := io.BytesIO(), format="png")

@@ -94,7 +94,7 @@ def _as_plain_data(value: Any) -> Any:
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
-def write_json(path: Path, command: str, found: Iterable[Result]) -> None:
+def write_json(path: Path, command: str, found: Iterable[Result | dict[str, Any]]) -> None:
     """Save the results of a command, with the versions that made them."""
     versions = {name: metadata.version(name) for name in ("sparring", "numpy", "numba")}
     document = {

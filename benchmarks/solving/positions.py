@@ -4,7 +4,6 @@ import functools
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from sparring.core.interrupts import keep_partial_result
 from sparring.core.validation import one_of, positive_seconds, whole_number
 from sparring.envs.arrays import OVER, Floats, Ints, Position, Positions, players
 from sparring.envs.game import Game
-from sparring.envs.records import reading, replay
+from sparring.envs.records import replay
 from sparring.envs.records.reading import GameFile
 
 DETAILS = ("value", "best", "all")
@@ -116,14 +115,9 @@ class SolveOptions:
             **{"winning_sums": None} | solver.extra_fields(),
         )
 
-    def solve_file(
-        self, path: Path, moves_left: int | None, skip_illegal: bool, workers: Workers
-    ) -> SolvedFile:
+    def solve_file(self, file: GameFile, moves_left: int | None, workers: Workers) -> SolvedFile:
         """Solve where each game ends, or where it first has at most `moves_left`."""
         game = self.game
-        if moves_left is not None:
-            moves_left = whole_number("empties", moves_left, 0, game.spec.max_moves_left)
-        file = reading.read(game.notation, path, skip_illegal=skip_illegal)
         chosen, skipped = self._choose(file, moves_left)
         chunks = (functools.partial(self._solve_or_explain, *each) for each in chosen.values())
         answers = dict[int, Solution | str]()
@@ -131,7 +125,7 @@ class SolveOptions:
         def result(partial: bool) -> SolvedFile:
             return SolvedFile(
                 game=game.name,
-                path=str(path),
+                path=str(file.path),
                 solutions={n: each for n, each in answers.items() if isinstance(each, Solution)},
                 unsolved={n: each for n, each in answers.items() if isinstance(each, str)},
                 skipped=(*file.skipped, *skipped),

@@ -55,8 +55,6 @@ class GameFile:
         )
 
 
-
-
 @contextlib.contextmanager
 def _gc_paused() -> Iterator[None]:
     """Records hold no cycles, and the garbage collector's search would take a third of the time."""

@@ -14,57 +14,6 @@ from sparring.envs.records import formats, transcripts
 from sparring.envs.records.record import GameRecord
 from sparring.envs.records.source import HEAD, Source
 
-_OTHER_SUFFIXES = [
-    ".7z",
-    ".bmp",
-    ".bz2",
-    ".ckpt",
-    ".db",
-    ".doc",
-    ".docx",
-    ".eps",
-    ".gam",
-    ".gif",
-    ".gz",
-    ".h5",
-    ".htm",
-    ".html",
-    ".ipynb",
-    ".jpeg",
-    ".jpg",
-    ".md",
-    ".mp4",
-    ".npy",
-    ".npz",
-    ".ods",
-    ".onnx",
-    ".parquet",
-    ".pdf",
-    ".pickle",
-    ".pkl",
-    ".png",
-    ".pt",
-    ".pt2",
-    ".pth",
-    ".py",
-    ".safetensors",
-    ".sqlite",
-    ".svg",
-    ".tar",
-    ".tgz",
-    ".tif",
-    ".tiff",
-    ".toml",
-    ".webp",
-    ".xls",
-    ".xlsx",
-    ".xml",
-    ".xz",
-    ".yaml",
-    ".yml",
-    ".zip",
-    ".zst",
-]
 _NO_GAMES = re.compile(rb"\s*(?:% PARTIAL: .*\s*)?")
 
 
@@ -79,7 +28,7 @@ class Recorder(contextlib.AbstractContextManager["Recorder"]):
         if path is None:
             return
         self._format = formats.by_suffix(suffix := path.suffix.lower())
-        if not self._format.write or suffix in _OTHER_SUFFIXES:
+        if not self._format.write or suffix in files.FORMAT_SUFFIXES - set(self._format.suffixes):
             written = ", ".join(sorted(each.suffixes[0] for each in formats.FORMATS if each.write))
             raise SparringError(
                 f"cannot write {path}: games are saved as {written}, not as {suffix}"

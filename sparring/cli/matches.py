@@ -25,8 +25,9 @@ from sparring.envs.records.record import GameRecord
 from sparring.envs.records.writing import Recorder
 from sparring.registry.games import make_game
 from sparring.registry.lineups import find_agents
+from sparring.registry.specs import BUILT_IN
 
-_MAIN_GAMES = ("race-to-21", "reversegam")
+_MAIN_GAMES = [spec.name for spec in BUILT_IN if not spec.fixed]  # Not their smaller boards.
 _STATUS = {"stronger": 0, "not stronger": 1, "undecided": 3}
 
 
@@ -125,7 +126,7 @@ def _checksum(before: int, played: GameRecord) -> int:
 def bench(
     context: typer.Context,
     game: Annotated[
-        str | None, typer.Argument(metavar="GAME", help="By default, race-to-21 and reversegam.")
+        str | None, typer.Argument(metavar="GAME", help=f"By default, {' and '.join(_MAIN_GAMES)}.")
     ] = None,
     agent: Annotated[
         list[str] | None, typer.Option(help="Play this agent against each opponent. Repeatable.")

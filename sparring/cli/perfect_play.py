@@ -47,9 +47,11 @@ def solve(
         int, typer.Option(help="The size of the transposition table.")
     ] = DEFAULT_MEMORY_MB,
     trace: Annotated[
-        bool, typer.Option("--trace", help="Race only: print the recursion's calls.")
+        bool, typer.Option("--trace", help="Print each call of a solver that is a recursion.")
     ] = False,
     skip_illegal: arguments.SkipIllegal = False,
+    format: arguments.Format = None,
+    moves_column: arguments.MovesColumn = None,
     threads: arguments.Threads = 1,
     workers: arguments.Workers = 1,
     cluster: arguments.Cluster = None,
@@ -61,8 +63,10 @@ def solve(
         raise SparringError("--trace follows the recursion from one position, not from a file")
     if position and positions:
         raise SparringError("give a position or --positions, not both")
-    if not positions and (empties is not None or cluster or workers != 1):
-        raise SparringError("--empties, --workers and --cluster go with --positions")
+    if not positions and (empties is not None or format or moves_column or cluster or workers != 1):
+        raise SparringError(
+            "--empties, --format, --moves-column, --workers and --cluster go with --positions"
+        )
     command = Command(context)
     if positions:
         solved = command.run(sparring.solve_file, "position", "positions", "trace", path=positions)
@@ -71,7 +75,15 @@ def solve(
         return
     written = " ".join(position) if position else None
     traced = _trace_blocks(found, written) if trace else []
-    for_files = "positions", "empties", "skip_illegal", "workers", "cluster"
+    for_files = (
+        "positions",
+        "empties",
+        "skip_illegal",
+        "format",
+        "moves_column",
+        "workers",
+        "cluster",
+    )
     command.run(sparring.solve, "trace", *for_files, position=written)
     if traced:
         outputs.show(traced)
@@ -99,7 +111,7 @@ def grade(
     empties: Annotated[
         int | None,
         typer.Option(
-            help="Grade from this many moves left. By default 14, or all of a small game."
+            help="Grade from this many moves left. By default 12 to 20, or all of a small game."
         ),
     ] = None,
     opening_moves: Annotated[
@@ -110,6 +122,8 @@ def grade(
     ] = False,
     positions: arguments.PositionsFile = None,
     skip_illegal: arguments.SkipIllegal = False,
+    format: arguments.Format = None,
+    moves_column: arguments.MovesColumn = None,
     time_limit: Annotated[
         float | None, typer.Option(help="Seconds in all; then the finished part is reported.")
     ] = None,

@@ -96,7 +96,11 @@ class InteractiveGame:
         forfeit = bool(self._steps[-1].forfeits[0])
         return self._game.notation.record_of(
             GameRecord(
-                actions=actions, start=self._begun.start, forfeit=forfeit, players=self._names
+                actions=actions,
+                start=self._begun.start,
+                dealt=len(self._begun.actions),
+                forfeit=forfeit,
+                players=self._names,
             )
         )
 

@@ -319,3 +319,37 @@ def test_flags_say_how_to_read_games_for_review(cli):
     command = ["review", "reversegam-4x4", "games.csv", "--moves-column", "two", "--result"]
     assert "review of 1 game" in cli(*command, "winner-seat")
     assert "winner-seat" in cli(*command, "winer-seat", status=2)
+
+
+def test_the_review_after_play_blames_nobody_for_the_position(cli, monkeypatch):
+    monkeypatch.setattr("builtins.input", lambda prompt: "2")
+    shown = cli("play", "race-to-21:goal=9", "--position", "1 1 1 1", "--record", "g.txt")
+    assert "Skipped 4 opening moves" in shown
+    assert sparring.read_games("race-to-21:goal=9", "g.txt")[0].dealt == 4
+
+
+@pytest.mark.parametrize("command", ["solve reversegam-4x4", "grade reversegam-4x4 worst"])
+def test_a_file_of_positions_may_have_its_column_named(cli, command):
+    Path("p.csv").write_text("opening,line\na2a1,a2a1b1\nb1a1,b1a1a2\n")
+    Path("p.txt").write_text("#\na2a1b1\nb1a1a2\n")
+    flags = {"p.csv": ["--format", "csv", "--moves-column", "line"], "p.txt": []}
+    assert "--moves-column" in cli(*command.split(), "--positions", "p.csv", status=2)
+    for name in flags:
+        cli(*command.split(), "--positions", name, *flags[name], "--json", f"{name}.json")
+    (table,), (lines,) = (json.loads(Path(f"{n}.json").read_text())["results"] for n in flags)
+    found = [
+        each.get("by_empties") or [it["position"] for it in each["solutions"].values()]
+        for each in (table, lines)
+    ]
+    assert found[0] == found[1]
+
+
+def test_a_figure_and_a_checkpoint_are_saved_only_as_what_they_are(tmp_path):
+    figure = sparring.solve("race-to-21").plot()
+    figure.save(str(tmp_path / "a.png"))
+    with pytest.raises(sparring.SparringError, match="unknown picture format 'npz'"):
+        figure.save(tmp_path / "a.npz")
+    (tmp_path / "a.png").rename(tmp_path / "a.npz")
+    with pytest.raises(sparring.SparringError, match="it holds a PNG picture") as caught:
+        sparring.train("race-to-21", checkpoint=tmp_path / "a.npz")
+    assert caught.value.partial is None
