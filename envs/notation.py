@@ -10,7 +10,7 @@ import numpy as np
 
 from sparring.core.errors import IllegalMoveError, PositionError, SparringError
 from sparring.core.validation import brief, whole_number
-from sparring.envs import lines
+from sparring.envs import text_lines
 from sparring.envs.arrays import OVER, RESIGN, Position, Positions
 from sparring.envs.records import replay
 from sparring.envs.records.record import Draft, GameRecord
@@ -179,7 +179,7 @@ class Notation(ABC):
             record.start,
             (RESIGN, *record.actions)[-1] if record.forfeit else None,
             record.players,
-            None if record.awarded is None else lines.lead(record.awarded),
+            None if record.awarded is None else text_lines.lead(record.awarded),
             is_strict=True,
             dealt=whole_number("dealt", record.dealt, 0),
             overrules=record.finished,

@@ -15,14 +15,13 @@ from sparring.core.errors import (
     TimeLimitError,
 )
 from sparring.core.old_paths import old_modules
-from sparring.registry import specs
+from sparring.registry import game_table
 
 if TYPE_CHECKING:
     from sparring.agents.external.policies import batched
     from sparring.agents.learning.saving import TrainedAgent
     from sparring.agents.race.recursion import is_winning_sum
     from sparring.agents.tree.search import SearchResult, TreeSearch
-    from sparring.archives import play_games, read_games, review
     from sparring.benchmarks.reports.comparisons import Comparison
     from sparring.benchmarks.reports.grades import Grade
     from sparring.benchmarks.reports.leagues import BenchResult, TournamentResult
@@ -35,6 +34,7 @@ if TYPE_CHECKING:
     from sparring.envs.records.collection import GameCollection
     from sparring.envs.records.record import GameRecord
     from sparring.envs.state import State
+    from sparring.game_records import play_games, read_games, review
     from sparring.matches import bench, compare, make_policy, match, tournament
     from sparring.perfect_play import evaluate, grade, solve, solve_file
     from sparring.registry.games import check_game, make_game, register_game
@@ -54,7 +54,7 @@ else:
         "environments": "make_aec make_jax make_parallel make_sb3_vec",
         "envs.custom.interface": "Rules",
         "envs.game": "Game",
-        "archives": "play_games read_games review",
+        "game_records": "play_games read_games review",
         "envs.records.collection": "GameCollection",
         "envs.records.record": "GameRecord",
         "envs.state": "State",
@@ -77,7 +77,7 @@ else:
         return [*__all__, "__version__"]
 
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "BenchResult",
     "Comparison",
@@ -127,4 +127,4 @@ __all__ = [
 ]
 
 __path__.append(old_modules(__name__))
-specs.register_built_in()
+game_table.register_built_in()

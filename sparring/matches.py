@@ -80,7 +80,7 @@ def match(
         openings: In place of random moves: "balanced", a file, or a list of positions.
         on_game: A function that is called with each game's `GameRecord`, in order. After
             `resume` it sees only the new games.
-        batch_size: How many games an agent is shown at once. By default the agents say.
+        batch_size: How many games an agent is shown at once. By default, what suits it.
         resume: A JSON file in which the run keeps its progress, and from which it goes on if the
             file exists; or the `partial` result of a stopped run. The result is that of an
             unbroken run. Other settings or agents are refused.
@@ -93,8 +93,8 @@ def match(
 
     Raises:
         SparringError: An argument is bad, or a policy failed.
-        Interrupted: Ctrl-C was pressed. It holds the finished part as `partial`, and so does any
-            other exception that ends the run.
+        Interrupted: Ctrl-C was pressed. The finished part of the run is its `partial`. Any other
+            exception that ends the run has that attribute too.
 
     Example:
         >>> result = sparring.match("race-to-21", "optimal", "optimal", games=10)
@@ -142,7 +142,7 @@ def bench(
         seed: Fixes every random choice. Rated matches get seeds of their own from it.
         opening_moves: How many random moves open a pair. By default none, or a few with `ladder`.
         openings: In place of random moves: "balanced", a file, or a list of positions.
-        batch_size: How many games an agent is shown at once. By default the agents say.
+        batch_size: How many games an agent is shown at once. By default, what suits it.
         resume: A JSON file in which the run keeps its progress, and from which it goes on if the
             file exists; or the `partial` result of a stopped run. The result is that of an
             unbroken run. Other settings or agents are refused.
@@ -155,8 +155,8 @@ def bench(
 
     Raises:
         SparringError: An argument is bad, or a policy failed.
-        Interrupted: Ctrl-C was pressed. It holds the finished part as `partial`, and so does any
-            other exception that ends the run.
+        Interrupted: Ctrl-C was pressed. The finished part of the run is its `partial`. Any other
+            exception that ends the run has that attribute too.
 
     Example:
         >>> result = sparring.bench("race-to-21", "optimal", games=100)
@@ -207,7 +207,7 @@ def compare(
         seed: Fixes every random choice.
         opening_moves: How many random moves open a pair. By default enough to vary the games.
         openings: In place of random moves: "balanced", a file, or a list of positions.
-        batch_size: How many games an agent is shown at once. By default the agents say.
+        batch_size: How many games an agent is shown at once. By default, what suits it.
         workers: How many local processes or threads share the games. It changes no result.
         executor: A `concurrent.futures.Executor` to play on instead, such as a cluster's.
         progress: Whether a long run shows a progress bar on a terminal.
@@ -217,8 +217,8 @@ def compare(
 
     Raises:
         SparringError: An argument is bad, or a policy failed.
-        Interrupted: Ctrl-C was pressed. It holds the finished part as `partial`, and so does any
-            other exception that ends the run.
+        Interrupted: Ctrl-C was pressed. The finished part of the run is its `partial`. Any other
+            exception that ends the run has that attribute too.
 
     Example:
         >>> sparring.compare("race-to-21", "optimal", "random").verdict
@@ -258,7 +258,7 @@ def tournament(
         seed: Fixes every random choice. Rated matches get seeds of their own from it.
         opening_moves: How many random moves open a pair. By default enough to vary the games.
         openings: In place of random moves: "balanced", a file, or a list of positions.
-        batch_size: How many games an agent is shown at once. By default the agents say.
+        batch_size: How many games an agent is shown at once. By default, what suits it.
         resume: A JSON file in which the run keeps its progress, and from which it goes on if the
             file exists; or the `partial` result of a stopped run. The result is that of an
             unbroken run. Other settings or agents are refused.
@@ -271,8 +271,8 @@ def tournament(
 
     Raises:
         SparringError: An argument is bad, or a policy failed.
-        Interrupted: Ctrl-C was pressed. It holds the finished part as `partial`, and so does any
-            other exception that ends the run.
+        Interrupted: Ctrl-C was pressed. The finished part of the run is its `partial`. Any other
+            exception that ends the run has that attribute too.
 
     Example:
         >>> result = sparring.tournament("race-to-21", {"old": "random", "new": "optimal"})

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 from sparring.cli import main
-from sparring.registry import specs
+from sparring.registry import game_table
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -42,13 +42,13 @@ def signals_are_not_ignored():
 @pytest.fixture(autouse=True)
 def only_the_built_in_games():
     """Forget the games that a test registers, and the files that it ran to do so."""
-    registries = [specs.SPECS, gymnasium.registry]
+    registries = [game_table.SPECS, gymnasium.registry]
     registries += [getattr(pettingzoo, f"{kind}_registry", {}) for kind in ("aec", "parallel")]
     before = list(map(set, registries))
     yield
     for registry, names in zip(registries, before, strict=True):
         for name in registry.keys() - names:
-            if registry is specs.SPECS or name.startswith("sparring/"):
+            if registry is game_table.SPECS or name.startswith("sparring/"):
                 del registry[name]
     for name in [name for name in sys.modules if name.startswith("_sparring_")]:
         del sys.modules[name]

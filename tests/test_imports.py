@@ -3,6 +3,7 @@
 import ast
 import graphlib
 import importlib
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -89,3 +90,25 @@ def test_every_old_module_imports():
     assert "sparring.envs.errors" in names
     for name in names:
         assert folder in Path(importlib.import_module(name).__file__).parents
+
+
+def words_in_code(path):
+    """Its names, imports and strings: all but its docstrings and comments."""
+    tree = ast.parse(path.read_text())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = ""
+    return set(re.findall(r"[a-z]+", ast.unparse(tree).lower()))
+
+
+def test_generic_code_names_no_game():
+    may = r"\b(race|reversegam|released|scripts|peers|registry.(game_table|learners))\b"
+    may += r"|^sparring(.cli|.cli.play|.pickling)?$"  # They import what only one game has.
+    may += r"|records.(othello_shared|square_numbers|pgn|ggf|sgf|wthor)$"
+    naming = {
+        name: named
+        for name, path in modules()
+        if (named := words_in_code(path) & {"race", "reversegam", "othello", "squares"})
+    }
+    assert "sparring.envs.race.rules" in naming
+    assert {name: named for name, named in naming.items() if not re.search(may, name)} == {}

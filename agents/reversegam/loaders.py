@@ -1,6 +1,6 @@
 """The agents that only Reversegam has, weakest first, as rows of the table of loaders."""
 
-from sparring.agents.reversegam import heuristics, players
+from sparring.agents.reversegam import heuristics, search_agents
 from sparring.agents.reversegam.gtp.client import Engine
 from sparring.agents.reversegam.uct import UCT
 from sparring.agents.spec import Loader
@@ -19,10 +19,15 @@ LOADERS = (
     Loader("corner-best", heuristics.corner_best, "any corner; else the most flips", _BOARDS),
     Loader("weighted", heuristics.weighted, "the best sum of square weights", _FULL),
     Loader("mcts", UCT, "tree search with random rollouts, compiled", _BOARDS),
-    Loader("search", players.Search, "alpha-beta over a learned evaluation", _FULL + _MEDIUM),
-    Loader("expert", players.expert, "deep alpha-beta, and a perfect endgame", _FULL),
-    Loader("master", players.Master, "a selective search over a network", _FULL),
-    Loader("optimal", players.BookAndSolver, "perfectly, from a book and then the solver", _MEDIUM),
-    Loader("optimal", players.optimal, "perfectly, for the greatest margin", _SMALL),
+    Loader("search", search_agents.Search, "alpha-beta over a learned evaluation", _FULL + _MEDIUM),
+    Loader("expert", search_agents.expert, "deep alpha-beta, and a perfect endgame", _FULL),
+    Loader("master", search_agents.Master, "a selective search over a network", _FULL),
+    Loader(
+        "optimal",
+        search_agents.BookAndSolver,
+        "perfectly, from a book and then the solver",
+        _MEDIUM,
+    ),
+    Loader("optimal", search_agents.optimal, "perfectly, for the greatest margin", _SMALL),
     Loader("gtp", Engine, "an outside Othello engine, by its command line", form="command"),
 )

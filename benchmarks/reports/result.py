@@ -77,7 +77,7 @@ def spec_of(game: str) -> GameSpec | type[GameSpec]:
 
     For a game that is not registered here it is the class, whose defaults are the generic words.
     """
-    specs: Any = resolve("sparring.registry.specs:SPECS")
+    specs: Any = resolve("sparring.registry.game_table:SPECS")
     spec: GameSpec | None = specs.get(game.partition(":")[0])
     return spec or GameSpec
 

@@ -20,9 +20,9 @@ from sparring.core import files
 from sparring.envs.game import Game
 from sparring.envs.openings import RandomOpenings
 from sparring.registry.agents import ladder
+from sparring.registry.game_table import BUILT_IN
 from sparring.registry.games import make_game
 from sparring.registry.lineups import find_agents
-from sparring.registry.specs import BUILT_IN
 
 NEIGHBOURS, FEWEST_GAMES = 2, 100
 

@@ -18,7 +18,7 @@ import numpy as np
 from sparring.agents.reversegam.engine.network import EvaluationNetwork
 from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.benchmarks.scripts import self_play
-from sparring.benchmarks.scripts.regression import Regression
+from sparring.benchmarks.scripts.network_regression import Regression
 from sparring.core import files
 from sparring.envs.reversegam.rules import Reversegam
 

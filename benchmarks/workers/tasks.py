@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 import cloudpickle
 
 from sparring.core.errors import SparringError
-from sparring.core.sources import digest
+from sparring.core.source_digest import digest
 from sparring.core.validation import brief
 
 Result = TypeVar("Result")

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparring.core.errors import PositionError, SparringError
 from sparring.core.validation import brief
-from sparring.envs import lines
+from sparring.envs import text_lines
 from sparring.envs.arrays import RESIGN, Position
 from sparring.envs.custom.rules import CustomRules
 from sparring.envs.notation import Notation
@@ -31,7 +31,7 @@ class CustomNotation(Notation):
         self._actions = dict[str, int]()
         for action, name in enumerate(self._names):
             word = unicodedata.normalize("NFKC", name).lower()  # As in a tidy line.
-            is_word = re.fullmatch(r"\w[\w.:+>-]*", word) and not word.endswith(lines.FORFEIT)
+            is_word = re.fullmatch(r"\w[\w.:+>-]*", word) and not word.endswith(text_lines.FORFEIT)
             if not is_word or self._actions.setdefault(word, action) != action:
                 raise SparringError(
                     f"{rules.name}: action_name must give each action one word of its own, "
@@ -56,16 +56,16 @@ class CustomNotation(Notation):
         return " ".join(map(self.action_name, actions))
 
     def scan(self, text: str) -> Draft:
-        text, start = lines.tidy(text), None
+        text, start = text_lines.tidy(text), None
         if text.startswith("["):
             end = set_up.end() if (set_up := _SET_UP.match(text)) else len(text)
             text, start = text[end:], self.format(self.set_up(text[:end]))
-        moves = map(self.read_action, lines.words(text.removesuffix(lines.FORFEIT)))
-        return Draft(list(moves), start, RESIGN if text.endswith(lines.FORFEIT) else None)
+        moves = map(self.read_action, text_lines.words(text.removesuffix(text_lines.FORFEIT)))
+        return Draft(list(moves), start, RESIGN if text.endswith(text_lines.FORFEIT) else None)
 
     def set_up(self, formatted: str) -> Position:
         found, board = _SET_UP.fullmatch(formatted), self.rules.board
-        if not found or len(cells := lines.words(found[1])) != board.size:
+        if not found or len(cells := text_lines.words(found[1])) != board.size:
             raise PositionError(
                 f"a position is {board.size} integers in brackets, then the player to move, 0 or 1"
             )
@@ -74,6 +74,6 @@ class CustomNotation(Notation):
         return position
 
     def resembles_position(self, text: str) -> bool:
-        text = lines.tidy(text)
-        known = [word in self._actions for word in lines.words(text)]
+        text = text_lines.tidy(text)
+        known = [word in self._actions for word in text_lines.words(text)]
         return text.startswith("[") or (any(known) and 2 * sum(known) + known[0] > len(known))

@@ -10,7 +10,7 @@ import numpy as np
 
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
-from sparring.envs import lines
+from sparring.envs import text_lines
 from sparring.envs.arrays import RESIGN, Position
 from sparring.envs.notation import Notation
 from sparring.envs.race.rules import SUM, Race
@@ -45,13 +45,13 @@ class RaceNotation(Notation):
         return f"[{record.start}] {self.transcript(record.played_actions)}".rstrip()
 
     def scan(self, text: str) -> Draft:
-        text, start = lines.tidy(text), None
+        text, start = text_lines.tidy(text), None
         if set_up := _SET_UP.match(text):
             text, start = f"+{text[set_up.end() :]}", self.format(self.set_up(set_up[1]))
         if is_signed := text.startswith("+"):  # Then a last `+2` is a move too, not a score.
             text = text.replace("+", " ")
-        written, forfeit = lines.split_ending(text)
-        words = lines.words(_MOVE_NUMBER.sub(" ", written))
+        written, forfeit = text_lines.split_ending(text)
+        words = text_lines.words(_MOVE_NUMBER.sub(" ", written))
         if len(words) == 1 and not (forfeit or is_signed):
             return Draft([], self.format(self.set_up(words[0])))
         return Draft(list(map(self.read_action, words)), start, RESIGN if forfeit else None)
@@ -63,7 +63,7 @@ class RaceNotation(Notation):
         return position
 
     def resembles_position(self, text: str) -> bool:
-        words = re.findall(r"\w+", lines.split_ending(lines.tidy(text))[0])
+        words = re.findall(r"\w+", text_lines.split_ending(text_lines.tidy(text))[0])
         numbers = sum(word.isdecimal() for word in words)
         alone = len(words) == 1 and words[0][0].isdecimal()
         return alone or (numbers > 0 and 2 * numbers >= len(words) + (not words[0].isdecimal()))

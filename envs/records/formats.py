@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sparring.envs.notation import Notation
-from sparring.envs.records import ggf, json, pgn, sgf, tables, transcripts, wthor
+from sparring.envs.records import csv_tables, ggf, json, pgn, sgf, transcripts, wthor
 from sparring.envs.records.record import GameRecord
 from sparring.envs.records.source import Entries, Source
 
@@ -37,7 +37,7 @@ FORMATS = (  # The surest signs first: much can pass for CSV, and anything for t
     Format("sgf", (".sgf",), sgf.recognises, sgf.read),
     Format("ggf", (".ggf",), ggf.recognises, ggf.read, ggf.write, comment_mark="%"),
     Format("json", (".json", ".jsonl", ".ndjson"), json.recognises, json.read, has_columns=True),
-    Format("csv", (".csv", ".tsv"), tables.recognises, tables.read, has_columns=True),
+    Format("csv", (".csv", ".tsv"), csv_tables.recognises, csv_tables.read, has_columns=True),
     TRANSCRIPTS,
 )
 NAMES = {

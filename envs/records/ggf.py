@@ -5,9 +5,9 @@ import re
 
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
-from sparring.envs import lines
+from sparring.envs import text_lines
 from sparring.envs.notation import Notation
-from sparring.envs.records.othello import board_of, escape, margin_of, read_dealt, unescape
+from sparring.envs.records.othello_shared import board_of, escape, margin_of, read_dealt, unescape
 from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.source import Entries, Source, refusal
 from sparring.envs.reversegam.notation import ReversegamNotation
@@ -62,7 +62,7 @@ def _draft(notation: ReversegamNotation, body: str, is_closed: bool, rest: str) 
         _start(notation, values["BO"]) if "BO" in values else None,
         notation.forfeit_from_words(values["FO"]) if "FO" in values else None,
         (unescape(values.get("PB", "")), unescape(values.get("PW", ""))),
-        lines.lead(lines.whole(float(result[1]))) if result else None,
+        text_lines.lead(text_lines.whole(float(result[1]))) if result else None,
         dealt=read_dealt(values.get("DL", "")),
         overrules=has_komi or bool(result and result[2]),
     )
@@ -70,7 +70,7 @@ def _draft(notation: ReversegamNotation, body: str, is_closed: bool, rest: str) 
 
 @functools.lru_cache(16)
 def _start(notation: ReversegamNotation, board: str) -> str | None:
-    start = notation.scan(f"[{board[: lines.LONGEST_LINE]}]").start
+    start = notation.scan(f"[{board[: text_lines.LONGEST_LINE]}]").start
     if start is None:
         raise PositionError(f"cannot read the board {brief(board)}")
     return None if start == notation.usual_start else start

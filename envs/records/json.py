@@ -7,9 +7,9 @@ from typing import Any
 
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
-from sparring.envs import lines
+from sparring.envs import text_lines
 from sparring.envs.notation import Notation
-from sparring.envs.records import numbers, tables, transcripts
+from sparring.envs.records import csv_tables, square_numbers, transcripts
 from sparring.envs.records.record import Draft
 from sparring.envs.records.source import Entries, Source
 
@@ -31,7 +31,7 @@ def read(source: Source) -> Entries:
     except PositionError:
         if not text.lstrip().partition("\n")[0].rstrip().endswith(("}", "]")):
             raise
-        for number, line in enumerate(lines.split(text), 1):
+        for number, line in enumerate(text_lines.split(text), 1):
             if line.strip():
                 yield number, functools.partial(_draft_of_line, source, line.strip())
     else:
@@ -56,7 +56,7 @@ def _games(source: Source, document: Any) -> list[Any]:
     if isinstance(games := document.get("games"), list) and source.moves_column != "games":
         return games
     many = [key for key, value in document.items() if value and _is_many(source.notation, value)]
-    column = tables.columns_of(tuple(document), source.moves_column, ()).get("moves")
+    column = csv_tables.columns_of(tuple(document), source.moves_column, ()).get("moves")
     if column is None:
         return document[many[0]] if len(many) == 1 else [document]
     key = list(document)[column]
@@ -90,26 +90,26 @@ def _draft(source: Source, game: Any) -> Draft:
         return _draft_of_moves(source.notation, game)
     values = list(game.values())
     holding = tuple(n for n, value in enumerate(values) if isinstance(value, str | list))
-    columns = tables.columns_of(tuple(game), source.moves_column, holding)
+    columns = csv_tables.columns_of(tuple(game), source.moves_column, holding)
     if "moves" not in columns:
-        found = tables.holding_moves(source.notation, list(map(_as_text, values)))
+        found = csv_tables.holding_moves(source.notation, list(map(_as_text, values)))
         if len(found) != 1 or source.moves_column is not None:
-            raise tables.no_moves_column(source, list(game))
+            raise csv_tables.no_moves_column(source, list(game))
         columns = columns | {"moves": found[0]}
-    source.is_archive |= tables.is_archive(columns)
+    source.is_archive |= csv_tables.is_archive(columns)
     cells = {key: _as_text(values[n]) for key, n in columns.items() if key != "moves"}
-    return tables.with_cells(_draft_of_moves(source.notation, values[columns["moves"]]), cells)
+    return csv_tables.with_cells(_draft_of_moves(source.notation, values[columns["moves"]]), cells)
 
 
 def _draft_of_moves(notation: Notation, moves: Any) -> Draft:
     if isinstance(moves, str):
-        return tables.scan_cell(notation, moves)
-    if not isinstance(moves, list) or len(moves) > lines.LONGEST_LINE:
+        return csv_tables.scan_cell(notation, moves)
+    if not isinstance(moves, list) or len(moves) > text_lines.LONGEST_LINE:
         raise PositionError(
-            f"moves are a string, or a list of up to {lines.LONGEST_LINE:,}, not {brief(moves)}"
+            f"moves are text, or a list of up to {text_lines.LONGEST_LINE:,}, not {brief(moves)}"
         )
     names = [str(each).strip() for each in moves]
-    if found := numbers.scan(notation, f"[{' '.join(names)}]", is_cell=True):
+    if found := square_numbers.scan(notation, f"[{' '.join(names)}]", is_cell=True):
         return Draft(found, numbered=True)
     return Draft(notation.read_actions(names))
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
-from sparring.envs import lines
+from sparring.envs import text_lines
 from sparring.envs.notation import Notation
-from sparring.envs.records.othello import board_of, escape, margin_of, read_dealt, unescape
+from sparring.envs.records.othello_shared import board_of, escape, margin_of, read_dealt, unescape
 from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.source import Entries, Source
 from sparring.envs.reversegam.notation import ReversegamNotation
@@ -40,7 +40,7 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Entries:
     board = board_of(source.notation, "PGN")
     for tags, written in _games(source.text):
-        if tags or board.resembles_position(written[: lines.LONGEST_LINE]):
+        if tags or board.resembles_position(written[: text_lines.LONGEST_LINE]):
             yield None, functools.partial(_draft, board, tags, written)
         else:
             source.skipped["passage of text between game"] += 1
@@ -84,13 +84,13 @@ def _draft(notation: ReversegamNotation, tags: dict[str, str], written: str) -> 
     if _PLAIN.fullmatch(written := written.lower()):
         moves = notation.read_actions(_MOVE.findall(written))
     else:
-        moves = notation.read_moves(lines.tidy(_ANNOTATION.sub(" ", written)))
+        moves = notation.read_moves(text_lines.tidy(_ANNOTATION.sub(" ", written)))
     return Draft(
         moves,
         _start(notation, tags["fen"]) if "fen" in tags else None,
         notation.forfeit_from_words(tags["forfeit"]) if "forfeit" in tags else None,
         (unescape(tags.get("black", "")), unescape(tags.get("white", ""))),
-        lines.read_result(tags.get("result", "")[:40].lower().strip()),
+        text_lines.read_result(tags.get("result", "")[:40].lower().strip()),
         dealt=read_dealt(tags.get("dealt", "")),
         overrules=tags.get("termination", "").lower() in (_ADJUDICATED, "time forfeit"),
     )
@@ -98,7 +98,7 @@ def _draft(notation: ReversegamNotation, tags: dict[str, str], written: str) -> 
 
 def _start(notation: ReversegamNotation, fen: str) -> str:
     """An OBF line, or FEN as Edax writes it: the last row first, and `p` for Black."""
-    board, _, side = fen[: lines.LONGEST_LINE].strip().partition(" ")
+    board, _, side = fen[: text_lines.LONGEST_LINE].strip().partition(" ")
     if re.fullmatch("[pP1-8/]+", board):
         rows = re.sub(r"\d", lambda run: "-" * int(run[0]), board).split("/")
         board, side = "".join(reversed(rows)).replace("p", "X").replace("P", "O"), side[:1]
@@ -135,5 +135,5 @@ def _result(cells: int, margin: int | None) -> str:
     if margin is None:
         return "*"
     if margin % 2 or abs(margin) > cells:
-        return "{}-{}".format(*lines.lead(margin))
+        return "{}-{}".format(*text_lines.lead(margin))
     return f"{(cells + margin) // 2}-{(cells - margin) // 2}"

@@ -11,7 +11,7 @@ from typing import Any
 from sparring.core.errors import PositionError, SparringError
 from sparring.core.validation import one_of, whole_number
 from sparring.envs.notation import Notation
-from sparring.envs.records import formats, numbers, replay, results, tables
+from sparring.envs.records import csv_tables, formats, replay, results, square_numbers
 from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.source import Entries, Source, read_bytes
 
@@ -98,8 +98,8 @@ def read(
     except SparringError as error:
         joint = "," if str(error).startswith(("line ", "game ")) else ":"
         # Transcripts are what is left when nothing else fits.
-        may_be_table = form is formats.TRANSCRIPTS and not format and tables.has_header(source)
-        advice = f". If it is a table, find its column of moves and {tables.NAME_THE_COLUMN}"
+        may_be_table = form is formats.TRANSCRIPTS and not format and csv_tables.has_header(source)
+        advice = f". If it is a table, find its column of moves and {csv_tables.NAME_THE_COLUMN}"
         raise PositionError(f"{path}{joint} {error}{advice * may_be_table}") from None
     return file
 
@@ -132,7 +132,7 @@ def _checked(
     notation: Notation, entries: Entries, result_cells: dict[int, str]
 ) -> Iterator[tuple[int, int | None, GameRecord | SparringError]]:
     """Each game's number, its line, and its record or its fault. It fills `result_cells`."""
-    counted, renumber = enumerate(entries, 1), numbers.Renumberer(notation)
+    counted, renumber = enumerate(entries, 1), square_numbers.Renumberer(notation)
     while batch := list(itertools.islice(counted, replay.BATCH)):
         if batch[-1][0] > MOST_GAMES:
             raise PositionError(f"it has more than the limit of {MOST_GAMES:,} games")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
-from sparring.envs import lines
+from sparring.envs import text_lines
 from sparring.envs.records.record import GameRecord
 
 MEANINGS = (
@@ -53,13 +53,16 @@ class _Cell(NamedTuple):
         leads = {}
         if (number := self.number) is not None:
             leads = {name: code[number] for name, code in _CODES.items() if number in code}
-            leads |= {"margin": lines.whole(number), "second-margin": -lines.whole(number)}
+            leads |= {
+                "margin": text_lines.whole(number),
+                "second-margin": -text_lines.whole(number),
+            }
             leads |= {"count": 2 * int(number) - most} if number in range(most + 1) else {}
         elif self.text in _SIDES:
             leads = dict.fromkeys(["winner-side"] if self.named else MEANINGS, _SIDES[self.text])
         elif self.named:
             leads = dict.fromkeys(MEANINGS, self.named)
-        elif scores := lines.read_result(self.text):
+        elif scores := text_lines.read_result(self.text):
             leads = dict.fromkeys(MEANINGS, scores[0] - scores[1])
             leads["second-margin"] *= -1 if self.text[0].isdigit() else 1
         return leads | ({"winner-name": self.named} if self.named else {})
@@ -94,7 +97,7 @@ def settle(
             unread += not record.finished and cell.text not in _NO_RESULT
         elif record.finished:
             finished[cell, {0: 1, None: 0, 1: -1}[record.winner]] += 1
-        elif not record.discs or lines.read_result(cell.text) != record.discs:
+        elif not record.discs or text_lines.read_result(cell.text) != record.discs:
             waiting[row] = cell  # A count of the pieces so far is no result.
 
     def slips(name: str) -> int:
@@ -119,11 +122,11 @@ def settle(
 @functools.lru_cache(1024)
 def _cell(written: str, players: tuple[str, str]) -> _Cell:
     name, first, second = (
-        unicodedata.normalize("NFKC", text[: lines.LONGEST_NAME]).lower()
+        unicodedata.normalize("NFKC", text[: text_lines.LONGEST_NAME]).lower()
         for text in (written, *players)
     )
     name = re.sub(" wins$| won$", "", name)
-    return _Cell(lines.tidy(name), bool(name) * ((name == first) - (name == second)))
+    return _Cell(text_lines.tidy(name), bool(name) * ((name == first) - (name == second)))
 
 
 def _customary(cells: set[_Cell]) -> Iterable[str]:

@@ -5,8 +5,8 @@ import re
 
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
-from sparring.envs import lines
-from sparring.envs.records.othello import board_of
+from sparring.envs import text_lines
+from sparring.envs.records.othello_shared import board_of
 from sparring.envs.records.record import Draft
 from sparring.envs.records.source import Entries, Source, refusal
 from sparring.envs.reversegam.notation import ReversegamNotation
@@ -77,12 +77,12 @@ def _draft(notation: ReversegamNotation, properties: list[tuple[str, str]]) -> D
     start = f"{board} {'O' if mover in ('W', '2') else 'X'}"
 
     # A win by resignation, on time or by forfeit has a word in place of its margin.
-    result = re.sub(r"^([bw])\+[a-z]*$", r"\1+1", lines.tidy(values.get("RE", "")[:40]))
+    result = re.sub(r"^([bw])\+[a-z]*$", r"\1+1", text_lines.tidy(values.get("RE", "")[:40]))
     return Draft(
         notation.read_actions([square for _, square in moves]),
         None if start == notation.usual_start else start,
         players=(_unescaped(values.get("PB", "")), _unescaped(values.get("PW", ""))),
-        result=(0, 0) if result == "0" else lines.read_result(result),
+        result=(0, 0) if result == "0" else text_lines.read_result(result),
         overrules=bool(re.search("[1-9]", values.get("KM", ""))),
     )
 

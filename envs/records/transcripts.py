@@ -7,10 +7,10 @@ import re
 
 from sparring.core.errors import PositionError, SparringError
 from sparring.core.validation import brief
-from sparring.envs import lines
+from sparring.envs import text_lines
 from sparring.envs.arrays import RESIGN
 from sparring.envs.notation import Notation
-from sparring.envs.records import numbers
+from sparring.envs.records import square_numbers
 from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.source import Entries, Source
 
@@ -26,7 +26,7 @@ _PLAYERS = re.compile(
 )
 _DEALT = re.compile(r"// dealt (\d{1,9})")
 _START_OF_NUMBERS = re.compile(r"""[\ufeff \t"'\[(]*+-?\d""")
-_WIDE_GAP, _GAP = re.compile(r"\t\s*|\s\s+"), re.compile(f"[{lines.SEPARATORS}]+")
+_WIDE_GAP, _GAP = re.compile(r"\t\s*|\s\s+"), re.compile(f"[{text_lines.SEPARATORS}]+")
 _TWO_LETTERS = re.compile(r"\S*?[^\W\d_]\S*?[^\W\d_]")
 _ASIDE = re.compile(r"\(.*?\)")
 
@@ -34,15 +34,17 @@ _ASIDE = re.compile(r"\(.*?\)")
 def read(source: Source) -> Entries:
     notation, text, source.is_archive = source.notation, source.text, False
     # Lengths first, so that a file is refused before the slow work of replaying it.
-    for number, line in enumerate(lines.split(text), 1):
-        if len(line.removesuffix("\n")) > lines.LONGEST_LINE:
-            raise PositionError(f"line {number}: longer than {lines.LONGEST_LINE:,} characters")
-    for number, line in enumerate(lines.split(notation.with_boards_on_one_line(text)), 1):
+    for number, line in enumerate(text_lines.split(text), 1):
+        if len(line.removesuffix("\n")) > text_lines.LONGEST_LINE:
+            raise PositionError(
+                f"line {number}: longer than {text_lines.LONGEST_LINE:,} characters"
+            )
+    for number, line in enumerate(text_lines.split(notation.with_boards_on_one_line(text)), 1):
         if resembles_game(notation, line):
             yield number, functools.partial(_draft, source, line)
-        elif lines.tidy(line):
+        elif text_lines.tidy(line):
             source.skip_title(number, line)
-        elif lines.COMMENT.search(line):
+        elif text_lines.COMMENT.search(line):
             _read_comment(source, number, line)
         else:
             source.skipped["blank line"] += 1
@@ -51,20 +53,20 @@ def read(source: Source) -> Entries:
 def resembles_game(notation: Notation, text: str) -> bool:
     if notation.resembles_position(text):
         return True
-    written, forfeit = lines.split_ending(lines.tidy(text))
-    return forfeit or numbers.scan(notation, written) is not None
+    written, forfeit = text_lines.split_ending(text_lines.tidy(text))
+    return forfeit or square_numbers.scan(notation, written) is not None
 
 
 def scan(notation: Notation, text: str) -> Draft:
     """A game in the notation, or as a list of numbers."""
-    if len(text) > lines.LONGEST_LINE + 1:
-        raise PositionError(f"longer than {lines.LONGEST_LINE:,} characters")
+    if len(text) > text_lines.LONGEST_LINE + 1:
+        raise PositionError(f"longer than {text_lines.LONGEST_LINE:,} characters")
     if _START_OF_NUMBERS.match(text):
-        if found := numbers.scan(notation, tidied := lines.tidy(text)):
+        if found := square_numbers.scan(notation, tidied := text_lines.tidy(text)):
             return Draft(found, numbered=True)
-        written, forfeit = lines.split_ending(tidied)
-        if found := numbers.scan(notation, written):
-            result = lines.read_result(tidied[len(written) :])
+        written, forfeit = text_lines.split_ending(tidied)
+        if found := square_numbers.scan(notation, written):
+            result = text_lines.read_result(tidied[len(written) :])
             return Draft(found, None, RESIGN if forfeit else None, result=result, numbered=True)
     return notation.scan(text)
 
@@ -79,10 +81,10 @@ def is_readable(notation: Notation, text: str) -> bool:
 
 def without_name(source: Source, line: str) -> str:
     """The most that can be read, if the rest is a name, as an opening has, and no damaged move."""
-    notation, text = source.notation, lines.COMMENT.split(line, maxsplit=1)[0].rstrip()
-    for gap in reversed(list(_GAP.finditer(text, max(0, len(text) - lines.LONGEST_NAME)))):
-        moves, name = text[: gap.start()], lines.tidy(text[gap.end() :])
-        if name and lines.tidy(moves) and is_readable(notation, moves):
+    notation, text = source.notation, text_lines.COMMENT.split(line, maxsplit=1)[0].rstrip()
+    for gap in reversed(list(_GAP.finditer(text, max(0, len(text) - text_lines.LONGEST_NAME)))):
+        moves, name = text[: gap.start()], text_lines.tidy(text[gap.end() :])
+        if name and text_lines.tidy(moves) and is_readable(notation, moves):
             is_apart = _WIDE_GAP.search(gap[0]) and re.search(r"[^\W\d_]", name)
             is_name = is_apart or (source.named and _TWO_LETTERS.match(name))
             is_damaged = re.match(r"[a-z]\d", name) or notation.mentions_move(_ASIDE.sub("", name))
@@ -94,10 +96,13 @@ def holds_games(source: Source) -> bool:
     """Whether it begins with our header, or mostly with legal games."""
     if _HEADER.match(source.head):
         return True
-    sample, games = [line for line in source.head.splitlines()[:_SAMPLE] if lines.tidy(line)], 0
+    sample, games = (
+        [line for line in source.head.splitlines()[:_SAMPLE] if text_lines.tidy(line)],
+        0,
+    )
     for line in sample:
         with contextlib.suppress(PositionError):
-            games += bool(source.notation.read(line[: lines.LONGEST_LINE]).actions)
+            games += bool(source.notation.read(line[: text_lines.LONGEST_LINE]).actions)
     return 2 * games > len(sample)
 
 
@@ -135,7 +140,7 @@ def _read_notes(
     players = ("", "")
     with contextlib.suppress(ValueError):
         players = json.loads(found[1]), json.loads(found[2])
-    awarded = lines.lead(int(found["awarded"])) if found["awarded"] else None
+    awarded = text_lines.lead(int(found["awarded"])) if found["awarded"] else None
     forfeit = notation.forfeit_from_words(found["forfeit"] or "")
     return players, int(found["dealt"] or 0), awarded, forfeit
 
@@ -147,11 +152,13 @@ def header(notation: Notation) -> str:
 def write(notation: Notation, played: GameRecord) -> str:
     """A game's moves, then its score or forfeit, then a comment that names the players."""
     # JSON quoting keeps a name on one line.
-    names = (json.dumps(name[: lines.LONGEST_NAME], ensure_ascii=False) for name in played.players)
+    names = (
+        json.dumps(name[: text_lines.LONGEST_NAME], ensure_ascii=False) for name in played.players
+    )
     comment = " vs ".join(names)
     ending = "" if played.discs is None else "{}-{}".format(*played.discs)
     if played.forfeit:
-        ending, comment = lines.FORFEIT, f"{comment}, {notation.forfeit_in_words(played)}"
+        ending, comment = text_lines.FORFEIT, f"{comment}, {notation.forfeit_in_words(played)}"
     elif played.awarded is not None:
         comment += f", awarded {played.awarded:+}"
     if played.dealt and (played.forfeit or played.awarded is not None):
@@ -162,10 +169,10 @@ def write(notation: Notation, played: GameRecord) -> str:
     if not (moves or played.forfeit):  # Nothing but a comment would be no game.
         moves = notation.usual_start
     line = " ".join(filter(None, [moves, ending, "#", comment]))
-    if len(line) > lines.LONGEST_LINE:
+    if len(line) > text_lines.LONGEST_LINE:
         raise SparringError(
             f"game {played.number} is too long to record: "
-            f"a line holds {lines.LONGEST_LINE:,} characters"
+            f"a line holds {text_lines.LONGEST_LINE:,} characters"
         )
     return line + "\n"
 

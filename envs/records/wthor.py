@@ -6,7 +6,7 @@ import struct
 from pathlib import Path
 
 from sparring.core.errors import PositionError, SparringError
-from sparring.envs.records.othello import board_of
+from sparring.envs.records.othello_shared import board_of
 from sparring.envs.records.record import Draft
 from sparring.envs.records.source import Entries, Source, read_bytes
 

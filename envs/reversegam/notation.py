@@ -9,7 +9,7 @@ import numpy as np
 
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
-from sparring.envs import lines
+from sparring.envs import text_lines
 from sparring.envs.arrays import PLY, RESIGN, Position
 from sparring.envs.notation import Notation
 from sparring.envs.records.record import Draft, GameRecord
@@ -20,7 +20,7 @@ COLUMNS = "abcdefgh"
 _BLACK, _WHITE, _EMPTY = "x*b", "ow", "-."
 _CELL = f"[{re.escape(_BLACK + _WHITE + _EMPTY)}]"
 _PASSES = ("pass", "pa", "ps", "--", "@@")
-_GAP = f"[{lines.SEPARATORS}]"
+_GAP = f"[{text_lines.SEPARATORS}]"
 
 _BANNER = re.compile(r"([-*=.])\1* ?(?:[\w ,:']*[^\Wxobw]{3}[\w ,:']*\1+)?")  # --- Round 2 ---
 _DIAGRAM_TAIL = re.compile(rf"(?:{_GAP}+(?:to move|(?:\w\w:)?[+-]?\d+))*")
@@ -96,18 +96,18 @@ class ReversegamNotation(Notation):
             result = (int(plain[2]), int(plain[3])) if plain[2] else None
             return Draft(self.read_actions(_SQUARE.findall(plain[1])), result=result)
         has_notes = text.partition("#")[0].count(";") > 1
-        text, start = self._unbracketed(lines.tidy(text)), None
+        text, start = self._unbracketed(text_lines.tidy(text)), None
         if logged := _LOGISTELLO.fullmatch(text):
             moves = self.read_actions(_SQUARE.findall(logged[1]))
-            return Draft(moves, result=lines.lead(int(logged[2])))
+            return Draft(moves, result=text_lines.lead(int(logged[2])))
         if (valued := _EGAROUCID.fullmatch(text)) and len(valued[1]) == self.rules.cells:
             text = f"{valued[1]} x"
         if _is_diagram(text):
             text = text if has_notes else _EDAX_MOVES.sub(" ", text)
             marks, text = _read_marks(text, self.rules.cells)
             start = self.format(self.set_up(marks))
-        written, forfeit = lines.split_ending(text)
-        result = lines.read_result(text[len(written) :])
+        written, forfeit = text_lines.split_ending(text)
+        result = text_lines.read_result(text[len(written) :])
         return Draft(self.read_moves(written), start, RESIGN if forfeit else None, result=result)
 
     def read_actions(self, names: Sequence[str]) -> list[int]:
@@ -157,7 +157,7 @@ class ReversegamNotation(Notation):
     def resembles_position(self, text: str) -> bool:
         if _PLAIN.fullmatch(text):
             return True
-        text = lines.tidy(text)
+        text = text_lines.tidy(text)
         return bool(_SIGNS_OF_PLAY.search(text) or _BRACKETED.match(text)) or (
             _is_diagram(text) and not _BANNER.fullmatch(text)
         )
@@ -190,7 +190,7 @@ def _read_marks(text: str, cells: int) -> tuple[str, str]:
     head = text.partition(";")[0].strip()
     head = head.replace("black", "x").replace("white", "o")
     marks, end = "", 0
-    for word in re.finditer(rf"[^/{lines.SEPARATORS}]+", head):
+    for word in re.finditer(rf"[^/{text_lines.SEPARATORS}]+", head):
         if len(marks) > cells or (marks and word[0][-1].isdigit()):
             break
         if stranger := re.sub(_CELL, "", word[0]):
@@ -202,5 +202,7 @@ def _read_marks(text: str, cells: int) -> tuple[str, str]:
         )
     if marks[-1] in _EMPTY:
         raise PositionError(f"the side to move must be X or O, not {marks[-1]!r}")
-    only_scores = _DIAGRAM_TAIL.fullmatch(lines.split_ending(f"x{head[end:]}")[0], 1)
-    return marks, "" if only_scores and not head.endswith(lines.FORFEIT) else head[end:].strip()
+    only_scores = _DIAGRAM_TAIL.fullmatch(text_lines.split_ending(f"x{head[end:]}")[0], 1)
+    return marks, "" if only_scores and not head.endswith(text_lines.FORFEIT) else head[
+        end:
+    ].strip()

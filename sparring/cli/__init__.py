@@ -20,7 +20,7 @@ from numba.core import event
 import sparring
 from sparring.benchmarks.reports.display import printable
 from sparring.cli import listing, matches, perfect_play, play, train
-from sparring.core import children
+from sparring.core import subprocesses
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.interrupts import guarded
 
@@ -87,7 +87,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     atexit.register(gc.freeze)  # A last collection of all that Numba has made takes 0.3 s.
     with guarded(*_STOPS) as guard:
         status = _run(arguments)
-        children.end_all()
+        subprocesses.end_all()
         status = 128 + guard.signal if guard.signal and status else status
     sys.exit(status)
 

@@ -9,8 +9,8 @@ from sparring.benchmarks.reports.display import Heading, Table
 from sparring.cli import outputs
 from sparring.core import options
 from sparring.registry.agents import LOADERS
+from sparring.registry.game_table import SPECS
 from sparring.registry.games import make_game
-from sparring.registry.specs import SPECS
 
 _FORMS = {"file": "FILE{}", "code": "file.py:function, module:function", "command": "'{}:COMMAND'"}
 

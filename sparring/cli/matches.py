@@ -23,9 +23,9 @@ from sparring.envs.game import Game
 from sparring.envs.openings import make_openings
 from sparring.envs.records.record import GameRecord
 from sparring.envs.records.writing import Recorder
+from sparring.registry.game_table import BUILT_IN
 from sparring.registry.games import make_game
 from sparring.registry.lineups import find_agents
-from sparring.registry.specs import BUILT_IN
 
 _MAIN_GAMES = [spec.name for spec in BUILT_IN if not spec.fixed]  # Not their smaller boards.
 _STATUS = {"stronger": 0, "not stronger": 1, "undecided": 3}

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from sparring.core.errors import SparringError
-from sparring.core.sources import digest
+from sparring.core.source_digest import digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

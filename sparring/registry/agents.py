@@ -25,7 +25,7 @@ from sparring.core import files, options
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, one_of, probability
 from sparring.envs.game import Game
-from sparring.registry.specs import BUILT_IN
+from sparring.registry.game_table import BUILT_IN
 
 _WEIGHTS_ALONE = (".pt", ".pth", ".ckpt", ".safetensors")
 

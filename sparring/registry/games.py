@@ -14,7 +14,7 @@ from sparring.envs.custom.interface import Rules
 from sparring.envs.custom.rules import CustomRules
 from sparring.envs.game import Game
 from sparring.envs.spec import GameSpec
-from sparring.registry.specs import ALIASES, BUILT_IN, SPECS, register
+from sparring.registry.game_table import ALIASES, BUILT_IN, SPECS, register
 
 
 def make_game(game: str | Game, /, **keywords: Any) -> Game:

@@ -12,7 +12,7 @@ from helpers import board, plain_discs, plain_minimax, random_positions
 from sparring import make_game
 from sparring.agents.minimax import Minimax
 from sparring.agents.reversegam.engine.searcher import Searcher
-from sparring.benchmarks.scripts.regression import Regression
+from sparring.benchmarks.scripts.network_regression import Regression
 
 GAME = make_game("reversegam")
 

@@ -16,7 +16,7 @@ from graphs import graph_game
 from helpers import GAMES, ROOT, first_legal, make_pettingzoo
 from noughts import Noughts
 from sparring.envs.spec import GameSpec
-from sparring.registry import games, specs
+from sparring.registry import game_table, games
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FOUR = f"{ROOT}/examples/connect_four.py:connect-four"
@@ -257,7 +257,7 @@ def test_an_agent_that_loops_is_not_graded_as_perfect():
 def test_a_built_in_game_needs_only_its_rules_and_one_spec(monkeypatch):
     spec = GameSpec("noughts", "Noughts", "noughts:Noughts")
     monkeypatch.setattr(games, "BUILT_IN", (*games.BUILT_IN, spec))
-    specs.register(spec, spec.name)
+    game_table.register(spec, spec.name)
     env = pickle.loads(pickle.dumps(gymnasium.make("sparring/Noughts-v0")))
     assert env.reset(seed=0)[0].shape == (2, 9)
     (match,) = sparring.bench("noughts", games=20).matches

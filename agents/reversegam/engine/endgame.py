@@ -8,7 +8,7 @@ moves the bar until the bounds meet (Plaat's MTD(f)).
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.reversegam.engine import sharing
+from sparring.agents.reversegam.engine import parallel
 from sparring.agents.reversegam.engine.midgame import look_ahead
 from sparring.agents.reversegam.engine.transpositions import (
     bucket_of,
@@ -207,9 +207,9 @@ def _prove(
     if lower > bar or upper < bar:
         return lower if lower > bar else upper
 
-    is_shared = sharing.is_shared(search, empties)
+    is_shared = parallel.is_shared(search, empties)
     if is_shared:
-        sharing.enter(search, own, other, empties, bar)
+        parallel.enter(search, own, other, empties, bar)
     best = LOST
     if best_move != PASS:  # It usually settles the matter, and then nothing needs ordering.
         moves ^= bit(best_move)
@@ -220,7 +220,7 @@ def _prove(
     if best < bar and not stopped(search):
         floor = _queue_moves(search, own, other, empty, odd, moves, bar)
         if floor > bar:
-            return sharing.leave(search, empties, floor) if is_shared else floor
+            return parallel.leave(search, empties, floor) if is_shared else floor
         queue, count = search.endgame_moves[empties], popcount(moves)
         while count and best < bar and not stopped(search):
             square = dequeue(queue, count)
@@ -228,7 +228,7 @@ def _prove(
             theirs, ours = other ^ turned, own | turned | bit(square)
             # Once the first move has failed, all will probably be needed, in any order.
             may_wait = is_shared and best != LOST and moves & bit(square)
-            if may_wait and sharing.is_taken(search, theirs, ours, empties - 1):
+            if may_wait and parallel.is_taken(search, theirs, ours, empties - 1):
                 moves ^= bit(square)
                 enqueue(queue, count - 1, square, _LAST - count)
                 continue
@@ -241,7 +241,7 @@ def _prove(
     if not stopped(search):
         lower, upper = (best, upper) if best > bar else (lower, best)
         store(search, bucket, own, other, empties, lower, upper, best_move)
-    return sharing.leave(search, empties, best) if is_shared else best
+    return parallel.leave(search, empties, best) if is_shared else best
 
 
 @subroutine

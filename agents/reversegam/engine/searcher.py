@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.reversegam.engine import endgame, linear, midgame, selective, sharing
+from sparring.agents.reversegam.engine import endgame, linear, midgame, parallel, selective
 from sparring.agents.reversegam.engine.network import SHAPES, EvaluationNetwork, shipped_network
 from sparring.agents.reversegam.engine.selective import MEMO_WORDS
 from sparring.agents.reversegam.engine.transpositions import TranspositionTable
@@ -34,7 +34,7 @@ class Searcher(Solver):
         self._network = network or (shipped_network(rules.rows) if self.estimates else None)
         self._table = TranspositionTable(memory_mb, threads)
         self._memos = [aligned_zeros(MEMO_WORDS, np.int64) for _ in range(threads)]
-        self._busy = np.zeros((threads, sharing.LEVELS), np.int64)
+        self._busy = np.zeros((threads, parallel.LEVELS), np.int64)
         self._workspace = space = np.zeros(threads, SEARCH)
         space["cells"], space["board"], space["corners"] = rules.cells, rules.board, rules.corners
         space["line_ends"], space["quadrant"] = _line_ends(rules), _quadrants(rules)

@@ -22,7 +22,7 @@ from typing import IO, Any
 import numpy as np
 
 from sparring.agents.agent import Agent, Traits
-from sparring.core import children
+from sparring.core import subprocesses
 from sparring.core.errors import PolicyError, PositionError, SparringError
 from sparring.core.keys import Keys
 from sparring.core.validation import brief, file_path, positive_seconds
@@ -55,9 +55,9 @@ class Connection:
         except (OSError, ValueError) as error:
             raise EngineError(f"cannot be started ({getattr(error, 'strerror', error)})") from None
         self.parent = os.getpid()
-        children.adopt(process)
+        subprocesses.adopt(process)
         self._process, self._time_limit = process, time_limit
-        self.close = weakref.finalize(self, children.end_if_ours, process)
+        self.close = weakref.finalize(self, subprocesses.end_if_ours, process)
         self._lines, self._errors = queue.SimpleQueue[str | None](), deque[str | None](maxlen=6)
         lines, self._has_answered = self._lines, False
 

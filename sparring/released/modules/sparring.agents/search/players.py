@@ -1,3 +1,3 @@
 """An import path of 0.1.0."""
 
-from sparring.agents.reversegam.players import Search
+from sparring.agents.reversegam.search_agents import Search

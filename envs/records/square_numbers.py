@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sparring.core.errors import PositionError
-from sparring.envs import lines
+from sparring.envs import text_lines
 from sparring.envs.arrays import OVER
 from sparring.envs.notation import Notation
 from sparring.envs.records import replay
 from sparring.envs.records.record import Draft
 from sparring.envs.reversegam.notation import ReversegamNotation
 
-_GAP = f"[{lines.SEPARATORS}]"
+_GAP = f"[{text_lines.SEPARATORS}]"
 _NUMBER = r"-?\d{1,3}+(?:\.0++)?"
 _LIST = re.compile(rf"[\[(]? ?({_NUMBER}(?:{_GAP}++{_NUMBER}){{2,}}+){_GAP}*+[\])]?")
 _SHORT_LIST = re.compile(rf"\[({_NUMBER}(?:{_GAP}++{_NUMBER})?)\]")
 _RUN = re.compile(r"(?:[1-8][1-8]){5,}+")  # Two digits to a move, with nothing between.
-_COMMAS = str.maketrans(dict.fromkeys(lines.SEPARATORS, " "))
+_COMMAS = str.maketrans(dict.fromkeys(text_lines.SEPARATORS, " "))
 _SAMPLE = 200
 _LAST_ZERO = "move {}: 0 may be padding or the square a1, which is legal there: pad with -1 instead"
 

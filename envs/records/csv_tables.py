@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
-from sparring.envs import lines
+from sparring.envs import text_lines
 from sparring.envs.notation import Notation
-from sparring.envs.records import numbers, transcripts
+from sparring.envs.records import square_numbers, transcripts
 from sparring.envs.records.record import Draft
 from sparring.envs.records.source import Entries, Source, refusal
 
@@ -95,7 +95,7 @@ def holding_moves(notation: Notation, row: list[str]) -> tuple[int, ...]:
         column
         for column, cell in enumerate(row)
         if not re.fullmatch(r"\s*[-+\d.:/]*\s*", cell)
-        and transcripts.resembles_game(notation, _unlisted(cell[: lines.LONGEST_LINE]))
+        and transcripts.resembles_game(notation, _unlisted(cell[: text_lines.LONGEST_LINE]))
     )
 
 
@@ -136,7 +136,9 @@ def is_archive(columns: dict[str, int]) -> bool:
 
 
 def scan_cell(notation: Notation, cell: str) -> Draft:
-    found = len(cell) <= lines.LONGEST_LINE and numbers.scan(notation, cell, is_cell=True)
+    found = len(cell) <= text_lines.LONGEST_LINE and square_numbers.scan(
+        notation, cell, is_cell=True
+    )
     return Draft(found, numbered=True) if found else transcripts.scan(notation, _unlisted(cell))
 
 
@@ -200,12 +202,12 @@ def _unlisted(cell: str) -> str:
 
 
 def _is_comment(row: list[str]) -> bool:
-    return bool(row and lines.COMMENT.match(row[0].lstrip()))
+    return bool(row and text_lines.COMMENT.match(row[0].lstrip()))
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str] | _Unreadable]]:
     """A row with a stray quote is a fault of its own, and takes no later line with it."""
-    written, line = list(lines.split(text)), 1
+    written, line = list(text_lines.split(text)), 1
     while (skipped := line - 1) < len(written):
         rest = map(written.__getitem__, range(skipped, len(written)))
         reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
