@@ -23,6 +23,8 @@ from sparring.envs.rules import PackedRules
 from sparring.envs.spec import GameSpec, resolve
 from sparring.envs.state import State, unwrap, wrap
 
+__all__ = ["Diagram", "Game"]
+
 MAX_OBSERVATION_BYTES = 1 << 30
 
 

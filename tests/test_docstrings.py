@@ -4,13 +4,17 @@ import dataclasses
 import doctest
 import inspect
 import re
+import subprocess
+import sys
 import typing
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import manuals
 import sparring
+from helpers import ROOT
 from sparring.agents.bot import Bot
 from sparring.envs.adapters.aec import TwoPlayerEnv
 from sparring.envs.adapters.attributes import LearnerAttributes
@@ -72,3 +76,12 @@ def test_the_example_runs(name, monkeypatch, tmp_path):
     manuals.skip_without_extras(text := SURFACE[name].__doc__)
     test = doctest.DocTestParser().get_doctest(text, {"sparring": sparring, "np": np}, name, "", 0)
     assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test).failed == 0
+
+
+def test_ruff_checks_the_docstrings_of_every_file_of_the_surface():
+    pytest.importorskip("ruff")
+    for path in {Path(inspect.getsourcefile(each)).resolve() for each in SURFACE.values()}:
+        command = [sys.executable, "-m", "ruff", "check", "--stdin-filename", path]
+        text = 'def f(a, b):\n    """F.\n\n    Args:\n        a: A.\n    """\n'
+        found = subprocess.run(command, input=text, capture_output=True, text=True, cwd=ROOT)
+        assert "D417" in found.stdout, path

@@ -18,6 +18,8 @@ from sparring.envs.arrays import Actions, Bytes, Floats, Ints, Position, Positio
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories, rows_of
 
+__all__ = ["batched"]
+
 _MOST_PADDED = 1 << 20
 
 

@@ -20,6 +20,8 @@ from sparring.core.validation import brief, file_path, probability, whole_number
 from sparring.envs.game import Game
 from sparring.envs.spec import resolve
 
+__all__ = ["TrainedAgent"]
+
 FORMAT = 1
 MAX_BYTES = 256 << 20
 _NOT_LEARNED = ("sparring_format", "settings", "allow_pickle")  # 0.1.0 wrote the last on NumPy 2.1.

@@ -14,6 +14,8 @@ from sparring.envs.arrays import Flags, Ints, Position, Positions
 from sparring.envs.game import Game
 from sparring.envs.race.rules import SUM, Race
 
+__all__ = ["is_winning_sum"]
+
 
 def is_winning_sum(
     total: int | None = None, *, goal: int = 21, moves: Iterable[int] = (1, 2), s: int | None = None

@@ -21,6 +21,8 @@ from sparring.envs.histories import Histories
 from sparring.envs.spec import resolve
 from sparring.envs.state import State, unwrap
 
+__all__ = ["SearchResult", "TreeSearch"]
+
 MAX_SIMULATIONS, MAX_BYTES = 1_000_000, 8 << 30
 _DIRICHLET_ALPHA, _DIRICHLET_SHARE = 0.3, 0.25
 _SIMULATIONS_IN_BATCH = 1 << 16

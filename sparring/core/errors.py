@@ -48,7 +48,7 @@ class TimeLimitError(SparringError, TimeoutError):
     """A search or a grade ran out of time."""
 
     def __new__(cls, *arguments: object) -> Self:
-        # Dask unpickles errors through `__new__`, and ValueError's would refuse.
+        """Dask unpickles errors through `__new__`, and ValueError's would refuse."""
         return TimeoutError.__new__(cls, *arguments)
 
 
