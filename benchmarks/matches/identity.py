@@ -1,12 +1,16 @@
 """Telling whether two runs of matches have the same settings, openings and agents."""
 
 import contextlib
+import functools
 import hashlib
+import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from sparring.agents.agent import Agent
+from sparring.agents.bot import Bot
 from sparring.agents.learning.learner import Learner
 from sparring.agents.spec import CODE
 from sparring.benchmarks.matches.playing import Match
@@ -19,7 +23,18 @@ _BYTES_HASHED = 32 << 20  # At each end of a larger file.
 
 
 _IDS = re.compile(r"[][\d, ]+")  # The target of an object in memory, which no other process shares.
-_INNER_PARTS = ("agent", "policy", "_policy", "func", "network", "tree_search", "model")
+_INNER_PARTS = (
+    "agent",
+    "policy",
+    "_policy",
+    "func",
+    "network",
+    "tree_search",
+    "simulations",
+    "method",
+    "digest",
+)
+_PLAIN, _MOST_PARTS = (int, float, str, bytes), 2000
 
 
 def check_same(then: dict[str, Any], now: dict[str, Any]) -> None:
@@ -61,7 +76,7 @@ def _make_up(agent: Agent) -> Iterator[object]:
     if spec.is_built_in:
         return
     if _IDS.fullmatch(spec.target):
-        yield from _contents(agent)
+        yield from _contents(agent, {})
         return
     # A file, code or a command is known by the files that it names. An ONNX model may have two.
     texts = [spec.target, f":{spec.target}", f"{spec.target}.data"]
@@ -80,19 +95,47 @@ def _make_up(agent: Agent) -> Iterator[object]:
         yield spec.target
 
 
-def _contents(held: Any, depth: int = 4) -> Iterator[object]:
-    """Of an object in memory: what it has learned, its code, or else those of its parts."""
-    with contextlib.suppress(Exception):  # Users' objects may be anything.
-        if isinstance(held, Learner):
-            yield from (array.tobytes() for array in held.arrays().values())
-        elif hasattr(held, "state_dict"):  # A sample is enough, since training moves most weights.
-            yield from (part.flatten()[:256].tolist() for part in held.state_dict().values())
-        elif code := getattr(held, "__code__", None):
-            constants = [each for each in code.co_consts if isinstance(each, int | float | str)]
-            yield code.co_code, code.co_names, constants
-        elif depth:
-            for part in filter(None, (getattr(held, name, None) for name in _INNER_PARTS)):
-                yield from _contents(part, depth - 1)
+def _contents(held: Any, seen: dict[int, object]) -> Iterator[object]:
+    """Of an object in memory: its weights, its code and its settings, and those of its parts."""
+    if isinstance(held, _PLAIN):
+        yield held
+    elif id(held) not in seen and len(seen) < _MOST_PARTS:
+        seen[id(held)] = held  # Kept alive, so that no other gets its id.
+        with contextlib.suppress(Exception):  # Users' objects may be anything.
+            for part in itertools.islice(_parts(held), _MOST_PARTS):
+                yield from _contents(part, seen)
+
+
+def _parts(held: Any) -> Iterable[object]:
+    if isinstance(held, ModuleType | type):
+        return ()
+    if isinstance(held, Learner):
+        return [array.tobytes() for array in held.arrays().values()]
+    if isinstance(held, Mapping | list | tuple):
+        return held.values() if isinstance(held, Mapping) else held
+    if hasattr(held, "state_dict"):
+        return [held.state_dict()]
+    if hasattr(held, "tolist"):  # A sample of an array is enough, since training moves most of it.
+        return [repr(held.reshape(-1)[:256].tolist()) if held.dtype != object else None]
+    if isinstance(held, MethodType):
+        return held.__func__, held.__self__
+    if isinstance(held, functools.partial):
+        return held.func, held.args, held.keywords
+    if isinstance(held, FunctionType):
+        code, cells = held.__code__, [cell.cell_contents for cell in held.__closure__ or ()]
+        models = [it for it in map(held.__globals__.get, code.co_names) if _is_model(it)]
+        defaults = held.__defaults__, held.__kwdefaults__
+        return code.co_code, code.co_names, code.co_consts, defaults, cells, models
+    if type(held).__module__.startswith(("sparring.", "stable_baselines3.", "sb3_contrib.")):
+        return [getattr(held, name, None) for name in _INNER_PARTS]  # The rest are caches and logs.
+    return [vars(held)]
+
+
+def _is_model(held: object) -> bool:
+    """Other globals are too often counters and flags."""
+    return isinstance(held, Bot | dict) or any(
+        hasattr(held, a) for a in ("state_dict", "tolist", "predict")
+    )
 
 
 def _digest(parts: Iterable[object]) -> str:

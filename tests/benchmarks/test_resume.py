@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import sparring
@@ -233,3 +234,51 @@ def test_a_file_of_format_1_is_resumed(cli):
     cli(*command.split(), "--resume", "r.json", "--json", "r.json")
     cli(*command.split(), "--json", "whole.json")
     assert contents("r.json") == contents("whole.json")
+
+
+class Nth:
+    def __init__(self, n):
+        self.n = n
+
+    def __call__(self, seen, mask):
+        return nth(seen, mask, self.n)
+
+
+def nth(seen, mask, n):
+    return mask.nonzero()[0][n]
+
+
+def naming_a_global(n):
+    return eval(
+        "lambda seen, mask: nth(seen, mask, weights[0])", {"nth": nth, "weights": np.array([n])}
+    )
+
+
+def closing_over_a_module(n):
+    torch = pytest.importorskip("torch")
+    network = torch.nn.Linear(1, 2)
+    network.load_state_dict({"weight": torch.zeros(2, 1), "bias": torch.tensor([0.0, n])})
+    return sparring.batched(
+        lambda seen, masks: (masks * network.bias.exp().detach().numpy()).argmax(1)
+    )
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        Nth,
+        lambda n: Nth(n).__call__,
+        lambda n: functools.partial(nth, n=n),
+        lambda n: lambda seen, mask: nth(seen, mask, n),
+        lambda n: lambda seen, mask, n=n: nth(seen, mask, n),
+        naming_a_global,
+        closing_over_a_module,
+    ],
+)
+def test_a_finished_run_is_not_given_out_as_another_policys(make):
+    play = functools.partial(
+        sparring.match, "race-to-21", opponent="random", games=20, resume="r.json"
+    )
+    assert play(agent=make(0)) == play(agent=make(0))
+    with pytest.raises(sparring.SparringError, match="changed since"):
+        play(agent=make(-1))
