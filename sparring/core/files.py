@@ -38,7 +38,7 @@ _BEGINNINGS = {  # The first that matches tells a file's kind.
     GIF: rb"GIF8[79]a",
     "binary data": rb"PK\x03\x04|.*\x00",
     SVG: rb"\s*<.*<svg\b|\s*<svg\b",
-    JSON: rb'\s*\{\s*("format":\s*\d+,\s*)?"command"',
+    JSON: rb'\s*\{\s*("format":\s*\d+,\s*"command"|"command":\s*"\w+",\s*"format":\s*\d)',
     CSV: rb"\W*game\W+agent\W+opponent\W+games\W",
     "games": rb'# sparring transcripts|\s*\[\w+ "|\s*\(;',
     "other JSON": rb"\s*[{[]",
@@ -99,14 +99,12 @@ def _check_kind(path: Path, kind: str) -> None:
     suffix, own = path.suffix.lower(), _SUFFIXES[kind]
     if suffix != own and suffix in FORMAT_SUFFIXES:
         raise SparringError(f"cannot write {kind} to {path}: use {own}, not {suffix}")
-    if path.exists() and path.stat().st_size:
-        # What cannot be told is taken to be what its suffix says, but damaged.
-        held = _kind_of(path) or (kind if suffix == own else "something else")
-        if held != kind:
-            raise SparringError(
-                f"cannot write {kind} to {path}: it holds {held}, which would be overwritten. "
-                "Choose another name, or delete it"
-            )
+    is_taken = path.exists() and path.stat().st_size
+    if is_taken and (held := _kind_of(path) or "something else") != kind:
+        raise SparringError(
+            f"cannot write {kind} to {path}: it holds {held}, which would be overwritten. "
+            "Choose another name, or delete it"
+        )
 
 
 def _kind_of(path: Path) -> str | None:

@@ -57,6 +57,9 @@ def kept(tmp_path, monkeypatch):
     np.savez("data.npz", boards=np.zeros(3))
     Path("config.json").write_text('{"rate": 0.1}')
     Path("games.csv").write_text("black,white,moves\n")
+    Path("moves.csv").write_text("moves\nf5d6\n")
+    Path("job.json").write_text('{"command": "python train.py", "rate": 3}')
+    Path("notes.npz").write_text("earlier")
     Path("notes.txt").write_text("Try a larger network\n")
     Path("link").symlink_to("it1.npz")
 
@@ -83,6 +86,9 @@ UNPLAYABLE = "race-to-21 random helpers:keys"  # Its first move would end in ano
         (f"match {UNPLAYABLE} --csv link", "holds a saved agent"),
         (f"match {UNPLAYABLE} --csv games", "holds games"),
         (f"match {UNPLAYABLE} --csv games.csv", "holds another table"),
+        (f"match {UNPLAYABLE} --csv moves.csv", "holds something else"),
+        (f"match {UNPLAYABLE} --json job.json", "holds other JSON"),
+        ("train race-to-21 --opponent helpers:keys --out notes.npz", "holds something else"),
         (f"match {UNPLAYABLE} --record it1.npz", "npz"),
         (f"match {UNPLAYABLE} --record r.csv", "csv"),
         (f"tournament {UNPLAYABLE} --plot best.png", "holds a saved agent"),

@@ -15,7 +15,7 @@ import pytest
 from rich.console import Console
 
 import sparring
-from helpers import alive, wait_until
+from helpers import ROOT, alive, wait_until
 
 POLICY = """
 import itertools, os, pathlib
@@ -29,6 +29,7 @@ def fragile(observation, mask):
 """
 MATCH = "match race-to-21 my.py:{} random --games 1000000000 --json r.json --record g.txt"
 TRAIN = "train race-to-21 --opponent my.py:{} --games 1000000000 --out a.npz"
+RELEASED = ROOT / "tests/released/fixtures/0.2.0"
 SPARRING = f"{sys.executable} -m sparring"
 
 
@@ -121,9 +122,9 @@ def test_workers_end_with_their_parent_even_without_psutil_or_pgrep(number):
 
 
 def test_a_failure_puts_its_part_beside_an_earlier_file(cli):
-    Path("r.json").write_text("earlier")
+    Path("r.json").write_bytes(earlier := (RELEASED / "match.json").read_bytes())
     assert "r.partial.json, g.txt" in cli(*MATCH.format("fragile").split(), status=2)
-    assert Path("r.json").read_text() == "earlier"
+    assert Path("r.json").read_bytes() == earlier
 
 
 @pytest.mark.parametrize(
@@ -199,8 +200,8 @@ def test_a_grade_stops_at_its_time_limit_with_the_finished_part(cli):
 
 def test_only_a_run_that_ends_well_replaces_another_agent(cli, monkeypatch):
     monkeypatch.setattr(sparring.training, "CHECKPOINT_SECONDS", 0)
-    Path("a.npz").write_text("earlier")
+    Path("a.npz").write_bytes(earlier := (RELEASED / "tabular.npz").read_bytes())
     assert "--resume a.partial.npz" in cli(*TRAIN.format("fragile").split(), status=2)
-    assert Path("a.npz").read_text() == "earlier"
+    assert Path("a.npz").read_bytes() == earlier
     assert "Saved a.npz" in cli("train", "race-to-21", "--games", 500, "--out", "a.npz")
     assert sorted(path.name for path in Path().glob("*.npz")) == ["a.npz", "a.partial.npz"]
