@@ -13,9 +13,9 @@ from typing import Any
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, one_of
 
-_OPTIONS_BEGIN = re.compile(r":(?=\s*\w+\s*=)")
+_OPTIONS_BEGIN = re.compile(r":(?=\s*[\w.-]+\s*=)")
 _OPTION = re.compile(
-    r"""\s*(\w+)\s*=\s*+(?:(["'])(.*?)\2\s*(?=,\s*\w+\s*=|$)|(?!["'])([^,]*))(,|$)""", re.DOTALL
+    r"""\s*([\w.-]+)\s*=\s*+(?:(["'])(.*?)\2\s*(?=,\s*[\w.-]+\s*=|$)|([^,]*))(,|$)""", re.DOTALL
 )
 _SPELLED = re.compile(r"0\d+|[+-]?(nan|inf|infinity)|\d+(_\d+)+", re.IGNORECASE)
 _REST_OF_A_PATH = re.compile(r"[^/\\]*[/\\]|[^/\\]*?\.[a-zA-Z]\w*(?=:|$)")

@@ -47,6 +47,7 @@ LOADERS = (Loader("chat", Echo, "the first move"), *agents.LOADERS)
         (r"a.zip:normalize=C:\new\a.pkl", ".zip", "a.zip", {"normalize": r"C:\new\a.pkl"}),
         (r'a.py:f:dir="C:\a,b\",n=007', "code", "a.py:f", {"dir": "C:\\a,b\\", "n": "007"}),
         ("a.py:f:path=b.npz,sizes=8+8", "code", "a.py:f", {"path": "b.npz", "sizes": (8, 8)}),
+        ("a.py:f:net.width=8,a-b='x", "code", "a.py:f", {"net.width": 8, "a-b": "'x"}),
         ("a.b:f::epsilon=1", "code", "a.b:f:", {"epsilon": 1}),
         ("gtp:edax -l=3 a:b=c", "gtp", "edax -l=3 a:b=c", {}),
         ('gtp:time_limit=5,x="C:\\a b":./e -g', "gtp", "./e -g", {"time_limit": 5, "x": "C:\\a b"}),
@@ -61,7 +62,7 @@ def test_any_text_can_be_a_quoted_value(text):
     assert parse(f'chat:model="{text}",url=1', LOADERS).options == {"model": text, "url": 1}
 
 
-@pytest.mark.parametrize("text", ["chat:model=a,b", 'chat:model="a', "chat:a=1,a=2", "chat:a=1,"])
+@pytest.mark.parametrize("text", ["chat:model=a,b", 'chat:model="a,b', "chat:a=1,a=2", "chat:a=1,"])
 def test_options_that_cannot_be_read_are_refused(text):
     with pytest.raises(sparring.SparringError, match="quotes round a value that holds a comma"):
         parse(text, LOADERS)
