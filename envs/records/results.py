@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import re
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -35,7 +36,7 @@ _CODES: dict[str, dict[float, int]] = {  # The first player's lead for each numb
 _SIDES = {"black": 1, "b": 1, "x": 1, "white": -1, "w": -1, "o": -1}
 _NO_RESULT = ("", "*", "?", "-", "nan", "na", "n/a", "none", "null", "void")
 _NUMBER = re.compile(r"[+-]?(?:\d{1,3}(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?0*[0-2])?")
-_GAMES_FOR_EACH_SLIP = 50  # Real archives have a few wrong results, and games lost on time.
+_GAMES_FOR_EACH_SLIP = 10  # Real archives have a few wrong results, and games lost on time.
 _SETTLE = "result= (--result)"
 
 
@@ -86,14 +87,17 @@ def settle(
     `most` is the greatest margin. With no `meaning`, the file must bear one out.
     """
     if meaning in MEANINGS and not column:
-        raise PositionError(f"{_SETTLE} needs a column headed result, winner or outcome")
+        raise PositionError(
+            f"{_SETTLE} needs a column headed result, winner or outcome, with results"
+        )
     if meaning == IGNORE or all(each.finished or each.number not in column for each in records):
         return []
     leads = functools.cache(lambda cell: cell.leads(most))
     finished, waiting = Counter[tuple[_Cell, int]](), dict[int, _Cell]()
-    unread = 0
+    unread, texts = 0, set[str]()
     for row, record in enumerate(records):
         if not leads(cell := _cell(column.get(record.number, ""), record.players)):
+            texts.add(cell.text)
             unread += not record.finished and cell.text not in _NO_RESULT
         elif record.finished:
             finished[cell, {0: 1, None: 0, 1: -1}[record.winner]] += 1
@@ -108,14 +112,26 @@ def settle(
     if not meaning:
         fewest = min([finished.total() // _GAMES_FOR_EACH_SLIP, *map(slips, fitting)])
         fitting = [name for name in fitting if slips(name) == fewest]
-        fitting = [name for name in _customary(cells) if name in fitting] or fitting
+        if usual := [name for name in _customary(cells) if name in fitting]:
+            if waiting and "winner-seat" in fitting and len({c.number for c in cells} - {None}) > 1:
+                warnings.warn(
+                    f"the results are read as {usual[0]}, but no finished game rules out that "
+                    f"they are the winner's seat: {_SETTLE} settles it",
+                    stacklevel=2,
+                )
+            fitting = usual
     for row, cell in waiting.items():
         record = records[row]
-        lead = _agreed(f"game {record.number}", cell, leads(cell), fitting)
+        place = f"game {record.number}: it is unfinished, and its result {brief(cell.text)}"
+        if cell.text == "w" and not meaning and not texts.isdisjoint(("l", "loss")):
+            raise PositionError(f"{place} may mean a win, but not whose: give {_SETTLE} {IGNORE}")
+        is_plain = cell.number is None and len(set(leads(cell).values())) == 1  # As "white" is.
+        lead = _agreed(place, leads(cell), list(leads(cell)) if is_plain else fitting)
         if fitting != ["count"] or not record.discs or cell.number != record.discs[0]:
             winner = None if lead == 0 else int(lead < 0)
             records[row] = dataclasses.replace(record, awarded=lead, winner=winner)
-    notes = {"cannot be read": unread, "the moves contradict": slips(fitting[0]) if waiting else 0}
+    contradicted = min(map(slips, fitting or MEANINGS)) if waiting else 0
+    notes = {"cannot be read": unread, "the moves contradict": contradicted}
     return [f"{n:,} result{'s' * (n > 1)} that {why}" for why, n in notes.items() if n]
 
 
@@ -143,9 +159,8 @@ def _customary(cells: set[_Cell]) -> Iterable[str]:
     return filter(shown.get, shown)
 
 
-def _agreed(place: str, cell: _Cell, leads: dict[str, int], fitting: list[str]) -> int:
+def _agreed(fault: str, leads: dict[str, int], fitting: list[str]) -> int:
     """The lead under every meaning that fits; or 1 or -1, if they agree only on the winner."""
-    fault = f"{place}: it is unfinished, and its result {brief(cell.text)}"
     if not fitting:
         raise PositionError(
             f"{fault} has no meaning that fits the whole column and the finished games: "

@@ -262,7 +262,7 @@ def test_an_unfinished_game_keeps_its_result(read, saved, winner, awarded):
         ("(;GM[2];B[f5];AB[a1])", "before the first move"),
         ('[\n {"moves": "f5"},\n {"moves": ', "not valid JSON at line 3"),
         ('{"moves": "f5"}\n{"moves": f5}', "line 2: game 2: .*JSON at column 11"),
-        ('{"moves": "f5"}\n{"moves": null}', "line 2: game 2: moves are a string"),
+        ('{"moves": "f5"}\n{"moves": null}', "line 2: game 2: moves are text"),
         ('[{"moves": ["f5", [3, 5]]}]', "game 1: move 2"),
         ('{"opening": "f5", "line": "f5d6"}', "which of 'opening', 'line'.*moves_column="),
         ("opening,line\nf5d6,f5d6c3", "illegal.*moves_column="),
@@ -340,6 +340,7 @@ def test_a_damaged_file_gives_sound_games_or_our_error(tmp_path_factory, sample,
 
 
 @pytest.mark.parametrize("codes", ["1 -1 0", "1 2 0", "1.0 0.0 0.5", "+8 -2 0"])
+@pytest.mark.filterwarnings("ignore:the results are read as")
 def test_results_are_read_in_the_columns_own_code(read, codes):
     rows = "".join(f"f5d6,{code}\n" for code in codes.split())
     games = read(f"moves,winner\n{rows},3\n")

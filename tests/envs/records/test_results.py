@@ -1,5 +1,6 @@
 """A column of results is read only as the file bears out."""
 
+import warnings
 from pathlib import Path
 
 import pytest
@@ -91,3 +92,23 @@ def test_typed_tables():
 @pytest.mark.parametrize(("players", "kept"), [("3,3", False), ("40,24", False), ("3,7", True)])
 def test_the_sides_columns_hold_scores_or_ids(read, players, kept):
     assert any(read([], [""], players)[0].players) == kept
+
+
+@pytest.mark.parametrize(("white", "usual"), [("-1", "margin"), ("2", "winner-number")])
+def test_a_usual_code_that_could_be_seats_is_read_with_a_warning(read, white, usual):
+    with pytest.warns(UserWarning, match=f"read as {usual}.*winner's seat: result="):
+        assert [each.winner for each in read([], ["1", white, "0"])] == [0, 1, None]
+    with warnings.catch_warnings(action="error"):
+        assert read([("1", BY_WINNER[0])], [white, "0"])[0].winner == 1
+
+
+def test_w_beside_l_is_not_taken_for_white(read):
+    with pytest.raises(sparring.PositionError, match="may mean a win, but not whose"):
+        read([], ["W", "D", "L"])
+
+
+def test_a_game_that_was_lost_on_time_does_not_spoil_the_column(read):
+    games = read([("black", BY_WINNER[1])], ["white"])
+    assert (games[0].winner, games.skipped) == (1, ("1 result that the moves contradict",))
+    right = [("+2", BY_WINNER[0]), ("-2", BY_WINNER[1])] * 10
+    assert read([*right, ("+64", BY_WINNER[1])], ["-6"])[0].awarded == -6
