@@ -115,9 +115,10 @@ class GameCollection(Sequence[GameRecord]):
             outcomes = np.repeat(list(map(_outcome, records)), lengths) * (1 - 2 * movers) + 0
             plies = np.arange(len(actions)) - np.repeat(lengths.cumsum() - lengths, lengths)
             dealt = plies < np.repeat([each.dealt for each in records], lengths)
-            parts = seen.observations, seen.masks.view(np.bool_), actions, movers, numbers, outcomes
-            columns: tuple[NDArray[Any], ...] = (*arrays, arrays.dealt)
-            for column, part in zip(columns, (*parts, dealt), strict=True):
+            parts: list[Any] = [seen.observations, seen.masks.view(np.bool_), actions, movers]
+            parts += numbers, outcomes, dealt
+            columns: list[Any] = [*arrays, arrays.dealt]
+            for column, part in zip(columns, parts, strict=True):
                 np.copyto(column[end : end + len(part)], part)
             end += len(actions)
         return arrays
