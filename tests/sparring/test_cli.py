@@ -322,8 +322,10 @@ def test_flags_say_how_to_read_games_for_review(cli):
 
 
 def test_the_review_after_play_blames_nobody_for_the_position(cli, monkeypatch):
-    monkeypatch.setattr("builtins.input", lambda prompt: "2")
-    shown = cli("play", "race-to-21:goal=9", "--position", "1 1 1 1", "--record", "g.txt")
+    monkeypatch.setattr("builtins.input", lambda prompt: "1")
+    shown = cli(
+        "play", "race-to-21:goal=9", "--position", "1 1 1 1", "--seed", 0, "--record", "g.txt"
+    )
     assert "Skipped 4 opening moves" in shown
     assert sparring.read_games("race-to-21:goal=9", "g.txt")[0].dealt == 4
 
