@@ -33,8 +33,9 @@ def classes_in(hint):
 
 
 def fields_of(kind):
-    own = inspect.get_annotations(kind) if inspect.isclass(kind) else {}
-    return own if dataclasses.is_dataclass(kind) or hasattr(kind, "_fields") else {}
+    if hasattr(kind, "_fields"):
+        return dict.fromkeys(kind._fields)
+    return inspect.get_annotations(kind) if dataclasses.is_dataclass(kind) else {}
 
 
 def surface():
@@ -50,7 +51,7 @@ def surface():
                 function = getattr(member, "fget", None) or getattr(member, "__func__", member)
                 if inspect.isfunction(function) and (name[0] != "_" or name == "__call__"):
                     waiting.append(function)
-    return dict(sorted(found.items()))
+    return {name: found[name] for name in sorted(found) if name[0] != "_"}
 
 
 SURFACE = surface()
