@@ -27,8 +27,8 @@ for _ in range(steps):
     before, (observations, rewards, over, _, infos) = observations, envs.step(actions)
     step = Transition(obs=before, action=actions, reward=rewards, next_obs=observations, done=over)
     memory.add(step.to_tensordict().auto_batch_size_(1))
-    if len(memory) >= agent.traits.batch_size:
-        agent.learn(memory.sample(agent.traits.batch_size))
+    if len(memory) >= agent.batch_size:
+        agent.learn(memory.sample(agent.batch_size))
 
 
 @sparring.batched
