@@ -51,10 +51,9 @@ class Checkpoint:
         elif resume is not None:
             self.path = file_path("resume", resume)
             self._source = str(self.path)
-            files.check_writable(self.path)
+            files.check_writable(self.path, files.JSON)
             if files.is_stream(self.path):
                 raise SparringError(f"cannot resume from {self.path}: it is not a regular file")
-            files.check_writable(self.path, files.JSON)
             if self.path.exists() and self.path.stat().st_size:
                 with self._explained():
                     self._earlier = _read(self.path)
@@ -121,8 +120,7 @@ class Checkpoint:
         latest = {
             game: it.to_dict() | {"resume": state} for game, (it, state) in self.latest.items()
         }
-        results: list[Any] = list((self._earlier | latest).values())
-        write_json(path, self._command, results)
+        write_json(path, self._command, (self._earlier | latest).values())
 
     def extras(self) -> dict[str, Any]:
         """What else a subclass keeps in the state."""

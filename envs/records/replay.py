@@ -78,9 +78,7 @@ def judge(
     """Each draft as a record with its passes put in, or else what is wrong with it."""
     rules, (plies, finals, used) = notation.rules, followed
     over, pieces = finals[:, OVER] == 1, rules.piece_counts(finals)
-    margins = np.zeros(len(drafts), np.int64)
-    if any_true(over):
-        margins[over] = rules.margins(finals[over])
+    margins = rules.final_margins(finals)
     counts = [None] * len(drafts) if pieces is None else map(tuple, pieces.tolist())
     facts = (each.tolist() for each in (plies.lengths, used, over, margins, players(finals)))
     every, end = plies.actions.tolist(), 0
