@@ -14,9 +14,10 @@ class GameSpec:
     gymnasium_name: str
     rules: str | type
     """A subclass of `sparring.Rules`, for which all the defaults serve. Or, for compiled speed, one
-    of `PackedRules`, which needs a `Notation` and a `Renderer` of its own."""
+    of `PackedRules`, which needs its own `Notation`, `Renderer` and `Wording`."""
     notation: str = "sparring.envs.custom.notation:CustomNotation"
     renderer: str = "sparring.envs.custom.rendering:CustomRenderer"
+    wording: str = "sparring.envs.custom.wording:CustomWording"
     solver: str = "sparring.agents.minimax:Minimax"
     agents: str | None = None  # The loaders of the agents that are its own.
     short_name: str = ""  # For a narrow column.

@@ -8,6 +8,7 @@ SPEC = GameSpec(
     rules="sparring.envs.race.rules:Race",
     notation="sparring.envs.race.notation:RaceNotation",
     renderer="sparring.envs.race.rendering:RaceRenderer",
+    wording="sparring.envs.race.wording:RaceWording",
     solver="sparring.agents.race.recursion:RaceSolver",
     agents="sparring.agents.race.loaders:LOADERS",
     jax_env="sparring.agents.race.jax_policies:make_env",

@@ -15,6 +15,7 @@ _REVERSEGAM = GameSpec(
     rules="sparring.envs.reversegam.rules:Reversegam",
     notation="sparring.envs.reversegam.notation:ReversegamNotation",
     renderer="sparring.envs.reversegam.rendering:ReversegamRenderer",
+    wording="sparring.envs.reversegam.wording:ReversegamWording",
     solver="sparring.agents.reversegam.engine.searcher:Searcher",
     agents="sparring.agents.reversegam.loaders:LOADERS",
     short_name="8x8",
