@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.envs.arrays import Actions, Positions, identities
+from sparring.envs.arrays import WAIT, Actions, Positions, identities
 from sparring.envs.rules import PackedRules
 
 History: TypeAlias = tuple[int, ...] | None
@@ -20,7 +20,10 @@ def as_histories(histories: Iterable[History]) -> Histories:
 
 def extended(histories: Histories, actions: Actions) -> Histories:
     pairs = zip(histories, actions.tolist(), strict=True)
-    return as_histories(None if before is None else (*before, action) for before, action in pairs)
+    return as_histories(
+        before if before is None or action == WAIT else (*before, action)
+        for before, action in pairs
+    )
 
 
 def rows_of(histories: Histories | None, rows: Any) -> Histories | None:

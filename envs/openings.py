@@ -21,7 +21,7 @@ from sparring.envs.records import reading
 from sparring.envs.records.collection import GameCollection
 from sparring.envs.records.record import GameRecord
 from sparring.envs.rules import PackedRules
-from sparring.envs.state import State
+from sparring.envs.state import State, unwrap
 
 MAX_DRAWS = 1000
 """How often a game that ends before it is handed over is drawn again."""
@@ -53,9 +53,31 @@ class OpenedGames(NamedTuple):
             None if self.starts is None else self.starts[rows],
         )
 
+    def replaced(self, rows: Any, others: "OpenedGames") -> "OpenedGames":
+        """These games, with others from the same source in some rows."""
+        width = max(self.moves.shape[1], others.moves.shape[1])
+        positions, moves = self.positions.copy(), np.full((len(self.moves), width), WAIT)
+        moves[:, : self.moves.shape[1]], moves[rows] = self.moves, WAIT
+        positions[rows], moves[rows, : others.moves.shape[1]] = others.positions, others.moves
+        if (starts := self.starts) is not None:
+            (starts := starts.copy())[rows] = others.starts
+        return OpenedGames(positions, moves, starts)
+
 
 def at_start(rules: PackedRules, count: int) -> OpenedGames:
     return OpenedGames(rules.start(count), np.empty((count, 0), np.int64))
+
+
+def after_moves(
+    rules: PackedRules, positions: Positions, lines: Sequence[Sequence[int]]
+) -> OpenedGames:
+    """Play a line of legal moves from each position."""
+    moves = np.full((len(lines), max(map(len, lines))), WAIT)
+    for row, line in enumerate(lines):
+        moves[row, : len(line)] = line
+    for actions in moves.T:
+        positions = rules.step(positions, actions.copy(), observe=False).positions
+    return OpenedGames(positions, moves)
 
 
 class Openings(ABC):
@@ -114,15 +136,12 @@ class ListedOpenings(Openings):
         """The records must be sound and unfinished."""
         self.records, self.label, self.plies, self.count = records, label, plies, len(records)
         rules, starts = notation.rules, np.array([record.start for record in records], object)
-        moves = np.full((len(records), max(len(record.actions) for record in records)), WAIT)
         positions = rules.start(len(records))
         for row, record in enumerate(records):
-            moves[row, : len(record.actions)] = record.actions
             if record.start is not None:
                 positions[row] = notation.set_up(record.start)
-        for actions in moves.T:
-            positions = rules.step(positions, actions.copy(), observe=False).positions
-        self.all = OpenedGames(positions, moves, starts if any(starts) else None)
+        opened = after_moves(rules, positions, [record.actions for record in records])
+        self.all = opened._replace(starts=starts if any(starts) else None)
 
     def draw(self, keys: Keys) -> OpenedGames:
         return self.all.take(
@@ -195,18 +214,28 @@ def plain_settings(game: Game, openings: Openings) -> dict[str, object]:
     return {"opening_moves": openings.plies, "openings": listed}
 
 
+def as_written(game: Game, given: object) -> object:
+    """A `State`, or a list with some in it, as a list for `Notation.check`, with its histories."""
+    if isinstance(given, State):
+        pairs = zip(unwrap(game, given, "the State"), given.histories, strict=True)
+        return [game.notation.format(each) if moves is None else moves for each, moves in pairs]
+    if isinstance(given, list | tuple) and any(isinstance(each, State) for each in given):
+        parts: Any = (as_written(game, it) if isinstance(it, State) else [it] for it in given)
+        return [each for part in parts for each in part]
+    return given
+
+
 def _listed(game: Game, openings: object) -> Sequence[GameRecord]:
     if isinstance(openings, GameCollection) and openings.game == game and len(openings):
         return openings
-    openings = game.format(openings) if isinstance(openings, State) else openings
-    listed = openings.tolist() if isinstance(openings, np.ndarray) else openings
+    listed = as_written(game, openings.tolist() if isinstance(openings, np.ndarray) else openings)
     if (
         not isinstance(listed, list | tuple | range | GameCollection)
         or not 0 < len(listed) <= MOST_OPENINGS
     ):
         raise SparringError(
-            f'openings are "balanced", a file, or a list of 1 to {MOST_OPENINGS:,} positions, '
-            f"not {brief(openings)}"
+            f'openings are "balanced", a file, a State, or a list of 1 to {MOST_OPENINGS:,} '
+            f"positions, not {brief(openings)}"
         )
     return game.notation.check(listed, "openings[{}]: ")[0]
 

@@ -12,6 +12,7 @@ from sparring.core.validation import as_array, brief
 from sparring.envs import rendering
 from sparring.envs.arrays import (
     OVER,
+    Actions,
     Bytes,
     Flags,
     Floats,
@@ -21,6 +22,7 @@ from sparring.envs.arrays import (
     identities,
     players,
 )
+from sparring.envs.histories import Histories, History, as_histories, extended, rows_of
 from sparring.envs.rendering import Renderer
 from sparring.envs.rules import PackedRules
 
@@ -55,6 +57,7 @@ class State:
     _game: _Owner
     _positions: Positions
     _mover_rewards: Floats  # To the side that has just moved.
+    _histories: Histories | None = None
 
     def __init__(self, *arguments: object, **keywords: object) -> None:
         raise SparringError("a State comes from a game's init, step, parse or from_observations")
@@ -88,6 +91,14 @@ class State:
         rewards[rows, waiting], rewards[rows, 1 - waiting] = -won, won
         return _read_only(rewards)
 
+    @property
+    def histories(self) -> list[History]:
+        """Each game's actions from the start, as a tuple, or None where they were not kept.
+
+        States from `sample_positions` and from an environment's `game_state` keep them.
+        """
+        return [None] * len(self) if self._histories is None else list(self._histories)
+
     @staticmethod
     def concatenate(states: Iterable["State"]) -> "State":
         """Join states.
@@ -106,7 +117,10 @@ class State:
         game = listed[0]._game
         positions = [unwrap(game, each, f"states[{n}]") for n, each in enumerate(listed)]
         rewards = np.concatenate([each._mover_rewards for each in listed])
-        return wrap(game, np.concatenate(positions), rewards)
+        histories = None
+        if any(each._histories is not None for each in listed):
+            histories = as_histories(moves for each in listed for moves in each.histories)
+        return wrap(game, np.concatenate(positions), rewards, histories=histories)
 
     def __len__(self) -> int:
         return len(self._positions)
@@ -114,7 +128,8 @@ class State:
     def __getitem__(self, rows: Any) -> "State":
         index = rows if isinstance(rows, slice) else checked_rows(rows, len(self), "a state")
         try:
-            return wrap(self._game, self._positions[index].copy(), self._mover_rewards[index])
+            positions, rewards = self._positions[index].copy(), self._mover_rewards[index]
+            return wrap(self._game, positions, rewards, histories=rows_of(self._histories, index))
         except (TypeError, ValueError):
             raise SparringError(f"cannot take the rows {brief(rows)}") from None
 
@@ -166,7 +181,11 @@ def checked_rows(rows: object, count: int, whole: str) -> NDArray[Any]:
 
 
 def wrap(
-    game: _Owner, positions: Positions, rewards: Floats | None = None, seen: Step | None = None
+    game: _Owner,
+    positions: Positions,
+    rewards: Floats | None = None,
+    seen: Step | None = None,
+    histories: Histories | None = None,
 ) -> State:
     """A state of sound positions. `seen` saves observing them again."""
     state = object.__new__(State)
@@ -174,7 +193,15 @@ def wrap(
     vars(state).update(_game=game, _positions=positions, _mover_rewards=rewards)
     if seen is not None:
         vars(state)["_seen"] = seen
+    if histories is not None:
+        vars(state)["_histories"] = histories
     return state
+
+
+def stepped(game: _Owner, before: State, actions: Actions, step: Step) -> State:
+    """The state after a step, with any histories made longer."""
+    histories = None if before._histories is None else extended(before._histories, actions)
+    return wrap(game, step.positions, step.rewards, step, histories)
 
 
 def unwrap(game: _Owner, state: object, name: str = "state") -> Positions:

@@ -24,7 +24,7 @@ _ALL_SCORES_MOVES_LEFT = 20
 _MAX_MEMORY_MB = 1 << 17
 
 
-def _check_solvable(game: Game, position: Position) -> None:
+def check_solvable(game: Game, position: Position) -> None:
     spec, moves_left = game.spec, game.rules.moves_left(position[None])
     if moves_left is not None and not position[OVER] and moves_left[0] > spec.max_moves_left:
         raise SparringError(
@@ -43,7 +43,7 @@ class UnsolvableGames:
     def skips(self, row: int, last: Position) -> bool:
         """Whether the game in this row, which stops at `last`, is one of them."""
         try:
-            _check_solvable(self._game, last)
+            check_solvable(self._game, last)
         except SparringError as error:
             self._error = self._error or self._file.error(row, error)
             if not self._file.records[row].actions:  # A set-up position is meant to be solved.
@@ -82,7 +82,7 @@ class SolveOptions:
         """`forfeited` says that the side to move has played an illegal move here."""
         game, root, notation = self.game, position[None].copy(), self.game.notation
         if not forfeited:
-            _check_solvable(game, position)
+            check_solvable(game, position)
         solver = new_solver(game, self.memory_mb, self.threads)
         solver.compile()
         ending = "forfeit" if forfeited else "finished" if root[0, OVER] else None
