@@ -21,7 +21,7 @@ from sparring.envs.notation import Notation
 from sparring.envs.rendering import Renderer, shade
 from sparring.envs.rules import PackedRules
 from sparring.envs.spec import GameSpec, resolve
-from sparring.envs.state import State, unwrap, wrap
+from sparring.envs.state import State, stepped, unwrap, wrap
 
 __all__ = ["Diagram", "Game"]
 
@@ -97,7 +97,7 @@ class Game:
                 raise SparringError(f"row {row}: action {given[row]} is outside 0 to {last}")
             complaint = self.notation.explain_illegal(positions[row], int(given[row]))
             raise IllegalMoveError(f"row {row}: {complaint}")
-        return wrap(self, step.positions, step.rewards, step)
+        return stepped(self, state, checked, step)
 
     def parse(self, positions: object) -> State:
         """Read positions.

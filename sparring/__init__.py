@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from sparring.envs.state import State
     from sparring.game_records import play_games, read_games, review
     from sparring.matches import bench, compare, make_policy, match, tournament
-    from sparring.perfect_play import evaluate, grade, solve, solve_file
+    from sparring.perfect_play import evaluate, grade, sample_positions, solve, solve_file
     from sparring.registry.games import check_game, make_game, register_game
     from sparring.training import train
 else:
@@ -59,7 +59,7 @@ else:
         "envs.records.record": "GameRecord",
         "envs.state": "State",
         "matches": "bench compare make_policy match tournament",
-        "perfect_play": "evaluate grade solve solve_file",
+        "perfect_play": "evaluate grade sample_positions solve solve_file",
         "registry.games": "check_game make_game register_game",
         "agents.tree.search": "SearchResult TreeSearch",
         "training": "train",
@@ -120,6 +120,7 @@ __all__ = [
     "read_games",
     "register_game",
     "review",
+    "sample_positions",
     "solve",
     "solve_file",
     "tournament",

@@ -12,13 +12,16 @@ from sparring.benchmarks.reports.grades import Grade
 from sparring.benchmarks.reports.solutions import Evaluation, Solution, SolvedFile
 from sparring.benchmarks.solving import evaluating
 from sparring.benchmarks.solving.positions import SolveOptions
+from sparring.benchmarks.solving.sampling import Sampler
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
+from sparring.core.keys import seed_keys
 from sparring.core.validation import file_path, flag, whole_number
 from sparring.envs.game import Game, only_position
+from sparring.envs.openings import MOST_OPENINGS
 from sparring.envs.records import reading
 from sparring.envs.records.record import GameRecord
-from sparring.envs.state import State, unwrap
+from sparring.envs.state import State, unwrap, wrap
 from sparring.registry.agents import find_agent
 from sparring.registry.games import make_game
 
@@ -156,6 +159,46 @@ def evaluate(
     )
 
 
+def sample_positions(
+    game: str | Game,
+    count: int,
+    *,
+    empties: int | tuple[int, int] | None = None,
+    decisive: bool = False,
+    seed: int = 0,
+) -> State:
+    """Draw varied, realistic positions, each from a game of its own between fallible players.
+
+    None is finished, and none is a position of the game's exam or a symmetric copy of one.
+
+    Args:
+        game: A game's name, or what `make_game` returns.
+        count: How many positions, up to a million. They all differ, unless the game has too few.
+        empties: How many moves are left, which in Reversegam is the count of empty squares: a
+            number, or a pair `(fewest, most)` with both ends included. By default any number or,
+            with `decisive`, up to the game's usual number for `grade`.
+        decisive: Whether to keep only positions in which the choice of move changes the result
+            under perfect play. Each must be solved, so this suits endgames and small games.
+        seed: Fixes the positions.
+
+    Returns:
+        A `State` of `count` positions in a random order, with their `histories`.
+
+    Raises:
+        SparringError: If the game has no such position, cannot count its moves left, or is too
+            large to solve with so many.
+
+    Example:
+        >>> state = sparring.sample_positions("reversegam", 100, empties=8, decisive=True)
+        >>> len(state), set((64 - state.observation.sum(axis=(1, 2, 3))).tolist())
+        (100, {8})
+    """
+    found, count = make_game(game), whole_number("count", count, 0, MOST_OPENINGS)
+    sampler = Sampler(found, empties, flag("decisive", decisive))
+    positions, histories = sampler.sample(count, seed_keys([seed]))
+    return wrap(found, positions, histories=histories)
+
+
 def grade(
     game: str | Game,
     agent: object,
@@ -163,7 +206,7 @@ def grade(
     games: int | None = None,
     empties: int | None = None,
     opening_moves: int | None = None,
-    positions: str | os.PathLike[str] | None = None,
+    positions: State | str | os.PathLike[str] | None = None,
     skip_illegal: bool = False,
     format: str | None = None,
     moves_column: str | int | None = None,
@@ -187,8 +230,8 @@ def grade(
         empties: Grade only positions with at most this many moves left. The default is the game's
             own, from 12 to 20. A small game and an exam are graded whole by default.
         opening_moves: How many random moves open each of those games. By default 6.
-        positions: A file of positions or games to grade on, in a format that `read_games` reads.
-            The agent chooses its own move in each position.
+        positions: A `State` to grade on, or a file of positions or games in a format that
+            `read_games` reads. The agent chooses its own move in each position.
         skip_illegal: Whether to skip a faulty game in that file, and not raise an error.
         format: The file's format, as in `read_games`. By default its content tells.
         moves_column: The heading or the number of its column of moves, as in `read_games`.
@@ -215,7 +258,8 @@ def grade(
     """
     found = make_game(game)
     player, pool = find_agent(found, agent), Workers(workers, executor, progress)
-    path = None if positions is None else file_path("positions", positions)
+    is_file = not isinstance(positions, State | None)
+    path = file_path("positions", positions) if is_file else None
     seed = whole_number("seed", seed, 0)
     if path is None:
         _refuse_unused("no file of positions is given", format=format, moves_column=moves_column)
@@ -224,8 +268,11 @@ def grade(
     endgame = empties or found.spec.graded_moves_left
     self_play = {"games": games, "opening_moves": opening_moves}
     if flag("exam", exam):
-        _refuse_unused("the exam's positions are fixed", positions=path, **self_play)
+        _refuse_unused("the exam's positions are fixed", positions=positions, **self_play)
         plan = plans.from_exam(player, seed, empties)
+    elif isinstance(positions, State):
+        _refuse_unused("positions are given", **self_play)
+        plan = plans.from_state(player, seed, positions, empties)
     elif path is not None:
         _refuse_unused("positions come from a file", **self_play)
         file = _read(found, path, skip_illegal, format, moves_column)

@@ -9,7 +9,7 @@ import numpy as np
 from sparring.agents.agent import Agent
 from sparring.benchmarks.grading import moves
 from sparring.benchmarks.grading.moves import GradedChunk
-from sparring.benchmarks.solving.positions import UnsolvableGames
+from sparring.benchmarks.solving.positions import UnsolvableGames, check_solvable
 from sparring.benchmarks.workers.tasks import SharedJob
 from sparring.core.errors import SparringError
 from sparring.core.keys import numbered_keys
@@ -20,6 +20,7 @@ from sparring.envs.openings import RandomOpenings
 from sparring.envs.records import reading, replay
 from sparring.envs.rules import repeat_error
 from sparring.envs.spec import resolve
+from sparring.envs.state import State, unwrap
 
 USUAL_GAMES, USUAL_OPENING = 200, 6
 _MAX_GAMES = 1_000_000
@@ -100,6 +101,24 @@ def from_file(agent: Agent, seed: int, file: reading.GameFile, moves_left: int) 
     settings = {"positions": str(path), "empties": moves_left}
     source = f"{len(file.records):,} {file.numbered_by}s of {path}"
     return Plan(source, chunks, len(chunks), settings, skipped=skipped, seeks_exploits=False)
+
+
+def from_state(agent: Agent, seed: int, state: State, moves_left: int | None) -> Plan:
+    game, positions = agent.game, unwrap(agent.game, state, "positions")
+    chosen, within = positions[:, OVER] == 0, ""
+    if moves_left:
+        chosen &= moves.in_endgame(game, positions, moves_left)
+        within = f", {game.spec.in_endgame.format(moves_left)}"
+    if not len(rows := np.flatnonzero(chosen)):
+        raise SparringError(f"the State has no unfinished position to grade{within}")
+    size, counted = _positions_in_chunk(0), game.rules.moves_left(positions[rows])
+    if counted is not None:
+        check_solvable(game, positions[rows[counted.argmax()]])
+        size = _positions_in_chunk(int(counted.max()))
+    known = as_histories(state.histories)[rows] if agent.traits.needs_history else None
+    chunks = _listed_chunks(agent, seed, positions[rows], rows, known, 1, size)
+    source = f"{len(rows):,} given positions{within}"
+    return Plan(source, chunks, len(chunks), {"empties": moves_left}, seeks_exploits=False)
 
 
 def from_exam(agent: Agent, seed: int, moves_left: int | None) -> Plan:

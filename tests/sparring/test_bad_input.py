@@ -103,6 +103,7 @@ def calls():
         "make_sb3_vec": (sparring.make_sb3_vec, LEARNER | {"num_envs": 2}),
         "match": (sparring.match, run | {"opponent": "worst", "games": 2}),
         "register_game": (sparring.register_game, {"name": "noughts", "rules": Noughts}),
+        "sample_positions": (sparring.sample_positions, {"game": SMALL, "count": 2}),
         "solve": (sparring.solve, {"game": SMALL, "memory_mb": 1}),
         "solve_file": (sparring.solve_file, {"game": SMALL, "path": "lines.txt", "memory_mb": 1}),
         "train": (sparring.train, {"game": "race-to-21", "games": 1}),
