@@ -1,8 +1,9 @@
-"""`Game`: the checked, public face of a game's rules, notation and rendering."""
+"""`Game`: the checked, public face of a game's rules, notation, rendering and wording."""
 
 import functools
+import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +18,11 @@ from sparring.envs import rendering
 from sparring.envs.arrays import OVER, RESIGN, WAIT, Actions, Position, Positions, any_true
 from sparring.envs.custom.interface import Rules
 from sparring.envs.custom.rules import CustomRules
+from sparring.envs.histories import History
 from sparring.envs.notation import Notation
+from sparring.envs.prompts import PromptStyle, Wording
 from sparring.envs.rendering import Renderer, shade
+from sparring.envs.replies import ReplyReader
 from sparring.envs.rules import PackedRules
 from sparring.envs.spec import GameSpec, resolve
 from sparring.envs.state import State, stepped, unwrap, wrap
@@ -31,12 +35,13 @@ MAX_OBSERVATION_BYTES = 1 << 30
 class Game:
     """A game's rules, as pure functions over a `State`. `sparring.make_game` makes one.
 
-    Its `rules`, `notation`, `renderer` and `spec` are Sparring's own: they check nothing, and may
-    change in any release.
+    Its `rules`, `notation`, `renderer`, `wording`, `reply_reader` and `spec` are Sparring's own:
+    they check nothing, and may change in any release.
 
     Attributes:
         name: Its name, with any options that are not at their defaults.
         action_count: How many actions there are. They are numbered from 0.
+        action_names: A name for each action, such as "d3", as prompts and replies write it.
         observation_shape: The shape of one observation.
 
     Example:
@@ -58,8 +63,11 @@ class Game:
         self.rules: PackedRules = make_rules(**spec.fixed, **self.options)
         self.notation: Notation = resolve(spec.notation)(self.rules)
         self.renderer: Renderer = resolve(spec.renderer)(self.notation)
+        self.wording: Wording = resolve(spec.wording)(self.notation)
         self.name: str = self.rules.name
         self.action_count = self.rules.action_count
+        self.action_names = tuple(map(self.notation.action_name, range(self.action_count)))
+        self.reply_reader = ReplyReader(self.action_names)
         self.observation_shape = self.rules.observation_shape
 
     def init(self, count: int = 1) -> State:
@@ -192,6 +200,74 @@ class Game:
             text = f"{text}\n{self.renderer.caption(shades)}".rstrip()
         return Diagram(text, functools.partial(self.renderer.picture, position, WAIT, shades))
 
+    def prompt(
+        self,
+        state: State,
+        *,
+        board: str = "grid",
+        legal_moves: bool = True,
+        history: Sequence[object] | None = None,
+        template: str | None = None,
+    ) -> list[str]:
+        """Ask a language model for its move: the rules, the board, the turn and how to answer.
+
+        The default wording never changes. A finished game's prompt says so, and asks for nothing.
+
+        Args:
+            state: A state of `n` games.
+            board: "grid", or "lists" for the places that each side holds.
+            legal_moves: Whether to list the legal moves.
+            history: The moves that led to each position, to be shown too: `n` lists of actions,
+                transcripts or records, with None for any that is not known.
+            template: Your own prompt, in which {rules}, {board}, {turn}, {side}, {history},
+                {legal_moves} and {how_to_answer} are filled in. Other braces need no doubling.
+
+        Returns:
+            `n` prompts.
+
+        Raises:
+            SparringError: If a history does not lead to its position, or the template has an
+                unknown field or does not show the position.
+
+        Example:
+            >>> game = sparring.make_game("race-to-21")
+            >>> game.prompt(game.parse([17]), template="{board} Add one of {legal_moves}.")
+            ['The sum is 17. Add one of 1, 2.']
+        """
+        positions = unwrap(self, state)
+        style = PromptStyle(
+            board=board, legal_moves=legal_moves, history=history is not None, template=template
+        )
+        if history is None and style.needs_history:
+            raise SparringError("the template shows {history}, so give history= too")
+        histories = None if history is None else _histories(self, positions, history)
+        return style.write(self.wording, positions, histories)
+
+    def read_replies(self, state: State, replies: Iterable[str | None]) -> Actions:
+        r"""Find the move that is each reply's final answer.
+
+        It reads `<answer>` tags, `\boxed{}`, JSON, bold, "Final answer: D3." and a bare move, and
+        skips `<think>` blocks. It never chooses a move for being legal, so an action that it
+        returns may be illegal: look it up in `state.legal_action_mask`.
+
+        Args:
+            state: The state of `n` games that the replies answer.
+            replies: `n` texts. None, which servers give for no text, is an empty reply.
+
+        Returns:
+            `(n,)` int64 actions, with -1 where a reply is cut off or names no single move.
+
+        Example:
+            >>> game = sparring.make_game("reversegam")
+            >>> game.read_replies(game.init(2), ["Not c4. Final answer: D3.", "c4 or d3"])
+            array([19, -1])
+        """
+        texts = _one_for_each("replies", replies, len(unwrap(self, state)))
+        for row, text in enumerate(texts):
+            if not isinstance(text, str | None):
+                raise SparringError(f"row {row}: a reply must be text, not {brief(text)}")
+        return np.array([self.reply_reader.read(text or "") for text in texts], np.int64)
+
     def __reduce__(self) -> Any:
         return resolve("sparring.registry.games:restore_game"), self.rules.recipe()
 
@@ -241,6 +317,31 @@ def only_position(game: Game, state: object) -> Position:
         raise SparringError(f"this takes one position, such as state[0], not {len(positions):,}")
     position: Position = positions[0]
     return position
+
+
+def _one_for_each(name: str, given: object, count: int) -> list[Any]:
+    if isinstance(given, Iterable) and np.iterable(given) and not isinstance(given, str | Mapping):
+        listed = list(itertools.islice(given, count + 1))
+        if len(listed) == count:
+            return listed
+    raise SparringError(
+        f"{name} must be a list of {count:,}, one for each position, not {brief(given)}"
+    )
+
+
+def _histories(game: Game, positions: Positions, given: object) -> list[History]:
+    listed = _one_for_each("history", given, len(positions))
+    known = np.array([each is not None for each in listed], np.bool_)
+    records, ends = game.notation.check(
+        [() if each is None else each for each in listed], "history, row {}: "
+    )
+    differs = game.rules.observe(ends).observations != game.rules.observe(positions).observations
+    if len(rows := np.flatnonzero(known & differs.any(axis=tuple(range(1, differs.ndim))))):
+        raise PositionError(f"history, row {rows[0]}: it does not lead to the state's position")
+    return [
+        record.played_actions if is_known and record.start is None else None
+        for record, is_known in zip(records, known, strict=True)
+    ]
 
 
 @kernel

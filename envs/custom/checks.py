@@ -7,6 +7,7 @@ from sparring.core.keys import derive, numbered_keys
 from sparring.envs.arrays import OVER, Flags, Positions, Step, identities
 from sparring.envs.custom.rules import NotInvertibleError
 from sparring.envs.game import Game
+from sparring.envs.prompts import PromptStyle
 from sparring.envs.rules import repeat_error
 
 _GAMES, _SAMPLE = 200, 50
@@ -41,6 +42,7 @@ def check(game: Game) -> None:
     for position in positions[:: -(-len(positions) // _SAMPLE)]:
         game.renderer.text(position)
     game.renderer.picture(positions[-1])
+    PromptStyle().write(game.wording, positions[:1])
 
 
 def _check_observations(game: Game, positions: Positions) -> None:

@@ -180,6 +180,16 @@ class Rules(ABC):
         """
         return str(board)
 
+    def rules_text(self) -> str | None:
+        """Tell a language model the rules, in `Game.prompt`.
+
+        Returns:
+            A few sentences on how to read `text`, what the moves do, and who wins. With the
+            default, None, a prompt gives the game's name, the class's docstring and the moves'
+            names.
+        """
+        return None
+
     def picture(self, board: Array, player: int) -> Image | None:
         """Draw a board for notebooks and videos.
 
