@@ -206,7 +206,7 @@ class Game:
         *,
         board: str = "grid",
         legal_moves: bool = True,
-        history: Sequence[object] | None = None,
+        history: bool | Sequence[object] = False,
         template: str | None = None,
     ) -> list[str]:
         """Ask a language model for its move: the rules, the board, the turn and how to answer.
@@ -217,30 +217,36 @@ class Game:
             state: A state of `n` games.
             board: "grid", or "lists" for the places that each side holds.
             legal_moves: Whether to list the legal moves.
-            history: The moves that led to each position, to be shown too: `n` lists of actions,
-                transcripts or records, with None for any that is not known.
-            template: Your own prompt, in which {rules}, {board}, {turn}, {side}, {history},
-                {legal_moves} and {how_to_answer} are filled in. Other braces need no doubling.
+            history: Whether to list the moves so far, from `state.histories`. For a state that
+                keeps none, give them: `n` lists of actions, transcripts or records.
+            template: Your own prompt, in which {rules}, {board}, {position}, {turn}, {side},
+                {history}, {legal_moves} and {how_to_answer} are filled in. Other braces, as in
+                JSON, need no doubling.
 
         Returns:
             `n` prompts.
 
         Raises:
-            SparringError: If a history does not lead to its position, or the template has an
-                unknown field or does not show the position.
+            SparringError: If a history is missing or does not lead to its position, or if the
+                template has an unknown field or does not show the position.
 
         Example:
             >>> game = sparring.make_game("race-to-21")
             >>> game.prompt(game.parse([17]), template="{board} Add one of {legal_moves}.")
             ['The sum is 17. Add one of 1, 2.']
         """
-        positions = unwrap(self, state)
+        positions, is_given = unwrap(self, state), not isinstance(history, bool | np.bool_ | None)
         style = PromptStyle(
-            board=board, legal_moves=legal_moves, history=history is not None, template=template
+            board=board,
+            legal_moves=legal_moves,
+            history=is_given or bool(history),
+            template=template,
         )
-        if history is None and style.needs_history:
-            raise SparringError("the template shows {history}, so give history= too")
-        histories = None if history is None else _histories(self, positions, history)
+        histories = _histories(self, positions, history) if is_given else state.histories
+        if style.needs_history and not is_given and state._histories is None:
+            raise SparringError(
+                "this state keeps no history: give history= each position's actions or transcript"
+            )
         return style.write(self.wording, positions, histories)
 
     def read_replies(self, state: State, replies: Iterable[str | None]) -> Actions:
@@ -262,7 +268,7 @@ class Game:
             >>> game.read_replies(game.init(2), ["Not c4. Final answer: D3.", "c4 or d3"])
             array([19, -1])
         """
-        texts = _one_for_each("replies", replies, len(unwrap(self, state)))
+        texts = one_for_each("replies", replies, len(unwrap(self, state)))
         for row, text in enumerate(texts):
             if not isinstance(text, str | None):
                 raise SparringError(f"row {row}: a reply must be text, not {brief(text)}")
@@ -319,18 +325,18 @@ def only_position(game: Game, state: object) -> Position:
     return position
 
 
-def _one_for_each(name: str, given: object, count: int) -> list[Any]:
+def one_for_each(name: str, given: object, count: int, row: str = "position") -> list[Any]:
     if isinstance(given, Iterable) and np.iterable(given) and not isinstance(given, str | Mapping):
         listed = list(itertools.islice(given, count + 1))
         if len(listed) == count:
             return listed
     raise SparringError(
-        f"{name} must be a list of {count:,}, one for each position, not {brief(given)}"
+        f"{name} must be a list of {count:,}, one for each {row}, not {brief(given)}"
     )
 
 
 def _histories(game: Game, positions: Positions, given: object) -> list[History]:
-    listed = _one_for_each("history", given, len(positions))
+    listed = one_for_each("history", given, len(positions))
     known = np.array([each is not None for each in listed], np.bool_)
     records, ends = game.notation.check(
         [() if each is None else each for each in listed], "history, row {}: "

@@ -16,7 +16,7 @@ from sparring.envs.notation import Notation
 PROMPT_VERSION = 1
 """Scores depend on the wording, so a released one never changes: a better one gets a new number."""
 
-FIELDS = ("rules", "board", "turn", "side", "history", "legal_moves", "how_to_answer")
+FIELDS = ("rules", "board", "position", "turn", "side", "history", "legal_moves", "how_to_answer")
 # Other braces are the user's own text, as in JSON and in `\boxed{move}`.
 _FIELD = re.compile(r"(\\[a-z]+)?\{(\w+)\}")
 
@@ -90,6 +90,7 @@ class PromptStyle:
         fields = {
             "rules": wording.rules_text(),
             "board": wording.grid(position) if self.board == "grid" else wording.lists(position),
+            "position": notation.format(position),
             "turn": "The game is over." if is_over else wording.turn(position),
             "side": wording.side(position),
             "history": played or "none",
@@ -118,7 +119,7 @@ def _check_template(template: object) -> None:
     for command, name in _FIELD.findall(template):
         if name not in FIELDS and not command:
             raise SparringError(f"unknown field {brief(name)} in template: {hint(name, FIELDS)}")
-    if "{board}" not in template and "{history}" not in template:
+    if not re.search(r"\{(board|position|history)\}", template):
         raise SparringError(
-            f"template must show the position with {{board}} or {{history}}, not {brief(template)}"
+            f"template must hold {{board}}, {{position}} or {{history}}, not {brief(template)}"
         )

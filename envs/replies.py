@@ -30,7 +30,7 @@ _OPENING = re.compile(
 _TAGGED = re.compile(
     r"([^<]{0,300})(?:<(?:b|strong)>([^<]{0,300})</\w{1,6}>\s{0,9})?</ ?\w[\w ]{0,12}>"
 )
-_BOXED = re.compile(r"((?:[^{}]|\{(?:[^{}]|\{[^{}]{0,99}\}){0,99}\}){0,99})\}")
+_BOXED = re.compile(r"((?:[^{}]{0,60}+\{[^}]{0,60}+\}){0,4}+[^{}]{0,300})\}")
 _JSON_VALUE = re.compile(r""""([^"]{0,300})"|'([^']{0,300})'|\[([^]]{0,300})\]|([\w.+-]{1,300})""")
 _PLACEHOLDER = re.compile(r"[\W_]{0,9}(?:(?:your )?(?:move|answer)(?: here)?|x)?[\W_]{0,9}")
 
@@ -41,6 +41,8 @@ _TOKEN = re.compile(r"(?:(?<![\w-])-(?=\d))?\w[\w.:+>'-]{0,99}|->|[(?→]")
 _PIECE = re.compile(r"\d{1,99}\.\d{1,99}|[\w']{1,99}|->")
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?。])[*\"')]{0,3} ")
 _LIST_MARK = re.compile(r"[ \t#]{0,9}(?:\*\*)?(?:\d{1,2}[.)]|[-*•])[ \t](?=[ \t]{0,9}\S)")
+_FIRST_ITEM = re.compile(r"(?m)^1[.)] ")
+_LETTER, _NUMBER = re.compile(r"[^\W\d]"), re.compile(r"-?\d[\d.]{0,99}")
 _FINISHED = re.compile(r"[.!。>}\]][\s*`\"')$]{0,9}\Z")
 
 _LABEL = re.compile(
@@ -125,7 +127,7 @@ class _Sentence(NamedTuple):
 class ReplyReader:
     def __init__(self, action_names: Sequence[str]) -> None:
         self._actions = {_folded(name): action for action, name in enumerate(action_names)}
-        self._shapes = {_shape(name) for name in self._actions if re.search(r"\d", name)}
+        self._shapes = {_shape(name) for name in self._actions if "0" in _shape(name)}
 
     def read(self, reply: str) -> int:
         """The action that is its final answer, legal or not, or else `UNREAD`."""
@@ -157,7 +159,7 @@ class ReplyReader:
             yield _Claim(_Kind.MARKED, opening.start(), found.end(), action)
 
     def _enclosed(self, content: str) -> int | None:
-        joined = re.sub(r"[\W_]", "", _MARKUP.sub("", content))  # As in "d 3" and "(D, 3)".
+        joined = "".join(filter(str.isalnum, _MARKUP.sub("", content)))  # As in "d 3" and "(D, 3)".
         if joined in self._actions and _shape(joined) == "a0":
             return self._actions[joined]
         return self._stated(self._tokens(content))
@@ -213,7 +215,7 @@ class ReplyReader:
                 if kind is _Kind.EMPHASISED and name.isdecimal():  # "The sum is **2**."
                     continue
                 rest = self._tokens(sentence[start : start + _WINDOW])
-                is_listed = re.search(r"\b(?:or|and)[ *]{1,3}\Z", before)
+                is_listed = before.rstrip(" *").endswith((" or", " and"))
                 action = UNREAD if is_listed else self._stated(rest)
                 yield _Claim(kind, start, end, UNREAD if action is None else action)
 
@@ -338,7 +340,7 @@ def _stands(text: str, sentences: list[_Sentence], claims: list[_Claim], last: _
     is_last = place == len(sentences) - 1
     if not is_last and not _FINISHED.search(text):
         return False
-    if re.fullmatch(r"\d{1,2}[.)]?", text[starts[place] :]) and re.search(r"(?m)^1[.)] ", text):
+    if text[starts[place] :].rstrip(".)").isdecimal() and _FIRST_ITEM.search(text):
         return False  # A numbered list was cut off after a number.
     if rival is None or _CONCLUDING.search(text, rival.end, last.end):
         return True
@@ -367,4 +369,4 @@ def _folded(word: str) -> str:
 
 def _shape(word: str) -> str:
     """ "a0" for "d3" and "z10", and "0" for any number."""
-    return re.sub(r"[^\W\d]", "a", re.sub(r"-?\d[\d.]{0,99}", "0", word))
+    return _LETTER.sub("a", _NUMBER.sub("0", word))

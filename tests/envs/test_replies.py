@@ -1,8 +1,11 @@
 """Replies as models write them. None stands for a reply that is unread."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import sparring
+from noughts import Noughts
 
 ON_A_BOARD = {
     "d3": [
@@ -269,3 +272,112 @@ def move_read(game, reply):
 )
 def test_a_reply_gives_its_final_answer(game, reply, move):
     assert move_read(sparring.make_game(game), reply) == move
+
+
+class Named(Noughts):
+    names = ("a", "left", "e2-e4", "e2", "take:1", "1.5", "Ärger", "x", "move")
+
+    def action_name(self, action):
+        return self.names[action]
+
+
+@pytest.fixture
+def games():
+    sparring.register_game("named", Named)
+    sparring.register_game("noughts", Noughts)
+    names = ("race-to-21:goal=500,moves=1+12+120", "reversegam-4x6", "reversegam", "noughts")
+    return list(map(sparring.make_game, (*names, "named")))
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["{}", "<answer>{}</answer>", r"\boxed{{{}}}", '{{"move": "{}"}}', "Final answer: {}.", "**{}**"],
+)
+def test_every_action_of_every_game_is_read_in_every_form(games, form):
+    for game in games:
+        written = [form.format(name) for name in game.action_names]
+        actions = game.read_replies(game.init(len(written)), written)
+        assert actions.dtype == np.int64
+        assert actions.tolist() == list(range(game.action_count)), game
+
+
+@pytest.mark.parametrize("form", ["{}", "<answer>{}</answer>", "Final answer: {}", "I play {}."])
+@pytest.mark.parametrize("separator", [" ", ", ", " or ", " and ", "/", "\n"])
+def test_listing_the_moves_is_no_answer(games, form, separator):
+    for game in games[:-1]:
+        if separator != "\n" or form in ("{}", "<answer>{}</answer>"):
+            assert move_read(game, form.format(separator.join(game.action_names))) is None, game
+
+
+@pytest.mark.parametrize("board", ["grid", "lists"])
+def test_an_echo_of_the_prompt_is_no_answer(games, board):
+    for game in (*games[:-1], sparring.make_game("race-to-21", goal=2)):
+        state = sparring.sample_positions(game, 8)
+        echoes = game.prompt(state, board=board, history=True)
+        assert (game.read_replies(state, echoes) == -1).all()
+        answers = [f"{echo}\n<answer>{game.action_names[1]}</answer>" for echo in echoes]
+        assert (game.read_replies(state, answers) == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("texts", "complaint"),
+    [
+        ("d3", "replies must be a list of 2, one for each position"),
+        (["d3"], "replies must be a list of 2"),
+        (["d3", 19], "row 1: a reply must be text, not 19"),
+    ],
+)
+def test_bad_replies_are_refused(texts, complaint):
+    game = sparring.make_game("reversegam")
+    with pytest.raises(sparring.SparringError, match=complaint):
+        game.read_replies(game.init(2), texts)
+
+
+def test_no_text_is_unread():
+    game = sparring.make_game("reversegam")
+    assert game.read_replies(game.init(2), (None, np.str_("d3"))).tolist() == [-1, 19]
+
+
+@given(st.lists(st.sampled_from(" ".join(ON_A_BOARD["d3"]).split(" ")) | st.text(max_size=3)))
+@settings(max_examples=200, deadline=None, derandomize=True)
+def test_any_text_gives_an_action_or_is_unread(words):
+    assert -1 <= ReplyReader(["d3", "c4", "2"]).read(" ".join(words)) <= 2
+
+
+def test_no_pattern_can_scan_far():
+    """With a longest match, an attempt takes constant time, and so a search takes linear time."""
+    patterns = [each for each in vars(replies).values() if isinstance(each, re.Pattern)]
+    assert len(patterns) > 10
+    for pattern in patterns:
+        assert re._parser.parse(pattern.pattern, pattern.flags).getwidth()[1] < 1000, pattern
+    assert not re.search(r"\bre\.(?!compile|VERBOSE)", inspect.getsource(replies))
+
+
+def work_to_read(reply):
+    """How many calls it takes, and how many characters the reader's functions are handed."""
+    reader, work = ReplyReader(["d3", "c4", "1", "2"]), 0
+
+    def count(frame, event, _):
+        nonlocal work
+        work += 1
+        if event == "call" and frame.f_code.co_name == "_tokens":
+            work += len(frame.f_locals["text"])
+
+    sys.setprofile(count)
+    try:
+        reader.read(reply)
+    finally:
+        sys.setprofile(None)
+    return work
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        *("<answer>", "<answer>d3</answer> wait, ", "\\boxed{", '{"move": "', "</think>", "**"),
+        *("final answer: ", "I play d3 ", "I play c4. Or ", "**d3** ", "d3\n", "1. ", "1", " ", "["),
+    ],
+)
+def test_work_is_linear_in_a_repetitive_reply(unit):
+    short, long = (work_to_read(f"Well {unit * (size // len(unit))}d3.") for size in (1500, 4500))
+    assert long < 3.6 * short
