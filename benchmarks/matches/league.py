@@ -1,5 +1,6 @@
 """Many matches among named players, and the ratings that they imply: benchmarks and tournaments."""
 
+import functools
 import itertools
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
@@ -20,6 +21,8 @@ from sparring.benchmarks.reports.matches import MatchResult
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
 from sparring.core.keys import numbered_keys
+from sparring.envs.game import Game
+from sparring.envs.spec import resolve
 
 MatchMaker: TypeAlias = Callable[[Agent, Agent], Match]
 
@@ -141,8 +144,16 @@ def with_unique_names(
 
 
 def built_in_name(agent: Agent) -> str:
-    """Its full name if it is a built-in agent; else nothing."""
-    return agent.spec.built_in_name if agent.spec else ""
+    """A built-in agent's name on the stored ladder, or else its full name; for others nothing."""
+    full = agent.spec.built_in_name if agent.spec else ""
+    return _stored_names(agent.game).get(full, full)
+
+
+@functools.cache
+def _stored_names(game: Game) -> dict[str, str]:
+    """By their full names: the ladder's `master` is `master:depth=19`."""
+    find_agent = resolve("sparring.registry.agents:find_agent")
+    return {find_agent(game, name).spec.built_in_name: name for name in ratings.stored(game.name)}
 
 
 def run_bench(

@@ -7,9 +7,10 @@ import pytest
 import sparring
 from helpers import GAMES, ROOT, first_legal
 from sparring import make_game
-from sparring.benchmarks.matches import ratings
+from sparring.benchmarks.matches import league, ratings
 from sparring.benchmarks.scripts import rating_coverage
 from sparring.registry.agents import ladder
+from sparring.registry.lineups import find_agents
 
 
 def expected_score(gap):
@@ -97,6 +98,13 @@ def test_every_board_has_a_stored_ladder_with_no_wide_gap(name):
     stored = ratings.stored(name)
     assert stored.keys() == set(ladder(make_game(name)))
     assert np.diff(sorted(rating.elo for rating in stored.values())).max() < 400  # A score of 91%.
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_every_rung_finds_its_stored_rating(name):
+    rungs = find_agents(game := make_game(name), ladder(game))
+    assert league.stored_ratings(rungs) == ratings.stored(name) != {}
+    assert league.with_unique_names([rungs], ratings.stored(name)) == [rungs]
 
 
 def test_released_rungs_keep_their_ratings():
