@@ -28,6 +28,11 @@ class Traits:
     match_games: int = USUAL_MATCH_GAMES
     """How long its matches are by default. A slow agent asks for fewer than the usual."""
 
+    @property
+    def is_quick(self) -> bool:
+        """Whether it can be asked for hundreds of games without a thought."""
+        return 2 * self.match_games >= USUAL_MATCH_GAMES
+
 
 class Agent(ABC):
     """Chooses a move in each of a batch of unfinished positions. Agents keep no state."""

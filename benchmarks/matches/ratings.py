@@ -1,10 +1,11 @@
 """Bradley-Terry ratings on the Elo scale, with profile-likelihood intervals."""
 
+import functools
 import json
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -92,12 +93,21 @@ def _likeliest(wins: Floats, start: Floats, free: list[int]) -> _Posterior:
         at = after
 
 
+@functools.cache
+def _shipped() -> Any:
+    return json.loads(LADDER.read_text("utf-8"))
+
+
+def ladder_version() -> int:
+    """It is raised whenever a stored rating changes, but not for a new rung."""
+    return int(_shipped()["ladder_version"])
+
+
 def stored(game: str) -> dict[str, Rating]:
     """The shipped ladder's ratings for this game, if it has any."""
-    ladder = json.loads(LADDER.read_text("utf-8"))
     return {
         rating["agent"]: Rating(rating["agent"], rating["elo"], Interval(*rating["interval"]), True)
-        for result in ladder["results"]
+        for result in _shipped()["results"]
         if result["game"] == game
         for rating in result["ratings"]
     }

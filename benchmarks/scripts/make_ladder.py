@@ -1,0 +1,77 @@
+"""Rate the rungs that a game's stored ladder lacks or, with `--anew`, all of them.
+
+    python benchmarks/scripts/make_ladder.py reversegam --resume progress.json
+
+Each rung plays the two below it and the two above, and quick rungs reach further. Rating anew
+changes stored ratings, so it raises the ladder's version.
+"""
+
+import argparse
+import itertools
+import json
+from pathlib import Path
+
+from sparring.agents.agent import Agent
+from sparring.benchmarks.matches import ratings
+from sparring.benchmarks.matches.checkpoints import Checkpoint
+from sparring.benchmarks.matches.league import League, anchor_among
+from sparring.benchmarks.matches.playing import Match, make_match
+from sparring.benchmarks.reports.leagues import BenchResult, Rating, plot_ladder
+from sparring.benchmarks.workers.pool import Workers
+from sparring.core import files
+from sparring.envs.game import Game
+from sparring.envs.openings import RandomOpenings
+from sparring.registry.agents import ladder
+from sparring.registry.games import make_game
+from sparring.registry.lineups import find_agents
+
+NEIGHBOURS, QUICK_NEIGHBOURS = 2, 5
+TIMES_THE_USUAL_GAMES, FEWEST_GAMES = 4, 300
+SEED = 1  # Not the default, so that a user's `bench --ladder` plays other games than these.
+
+
+def rate_rungs(
+    game: Game, stored: dict[str, Rating], workers: Workers, checkpoint: Checkpoint
+) -> BenchResult:
+    rungs = find_agents(game, ladder(game))
+    openings = RandomOpenings(game.rules, game.spec.ladder_opening)
+
+    def meet(upper: int, lower: int) -> bool:
+        pair = rungs[upper], rungs[lower]
+        reach = QUICK_NEIGHBOURS if all(rung.traits.is_quick for rung in pair) else NEIGHBOURS
+        return upper - lower <= reach and any(rung.name not in stored for rung in pair)
+
+    def new_match(agent: Agent, opponent: Agent) -> Match:
+        games = TIMES_THE_USUAL_GAMES * make_match(agent, opponent, None, SEED, openings).games
+        return make_match(agent, opponent, max(games, FEWEST_GAMES), SEED, openings)
+
+    pairings = [(b, a) for a, b in itertools.combinations(range(len(rungs)), 2) if meet(b, a)]
+    if not pairings:
+        raise SystemExit(f"every rung of {game.name} has a rating")
+    league = League(rungs, pairings, new_match)
+
+    def result(partial: bool) -> BenchResult:
+        rated = () if partial else league.rate(stored, anchor_among(rungs))
+        return BenchResult(game.name, league.results(), rated, league.settings(None), partial)
+
+    return checkpoint.play("bench", {}, league.matches, league.tallies, result, workers)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Rate a ladder's new rungs.")
+    parser.add_argument("game")
+    parser.add_argument("--anew", action="store_true", help="rate every rung again")
+    parser.add_argument("--resume", type=Path, help="where to keep the progress")
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--plot", type=Path, help="where to draw the ladder")
+    arguments = parser.parse_args()
+    game, workers = make_game(arguments.game), Workers(arguments.workers, None, True)
+    stored = {} if arguments.anew else ratings.stored(game.name)
+    print(rated := rate_rungs(game, stored, workers, Checkpoint(arguments.resume)))
+    document = json.loads(ratings.LADDER.read_text("utf-8"))
+    kept = [r for r in document["results"] if not arguments.anew or r["game"] != game.name]
+    document["ladder_version"] += arguments.anew
+    with files.replacing(ratings.LADDER, text=True) as file:
+        print(json.dumps(document | {"results": [*kept, rated.to_dict()]}, indent=1), file=file)
+    if arguments.plot:
+        plot_ladder(game.name, rated.ratings).save(arguments.plot)
