@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from sparring.benchmarks.reports.grades import Grade
     from sparring.benchmarks.reports.leagues import BenchResult, TournamentResult
     from sparring.benchmarks.reports.matches import MatchResult
+    from sparring.benchmarks.reports.ratings import RatingResult
     from sparring.benchmarks.reports.reviews import Review
     from sparring.benchmarks.reports.solutions import Evaluation, Solution, SolvedFile
     from sparring.environments import make_aec, make_jax, make_parallel, make_sb3_vec
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from sparring.envs.records.record import GameRecord
     from sparring.envs.state import State
     from sparring.game_records import play_games, read_games, review
-    from sparring.matches import bench, compare, make_policy, match, tournament
+    from sparring.matches import bench, compare, make_policy, match, rate, tournament
     from sparring.perfect_play import evaluate, grade, sample_positions, solve, solve_file
     from sparring.registry.games import check_game, make_game, register_game
     from sparring.training import train
@@ -49,6 +50,7 @@ else:
         "benchmarks.reports.grades": "Grade",
         "benchmarks.reports.leagues": "BenchResult TournamentResult",
         "benchmarks.reports.matches": "MatchResult",
+        "benchmarks.reports.ratings": "RatingResult",
         "benchmarks.reports.reviews": "Review",
         "benchmarks.reports.solutions": "Evaluation Solution SolvedFile",
         "environments": "make_aec make_jax make_parallel make_sb3_vec",
@@ -58,7 +60,7 @@ else:
         "envs.records.collection": "GameCollection",
         "envs.records.record": "GameRecord",
         "envs.state": "State",
-        "matches": "bench compare make_policy match tournament",
+        "matches": "bench compare make_policy match rate tournament",
         "perfect_play": "evaluate grade sample_positions solve solve_file",
         "registry.games": "check_game make_game register_game",
         "agents.tree.search": "SearchResult TreeSearch",
@@ -91,6 +93,7 @@ __all__ = [
     "MatchResult",
     "PolicyError",
     "PositionError",
+    "RatingResult",
     "Review",
     "Rules",
     "SearchResult",
@@ -117,6 +120,7 @@ __all__ = [
     "make_sb3_vec",
     "match",
     "play_games",
+    "rate",
     "read_games",
     "register_game",
     "review",

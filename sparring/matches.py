@@ -8,12 +8,14 @@ from functools import partial
 from sparring.agents.bot import Bot
 from sparring.benchmarks.matches import compare as comparing
 from sparring.benchmarks.matches import league
+from sparring.benchmarks.matches import rate as rating
 from sparring.benchmarks.matches.checkpoints import as_checkpoint
 from sparring.benchmarks.matches.compare import SPRT
 from sparring.benchmarks.matches.playing import make_match
 from sparring.benchmarks.reports.comparisons import Comparison
 from sparring.benchmarks.reports.leagues import BenchResult, TournamentResult
 from sparring.benchmarks.reports.matches import MatchResult
+from sparring.benchmarks.reports.ratings import RatingResult
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, flag
@@ -172,6 +174,56 @@ def bench(
     return league.run_bench(
         *players, new_match, pool, ladder=ladder, games=games, checkpoint=as_checkpoint(resume)
     )
+
+
+def rate(
+    game: str | Game,
+    agent: object,
+    *,
+    precision: float = rating.USUAL_PRECISION,
+    games: int | None = None,
+    seed: int = 0,
+    batch_size: int | None = None,
+    workers: int = 1,
+    executor: Executor | None = None,
+    progress: bool = True,
+) -> RatingResult:
+    """Find an agent's Elo rating on the game's ladder, where "random" is 0, in few games.
+
+    A few games find the agent's part of the ladder. It then plays the rungs near it, in pairs of
+    games from the ladder's own openings, until its rating is sure enough. A game with no stored
+    ladder, such as your own, first has its rungs rated, once in each process.
+
+    Args:
+        game: A game's name, such as "reversegam", or a `Game`.
+        agent: The agent, in any form that `match` takes.
+        precision: Stop once the 95% interval is within so many Elo of the rating, on each side.
+            From 1 to 1,000. Half as much takes four times the games.
+        games: The most games to play, at least 12. By default 2,000, and more for a finer
+            precision than 50.
+        seed: Fixes every random choice.
+        batch_size: The most games that an agent is shown at once. By default, what suits it.
+        workers: How many local processes or threads share the games. It changes no result.
+        executor: A `concurrent.futures.Executor` to play on instead, such as a cluster's.
+        progress: Whether a long run shows a progress bar on a terminal.
+
+    Returns:
+        The rating, its interval, and the matches behind it. An agent beyond an end of the ladder
+        gets a bound in place of a rating.
+
+    Raises:
+        SparringError: An argument is bad, or a policy failed.
+        Interrupted: Ctrl-C was pressed. The finished part of the run is its `partial`. Any other
+            exception that ends the run has that attribute too.
+
+    Example:
+        >>> rating = sparring.rate("reversegam-4x4", "corner-best:epsilon=0.2")
+        >>> 0 < rating.interval.low < rating.elo < 300, len(rating.matches) >= 3
+        (True, True)
+    """
+    found, pool = make_game(game), Workers(workers, executor, progress)
+    player, rungs = find_agent(found, agent), find_agents(found, ladder_of(found))
+    return rating.run(player, rungs, precision, games, seed, batch_size, pool)
 
 
 def compare(

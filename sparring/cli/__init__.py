@@ -35,6 +35,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 for _command in (
     matches.bench,
     matches.match,
+    matches.rate,
     matches.compare,
     matches.tournament,
     perfect_play.grade,

@@ -1,4 +1,4 @@
-"""The commands that play matches: `match`, `bench`, `compare` and `tournament`."""
+"""The commands that play matches: `match`, `bench`, `rate`, `compare` and `tournament`."""
 
 import functools
 import glob
@@ -11,6 +11,7 @@ import typer
 import sparring
 from sparring.benchmarks.matches.checkpoints import Checkpoint
 from sparring.benchmarks.matches.compare import USUAL_MOST_GAMES
+from sparring.benchmarks.matches.rate import USUAL_PRECISION
 from sparring.benchmarks.reports.display import printable
 from sparring.benchmarks.reports.leagues import BenchResult, plot_bench
 from sparring.benchmarks.reports.matches import game_line
@@ -137,7 +138,8 @@ def bench(
     ladder: Annotated[
         bool,
         typer.Option(
-            "--ladder", help="Add the strong agents and fit Elo ratings. This can take minutes."
+            "--ladder",
+            help="Play every rung and fit Elo ratings, in minutes. See `rate`.",
         ),
     ] = False,
     games: arguments.Games = None,
@@ -181,6 +183,27 @@ def _games_played_by(names: list[str], openings: str | None) -> list[str]:
     if not playable:
         raise refusals[-1]
     return playable
+
+
+def rate(
+    context: typer.Context,
+    game: arguments.GameName,
+    agent: arguments.AgentName,
+    precision: Annotated[
+        float, typer.Option(help="Stop once the 95% interval is within so many Elo, either way.")
+    ] = USUAL_PRECISION,
+    games: Annotated[
+        int | None, typer.Option(help="The most to play. By default, enough for the precision.")
+    ] = None,
+    seed: arguments.Seed = 0,
+    workers: arguments.Workers = 1,
+    cluster: arguments.Cluster = None,
+    json: arguments.JsonFile = None,
+    csv: arguments.CsvFile = None,
+    plot: arguments.PlotFile = None,
+) -> None:
+    """Find an agent's Elo rating, in seconds."""
+    Command(context).run(sparring.rate)
 
 
 def compare(

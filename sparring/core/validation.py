@@ -32,10 +32,14 @@ def positive_seconds(name: str, value: object) -> float:
     raise SparringError(f"{name} must be a number of seconds above 0, not {brief(value)}")
 
 
-def probability(name: str, value: object) -> float:
-    if isinstance(value, numbers.Real) and 0 <= _as_float(value) <= 1:
+def real_number(name: str, value: object, low: float, high: float) -> float:
+    if isinstance(value, numbers.Real) and low <= _as_float(value) <= high:
         return float(value)
-    raise SparringError(f"{name} must be a number from 0 to 1, not {brief(value)}")
+    raise SparringError(f"{name} must be a number from {low:,} to {high:,}, not {brief(value)}")
+
+
+def probability(name: str, value: object) -> float:
+    return real_number(name, value, 0, 1)
 
 
 def _as_float(value: numbers.Real) -> float:

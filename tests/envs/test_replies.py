@@ -291,7 +291,14 @@ def games():
 
 @pytest.mark.parametrize(
     "form",
-    ["{}", "<answer>{}</answer>", r"\boxed{{{}}}", '{{"move": "{}"}}', "Final answer: {}.", "**{}**"],
+    [
+        "{}",
+        "<answer>{}</answer>",
+        r"\boxed{{{}}}",
+        '{{"move": "{}"}}',
+        "Final answer: {}.",
+        "**{}**",
+    ],
 )
 def test_every_action_of_every_game_is_read_in_every_form(games, form):
     for game in games:
@@ -375,7 +382,17 @@ def work_to_read(reply):
     "unit",
     [
         *("<answer>", "<answer>d3</answer> wait, ", "\\boxed{", '{"move": "', "</think>", "**"),
-        *("final answer: ", "I play d3 ", "I play c4. Or ", "**d3** ", "d3\n", "1. ", "1", " ", "["),
+        *(
+            "final answer: ",
+            "I play d3 ",
+            "I play c4. Or ",
+            "**d3** ",
+            "d3\n",
+            "1. ",
+            "1",
+            " ",
+            "[",
+        ),
     ],
 )
 def test_work_is_linear_in_a_repetitive_reply(unit):

@@ -94,6 +94,7 @@ def calls():
         "make_parallel": (sparring.make_parallel, ENV),
         "make_jax": (sparring.make_jax, {"game": SMALL}),
         "play_games": (sparring.play_games, run | {"opponent": "worst", "games": 2}),
+        "rate": (sparring.rate, run | {"games": 12}),
         "read_games": (sparring.read_games, {"game": SMALL, "path": "lines.txt"}),
         "review": (sparring.review, {"game": SMALL, "games": games}),
         "games.save": (games.save, {"path": "games.pgn"}),

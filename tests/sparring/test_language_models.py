@@ -48,7 +48,9 @@ def test_questions_agree_with_the_solver_and_the_reward(name, options):
         assert ((earned > -1) == legal).all()
         values = np.array(row["values"], float)[legal]
         assert values.max() == solution.value
-        assert (np.sign(values[:, None] - values) == np.sign(earned[legal, None] - earned[legal])).all()
+        assert (
+            np.sign(values[:, None] - values) == np.sign(earned[legal, None] - earned[legal])
+        ).all()
 
 
 def test_a_seed_fixes_the_questions():

@@ -9,11 +9,11 @@ import sparring
 
 def test_the_exports():
     exported = """BenchResult Comparison Evaluation Game GameCollection GameRecord Grade
-        IllegalMoveError Interrupted MatchResult PolicyError PositionError Review Rules SearchResult
-        Solution SolvedFile SparringError State TimeLimitError TournamentResult TrainedAgent
-        TreeSearch batched bench check_game compare evaluate grade is_winning_sum make_aec make_game
-        make_jax make_parallel make_policy make_sb3_vec match play_games read_games register_game
-        review sample_positions solve solve_file tournament train"""
+        IllegalMoveError Interrupted MatchResult PolicyError PositionError RatingResult Review Rules
+        SearchResult Solution SolvedFile SparringError State TimeLimitError TournamentResult
+        TrainedAgent TreeSearch batched bench check_game compare evaluate grade is_winning_sum
+        make_aec make_game make_jax make_parallel make_policy make_sb3_vec match play_games rate
+        read_games register_game review sample_positions solve solve_file tournament train"""
     assert sparring.__all__ == exported.split()
     assert all(callable(getattr(sparring, name)) for name in sparring.__all__)
 
