@@ -1,11 +1,18 @@
 """Replies as models write them. None stands for a reply that is unread."""
 
+import inspect
+import re
+import sys
+
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparring
 from noughts import Noughts
+from sparring.envs import replies
+from sparring.envs.replies import ReplyReader
 
 ON_A_BOARD = {
     "d3": [
