@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from sparring.envs.records.record import GameRecord
     from sparring.envs.state import State
     from sparring.game_records import play_games, read_games, review
+    from sparring.language_models import move_reward, questions
     from sparring.matches import bench, compare, make_policy, match, rate, tournament
     from sparring.perfect_play import evaluate, grade, sample_positions, solve, solve_file
     from sparring.registry.games import check_game, make_game, register_game
@@ -60,6 +61,7 @@ else:
         "envs.records.collection": "GameCollection",
         "envs.records.record": "GameRecord",
         "envs.state": "State",
+        "language_models": "move_reward questions",
         "matches": "bench compare make_policy match rate tournament",
         "perfect_play": "evaluate grade sample_positions solve solve_file",
         "registry.games": "check_game make_game register_game",
@@ -119,7 +121,9 @@ __all__ = [
     "make_policy",
     "make_sb3_vec",
     "match",
+    "move_reward",
     "play_games",
+    "questions",
     "rate",
     "read_games",
     "register_game",

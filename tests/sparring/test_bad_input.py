@@ -124,6 +124,13 @@ def calls():
         "format": (GAME.format, {"state": state}),
         "from_observations": (GAME.from_observations, seen),
         "augment": (GAME.augment, seen | {"policies": state.legal_action_mask}),
+        "prompt": (GAME.prompt, {"state": state}),
+        "read_replies": (GAME.read_replies, {"state": state, "replies": ["a2", ""]}),
+        "questions": (sparring.questions, {"game": "race-to-21", "count": 2}),
+        "move_reward": (
+            sparring.move_reward,
+            {"completions": ["1"], "game": ["race-to-21"], "values": [[1, -1]]},
+        ),
         "show": (
             lambda state, heat: GAME.show(state, heat=heat)._repr_png_(),
             {"state": state[0], "heat": None},
