@@ -26,6 +26,8 @@ from sparring.envs.arrays import (
 )
 
 MOST_REACHABLE = 250_000
+MOST_SOLVED = 24
+"""In a game whose solver estimates, every move of a position with more left takes too long."""
 _REMEDY = "keep a count of the moves in the board, and let is_over end the game by it"
 
 
