@@ -14,6 +14,7 @@ from sparring.benchmarks.reports.matches import (
     warning_blocks,
 )
 from sparring.benchmarks.reports.result import Result
+from sparring.benchmarks.reports.rows import Row
 from sparring.envs.drawing import BLUE, GREY
 
 
@@ -62,8 +63,18 @@ class Comparison(Result):
     settings: dict[str, Any]
     partial: bool
 
-    _JSON_KEYS = """game new old verdict games elo elo_interval llr llr_bounds pentanomial
-        out_of_openings course match settings partial"""
+    _PAIR_COLUMNS = ("{}_low", "{}_high")
+
+    def _more_tables(self) -> dict[str, list[Row]]:
+        return {
+            "pentanomial": [
+                {"points": n / 2, "pairs": it} for n, it in enumerate(self.pentanomial)
+            ],
+            "course": [{"games": games, "llr": llr} for games, llr in self.course],
+        }
+
+    def _reloaded(self) -> dict[str, Any]:
+        return {"settings": self.settings | {"elo": tuple(self.settings["elo"])}}
 
     def _blocks(self) -> list[Block]:
         (low, high), alpha, beta = (self.settings[name] for name in ("elo", "alpha", "beta"))

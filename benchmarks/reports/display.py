@@ -6,6 +6,7 @@ Blocks hold plain strings only, so a name that a user chose is never read as mar
 import html
 import io
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -19,6 +20,7 @@ from rich.text import Text
 from sparring.benchmarks.intervals import Interval
 
 _UNLIMITED_WIDTH, _FOLDED_WIDTH = 10_000, 22
+_STEERING = re.compile(r"(?!\n|\t|\x1b\[[\d;]*m)[\x00-\x1f\x7f-\x9f]")  # A board may have colours.
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ def _for_terminal(block: Block) -> RenderableType:
         case Heading(text):
             return Text("\n" + printable(text), style="bold")
         case Board(text):
-            return Text(text)
+            return Text(_STEERING.sub(lambda found: printable(found[0]), text))
         case Table():
             return _FittedTable(block)
     return Text(printable(block))
@@ -143,7 +145,7 @@ class _FittedTable:
             for number in part:
                 is_words = number in words
                 table.add_column(
-                    Text(columns[number]),
+                    Text(printable(columns[number])),
                     justify="left" if is_words else "right",
                     overflow="fold",
                     no_wrap=not is_words,

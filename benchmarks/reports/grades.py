@@ -1,7 +1,7 @@
 """The result of grading: its fields, its tables and its plot."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sparring.benchmarks.intervals import Interval
@@ -16,10 +16,10 @@ from sparring.benchmarks.reports.display import (
     percent,
     skipped_notes,
 )
-from sparring.benchmarks.reports.result import Result, spec_of
+from sparring.benchmarks.reports.result import Result, registered_game, spec_of
+from sparring.benchmarks.reports.rows import Row, as_row
 from sparring.envs.arrays import RESIGN
 from sparring.envs.drawing import BLUE, GREY
-from sparring.envs.spec import resolve
 
 MOST_MISTAKES, _MISTAKES_SHOWN = 20_000, 3
 
@@ -61,9 +61,6 @@ class Mistake:
     best_score: int
     score: int
     cost: int
-
-    _JSON_KEYS = """position board mover action move illegal chance best_actions best_moves
-        best_score score cost"""
 
     def _blocks(self, game: str, unit: str | None, exact: bool = True) -> list[Block]:
         played, best = (
@@ -107,8 +104,6 @@ class Exploit:
     forfeit: bool
     proven: bool
 
-    _JSON_KEYS = "seat forced perfect refutation forfeit proven"
-
 
 @dataclass(frozen=True)
 class Accuracy:
@@ -137,8 +132,6 @@ class Accuracy:
     random_rate: float
     discs_lost: float | None
     random_discs_lost: float | None
-
-    _JSON_KEYS = "positions decisive kept optimal_rate random_rate discs_lost random_discs_lost"
 
     def _margins_lost(self) -> list[str]:
         """The cells of the agent and of a random mover, in a game that counts a margin."""
@@ -199,9 +192,24 @@ class Grade(Result, Accuracy):
     scores: dict[str, dict[str, int]]
     unit: str | None
 
-    _JSON_KEYS = """positions decisive kept optimal_rate random_rate discs_lost random_discs_lost
-        game agent source interval illegal early_illegal by_empties choices mistakes exploits
-        assumed_deterministic varies skipped settings partial"""
+    def _more_tables(self) -> dict[str, list[Row]]:
+        return {
+            "by_empties": [{"empties": n} | as_row(level) for n, level in self.by_empties.items()],
+            "choices": [
+                {"position": position, "move": move, "chance": chance}
+                for position, chances in self.choices.items()
+                for move, chance in chances.items()
+            ],
+        }
+
+    def _reloaded(self) -> dict[str, Any]:
+        def undefined(level: Accuracy) -> dict[str, Any]:
+            """In a game with margins, JSON's null was NaN and not None."""
+            names = ("discs_lost", "random_discs_lost") if self.unit else ()
+            return {name: math.nan for name in names if getattr(level, name) is None}
+
+        levels = sorted(self.by_empties.items(), reverse=True)
+        return undefined(self) | {"by_empties": {n: replace(x, **undefined(x)) for n, x in levels}}
 
     def _blocks(self) -> list[Block]:
         return [
@@ -267,9 +275,8 @@ class Grade(Result, Accuracy):
         with new_plot(10, 3.6) as figure:
             title = f"{shortened(self.agent)} against perfect play on {self.game}"
             figure.suptitle(title + " (partial)" * self.partial)
-            if self.scores:
-                renderer = resolve("sparring:make_game")(self.game).renderer
-                renderer.plot_choices(figure.subplots(), self.choices, self.scores)
+            if self.scores and (game := registered_game(self.game)):
+                game.renderer.plot_choices(figure.subplots(), self.choices, self.scores)
             elif self.by_empties:
                 self._draw_by_moves_left(figure)
             else:

@@ -52,8 +52,6 @@ class Rating:
     stored: bool
     aliases: tuple[str, ...] = ()
 
-    _JSON_KEYS = "agent elo interval stored"
-
 
 def _ratings_table(ratings: Sequence[Rating]) -> Table:
     rows = [
@@ -110,7 +108,7 @@ class BenchResult(Result):
     settings: dict[str, Any]
     partial: bool
 
-    _JSON_KEYS = "game matches ratings settings partial"
+    _MAIN_TABLE = "matches"
 
     def _blocks(self) -> list[Block]:
         if not self.matches:
@@ -217,7 +215,7 @@ class TournamentResult(Result):
     settings: dict[str, Any]
     partial: bool
 
-    _JSON_KEYS = "game agents matches ratings cycles settings partial"
+    _MAIN_TABLE = "matches"
 
     @property
     def scores(self) -> list[list[float]]:

@@ -49,8 +49,6 @@ class Record:
     score: float
     score_interval: Interval
 
-    _JSON_KEYS = "games wins draws losses win_rate win_rate_interval score score_interval"
-
 
 @dataclass(frozen=True, repr=False)
 class MatchResult(Result, Record):
@@ -98,9 +96,7 @@ class MatchResult(Result, Record):
     resignations: tuple[int, int] = (0, 0)
     openings: str | list[str] | None = None
 
-    _JSON_KEYS = """games wins draws losses win_rate win_rate_interval score score_interval game
-        agent opponent first second discs forfeits distinct repetitive seed opening_moves
-        games_planned partial"""
+    _PAIR_COLUMNS = ("{}", "opponent_{}")
 
     def _blocks(self) -> list[Block]:
         records = {"overall": self, "as first": self.first, "as second": self.second}

@@ -1,7 +1,7 @@
 """What every result does: it prints as tables, draws a plot, and is saved as JSON."""
 
+import contextlib
 import json
-import math
 import platform
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -10,30 +10,29 @@ from pathlib import Path
 from typing import Any
 
 from sparring.benchmarks.reports import display
-from sparring.core import files
+from sparring.benchmarks.reports.plain_data import to_plain
+from sparring.benchmarks.reports.rows import Row, as_row, listed_tables
+from sparring.core import files, options
+from sparring.core.errors import SparringError
+from sparring.envs.game import Game
 from sparring.envs.spec import GameSpec, resolve
 
 FORMAT = 1
-# Keys that came after the format was fixed. Each is written only if it has another value than this.
-_LATER_KEYS = {"numbered_by": "line", "resignations": (0, 0), "openings": None, "aliases": ()}
 
 
 class Result(ABC):
     """A frozen dataclass that prints as tables, in a terminal and in Jupyter.
 
-    A subclass is marked `@dataclass(frozen=True, repr=False)`, and writes `_blocks` and `plot`.
-    It and its parts list their `_JSON_KEYS`, with spaces between, so that a new field does not
-    change the format. `Comparison` is a short one to copy.
+    A subclass is marked `@dataclass(frozen=True, repr=False)`, writes `_blocks` and `plot`, and is
+    listed in `loading.KINDS`. Its JSON and its tables follow from its fields' annotations, so
+    never rename a field, and give a new one a default. `Comparison` is a short one to copy.
     """
+
+    _MAIN_TABLE = "overall"
 
     def __post_init__(self) -> None:
         if type(self).__repr__ is not Result.__repr__:
             raise TypeError(f"{type(self).__name__} would hide its report: give it repr=False")
-
-    @property
-    @abstractmethod
-    def _JSON_KEYS(self) -> str:
-        """The names of the fields that `to_dict` gives, in one string."""
 
     @abstractmethod
     def _blocks(self) -> list[display.Block]:
@@ -43,14 +42,43 @@ class Result(ABC):
         """Convert the result to the plain data that `--json` writes for it.
 
         Returns:
-            Its fields by name, as dicts with string keys, lists, strings and numbers. NaN becomes
-            None. A few fields that only serve the report, such as `unit`, are left out.
+            All its fields by name, as dicts with string keys, lists, strings and numbers. NaN
+            becomes None, and infinity "Infinity". `sparring.load_result` reads it back.
 
         Example:
             >>> sparring.solve("race-to-21", 16).to_dict()["best_moves"]
             ['2']
         """
-        return dict(_as_plain_data(self))
+        return dict(to_plain(self))
+
+    @property
+    def rows(self) -> list[Row]:
+        """The main one of its `tables`, as a list of flat dicts: `pandas.DataFrame(result.rows)`.
+
+        Example:
+            >>> (row,) = sparring.match("race-to-21", "optimal", "optimal", games=10).rows
+            >>> row["score"], row["second_wins"], row["score_low"] < 0.5
+            (0.5, 5, True)
+        """
+        return self.tables[self._MAIN_TABLE]
+
+    @property
+    def tables(self) -> dict[str, list[Row]]:
+        """All its tables by name, each a list of flat dicts. "overall" is one row of its fields.
+
+        Example:
+            >>> list(sparring.tournament("race-to-21", ["random", "optimal"], games=2).tables)
+            ['overall', 'matches', 'ratings']
+        """
+        return {"overall": [as_row(self)]} | listed_tables(self) | self._more_tables()
+
+    def _more_tables(self) -> dict[str, list[Row]]:
+        """Those that are not simply a field that holds a tuple of dataclasses."""
+        return {}
+
+    def _reloaded(self) -> dict[str, Any]:
+        """The fields to correct after loading, where JSON blurs a type or may lose an order."""
+        return {}
 
     @abstractmethod
     def plot(self) -> Any:
@@ -69,7 +97,12 @@ class Result(ABC):
         """Unpickle it, and fill in the fields that an earlier release did not have."""
         vars(self).update(fields)
         if not all(hasattr(self, name) for name in getattr(self, "__dataclass_fields__", ())):
-            vars(self).update(resolve("sparring.released.pickles:fields_since_added")(self, fields))
+            vars(self).update(fields_since_added(type(self), fields) | fields)
+
+
+def fields_since_added(kind: type, old: dict[str, Any]) -> dict[str, Any]:
+    """The fields with no default that an earlier release did not store."""
+    return dict(resolve("sparring.released.results:fields_since_added")(kind, old))
 
 
 def spec_of(game: str) -> GameSpec | type[GameSpec]:
@@ -82,16 +115,14 @@ def spec_of(game: str) -> GameSpec | type[GameSpec]:
     return spec or GameSpec
 
 
-def _as_plain_data(value: Any) -> Any:
-    if hasattr(value, "_JSON_KEYS"):
-        keys = value._JSON_KEYS.split()
-        keys += [key for key, usual in _LATER_KEYS.items() if getattr(value, key, usual) != usual]
-        return {key: _as_plain_data(getattr(value, key)) for key in keys}
-    if isinstance(value, dict):
-        return {str(key): _as_plain_data(each) for key, each in value.items()}
-    if isinstance(value, tuple | list):
-        return list(map(_as_plain_data, value))
-    return None if isinstance(value, float) and math.isnan(value) else value
+def registered_game(name: str) -> Game | None:
+    """A result's game, if it is known here. A name from a file must never import a module."""
+    specs: Any = resolve("sparring.registry.game_table:SPECS")
+    with contextlib.suppress(SparringError):
+        if options.split(name)[0] in specs:
+            game: Game = resolve("sparring:make_game")(name)
+            return game
+    return None
 
 
 def write_json(path: Path, command: str, found: Iterable[Result | dict[str, Any]]) -> None:
@@ -101,7 +132,7 @@ def write_json(path: Path, command: str, found: Iterable[Result | dict[str, Any]
         "format": FORMAT,
         "command": command,
         "versions": versions | {"python": platform.python_version()},
-        "results": list(map(_as_plain_data, found)),
+        "results": list(map(to_plain, found)),
     }
     with files.replacing(path, text=True) as file:
         json.dump(document, file, indent=1, allow_nan=False)

@@ -10,11 +10,13 @@ from sparring.benchmarks.reports.charts import new_plot, shortened
 from sparring.benchmarks.reports.display import Block, Heading, Table, skipped_notes
 from sparring.benchmarks.reports.grades import Mistake
 from sparring.benchmarks.reports.result import Result, spec_of
+from sparring.benchmarks.reports.rows import Row
 from sparring.envs.drawing import BLUE, GREY, ORANGE
 
 _PLAYERS_SHOWN, _GAMES_SHOWN, _BOARDS_SHOWN, _MOVES_SHOWN = 30, 50, 3, 5
 _STYLES = ((BLUE, "o"), (ORANGE, "s"), ("#009e73", "^"), ("#cc79a7", "D"), ("#000000", "v"))
 _PLIES_IN_BIN = 4
+_PHASES = ("opening", "midgame", "endgame", "game")
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,6 @@ class Losses:
     moves: int
     discs_lost: float
     exact: bool
-
-    _JSON_KEYS = "moves discs_lost exact"
 
     def _cell(self) -> str:
         return f"{'' if self.exact else '~'}{self.discs_lost:.2f}" if self.moves else "-"
@@ -63,7 +63,8 @@ class PlayerReview(Losses):
     games: int
     phases: dict[str, Losses]
 
-    _JSON_KEYS = "player games moves discs_lost exact phases"
+    def _reloaded(self) -> dict[str, Any]:
+        return {"phases": {name: self.phases[name] for name in _PHASES if name in self.phases}}
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,6 @@ class TurningPoint:
     player: str
     exact: bool
     mistake: Mistake
-
-    _JSON_KEYS = "move_number player exact mistake"
 
 
 @dataclass(frozen=True)
@@ -134,8 +133,16 @@ class GameReview:
     turning_point: TurningPoint | None
     dealt: int = 0
 
-    _JSON_KEYS = """number players winner finished discs moves movers best_moves values losses
-        exact turning_point"""
+    _PAIR_COLUMNS = ("{}_first", "{}_second")
+
+    def _move_rows(self) -> list[Row]:
+        names = ("move", "mover", "best_move", "value", "loss", "exact")
+        columns = self.moves, self.movers, self.best_moves, self.values, self.losses, self.exact
+        return [
+            {"number": self.number, "move_number": ply + 1, "player": self.players[cells[1]]}
+            | dict(zip(names, cells, strict=True))
+            for ply, cells in enumerate(zip(*columns, strict=True))
+        ]
 
     def _costliest_blocks(self, unit: str | None) -> list[Block]:
         plies = [ply for ply, lost in enumerate(self.losses) if lost >= 1]
@@ -201,7 +208,10 @@ class Review(Result):
     partial: bool
     unit: str | None
 
-    _JSON_KEYS = "game players games skipped settings partial"
+    _MAIN_TABLE = "players"
+
+    def _more_tables(self) -> dict[str, list[Row]]:
+        return {"moves": [row for game in self.games for row in game._move_rows()]}
 
     def _blocks(self) -> list[Block]:
         count = len(self.games)

@@ -1,17 +1,18 @@
 """The results of solving and evaluating: their fields, their tables and a plot."""
 
+import contextlib
 from dataclasses import dataclass, field
 from typing import Any
 
 from sparring.benchmarks.reports import display
 from sparring.benchmarks.reports.charts import new_plot, shortened
 from sparring.benchmarks.reports.display import Block, Board, Heading, Table, listing, outcome
-from sparring.benchmarks.reports.result import Result
+from sparring.benchmarks.reports.result import Result, registered_game
+from sparring.benchmarks.reports.rows import Row, as_row
 from sparring.core.errors import SparringError
 from sparring.envs import rendering
 from sparring.envs.arrays import Flags, Floats
 from sparring.envs.drawing import BLUE, GREY, ORANGE
-from sparring.envs.spec import resolve
 
 _MOVES_PLOTTED = 40
 _NO_PLOT = 'of solutions, only one with detail="all" has a plot'
@@ -63,8 +64,12 @@ class Solution(Result):
     unit: str | None
     action_values: Floats | None = field(compare=False)
 
-    _JSON_KEYS = """game position board mover ending value best_actions best_moves line scores
-        winning_sums nodes seconds"""
+    def _more_tables(self) -> dict[str, list[Row]]:
+        return {"scores": [{"move": move, "score": it} for move, it in (self.scores or {}).items()]}
+
+    def _reloaded(self) -> dict[str, Any]:
+        best_first = sorted((self.scores or {}).items(), key=lambda each: -each[1])
+        return {"scores": self.scores and dict(best_first)}
 
     def _blocks(self) -> list[Block]:
         value = outcome(self.value, self.unit)
@@ -86,14 +91,13 @@ class Solution(Result):
 
     def _repr_html_(self) -> str:
         """The report, with a picture in place of the board."""
-        try:
-            game = resolve("sparring:make_game")(self.game)
-            picture = game.show(game.parse(self.position), heat=self.action_values).picture()
-        except SparringError:  # Its game is not registered here.
-            return super()._repr_html_()
-        heading, _, *rest = self._blocks()
-        board = rendering.as_html("", [(picture, "")])
-        return display.as_html([heading]) + board + display.as_html(rest)
+        with contextlib.suppress(SparringError):  # Another game may have its name here.
+            if game := registered_game(self.game):
+                picture = game.show(game.parse(self.position), heat=self.action_values).picture()
+                heading, _, *rest = self._blocks()
+                board = rendering.as_html("", [(picture, "")])
+                return display.as_html([heading]) + board + display.as_html(rest)
+        return super()._repr_html_()
 
     def plot(self) -> Any:
         """Draw a bar for the value of each move, up to the best 40.
@@ -147,7 +151,21 @@ class SolvedFile(Result):
     partial: bool
     numbered_by: str = "line"
 
-    _JSON_KEYS = "game path solutions unsolved skipped partial"
+    _MAIN_TABLE = "solutions"
+
+    def _more_tables(self) -> dict[str, list[Row]]:
+        return {
+            "solutions": [{"number": n} | as_row(each) for n, each in self.solutions.items()],
+            "scores": [
+                {"number": number} | row
+                for number, each in self.solutions.items()
+                for row in each._more_tables()["scores"]
+            ],
+            "unsolved": [{"number": n, "proved": what} for n, what in self.unsolved.items()],
+        }
+
+    def _reloaded(self) -> dict[str, Any]:
+        return {name: dict(sorted(vars(self)[name].items())) for name in ("solutions", "unsolved")}
 
     def _blocks(self) -> list[Block]:
         rows = [

@@ -55,6 +55,22 @@ def with_elo_tolerance(stored):
     }
 
 
+def without_new_keys(now, then):
+    """Programs that read a release's JSON keep working, so long as keys are only added."""
+    if isinstance(now, dict) and isinstance(then, dict) and not any(map(str.isdigit, now)):
+        return {key: without_new_keys(now[key], then[key]) for key in now if key in then}
+    if isinstance(now, dict) and isinstance(then, dict):  # Numbered entries are data.
+        return {key: without_new_keys(now[key], then.get(key)) for key in now}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(without_new_keys, now, then))
+    return now
+
+
+def as_dicts(path):
+    loaded = sparring.load_result(path)
+    return [each.to_dict() for each in (loaded if isinstance(loaded, list) else [loaded])]
+
+
 def expected(path):
     return json.loads(path.with_name("pickles.json").read_text())[
         path.name.removesuffix(".pickle.gz")
@@ -72,7 +88,8 @@ def test_a_pickle_goes_on_as_it_did_and_so_does_its_own_pickle(path, monkeypatch
     monkeypatch.chdir(path.parent)
     kept = pickle.loads(gzip.decompress(path.read_bytes()))
     for each in (pickle.loads(pickle.dumps(kept)), kept):
-        assert json.loads(json.dumps(keepsakes.go_on(each))) == expected(path)
+        now = json.loads(json.dumps(keepsakes.go_on(each)))
+        assert without_new_keys(now, expected(path)) == expected(path)
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.npz")), ids=short)
@@ -102,7 +119,28 @@ def test_a_command_writes_the_same_keys_and_values(cli, path, monkeypatch):
     cli(*keepsakes.COMMANDS[path.stem].split(), "--json", "now.json")
     now, then = rounded(Path("now.json").read_text()), rounded(path.read_text())
     assert now.pop("versions").keys() == then.pop("versions").keys()
-    assert now == with_elo_tolerance(then)
+    assert without_new_keys(now, then) == with_elo_tolerance(then)
+    assert rounded(json.dumps(as_dicts("now.json"))) == now["results"]
+
+
+@pytest.mark.parametrize("path", RESULTS, ids=short)
+def test_a_released_result_loads_whole_and_prints_and_plots(path):
+    then, loaded = json.loads(path.read_text())["results"], sparring.load_result(path)
+    assert without_new_keys(as_dicts(path), then) == then
+    assert all(result["game"] in str(loaded) for result in then)
+    assert loaded.rows
+    assert loaded._repr_html_()
+    if path.stem != "solve-file":
+        assert loaded.plot().axes
+
+
+@pytest.mark.parametrize(
+    "path", [p for p in RESULTS if re.match("solve|review|grade-(race|file)", p.stem)], ids=short
+)
+def test_what_a_release_left_out_of_its_json_is_worked_out_again(cli, path):
+    Path("positions.txt").write_text(keepsakes.POSITIONS)
+    cli(*keepsakes.COMMANDS[path.stem].split(), "--json", "now.json")
+    assert rounded(json.dumps(as_dicts(path))) == rounded(Path("now.json").read_text())["results"]
 
 
 def test_a_tournament_differs_only_by_the_seeds_of_its_later_matches(cli):
@@ -111,6 +149,7 @@ def test_a_tournament_differs_only_by_the_seeds_of_its_later_matches(cli):
         rounded(path.read_text())["results"]
         for path in (Path("now.json"), FIXTURES / "0.2.0/tournament.json")
     )
+    now = without_new_keys(now, then)
     played = {"matches": None, "ratings": None}
     assert now | played == then | played
     assert now["matches"][0] == then["matches"][0]
@@ -118,7 +157,7 @@ def test_a_tournament_differs_only_by_the_seeds_of_its_later_matches(cli):
     for match in now["matches"] + then["matches"]:
         settings = ("game", "agent", "opponent", "games", "seed", "opening_moves")
         again = sparring.match(**{name: match[name] for name in settings})
-        assert rounded(json.dumps(again.to_dict())) == match
+        assert without_new_keys(rounded(json.dumps(again.to_dict())), match) == match
 
 
 @pytest.mark.parametrize(

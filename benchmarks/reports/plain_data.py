@@ -1,0 +1,113 @@
+"""Turning results into the plain data that JSON holds, and back, by their fields' annotations.
+
+JSON has no NaN and no infinity. NaN is written as null, and infinity as the string "Infinity".
+"""
+
+import dataclasses
+import functools
+import math
+import typing
+from collections.abc import Callable
+from types import NoneType, UnionType
+from typing import Any, Literal, get_args, get_origin
+
+import numpy as np
+
+from sparring.benchmarks.intervals import Interval
+from sparring.core.errors import SparringError
+from sparring.core.validation import brief
+from sparring.envs.arrays import Floats
+
+_SPELLED = {None: math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
+_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_type_hints = functools.cache(typing.get_type_hints)
+
+Complete = Callable[[Any, dict[str, Any]], dict[str, Any]]
+"""Given a class and the fields that were read for it, it gives those that it can make up for."""
+
+
+def field_types(kind: Any) -> dict[str, Any]:
+    """The annotation of each field of a dataclass."""
+    hints = _type_hints(kind)
+    return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
+
+
+def required_fields(kind: Any) -> list[str]:
+    fields, missing = dataclasses.fields(kind), dataclasses.MISSING
+    return [f.name for f in fields if f.default is missing and f.default_factory is missing]
+
+
+def alternatives(hint: Any) -> list[Any]:
+    """The types that an annotation allows, other than None."""
+    is_union = get_origin(hint) in (typing.Union, UnionType)
+    return [each for each in get_args(hint) if each is not NoneType] if is_union else [hint]
+
+
+def to_plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    if isinstance(value, dict):
+        return {str(key): to_plain(each) for key, each in value.items()}
+    if isinstance(value, tuple | list):
+        return list(map(to_plain, value))
+    if dataclasses.is_dataclass(value):
+        return {f.name: to_plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    return value
+
+
+def from_plain(hint: Any, data: Any, complete: Complete, where: str = "") -> Any:
+    """The value of type `hint` that `data` stands for. `where` is its place, for messages."""
+
+    def part(hint: Any, key: Any) -> Any:
+        place = f"{where}[{key}]" if isinstance(key, int) else f"{where}.{key}".lstrip(".")
+        return from_plain(hint, data[key], complete, place)
+
+    if hint is Any or (data is None and NoneType in get_args(hint)):
+        return data
+    hint, *others = alternatives(hint)
+    hint = next((each for each in others if isinstance(data, get_origin(each) or each)), hint)
+    origin, inner = get_origin(hint), get_args(hint)
+    if dataclasses.is_dataclass(hint) and isinstance(data, dict):
+        # Other keys are passed over: a later version may have added them.
+        fields = {name: part(it, name) for name, it in field_types(hint).items() if name in data}
+        return _build(hint, fields, complete, where)
+    if origin is dict and isinstance(data, dict):
+        return {_key(inner[0], key, where): part(inner[1], key) for key in data}
+    if hint is Interval:
+        return Interval(*from_plain(tuple[float, float], data, complete, where))
+    if hint == Floats:
+        array = np.array(from_plain(list[float], data, complete, where))
+        array.flags.writeable = False
+        return array
+    if origin in (tuple, list) and isinstance(data, list):
+        hints = inner[:1] * len(data) if origin is list or inner[-1] is ... else inner
+        if len(hints) == len(data):
+            return origin(part(each, number) for number, each in enumerate(hints))
+        raise SparringError(f"{where} should have {len(hints)} entries, not {len(data):,}")
+    if type(data) is hint or (origin is Literal and data in inner):
+        return data
+    if hint is float and isinstance(data, str | None) and data in _SPELLED:
+        return _SPELLED[data]
+    if {hint, type(data)} == {int, float} and data % 1 == 0:  # Other programs write 1.0 as 1.
+        return hint(data)
+    wanted = " or ".join(map(repr, inner)) if origin is Literal else _NAMES.get(hint)
+    wanted = wanted or ("a list" if origin in (tuple, list) else "an object")
+    raise SparringError(f"{where} should be {wanted}, not {brief(data)}")
+
+
+def _build(kind: Any, fields: dict[str, Any], complete: Complete, where: str) -> Any:
+    if not fields.keys() >= set(required_fields(kind)):
+        fields = complete(kind, fields) | fields
+    if missing := [name for name in required_fields(kind) if name not in fields]:
+        raise SparringError(f"{where or 'it'} lacks {', '.join(missing)}")
+    made = kind(**fields)
+    return dataclasses.replace(made, **made._reloaded()) if hasattr(made, "_reloaded") else made
+
+
+def _key(hint: Any, key: str, where: str) -> Any:
+    try:
+        return hint(key)
+    except ValueError:
+        raise SparringError(f"{where} should have numbers as keys, not {brief(key)}") from None
