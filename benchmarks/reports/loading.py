@@ -15,6 +15,7 @@ from sparring.benchmarks.reports.plain_data import (
     required_fields,
     to_plain,
 )
+from sparring.benchmarks.reports.ratings import RatingResult
 from sparring.benchmarks.reports.result import FORMAT, Result, fields_since_added
 from sparring.benchmarks.reports.reviews import Review
 from sparring.benchmarks.reports.rows import Row
@@ -28,6 +29,7 @@ KINDS: tuple[type[Result], ...] = (
     Comparison,
     Grade,
     MatchResult,
+    RatingResult,
     Review,
     Solution,
     SolvedFile,

@@ -34,6 +34,8 @@ MAKERS = {
     "race match": lambda: sparring.match("race-to-21", "optimal", "random", games=4),
     "bench": lambda: sparring.bench(SMALL, opponents=["random", "worst"], ladder=True, games=10),
     "tournament": lambda: sparring.tournament(SMALL, ["worst", "random", "optimal"], games=10),
+    "rating": lambda: sparring.rate(SMALL, "corner-best", games=40),
+    "bound": lambda: sparring.rate(SMALL, always_zero, games=40),
     "comparison": lambda: sparring.compare(SMALL, "optimal", "random", games=20),
     "race grade": lambda: sparring.grade("race-to-21", always_zero),
     "grade": lambda: sparring.grade("reversegam-6x6", "random", games=4, empties=11),
