@@ -68,14 +68,18 @@ def at_start(rules: PackedRules, count: int) -> OpenedGames:
     return OpenedGames(rules.start(count), np.empty((count, 0), np.int64))
 
 
+def padded(lines: Sequence[Sequence[int]]) -> Ints:
+    moves = np.full((len(lines), max(map(len, lines))), WAIT)
+    for row, line in enumerate(lines):
+        moves[row, : len(line)] = line
+    return moves
+
+
 def after_moves(
     rules: PackedRules, positions: Positions, lines: Sequence[Sequence[int]]
 ) -> OpenedGames:
     """Play a line of legal moves from each position."""
-    moves = np.full((len(lines), max(map(len, lines))), WAIT)
-    for row, line in enumerate(lines):
-        moves[row, : len(line)] = line
-    for actions in moves.T:
+    for actions in (moves := padded(lines)).T:
         positions = rules.step(positions, actions.copy(), observe=False).positions
     return OpenedGames(positions, moves)
 
@@ -214,7 +218,7 @@ def plain_settings(game: Game, openings: Openings) -> dict[str, object]:
     return {"opening_moves": openings.plies, "openings": listed}
 
 
-def as_written(game: Game, given: object) -> object:
+def as_written(game: Game, given: object) -> Any:
     """A `State`, or a list with some in it, as a list for `Notation.check`, with its histories."""
     if isinstance(given, State):
         pairs = zip(unwrap(game, given, "the State"), given.histories, strict=True)

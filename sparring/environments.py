@@ -22,7 +22,10 @@ if TYPE_CHECKING:
     from sparring.envs.adapters.jax_env import Env
     from sparring.envs.adapters.sb3 import LearnerVecEnv
 
-_SHARED_KEYWORDS = ("opening_moves", "openings", "on_illegal", "render_mode", "layout", "dtype")
+_SHARED_KEYWORDS = (
+    *("opening_moves", "openings", "empties", "teacher_depth", "reward"),
+    *("on_illegal", "render_mode", "layout", "dtype"),
+)
 _LEARNER_KEYWORDS = ("opponent", "weights", "seat", "dict_keys", *_SHARED_KEYWORDS)
 
 
@@ -32,7 +35,8 @@ def make_aec(game: str | Game, **keywords: Any) -> TwoPlayerEnv:
     Args:
         game: A game's name, or a `Game`.
         **keywords: The game's options, and the keywords of `TwoPlayerEnv`: `opening_moves`,
-            `openings`, `on_illegal`, `render_mode`, `layout` and `dtype`.
+            `openings`, `empties`, `teacher_depth`, `reward`, `on_illegal`, `render_mode`, `layout`
+            and `dtype`.
 
     Returns:
         A `pettingzoo.AECEnv`.

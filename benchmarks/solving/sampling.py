@@ -32,14 +32,12 @@ from sparring.envs.arrays import (
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories, as_histories, extended
 from sparring.envs.openings import OpenedGames, Openings, after_moves, at_start, trial_keys
-from sparring.envs.rules import MOST_REACHABLE, PackedRules, repeat_error
+from sparring.envs.rules import MOST_REACHABLE, MOST_SOLVED, PackedRules, repeat_error
 from sparring.envs.spec import resolve
 
-MOST_SOLVED = 24
-"""Where the solver can only estimate earlier positions, one with so many moves takes seconds."""
 _FEWEST_GAMES, _MOST_GAMES = 64, 8192  # In one round of play.
 _FRUITLESS_GAMES = 8192  # After so many in a row that add nothing, there is nothing to add.
-_STEMS, _FRESH_PLIES = 1024, 6
+_STEMS, _FRESH_PLIES = 1024, 10
 
 
 class Sampler:
@@ -172,7 +170,7 @@ class SampledOpenings(Openings):
     """Positions for episodes to begin at, each a function of its key alone.
 
     To play a whole game for each would be slow. So a key picks one of a fixed sample, takes its
-    last few moves back, and plays those afresh, which gives about a million different positions.
+    last few moves back, and plays those afresh, so that a position seldom comes twice.
     """
 
     def __init__(self, game: Game, empties: object) -> None:

@@ -11,7 +11,7 @@ from pettingzoo import AECEnv
 from sparring.core.errors import ResetNeededError, SparringError
 from sparring.core.keys import Keys, Purpose, derive, seed_keys
 from sparring.core.validation import brief, flag, one_of
-from sparring.envs.adapters.attributes import FixedKeyword
+from sparring.envs.adapters.attributes import FixedKeyword, StartKeyword
 from sparring.envs.adapters.referee import (
     RENDER_FPS,
     RENDER_MODES,
@@ -20,11 +20,14 @@ from sparring.envs.adapters.referee import (
     as_action,
     reset_options,
 )
+from sparring.envs.adapters.starts import Starts, given_positions
+from sparring.envs.adapters.teacher import Lesson, Teacher
 from sparring.envs.arrays import PLY, WAIT, Bytes, Step
 from sparring.envs.encoding import Encoding
 from sparring.envs.game import Game
-from sparring.envs.openings import make_openings, plain_settings
+from sparring.envs.histories import History, as_histories
 from sparring.envs.spec import resolve
+from sparring.envs.state import State, wrap
 
 PLAYERS = ("player_0", "player_1")
 
@@ -35,7 +38,14 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
     Args:
         game: The game.
         opening_moves: How many random moves are played before an episode begins.
-        openings: Instead, where episodes begin: "balanced", a file, or a list of positions.
+        openings: Instead, where episodes begin: "balanced", a file, a `State` or a list of
+            positions. It can be assigned to between episodes.
+        empties: Instead, episodes begin at realistic positions with so many moves left: a number,
+            or a pair `(fewest, most)`. It can be assigned to as well.
+        teacher_depth: Adds "action_values" and "exact" to the infos, as `evaluate` gives them at
+            this depth, and "regret": the best move's value minus that of the move just made.
+        reward: "result" pays 1, 0 or -1 at the end. "margin" pays the final margin, from -1 to 1.
+            "regret" pays minus each move's regret, from -1 to 0, and needs a `teacher_depth`.
         on_illegal: With "forfeit" an illegal move loses the game. With "raise" it is an error.
         render_mode: "ansi" returns text, "human" prints each move, and "rgb_array" draws.
         layout: Of observations: "channels_last", "channels_first" or "flat".
@@ -45,14 +55,20 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
     _INSIDES = (
         "_game",
         "_encoding",
-        "_openings",
+        "_starts",
+        "_teacher",
+        "_lesson",
+        "_history",
         "_key",
         "_referee",
         "_step",
         "_mover",
         "_last_action",
     )  # Pickled by `_snapshot`.
-    opening_moves, openings, on_illegal, layout, dtype = (FixedKeyword() for _ in range(5))
+    opening_moves, on_illegal, layout, dtype, teacher_depth, reward = (
+        FixedKeyword() for _ in range(6)
+    )
+    empties, openings = StartKeyword(), StartKeyword()
 
     def __init__(
         self,
@@ -60,6 +76,9 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         *,
         opening_moves: int = 0,
         openings: object = None,
+        empties: object = None,
+        teacher_depth: int | None = None,
+        reward: str = "result",
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         layout: str = "channels_last",
@@ -86,11 +105,22 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         self.state_space = Encoding((math.prod(game.observation_shape) + 1,)).space()
         self._game = game
         self._referee = Referee(game, on_illegal, render_mode)
-        self._openings = make_openings(game, opening_moves, openings)
+        self._teacher = Teacher(game, teacher_depth, reward)
+        self._starts = Starts(game, opening_moves, openings, empties)
+        self._teacher.check(self._starts.openings, 1)
+        self._lesson: Lesson | None = None
+        self._history: History = None
         self._key: Keys | None = None
         self._step: Step | None = None
         self._mover: str | None = None
         self._last_action = WAIT
+
+    @property
+    def game_state(self) -> State:
+        """The position now shown, as a `State` of one game."""
+        step = self._current
+        histories = as_histories([None if step.over[0] else self._history])
+        return wrap(self._game, step.positions.copy(), step.rewards, histories=histories)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         """Get a player's observation space.
@@ -113,18 +143,22 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
 
         Args:
             seed: It decides this opening and the later ones.
-            options: `{"position": ...}` begins at a position, in any form that `Game.parse` reads.
+            options: `{"position": ...}` begins at a position: a `State` of one, or any form that
+                `Game.parse` reads.
         """
-        written, notation = reset_options(options).get("position"), self._game.notation
-        positions = self._game.rules.start()
-        if written is not None:
-            positions = notation.replay(notation.unfinished(written))[-1:]
-        if self._openings.plies or self._openings.label:
-            if seed is not None or self._key is None:
-                self._key = seed_keys([secrets.randbits(63) if seed is None else seed])
-            if written is None:
-                positions = self._openings.draw(self._key).positions
-                self._key = derive(self._key, Purpose.NEXT_GAME)
+        opened, key = given_positions(self._game, reset_options(options)), self._key
+        if seed is not None:
+            try:
+                key = seed_keys([seed])  # Also for openings that are only set later.
+            except SparringError:
+                if self._starts.has_openings:
+                    raise
+        if opened is None and self._starts.has_openings:
+            key = seed_keys([secrets.randbits(63)]) if key is None else key
+            opened, key = self._starts.openings.draw(key), derive(key, Purpose.NEXT_GAME)
+        positions = self._game.rules.start() if opened is None else opened.positions
+        self._lesson, self._key = self._teacher.begin(positions), key
+        self._history = () if opened is None else opened.histories()[0]
         self._step, self._last_action = self._game.rules.observe(positions), WAIT
         self.agent_selection = self._mover = PLAYERS[int(positions[0, PLY]) % 2]
         self.agents = list(PLAYERS)
@@ -133,6 +167,8 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         self.terminations = dict.fromkeys(PLAYERS, False)
         self.truncations = dict.fromkeys(PLAYERS, False)
         self.infos = {player: {} for player in PLAYERS}
+        if self._lesson is not None:
+            self._tell(self._lesson, dict.fromkeys(PLAYERS, 0.0))
         if self.render_mode == "human":
             self.render()
 
@@ -157,17 +193,26 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         before = self._current.positions
         step = self._game.rules.step(before, np.array([action]))
         other = PLAYERS[mover == PLAYERS[0]]
-        if step.over[0]:
-            if step.forfeits[0]:
-                self._referee.object_to(before[0], action, mover)
-                self.infos[mover], action = {"forfeit": True}, WAIT
-            reward = float(step.rewards[0])
-            self.rewards[mover], self.rewards[other] = reward, 0.0 - reward
+        over, lesson = step.over[0], self._lesson
+        if lesson is not None:
+            lesson = self._teacher.follow(
+                lesson, np.array([action]), np.ones(1, bool), step.positions
+            )
+        if over and step.forfeits[0]:
+            self._referee.object_to(before[0], action, mover)
+            self.infos[mover], action = {"forfeit": True}, WAIT
+        if over or lesson is not None:
+            reward = float(self._teacher.rewards(step, lesson)[0])
+            self.rewards[mover], self._cumulative_rewards[mover] = reward, 0.0
+            self.rewards[other] = 0.0 if self._teacher.reward == "regret" else 0.0 - reward
             self._accumulate_rewards()
+        if over:
             self.terminations = dict.fromkeys(PLAYERS, True)
-            self._mover = None
-        else:
-            self._mover = other
+        self._mover = None if over else other
+        if lesson is not None:
+            self._tell(lesson, {mover: lesson.regret.item()})
+        if self._history is not None:
+            self._history += (action,)
         self._step, self._last_action, self.agent_selection = step, action, other
         if self.render_mode == "human":
             self.render()
@@ -213,6 +258,20 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
     def __reduce__(self) -> Any:
         return resolve("sparring.pickling:reduce")(self)
 
+    def _tell(self, lesson: Lesson, regrets: dict[str, float]) -> None:
+        """Only the side to move gets values, and each keeps the regret of its own last move."""
+        self._lesson, (values,), exact = lesson, lesson.action_values, lesson.exact.item()
+        for player in PLAYERS:
+            shown = values.copy() if player == self._mover else np.full_like(values, np.nan)
+            self.infos[player] = self.infos[player] | {"action_values": shown, "exact": exact}
+            if player in regrets:
+                self.infos[player]["regret"] = regrets[player]
+
+    def _set_starts(self, name: str, value: object) -> None:
+        starts = self._starts.changed(name, value)
+        self._teacher.check(starts.openings, 1)
+        self._starts = starts
+
     def _board(self, agent: str) -> Bytes:
         step = self._current
         on_turn = one_of("agent", agent, PLAYERS) == PLAYERS[int(step.positions[0, PLY]) % 2]
@@ -222,8 +281,8 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         return board
 
     def _settings(self) -> dict[str, Any]:
-        openings = plain_settings(self._game, self._openings)
-        return self._referee.settings() | self._encoding.settings() | openings
+        parts = self._referee, self._encoding, self._starts, self._teacher
+        return {name: value for part in parts for name, value in part.settings().items()}
 
     def _snapshot(self) -> dict[str, Any]:
         return {
@@ -234,13 +293,17 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
             "positions": None if self._step is None else self._step.positions,
             "last_action": self._last_action,
             "key": self._key,
+            "starts": self._starts.snapshot(),
+            "history": self._history,
         }
 
     def _resume(self, snapshot: dict[str, Any]) -> None:
         self._referee.warned, self._last_action = snapshot["warned"], snapshot["last_action"]
-        self._key = snapshot["key"]
+        self._key, self._history = snapshot["key"], snapshot.get("history")
+        self._starts = self._starts.resumed(snapshot.get("starts", {}))
         if (positions := snapshot["positions"]) is not None:
             self._step = self._game.rules.observe(positions)
+            self._lesson = self._teacher.begin(positions)
             self._mover = None if self._step.over[0] else PLAYERS[int(positions[0, PLY]) % 2]
 
     @property

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import SparringError
+from sparring.core.errors import ResetNeededError, SparringError
 from sparring.core.validation import brief, one_of
 from sparring.envs.adapters.episodes import EnvState, Episodes
 from sparring.envs.spec import resolve
+from sparring.envs.state import State
 
 
 class FixedKeyword:
@@ -23,15 +24,44 @@ class FixedKeyword:
         raise SparringError(f"{self.name} is fixed when the environment is made")
 
 
+class StartKeyword(FixedKeyword):
+    """`empties` or `openings`. An assignment takes effect from each game's next episode."""
+
+    def __set__(self, env: Any, value: object) -> None:
+        env._set_starts(self.name, value)
+
+
+class Forwarded:
+    """An attribute of the environment that a wrapper holds under the name `inner`."""
+
+    def __init__(self, inner: str) -> None:
+        self._inner = inner
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, wrapper: Any, owner: type | None = None) -> Any:
+        return self if wrapper is None else getattr(getattr(wrapper, self._inner), self.name)
+
+    def __set__(self, wrapper: Any, value: object) -> None:
+        setattr(getattr(wrapper, self._inner), self.name, value)
+
+
 class LearnerAttributes:
     """What the single and the vector environment share."""
 
     _episodes: Episodes
     _state: EnvState | None
     _is_reseeded = False
-    seat, opening_moves, openings, dict_keys, on_illegal, layout, dtype = (
-        FixedKeyword() for _ in range(7)
+    seat, opening_moves, dict_keys, on_illegal, layout, dtype, teacher_depth, reward = (
+        FixedKeyword() for _ in range(8)
     )
+    empties, openings = StartKeyword(), StartKeyword()
+
+    @property
+    def game_state(self) -> State:
+        """The positions now shown, as a `State` with a row for each game."""
+        return self._episodes.game_state(self._current)
 
     def set_opponent(
         self, opponent: object, *, weights: object = None, when: str = "next_move"
@@ -80,6 +110,15 @@ class LearnerAttributes:
 
     def __reduce__(self) -> Any:
         return resolve("sparring.pickling:reduce")(self)
+
+    @property
+    def _current(self) -> EnvState:
+        if self._state is None:
+            raise ResetNeededError("no game is in progress: call reset() first")
+        return self._state
+
+    def _set_starts(self, name: str, value: object) -> None:
+        self._episodes.set_starts(name, value)
 
     def _settings(self) -> dict[str, Any]:
         return self._episodes.settings()

@@ -9,6 +9,7 @@ from sparring.core.keys import Keys, Purpose, derive, uniform
 from sparring.core.validation import one_of
 from sparring.envs.adapters.opponents import Opponents
 from sparring.envs.adapters.referee import Referee
+from sparring.envs.adapters.starts import Starts
 from sparring.envs.arrays import (
     OVER,
     WAIT,
@@ -19,11 +20,7 @@ from sparring.envs.game import Game
 from sparring.envs.openings import (
     MAX_DRAWS,
     TRIAL_SURVIVORS,
-    ListedOpenings,
     OpenedGames,
-    Openings,
-    make_openings,
-    plain_settings,
     trial_keys,
 )
 
@@ -31,60 +28,61 @@ SEATS, TO_MOVE = ("first", "second", "random"), "to_move"
 
 
 class Dealer:
-    def __init__(
-        self,
-        game: Game,
-        referee: Referee,
-        seat: str | None,
-        opening_moves: object,
-        openings: object,
-    ) -> None:
-        self._game, self._referee = game, referee
-        self._seat = None if seat is None else one_of("seat", seat, (*SEATS, TO_MOVE))
-        self._openings = make_openings(game, opening_moves, openings)
-        self.has_openings = self._openings.plies > 0 or openings is not None
+    def __init__(self, game: Game, referee: Referee, seat: str | None, starts: Starts) -> None:
+        self._game, self._referee, self.starts = game, referee, starts
+        self.seat = None if seat is None else one_of("seat", seat, (*SEATS, TO_MOVE))
 
     def settings(self) -> dict[str, Any]:
-        return {"seat": self._seat} | plain_settings(self._game, self._openings)
+        return {"seat": self.seat} | self.starts.settings()
 
     def deal(
-        self, opponents: Opponents, keys: Keys, position: object = None
+        self, opponents: Opponents, keys: Keys, given: OpenedGames | None = None
     ) -> tuple[OpenedGames, Keys]:
         """Unfinished games with the learner to move. Any that end too soon are dealt again."""
-        openings, seat = self._openings, self._seat or self._game.spec.default_seat
-        if position is not None:
-            notation = self._game.notation
-            openings = ListedOpenings(notation, [notation.unfinished(position)])
-            seat = self._seat or TO_MOVE
-        opened = self._try(opponents, openings, seat, keys)
+        opened = self._try(opponents, keys, given)
         for _ in range(MAX_DRAWS):
             again = opened.positions[:, OVER].nonzero()[0]
             if not len(again):
                 return opened, keys
             keys = keys.copy()
             keys[again] = derive(keys[again], Purpose.REDRAW)
-            redrawn = self._try(opponents, openings, seat, keys[again])
-            for whole, part in zip(opened, redrawn, strict=True):
-                if whole is not None and part is not None:
-                    whole[again] = part
+            redrawn = self._try(opponents, keys[again], given and given.take(again))
+            opened = opened.replaced(again, redrawn)
         raise _never_a_turn()
 
     def check_learner_gets_a_turn(self, opponents: Opponents) -> None:
         rules, keys = self._game.rules, trial_keys()
-        # Opponents are only troubled for a trial if a game can end that early at all.
-        opened = self._openings.draw(keys).positions
-        if rules.step(opened, rules.random_actions(opened, keys), observe=False).over.any():
-            dealt = self._try(
-                opponents, self._openings, self._seat or self._game.spec.default_seat, keys
-            )
-            if (dealt.positions[:, OVER] == 0).sum() < TRIAL_SURVIVORS:
-                raise _never_a_turn()
 
-    def _try(self, opponents: Opponents, openings: Openings, seat: str, keys: Keys) -> OpenedGames:
-        opened = openings.draw(keys)
+        def is_seldom_dealt() -> bool:
+            dealt = self._try(opponents, keys).positions
+            return bool((dealt[:, OVER] == 0).sum() < TRIAL_SURVIVORS)
+
+        if self.starts.empties:
+            if self.seat in ("first", "second") and is_seldom_dealt():
+                raise SparringError(
+                    f"the {self.seat} player is hardly ever to move at empties="
+                    f"{self.starts.empties}: leave out the seat, or give a wider range"
+                )
+            return
+        # Opponents are only troubled for a trial if a game can end that early at all.
+        opened = self.starts.openings.draw(keys).positions
+        can_end = rules.step(opened, rules.random_actions(opened, keys), observe=False).over.any()
+        if can_end and is_seldom_dealt():
+            raise _never_a_turn()
+
+    def _try(
+        self, opponents: Opponents, keys: Keys, given: OpenedGames | None = None
+    ) -> OpenedGames:
+        opened = given or self.starts.openings.draw(keys)
+        seat = self.seat or (TO_MOVE if given else self._game.spec.default_seat)
         if not opponents.agents or seat == TO_MOVE:
             return opened
-        positions = opened.positions
+        positions = opened.positions.copy()
+        if self.starts.empties and not given:
+            # The learner moves first, so a position with the wrong side to move is dealt again.
+            if self.seat in ("first", "second"):
+                positions[:, OVER] = players(positions) != seats_for(seat, keys)
+            return opened._replace(positions=positions)
         moves = np.empty((len(keys), opened.moves.shape[1] + 1), np.int64)
         moves[:, :-1], moves[:, -1] = opened.moves, WAIT
         if len(rows := (players(positions) != seats_for(seat, keys)).nonzero()[0]):

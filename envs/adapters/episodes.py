@@ -24,6 +24,8 @@ from sparring.envs.adapters.opponents import (
     let_names_through_wrappers,
 )
 from sparring.envs.adapters.referee import Referee
+from sparring.envs.adapters.starts import Starts
+from sparring.envs.adapters.teacher import Lesson, Teacher
 from sparring.envs.arrays import (
     OVER,
     PLY,
@@ -44,6 +46,7 @@ from sparring.envs.histories import Histories, as_histories
 from sparring.envs.openings import OpenedGames
 from sparring.envs.playout import Player
 from sparring.envs.rules import PackedRules
+from sparring.envs.state import State, wrap
 
 _SWEEP_PLIES = 32  # How often to look whether an earlier pool's opponents are still needed.
 
@@ -102,6 +105,7 @@ class EnvState(NamedTuple):
     last_actions: Actions
     log: MoveLog  # Shared with earlier states, whose unfinished games it leaves alone.
     clock: int
+    lesson: Lesson | None = None  # Only with a teacher.
 
 
 class Episodes:
@@ -115,6 +119,9 @@ class Episodes:
         seat: str | None = None,
         opening_moves: int = 0,
         openings: object = None,
+        empties: object = None,
+        teacher_depth: int | None = None,
+        reward: str = "result",
         dict_keys: tuple[str, str] | None = None,
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
@@ -126,7 +133,10 @@ class Episodes:
         self.encoding = Encoding(game.observation_shape, layout, dtype)
         self._start = game.rules.start()[0]
         self._find_agent = functools.partial(find_agent, game)
-        self._dealer = Dealer(game, self.referee, seat, opening_moves, openings)
+        self.teacher, self._count = Teacher(game, teacher_depth, reward), 1
+        starts = Starts(game, opening_moves, openings, empties)
+        self._dealer = Dealer(game, self.referee, seat, starts)
+        self.teacher.check(starts.openings, self._count)
         self.dict_keys = None if dict_keys is None else _two_names(dict_keys)
         let_names_through_wrappers()
         self.opponents = Opponents(SELF_PLAY, self._find_agent)
@@ -155,6 +165,28 @@ class Episodes:
         close_unused(self.opponents.agents, opponents.agents)
         self.opponents = opponents
 
+    def set_count(self, count: int) -> None:
+        """Say how many games there will be, since the teacher may be too slow for so many."""
+        self.teacher.check(self._dealer.starts.openings, count)
+        self._count = count
+
+    def set_starts(self, name: str, value: object) -> None:
+        """Change `empties` or `openings`, for the games that are dealt from now on."""
+        starts = self._dealer.starts.changed(name, value)
+        dealer = Dealer(self.game, self.referee, self._dealer.seat, starts)
+        dealer.check_learner_gets_a_turn(self.opponents)
+        self.teacher.check(starts.openings, self._count)
+        self._dealer = dealer
+
+    def game_state(self, state: EnvState) -> State:
+        """The positions as users hold them. Those of unfinished games have their histories."""
+        step = state.step
+        histories = state.log.histories(state.clock, np.arange(len(step.over)), step.positions)
+        histories[step.over] = None
+        # A state's rewards are those of the side that moved last, and an opponent always has.
+        rewards = step.rewards * (-1 if self.opponents.agents else 1)
+        return wrap(self.game, step.positions.copy(), rewards, histories=histories)
+
     def infos(self, state: EnvState) -> dict[str, NDArray[Any]]:
         step = state.step
         infos: dict[str, NDArray[Any]] = {
@@ -165,11 +197,11 @@ class Episodes:
         }
         if self.opponents.agents:
             infos["opponent"] = self.opponents.names(state.keys)
-        return infos
+        return infos if state.lesson is None else infos | state.lesson.infos()
 
     def settings(self) -> dict[str, Any]:
         parts = self._dealer.settings() | self.referee.settings() | self.encoding.settings()
-        return parts | {"dict_keys": self.dict_keys}
+        return parts | self.teacher.settings() | {"dict_keys": self.dict_keys}
 
     def snapshot(self, state: EnvState | None) -> dict[str, Any]:
         """The settings and the games, as plain data but for the game and the opponents."""
@@ -186,12 +218,14 @@ class Episodes:
             "opponents": self.opponents.agents,
             "pool": self.opponents.snapshot(),
             "settings": self.settings(),
+            "starts": self._dealer.starts.snapshot(),
             "warned": self.referee.warned,
             "games": games,
         }
 
     def resume(self, snapshot: dict[str, Any]) -> EnvState | None:
         self.referee.warned = snapshot["warned"]
+        self._dealer.starts = self._dealer.starts.resumed(snapshot.get("starts", {}))
         if "pool" in snapshot:
             self.opponents.resume(snapshot["pool"])
         if (games := snapshot["games"]) is None:
@@ -199,50 +233,53 @@ class Episodes:
         step = self.rules.observe(games["positions"])._replace(forfeits=games["forfeits"])
         log, moves = MoveLog.blank(self.rules, len(step.over)), games["moves"]
         log.ring[: len(moves)], log.from_start[:] = moves, games["from_start"]
-        return EnvState(step, games["keys"], games["last_actions"], log, len(moves))
+        lesson = self.teacher.begin(step.positions)
+        return EnvState(step, games["keys"], games["last_actions"], log, len(moves), lesson)
 
-    def begin(self, keys: Keys, position: object = None) -> EnvState:
-        """New games, from the start or from a written position."""
-        self._check(position)
+    def begin(self, keys: Keys, given: OpenedGames | None = None) -> EnvState:
+        """New games, where the keywords say or else at the positions `given`, one for each key."""
         self.opponents.hold_only(keys[:0])
-        opened, keys = self._dealer.deal(self.opponents, keys, position)
+        opened, keys = self._dealer.deal(self.opponents, keys, given)
         log, last_actions = MoveLog.blank(self.rules, len(keys)), np.empty(len(keys), np.int64)
         log.open(0, np.arange(len(keys)), opened, last_actions)
-        return EnvState(self.rules.observe(opened.positions), keys, last_actions, log, 0)
+        lesson = self.teacher.begin(opened.positions)
+        return EnvState(self.rules.observe(opened.positions), keys, last_actions, log, 0, lesson)
 
     def restart(
         self,
         state: EnvState,
         rows: Ints,
         keys: Keys,
-        position: object = None,
+        given: OpenedGames | None = None,
         is_seeded: bool = False,
     ) -> EnvState:
         """New games in some rows; the others stand as they are."""
         positions, all_keys = state.step.positions.copy(), state.keys.copy()
         last_actions = np.where(state.step.forfeits, WAIT, state.last_actions)
         if is_seeded:  # Then a new game may have the key of one that is held.
-            self._check(position)
             self.opponents.hold_only(np.delete(all_keys, rows))
-        opened, all_keys[rows] = self._dealer.deal(self.opponents, keys, position)
-        positions[rows] = opened.positions
+        opened, all_keys[rows] = self._dealer.deal(self.opponents, keys, given)
+        positions[rows], lesson = opened.positions, self.teacher.begin(opened.positions)
+        lesson = state.lesson and lesson and state.lesson.replaced(rows, lesson)
         state.log.open(state.clock, rows, opened, last_actions)
         return EnvState(
-            self.rules.observe(positions), all_keys, last_actions, state.log, state.clock
+            self.rules.observe(positions), all_keys, last_actions, state.log, state.clock, lesson
         )
-
-    def _check(self, position: object) -> None:
-        """Before any game is let go of, so that a refused reset changes nothing."""
-        if position is not None and self.opponents.are_holding:
-            self.game.notation.unfinished(position)
 
     def advance(self, state: EnvState, given: NDArray[np.integer]) -> EnvState:
         """Play the learner's actions and the replies. Finished games begin anew instead."""
+        after = self._play(state, given)
+        if state.lesson is None:
+            return after
+        lesson = self.teacher.follow(state.lesson, given, ~state.step.over, after.step.positions)
+        return after._replace(lesson=lesson)
+
+    def _play(self, state: EnvState, given: NDArray[np.integer]) -> EnvState:
         positions, keys, log = state.step.positions.copy(), state.keys.copy(), state.log
         actions, count, clock = given.astype(np.int64), self.game.action_count, state.clock + 1
         if (row := _renew(self._start, count, positions, keys, actions, *log, clock)) >= 0:
             raise SparringError(f"actions[{row}] is {given[row]}, outside 0 to {count - 1}")
-        if not self.opponents.agents and not self._dealer.has_openings:
+        if not self.opponents.agents and not self._dealer.starts.has_openings:
             return EnvState(
                 self.referee.play(positions, actions, "the learner", True),
                 keys,

@@ -6,10 +6,13 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from sparring.core.errors import ResetNeededError, SparringError
 from sparring.core.validation import brief
+from sparring.envs.adapters.attributes import Forwarded
 
 
 class TurnBasedEnv(turn_based_aec_to_parallel_wrapper):  # type: ignore[type-arg]
     """PettingZoo's wrapper, but every info names the mover, from the reset on, and is fresh."""
+
+    empties, openings, game_state = (Forwarded("aec_env") for _ in range(3))
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         observations, infos = super().reset(seed, options)  # type: ignore[no-untyped-call]
@@ -23,8 +26,13 @@ class TurnBasedEnv(turn_based_aec_to_parallel_wrapper):  # type: ignore[type-arg
             raise SparringError(
                 f"actions must be a dict with one for {mover}, not {brief(actions)}"
             )
+        mover = self.aec_env.agent_selection
         *results, infos = super().step(actions)  # type: ignore[no-untyped-call]
-        return *results, self._with_mover(infos)
+        infos = self._with_mover(infos)
+        for player, info in infos.items():
+            if player != mover and "regret" in info:  # It is of an earlier step.
+                info["regret"] = 0.0
+        return *results, infos
 
     def _with_mover(self, infos: dict[str, Any]) -> dict[str, Any]:
         mover = {"active_agent": self.aec_env.agent_selection}

@@ -8,13 +8,17 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from sparring.core.errors import SparringError
+from sparring.envs.adapters.attributes import Forwarded
+from sparring.envs.adapters.teacher import Lesson
 from sparring.envs.adapters.vector import LearnerVectorEnv
 
-_PASSED_ON = ("forfeit", "margin", "opponent")
+_PASSED_ON = ("forfeit", "margin", "opponent", "regret")
 
 
 class LearnerVecEnv(VecEnv):
     """Wraps a vector environment that resets in the same step, as Stable-Baselines3 expects."""
+
+    empties, openings, opponent, weights, game_state = (Forwarded("_envs") for _ in range(5))
 
     def __init__(self, envs: LearnerVectorEnv) -> None:
         self._envs = envs
@@ -23,10 +27,13 @@ class LearnerVecEnv(VecEnv):
         self.metadata = envs.metadata
 
     def reset(self) -> Any:
-        if any(options != self._options[0] for options in self._options):
-            raise SparringError("all games must be reset with the same options")
-        observations, infos = self._envs.reset(seed=self._seeds, options=self._options[0])
-        self._masks = infos["action_mask"]
+        options = self._options[0]
+        if any(each != options for each in self._options):
+            if any(each.keys() != {"position"} for each in self._options):
+                raise SparringError("give all games the same options, or each a position alone")
+            options = {"positions": [each["position"] for each in self._options]}
+        observations, infos = self._envs.reset(seed=self._seeds, options=options)
+        self._masks, self.reset_infos = infos["action_mask"], self._lessons(infos)
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -38,17 +45,17 @@ class LearnerVecEnv(VecEnv):
         observations, rewards, terminated, truncated, batched = self._envs.step(self._actions)
         over = terminated | truncated
         self._masks = batched["action_mask"]
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        infos = self._lessons(batched)
         for row in over.nonzero()[0].tolist():
             final, ending = batched["final_obs"], batched["final_info"]
-            infos[row] = {
+            infos[row] |= {
                 "terminal_observation": (
                     {key: final[key][row] for key in final}
                     if isinstance(final, dict)
                     else final[row]
                 ),
                 "TimeLimit.truncated": not terminated[row],
-                "is_success": bool(rewards[row] > 0),
+                "is_success": bool(ending["margin"][row] > 0),
             } | {name: ending[name].item(row) for name in _PASSED_ON if name in ending}
         return observations, rewards.astype(np.float32), over, infos
 
@@ -64,6 +71,9 @@ class LearnerVecEnv(VecEnv):
         """Call the method once: one with a result for each game has that result split up."""
         if method_name == "action_masks":
             results = list(self.action_masks())
+        elif method_name == "set_wrapper_attr":  # As a single environment behind a Monitor needs.
+            self.set_attr(args[0], args[1], indices)
+            results = [True] * self.num_envs
         else:
             if method_name != "render":
                 self._refuse_a_subset(method_name, indices)
@@ -71,7 +81,8 @@ class LearnerVecEnv(VecEnv):
         return results if indices is None else [results[i] for i in self._get_indices(indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self._envs, attr_name) for _ in self._get_indices(indices)]
+        value, rows = getattr(self._envs, attr_name), self._get_indices(indices)
+        return [value[row] if attr_name == "game_state" else value for row in rows]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         self._refuse_a_subset(attr_name, indices)
@@ -89,6 +100,13 @@ class LearnerVecEnv(VecEnv):
 
     def close(self) -> None:
         self._envs.close()
+
+    def _lessons(self, infos: dict[str, Any]) -> list[dict[str, Any]]:
+        """An info for each game, with what a teacher says of it."""
+        if "regret" not in infos:
+            return [{} for _ in range(self.num_envs)]
+        columns = infos["action_values"], infos["exact"].tolist(), infos["regret"].tolist()
+        return [dict(zip(Lesson._fields, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def _refuse_a_subset(self, name: str, indices: VecEnvIndices) -> None:
         if len(set(self._get_indices(indices))) != self.num_envs:

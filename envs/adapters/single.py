@@ -11,6 +11,7 @@ from sparring.core.keys import seed_keys
 from sparring.envs.adapters.attributes import LearnerAttributes
 from sparring.envs.adapters.episodes import EnvState, Episodes, last_move, next_keys
 from sparring.envs.adapters.referee import RENDER_FPS, RENDER_MODES, as_action, reset_options
+from sparring.envs.adapters.starts import given_positions
 from sparring.envs.arrays import Flags
 
 
@@ -24,10 +25,18 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
             "self", with which the learner plays both sides. By default, the game's usual one.
         weights: How often each of several opponents is drawn. By default, equally.
         seat: "first", "second", "random", or "to_move" for whichever side is to move after the
-            opening. By default, the game's usual one, even with `openings`.
+            opening. By default, the game's usual one, even with `openings`. With `empties` the
+            learner is always the side to move.
         dict_keys: Two names, to make the observation a dict of the board and the mask.
         opening_moves: How many random moves are played before an episode begins.
-        openings: Instead, where episodes begin: "balanced", a file, or a list of positions.
+        openings: Instead, where episodes begin: "balanced", a file, a `State` or a list of
+            positions. It can be assigned to between episodes.
+        empties: Instead, episodes begin at realistic positions with so many moves left: a number,
+            or a pair `(fewest, most)`. It can be assigned to as well.
+        teacher_depth: Adds "action_values" and "exact" to the infos, as `evaluate` gives them at
+            this depth, and "regret": the best move's value minus that of the move just made.
+        reward: "result" pays 1, 0 or -1 at the end. "margin" pays the final margin, from -1 to 1.
+            "regret" pays minus each move's regret, from -1 to 0, and needs a `teacher_depth`.
         on_illegal: With "forfeit" an illegal move loses the game. With "raise" it is an error.
         render_mode: "ansi" returns text, "human" prints each move, and "rgb_array" draws.
         layout: Of observations: "channels_last", "channels_first" or "flat".
@@ -59,7 +68,8 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
 
         Args:
             seed: It decides every random choice of this game and the later ones.
-            options: `{"position": ...}` begins at a position, in any form that `Game.parse` reads.
+            options: `{"position": ...}` begins at a position: a `State` of one, or any form that
+                `Game.parse` reads.
 
         Returns:
             The observation, and the info, as `step` gives them.
@@ -70,7 +80,8 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
             keys = seed_keys([int(self.np_random.integers(2**63))])
         else:
             keys = next_keys(self._state.keys)
-        state = self._episodes.begin(keys, reset_options(options).get("position"))
+        given = given_positions(self._episodes.game, reset_options(options))
+        state = self._episodes.begin(keys, given)
         self._is_reseeded = False
         super().reset(seed=None if seed is None else int(seed))
         return self._show(state)
@@ -82,16 +93,17 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
             action: An integer in the action space.
 
         Returns:
-            The observation; the reward, which at the end is 1, 0 or -1; whether the game is over;
+            The observation; the reward, by default 1, 0 or -1 at the end; whether the game is over;
             False, for truncation; and the info: "action_mask", "player" (who is to move),
-            "forfeit", "margin" and, except in self-play, the name of the "opponent".
+            "forfeit", "margin", the name of any "opponent", and what a teacher adds.
         """
         if self._current.step.over[0]:
             raise ResetNeededError("the game is over: call reset() before step()")
         actions = np.array([as_action(self._episodes.game, action)])
         state = self._episodes.advance(self._current, actions)
         observation, info = self._show(state)
-        return observation, float(state.step.rewards[0]), bool(state.step.over[0]), False, info
+        reward = self._episodes.teacher.rewards(state.step, state.lesson)[0]
+        return observation, float(reward), bool(state.step.over[0]), False, info
 
     def action_masks(self) -> Flags:
         """`(action_count,)` booleans: the legal actions, or all of them once the game is over."""
@@ -119,10 +131,6 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
         infos = self._episodes.infos(state)
         info = {name: each.item() for name, each in infos.items() if each.ndim == 1}
         info["action_mask"] = step.masks[0].copy()
+        if state.lesson is not None:
+            info["action_values"] = infos["action_values"][0]
         return self._episodes.package(step.observations[0], step.masks[0]), info
-
-    @property
-    def _current(self) -> EnvState:
-        if self._state is None:
-            raise ResetNeededError("no game is in progress: call reset() first")
-        return self._state

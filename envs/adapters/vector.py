@@ -14,10 +14,14 @@ from sparring.core.validation import array, one_of, whole_number
 from sparring.envs.adapters.attributes import LearnerAttributes
 from sparring.envs.adapters.episodes import EnvState, Episodes, last_move, next_keys
 from sparring.envs.adapters.referee import RENDER_FPS, RENDER_MODES, reset_options
+from sparring.envs.adapters.starts import CHANGEABLE, given_positions
+from sparring.envs.adapters.teacher import Lesson
 from sparring.envs.arrays import OVER, Flags, Floats, Ints, any_true
 from sparring.envs.game import check_count
 
-_PRESENT = {name: f"_{name}" for name in ("action_mask", "player", "forfeit", "margin", "opponent")}
+_INFOS = ("action_mask", "player", "forfeit", "margin", "opponent", *Lesson._fields)
+_PRESENT = {name: f"_{name}" for name in _INFOS}
+_FOR_EACH_GAME = ("action_masks", "render", "game_state")
 _SPACES = ("observation_space", "action_space")
 
 
@@ -66,6 +70,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         self.single_action_space = spaces.Discrete(game.action_count)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        episodes.set_count(self.num_envs)
         self._episodes = episodes
         self._state: EnvState | None = None
         self._all = np.ones(self.num_envs, np.bool_)
@@ -92,25 +97,26 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
 
         Args:
             seed: Game `i` is seeded with `seed + i`. Or a list, with a seed or None for each.
-            options: A "position" at which all begin; a "reset_mask" of `(num_envs,)` booleans, to
-                reset only those games.
+            options: A "position" at which all begin, or "positions": a `State` or a list with one
+                for each game. A "reset_mask" of `(num_envs,)` booleans resets only those games.
 
         Returns:
             The observations, and the infos, as `step` gives them.
         """
         given = reset_options(options)
-        keys, position = self._keys_for(seed), given.get("position")
+        keys, game = self._keys_for(seed), self._episodes.game
         if "reset_mask" in given:
             chosen = array("reset_mask", given["reset_mask"], (self.num_envs,), "b")
             if not chosen.any():
                 raise SparringError("reset_mask must not be all false")
             rows = chosen.nonzero()[0]
+            opened = given_positions(game, given, self.num_envs, rows)
             state = self._episodes.restart(
-                self._current, rows, keys[rows], position, seed is not None
+                self._current, rows, keys[rows], opened, seed is not None
             )
             infos, self._elapsed[rows] = self._infos_of(state, rows), 0
         else:
-            state = self._episodes.begin(keys, position)
+            state = self._episodes.begin(keys, given_positions(game, given, self.num_envs))
             infos, self._elapsed[:] = self._infos(state), 0
         self._is_reseeded = False
         if isinstance(seed, int):
@@ -134,6 +140,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
             )
         state = self._episodes.advance(before, array("actions", actions, (self.num_envs,), "iu"))
         played, infos = state.step, {}
+        rewards = self._episodes.teacher.rewards(played, state.lesson)
         truncations, ended = np.zeros(self.num_envs, np.bool_), played.over
         if self._step_limit is not None:
             self._elapsed = np.where(before.step.over, 0, self._elapsed + 1)
@@ -150,7 +157,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
             state = self._episodes.restart(state, rows, next_keys(state.keys[rows]))
             self._elapsed[rows] = 0
         infos.update(self._infos(state))
-        return self._show(state), played.rewards, played.over.copy(), truncations, infos
+        return self._show(state), rewards, played.over.copy(), truncations, infos
 
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
         """Call a method, once for all the games, or read an attribute.
@@ -165,7 +172,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         """
         found = getattr(self, f"single_{name}" if name in _SPACES else name)
         result = found(*arguments, **keywords) if callable(found) else found
-        return tuple(result) if name in ("action_masks", "render") else (result,) * self.num_envs
+        return tuple(result) if name in _FOR_EACH_GAME else (result,) * self.num_envs
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         """Read an attribute, with a copy of its value for each game.
@@ -176,17 +183,23 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Set an attribute, such as "opponent", for all the games.
+        """Set an attribute, such as "opponent" or "empties", for all the games.
 
         Args:
             name: Its name.
-            values: One value, or a list with the same value for each game.
+            values: One value, or a list with the same value for each game. A pair of `empties`
+                or a list of `openings` is one value.
         """
-        if isinstance(values, list | tuple):
-            if len(values) != self.num_envs or any(each != values[0] for each in values):
-                raise SparringError(f"all the games share {name}: give one value")
-            values = values[0]
-        setattr(self, name, values)
+        is_listed = isinstance(values, list | tuple)
+        if is_listed and name in CHANGEABLE:
+            try:
+                return setattr(self, name, values)
+            except SparringError:
+                if not self._is_one_for_each(values):
+                    raise
+        if is_listed and not self._is_one_for_each(values):
+            raise SparringError(f"all the games share {name}: give one value")
+        return setattr(self, name, values[0] if is_listed else values)
 
     def action_masks(self) -> Flags:
         """Which actions are legal, `(num_envs, actions)`; all of them in a finished game."""
@@ -215,6 +228,9 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
     def _resume(self, snapshot: dict[str, Any]) -> None:
         super()._resume(snapshot)
         self._elapsed[:] = snapshot.get("elapsed", 0)
+
+    def _is_one_for_each(self, values: Sequence[Any]) -> bool:
+        return len(values) == self.num_envs and all(np.all(each == values[0]) for each in values)
 
     def _keys_for(self, seed: int | Sequence[int | None] | None) -> Keys:
         """As in `SyncVectorEnv`, game `i` is seeded with `seed + i`, and `None` carries on."""
@@ -262,9 +278,3 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         if self.render_mode == "human":
             self.render()
         return self._episodes.package(state.step.observations, state.step.masks)
-
-    @property
-    def _current(self) -> EnvState:
-        if self._state is None:
-            raise ResetNeededError("no game is in progress: call reset() first")
-        return self._state
