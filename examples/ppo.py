@@ -2,7 +2,7 @@
 
 It trains against baselines and its own past checkpoints, and meets most often those that it loses
 to (prioritised self-play). Needs the `torch` extra.
-Run: python examples/ppo.py [--steps N]
+Run: python examples/ppo.py [--steps N] [--board 6] [--reward regret] [--curriculum 0.5]
 """
 
 import argparse
@@ -17,9 +17,21 @@ from torch.distributions import Categorical
 
 import sparring
 
+BOARDS = {
+    8: ("reversegam", "sparring/Reversegam-v0"),
+    6: ("reversegam-6x6", "sparring/Reversegam6x6-v0"),
+}
+
 
 @dataclasses.dataclass
 class Settings:
+    board: int = 8
+    """Its width: 8 or 6."""
+    reward: str = "result"
+    """Or "margin", or "regret", with which the teacher rewards every move."""
+    teacher_depth: int = 4
+    curriculum: float = 0.0
+    """The share of the training in which episodes begin in the endgame, and ever earlier."""
     steps: int = 3_000_000
     """Moves to learn from, over all games."""
     num_envs: int = 512
@@ -32,12 +44,14 @@ class Settings:
     learning_rate: float = 1e-3
     """Falls in a straight line to zero."""
     gae_lambda: float = 0.9
-    """There is no discount: the only reward is the result."""
+    """There is no discount."""
     clip: float = 0.2
     entropy_bonus: float = 0.01
     checkpoint_every: int = 20
     """Updates between the checkpoints that join the opponents."""
     seed: int = 0
+    out: str = ""
+    """A .pt2 file to save the policy in, which Sparring's commands take as an agent."""
 
 
 class ActorCritic(nn.Module):
@@ -54,6 +68,20 @@ class ActorCritic(nn.Module):
         hidden = self.body(observations.float())
         logits = self.actor(hidden).masked_fill(masks == 0, -1e9)
         return Categorical(logits=logits, validate_args=False), self.critic(hidden).squeeze(-1)
+
+
+def curriculum_stage(settings: Settings, progress: float) -> tuple[int, int] | None:
+    """How many squares are empty when an episode begins. None is the start of the game."""
+    if progress >= settings.curriculum:
+        return None
+    most = 4 + int((settings.board**2 - 8) * progress / settings.curriculum)
+    return most - 3, most
+
+
+def save(network: ActorCritic, board: int, path: str) -> None:
+    policy, boards = nn.Sequential(network.body, network.actor), torch.zeros(2, board, board, 2)
+    any_batch = ({0: torch.export.Dim("batch")},)
+    torch.export.save(torch.export.export(policy, (boards,), dynamic_shapes=any_batch), path)
 
 
 def as_policy(network: ActorCritic):
@@ -75,7 +103,13 @@ def train(settings: Settings) -> ActorCritic:
     scores = dict.fromkeys(pool, 0.5)  # Running means, against each.
     # With same-step resets every step is a real move, so none has to be left out of the loss.
     envs = gymnasium.make_vec(
-        "sparring/Reversegam-v0", settings.num_envs, opponent=pool, autoreset_mode="SameStep"
+        BOARDS[settings.board][1],
+        settings.num_envs,
+        opponent=pool,
+        autoreset_mode="SameStep",
+        reward=settings.reward,
+        teacher_depth=settings.teacher_depth if settings.reward == "regret" else None,
+        empties=curriculum_stage(settings, 0),
     )
     observations, infos = envs.reset(seed=settings.seed)
     network = ActorCritic(observations[0].size, infos["action_mask"].shape[1])
@@ -84,8 +118,9 @@ def train(settings: Settings) -> ActorCritic:
     updates = max(1, settings.steps // (settings.num_envs * settings.rollout))
     for update in range(updates):
         optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - update / updates)
+        envs.set_attr("empties", curriculum_stage(settings, update / updates))
 
-        steps = []
+        steps, results = [], []
         with torch.no_grad():
             for _ in range(settings.rollout):
                 seen, masks = torch.from_numpy(observations), torch.from_numpy(infos["action_mask"])
@@ -94,7 +129,8 @@ def train(settings: Settings) -> ActorCritic:
                 observations, rewards, over, _, infos = envs.step(actions.numpy())
                 for row in over.nonzero()[0]:
                     name = infos["final_info"]["opponent"][row]
-                    scores[name] += 0.02 * ((rewards[row] + 1) / 2 - scores[name])
+                    results.append(np.sign(infos["final_info"]["margin"][row]))
+                    scores[name] += 0.02 * ((results[-1] + 1) / 2 - scores[name])
                 outcome = torch.from_numpy(rewards).float(), torch.from_numpy(over)
                 steps.append((seen, masks, actions, choice.log_prob(actions), values, *outcome))
             _, next_values = network(
@@ -135,7 +171,7 @@ def train(settings: Settings) -> ActorCritic:
         weights = [(1 - scores[name]) ** 2 + 0.01 for name in pool]
         envs.set_opponent(pool, weights=weights, when="next_episode")
         if update % 20 == 0:
-            print(f"update {update} of {updates}: mean result {rewards[over].mean():+.2f}")
+            print(f"update {update} of {updates}: mean result {np.mean(results):+.2f}")
     return network
 
 
@@ -145,5 +181,8 @@ if __name__ == "__main__":
         parser.add_argument(
             f"--{field.name.replace('_', '-')}", type=field.type, default=field.default
         )
-    network = train(Settings(**vars(parser.parse_args())))
-    print(sparring.bench("reversegam", [as_policy(network)]))
+    settings = Settings(**vars(parser.parse_args()))
+    network = train(settings)
+    if settings.out:
+        save(network, settings.board, settings.out)
+    print(sparring.bench(BOARDS[settings.board][0], [as_policy(network)]))
