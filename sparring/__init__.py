@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sparring.benchmarks.reports.comparisons import Comparison
     from sparring.benchmarks.reports.grades import Grade
     from sparring.benchmarks.reports.leagues import BenchResult, TournamentResult
+    from sparring.benchmarks.reports.loading import load_result
     from sparring.benchmarks.reports.matches import MatchResult
     from sparring.benchmarks.reports.ratings import RatingResult
     from sparring.benchmarks.reports.reviews import Review
@@ -50,6 +51,7 @@ else:
         "benchmarks.reports.comparisons": "Comparison",
         "benchmarks.reports.grades": "Grade",
         "benchmarks.reports.leagues": "BenchResult TournamentResult",
+        "benchmarks.reports.loading": "load_result",
         "benchmarks.reports.matches": "MatchResult",
         "benchmarks.reports.ratings": "RatingResult",
         "benchmarks.reports.reviews": "Review",
@@ -114,6 +116,7 @@ __all__ = [
     "evaluate",
     "grade",
     "is_winning_sum",
+    "load_result",
     "make_aec",
     "make_game",
     "make_jax",

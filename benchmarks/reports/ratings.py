@@ -56,9 +56,6 @@ class RatingResult(Result):
     settings: dict[str, Any]
     partial: bool
 
-    _JSON_KEYS = """game agent elo interval bound games matches rungs rungs_disagree ladder_version
-        settings partial"""
-
     def _blocks(self) -> list[Block]:
         rows = [
             [

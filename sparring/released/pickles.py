@@ -12,12 +12,9 @@ from sparring import pickling
 from sparring.agents.basic import Epsilon
 from sparring.agents.learning.tabular import QTable
 from sparring.agents.reversegam.ntuple import NTuple
-from sparring.benchmarks.reports.grades import Grade
-from sparring.benchmarks.reports.solutions import Solution
 from sparring.core.loading import load_attribute
 from sparring.envs.records.record import GameRecord
 from sparring.pickling import Plain, Restored
-from sparring.registry.games import make_game
 
 
 class _Attributes:
@@ -142,19 +139,6 @@ def _bot(agent: Any) -> Bot:
     bot = object.__new__(Bot)
     bot.__setstate__({"agent": agent, "_seed": 0, "_moves_made": 0})
     return bot
-
-
-def fields_since_added(result: Any, old: Plain) -> Plain:
-    """What a result of 0.1.0 lacks."""
-    if isinstance(result, Grade):
-        return {"unit": None if old["discs_lost"] is None else "discs", "scores": {}}
-    if not isinstance(result, Solution):
-        return {}
-    values, notation = None, make_game(old["game"]).notation
-    if old["scores"] is not None:
-        values = np.full(notation.rules.action_count, np.nan)
-        values[list(map(notation.read_action, old["scores"]))] = list(old["scores"].values())
-    return {"unit": "discs" if old["winning_sums"] is None else None, "action_values": values}
 
 
 PlayedGame, load_function = GameRecord, load_attribute

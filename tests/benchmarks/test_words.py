@@ -102,7 +102,5 @@ def test_a_new_result_is_told_what_it_lacks():
     class Lengths(Result):
         _blocks, plot = list, None
 
-    with pytest.raises(TypeError, match="_JSON_KEYS"):
-        Lengths()
     with pytest.raises(TypeError, match="repr=False"):
-        dataclasses.dataclass(type("Keyed", (Lengths,), {"_JSON_KEYS": ""}))()
+        dataclasses.dataclass(Lengths)()

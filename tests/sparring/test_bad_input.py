@@ -85,6 +85,7 @@ def calls():
         "check_game": (sparring.check_game, {"game": "race-to-21"}),
         "grade": (sparring.grade, run | {"game": "reversegam", "games": 1, "empties": 2}),
         "is_winning_sum": (sparring.is_winning_sum, {"s": 1}),
+        "load_result": (sparring.load_result, {"source": sparring.solve("race-to-21").to_dict()}),
         "make_aec": (sparring.make_aec, ENV | {"game": "race-to-21", "goal": 9, "moves": [1]}),
         "make_game": (
             lambda game, goal: sparring.make_game(game, goal=goal),

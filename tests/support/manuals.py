@@ -8,7 +8,7 @@ import typer
 
 from sparring.cli import app
 
-EXTRAS = ("sb3_contrib", "torch", "jax")
+EXTRAS = ("sb3_contrib", "torch", "jax", "pandas")
 
 
 def python_blocks(text):
