@@ -34,6 +34,9 @@ ENV = {
     "on_illegal": "forfeit",
     "render_mode": None,
     "layout": "flat",
+    "empties": None,
+    "teacher_depth": None,
+    "reward": "result",
     "dtype": "int8",
 }
 LEARNER = ENV | {
@@ -161,6 +164,9 @@ def calls():
                 "step": (functools.partial(step, each), {"action": [1, 1] if each is envs else 1}),
             }.items()
         },
+        "envs.positions": (lambda at: envs.reset(options={"positions": at}), {"at": state}),
+        "envs.empties": (functools.partial(vector().set_attr, "empties"), {"values": 4}),
+        "envs.openings": (functools.partial(vector().set_attr, "openings"), {"values": state}),
         "envs.reset_mask": (
             lambda mask: envs.reset(options={"reset_mask": mask}),
             {"mask": np.ones(2, bool)},
