@@ -38,6 +38,7 @@ from sparring.envs.spec import resolve
 _FEWEST_GAMES, _MOST_GAMES = 64, 8192  # In one round of play.
 _FRUITLESS_GAMES = 8192  # After so many in a row that add nothing, there is nothing to add.
 _STEMS, _FRESH_PLIES = 1024, 10
+_FRESH_SKILL = 0.3  # Better players would mostly play the same moves again.
 
 
 class Sampler:
@@ -72,7 +73,8 @@ class Sampler:
             games = min(max(games, _FEWEST_GAMES), _MOST_GAMES)
             keys = derive(key.repeat(games), np.arange(played, played + games))
             targets = self.low + _below(keys, self.high - self.low + 1)
-            opened = self.play_on(at_start(self.rules, games), targets, keys, attention)
+            noticed = attention * self.share_noticed(uniform(keys, Purpose.EXPLORATION))
+            opened = self.play_on(at_start(self.rules, games), targets, keys, noticed)
             reached = opened.take(self.allows(opened.positions))
             fresh = reached.take(_unseen(self.rules, reached.positions, seen))
             kept = fresh.take(self._wanted(fresh.positions, count - found))
@@ -98,14 +100,17 @@ class Sampler:
         rows = derive(key.repeat(count), ~np.arange(count)).argsort() % max(len(positions), 1)
         return positions[rows], histories[rows]
 
+    def share_noticed(self, skills: Floats) -> Floats:
+        """Of their moves, by players with skills from 0 to 1."""
+        # Without an evaluation most moves tie, which gives variety, and a slip ends the game.
+        least = 0.3 if self.rules.is_compiled else 0.9
+        return least + (1 - least) * skills
+
     def play_on(
-        self, opened: OpenedGames, targets: Ints, keys: Keys, attention: float = 1.0
+        self, opened: OpenedGames, targets: Ints, keys: Keys, noticed: Floats
     ) -> OpenedGames:
         """Play each game until it has at most its target of moves left, and need not pass."""
         rules, positions, columns = self.rules, opened.positions.copy(), [opened.moves]
-        # Without an evaluation most moves tie, which gives variety, and a slip ends the game.
-        least = 0.3 if rules.is_compiled else 0.9
-        noticed = attention * (least + (1 - least) * uniform(keys, Purpose.EXPLORATION))
         rows = np.arange(len(keys))
         while True:
             legal = rules.legal(positions[rows])
@@ -181,7 +186,9 @@ class SampledOpenings(Openings):
     def draw(self, keys: Keys) -> OpenedGames:
         sampler, rows = self._sampler, _below(keys, _STEMS)
         whole, keys = self._whole.take(rows), derive(keys, Purpose.OPENING)
-        fresh = sampler.play_on(self._stems.take(rows), sampler.moves_left(whole.positions), keys)
+        targets = sampler.moves_left(whole.positions)
+        noticed = sampler.share_noticed(np.full(len(keys), _FRESH_SKILL))
+        fresh = sampler.play_on(self._stems.take(rows), targets, keys, noticed)
         return whole.replaced(allowed := sampler.allows(fresh.positions), fresh.take(allowed))
 
 
