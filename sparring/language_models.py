@@ -1,6 +1,7 @@
-"""The public functions that train language models: questions, their reward, and an environment."""
+"""The public functions that train language models: questions, and their reward."""
 
 import contextlib
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from sparring.agents.solver import thread_solver
 from sparring.benchmarks.solving.evaluating import evaluate
-from sparring.benchmarks.solving.sampling import MOST_SOLVED, Sampler
+from sparring.benchmarks.solving.sampling import Sampler
 from sparring.core import options
 from sparring.core.errors import SparringError
 from sparring.core.keys import seed_keys
@@ -18,6 +19,7 @@ from sparring.envs.game import Game, one_for_each
 from sparring.envs.openings import MOST_OPENINGS
 from sparring.envs.prompts import PromptStyle
 from sparring.envs.replies import UNREAD
+from sparring.envs.rules import MOST_SOLVED
 from sparring.registry.games import make_game
 
 
@@ -87,7 +89,7 @@ def questions(
             "best": [
                 found.action_names[action] for action in np.flatnonzero(row == np.nanmax(row))
             ],
-            "values": np.where(np.isnan(row), None, row).tolist(),  # JSON has no NaN.
+            "values": [None if math.isnan(value) else value for value in row.tolist()],
         }
         for prompt, position, row in zip(prompts, positions, values, strict=True)
     ]
@@ -147,7 +149,7 @@ def move_reward(
     return rewards
 
 
-def _solvable(game: Game, empties: object) -> object:
+def _solvable(game: Game, empties: int | tuple[int, int] | None) -> int | tuple[int, int] | None:
     """The range of moves left for questions whose values are exact."""
     if empties is None:
         is_large = game.rules.reachable is None and game.rules.has_endgames

@@ -1,0 +1,83 @@
+"""The Gymnasium adapter for language models: observations are prompts, and actions are replies."""
+
+import dataclasses
+import string
+from typing import Any
+
+from gymnasium import spaces
+
+from sparring.core.errors import IllegalMoveError, SparringError
+from sparring.core.validation import brief
+from sparring.envs.adapters.episodes import EnvState, Episodes
+from sparring.envs.adapters.single import LearnerEnv
+from sparring.envs.arrays import RESIGN
+from sparring.envs.prompts import PromptStyle
+from sparring.envs.replies import UNREAD
+
+
+class AnyText(spaces.Text):
+    """Holds every string. Its length and characters only shape what `sample` gives."""
+
+    def __init__(self) -> None:
+        super().__init__(4096, min_length=0, charset=string.printable)
+
+    def contains(self, x: Any) -> bool:
+        """Whether it is a string."""
+        return isinstance(x, str)
+
+
+class TextEnv(LearnerEnv):
+    """A `LearnerEnv` whose observations are prompts and whose actions are replies.
+
+    `make_text` makes one. Each prompt stands alone, with the rules and the whole position.
+    """
+
+    _INSIDES = (*LearnerEnv._INSIDES, "_style")
+
+    def __init__(self, episodes: Episodes, style: PromptStyle) -> None:
+        super().__init__(episodes)
+        self.observation_space, self.action_space, self._style = AnyText(), AnyText(), style
+
+    @property
+    def prompt_version(self) -> str:
+        """The version of the wording, with any options, as in "1:board=lists"."""
+        return self._style.version
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Play the move that a reply names, and the opponent's answer to it.
+
+        A reply that is unread or illegal forfeits the game and earns -1, whatever the `reward`.
+
+        Args:
+            action: The model's whole reply, as `Game.read_replies` reads it.
+
+        Returns:
+            The next prompt, and the rest as from `LearnerEnv.step`. The info also has "move", the
+            name of the move that was read or else "", and the booleans "unread" and "illegal".
+
+        Raises:
+            IllegalMoveError: For such a reply, if `on_illegal` is "raise". The game is unchanged.
+        """
+        game, state = self._episodes.game, self._unfinished
+        if not isinstance(action, str | None):
+            raise SparringError(f"an action is the text of a reply, not {brief(action)}")
+        move = game.reply_reader.read(action or "")
+        is_unread = move == UNREAD
+        is_illegal = not is_unread and not state.step.masks[0, move]
+        if is_unread and self.on_illegal == "raise":
+            raise IllegalMoveError(f"the learner: {brief(action)} names no single move")
+        # Bad replies are routine for a model, so they resign, which gives no warning.
+        resigns = (is_unread or is_illegal) and self.on_illegal == "forfeit"
+        prompt, reward, is_over, is_cut, info = self._play(state, RESIGN if resigns else move)
+        name = "" if is_unread else game.action_names[move]
+        info |= {"move": name, "unread": is_unread, "illegal": is_illegal}
+        return prompt, -1.0 if resigns else reward, is_over, is_cut, info
+
+    def _snapshot(self) -> dict[str, Any]:
+        return super()._snapshot() | {"kind": "text", "style": dataclasses.asdict(self._style)}
+
+    def _show(self, state: EnvState) -> tuple[Any, dict[str, Any]]:
+        _, info = super()._show(state)
+        histories = self.game_state.histories if self._style.needs_history else None
+        (prompt,) = self._style.write(self._episodes.game.wording, state.step.positions, histories)
+        return prompt, info | {"move": "", "unread": False, "illegal": False}
