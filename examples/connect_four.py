@@ -65,6 +65,12 @@ class ConnectFour(sparring.Rules):
     def action_name(self, action):
         return str(action + 1)
 
+    def rules_text(self):
+        return (
+            "This is Connect Four. X and O take turns dropping a disc into a numbered column that "
+            "is not full. Four in a horizontal, vertical or diagonal line win."
+        )
+
     def text(self, board, player):
         rows = [" ".join(".XO"[cell] for cell in row) for row in board[::-1]]
         return "\n".join([*rows, " ".join(map(self.action_name, range(self.action_count)))])

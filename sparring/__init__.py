@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from sparring.benchmarks.reports.ratings import RatingResult
     from sparring.benchmarks.reports.reviews import Review
     from sparring.benchmarks.reports.solutions import Evaluation, Solution, SolvedFile
-    from sparring.environments import make_aec, make_jax, make_parallel, make_sb3_vec
+    from sparring.environments import make_aec, make_jax, make_parallel, make_sb3_vec, make_text
     from sparring.envs.custom.interface import Rules
     from sparring.envs.game import Game
     from sparring.envs.records.collection import GameCollection
@@ -56,7 +56,7 @@ else:
         "benchmarks.reports.ratings": "RatingResult",
         "benchmarks.reports.reviews": "Review",
         "benchmarks.reports.solutions": "Evaluation Solution SolvedFile",
-        "environments": "make_aec make_jax make_parallel make_sb3_vec",
+        "environments": "make_aec make_jax make_parallel make_sb3_vec make_text",
         "envs.custom.interface": "Rules",
         "envs.game": "Game",
         "game_records": "play_games read_games review",
@@ -123,6 +123,7 @@ __all__ = [
     "make_parallel",
     "make_policy",
     "make_sb3_vec",
+    "make_text",
     "match",
     "move_reward",
     "play_games",

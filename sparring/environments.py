@@ -12,8 +12,10 @@ from sparring.envs.adapters.aec import TwoPlayerEnv
 from sparring.envs.adapters.episodes import Episodes
 from sparring.envs.adapters.parallel import TurnBasedEnv
 from sparring.envs.adapters.single import LearnerEnv
+from sparring.envs.adapters.text import TextEnv
 from sparring.envs.adapters.vector import LearnerVectorEnv
 from sparring.envs.game import Game
+from sparring.envs.prompts import PromptStyle
 from sparring.envs.spec import resolve
 from sparring.registry.agents import find_agent
 from sparring.registry.games import make_game
@@ -27,6 +29,7 @@ _SHARED_KEYWORDS = (
     *("on_illegal", "render_mode", "layout", "dtype"),
 )
 _LEARNER_KEYWORDS = ("opponent", "weights", "seat", "dict_keys", *_SHARED_KEYWORDS)
+_TEXT_KEYWORDS = tuple(k for k in _LEARNER_KEYWORDS if k not in ("dict_keys", "layout", "dtype"))
 
 
 def make_aec(game: str | Game, **keywords: Any) -> TwoPlayerEnv:
@@ -97,6 +100,42 @@ def make_jax(game: str | Game, **options: Any) -> Env:
     with require_extra("jax", "Pgx"):
         env: Env = resolve(found.spec.jax_env)(found)
     return env
+
+
+def make_text(
+    game: str | Game,
+    *,
+    board: str = "grid",
+    legal_moves: bool = True,
+    history: bool = False,
+    template: str | None = None,
+    **keywords: Any,
+) -> TextEnv:
+    """Make a Gymnasium environment in which a language model reads prompts and writes replies.
+
+    Args:
+        game: A game's name, or a `Game`.
+        board: "grid" or "lists", as in `Game.prompt`.
+        legal_moves: Whether prompts list the legal moves.
+        history: Whether prompts list the moves so far.
+        template: Your own prompt, as in `Game.prompt`.
+        **keywords: The game's options, and the keywords of `LearnerEnv`, such as `opponent`,
+            `empties`, `teacher_depth` and `reward`, apart from those that shape arrays.
+
+    Returns:
+        A `gymnasium.Env` of strings. A seed gives the same episode as in `gymnasium.make`.
+
+    Example:
+        >>> env = sparring.make_text("race-to-21", opponent="optimal", template="{board}")
+        >>> env.reset(options={"position": 16})[0]
+        'The sum is 16.'
+        >>> prompt, reward, terminated, truncated, info = env.step("I add 1.")
+        >>> prompt, reward, info["unread"]
+        ('The sum is 18.', 0.0, False)
+    """
+    style = PromptStyle(board=board, legal_moves=legal_moves, history=history, template=template)
+    found, rest = _game_and_rest(game, keywords, _TEXT_KEYWORDS)
+    return TextEnv(Episodes(found, find_agent, **rest), style)
 
 
 def make_single(game: str | Game, **keywords: Any) -> LearnerEnv:

@@ -26,8 +26,10 @@ from sparring.envs.adapters.aec import TwoPlayerEnv
 from sparring.envs.adapters.episodes import Episodes
 from sparring.envs.adapters.opponents import SELF_PLAY
 from sparring.envs.adapters.single import LearnerEnv
+from sparring.envs.adapters.text import TextEnv
 from sparring.envs.adapters.vector import LearnerVectorEnv
 from sparring.envs.game import Game
+from sparring.envs.prompts import PromptStyle
 from sparring.registry.agents import adopt, find_agent, load
 from sparring.registry.learners import LEARNERS
 
@@ -54,13 +56,22 @@ class BlankAEC(TwoPlayerEnv, Restored): ...
 class BlankSingle(LearnerEnv, Restored): ...
 
 
+class BlankText(TextEnv, Restored): ...
+
+
 class BlankVector(LearnerVectorEnv, Restored): ...
 
 
 class BlankPolicy(Bot, Restored): ...
 
 
-_BLANKS = {"aec": BlankAEC, "single": BlankSingle, "vector": BlankVector, "bot": BlankPolicy}
+_BLANKS = {
+    "aec": BlankAEC,
+    "single": BlankSingle,
+    "text": BlankText,
+    "vector": BlankVector,
+    "bot": BlankPolicy,
+}
 
 
 def blank(kind: str) -> Restored:
@@ -111,11 +122,12 @@ def _restore(data: Plain) -> Any:
     else:
         opponents = [Bot(_agent(game, each), 0) for each in data["opponents"]]
         episodes = Episodes(game, find_agent, opponent=opponents or SELF_PLAY, **data["settings"])
-        made = (
-            LearnerEnv(episodes)
-            if data["kind"] == "single"
-            else LearnerVectorEnv(episodes, *data["vector"])
-        )
+        if data["kind"] == "single":
+            made = LearnerEnv(episodes)
+        elif data["kind"] == "text":
+            made = TextEnv(episodes, PromptStyle(**data["style"]))
+        else:
+            made = LearnerVectorEnv(episodes, *data["vector"])
     made._resume(data)
     return made
 

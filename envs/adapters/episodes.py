@@ -29,6 +29,7 @@ from sparring.envs.adapters.teacher import Lesson, Teacher
 from sparring.envs.arrays import (
     OVER,
     PLY,
+    RESIGN,
     WAIT,
     Actions,
     Bytes,
@@ -266,18 +267,21 @@ class Episodes:
             self.rules.observe(positions), all_keys, last_actions, state.log, state.clock, lesson
         )
 
-    def advance(self, state: EnvState, given: NDArray[np.integer]) -> EnvState:
+    def advance(
+        self, state: EnvState, given: NDArray[np.integer], may_resign: bool = False
+    ) -> EnvState:
         """Play the learner's actions and the replies. Finished games begin anew instead."""
-        after = self._play(state, given)
+        after = self._play(state, given, may_resign)
         if state.lesson is None:
             return after
         lesson = self.teacher.follow(state.lesson, given, ~state.step.over, after.step.positions)
         return after._replace(lesson=lesson)
 
-    def _play(self, state: EnvState, given: NDArray[np.integer]) -> EnvState:
+    def _play(self, state: EnvState, given: NDArray[np.integer], may_resign: bool) -> EnvState:
         positions, keys, log = state.step.positions.copy(), state.keys.copy(), state.log
         actions, count, clock = given.astype(np.int64), self.game.action_count, state.clock + 1
-        if (row := _renew(self._start, count, positions, keys, actions, *log, clock)) >= 0:
+        row = _renew(self._start, count, may_resign, positions, keys, actions, *log, clock)
+        if row >= 0:
             raise SparringError(f"actions[{row}] is {given[row]}, outside 0 to {count - 1}")
         if not self.opponents.agents and not self._dealer.starts.has_openings:
             return EnvState(
@@ -316,6 +320,7 @@ class Episodes:
 def _renew(
     start: Position,
     action_count: int,
+    may_resign: bool,
     positions: Positions,
     keys: Keys,
     actions: Actions,
@@ -335,7 +340,7 @@ def _renew(
             for column in range(len(start)):
                 positions[i, column] = start[column]
             keys[i], actions[i] = mix(keys[i], Purpose.NEXT_GAME.value), WAIT
-        elif not 0 <= actions[i] < action_count:
+        elif not (0 <= actions[i] < action_count or (may_resign and actions[i] == RESIGN)):
             return i
     return -1
 

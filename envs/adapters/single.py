@@ -12,7 +12,7 @@ from sparring.envs.adapters.attributes import LearnerAttributes
 from sparring.envs.adapters.episodes import EnvState, Episodes, last_move, next_keys
 from sparring.envs.adapters.referee import RENDER_FPS, RENDER_MODES, as_action, reset_options
 from sparring.envs.adapters.starts import given_positions
-from sparring.envs.arrays import Flags
+from sparring.envs.arrays import RESIGN, Flags
 
 
 class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
@@ -51,7 +51,7 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
         (1.0, True)
     """
 
-    _INSIDES = ("_episodes", "_state", "_is_reseeded")  # Pickled by `_snapshot`.
+    _INSIDES: tuple[str, ...] = ("_episodes", "_state", "_is_reseeded")  # See `_snapshot`.
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(self, episodes: Episodes) -> None:
@@ -97,13 +97,7 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
             False, for truncation; and the info: "action_mask", "player" (who is to move),
             "forfeit", "margin", the name of any "opponent", and what a teacher adds.
         """
-        if self._current.step.over[0]:
-            raise ResetNeededError("the game is over: call reset() before step()")
-        actions = np.array([as_action(self._episodes.game, action)])
-        state = self._episodes.advance(self._current, actions)
-        observation, info = self._show(state)
-        reward = self._episodes.teacher.rewards(state.step, state.lesson)[0]
-        return observation, float(reward), bool(state.step.over[0]), False, info
+        return self._play(self._unfinished, as_action(self._episodes.game, action))
 
     def action_masks(self) -> Flags:
         """`(action_count,)` booleans: the legal actions, or all of them once the game is over."""
@@ -120,6 +114,18 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
     def close(self) -> None:
         """End any engine that an opponent has started."""
         self._episodes.opponents.close()
+
+    @property
+    def _unfinished(self) -> EnvState:
+        if self._current.step.over[0]:
+            raise ResetNeededError("the game is over: call reset() before step()")
+        return self._current
+
+    def _play(self, before: EnvState, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        state = self._episodes.advance(before, np.array([action]), may_resign=action == RESIGN)
+        observation, info = self._show(state)
+        reward = self._episodes.teacher.rewards(state.step, state.lesson)[0]
+        return observation, float(reward), bool(state.step.over[0]), False, info
 
     def _snapshot(self) -> dict[str, Any]:
         return super()._snapshot() | {"kind": "single"}

@@ -85,7 +85,8 @@ class Teacher:
         """The lesson of `positions`, after the games that `moved` have played `actions`."""
         rows = moved.nonzero()[0]
         values, forfeit = before.action_values[rows], -self._game.rules.max_margin
-        chosen = np.nan_to_num(values[np.arange(len(rows)), actions[rows]], nan=forfeit)
+        chosen = np.nan_to_num(values[np.arange(len(rows)), actions[rows].clip(0)], nan=forfeit)
+        chosen[actions[rows] < 0] = forfeit  # A resignation.
         after = self.begin(positions)
         assert after
         after.regret[rows] = np.fmax(np.fmax.reduce(values, axis=1) - chosen, 0)

@@ -106,6 +106,8 @@ def calls():
         "games.join": (games.__add__, {"other": games}),
         "make_policy": (sparring.make_policy, run),
         "make_sb3_vec": (sparring.make_sb3_vec, LEARNER | {"num_envs": 2}),
+        "make_text": (sparring.make_text, {"game": SMALL, "opponent": "random"}),
+        "text.step": (functools.partial(step, sparring.make_text(SMALL)), {"action": "a2"}),
         "match": (sparring.match, run | {"opponent": "worst", "games": 2}),
         "register_game": (sparring.register_game, {"name": "noughts", "rules": Noughts}),
         "sample_positions": (sparring.sample_positions, {"game": SMALL, "count": 2}),
