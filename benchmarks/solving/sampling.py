@@ -1,7 +1,8 @@
 """Varied, realistic positions with a chosen number of moves left, each with its history.
 
 A position comes from a game between two fallible players. Each notices only some of its legal
-moves, and plays the best of those. How many it notices differs from game to game.
+moves, and plays the best of those. How many it notices differs from game to game. Where there is no
+compiled solver to say which is best, a player only takes wins and meets threats.
 """
 
 import functools
@@ -35,7 +36,7 @@ from sparring.envs.openings import OpenedGames, Openings, after_moves, at_start,
 from sparring.envs.rules import MOST_REACHABLE, MOST_SOLVED, PackedRules, repeat_error
 from sparring.envs.spec import resolve
 
-_FEWEST_GAMES, _MOST_GAMES = 64, 8192  # In one round of play.
+_FEWEST_GAMES, _MOST_ACTIONS = 64, 1 << 17  # In one round of play, over all its games.
 _FRUITLESS_GAMES = 8192  # After so many in a row that add nothing, there is nothing to add.
 _STEMS, _FRESH_PLIES = 1024, 10
 _FRESH_SKILL = 0.3  # Better players would mostly play the same moves again.
@@ -70,7 +71,7 @@ class Sampler:
         seen, played, fruitless, found, attention = set[int](), 0, 0, 0, 1.0
         while found < count and fruitless < _FRUITLESS_GAMES:
             games = (count - found) * (played + 1) * 9 // (8 * (found + 1))
-            games = min(max(games, _FEWEST_GAMES), _MOST_GAMES)
+            games = max(min(games, _MOST_ACTIONS // self.rules.action_count), _FEWEST_GAMES)
             keys = derive(key.repeat(games), np.arange(played, played + games))
             targets = self.low + _below(keys, self.high - self.low + 1)
             noticed = attention * self.share_noticed(uniform(keys, Purpose.EXPLORATION))
@@ -101,8 +102,8 @@ class Sampler:
         return positions[rows], histories[rows]
 
     def share_noticed(self, skills: Floats) -> Floats:
-        """Of their moves, by players with skills from 0 to 1."""
-        # Without an evaluation most moves tie, which gives variety, and a slip ends the game.
+        """What share of their moves, or of wins and threats, players of skills 0 to 1 notice."""
+        # A threat that is overlooked ends the game, and so must be rare.
         least = 0.3 if self.rules.is_compiled else 0.9
         return least + (1 - least) * skills
 
@@ -111,20 +112,17 @@ class Sampler:
     ) -> OpenedGames:
         """Play each game until it has at most its target of moves left, and need not pass."""
         rules, positions, columns = self.rules, opened.positions.copy(), [opened.moves]
-        rows = np.arange(len(keys))
+        choose, rows = _best_noticed if rules.is_compiled else _careful_moves, np.arange(len(keys))
         while True:
-            legal = rules.legal(positions[rows])
-            goes_on = self.moves_left(positions[rows]) > targets[rows]
+            goes_on = self.moves_left(going := positions[rows]) > targets[rows]
             if rules.pass_action is not None:
-                goes_on |= legal[:, rules.pass_action]
-            goes_on &= positions[rows, OVER] == 0
-            if not len(rows := rows[goes_on]):
+                goes_on |= rules.legal(going)[:, rules.pass_action]
+            if not len(rows := rows[goes_on & (going[:, OVER] == 0)]):
                 return OpenedGames(positions, np.column_stack(columns))
+            going = positions[rows]
+            actions = choose(self.game, going, move_keys(keys[rows], going), noticed[rows])
             columns.append(np.full(len(keys), WAIT))
-            columns[-1][rows] = actions = self._choose(
-                positions[rows], legal[goes_on], keys[rows], noticed[rows]
-            )
-            positions[rows] = rules.play(positions[rows], actions)
+            columns[-1][rows], positions[rows] = actions, rules.play(going, actions)
 
     def allows(self, positions: Positions) -> Flags:
         """Which are unfinished, in the range, and not in the exam."""
@@ -134,15 +132,6 @@ class Sampler:
             exam, codes = _exam_codes(self.game), _observation_codes(self.rules, positions)
             allowed &= exam[exam.searchsorted(codes) % len(exam)] != codes
         return allowed
-
-    def _choose(self, positions: Positions, legal: Flags, keys: Keys, noticed: Floats) -> Actions:
-        """The best of the moves that the player notices, or any move if it notices none."""
-        keys, (rows, actions) = move_keys(keys, positions), legal.nonzero()
-        sees = uniform(derive(keys[rows], actions), Purpose.EXPLORATION) < noticed[rows]
-        rows, actions, values = rows[sees], actions[sees], np.full(legal.shape, -np.inf)
-        after = self.rules.play(positions[rows], actions)
-        values[rows, actions] = -_quick_values(self.game, after)
-        return pick(legal & (values == values.max(axis=1, keepdims=True)), keys)
 
     def _wanted(self, positions: Positions, count: int) -> Ints:
         """The first `count` rows, of the decisive ones if those are asked for."""
@@ -254,15 +243,36 @@ def _checked_range(game: Game, empties: object, most: int) -> tuple[int, int]:
         ) from None
 
 
-def _quick_values(game: Game, positions: Positions) -> Floats | Ints:
-    """A compiled solver's view. Without one, only a game that is over or is won in one counts."""
-    if (rules := game.rules).is_compiled:
-        solver = thread_solver(game)
-        return solver.estimate(positions, 0) if solver.estimates else solver.values(positions)
-    margins, (rows, actions) = rules.final_margins(positions), rules.legal(positions).nonzero()
-    after = rules.play(positions[rows], np.ascontiguousarray(actions))
-    np.maximum.at(margins, rows, -rules.final_margins(after))
-    return margins
+def _best_noticed(game: Game, positions: Positions, keys: Keys, noticed: Floats) -> Actions:
+    """The best, in the solver's quickest view, of the moves that a player notices, if any."""
+    legal, solver = game.rules.legal(positions), thread_solver(game)
+    rows, actions = legal.nonzero()
+    sees = uniform(derive(keys[rows], actions), Purpose.EXPLORATION) < noticed[rows]
+    rows, actions, values = rows[sees], actions[sees], np.full(legal.shape, -np.inf)
+    after = game.rules.play(positions[rows], actions)
+    values[rows, actions] = -(
+        solver.estimate(after, 0) if solver.estimates else solver.values(after)
+    )
+    return pick(legal & (values == values.max(axis=1, keepdims=True)), keys)
+
+
+def _careful_moves(game: Game, positions: Positions, keys: Keys, noticed: Floats) -> Actions:
+    """For a game with no quick solver: a win, or any move, with second thoughts if that loses."""
+    rules, looks = game.rules, uniform(keys, Purpose.EXPLORATION) < noticed
+    legal, wins = rules.legal(positions), _winning_moves(rules, positions) & looks[:, None]
+    actions = pick(np.where(wins.any(axis=1, keepdims=True), wins, legal), keys)
+    threats = _winning_moves(rules, after := rules.play(positions, actions))
+    others = legal & (actions[:, None] != np.arange(rules.action_count))
+    loses = threats.any(axis=1) | (rules.final_margins(after) > 0)
+    blocks = others & threats  # In many games, a threat is met by making that move first.
+    second = pick(np.where(blocks.any(axis=1, keepdims=True), blocks, others), derive(keys, 1))
+    return np.where(looks & loses & others.any(axis=1), second, actions)
+
+
+def _winning_moves(rules: PackedRules, positions: Positions) -> Flags:
+    rows, actions = map(np.ascontiguousarray, (wins := rules.legal(positions)).nonzero())
+    wins[rows, actions] = rules.final_margins(rules.play(positions[rows], actions)) < 0
+    return wins
 
 
 def _are_decisive(game: Game, positions: Positions) -> Flags:

@@ -9,7 +9,8 @@ import sparring
 from helpers import ROOT
 from noughts import Noughts
 from sparring.benchmarks.solving.sampling import Sampler
-from sparring.envs.openings import play_randomly, trial_keys
+from sparring.envs.arrays import OVER
+from sparring.envs.openings import at_start, play_randomly, trial_keys
 from sparring.envs.reversegam.exam import shipped_exam
 from sparring.envs.state import unwrap, wrap
 
@@ -98,6 +99,17 @@ def test_play_is_more_sensible_than_random():
     by_chance = wrap(game, play_randomly(game.rules, trial_keys(), 24)[0])
     sampled = sparring.sample_positions(game, 256, empties=36)
     assert risky_squares(sampled) < risky_squares(by_chance) / 2
+
+
+def test_players_of_a_users_game_meet_threats():
+    """So far fewer of their games end early."""
+    sampler, keys = Sampler(sparring.make_game(FOUR), None), trial_keys()
+    start, targets = at_start(sampler.rules, len(keys)), np.full(len(keys), 42 - 15)
+    careful, careless = (
+        sampler.play_on(start, targets, keys, np.full(len(keys), noticed)).positions[:, OVER].mean()
+        for noticed in (1, 0)
+    )
+    assert careful < careless / 2
 
 
 @pytest.mark.parametrize("name", BOARDS[:2])
