@@ -194,6 +194,7 @@ def run_bench(
             rated,
             settings | league.settings(games),
             partial,
+            ratings.ladder_version() if stored else None,
         )
 
     return checkpoint.play("bench", settings, league.matches, league.tallies, result, workers)
@@ -243,6 +244,7 @@ def run_tournament(
             cycles=cycles([m for m in matches if m.agent in names and m.opponent in names]),
             settings=settings | league.settings(games),
             partial=partial,
+            ladder_version=ratings.ladder_version() if stored else None,
         )
 
     return checkpoint.play("tournament", settings, league.matches, league.tallies, result, workers)

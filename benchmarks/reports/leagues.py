@@ -53,7 +53,7 @@ class Rating:
     aliases: tuple[str, ...] = ()
 
 
-def _ratings_table(ratings: Sequence[Rating]) -> Table:
+def _ratings_blocks(result: "BenchResult | TournamentResult", zero: str) -> list[Block]:
     rows = [
         [
             " = ".join([r.agent, *r.aliases]),
@@ -61,9 +61,17 @@ def _ratings_table(ratings: Sequence[Rating]) -> Table:
             " to ".join(str(round(end)) for end in r.interval),
             "stored" * r.stored,
         ]
-        for r in ratings
+        for r in result.ratings
     ]
-    return Table(["", "Elo", "95% interval", ""], rows)
+    ladder = f" on ladder {result.ladder_version}" if result.ladder_version else ""
+    heading = Heading(f"{result.game}: ratings{ladder}, with {zero} at 0")
+    return [heading, Table(["", "Elo", "95% interval", ""], rows)]
+
+
+def _on_first_ladder(result: "BenchResult | TournamentResult") -> dict[str, Any]:
+    """Results of the first ladder did not yet name it."""
+    is_unnamed = not result.ladder_version and any(rating.stored for rating in result.ratings)
+    return {"ladder_version": 1} if is_unnamed else {}
 
 
 def _draw_ratings(axes: Any, ratings: Sequence[Rating], title: str) -> None:
@@ -95,6 +103,7 @@ class BenchResult(Result):
             and in a partial result.
         settings: The arguments that repeat the run.
         partial: Whether it was stopped before every match was finished.
+        ladder_version: The version of the stored ladder on which the ratings stand, if they do.
 
     Example:
         >>> result = sparring.bench("race-to-21", "optimal", opponents=["random"], games=20)
@@ -107,8 +116,12 @@ class BenchResult(Result):
     ratings: tuple[Rating, ...]
     settings: dict[str, Any]
     partial: bool
+    ladder_version: int | None = None
 
     _MAIN_TABLE = "matches"
+
+    def _reloaded(self) -> dict[str, Any]:
+        return _on_first_ladder(self)
 
     def _blocks(self) -> list[Block]:
         if not self.matches:
@@ -123,8 +136,7 @@ class BenchResult(Result):
             *warning_blocks(self.matches),
         ]
         if self.ratings:
-            heading = Heading(f"{self.game}: ratings, with random at 0")
-            blocks += [heading, _ratings_table(self.ratings)]
+            blocks += _ratings_blocks(self, "random")
         return blocks + [_partial_note(self.matches)] * self.partial
 
     def _table(self, columns: list[str], cells: Callable[[MatchResult], list[str]]) -> Table:
@@ -200,6 +212,7 @@ class TournamentResult(Result):
             the first. No single rating describes such agents.
         settings: The arguments that repeat the run.
         partial: Whether it was stopped before every match was finished.
+        ladder_version: The version of the stored ladder on which the ratings stand, if they do.
 
     Example:
         >>> result = sparring.tournament("race-to-21", ["random", "optimal"], games=20)
@@ -214,8 +227,12 @@ class TournamentResult(Result):
     cycles: tuple[tuple[str, ...], ...]
     settings: dict[str, Any]
     partial: bool
+    ladder_version: int | None = None
 
     _MAIN_TABLE = "matches"
+
+    def _reloaded(self) -> dict[str, Any]:
+        return _on_first_ladder(self)
 
     @property
     def scores(self) -> list[list[float]]:
@@ -238,7 +255,7 @@ class TournamentResult(Result):
         if self.partial:
             return [*blocks, _partial_note(self.matches)]
         zero = "random" if self.settings["ladder"] else self.agents[0]
-        blocks += [Heading(f"{self.game}: ratings, with {zero} at 0"), _ratings_table(self.ratings)]
+        blocks += _ratings_blocks(self, zero)
         if self.cycles:
             blocks.append(Heading("Cycles: no one rating describes these agents"))
             blocks += [" beats ".join([*cycle, cycle[0]]) + "." for cycle in self.cycles]

@@ -79,11 +79,10 @@ class RatingResult(Result):
         ]
 
     def _figure(self) -> str:
+        elo, low, high = (f"{each:z,.0f}" for each in (self.elo, *self.interval))
         if self.bound:
-            return f"{'at least' if self.bound == 'lower' else 'at most'} {self.elo:z,.0f} Elo"
-        return (
-            f"{self.elo:z,.0f} Elo (95%: {self.interval.low:z,.0f} to {self.interval.high:z,.0f})"
-        )
+            return f"{'at least' if self.bound == 'lower' else 'at most'} {elo} Elo"
+        return f"{elo} Elo (95%: {low} to {high})"
 
     def _expected(self, opponent_elo: Any) -> Any:
         return 1 / (1 + 10 ** ((opponent_elo - self.elo) / 400))

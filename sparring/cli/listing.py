@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from sparring.agents.spec import Loader
-from sparring.benchmarks.reports.display import Heading, Table
+from sparring.benchmarks.matches import ratings
+from sparring.benchmarks.reports.display import Block, Heading, Table
 from sparring.cli import outputs
 from sparring.core import options
 from sparring.registry.agents import LOADERS
@@ -20,7 +21,7 @@ def list_all(
         str | None, typer.Argument(metavar="GAME", help="List only this game's agents.")
     ] = None,
 ) -> None:
-    """List the games, their environment ids and the built-in agents."""
+    """List the games, their environment ids, the built-in agents and their ratings."""
     found = make_game(game) if game else None
     specs = [found.spec] if found else SPECS.values()
     rows = [row for row in LOADERS if found is None or row.plays(found)]
@@ -49,6 +50,7 @@ def list_all(
             "",
             Table(["your own", "is"], own, words=range(2)),
             "Options follow a colon. Any agent takes a chance of a random move: NAME:epsilon=0.1",
+            *_ladders([found.name] if found else list(SPECS)),
         ]
     )
 
@@ -56,3 +58,16 @@ def list_all(
 def _games(row: Loader) -> str:
     labels = [SPECS[name].short_name or name for name in row.games]
     return ", ".join(labels) or ("any small one" if row.only_if_small else "all")
+
+
+def _ladders(games: list[str]) -> list[Block]:
+    rows = []
+    for game in filter(ratings.stored, games):
+        rows.append([game])
+        for rung in sorted(ratings.stored(game).values(), key=lambda rung: -rung.elo):
+            interval = " to ".join(f"{end:z.0f}" for end in rung.interval)
+            rows.append([f" {rung.agent}", f"{rung.elo:z.0f}", interval])
+    if not rows:
+        return [f"{games[0]} has no stored ladder, so `sparring rate` first rates its rungs."]
+    heading = Heading(f"Ladder {ratings.ladder_version()}: the rungs that agents are rated against")
+    return [heading, Table(["", "Elo", "95% interval"], rows)]
