@@ -65,7 +65,8 @@ def test_a_cluster_gives_the_same_results(tmp_path, dask_cluster, cli):
     with dask_cluster.get_client() as client:
         assert everything(tmp_path, executor=client.get_executor()) == everything(tmp_path)
     command = ["match", "reversegam", "weighted", "random", "--games", 20_000]
-    assert cli(*command, "--cluster", dask_cluster.scheduler_address) == cli(*command)
+    for each in (command, ["rate", "reversegam-4x4", "worst"]):
+        assert cli(*each, "--cluster", dask_cluster.scheduler_address) == cli(*each)
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_totals(dask_cluster):

@@ -238,6 +238,18 @@ def test_list(cli):
         for word in ("sparring/Reversegam4x6-v0", "optimal-stall", "search:depth=4")
     )
     assert "expert" not in cli("list", "race-to-21")
+    assert re.search(r"reversegam-4x4\s+optimal +586 +566 to 60\d", cli("list"))
+    assert "no stored ladder" in cli("list", "race-to-21:goal=9")
+
+
+def test_rate(cli):
+    files = ["--json", "r.json", "--csv", "r.csv", "--plot", "r.png"]
+    shown = cli("rate", "reversegam-4x4", "worst", "--precision", 80, "--seed", 2, *files)
+    rating = sparring.rate("reversegam-4x4", "worst", precision=80, seed=2)
+    assert sparring.load_result("r.json") == rating
+    assert f"worst: {rating.elo:z.0f} Elo" in shown
+    assert len(Path("r.csv").read_text().splitlines()) == 1 + len(rating.matches)
+    assert Path("r.png").stat().st_size
 
 
 def test_watch_shows_records_and_animates_one_game(cli):

@@ -1,0 +1,182 @@
+import json
+import math
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import sparring
+from helpers import GAMES, first_legal
+from noughts import Noughts
+from sparring.benchmarks.intervals import Interval
+from sparring.benchmarks.matches import ratings
+from sparring.benchmarks.matches.placement import Placement
+from sparring.benchmarks.reports.leagues import Rating
+from sparring.benchmarks.scripts import rate_trials
+
+SMALL = "reversegam-4x4"
+
+
+def illegal(observation, mask):
+    return mask.argmin()
+
+
+def span(game):
+    elo = [rung.elo for rung in ratings.stored(game).values()]
+    return min(elo), max(elo)
+
+
+def placed(chances, games=2000):
+    """Among rungs 100 apart, by an agent whose score against each is exactly its chance."""
+    rungs = [Rating(str(n), 100.0 * n, Interval(100 * n, 100 * n), True) for n in range(8)]
+    placement = Placement(rungs, [True] * 8, 50, games)
+    for wanted in placement.rounds():
+        for n, pairs in wanted.items():
+            placement.pairs[n], placement.points[n] = pairs, 2 * pairs * chances[n]
+    return placement
+
+
+def logistic(elo):
+    return 1 / (1 + 10 ** ((100 * np.arange(8) - elo) / 400))
+
+
+def test_intervals_cover_known_strengths_in_spite_of_the_stopping_rule():
+    strengths = np.linspace(*span("reversegam"), 250)
+    placements = rate_trials.simulate("reversegam", strengths)
+    assert 0.93 <= rate_trials.coverage(placements, strengths) < 0.99
+    assert np.mean([each.rungs_disagree() for each in placements]) < 0.03
+    for each, truth in zip(placements, strengths, strict=True):
+        assert 2 * each.pairs.sum() < 600
+        assert np.sort(each.pairs)[-3] >= 8
+        met = [rung.agent for rung, pairs in zip(each.rungs, each.pairs, strict=True) if pairs]
+        assert truth > 1500 or not {"expert", "master:depth=13", "master"} & set(met)
+
+
+@pytest.mark.parametrize(
+    ("game", "agent"),
+    [("reversegam", "search:depth=1,epsilon=0.25"), ("reversegam-6x6", "corner-best:epsilon=0.3")],
+)
+def test_an_agent_between_rungs_lands_where_the_whole_ladder_puts_it(game, agent):
+    quick = [name for name, rung in ratings.stored(game).items() if rung.elo < 1100]
+    whole = sparring.bench(game, agent, opponents=quick, ladder=True, games=1000)
+    (truth,) = (rating.elo for rating in whole.ratings if not rating.stored)
+    found = [sparring.rate(game, agent, seed=seed) for seed in range(1, 9)]
+    assert sum(each.interval.low <= truth <= each.interval.high for each in found) >= 7
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_it_plays_three_rungs_or_more_until_it_is_precise(game):
+    rating = sparring.rate(game, "random", precision=60)
+    assert 50 < max(abs(end - rating.elo) for end in rating.interval) <= 60
+    assert abs(rating.elo) < 100
+    assert rating.games == sum(match.games for match in rating.matches)
+    assert [rung.agent for rung in rating.rungs] == [match.opponent for match in rating.matches]
+    assert sum(match.games >= 16 for match in rating.matches) >= 3
+    assert rating.ladder_version == ratings.ladder_version()
+    assert f"ladder {rating.ladder_version}" in repr(rating)
+
+
+def test_a_seed_gives_one_result_however_it_is_run():
+    rating = sparring.rate(SMALL, first_legal, seed=3)
+    with ThreadPoolExecutor(2) as pool:
+        assert sparring.rate(SMALL, first_legal, seed=3, executor=pool, batch_size=3) == rating
+    assert sparring.rate(SMALL, first_legal, seed=3, workers=2) == rating
+    assert sparring.rate(SMALL, first_legal, **rating.settings) == rating
+    assert sparring.rate(SMALL, first_legal, seed=4).elo != rating.elo
+    for m in rating.matches:
+        settings = {"games": m.games, "seed": m.seed, "opening_moves": m.opening_moves}
+        assert sparring.match(SMALL, first_legal, m.opponent, **settings) == m
+
+
+@pytest.mark.parametrize("games", [12, 14, 30, 100])
+def test_the_games_may_run_out(games):
+    rating = sparring.rate("reversegam", "weighted", games=games)
+    assert 0.7 * games <= rating.games <= games
+    assert len(rating.matches) >= 3
+    assert "The games ran out" in repr(rating)
+
+
+def test_an_agent_below_the_ladder_gets_a_bound():
+    rating = sparring.rate("reversegam", illegal)
+    bottom, _ = span("reversegam")
+    assert (rating.bound, rating.elo, rating.interval) == ("upper", bottom, (-math.inf, bottom))
+    assert rating.games < 100
+    assert f"at most {bottom:.0f} Elo" in repr(rating)
+    assert "forfeited" in repr(rating)
+    assert sparring.load_result(json.loads(json.dumps(rating.to_dict(), allow_nan=False))) == rating
+    assert rating.plot().axes
+
+
+@pytest.mark.parametrize("elo", [850, 1100, 5000])
+def test_an_agent_above_the_ladder_gets_a_bound(elo):
+    assert placed(logistic(elo)).rating() == (700, (700, math.inf), "lower")
+
+
+def test_a_short_sweep_gets_no_more_of_a_bound_than_it_shows():
+    elo, interval, bound = placed(np.ones(8), games=12).rating()
+    assert (bound, interval) == ("lower", (elo, math.inf))
+    assert elo <= 700
+
+
+def test_it_says_when_the_rungs_disagree():
+    assert not placed(logistic(350)).rungs_disagree()
+    assert placed(np.full(8, 0.5)).rungs_disagree()
+    rating = sparring.rate("race-to-21", "optimal:epsilon=0.3")
+    assert rating.rungs_disagree
+    assert "worse against random" in repr(rating)
+
+
+def test_a_game_with_no_stored_ladder_has_one_scale_for_every_seed():
+    sparring.register_game("noughts", Noughts)
+    for game in ("race-to-21:goal=9", "noughts"):
+        weak, strong = (sparring.rate(game, a, seed=s) for a, s in [("random", 1), ("optimal", 2)])
+        assert weak.interval.high < strong.interval.low
+        assert (weak.ladder_version, abs(weak.elo) < 100) == (None, True)
+        assert set(weak.rungs) & set(strong.rungs)
+
+
+def test_a_function_named_after_a_rung_is_told_apart():
+    def worst(observation, mask):
+        return mask.argmax()
+
+    assert sparring.rate(SMALL, worst, games=12).agent == "worst #2"
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, ZeroDivisionError])
+def test_a_stopped_run_keeps_its_games(stop):
+    calls = iter(range(300, -1, -1))
+
+    def tiring(observation, mask):
+        if not next(calls):
+            raise stop
+        return mask.argmax()
+
+    with pytest.raises((sparring.Interrupted, sparring.PolicyError)) as caught:
+        sparring.rate(SMALL, tiring)
+    assert caught.value.partial.games > 20
+    assert "PARTIAL" in repr(caught.value.partial)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({"precision": 0}, "precision must be a number from 1 to 1,000"),
+        ({"precision": math.nan}, "precision"),
+        ({"games": 10}, "games must be a whole number of 12 or more"),
+        ({"games": 51}, "try 52"),
+    ],
+)
+def test_bad_settings_are_refused(keywords, cause):
+    with pytest.raises(sparring.SparringError, match=cause):
+        sparring.rate(SMALL, "random", **keywords)
+
+
+def test_results_name_the_ladder_only_if_they_stand_on_it():
+    placed = sparring.bench(SMALL, first_legal, ladder=True, games=2)
+    together = sparring.tournament(SMALL, [first_legal, "worst"], ladder=True, games=2)
+    for result in (placed, together):
+        assert result.to_dict()["ladder_version"] == ratings.ladder_version()
+        assert f"on ladder {ratings.ladder_version()}" in repr(result)
+        released = {k: v for k, v in result.to_dict().items() if k != "ladder_version"}
+        assert sparring.load_result(released).ladder_version == 1
+    assert sparring.bench(SMALL, ladder=True, games=2).ladder_version is None
