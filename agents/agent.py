@@ -11,6 +11,7 @@ from sparring.core.keys import Keys
 from sparring.envs.arrays import Actions, Floats, Positions
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories
+from sparring.envs.records.record import Replies
 
 USUAL_MATCH_GAMES = 2000
 
@@ -27,6 +28,9 @@ class Traits:
     """How many games to play at once: few enough that a batch takes a second at most."""
     match_games: int = USUAL_MATCH_GAMES
     """How long its matches are by default. A slow agent asks for fewer than the usual."""
+    is_language_model: bool = False
+    """Whether each move is a call that may be paid for, with a reply to keep. The harness asks such
+    an agent through `act_with_replies`, only for moves that count, and never twice for one."""
 
     @property
     def is_quick(self) -> bool:
@@ -49,6 +53,13 @@ class Agent(ABC):
     @abstractmethod
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         """One action for each position, drawing any randomness from that position's key."""
+
+    def act_with_replies(
+        self, positions: Positions, keys: Keys, histories: Histories | None = None
+    ) -> tuple[Actions, list[Replies]]:
+        """As `act`, with what a language model said for each move. A `Wrapper` that changes `act`
+        must change this too."""
+        return self.act(positions, keys, histories), [()] * len(positions)
 
     def action_probabilities(self, positions: Positions) -> Floats | None:
         """The chance of each action, `(n, action_count)`, if the agent can tell."""
@@ -80,6 +91,11 @@ class Wrapper(Agent):
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         return self.agent.act(positions, keys, histories)
+
+    def act_with_replies(
+        self, positions: Positions, keys: Keys, histories: Histories | None = None
+    ) -> tuple[Actions, list[Replies]]:
+        return self.agent.act_with_replies(positions, keys, histories)
 
     def action_probabilities(self, positions: Positions) -> Floats | None:
         return self.agent.action_probabilities(positions)

@@ -6,9 +6,10 @@ import numpy as np
 
 from sparring.agents.agent import Agent, Traits, Wrapper
 from sparring.core.keys import Keys, Purpose, derive, pick, uniform
-from sparring.envs.arrays import Actions, Flags, Floats, Positions, evenly
+from sparring.envs.arrays import Actions, Flags, Floats, Ints, Positions, evenly
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories, rows_of
+from sparring.envs.records.record import Replies
 
 
 class Random(Agent):
@@ -31,14 +32,26 @@ class Epsilon(Wrapper):
         self.epsilon = epsilon
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
-        actions = self.rules.random_actions(positions, keys)
-        rows = np.flatnonzero(uniform(keys, Purpose.EXPLORATION) >= self.epsilon)
+        actions, (rows, own_keys) = self.rules.random_actions(positions, keys), self._meant(keys)
         if len(rows):
-            # Fresh keys, so that an agent which slips of its own accord does so independently.
-            actions[rows] = self.agent.act(
-                positions[rows], derive(keys[rows], Purpose.REDRAW), rows_of(histories, rows)
-            )
+            actions[rows] = self.agent.act(positions[rows], own_keys, rows_of(histories, rows))
         return actions
+
+    def act_with_replies(
+        self, positions: Positions, keys: Keys, histories: Histories | None = None
+    ) -> tuple[Actions, list[Replies]]:
+        actions, (rows, own_keys) = self.rules.random_actions(positions, keys), self._meant(keys)
+        actions[rows], said = self.agent.act_with_replies(
+            positions[rows], own_keys, rows_of(histories, rows)
+        )
+        by_row = dict(zip(rows.tolist(), said, strict=True))
+        return actions, [by_row.get(row, ()) for row in range(len(positions))]
+
+    def _meant(self, keys: Keys) -> tuple[Ints, Keys]:
+        """The rows in which the agent moves, and fresh keys, so that any slips of its own are
+        independent of these."""
+        rows = np.flatnonzero(uniform(keys, Purpose.EXPLORATION) >= self.epsilon)
+        return rows, derive(keys[rows], Purpose.REDRAW)
 
     def action_probabilities(self, positions: Positions) -> Floats | None:
         meant = self.agent.action_probabilities(positions)

@@ -10,7 +10,7 @@ from sparring.agents.agent import Agent
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import as_array, whole_number
-from sparring.envs.arrays import OVER, any_true
+from sparring.envs.arrays import OVER, RESIGN, Positions, any_true
 from sparring.envs.encoding import LAYOUTS, Encoding
 from sparring.envs.histories import Histories, as_histories, rows_of
 from sparring.envs.spec import resolve
@@ -48,6 +48,8 @@ class Bot:
         actions, going = np.zeros(len(positions), np.int64), positions[:, OVER] == 0
         if any_true(going):
             chosen = self.agent.act(positions[going], keys[going], rows_of(histories, going))
+            if any_true(gave_up := chosen == RESIGN):
+                self._check_can_forfeit(positions[going][gave_up])
             actions[going] = game.rules.without_resignations(positions[going], chosen)
         self.moves_made += len(positions)
         return int(actions[0]) if is_one else actions
@@ -57,6 +59,15 @@ class Bot:
 
     def __repr__(self) -> str:
         return f"<policy {self.agent.name} for {self.agent.game.name}>"
+
+    def _check_can_forfeit(self, positions: Positions) -> None:
+        """A bot gives up by an illegal action. A legal one would pass for the agent's choice."""
+        game = self.agent.game
+        for position in positions[game.rules.legal(positions).all(axis=1)]:
+            raise PolicyError(
+                f"{self.agent.name!r} named no move in {game.notation.format(position)!r}, where "
+                "no illegal action can stand for that: give it retries, or on_bad_answer=random"
+            )
 
     def _histories(self, given: Any, boards: np.ndarray) -> Histories:
         game = self.agent.game

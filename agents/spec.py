@@ -4,8 +4,10 @@ search:depth=4,epsilon=0.1          a name, and its options
 runs/net.onnx:simulations=64        a file, whose suffix is its kind
 my.py:load:prompt="a,b"             code: a file or a module, and a function in it
 gtp:time_limit=5:edax -gtp          a command line, which comes after the options
+chat:model=llama3:8b                a service, which its options name
 """
 
+import contextlib
 import importlib.util
 import inspect
 import re
@@ -16,6 +18,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sparring.core import options
+from sparring.core.errors import SparringError
 from sparring.envs.game import Game
 
 CODE = "code"
@@ -53,12 +56,15 @@ class Loader:
     """For `sparring list`."""
     games: tuple[str, ...] = ()
     """The names of the games that it plays; none for any game."""
-    form: Literal["name", "file", "code", "command", "object"] = "name"
-    """How it is asked for. Saved agents may list the "name" kinds, which must run no program."""
+    form: Literal["name", "file", "code", "command", "service", "object"] = "name"
+    """How it is asked for. Saved agents may list the "name" kinds, which must run no program
+    and call no server."""
     accepts: Callable[[Any], bool] = lambda _: False
     """Whether a Python object is of this kind, if the form is "object"."""
     only_if_small: bool = False
     """Whether it needs a game whose positions can all be listed."""
+    name: Callable[[AgentSpec], str] | None = None
+    """What an agent is called, if not by the text that asked for it."""
 
     def plays(self, game: Game) -> bool:
         is_listed = not self.games or game.spec.name in self.games
@@ -76,6 +82,16 @@ def parse(text: str, loaders: Sequence[Loader]) -> AgentSpec:
     found = _WITH_COMMAND.fullmatch(text)
     if found and forms.get(found[1]) == "command" and not _is_function(found[1], found[3]):
         return AgentSpec(found[1], found[3], options.split(found[1] + (found[2] or ""))[1])
+    if forms.get(kind := text.partition(":")[0].strip().lower()) == "service":
+        with contextlib.suppress(SparringError):
+            head, given = options.split(text)
+            if head.lower() == kind and given:
+                return AgentSpec(kind, "", given)
+        if not _is_module(kind):  # The text is not repeated, since it may hold a key.
+            raise SparringError(
+                f"{kind} takes its options once each, as name=value with commas between them, "
+                f"as in {kind}:model=NAME,url=URL"
+            )
     head, given = options.split(text)
     if forms.get(name := head.lower()) == "name":
         return AgentSpec(name, "", given, is_built_in=True)
@@ -87,4 +103,8 @@ def parse(text: str, loaders: Sequence[Loader]) -> AgentSpec:
 def _is_function(module: str, word: str) -> bool:
     """`gtp:policy` names a function, if there is a module `gtp` and no program `policy`."""
     is_name = word.isidentifier() and not shutil.which(word)
-    return is_name and bool(Path(f"{module}.py").exists() or importlib.util.find_spec(module))
+    return is_name and _is_module(module)
+
+
+def _is_module(name: str) -> bool:
+    return bool(Path(f"{name}.py").exists() or importlib.util.find_spec(name))

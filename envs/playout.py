@@ -1,5 +1,6 @@
 """The one loop that plays games between agents."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -22,7 +23,7 @@ from sparring.envs.arrays import (
 )
 from sparring.envs.histories import Histories, extended, rows_of
 from sparring.envs.openings import OpenedGames
-from sparring.envs.records.record import GameRecord
+from sparring.envs.records.record import GameRecord, Replies
 from sparring.envs.rules import PackedRules
 
 _FIRST_WIDTH = 72  # Room for so many moves of each game, which doubles as needed.
@@ -32,11 +33,15 @@ class Player(Protocol):
     """What the loop needs of an agent."""
 
     name: str
-    traits: Any  # Of these it reads only `needs_history`.
+    traits: Any  # Of these it reads only `needs_history` and `is_language_model`.
 
     def act(
         self, positions: Positions, keys: Keys, histories: Histories | None = None
     ) -> Actions: ...
+
+    def act_with_replies(
+        self, positions: Positions, keys: Keys, histories: Histories | None = None
+    ) -> tuple[Actions, list[Replies]]: ...
 
     def close(self) -> None: ...
 
@@ -50,6 +55,7 @@ class Ply(NamedTuple):
     actions: Actions
     step: Step
     histories: Histories | None  # Before the move, if an agent needs them.
+    replies: list[Replies] | None  # For each move, if the mover is a language model.
 
 
 def play_out(
@@ -64,9 +70,13 @@ def play_out(
             opened.take(rows).histories() if any(a.traits.needs_history for a in agents) else None
         )
         while len(rows):
-            actions = agents[player].act(positions, move_keys(own_keys, positions), histories)
+            agent, ply_keys = agents[player], move_keys(own_keys, positions)
+            if agent.traits.is_language_model:
+                actions, replies = agent.act_with_replies(positions, ply_keys, histories)
+            else:
+                actions, replies = agent.act(positions, ply_keys, histories), None
             step = rules.step(positions, actions, observe=False)
-            yield Ply(rows, player, positions, actions, step, histories)
+            yield Ply(rows, player, positions, actions, step, histories, replies)
             positions, player = step.positions, 1 - player
             histories = None if histories is None else extended(histories, actions)
             if any_true(step.over):
@@ -84,6 +94,7 @@ class PlayedGames(NamedTuple):
     forfeits: Flags
     starts: NDArray[Any] | None
     dealt: Ints  # How many of the moves were each game's opening.
+    replies: list[Replies] | None = None  # Each game's, if a player is a language model.
 
     def head(self, count: int) -> "PlayedGames":
         columns: list[Any] = [None if column is None else column[:count] for column in self]
@@ -104,6 +115,7 @@ class PlayedGames(NamedTuple):
                 dealt=int(self.dealt[row]),
                 forfeit=bool(self.forfeits[row]),
                 discs=None if pieces is None else tuple(pieces[row].tolist()),
+                replies=() if self.replies is None else self.replies[row],
             )
 
 
@@ -118,7 +130,15 @@ def play_batch(
     moves[:, :opening] = opened.moves
     finals, results = opened.positions.copy(), np.zeros(count, np.int64)
     forfeits = np.zeros(count, np.bool_)
+    replies: list[Replies] | None = None
     for ply in play_out(rules, agents, opened, keys):
+        if ply.replies is not None:
+            replies = replies or [()] * count
+            for row, said in zip(ply.rows.tolist(), ply.replies, strict=True):
+                at = int(lengths[row])
+                replies[row] += tuple(
+                    dataclasses.replace(it, ply=at, seat=ply.player) for it in said
+                )
         if _append(moves, lengths, ply.rows, ply.actions) == moves.shape[1]:
             moves = np.hstack([moves, np.full_like(moves, WAIT)])
         if len(over := ply.step.over.nonzero()[0]):
@@ -126,7 +146,8 @@ def play_batch(
             results[ended] = ply.step.rewards[over] * (1 - 2 * ply.player)
             finals[ended] = ply.step.positions.take(over, axis=0)
             forfeits[ended] = ply.step.forfeits[over]
-    return PlayedGames(moves[:, : lengths.max()], finals, results, forfeits, opened.starts, dealt)
+    moves = moves[:, : lengths.max()]
+    return PlayedGames(moves, finals, results, forfeits, opened.starts, dealt, replies)
 
 
 @kernel

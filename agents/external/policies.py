@@ -12,7 +12,7 @@ from sparring.agents.agent import USUAL_MATCH_GAMES, Agent, Traits, check_game_o
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import Keys
 from sparring.core.loading import load_attribute
-from sparring.core.validation import array, as_array, brief, whole_number
+from sparring.core.validation import array, as_array, brief, one_of, whole_number
 from sparring.envs.adapters.referee import as_action
 from sparring.envs.arrays import Actions, Bytes, Floats, Ints, Position, Positions
 from sparring.envs.game import Game
@@ -47,7 +47,7 @@ class Batched:
         name = getattr(self, "__qualname__", "")
         if self.__module__ != "__main__" and getattr(module, name, None) is self:
             return load_attribute, (self.__module__, name)
-        return Batched, (self.policy, self.pad_to), {"__name__": _name_of(self)}
+        return Batched, (self.policy, self.pad_to), {"__name__": name_of(self)}
 
 
 def batched(
@@ -59,8 +59,9 @@ def batched(
 
     Args:
         policy: A function of `observations`, `(n, *observation_shape)`, and `action_masks`,
-            `(n, action_count)`, that returns `n` actions. Its `rng` and `history` keywords, if it
-            has them, get lists of `n`. Without a policy, `batched` returns a decorator.
+            `(n, action_count)`, that returns `n` actions or their names. Its `rng` and `history`
+            keywords, if it has them, get lists of `n`. Without a policy, `batched` returns a
+            decorator.
         pad_to: If given, `n` is always this, so that a jitted policy compiles only once.
 
     Returns:
@@ -84,12 +85,12 @@ def batched(
 class UserPolicy(Agent):
     def __init__(self, game: Game, policy: Callable[..., Any]) -> None:
         super().__init__(game)
-        self.policy, self.name = policy, _name_of(policy)
+        self.policy, self.name = policy, name_of(policy)
         mark = _batched_in(policy)
         self._is_batched, self._pad_to = mark is not None, mark.pad_to if mark else None
-        self._takes_rng = _takes(policy, "rng")
+        self._takes_rng = takes_keyword(policy, "rng")
         batch_size = (mark.pad_to or 512) if mark else 32
-        self.traits = Traits(needs_history=_takes(policy, "history"), batch_size=batch_size)
+        self.traits = Traits(needs_history=takes_keyword(policy, "history"), batch_size=batch_size)
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         count = len(positions)
@@ -109,8 +110,10 @@ class UserPolicy(Agent):
             actions.append(self._checked(at, answer))
         return np.array(actions)
 
-    def _checked_batch(self, positions: Positions, answer: object) -> Actions:
-        actions = as_array(answer)
+    def _checked_batch(self, positions: Positions, answer: Any) -> Actions:
+        # NumPy would turn the numbers among names into text.
+        is_named = isinstance(answer, list | tuple) and str in set(map(type, answer))
+        actions = np.fromiter(answer, object) if is_named else as_array(answer)
         if actions is None or actions.shape != (len(positions),):
             raise self._error(
                 positions[0], f"returned {brief(answer)}, not {len(positions)} actions"
@@ -141,9 +144,16 @@ class UserPolicy(Agent):
 
     def _checked(self, position: Position, answer: object) -> int:
         try:
-            return as_action(self.game, answer)
+            if not isinstance(answer, str):
+                return as_action(self.game, answer)
+            return self._named[one_of("move", answer.strip().lower(), self._named)]
         except SparringError as error:
             raise self._error(position, f"returned nonsense ({error})") from None
+
+    @functools.cached_property
+    def _named(self) -> dict[str, int]:
+        """Only the actions' own names: another spelling, such as "43", may be meant as a number."""
+        return {name.lower(): action for action, name in enumerate(self.game.action_names)}
 
     def _error(self, position: Position, what: str) -> PolicyError:
         where = "in a batch that includes position" if self._is_batched else "in position"
@@ -168,13 +178,13 @@ def _batched_in(policy: Any) -> Batched | None:
     return next((each for each in marks if isinstance(each, Batched)), None)
 
 
-def _name_of(policy: Any) -> str:
+def name_of(policy: Any) -> str:
     while isinstance(policy, Batched | functools.partial) and not hasattr(policy, "__name__"):
         policy = policy.policy if isinstance(policy, Batched) else policy.func
     return getattr(policy, "__name__", type(policy).__name__)
 
 
-def _takes(policy: Any, keyword: str) -> bool:
+def takes_keyword(policy: Any, keyword: str) -> bool:
     policy = policy.policy if isinstance(policy, Batched) else policy
     if keyword == "history" and keyword in getattr(policy, "keywords", ()):
         return False  # A partial has bound it to something of its own.

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparring.agents.agent import Agent, closing
 from sparring.agents.solver import thread_solver
-from sparring.benchmarks.grading.exploitability import PolicyVaries, find_exploit
+from sparring.benchmarks.grading.exploitability import GradedMoves, PolicyVaries, find_exploit
 from sparring.benchmarks.grading.plans import Plan
 from sparring.benchmarks.grading.summary import Summary
 from sparring.benchmarks.progress import progress_bar
@@ -25,6 +25,10 @@ def run(agent: Agent, plan: Plan, seed: int, time_limit: float | None, workers: 
     game = agent.game
     deadline = Deadline(None if time_limit is None else positive_seconds("time_limit", time_limit))
     summary, exploits = Summary(game), list[Exploit]()
+    is_paid = agent.traits.is_language_model
+    # A language model is not asked again, so its best response needs a move in every position.
+    graded_moves = GradedMoves(game) if is_paid and plan.is_complete else None
+    exploited = graded_moves if is_paid else agent
 
     def result(partial: bool) -> Grade:
         probed = bool(exploits) and agent.action_probabilities(game.rules.start()) is None
@@ -50,15 +54,17 @@ def run(agent: Agent, plan: Plan, seed: int, time_limit: float | None, workers: 
         try:
             warm_up = functools.partial(_warm_up, agent)
             with workers.run(
-                chunks, warm_up, deadline, threads=agent.traits.releases_gil
+                chunks, warm_up, deadline, agent.traits.releases_gil, is_paid
             ) as results:
                 for chunk in results:
                     with uninterrupted():
                         summary.add(chunk)
+                    if graded_moves:
+                        graded_moves.add(chunk.graded)
                     update(summary.chunks / plan.chunk_count, "solving positions")
-            if plan.seeks_exploits and _is_small(game) and not summary.varies:
+            if exploited and plan.seeks_exploits and _is_small(game) and not summary.varies:
                 update(0.99, "finding the best response")
-                exploits += [find_exploit(agent, seat, seed, deadline) for seat in (0, 1)]
+                exploits += [find_exploit(exploited, seat, seed, deadline) for seat in (0, 1)]
         except PolicyVaries:
             summary.varies = True
         except TimeLimitError:  # A chunk knows only its own share of the time.
@@ -75,5 +81,7 @@ def _is_small(game: Game) -> bool:
 
 def _warm_up(agent: Agent) -> None:
     thread_solver(agent.game).compile()
+    if agent.traits.is_language_model:
+        return
     with closing(agent):
         agent.act(agent.rules.start(), numbered_keys(0, np.arange(1)), as_histories([()]))

@@ -1,6 +1,7 @@
 """Grading an agent's moves against perfect play, a chunk of positions at a time."""
 
 import dataclasses
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from sparring.agents.agent import Agent, Wrapper
 from sparring.agents.solver import thread_solver
 from sparring.benchmarks.reports.grades import Mistake
+from sparring.benchmarks.reports.replies import ReplyCounts, count_replies
 from sparring.core.keys import Keys, derive, numbered_keys
 from sparring.envs.arrays import (
     RESIGN,
@@ -26,6 +28,7 @@ from sparring.envs.game import Game
 from sparring.envs.histories import Histories, as_histories, rows_of
 from sparring.envs.openings import Openings
 from sparring.envs.playout import play_batch
+from sparring.envs.records.record import Replies
 
 _ASKED_AT_ONCE, _FEWEST_PROBES, _MOST_PROBES = 2048, 3, 64
 
@@ -33,9 +36,10 @@ _ASKED_AT_ONCE, _FEWEST_PROBES, _MOST_PROBES = 2048, 3, 64
 class Choices(NamedTuple):
     """What an agent plays in each of some positions."""
 
-    probabilities: Floats  # (n, action_count). A resignation counts as an illegal action.
-    resigned: Flags
+    probabilities: Floats  # (n, action_count)
+    resigned: Floats  # The rest of each row's chance: of a resignation, or of an unread reply.
     varied: bool = False  # Probing got different answers.
+    replies: list[Replies] | None = None  # For each position, if it is a language model.
 
 
 def find_choices(
@@ -45,19 +49,25 @@ def find_choices(
     histories: Histories | None,
     probes: int | None = None,
 ) -> Choices:
-    """The probabilities that it declares, or else the shares of `probes` answers in each."""
-    counts = np.zeros((len(positions), agent.game.action_count))
-    resigned = np.zeros(len(positions), np.bool_)
-    declared = agent.action_probabilities(positions) if len(positions) else counts
+    """The probabilities that it declares, or else the shares of `probes` answers in each.
+
+    A language model is asked only once.
+    """
+    counts = np.zeros((len(positions), agent.game.action_count + 1))  # The last is for resigning.
+    declared = agent.action_probabilities(positions) if len(positions) else counts[:, :-1]
     if declared is not None:
-        return Choices(declared, resigned)
-    probes = probes or int(np.clip(_ASKED_AT_ONCE // len(positions), _FEWEST_PROBES, _MOST_PROBES))
-    rows, number = np.divmod(np.arange(probes * len(positions)), probes)
-    keys = np.where(number == 0, keys[rows], derive(keys[rows], number))
-    actions = agent.act(positions[rows], keys, rows_of(histories, rows))
-    np.add.at(counts, (rows, agent.rules.without_resignations(positions[rows], actions)), 1)
-    resigned[rows[actions == RESIGN]] = True
-    return Choices(counts / probes, resigned, bool((np.count_nonzero(counts, axis=1) > 1).any()))
+        return Choices(declared, counts[:, -1])
+    if agent.traits.is_language_model:
+        probes, rows = 1, np.arange(len(positions))
+        actions, replies = agent.act_with_replies(positions, keys, histories)
+    else:
+        probes = probes or min(max(_ASKED_AT_ONCE // len(positions), _FEWEST_PROBES), _MOST_PROBES)
+        rows, number = np.divmod(np.arange(probes * len(positions)), probes)
+        keys = np.where(number == 0, keys[rows], derive(keys[rows], number))
+        actions, replies = agent.act(positions[rows], keys, rows_of(histories, rows)), None
+    np.add.at(counts, (rows, np.where(actions == RESIGN, -1, actions)), 1)
+    varied = bool((np.count_nonzero(counts, axis=1) > 1).any())
+    return Choices(counts[:, :-1] / probes, counts[:, -1] / probes, varied, replies)
 
 
 class GradedPositions(NamedTuple):
@@ -66,16 +76,17 @@ class GradedPositions(NamedTuple):
     positions: Positions
     decisive: Flags
     has_choice: Flags
-    resigned: Flags
+    resigned: Floats  # The chance of a resignation, or of an unread reply.
     kept: Floats  # The chance of keeping the win, draw or loss.
     lost: Floats  # Margin given away.
     random_kept: Floats  # The same two for a random mover.
     random_lost: Floats
-    illegal: Floats  # The chance of an illegal move.
+    illegal: Floats  # The chance of that, or of an illegal move.
     probabilities: Floats  # (n, action_count), as are the next three.
     mistaken: Floats  # The probabilities of the actions that do not keep the result.
     scores: Ints
     legal: Flags
+    replies: list[Replies] | None
 
 
 class GradedChunk(NamedTuple):
@@ -85,6 +96,7 @@ class GradedChunk(NamedTuple):
     game_numbers: Ints  # The game or line that each position came from.
     varied: bool  # Probing got different answers.
     early_illegal: int = 0  # Illegal moves in the agent's games before the endgame.
+    replies: ReplyCounts | None = None
 
 
 def grade_positions(
@@ -103,28 +115,30 @@ def grade_positions(
         solver = thread_solver(agent.game)
         scores = solver.run(lambda: solver.scores(positions), time_limit)
     graded = _compare(agent.game, positions, choices, scores)
-    return GradedChunk(graded, game_numbers, choices.varied)
+    counts = count_replies(itertools.chain(*choices.replies or ()))
+    return GradedChunk(graded, game_numbers, choices.varied, replies=counts)
 
 
 def _compare(game: Game, positions: Positions, choices: Choices, scores: Ints) -> GradedPositions:
     probabilities, legal = choices.probabilities, game.rules.legal(positions)
     best = scores.max(axis=1, keepdims=True)
     keeps, losses = legal & (np.sign(scores) == np.sign(best)), best - scores
-    mistaken = np.where(keeps, 0, probabilities)
+    mistaken, resigned = np.where(keeps, 0, probabilities), choices.resigned
     return GradedPositions(
         positions=positions,
         decisive=(legal & ~keeps).any(axis=1),
-        has_choice=(legal.sum(axis=1) > 1) | (mistaken > 0).any(axis=1),
-        resigned=choices.resigned,
-        kept=np.clip(1 - mistaken.sum(axis=1), 0, 1),
-        lost=(probabilities * losses).sum(axis=1),
+        has_choice=(legal.sum(axis=1) > 1) | (mistaken > 0).any(axis=1) | (resigned > 0),
+        resigned=resigned,
+        kept=np.clip(1 - mistaken.sum(axis=1) - resigned, 0, 1),
+        lost=(probabilities * losses).sum(axis=1) + resigned * (best[:, 0] + game.rules.max_margin),
         random_kept=(evenly(legal) * keeps).sum(axis=1),
         random_lost=(evenly(legal) * losses).sum(axis=1),
-        illegal=(probabilities * ~legal).sum(axis=1),
+        illegal=(probabilities * ~legal).sum(axis=1) + resigned,
         probabilities=probabilities,
         mistaken=mistaken,
         scores=scores,
         legal=legal,
+        replies=choices.replies,
     )
 
 
@@ -139,6 +153,7 @@ def grade_own_games(
     """Grade the ends of games that the agent plays against itself."""
     rules = agent.rules
     game_numbers = np.arange(numbers.start, numbers.stop)
+    agent = _AskedOnce(agent) if agent.traits.is_language_model else agent
     player = _IllegalMovesReplaced(agent, moves_left)
     keys = numbered_keys(seed, game_numbers)
     moves = play_batch(rules, [player, player], openings.draw(keys), keys).moves
@@ -156,6 +171,8 @@ def grade_own_games(
     chunk = grade_positions(
         agent, positions, game_numbers[rows], keys, histories, 1, None, time_limit
     )
+    if isinstance(agent, _AskedOnce):
+        chunk = chunk._replace(replies=agent.counts())
     return chunk._replace(early_illegal=player.early_illegal)
 
 
@@ -165,12 +182,42 @@ def in_endgame(game: Game, positions: Positions, moves_left: int) -> Flags:
     return np.ones(len(positions), np.bool_) if counted is None else counted <= moves_left
 
 
+class _AskedOnce(Wrapper):
+    """Remembers a language model's answers by their keys, so that grading them costs no calls."""
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._actions, self._replies = dict[int, int](), dict[int, Replies]()
+
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
+        return self.act_with_replies(positions, keys, histories)[0]
+
+    def act_with_replies(
+        self, positions: Positions, keys: Keys, histories: Histories | None = None
+    ) -> tuple[Actions, list[Replies]]:
+        listed = keys.tolist()
+        new = np.flatnonzero([key not in self._actions for key in listed])
+        actions, said = self.agent.act_with_replies(
+            positions[new], keys[new], rows_of(histories, new)
+        )
+        self._actions.update(zip(keys[new].tolist(), actions.tolist(), strict=True))
+        self._replies.update(zip(keys[new].tolist(), said, strict=True))
+        actions = np.array([self._actions[key] for key in listed], np.int64)
+        return actions, [self._replies[key] for key in listed]
+
+    def counts(self) -> ReplyCounts | None:
+        return count_replies(itertools.chain(*self._replies.values()))
+
+
 class _IllegalMovesReplaced(Wrapper):
     """Replaces illegal moves with random ones, so that the games reach their endgames."""
 
     def __init__(self, agent: Agent, moves_left: int) -> None:
         super().__init__(agent)
         self._moves_left, self.early_illegal = moves_left, 0
+        self.traits = dataclasses.replace(
+            self.traits, is_language_model=False
+        )  # It has only `act`.
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         actions = self.agent.act(positions, keys, histories)
@@ -183,29 +230,33 @@ class _IllegalMovesReplaced(Wrapper):
 def costliest_mistake(game: Game, graded: GradedPositions, row: int) -> Mistake:
     """Of the mistakes that the agent may make in a position, the worst."""
     scores, legal, mistaken = graded.scores[row], graded.legal[row], graded.mistaken[row]
-    action = int(min(np.flatnonzero(mistaken), key=lambda each: (legal[each], scores[each])))
-    chance = min(1.0, float(mistaken.sum()))
+    action = RESIGN
+    if not graded.resigned[row]:
+        action = int(min(np.flatnonzero(mistaken), key=lambda each: (legal[each], scores[each])))
+    chance = min(1.0, float(mistaken.sum() + graded.resigned[row]))
     found = describe_mistake(game, graded.positions[row], scores, legal, action, chance)
-    if graded.resigned[row]:
-        return dataclasses.replace(found, action=RESIGN, move="resign")
-    return found
+    if graded.replies is None or not (replies := graded.replies[row]):
+        return found
+    move = "unread" if action == RESIGN else found.move
+    return dataclasses.replace(found, move=move, reply=replies[-1].text)
 
 
 def describe_mistake(
     game: Game, position: Position, scores: Ints, legal: Flags, action: int, chance: float = 1.0
 ) -> Mistake:
     best = np.flatnonzero(legal & (scores == scores.max())).tolist()
+    score = -game.rules.max_margin if action == RESIGN else int(scores[action])
     return Mistake(
         position=game.notation.format(position),
         board=game.renderer.text(position),
         mover=game.notation.sides[players(position[None])[0]],
         action=action,
-        move=game.notation.action_name(action),
-        illegal=not legal[action],
+        move="resign" if action == RESIGN else game.notation.action_name(action),
+        illegal=action == RESIGN or not legal[action],
         chance=chance,
         best_actions=tuple(best),
         best_moves=tuple(map(game.notation.action_name, best)),
         best_score=int(scores.max()),
-        score=int(scores[action]),
-        cost=int(scores.max() - scores[action]),
+        score=score,
+        cost=int(scores.max()) - score,
     )

@@ -15,6 +15,7 @@ from sparring.core.errors import SparringError
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import whole_number
 from sparring.envs.arrays import OVER, Ints, Positions
+from sparring.envs.game import Game
 from sparring.envs.histories import Histories, History, as_histories, rows_of, shortest_histories
 from sparring.envs.openings import RandomOpenings
 from sparring.envs.records import reading, replay
@@ -25,6 +26,7 @@ from sparring.envs.state import State, unwrap
 USUAL_GAMES, USUAL_OPENING = 200, 6
 _MAX_GAMES = 1_000_000
 _ACTIONS_IN_CHUNK = 1 << 17
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Plan:
     sampled: bool = True  # They are not all the positions, so the rate gets an interval.
     skipped: tuple[str, ...] = ()
     seeks_exploits: bool = True  # If the game is small enough.
+    is_complete: bool = False  # The agent's moves in these positions are all that it could play.
 
 
 def every_position(agent: Agent, seed: int, every: Positions, moves_left: int | None) -> Plan:
@@ -51,7 +54,9 @@ def every_position(agent: Agent, seed: int, every: Positions, moves_left: int | 
     )
     source += ", each with one history" * agent.traits.needs_history
     chunks = _listed_chunks(agent, seed, every[chosen], game_numbers, histories, None, 1024)
-    return Plan(source, chunks, len(chunks), {"empties": moves_left}, sampled=False)
+    is_complete = chosen.sum() == (every[:, OVER] == 0).sum() and not agent.traits.needs_history
+    settings = {"empties": moves_left}
+    return Plan(source, chunks, len(chunks), settings, sampled=False, is_complete=is_complete)
 
 
 def own_games(
@@ -62,7 +67,8 @@ def own_games(
             f"{agent.game.name} has too many positions to grade them all: give a file of late "
             "positions, or give its rules an empties method, so that its endgames can be found"
         )
-    numbers = range(USUAL_GAMES if games is None else whole_number("games", games, 1, _MAX_GAMES))
+    usual = agent.traits.match_games if agent.traits.is_language_model else USUAL_GAMES
+    numbers = range(usual if games is None else whole_number("games", games, 1, _MAX_GAMES))
     opening = RandomOpenings(agent.rules, USUAL_OPENING if opening_moves is None else opening_moves)
     job = SharedJob(agent)
     size = min(agent.traits.batch_size, max(1, _positions_in_chunk(moves_left) // 4))
@@ -121,21 +127,42 @@ def from_state(agent: Agent, seed: int, state: State, moves_left: int | None) ->
     return Plan(source, chunks, len(chunks), {"empties": moves_left}, seeks_exploits=False)
 
 
-def from_exam(agent: Agent, seed: int, moves_left: int | None) -> Plan:
-    game, spec = agent.game, agent.game.spec
-    if spec.exam is None:
-        raise SparringError(f"{game.name} has no exam: grade without it, or on a file of positions")
-    positions, histories, scores, version = resolve(spec.exam)(game)
-    rows = np.flatnonzero(moves.in_endgame(game, positions, moves_left or game.rules.max_plies))
-    if not len(rows):
-        raise SparringError(
-            f"the exam has no position with as few as {moves_left} {spec.moves_left_name}"
-        )
+def from_exam(agent: Agent, seed: int, moves_left: int | None, questions: int | None) -> Plan:
+    (positions, histories, scores, version), rows = exam_rows(agent.game, moves_left, questions)
+    rows.sort()
     known = histories[rows] if agent.traits.needs_history else None
     size = 8 * agent.traits.batch_size
-    chunks = _listed_chunks(agent, seed, positions[rows], rows, known, 1, size, scores[rows])
-    source = f"exam {version}" + f", {spec.in_endgame.format(moves_left)}" * bool(moves_left)
-    return Plan(source, chunks, len(chunks), {"exam": version, "empties": moves_left})
+    # A question has the same key in a short exam as in the whole, so that a cache serves both.
+    chunks = _listed_chunks(agent, seed, positions[rows], rows, known, 1, size, scores[rows], rows)
+    source = f"exam {version}" + f", {agent.game.spec.in_endgame.format(moves_left)}" * bool(
+        moves_left
+    )
+    settings = {"exam": version, "empties": moves_left}
+    if questions is not None:
+        source, settings["questions"] = f"{source}, its first {len(rows):,} questions", len(rows)
+    return Plan(source, chunks, len(chunks), settings)
+
+
+def exam_rows(game: Game, moves_left: int | None, questions: int | None) -> tuple[Any, Ints]:
+    """A game's exam, and the rows of its first so many questions.
+
+    Its file goes from easy to hard. The questions are numbered in an order that keeps its mix of
+    the two from the beginning, so that a short exam estimates the whole.
+    """
+    if game.spec.exam is None:
+        raise SparringError(f"{game.name} has no exam: grade without it, or on a file of positions")
+    exam = resolve(game.spec.exam)(game)
+    is_asked = moves.in_endgame(game, exam.positions, moves_left or game.rules.max_plies)
+    if not is_asked.any():
+        raise SparringError(
+            f"the exam has no position with as few as {moves_left} {game.spec.moves_left_name}"
+        )
+    # Multiples of the golden ratio fall evenly over a circle, however many of them are taken.
+    order = np.argsort(np.arange(1, len(is_asked) + 1) * _GOLDEN_RATIO % 1)
+    rows = order[is_asked[order]]
+    return exam, rows if questions is None else rows[
+        : whole_number("questions", questions, 1, len(rows))
+    ]
 
 
 def _positions_in_chunk(moves_left: int) -> int:
@@ -152,9 +179,13 @@ def _listed_chunks(
     probes: int | None,
     size: int,
     scores: Ints | None = None,
+    key_numbers: Ints | None = None,
 ) -> list[Callable[[float | None], GradedChunk]]:
-    job, keys = SharedJob(agent), numbered_keys(seed, np.arange(len(positions)))
+    job = SharedJob(agent)
+    keys = numbered_keys(seed, np.arange(len(positions)) if key_numbers is None else key_numbers)
     size = min(size, _ACTIONS_IN_CHUNK // agent.rules.action_count)
+    if agent.traits.is_language_model:  # So that a server's failure loses few answers.
+        size = min(size, 2 * agent.traits.batch_size)
     parts = [slice(first, first + size) for first in range(0, len(positions), size)]
     return [
         job.chunk(

@@ -11,6 +11,7 @@ import numpy as np
 from sparring.benchmarks.grading.moves import GradedChunk, GradedPositions, costliest_mistake
 from sparring.benchmarks.intervals import Interval, clustered_interval
 from sparring.benchmarks.reports.grades import MOST_MISTAKES, Accuracy, Mistake
+from sparring.benchmarks.reports.replies import ReplyCounts, summed
 from sparring.envs.arrays import Flags, Floats, identities
 from sparring.envs.game import Game
 
@@ -22,6 +23,7 @@ class Summary:
 
     def __init__(self, game: Game) -> None:
         self.game, self.chunks, self.early_illegal, self.varies = game, 0, 0, False
+        self._replies: ReplyCounts | None = None
         self._sums = defaultdict[int | None, Counter[str]](Counter)  # By moves left.
         self._mistakes = dict[str, Mistake]()
         self._choices = dict[str, tuple[dict[str, float], dict[str, int]]]()
@@ -42,6 +44,7 @@ class Summary:
         self.chunks += 1
         self.early_illegal += chunk.early_illegal
         self.varies |= chunk.varied
+        self._replies = summed([self._replies, chunk.replies])
 
     def fields(self, sampled: bool) -> dict[str, Any]:
         """Those of a `Grade` that come from the chunks."""
@@ -58,6 +61,7 @@ class Summary:
             "scores": {name: scores for name, (_, scores) in self._choices.items()},
             "mistakes": tuple(self._worst()),
             "varies": self.varies,
+            "replies": self._replies,
         }
 
     def _accuracy(self, sums: Counter[str]) -> Accuracy:
@@ -76,7 +80,7 @@ class Summary:
         )
 
     def _add_mistakes(self, graded: GradedPositions) -> None:
-        for row in np.flatnonzero(graded.mistaken.any(axis=1)).tolist():
+        for row in np.flatnonzero(graded.mistaken.any(axis=1) | (graded.resigned > 0)).tolist():
             found = costliest_mistake(self.game, graded, row)
             self._mistakes[found.position] = found
         if len(self._mistakes) > 1.25 * MOST_MISTAKES:

@@ -11,6 +11,7 @@ from typing import Any
 
 from sparring.agents.agent import Agent
 from sparring.agents.bot import Bot
+from sparring.agents.external.reply_cache import is_cache
 from sparring.agents.learning.learner import Learner
 from sparring.agents.spec import CODE
 from sparring.benchmarks.matches.playing import Match
@@ -33,6 +34,7 @@ _INNER_PARTS = (
     "simulations",
     "method",
     "digest",
+    "identity",
 )
 _PLAIN, _MOST_PARTS = (int, float, str, bytes), 2000
 
@@ -71,6 +73,9 @@ def _make_up(agent: Agent) -> Iterator[object]:
     """What makes it the agent that it is, as far as can be told without asking it to move."""
     spec = agent.spec
     assert spec
+    if agent.traits.is_language_model and not spec.target:  # Not all its options bear on its moves.
+        yield from (spec.options.get("epsilon"), *_contents(agent, {}))
+        return
     options = {name: it for name, it in sorted(spec.options.items()) if it is not None}
     yield spec.kind, options
     if spec.is_built_in:
@@ -86,7 +91,9 @@ def _make_up(agent: Agent) -> Iterator[object]:
             paths.append(files.existing(text))
     for path in dict.fromkeys(path.resolve() for path in paths):
         with contextlib.suppress(OSError), path.open("rb") as file:
-            yield file.read(_BYTES_HASHED)
+            if is_cache(head := file.read(_BYTES_HASHED)):  # It grows as the run goes on.
+                continue
+            yield head
             file.seek(max(file.tell(), path.stat().st_size - _BYTES_HASHED))
             yield file.read()
     if spec.kind == CODE:

@@ -132,6 +132,8 @@ class Match:
             openings=self.openings.label,
             games_planned=self.games,
             partial=tally.games < self.games,
+            replies=tally.replies[0],
+            opponent_replies=tally.replies[1],
         )
 
 
@@ -151,7 +153,9 @@ def make_match(
         raise SparringError(
             f"games come in pairs with seats swapped, so {games} is refused: try {games + 1}"
         )
-    batch = min(agent.traits.batch_size, opponent.traits.batch_size)
+    # A language model's batch is how many calls it makes at once, and its opponent will keep up.
+    calls = [each.traits.batch_size for each in (agent, opponent) if each.traits.is_language_model]
+    batch = max(calls, default=min(agent.traits.batch_size, opponent.traits.batch_size))
     if batch_size is not None:
         batch = whole_number("batch_size", batch_size, 1, _MAX_BATCH)
     batch = min(batch, _MOVES_IN_CHUNK // agent.rules.max_plies)
@@ -165,10 +169,13 @@ def workers_for(matches: Sequence[Match], workers: Workers) -> Iterator[Run]:
 
     def warm_up() -> None:
         for agent in agents:
-            trial = make_match(agent, Random(agent.game), 2, 0, RandomOpenings(agent.rules, 0))
+            random = Random(agent.game)
+            tried = random if agent.traits.is_language_model else agent
+            trial = make_match(tried, random, 2, 0, RandomOpenings(agent.rules, 0))
             with closing(agent):
                 trial.play(range(1))
 
     threads = all(agent.traits.releases_gil for agent in agents)
-    with closing(*agents), workers.started(warm_up, threads=threads) as run:
+    is_paid = any(agent.traits.is_language_model for agent in agents)
+    with closing(*agents), workers.started(warm_up, threads=threads, frugal=is_paid) as run:
         yield run

@@ -1,5 +1,6 @@
 """Counting a match's games in constant memory, and turning the counts into a result."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from sparring.benchmarks.intervals import DISTINCT_COUNTED, mean_interval, padded_mean
 from sparring.benchmarks.reports.matches import Record
+from sparring.benchmarks.reports.replies import COUNTED, ReplyCounts, count_replies, summed
 from sparring.core.keys import derive, numbered_keys
 from sparring.core.validation import array, whole_number
 from sparring.envs.arrays import RESIGN, WAIT, Floats, Ints
@@ -28,6 +30,8 @@ class Tally:
     forfeits: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
     resignations: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
     fingerprints: set[int] = field(default_factory=set)
+    replies: tuple[ReplyCounts | None, ...] = (None, None)
+    """The agent's and the opponent's, if it is a language model."""
 
     def count(self, rules: PackedRules, first: PlayedGames, second: PlayedGames) -> None:
         """Add pairs of games: the agent's as the first player, and as the second."""
@@ -37,6 +41,12 @@ class Tally:
                 self.pieces += pieces.sum(axis=0)[::sign]
             by_opponent = sign * played.results[played.forfeits] > 0
             resigned = (played.moves[played.forfeits] == RESIGN).any(axis=1)
+            if played.replies is not None:
+                seats = (0, 1)[::sign]
+                said = [reply for game in played.replies for reply in game]
+                self._add_replies(count_replies(r for r in said if r.seat == s) for s in seats)
+                # A language model never resigns: that action stands for its unread reply.
+                resigned &= np.array([it is None for it in self.replies])[by_opponent.astype(int)]
             self.forfeits += np.bincount(by_opponent, minlength=2)
             self.resignations += np.bincount(by_opponent[resigned], minlength=2)
             for rows in (slice(DISTINCT_COUNTED), slice(DISTINCT_COUNTED, None)):
@@ -49,7 +59,11 @@ class Tally:
         self.resignations += other.resignations
         if len(self.fingerprints) < self._counted:
             self.fingerprints |= other.fingerprints
+        self._add_replies(other.replies)
         self.pairs += other.pairs
+
+    def _add_replies(self, more: Iterable[ReplyCounts | None]) -> None:
+        self.replies = tuple(map(summed, zip(self.replies, more, strict=True)))
 
     def to_dict(self, is_final: bool) -> dict[str, Any]:
         """As plain data. Once no more games can count as distinct, only their number is needed."""
@@ -58,6 +72,7 @@ class Tally:
         return {name: getattr(self, name).ravel().tolist() for name in _COUNTS} | {
             "distinct": min(len(self.fingerprints), self._counted),
             "fingerprints": " ".join(f"{each:x}" for each in sorted(needed)),
+            "replies": [counts and vars(counts) for counts in self.replies],
         }
 
     def restore(self, saved: dict[str, Any], most_games: int) -> None:
@@ -70,6 +85,7 @@ class Tally:
         distinct = whole_number("its count of distinct games", saved["distinct"], 0, self._counted)
         known = {int(each, 16) for each in str.split(saved["fingerprints"])}
         self.fingerprints = known or set(range(distinct))
+        self._add_replies(each and _restored(each) for each in saved.get("replies", (None, None)))
 
     @property
     def games(self) -> int:
@@ -124,6 +140,11 @@ class Tally:
             (wins + draws / 2) / games,
             mean_interval(points, samples),
         )
+
+
+def _restored(saved: dict[str, Any]) -> ReplyCounts:
+    counts = {name: whole_number("a count of replies", saved[name], 0) for name in COUNTED}
+    return ReplyCounts(**counts, prompt_version=str(saved["prompt_version"]))
 
 
 def _pair_means(values: Floats) -> Floats:

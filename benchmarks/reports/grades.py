@@ -16,12 +16,14 @@ from sparring.benchmarks.reports.display import (
     percent,
     skipped_notes,
 )
+from sparring.benchmarks.reports.replies import ReplyCounts, reply_blocks
 from sparring.benchmarks.reports.result import Result, registered_game, spec_of
 from sparring.benchmarks.reports.rows import Row, as_row
 from sparring.envs.arrays import RESIGN
 from sparring.envs.drawing import BLUE, GREY
+from sparring.envs.text_lines import FORFEIT
 
-MOST_MISTAKES, _MISTAKES_SHOWN = 20_000, 3
+MOST_MISTAKES, _MISTAKES_SHOWN, _REPLY_SHOWN = 20_000, 3, 150
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ class Mistake:
         position: The position before the move, as one line that `sparring.solve` reads.
         board: The position as a terminal shows it.
         mover: The name of the side to move.
-        action: The action played, or -2 for a resignation. Of several mistakes that an agent may
-            make in the position, it is the worst.
+        action: The action played, or -2 for a resignation or an unread reply. Of several
+            mistakes that an agent may make in the position, it is the worst.
         move: The action's name.
         illegal: Whether the action was illegal.
         chance: The chance that the agent errs here. It is below 1 if its choice is random.
@@ -42,6 +44,7 @@ class Mistake:
         best_score: The margin after a best move.
         score: The margin after the move played. An illegal move scores as the worst loss.
         cost: `best_score - score`.
+        reply: If the agent is a language model, what it said; else None.
 
     Example:
         >>> mistake = sparring.grade("race-to-21", lambda observation, mask: 0).mistakes[0]
@@ -61,6 +64,7 @@ class Mistake:
     best_score: int
     score: int
     cost: int
+    reply: str | None = None
 
     def _blocks(self, game: str, unit: str | None, exact: bool = True) -> list[Block]:
         played, best = (
@@ -70,13 +74,18 @@ class Mistake:
         played = "illegal" if self.illegal else played
         # Where choices are listed by position, a position does not belong to either side.
         who = "Played" if spec_of(game).tabulates_choices else f"{self.mover} played"
-        verdict = "Resigned." if self.action == RESIGN else f"{who} {self.move}: {played}."
+        gave_up = "Resigned." if self.reply is None else "Its reply was unread."
+        verdict = gave_up if self.action == RESIGN else f"{who} {self.move}: {played}."
         verdict += f" Best: {', '.join(self.best_moves)}: {best}."
         if unit:
             verdict += f" {'Cost' if exact else 'Estimated cost'}: {self.cost} {unit}."
         if self.chance < 0.995:
             verdict += f" It errs here {percent(self.chance)}% of the time."
-        return [Board(self.board), verdict]
+        if self.reply is None:
+            return [Board(self.board), verdict]
+        said = " ".join(self.reply.split())
+        end = said if len(said) <= _REPLY_SHOWN else f"...{said[-_REPLY_SHOWN:]}"
+        return [Board(self.board), f"It said: {end}" if end else "It said nothing.", verdict]
 
 
 @dataclass(frozen=True)
@@ -88,7 +97,8 @@ class Exploit:
         forced: The agent's final margin against that opponent.
         perfect: The final margin that perfect play gets in this seat.
         refutation: The transcript of a game that holds the agent to `forced`.
-        forfeit: Whether that game ends with the agent's illegal move.
+        forfeit: Whether that game ends with the agent's illegal move. If it resigns, or its reply
+            is unread, `refutation` ends with the word "forfeit".
         proven: False if the search was cut off, so that a worse result may be possible.
 
     Example:
@@ -151,7 +161,8 @@ class Grade(Result, Accuracy):
         source: Which positions were graded, in words.
         interval: The 95% interval of `optimal_rate`, as `(low, high)`. It is None if every
             position was graded, or if none was decisive.
-        illegal: In how many of the positions the agent played an illegal move.
+        illegal: In how many of the positions the agent played an illegal move, resigned, or gave
+            a reply that was unread.
         early_illegal: How many illegal moves it made in its own games before the graded part.
         by_empties: An `Accuracy` for each count of moves left, in a game that counts them.
         choices: In Race, the chance that the agent plays each move at each sum; else empty.
@@ -160,13 +171,14 @@ class Grade(Result, Accuracy):
         exploits: An `Exploit` for each seat. It is empty if the game is too large to solve whole,
             if the positions came from a file, or if the policy `varies`.
         assumed_deterministic: Whether `exploits` assumes that the policy always answers alike,
-            as it did whenever it was asked again.
+            as it did whenever it was asked again. A language model is not asked again.
         varies: Whether the policy gave different moves in one position.
         skipped: What a file of positions held that was passed over, in words.
         settings: The arguments that repeat the grade.
         partial: Whether it was stopped before it had finished.
         scores: Each legal move's value, in the positions of `choices`.
         unit: What a margin counts. It is None in a game that is only won, drawn or lost.
+        replies: If the agent is a language model, its `ReplyCounts`; else None.
 
     Example:
         >>> grade = sparring.grade("race-to-21", "random")
@@ -191,6 +203,7 @@ class Grade(Result, Accuracy):
     partial: bool
     scores: dict[str, dict[str, int]]
     unit: str | None
+    replies: ReplyCounts | None = None
 
     def _more_tables(self) -> dict[str, list[Row]]:
         return {
@@ -253,14 +266,17 @@ class Grade(Result, Accuracy):
             forced = outcome(exploit.forced, self.unit) + ("" if exploit.proven else " or worse")
             rows.append([f"as {exploit.seat}", forced, outcome(exploit.perfect, self.unit)])
             if exploit.forced < exploit.perfect or exploit.forfeit:
-                ending = " (its last move is illegal)" if exploit.forfeit else ""
+                is_illegal = exploit.forfeit and not exploit.refutation.endswith(FORFEIT)
+                ending = " (its last move is illegal)" if is_illegal else ""
                 moves = listing(exploit.refutation.split())
                 notes.append(f"As {exploit.seat}, it is held to that by: {moves}{ending}")
         if not all(exploit.proven for exploit in self.exploits):
             notes.append("The search was cut off at its limit, so this is no proof.")
         elif not notes:
             notes.append("Unexploitable: no opponent gets more from it than from perfect play.")
-        if self.assumed_deterministic:
+        if self.replies:
+            notes.append("It was asked once in each position, and is assumed to answer so again.")
+        elif self.assumed_deterministic:
             notes.append(
                 "Assumed deterministic: it gave the same move whenever a position was probed."
             )
@@ -321,8 +337,10 @@ def summary_blocks(grade: Grade) -> list[Block]:
         else "No position was decisive, so there is no optimal rate.",
         Table(["", "this agent", "a random mover"], rows),
         *skipped_notes(grade.skipped),
+        *reply_blocks([("", grade.replies)]),
     ]
     too = " or resignations" * any(each.action == RESIGN for each in grade.mistakes)
+    too = " or unread replies" if grade.replies else too
     if grade.illegal:
         blocks.append(
             f"Illegal moves{too}: {grade.illegal:,}. Each is a mistake, and the worst loss."

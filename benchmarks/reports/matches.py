@@ -11,6 +11,7 @@ import numpy as np
 from sparring.benchmarks.intervals import DISTINCT_COUNTED, Interval
 from sparring.benchmarks.reports.charts import draw_intervals, draw_matrix, new_plot
 from sparring.benchmarks.reports.display import Block, Heading, Table, listing, percent
+from sparring.benchmarks.reports.replies import ReplyCounts, reply_blocks
 from sparring.benchmarks.reports.result import Result, spec_of
 from sparring.core import files
 from sparring.envs.records.record import GameRecord
@@ -63,7 +64,8 @@ class MatchResult(Result, Record):
         first: The agent's `Record` as the first player.
         second: Its `Record` as the second player.
         discs: In Reversegam, the mean final discs of the agent and of the opponent; else None.
-        forfeits: How many games the agent, and the opponent, lost by an illegal move or resigned.
+        forfeits: How many games the agent, and the opponent, lost by an illegal move or an
+            unread reply, or resigned.
         distinct: How many of the games were different, counted up to 1,000.
         repetitive: Whether so few were different that the intervals count only those.
         seed: The seed that repeats the match.
@@ -73,6 +75,8 @@ class MatchResult(Result, Record):
         resignations: How many of each side's `forfeits` were resignations.
         openings: Where games began: "balanced", a file's name or a list of positions. It is None
             if they began at the start, or after random moves.
+        replies: If the agent is a language model, its `ReplyCounts`; else None.
+        opponent_replies: The same for the opponent.
 
     Example:
         >>> result = sparring.match("race-to-21", "optimal", "optimal", games=10)
@@ -95,6 +99,8 @@ class MatchResult(Result, Record):
     partial: bool
     resignations: tuple[int, int] = (0, 0)
     openings: str | list[str] | None = None
+    replies: ReplyCounts | None = None
+    opponent_replies: ReplyCounts | None = None
 
     _PAIR_COLUMNS = ("{}", "opponent_{}")
 
@@ -155,15 +161,22 @@ def settings_line(matches: Sequence[MatchResult]) -> str:
 
 
 def warning_blocks(matches: Sequence[MatchResult]) -> list[Block]:
-    """Notes of forfeits, resignations and repeated games."""
-    notes: list[Block] = []
+    """Notes of language models' replies, forfeits, resignations and repeated games."""
+    sides = (((m.agent, m.replies), (m.opponent, m.opponent_replies)) for m in matches)
+    notes = reply_blocks(side for pair in sides for side in pair)
     for match in matches:
         names, pairing = (match.agent, match.opponent), f"{match.agent} vs {match.opponent}"
-        for name, forfeits, resigned in zip(names, match.forfeits, match.resignations, strict=True):
+        each = names, match.forfeits, match.resignations, (match.replies, match.opponent_replies)
+        for name, forfeits, resigned, replies in zip(*each, strict=True):
             if illegal := forfeits - resigned:
-                notes.append(f"{name} forfeited {illegal:,} games of {pairing} by illegal moves.")
+                cause = "unread or illegal replies" if replies else "illegal moves"
+                notes.append(f"{name} forfeited {illegal:,} games of {pairing} by {cause}.")
             if resigned:
                 notes.append(f"{name} resigned {resigned:,} games of {pairing}.")
+    if any(
+        (m.replies and m.forfeits[0]) or (m.opponent_replies and m.forfeits[1]) for m in matches
+    ):
+        notes.append("To play on after a bad reply, give it retries=2 or on_bad_answer=random.")
     if repeats := [f"{m.distinct} in {m.agent} vs {m.opponent}" for m in matches if m.repetitive]:
         notes.append(
             f"Few distinct games ({listing(repeats, '; ', 6)}), so those intervals count only the "
@@ -214,7 +227,7 @@ def write_csv(path: Path, matches: Iterable[MatchResult]) -> None:
     """Save a row for each match."""
     rows = list(map(_csv_row, matches))
     with files.replacing(path, text=True) as file:
-        writer = csv.DictWriter(file, rows[0])
+        writer = csv.DictWriter(file, dict.fromkeys(name for row in rows for name in row))
         writer.writeheader()
         writer.writerows(rows)
 
@@ -237,6 +250,8 @@ def _csv_row(match: MatchResult) -> dict[str, object]:
         "opening_moves": match.opening_moves,
         "partial": match.partial,
         **({"openings": _as_text(match.openings)} if isinstance(match.openings, str) else {}),
+        **_reply_columns("replies_", match.replies),
+        **_reply_columns("opponent_replies_", match.opponent_replies),
     }
 
 
@@ -246,6 +261,10 @@ def _record_columns(prefix: str, record: Record) -> dict[str, object]:
         columns[name] = getattr(record, name)
         columns[f"{name}_low"], columns[f"{name}_high"] = getattr(record, f"{name}_interval")
     return {prefix + name: value for name, value in columns.items()}
+
+
+def _reply_columns(prefix: str, counts: ReplyCounts | None) -> dict[str, object]:
+    return {prefix + name: value for name, value in vars(counts).items()} if counts else {}
 
 
 def _as_text(name: str) -> str:

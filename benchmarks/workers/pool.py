@@ -43,22 +43,29 @@ class Workers:
         warm_up: Callable[[], object],
         deadline: Deadline | None = None,
         threads: bool = False,
+        frugal: bool = False,
     ) -> contextlib.closing[Generator[Result, None, None]]:
         """Each chunk's result, in order. `warm_up` compiles here what the workers will need."""
 
         def results() -> Generator[Result, None, None]:
-            with self.started(warm_up, deadline, threads) as run:
+            with self.started(warm_up, deadline, threads, frugal) as run:
                 yield from run(chunks)
 
         return contextlib.closing(results())
 
     @contextlib.contextmanager
     def started(
-        self, warm_up: Callable[[], object], deadline: Deadline | None = None, threads: bool = False
+        self,
+        warm_up: Callable[[], object],
+        deadline: Deadline | None = None,
+        threads: bool = False,
+        frugal: bool = False,
     ) -> Iterator[Run]:
         """Yields `run(chunks)`, to be called again and again on the same workers.
 
         Work that releases the GIL may ask for `threads`, which unlike processes start at once.
+        Work that costs money asks to be `frugal`: with only one chunk under way for each worker,
+        little is wasted if the run ends early.
         """
         if self.executor is None and self.count == 1:
             yield functools.partial(map, operator.call)
@@ -72,7 +79,8 @@ class Workers:
                 submit, count = stack.enter_context(local(self.count)), self.count
             else:
                 submit, count = self.executor.submit, max(self.count, os.cpu_count() or 1)
-            queue = _Queue(submit, count, Watch(self.executor), deadline or Deadline(None))
+            room = count if frugal else _CHUNKS_PER_WORKER * count
+            queue = _Queue(submit, room, Watch(self.executor), deadline or Deadline(None))
             stack.callback(queue.cancel)  # An executor is the caller's, and lives on.
             yield queue.in_order
 
@@ -90,9 +98,9 @@ def _local_threads(count: int) -> Iterator[Callable[..., Future[Any]]]:
 
 class _Queue:
     def __init__(
-        self, submit: Callable[..., Future[Any]], workers: int, watch: Watch, deadline: Deadline
+        self, submit: Callable[..., Future[Any]], room: int, watch: Watch, deadline: Deadline
     ) -> None:
-        self._submit, self._room = submit, _CHUNKS_PER_WORKER * workers
+        self._submit, self._room = submit, room
         self._watch, self._deadline, self._in_flight = watch, deadline, deque[Future[Any]]()
 
     def in_order(self, chunks: Iterable[Callable[[], Result]]) -> Iterator[Result]:

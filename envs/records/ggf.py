@@ -7,6 +7,7 @@ from sparring.core.errors import PositionError
 from sparring.core.validation import brief
 from sparring.envs import text_lines
 from sparring.envs.notation import Notation
+from sparring.envs.records import reply_notes
 from sparring.envs.records.othello_shared import board_of, escape, margin_of, read_dealt, unescape
 from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.source import Entries, Source, refusal
@@ -15,7 +16,10 @@ from sparring.envs.reversegam.notation import ReversegamNotation
 # A value never runs on into the next game.
 _VALUE = r"\[(?:[^\[\]\\]++|\\.|(?<!\(;\w)(?<!\(;\w\w)\[){0,1000}+\]"
 _OPENING = re.compile(r"^[ \t\d]*\(;\s*[A-Za-z]+\[", re.MULTILINE)
-_GAME = re.compile(rf"\(;((?:\s*+[A-Za-z]++{_VALUE})*+)\s*+(;?\s*\))?", re.DOTALL)
+_GAME = re.compile(
+    rf"\(;((?:\s*+[A-Za-z]++{_VALUE})*+)\s*+(;?\s*\))?(?:\s*+{reply_notes.NOTE.pattern})?",
+    re.DOTALL,
+)
 # A run of moves is taken whole, which is several times as quick as one at a time.
 _PROPERTY = re.compile(rf"((?:[BWbw]\[[^\]]*+\]\s*+)++)|([A-Za-z]++)({_VALUE})", re.DOTALL)
 _MOVE = re.compile(r"\[\s*([^/\]\s]*)[^\]]*\]")
@@ -36,12 +40,15 @@ def read(source: Source) -> Entries:
         if is_closed and _STRAY_MOVE.search(text, end, game.start()):
             yield None, stray
         end, is_closed = game.end(), bool(game[2])
-        yield None, functools.partial(_draft, board, game[1], is_closed, text[end : end + 20])
+        rest = text[end : end + 20]
+        yield None, functools.partial(_draft, board, game[1], is_closed, rest, game[3])
     if is_closed and _STRAY_MOVE.search(text, end):
         yield None, stray
 
 
-def _draft(notation: ReversegamNotation, body: str, is_closed: bool, rest: str) -> Draft:
+def _draft(
+    notation: ReversegamNotation, body: str, is_closed: bool, rest: str, replies: str | None
+) -> Draft:
     if not is_closed:
         raise PositionError(
             f"cannot read {brief(rest)}" if rest.strip() else "it has no ;) and may be cut short"
@@ -65,6 +72,7 @@ def _draft(notation: ReversegamNotation, body: str, is_closed: bool, rest: str) 
         text_lines.lead(text_lines.whole(float(result[1]))) if result else None,
         dealt=read_dealt(values.get("DL", "")),
         overrules=has_komi or bool(result and result[2]),
+        replies=reply_notes.read(replies),
     )
 
 
@@ -90,9 +98,10 @@ def write(notation: Notation, record: GameRecord) -> str:
         f"{'BW'[ply % 2]}[{board.action_name(action)}]"
         for ply, action in enumerate(record.played_actions, start.endswith("O"))
     )
+    replies = f" {reply_notes.write('%', record.replies)}" if record.replies else ""
     return (
         f"(;GM[Othello]PC[Sparring]PB[{black}]PW[{white}]TY[{size}]RE[{result}]{forfeit}{dealt}"
-        f"BO[{size} {start.replace('X', '*')}]{moves.replace('pass', 'PA')};)\n"
+        f"BO[{size} {start.replace('X', '*')}]{moves.replace('pass', 'PA')};){replies}\n"
     )
 
 

@@ -8,6 +8,7 @@ from sparring.core.errors import PositionError
 from sparring.core.validation import brief
 from sparring.envs import text_lines
 from sparring.envs.notation import Notation
+from sparring.envs.records import reply_notes
 from sparring.envs.records.othello_shared import board_of, escape, margin_of, read_dealt, unescape
 from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.source import Entries, Source
@@ -20,6 +21,7 @@ _COMMENT = (
 )
 _TAG = rf"""\[[ \t]*(?P<name>\w+)[ \t]*["“](?P<value>{_VALUE})["”][ \t]*\]"""
 _ONCE = ("event", "black", "white", "result", "fen")  # Edax writes a game's date twice.
+_REPLIES = "% replies"  # Kept among the tags, under a name that no tag can have.
 _ADJUDICATED = "adjudication"
 _QUOTES = '"“”'
 _OPENING = re.compile(rf"^[ \t]*{_TAG}", re.MULTILINE)
@@ -56,6 +58,8 @@ def _games(text: str) -> Iterator[tuple[dict[str, str], str]]:
                 yield tags, " ".join(parts) + " (" * bool(depth)
                 tags, parts, depth = {}, [], 0
             tags[name.lower()] = value
+        elif not (moves or mark) and (note := reply_notes.NOTE.match(token[0])):
+            tags[_REPLIES] = note[1]
         elif mark == "(" or (mark == ")" and depth):
             depth += 1 if mark == "(" else -1
         elif not depth and (written := moves or mark):
@@ -93,6 +97,7 @@ def _draft(notation: ReversegamNotation, tags: dict[str, str], written: str) -> 
         text_lines.read_result(tags.get("result", "")[:40].lower().strip()),
         dealt=read_dealt(tags.get("dealt", "")),
         overrules=tags.get("termination", "").lower() in (_ADJUDICATED, "time forfeit"),
+        replies=reply_notes.read(tags.get(_REPLIES)),
     )
 
 
@@ -128,6 +133,7 @@ def write(notation: Notation, record: GameRecord) -> str:
     # A last pass tells whose forfeit it is. Edax, which cannot read PASS, skips this spelling.
     moves += " --" * (played[-1:] == (passing,) and (record.forfeit or not names))
     head = "".join(f'[{name} "{escape(value, _QUOTES)}"]\n' for name, value in tags.items())
+    head += f"{reply_notes.write('%', record.replies)}\n" if record.replies else ""
     return f"{head}\n{moves} {result}\n\n"
 
 

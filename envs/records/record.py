@@ -3,10 +3,49 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from sparring.core.errors import SparringError
 from sparring.envs.spec import resolve
+
+Verdict: TypeAlias = Literal["legal", "illegal", "unread"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    """What a language model said when it was asked for a move.
+
+    Attributes:
+        ply: The index of that move in its game's `actions`.
+        seat: The seat that was asked.
+        attempt: 1 for the first reply for that move, and more for those to retries.
+        verdict: "legal" or "illegal", for the move that it named; or "unread", if it was cut off
+            or named no single move.
+        replaced: Whether it was the last try, and a random move was played in its place.
+        input_tokens: The tokens of the prompt; 0 if the model does not report them.
+        output_tokens: The tokens of the reply; 0 if the model does not report them.
+        prompt_version: The version of the prompt's wording, with any options.
+        text: The whole reply.
+
+    Example:
+        >>> model = sparring.text_policy(lambda prompt: "Final answer: 2")
+        >>> reply = sparring.play_games("race-to-21", model, "random", games=2)[1].replies[0]
+        >>> reply.ply, reply.seat, reply.verdict, reply.text
+        (1, 1, 'legal', 'Final answer: 2')
+    """
+
+    ply: int = 0
+    seat: int = 0
+    attempt: int = 1
+    verdict: Verdict = "legal"
+    replaced: bool = False
+    input_tokens: int = 0
+    output_tokens: int = 0
+    prompt_version: str = ""
+    text: str = ""
+
+
+Replies: TypeAlias = tuple[Reply, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +56,7 @@ class GameRecord:
 
     Attributes:
         actions: Every action in order, passes included. After a forfeit the last is the illegal
-            action, or -2 for a resignation.
+            action, or -2 for a resignation or an unread reply.
         start: The set-up position in which it began, as `Game.format` writes it; None for the
             game's usual start.
         finished: Whether it was played to its end or forfeited.
@@ -32,6 +71,8 @@ class GameRecord:
         dealt: How many of its first actions were an opening that neither player chose. It plays
             no part when records are compared.
         game: The game's name.
+        replies: Each `Reply` of a player that is a language model, in order. They play no part
+            when records are compared.
 
     Example:
         >>> record = sparring.play_games("race-to-21", "optimal", "random", games=2)[1]
@@ -50,11 +91,18 @@ class GameRecord:
     awarded: int | None = None
     dealt: int = field(default=0, compare=False)
     game: str = field(default="", compare=False, repr=False)
+    replies: Replies = field(default=(), compare=False, repr=False)
 
     @property
     def played_actions(self) -> tuple[int, ...]:
         """The actions that changed the board: all but a forfeit."""
         return self.actions[:-1] if self.forfeit else self.actions
+
+    @property
+    def ended_unread(self) -> bool:
+        """Whether it was forfeited by a language model's reply that could not be read."""
+        last = self.replies[-1] if self.forfeit and self.replies else None
+        return bool(last and last.verdict == "unread" and last.ply == len(self.actions) - 1)
 
     def _repr_html_(self) -> str | None:
         with contextlib.suppress(SparringError):  # Made by hand, or its game is not registered.
@@ -76,6 +124,7 @@ class Draft(NamedTuple):
     dealt: int = 0
     overrules: bool = False  # The result holds even if the board has another winner.
     result_cell: str = ""  # A table's result, whose meaning only the whole column tells.
+    replies: Replies = ()
 
     def awarded(self, pieces: tuple[int, ...] | None) -> int | None:
         """The first player's margin, if it stops with these pieces. Their count is no result."""

@@ -11,6 +11,7 @@ from typing import TypeAlias
 from sparring.core.errors import PositionError, SparringError
 from sparring.core.validation import brief
 from sparring.envs.notation import Notation
+from sparring.envs.records import reply_notes
 from sparring.envs.records.record import Draft
 
 Entries: TypeAlias = Iterator[tuple[int | None, Callable[[], Draft]]]
@@ -43,9 +44,10 @@ class Source:
     def text(self) -> str:
         return _decode(self.raw)
 
-    @property
+    @functools.cached_property
     def head(self) -> str:
-        return self.text[:HEAD]
+        """Its beginning, without replies, which could pass for any format."""
+        return reply_notes.NOTE.sub("", self.text[:HEAD])
 
     def skip_title(self, line: int, text: str) -> None:
         if len(self.titles) < _TITLES_SHOWN:

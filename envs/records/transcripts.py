@@ -10,7 +10,7 @@ from sparring.core.validation import brief
 from sparring.envs import text_lines
 from sparring.envs.arrays import RESIGN
 from sparring.envs.notation import Notation
-from sparring.envs.records import square_numbers
+from sparring.envs.records import reply_notes, square_numbers
 from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.source import Entries, Source
 
@@ -32,7 +32,8 @@ _ASIDE = re.compile(r"\(.*?\)")
 
 
 def read(source: Source) -> Entries:
-    notation, text, source.is_archive = source.notation, source.text, False
+    notation, source.is_archive = source.notation, False
+    text, replies = _without_replies(source.text)
     # Lengths first, so that a file is refused before the slow work of replaying it.
     for number, line in enumerate(text_lines.split(text), 1):
         if len(line.removesuffix("\n")) > text_lines.LONGEST_LINE:
@@ -41,13 +42,21 @@ def read(source: Source) -> Entries:
             )
     for number, line in enumerate(text_lines.split(notation.with_boards_on_one_line(text)), 1):
         if resembles_game(notation, line):
-            yield number, functools.partial(_draft, source, line)
+            yield number, functools.partial(_draft, source, line, replies.get(number))
         elif text_lines.tidy(line):
             source.skip_title(number, line)
         elif text_lines.COMMENT.search(line):
             _read_comment(source, number, line)
         else:
             source.skipped["blank line"] += 1
+
+
+def _without_replies(text: str) -> tuple[str, dict[int, str]]:
+    """The text without them, since they may be of any length, and the replies of each line."""
+    if "# replies [" not in text:
+        return text, {}
+    found = enumerate(map(reply_notes.NOTE.search, text_lines.split(text)), 1)
+    return reply_notes.NOTE.sub("", text), {number: note[1] for number, note in found if note}
 
 
 def resembles_game(notation: Notation, text: str) -> bool:
@@ -106,7 +115,7 @@ def holds_games(source: Source) -> bool:
     return 2 * games > len(sample)
 
 
-def _draft(source: Source, line: str) -> Draft:
+def _draft(source: Source, line: str, replies: str | None) -> Draft:
     notation, (moves, _, comment) = source.notation, line.partition("#")
     try:
         draft = scan(notation, line)
@@ -114,7 +123,7 @@ def _draft(source: Source, line: str) -> Draft:
         draft = scan(notation, without_name(source, line))
         source.skipped["opening name"] += 1
     if not (noted := _read_notes(notation, comment)):
-        return draft
+        return draft._replace(replies=reply_notes.read(replies)) if replies else draft
     players, dealt, awarded, forfeit = noted
     if "//" in moves and (found := _DEALT.search(moves)):
         dealt = int(found[1])
@@ -127,6 +136,7 @@ def _draft(source: Source, line: str) -> Draft:
         draft.numbered,
         dealt=dealt,
         overrules=awarded is not None,
+        replies=reply_notes.read(replies),
     )
 
 
@@ -150,7 +160,7 @@ def header(notation: Notation) -> str:
 
 
 def write(notation: Notation, played: GameRecord) -> str:
-    """A game's moves, then its score or forfeit, then a comment that names the players."""
+    """A game's moves, then its score or forfeit, then comments of the players and any replies."""
     # JSON quoting keeps a name on one line.
     names = (
         json.dumps(name[: text_lines.LONGEST_NAME], ensure_ascii=False) for name in played.players
@@ -174,7 +184,7 @@ def write(notation: Notation, played: GameRecord) -> str:
             f"game {played.number} is too long to record: "
             f"a line holds {text_lines.LONGEST_LINE:,} characters"
         )
-    return line + "\n"
+    return f"{line} {reply_notes.write('#', played.replies)}\n" if played.replies else f"{line}\n"
 
 
 def _read_comment(source: Source, number: int, line: str) -> None:

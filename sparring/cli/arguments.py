@@ -22,7 +22,8 @@ GameName = Annotated[
 AgentName = Annotated[
     str,
     typer.Argument(
-        help="A name such as search:depth=4, a model's file, file.py:function or gtp:COMMAND."
+        help="A name such as search:depth=4, a model's file, file.py:function, gtp:COMMAND "
+        "or chat:model=NAME."
     ),
 ]
 Seed = Annotated[int, typer.Option(help="Fixes every random choice.")]

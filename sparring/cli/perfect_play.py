@@ -106,7 +106,8 @@ def grade(
     game: arguments.GameName,
     agent: arguments.AgentName,
     games: Annotated[
-        int | None, typer.Option(help="How many of its own games to grade. By default 200.")
+        int | None,
+        typer.Option(help="How many of its own games to grade. By default 200; 20 for chat."),
     ] = None,
     empties: Annotated[
         int | None,
@@ -120,6 +121,9 @@ def grade(
     exam: Annotated[
         bool, typer.Option("--exam", help="Use the game's 2,000 shipped positions, if it has them.")
     ] = False,
+    questions: Annotated[
+        int | None, typer.Option(help="Shorten the exam to its first so many questions.")
+    ] = None,
     positions: arguments.PositionsFile = None,
     skip_illegal: arguments.SkipIllegal = False,
     format: arguments.Format = None,

@@ -1,6 +1,7 @@
 """The commands that go through a game move by move: `play`, `watch` and `gtp`."""
 
 import contextlib
+import dataclasses
 import io
 import secrets
 import sys
@@ -28,7 +29,7 @@ from sparring.envs.arrays import OVER, PLY, RESIGN, WAIT, Position, Positions, m
 from sparring.envs.game import Game
 from sparring.envs.histories import as_histories
 from sparring.envs.openings import make_openings
-from sparring.envs.records.record import GameRecord
+from sparring.envs.records.record import GameRecord, Replies
 from sparring.envs.records.writing import Recorder
 from sparring.registry.agents import find_agent
 from sparring.registry.games import make_game
@@ -37,10 +38,16 @@ _HELP = "Type a move, or: hints, undo, quit."
 _FRAME_MS, _LAST_FRAME_MS, _MOST_FRAMES = 500, 3000, 1000
 
 
-def announce(game: Game, names: Sequence[str], position: Position, action: int) -> str:
-    ply = int(position[PLY])
-    move = "resigns" if action == RESIGN else game.notation.action_name(action)
-    return printable(f"{ply + 1}. {names[ply % 2]} ({game.notation.sides[ply % 2]}): {move}")
+def announce(
+    game: Game, names: Sequence[str], position: Position, action: int, replies: Replies = ()
+) -> str:
+    """A move, after whatever a language model said for it."""
+    ply, gave_up = int(position[PLY]), "names no move" if replies else "resigns"
+    move = gave_up if action == RESIGN else game.notation.action_name(action)
+    move += ", at random" * any(reply.replaced for reply in replies)
+    lines = [f"> {line}" for reply in replies for line in reply.text.splitlines()]
+    lines.append(f"{ply + 1}. {names[ply % 2]} ({game.notation.sides[ply % 2]}): {move}")
+    return "\n".join(map(printable, lines))
 
 
 def status_line(game: Game, played: GameRecord) -> str:
@@ -64,6 +71,7 @@ class InteractiveGame:
         self._steps = [self._game.rules.observe(position[None]) for position in along]
         self._hints = False
         self.actions = list(begun.actions)
+        self._replies: list[Replies] = [()] * len(self.actions)  # For each action.
 
     @property
     def is_over(self) -> bool:
@@ -81,7 +89,8 @@ class InteractiveGame:
             if self._now[0, PLY] % 2 != self._seat:
                 keys = move_keys(self._keys, self._now)
                 histories = as_histories([None if self._begun.start else tuple(self.actions)])
-                self._play(int(self._opponent.act(self._now, keys, histories)[0]))
+                (action,), (replies,) = self._opponent.act_with_replies(self._now, keys, histories)
+                self._play(int(action), replies)
             elif (passing := game.rules.forced_pass(self._now[0])) is not None:
                 print("You have no move.")
                 self._play(passing)
@@ -101,6 +110,11 @@ class InteractiveGame:
                 dealt=len(self._begun.actions),
                 forfeit=forfeit,
                 players=self._names,
+                replies=tuple(
+                    dataclasses.replace(reply, ply=ply, seat=1 - self._seat)
+                    for ply, replies in enumerate(self._replies)
+                    for reply in replies
+                ),
             )
         )
 
@@ -115,10 +129,11 @@ class InteractiveGame:
     def _now(self) -> Positions:
         return self._steps[-1].positions
 
-    def _play(self, action: int) -> None:
-        print(announce(self._game, self._names, self._now[0], action))
+    def _play(self, action: int, replies: Replies = ()) -> None:
+        print(announce(self._game, self._names, self._now[0], action, replies))
         self._steps.append(self._game.rules.step(self._now, np.array([action])))
         self.actions.append(action)
+        self._replies.append(replies)
 
     def _take_turn(self) -> bool:
         """Show the board and carry out one good entry. False if the person leaves."""
@@ -165,7 +180,7 @@ class InteractiveGame:
         ]
         if not chosen:
             raise SparringError("there is nothing to undo")
-        del self.actions[chosen[-1] :], self._steps[chosen[-1] + 1 :]
+        del self.actions[chosen[-1] :], self._replies[chosen[-1] :], self._steps[chosen[-1] + 1 :]
 
 
 def play(
@@ -242,9 +257,9 @@ def watch(
 
     for ply in () if final else range(len(begun.actions), len(played.actions)):
         print(found.renderer.text(line[ply]))
-        print(
-            announce(found, played.players, line[ply], played.actions[ply]), end="\n\n", flush=True
-        )
+        replies = tuple(reply for reply in played.replies if reply.ply == ply)
+        move = announce(found, played.players, line[ply], played.actions[ply], replies)
+        print(move, end="\n\n", flush=True)
         if sys.stdout.isatty():
             time.sleep(delay)
     print(found.renderer.text(line[-1]))

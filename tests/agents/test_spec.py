@@ -30,7 +30,7 @@ class Echo(Agent):
         return np.zeros(len(positions), np.int64)
 
 
-LOADERS = (Loader("chat", Echo, "the first move"), *agents.LOADERS)
+LOADERS = (Loader("oracle", Echo, "the first move"), *agents.LOADERS)
 
 
 @pytest.mark.parametrize(
@@ -38,11 +38,11 @@ LOADERS = (Loader("chat", Echo, "the first move"), *agents.LOADERS)
     [
         (" Search:depth=4 , epsilon=.1", "search", "", {"depth": 4, "epsilon": 0.1}),
         ("mcts:simulations=1_000", "mcts", "", {"simulations": 1000}),
-        ("chat:model=llama3:8b", "chat", "", {"model": "llama3:8b"}),
-        ("chat:url=http://a:80/v1?b=c,x=1", "chat", "", {"url": "http://a:80/v1?b=c", "x": 1}),
-        ('chat:model="a,b=c", url=\'"d"\'', "chat", "", {"model": "a,b=c", "url": '"d"'}),
-        ('chat:model="8",url=" "', "chat", "", {"model": "8", "url": " "}),
-        ("chat:model=it's so", "chat", "", {"model": "it's so"}),
+        ("oracle:model=llama3:8b", "oracle", "", {"model": "llama3:8b"}),
+        ("oracle:url=http://a:80/v1?b=c,x=1", "oracle", "", {"url": "http://a:80/v1?b=c", "x": 1}),
+        ('oracle:model="a,b=c", url=\'"d"\'', "oracle", "", {"model": "a,b=c", "url": '"d"'}),
+        ('oracle:model="8",url=" "', "oracle", "", {"model": "8", "url": " "}),
+        ("oracle:model=it's so", "oracle", "", {"model": "it's so"}),
         (r"C:\my runs\a.NPZ:epsilon=0", ".npz", r"C:\my runs\a.NPZ", {"epsilon": 0}),
         (r"a.zip:normalize=C:\new\a.pkl", ".zip", "a.zip", {"normalize": r"C:\new\a.pkl"}),
         (r'a.py:f:dir="C:\a,b\",n=007', "code", "a.py:f", {"dir": "C:\\a,b\\", "n": "007"}),
@@ -59,10 +59,12 @@ def test_text_is_parsed(text, kind, target, options):
 
 @given(st.text().filter(lambda text: '"' not in text))
 def test_any_text_can_be_a_quoted_value(text):
-    assert parse(f'chat:model="{text}",url=1', LOADERS).options == {"model": text, "url": 1}
+    assert parse(f'oracle:model="{text}",url=1', LOADERS).options == {"model": text, "url": 1}
 
 
-@pytest.mark.parametrize("text", ["chat:model=a,b", 'chat:model="a,b', "chat:a=1,a=2", "chat:a=1,"])
+@pytest.mark.parametrize(
+    "text", ["oracle:model=a,b", 'oracle:model="a,b', "oracle:a=1,a=2", "oracle:a=1,"]
+)
 def test_options_that_cannot_be_read_are_refused(text):
     with pytest.raises(sparring.SparringError, match="quotes round a value that holds a comma"):
         parse(text, LOADERS)
@@ -80,13 +82,13 @@ def test_a_path_may_look_like_options(name, tmp_path, monkeypatch):
 
 def test_a_new_kind_is_one_class_and_one_row(monkeypatch):
     monkeypatch.setattr(agents, "LOADERS", LOADERS)
-    name = 'chat:model="a,b:8",epsilon=0.1'
+    name = 'oracle:model="a,b:8",epsilon=0.1'
     assert sparring.match(GAME, name, "random").games == 6
     assert agents.find_agent(GAME, name).traits == Echo.traits
     twin = pickle.loads(pickle.dumps(sparring.make_policy(GAME, name)))
     assert (twin.agent.name, twin.agent.agent.model) == (name, "a,b:8")
     with pytest.raises(sparring.SparringError, match="did you mean 'model'"):
-        agents.find_agent(GAME, "chat:modle=a")
+        agents.find_agent(GAME, "oracle:modle=a")
 
 
 def test_a_loader_gets_its_text_as_written_after_pickling_too(tmp_path):
@@ -110,4 +112,4 @@ def test_the_same_agent_has_the_same_spec_however_it_is_spelled():
 def test_a_matchs_length_does_not_go_by_the_batch(monkeypatch, batch_size):
     monkeypatch.setattr(agents, "LOADERS", LOADERS)
     monkeypatch.setattr(Echo, "traits", dataclasses.replace(Echo.traits, batch_size=batch_size))
-    assert sparring.match(GAME, "chat", "random").games == 6
+    assert sparring.match(GAME, "oracle", "random").games == 6

@@ -51,7 +51,7 @@ def test_generators_follow_the_keys_whatever_the_batch():
     assert record(any_legal) != record(any_legal, seed=1)
 
 
-@pytest.mark.parametrize("answer", [None, 1.0, "a1", -1, 37, [1], True])
+@pytest.mark.parametrize("answer", [None, 1.0, "z9", -1, 37, [1], True])
 @pytest.mark.parametrize("in_batches", [False, True])
 def test_nonsense_names_the_policy_and_the_position(answer, in_batches):
     def confused(observation, mask):

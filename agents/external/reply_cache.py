@@ -1,0 +1,78 @@
+"""The file of a language model's replies, so that none is paid for twice.
+
+It is an SQLite database, which survives a kill in mid-write and which many processes can share.
+"""
+
+import contextlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sparring.core import files
+from sparring.core.errors import SparringError
+
+FORMAT = 1
+_MARK, _MARK_AT = b"Spar", 68  # SQLite's application id, and its place in the file.
+_LOCK_SECONDS = 60
+
+
+class ReplyCache:
+    """It holds no open connection, so threads can share it and workers can be sent it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        files.check_writable(path)
+        if files.is_stream(path):
+            raise SparringError(f"cannot use {path} as a cache: it is not a regular file")
+        with self._opened():
+            pass
+
+    def get(self, request: str) -> Any:
+        """The reply that is stored under this digest, or None."""
+        with self._opened() as database:
+            query = "SELECT reply FROM replies WHERE request = ?"
+            found = database.execute(query, [request]).fetchone()
+            return found and json.loads(found[0])
+
+    def put(self, request: str, reply: object) -> None:
+        """If another worker has stored one meanwhile, that one stays."""
+        with self._opened() as database:
+            statement = "INSERT OR IGNORE INTO replies VALUES (?, ?)"
+            database.execute(statement, [request, json.dumps(reply)])
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection]:
+        try:
+            connection = sqlite3.connect(self.path, _LOCK_SECONDS, isolation_level=None)
+            with contextlib.closing(connection) as database:
+                self._prepare(database)
+                yield database
+        except (sqlite3.Error, ValueError) as error:
+            raise SparringError(f"cannot use {self.path} as a cache: {error}") from None
+
+    def _prepare(self, database: sqlite3.Connection) -> None:
+        """Make the table in a new file, and refuse any file that is not such a cache."""
+        mark, version, tables = database.execute(
+            "SELECT * FROM pragma_application_id, pragma_user_version, "
+            "(SELECT count(*) FROM sqlite_master)"
+        ).fetchone()
+        if mark == int.from_bytes(_MARK):
+            if version > FORMAT:
+                raise ValueError(f"its format is newer than {FORMAT}: upgrade Sparring")
+        elif mark or tables or self.path.stat().st_size == 1:  # SQLite takes one byte for none.
+            raise ValueError("it holds something else. Choose another name")
+        else:
+            database.executescript(f"""
+                BEGIN IMMEDIATE;
+                CREATE TABLE IF NOT EXISTS replies (request TEXT PRIMARY KEY, reply TEXT NOT NULL);
+                PRAGMA application_id = {int.from_bytes(_MARK)};
+                PRAGMA user_version = {FORMAT};
+                COMMIT;
+            """)
+
+
+def is_cache(head: bytes) -> bool:
+    """Whether a file that begins so is one."""
+    return head.startswith(b"SQLite format 3\0") and head.startswith(_MARK, _MARK_AT)

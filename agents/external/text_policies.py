@@ -1,0 +1,274 @@
+"""Language models as agents: a prompt goes out for each move, and the reply is read as a move."""
+
+import functools
+import hashlib
+import inspect
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparring.agents.agent import Agent, Traits
+from sparring.agents.external.policies import name_of, takes_keyword
+from sparring.agents.external.reply_cache import ReplyCache
+from sparring.core.concurrency import awaited, map_on_threads
+from sparring.core.errors import PolicyError, SparringError
+from sparring.core.keys import Keys, derive
+from sparring.core.validation import brief, file_path, flag, one_of, whole_number
+from sparring.envs.arrays import RESIGN, Actions, Flags, Position, Positions
+from sparring.envs.game import Game
+from sparring.envs.histories import Histories, rows_of
+from sparring.envs.prompts import PromptStyle
+from sparring.envs.records.record import Replies, Reply, Verdict
+from sparring.envs.replies import UNREAD
+
+__all__ = ["text_policy"]
+
+USUAL_CONCURRENCY = 4
+_MOST_CONCURRENCY, _MOST_RETRIES = 256, 100
+_MATCH_GAMES = 20
+# What a retry adds to the prompt. It is part of the wording, so it changes only with its version.
+_COMPLAINTS = {
+    "illegal": "\n\nYou answered {}, which is not a legal move here. Choose another.",
+    "unread": "\n\nYour reply was cut off, or named no single move. Answer again, briefly.",
+}
+
+
+class Completion(NamedTuple):
+    """What a model sent back."""
+
+    text: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cut_off: bool = False
+
+
+@dataclass(frozen=True, repr=False)
+class TextPolicy:
+    """What `text_policy` returns. Pickles name it."""
+
+    ask: Callable[..., Any]
+    name: str
+    model: str | None
+    """All that decides its replies to a prompt, if that is known. A cache is keyed by it."""
+    style: PromptStyle
+    retries: int
+    on_bad_answer: str
+    concurrency: int
+    deterministic: bool
+    cache: ReplyCache | None
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """All that decides its moves. A resumed run may change the rest."""
+        rules = self.retries, self.on_bad_answer, self.deterministic
+        return self.model or self.ask, self.style.version, *rules
+
+    def __repr__(self) -> str:
+        return f"<text policy {self.name}>"
+
+
+def text_policy(
+    ask: Callable[..., Any],
+    *,
+    name: str | None = None,
+    retries: int = 0,
+    on_bad_answer: str = "forfeit",
+    concurrency: int | None = None,
+    deterministic: bool = False,
+    cache: str | os.PathLike[str] | None = None,
+    board: str = "grid",
+    legal_moves: bool = True,
+    history: bool = False,
+    template: str | None = None,
+) -> TextPolicy:
+    """Make an agent, for any game, of a function that answers a prompt with text.
+
+    It is asked once for each move, with `Game.prompt`, and never for a forced one. Its reply is
+    read by `Game.read_replies`. Results count its unread and illegal replies.
+
+    Args:
+        ask: A plain or async function `ask(prompt)` that returns the reply. To have tokens counted,
+            return a dict with "text" and any of "input_tokens", "output_tokens" and "cut_off". If
+            it has an `rng` keyword, it gets a NumPy generator that is seeded for that move.
+        name: Its name in results. By default, the function's. A `cache` and a resumed run know
+            the model by this name alone, so change it whenever the model or its settings change.
+        retries: How many more times it is asked after an unread or illegal reply.
+        on_bad_answer: What happens if the last try is bad too: it loses the game ("forfeit"), or
+            a random legal move is played for it, and counted ("random").
+        concurrency: How many calls may be under way at once. By default 4 for an async function,
+            and 1 for a plain one, which above 1 is called on threads.
+        deterministic: Whether one prompt always gets the same reply, as at temperature 0. Then a
+            prompt that comes up again is not sent again.
+        cache: A file that keeps every reply, so that a repeated run does not ask for them again.
+            It needs a `name`.
+        board: "grid" or "lists", as in `Game.prompt`.
+        legal_moves: Whether the prompt lists the legal moves.
+        history: Whether the prompt lists the moves so far.
+        template: Your own wording, as in `Game.prompt`.
+
+    Returns:
+        An agent, for `match`, `rate`, `grade` and everything else that takes one.
+
+    Example:
+        >>> model = sparring.text_policy(lambda prompt: "I add one. <answer>1</answer>")
+        >>> grade = sparring.grade("race-to-21", model)
+        >>> grade.kept, grade.decisive, grade.replies.total, grade.replies.unread
+        (6.0, 13, 20, 0)
+    """
+    if not callable(ask):
+        raise SparringError(f"text_policy needs a function of a prompt, not {brief(ask)}")
+    if name is not None and not (isinstance(name, str) and name):
+        raise SparringError(f"name must be text, not {brief(name)}")
+    if cache is not None and name is None:
+        raise SparringError(
+            "cache needs name= too: a name for the model and its settings, which keeps its "
+            "replies apart from any other's"
+        )
+    if concurrency is None:
+        is_async = any(map(inspect.iscoroutinefunction, (ask, type(ask).__call__)))
+        concurrency = USUAL_CONCURRENCY if is_async else 1
+    return TextPolicy(
+        ask=ask,
+        name=name or name_of(ask),
+        model=name,
+        style=PromptStyle(board=board, legal_moves=legal_moves, history=history, template=template),
+        retries=whole_number("retries", retries, 0, _MOST_RETRIES),
+        on_bad_answer=one_of("on_bad_answer", on_bad_answer, ("forfeit", "random")),
+        concurrency=whole_number("concurrency", concurrency, 1, _MOST_CONCURRENCY),
+        deterministic=flag("deterministic", deterministic),
+        cache=None if cache is None else ReplyCache(file_path("cache", cache)),
+    )
+
+
+def judge(game: Game, completion: Completion, legal: Flags) -> tuple[int, Verdict]:
+    """The action that a reply plays, which is `RESIGN` if it is unread, and the verdict on it."""
+    action = UNREAD if completion.cut_off else game.reply_reader.read(completion.text)
+    if action == UNREAD:
+        return RESIGN, "unread"
+    return action, "legal" if legal[action] else "illegal"
+
+
+class _Request(NamedTuple):
+    prompt: str
+    key: int
+    position: Position
+
+
+class TextAgent(Agent):
+    def __init__(self, game: Game, policy: TextPolicy) -> None:
+        super().__init__(game)
+        self.policy, self.name = policy, policy.name
+        self.traits = Traits(
+            needs_history=policy.style.needs_history,
+            batch_size=policy.concurrency,
+            match_games=_MATCH_GAMES,
+            is_language_model=True,
+        )
+        self._takes_rng = takes_keyword(policy.ask, "rng")
+        # Here and not in the policy, whose model may have been trained further by the next run.
+        self._remembered = dict[str, Completion]()
+
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
+        return self.act_with_replies(positions, keys, histories)[0]
+
+    def act_with_replies(
+        self, positions: Positions, keys: Keys, histories: Histories | None = None
+    ) -> tuple[Actions, list[Replies]]:
+        policy, legal = self.policy, self.rules.legal(positions)
+        # A forced move is one of these, and so is the move that replaces a bad answer.
+        actions = self.rules.random_actions(positions, keys)
+        replies: list[Replies] = [()] * len(positions)
+        rows = np.flatnonzero(legal.sum(axis=1) > 1)
+        written = self._prompts(positions[rows], rows_of(histories, rows))
+        prompts = dict(zip(rows.tolist(), written, strict=True))  # Of the rows yet to be answered.
+        for attempt in range(1, policy.retries + 2):
+            requests = [_Request(it, int(keys[row]), positions[row]) for row, it in prompts.items()]
+            for row, completion in zip(list(prompts), self._complete_all(requests), strict=True):
+                action, verdict = judge(self.game, completion, legal[row])
+                is_final = verdict == "legal" or attempt > policy.retries
+                is_replaced = is_final and verdict != "legal" and policy.on_bad_answer == "random"
+                reply = Reply(
+                    attempt=attempt,
+                    verdict=verdict,
+                    replaced=is_replaced,
+                    input_tokens=completion.input_tokens,
+                    output_tokens=completion.output_tokens,
+                    prompt_version=policy.style.version,
+                    text=completion.text,
+                )
+                replies[row] += (reply,)
+                if is_final:
+                    actions[row] = actions[row] if is_replaced else action
+                    del prompts[row]
+                else:
+                    move = "" if action == RESIGN else self.game.action_names[action]
+                    prompts[row] += _COMPLAINTS[verdict].format(move)
+            keys = derive(keys, attempt)
+        return actions, replies
+
+    def _prompts(self, positions: Positions, histories: Histories | None) -> list[str]:
+        known = self.known_histories(positions, histories) if self.traits.needs_history else None
+        return self.policy.style.write(self.game.wording, positions, known)
+
+    def _complete_all(self, requests: list[_Request]) -> list[Completion]:
+        digests = list(map(self._digest, requests))
+        distinct = dict(zip(digests, requests, strict=True))
+        done = map_on_threads(self._complete, list(distinct.items()), self.policy.concurrency)
+        return list(map(dict(zip(distinct, done, strict=True)).__getitem__, digests))
+
+    def _digest(self, request: _Request) -> str:
+        """A model that samples makes a new draw for each move, which the move's key stands for."""
+        draw = None if self.policy.deterministic else request.key
+        fields = [self.policy.model, request.prompt, draw]
+        return hashlib.sha256(json.dumps(fields).encode()).hexdigest()
+
+    def _complete(self, named: tuple[str, _Request]) -> Completion:
+        """From memory, from the cache, or else from the model."""
+        (digest, request), cache = named, self.policy.cache
+        if digest in self._remembered:
+            return self._remembered[digest]
+        error = functools.partial(self._error, request.position)
+        if cache and (stored := cache.get(digest)):
+            completion = _checked(stored, lambda what: error(f"once {what}, says {cache.path},"))
+        else:
+            completion = _checked(self._ask(request), error)
+            if cache:
+                cache.put(digest, completion._asdict())
+        if self.policy.deterministic:
+            self._remembered[digest] = completion
+        return completion
+
+    def _ask(self, request: _Request) -> object:
+        extras = {"rng": np.random.default_rng(request.key)} if self._takes_rng else {}
+        try:
+            return awaited(self.policy.ask(request.prompt, **extras))
+        except ServerError as error:
+            raise PolicyError(f"{self.name}: {error}") from None
+        except (Exception, SystemExit) as error:
+            raise self._error(request.position, f"raised {brief(error)}") from error
+
+    def _error(self, position: Position, what: str) -> PolicyError:
+        where = self.game.notation.format(position)
+        return PolicyError(f"policy {self.name!r} {what} in position {where!r}")
+
+
+class ServerError(Exception):
+    """A model's server failed. The message is fit to be shown."""
+
+
+def _checked(answer: Any, error: Callable[[str], PolicyError]) -> Completion:
+    """Clients give None for an empty reply, and for tokens that were not counted."""
+    fields = answer if isinstance(answer, Mapping) else {"text": answer}
+    is_known = "text" in fields and fields.keys() <= set(Completion._fields)
+    if not (is_known and isinstance(fields["text"], str | None)):
+        keys = ", ".join(Completion._fields)
+        raise error(f"returned {brief(answer)}, which is neither text nor a dict of {keys},")
+    try:
+        given, made = (whole_number(n, fields.get(n) or 0, 0) for n in Completion._fields[1:3])
+    except SparringError as fault:
+        raise error(f"returned nonsense ({fault})") from None
+    return Completion(str(fields["text"] or ""), given, made, bool(fields.get("cut_off")))

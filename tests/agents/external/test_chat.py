@@ -1,0 +1,255 @@
+"""`chat:`, with the real `openai` package against a small server on this machine."""
+
+import json
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+
+import pytest
+
+import sparring
+from models import completion, serving
+from sparring import PolicyError, SparringError
+from sparring.registry.agents import find_agent, is_built_in
+
+pytestmark = pytest.mark.extras
+
+RACE, SMALL = "race-to-21", "reversegam-4x4"
+KEY = "sk-dummy/0123456789+abcdefghij"
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    pytest.importorskip("openai")
+    monkeypatch.chdir(tmp_path)
+    with serving() as server:
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)  # So that no call can go elsewhere.
+        server.agent = f"chat:model=llama3:8b,url={server.url}"
+        yield server
+
+
+def test_it_plays_with_only_the_settings_that_are_given(server):
+    result = sparring.match(SMALL, server.agent, "random", games=4)
+    assert (result.agent, result.forfeits, server.keys) == (server.agent, (0, 0), {KEY})
+    assert result.replies.total == len(server.requests) == result.replies.output_tokens / 7
+    (prompt,) = (game := sparring.make_game(SMALL)).prompt(game.init())
+    messages = [{"role": "user", "content": prompt}]
+    assert server.requests[0] == {"model": "llama3:8b", "messages": messages}
+
+
+def test_its_options_reach_the_server(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_KEY", " other-key\n")
+    (tmp_path / "t.txt").write_text("Say, {board}\r\nLegal moves: {legal_moves}\r\n", "utf-8-sig")
+    options = "temperature=0.7,max_tokens=9,reasoning_effort=low,template=t.txt"
+    grade = sparring.grade(RACE, f"chat:model=m,key_env=MY_KEY,{options},concurrency=1")
+    (message,) = server.requests[0].pop("messages")
+    sent = {"model": "m", "temperature": 0.7, "max_tokens": 9, "reasoning_effort": "low"}
+    assert (server.requests[0], server.keys) == (sent, {"other-key"})
+    assert message["content"].startswith("Say, ")
+    assert grade.agent == f"chat:model=m,{options}"
+    assert grade.replies.prompt_version.startswith("1:template=")
+
+
+def test_a_local_server_needs_no_key(server, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    assert sparring.grade(RACE, server.agent).replies.total == 20
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    with pytest.raises(SparringError, match=r"needs url=.* or a key in OPENAI_API_KEY"):
+        find_agent(sparring.make_game(RACE), "chat:model=m")
+
+
+def test_calls_overlap_as_far_as_concurrency_says(server):
+    together = threading.Barrier(5, timeout=30)  # Race's 20 prompts pass only in fives.
+    server.respond = lambda *_: together.wait() and None
+    assert sparring.grade(RACE, f"{server.agent},concurrency=5").replies.total == 20
+
+
+def test_a_cache_serves_only_the_same_model_server_and_settings(server):
+    def calls(agent, seed=0):
+        server.requests.clear()
+        sparring.match(RACE, f"{agent},cache=c.db", "optimal-stall", games=2, seed=seed)
+        return len(server.requests)
+
+    cold = f"{server.agent},temperature=0"
+    each = calls(cold)
+    assert each
+    assert calls(f"{cold},concurrency=1,timeout=9") == calls(f"{cold}.0") == 0
+    for other in f"{cold},max_tokens=50", cold.replace("8b", "70b"), cold.replace("/v1", "/v2"):
+        assert calls(other) == each
+    warm = f"{server.agent},temperature=1"
+    assert calls(warm) >= each
+    assert calls(warm) == 0 < calls(warm, seed=1)
+
+
+def test_rate_limits_are_waited_out(server):
+    expected = sparring.grade(RACE, server.agent)
+    server.requests.clear()
+    server.respond = lambda number, _: (429, {"error": "slow down"}) if number % 2 else None
+    assert sparring.grade(RACE, f"{server.agent},concurrency=1") == expected
+    assert len(server.requests) == 39
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        ((429, {"error": {"message": "quota"}}), "status 429 .*: quota"),
+        ((500, "<h1>Oops</h1>"), "status 500: <h1>Oops"),
+        ({"error": {"message": "upstream failed"}}, "no chat completion: .*upstream failed"),
+        (completion("1") | {"choices": []}, "no chat completion"),
+        (completion("", "error"), "no chat completion"),
+        ("<html>Log in</html>", "no chat completion: <html>"),
+        (None, "did not answer within the timeout of 2 s"),
+    ],
+)
+def test_a_servers_failure_keeps_the_partial_result_and_loses_no_game(server, answer, said):
+    server.respond = lambda number, _: number >= 20 and (answer or (server.closing.wait() and None))
+    agent = f"{server.agent},concurrency=1,timeout=2,server_retries={int(bool(answer))}"
+    with pytest.raises(PolicyError, match=said) as stop:
+        sparring.match(SMALL, agent, "random")
+    partial = stop.value.partial
+    assert (partial.partial, partial.forfeits, partial.replies.unread) == (True, (0, 0), 0)
+    assert len(server.requests) <= 22
+
+
+def test_a_server_that_has_gone_is_an_error(server):
+    with serving() as gone:
+        agent = f"chat:model=m,url={gone.url},server_retries=0"
+    with pytest.raises(PolicyError, match="cannot reach the server"):
+        sparring.grade(RACE, agent)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        completion(""),
+        completion(None) | {"usage": None},
+        completion("<answer>1</answer>", "length"),
+    ],
+)
+def test_an_empty_or_cut_off_reply_is_unread(server, answer):
+    server.respond = lambda *_: answer
+    result = sparring.match(RACE, f"{server.agent},retries=1", "random", games=2)
+    assert (result.forfeits, result.replies.unread, len(server.requests)) == ((2, 0), 4, 4)
+    assert "by unread or illegal replies" in repr(result)
+
+
+def test_a_rate_limited_command_goes_on_more_slowly_and_pays_once(server, cli, tmp_path):
+    def match(options, *flags, status=0):
+        return cli("match", SMALL, server.agent + options, "random", *flags, status=status)
+
+    expected, needed = match("", "--record", "whole.txt"), len(server.requests)
+    server.requests.clear()
+    server.respond = lambda number, _: number >= 45 and (429, {"error": "slow down"})
+    (tmp_path / "run.json").touch()
+    flags = "--resume", "run.json", "--record", "games.txt"
+    assert "--resume run.json" in match(",cache=c.db,server_retries=0", *flags, status=2)
+    server.requests.clear()
+    server.respond = lambda *_: None
+    assert match(",cache=c.db,concurrency=1", *flags) == expected
+    assert len(server.requests) == needed - 45
+    assert (tmp_path / "games.txt").read_text() == (tmp_path / "whole.txt").read_text()
+
+
+def test_ctrl_c_does_not_wait_for_the_server(server):
+    asked = threading.Event()
+    server.respond = lambda *_: asked.set() or (server.closing.wait() and None)
+    command = [sys.executable, "-m", "sparring", "match", RACE, server.agent, "random"]
+    with subprocess.Popen(command) as process:
+        try:
+            assert asked.wait(120)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+
+
+def test_the_key_reaches_no_file_name_or_pickle(server, cli, tmp_path):
+    server.respond = lambda *_: completion(f"Your key is {KEY}. <answer>1</answer>")
+    agent = f"{server.agent},cache=c.db,epsilon=0.1"
+    files = "--json", "a.json", "--csv", "a.csv", "--record", "a.txt", "--resume", "r.json"
+    printed = cli("match", RACE, agent, "random", "--games", 2, "--workers", 2, *files)
+    bot = sparring.make_policy(RACE, agent)
+    start = sparring.make_game(RACE).init(4).observation
+    bot(start)
+    assert (pickle.loads(pickle.dumps(bot))(start) == bot(start)).all()
+    kept = [
+        printed.encode(),
+        pickle.dumps(bot),
+        pickle.dumps(bot.agent),
+        repr(bot.agent.spec).encode(),
+    ]
+    kept += [path.read_bytes() for path in tmp_path.iterdir()]
+    assert (len(kept), server.keys) == (9, {KEY})
+    assert not [each for each in kept if b"0123456789" in each]
+    assert "Your key is [key]." in (tmp_path / "a.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        (401, {"error": {"message": f"{'x' * 220} Incorrect key {KEY}"}}),
+        (400, json.dumps({"sent": KEY}).replace("/", r"\/")),
+        {"error": {"key": KEY}},
+    ],
+)
+def test_the_key_in_a_servers_error_is_not_shown(server, answer):
+    server.respond = lambda *_: answer
+    with pytest.raises(PolicyError) as stop:
+        sparring.grade(RACE, server.agent)
+    error = stop.value
+    assert "sk-dum" not in "".join(traceback.format_exception(error))
+    while error := error.__context__:
+        assert "sk-dum" not in repr(error)
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ("model=m,url=http://me:{key}@{host}", "no user name"),
+        ("model=m,url=http://me:{key},x@{host}", "as name=value"),
+        ("model=m,url=http://{host}?key={key}", "no user name, password or query"),
+        ("model=m,url=http://{host}/{key}", "take it out"),
+        ("http://me:{key}@{host}", "as name=value"),
+        ("model=m,api_key={key}", "unknown option"),
+        ("model=m,key_env={key}", "name of an environment variable"),
+        ("model=m,url={host}", "such as http://"),
+        ("llama3", "chat:model=NAME"),
+        ("temperature=0", "needs model="),
+        ("model=m,temperature=hot", "temperature must be"),
+        ("model=m,concurrency=0", "concurrency must be"),
+        ("model=m,on_bad_answer=skip", "forfeit, random"),
+        ("model=m,template=none.txt", "no file none.txt"),
+        ("model=m,cache=no/c.db", "no folder"),
+    ],
+)
+def test_bad_options_are_refused_without_showing_a_key(server, options, said):
+    agent = "chat:" + options.format(key=KEY, host=server.url.removeprefix("http://"))
+    with pytest.raises(SparringError, match=said) as refusal:
+        sparring.match(RACE, agent, "random")
+    assert "sk-dum" not in "".join(traceback.format_exception(refusal.value))
+    assert not server.requests
+
+
+def test_no_saved_agent_can_call_a_server(server):
+    agent = f"{server.agent},temperature=0"
+    assert not is_built_in(agent)
+    sparring.train(RACE, opponent=agent, games=1).save("a.npz")
+    server.requests.clear()
+    with pytest.raises(SparringError, match="name the opponents again"):
+        sparring.train(RACE, resume="a.npz", games=1)
+    assert not server.requests
+
+
+def test_a_users_module_named_chat_still_loads(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
+    (tmp_path / "chat.py").write_text("policy = lambda o, m: 0\nload = lambda n: policy")
+    try:
+        for name in "chat:policy", "chat:load:n=1":
+            assert sparring.grade(RACE, name).kept == 6
+    finally:
+        sys.modules.pop("chat", None)
