@@ -77,6 +77,8 @@ class Notation(ABC):
         return " ".join(filter(None, [record.start, self.transcript(record.played_actions)]))
 
     def forfeit_in_words(self, record: GameRecord) -> str:
+        if record.ended_unread:
+            return "unread reply"
         last = record.actions[-1]
         return "resigned" if last == RESIGN else f"illegal move {self.action_name(last)}"
 
@@ -183,6 +185,7 @@ class Notation(ABC):
             is_strict=True,
             dealt=whole_number("dealt", record.dealt, 0),
             overrules=record.finished,
+            replies=record.replies,
         )
 
     def _as_actions(self, moves: Sequence[Any]) -> Sequence[int]:

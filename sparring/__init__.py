@@ -19,6 +19,7 @@ from sparring.registry import game_table
 
 if TYPE_CHECKING:
     from sparring.agents.external.policies import batched
+    from sparring.agents.external.text_policies import text_policy
     from sparring.agents.learning.saving import TrainedAgent
     from sparring.agents.race.recursion import is_winning_sum
     from sparring.agents.tree.search import SearchResult, TreeSearch
@@ -46,6 +47,7 @@ else:
     # These load on first use, so that importing Sparring does not import Numba.
     _HOMES = {
         "agents.external.policies": "batched",
+        "agents.external.text_policies": "text_policy",
         "agents.learning.saving": "TrainedAgent",
         "agents.race.recursion": "is_winning_sum",
         "benchmarks.reports.comparisons": "Comparison",
@@ -135,6 +137,7 @@ __all__ = [
     "sample_positions",
     "solve",
     "solve_file",
+    "text_policy",
     "tournament",
     "train",
 ]

@@ -211,6 +211,7 @@ def grade(
     format: str | None = None,
     moves_column: str | int | None = None,
     exam: bool = False,
+    questions: int | None = None,
     time_limit: float | None = None,
     seed: int = 0,
     workers: int = 1,
@@ -226,7 +227,8 @@ def grade(
     Args:
         game: A game's name, or what `make_game` returns.
         agent: Any agent that `match` takes, such as a name, a file or a policy.
-        games: How many games the agent plays against itself. By default 200.
+        games: How many games the agent plays against itself. By default 200, or 20 for a
+            language model.
         empties: Grade only positions with at most this many moves left. The default is the game's
             own, from 12 to 20. A small game and an exam are graded whole by default.
         opening_moves: How many random moves open each of those games. By default 6.
@@ -237,6 +239,7 @@ def grade(
         moves_column: The heading or the number of its column of moves, as in `read_games`.
         exam: Whether to grade on the game's shipped positions, which need no solving and are the
             same for every agent.
+        questions: Shortens the exam to its first so many questions, which are a fair sample of it.
         time_limit: The most seconds for the whole grade. By default there is no limit.
         seed: Fixes the openings and the agent's random choices.
         workers: How many cores share the work. The result does not depend on it.
@@ -267,9 +270,11 @@ def grade(
         empties = whole_number("empties", empties, 1, found.spec.max_moves_left)
     endgame = empties or found.spec.graded_moves_left
     self_play = {"games": games, "opening_moves": opening_moves}
-    if flag("exam", exam):
+    if not flag("exam", exam):
+        _refuse_unused("the exam is not asked for", questions=questions)
+    if exam:
         _refuse_unused("the exam's positions are fixed", positions=positions, **self_play)
-        plan = plans.from_exam(player, seed, empties)
+        plan = plans.from_exam(player, seed, empties, questions)
     elif isinstance(positions, State):
         _refuse_unused("positions are given", **self_play)
         plan = plans.from_state(player, seed, positions, empties)

@@ -15,6 +15,7 @@ from sparring.agents.external import policies, sb3
 from sparring.agents.external.imported import Imported
 from sparring.agents.external.model_files import HighestScoring
 from sparring.agents.external.policies import UserAgent
+from sparring.agents.external.text_policies import TextAgent
 from sparring.agents.learning.alphazero_agent import AlphaZeroAgent
 from sparring.agents.learning.learner import Learner, TrainingLog
 from sparring.agents.learning.saving import TrainedAgent
@@ -148,7 +149,7 @@ def _describe(agent: Agent) -> tuple[Any, ...]:
         case Imported():
             source, attribute, given = agent.origin
             return agent.name, "imported", source, attribute, given and _each(_quoted, given)
-        case policies.UserPolicy():
+        case policies.UserPolicy() | TextAgent():
             return agent.name, "given", agent.policy
         case Engine() if agent.cwd:
             return agent.name, "gtp", agent.command, agent.time_limit, agent.cwd

@@ -29,7 +29,10 @@ def _fields_as_columns(kind: Any, record: Any) -> Row:
     """A class's `_PAIR_COLUMNS` say what the two halves of its pairs are called."""
     row, pair = Row(), getattr(kind, "_PAIR_COLUMNS", ("{}_0", "{}_1"))
     for name, hint in field_types(kind).items():
-        row |= _columns(name, alternatives(hint)[0], getattr(record, name, None), pair)
+        hint, value = alternatives(hint)[0], getattr(record, name, None)
+        # A part that is None by default, as a language model's counts are, is too rare for blanks.
+        if not (is_dataclass(hint) and value is None and hasattr(kind, name)):
+            row |= _columns(name, hint, value, pair)
     return row
 
 

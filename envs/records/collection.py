@@ -18,7 +18,7 @@ from sparring.envs.records.record import GameRecord
 from sparring.envs.records.writing import Recorder
 from sparring.envs.state import checked_rows
 
-_UNCOMPARED = {"number": 0, "dealt": 0}
+_UNCOMPARED = {"number": 0, "dealt": 0, "replies": ()}
 
 
 class _SixArrays(NamedTuple):

@@ -115,6 +115,7 @@ def judge(
             number=number,
             awarded=awarded,
             dealt=min(draft.dealt, len(actions) - (draft.forfeit is not None)),
+            replies=draft.replies,
         )
 
 

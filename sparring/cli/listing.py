@@ -13,7 +13,12 @@ from sparring.registry.agents import LOADERS
 from sparring.registry.game_table import SPECS
 from sparring.registry.games import make_game
 
-_FORMS = {"file": "FILE{}", "code": "file.py:function, module:function", "command": "'{}:COMMAND'"}
+_FORMS = {
+    "file": "FILE{}",
+    "code": "file.py:function, module:function",
+    "command": "'{}:COMMAND'",
+    "service": "{}:model=NAME,url=URL",
+}
 
 
 def list_all(

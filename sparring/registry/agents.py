@@ -13,9 +13,10 @@ from typing import Any
 from sparring.agents.agent import Agent, check_game_of
 from sparring.agents.basic import Epsilon, Random
 from sparring.agents.bot import Bot
-from sparring.agents.external import model_files, sb3
+from sparring.agents.external import chat, model_files, sb3
 from sparring.agents.external.imported import Imported
 from sparring.agents.external.policies import UserAgent, UserPolicy
+from sparring.agents.external.text_policies import TextAgent, TextPolicy
 from sparring.agents.learning import saving
 from sparring.agents.solver import Perfect
 from sparring.agents.spec import CODE, AgentSpec, Loader, parse
@@ -62,11 +63,13 @@ LOADERS: tuple[Loader, ...] = (  # The first row that fits is used.
     Loader(".zip", sb3.load, "a Stable-Baselines3 model", form="file"),
     Loader(".onnx", model_files.load, "a network in ONNX", form="file"),
     Loader(".pt2", model_files.load, "a network from torch.export", form="file"),
+    chat.LOADER,
     Loader(CODE, _load_code, "a policy, or a function that loads one", form="code"),
     Loader("subclass", UserAgent, "", form="object", accepts=lambda it: isinstance(it, Agent)),
     Loader(
         "tree", TreeSearchAgent, "", form="object", accepts=lambda it: isinstance(it, TreeSearch)
     ),
+    Loader("text", TextAgent, "", form="object", accepts=lambda it: isinstance(it, TextPolicy)),
     Loader("sb3", sb3.from_model, "", form="object", accepts=sb3.is_model),
     Loader("policy", UserPolicy, "", form="object", accepts=callable),
 )
@@ -78,7 +81,8 @@ def find_agent(game: Game, wanted: object) -> Agent:
         return adopt(game, wanted)
     text = os.fsdecode(wanted).strip()
     agent = load(game, spec := parse(text, LOADERS))
-    agent.name = text.lower() if spec.is_built_in else text
+    name = _loader(game, spec.kind).name
+    agent.name = name(spec) if name else text.lower() if spec.is_built_in else text
     return agent
 
 

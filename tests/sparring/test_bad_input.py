@@ -113,6 +113,7 @@ def calls():
         "sample_positions": (sparring.sample_positions, {"game": SMALL, "count": 2}),
         "solve": (sparring.solve, {"game": SMALL, "memory_mb": 1}),
         "solve_file": (sparring.solve_file, {"game": SMALL, "path": "lines.txt", "memory_mb": 1}),
+        "text_policy": (sparring.text_policy, {"ask": str, "name": "echo"}),
         "train": (sparring.train, {"game": "race-to-21", "games": 1}),
         "TreeSearch": (sparring.TreeSearch, {"network": blank}),
         "run": (sparring.TreeSearch(blank, 2).run, {"game": GAME, "state": state}),
