@@ -2,9 +2,14 @@
 
 import contextlib
 import copy
+import math
 import os
 import time
+from collections.abc import Callable
 from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +18,11 @@ from sparring.agents.learning import saving
 from sparring.agents.learning.learner import Learner, PlayRound, TrainingLog, TrainingRun
 from sparring.agents.learning.saving import TrainedAgent
 from sparring.benchmarks.progress import progress_bar
+from sparring.benchmarks.reports.curves import elo_text
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core import files, options
-from sparring.core.errors import SparringError
+from sparring.core.errors import SparringError, require_extra
 from sparring.core.interrupts import keep_partial_result
-from sparring.core.keys import numbered_keys
 from sparring.core.validation import (
     file_path,
     one_of,
@@ -27,15 +32,27 @@ from sparring.core.validation import (
 )
 from sparring.envs.adapters.opponents import SELF_PLAY, is_self_play
 from sparring.envs.game import Game
-from sparring.envs.openings import at_start
-from sparring.envs.playout import play_out
+from sparring.monitoring import (
+    Callback,
+    Metrics,
+    NumberedCheckpoints,
+    TensorBoardLog,
+    TrainingClock,
+    checked_callback,
+    make_folder,
+    make_folder_for,
+    quick_score,
+    rate_and_examine,
+    rating_metrics,
+)
 from sparring.registry.agents import baselines, find_agent, is_built_in
 from sparring.registry.games import make_game
 from sparring.registry.learners import LEARNERS, default_learner
 from sparring.registry.lineups import listed
 
 CHECKPOINT_SECONDS = 20
-_TEST_GAMES, _TEST_GROWTH, _LONGEST_UNTESTED = 250, 1.2, 25_000
+_USUAL_CHECKPOINT_GAMES = 10_000
+_TEST_GROWTH, _LONGEST_UNTESTED = 1.2, 25_000
 
 
 def train(
@@ -49,6 +66,11 @@ def train(
     exploration: float | None = None,
     resume: str | os.PathLike[str] | TrainedAgent | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_dir: str | os.PathLike[str] | None = None,
+    checkpoint_every: int | None = None,
+    log_dir: str | os.PathLike[str] | None = None,
+    rate_every: float | None = None,
+    callback: Callable[[TrainedAgent, dict[str, float]], object] | None = None,
     device: str | None = None,
     workers: int = 1,
     executor: Executor | None = None,
@@ -62,7 +84,8 @@ def train(
             "self" and the game's quick baselines. Not for AlphaZero, which plays only itself.
         games: How many games to learn from. With no `seconds` either, from 10,000 to a million,
             as the learner and the game need.
-        seconds: How long to train. The round that is then under way is finished.
+        seconds: How long to train. The round that is then under way is finished. Time spent on
+            rating, or in `callback`, does not count.
         seed: Fixes every random choice; by default 0.
         learner: "tabular", "ntuple", or "alphazero" with any of its settings, as in
             "alphazero:width=256,blocks=2". By default "tabular" for a game small enough to list,
@@ -72,13 +95,23 @@ def train(
         resume: A saved agent's file, or a `TrainedAgent`, to go on from with a new budget. Its
             settings become the defaults, and it is itself left unchanged.
         checkpoint: An `.npz` file to which the agent is saved every 20 s and at the end.
+        checkpoint_dir: A folder in which to keep numbered checkpoints, such as `000010000.npz`
+            after 10,000 games. One is also saved at the end.
+        checkpoint_every: How many games lie between those; by default 10,000. Each is saved at
+            the end of a round.
+        log_dir: A folder for TensorBoard's events: the score, the losses, the games a second, and
+            what `rate_every` measures. It needs the `tensorboard` extra.
+        rate_every: Rate the agent, and give it the game's exam, after the first round, then after
+            every so many seconds of training, and at the end. It changes nothing that is learned.
+        callback: Called after each round, with the agent and a dict of that round's figures by
+            their tags, such as "eval/elo" if it was rated. If it returns False, training ends.
         device: The PyTorch device for AlphaZero. By default CUDA if there is a GPU, else the CPU.
         workers: How many processes share AlphaZero's self-play.
         executor: A `concurrent.futures.Executor` to run that self-play on instead.
         progress: Whether to show a progress bar on a terminal.
 
     Returns:
-        The agent, which is a policy with a `save` method and a learning `curve`.
+        The agent, which is a policy with a `save` method, a learning `curve` and `ratings`.
 
     Raises:
         SparringError: An argument is wrong, or does not apply to the learner.
@@ -101,7 +134,17 @@ def train(
         games = whole_number("games", games, 1)
     if checkpoint is not None:
         saving.check_suffix(checkpoint := file_path("checkpoint", checkpoint))
+        make_folder_for(checkpoint, log_dir, checkpoint_dir)
         files.check_writable(checkpoint, files.AGENT)
+    if checkpoint_every is None:
+        checkpoint_every = _USUAL_CHECKPOINT_GAMES
+    elif checkpoint_dir is None:
+        raise SparringError("checkpoint_every needs a checkpoint_dir to save in")
+    checkpoint_every = whole_number("checkpoint_every", checkpoint_every, 1)
+    if rate_every is not None:
+        rate_every = positive_seconds("rate_every", rate_every)
+    if callback is not None:
+        callback = checked_callback(callback)
     named_opponents = listed(opponent)
     for name, is_given in {
         "opponent": bool(named_opponents),
@@ -131,50 +174,127 @@ def train(
         agent, play_round = learner_class.start_training(run, resumed.agent if resumed else None)
         agent.name, trained = agent.kind, TrainedAgent(agent, log, run.optimiser_state)
         games = agent.default_games if games is None and seconds is None else games
-        _train_in_rounds(trained, play_round, games, seconds, checkpoint, pool.progress)
+        numbered = events = None
+        if checkpoint_dir is not None:
+            numbered = NumberedCheckpoints(checkpoint_dir, checkpoint_every, log.games)
+        if log_dir is not None:
+            events = stack.enter_context(contextlib.closing(TensorBoardLog(log_dir, log.games)))
+        loop = _Loop(trained, rate_every, callback, checkpoint, numbered, events)
+        loop.run(play_round, games, seconds, pool.progress)
     return trained
 
 
-def _train_in_rounds(
-    trained: TrainedAgent,
-    play_round: PlayRound,
-    games: int | None,
-    seconds: float | None,
-    checkpoint: str | os.PathLike[str] | None,
-    progress: bool,
-) -> None:
-    game, log = trained.agent.game, trained.history
-    test_opponent = find_agent(game, game.spec.default_opponent)
-    first, began = log.games, time.monotonic()
-    log.partial, saved_at = True, began
-    with keep_partial_result(lambda: trained), progress_bar(progress) as update:
-        while log.partial:
-            play_round(2**62 if games is None else first + games - log.games)
-            spent = max(
-                0 if games is None else (log.games - first) / games,
-                0 if seconds is None else (time.monotonic() - began) / seconds,
-            )
-            tested = log.curve[-1][0] if log.curve else 0
-            if spent >= 1 or log.games >= min(tested * _TEST_GROWTH, tested + _LONGEST_UNTESTED):
-                score = _test_score(trained.agent.without_search(), test_opponent, log.games)
-                log.curve.append((log.games, score))
-            standing = f"{log.curve[-1][1]:.1%} against {test_opponent.name}"
-            update(min(spent, 1), f"{log.games:,} games; {standing}")
-            log.partial = spent < 1
-            if checkpoint and (spent >= 1 or time.monotonic() - saved_at >= CHECKPOINT_SECONDS):
-                trained.save(checkpoint)
-                saved_at = time.monotonic()
+def make_sb3_callback(
+    game: str | Game, *, rate_every: float = 60, best_path: str | os.PathLike[str] | None = None
+) -> Any:
+    """Make a callback that rates a Stable-Baselines3 model as it learns, and keeps the best.
+
+    Through the model's own logger it records what `train` logs: the score, the Elo, the exam marks
+    and the games a second. It changes nothing that is learned. It needs the `sb3` extra.
+
+    Args:
+        game: The game that the model learns: its name, or what `make_game` returns.
+        rate_every: Rate the model after its first rollout, then after every so many seconds of
+            training, and at the end.
+        best_path: A `.zip` file in which to keep the model with the highest rating. Under
+            `VecNormalize`, the statistics go beside it, as `NAME.vecnormalize.pkl`.
+
+    Returns:
+        A `BaseCallback`, for `model.learn(callback=...)`. Its `ratings` are like those of a
+        `TrainedAgent`, with `steps` too, and its `best` is the highest of them.
+
+    Raises:
+        SparringError: An argument is wrong, or Stable-Baselines3 is not installed.
+
+    Example:
+        >>> from sb3_contrib import MaskablePPO
+        >>> envs = sparring.make_sb3_vec("race-to-21", num_envs=8)
+        >>> model = MaskablePPO("MlpPolicy", envs, n_steps=8)
+        >>> callback = sparring.make_sb3_callback("race-to-21", best_path="best.zip")
+        >>> _ = model.learn(64, callback=callback)
+        >>> callback.best["steps"]
+        64
+    """
+    found, rate_every = make_game(game), positive_seconds("rate_every", rate_every)
+    with require_extra("sb3", "Stable-Baselines3"):
+        from sparring.sb3_callback import RatingCallback
+    if best_path is not None:
+        if (best_path := file_path("best_path", best_path)).suffix.lower() != ".zip":
+            raise SparringError(f"a saved model's name must end in .zip, and {best_path} does not")
+        make_folder(best_path.parent)
+        files.check_writable(best_path)
+    return RatingCallback(found, rate_every, best_path)
 
 
-def _test_score(learner: Agent, opponent: Agent, seed: int) -> float:
-    """Its score without exploration, from the seats that the environment would give it."""
-    game, results = learner.game, []
-    for seat in {"first": [0], "second": [1], "random": [0, 1]}[game.spec.default_seat]:
-        players = [learner, opponent][:: -1 if seat else 1]
-        keys = numbered_keys(seed, seat + 2 * np.arange(_TEST_GAMES))
-        for ply in play_out(game.rules, players, at_start(game.rules, _TEST_GAMES), keys):
-            results.append(ply.step.rewards[ply.step.over] * (1 if ply.player == seat else -1))
-    return float(np.concatenate(results).mean() + 1) / 2
+@dataclass
+class _Loop:
+    """Plays rounds until the budget is spent, and measures, logs and saves after each."""
+
+    trained: TrainedAgent
+    rate_every: float | None
+    callback: Callback | None
+    checkpoint: Path | None
+    numbered: NumberedCheckpoints | None
+    events: TensorBoardLog | None
+
+    def run(
+        self, play_round: PlayRound, games: int | None, seconds: float | None, progress: bool
+    ) -> None:
+        log, clock = self.trained.history, TrainingClock()
+        first, earlier_seconds, is_last = log.games, log.seconds, False
+        log.partial, self._saved_at = True, time.monotonic()
+        with keep_partial_result(lambda: self.trained), progress_bar(progress) as update:
+            while not is_last:
+                losses = play_round(2**62 if games is None else first + games - log.games)
+                played, elapsed = log.games - first, clock.seconds()
+                spent = max(played / (games or math.inf), elapsed / (seconds or math.inf))
+                is_last = spent >= 1
+                if self.rate_every:  # Otherwise a seed gives the same file every time.
+                    log.seconds = earlier_seconds + elapsed
+                metrics = {f"train/{name}": loss for name, loss in losses.items()}
+                metrics["time/games_per_second"] = played / elapsed
+                metrics |= self._measure(clock, is_last)
+                update(min(spent, 1), self._standing())
+                log.partial = not is_last
+                with clock.paused():
+                    answer = self.callback(self.trained, dict(metrics)) if self.callback else None
+                if answer is False or answer is np.False_:
+                    metrics |= self._measure(clock, is_last := True)
+                self._record(metrics, is_last)
+
+    def _measure(self, clock: TrainingClock, is_last: bool) -> Metrics:
+        """Test the agent, and rate it, if that is due and has not been done in this round."""
+        agent, log, metrics = self.trained.agent, self.trained.history, Metrics()
+        rated = log.ratings[-1] if log.ratings else {"games": 0, "seconds": -math.inf}
+        is_due = self.rate_every and (is_last or log.seconds >= rated["seconds"] + self.rate_every)
+        if is_due and rated["games"] < log.games:
+            with clock.paused():
+                row = rate_and_examine(agent, log.seed + log.games)
+                log.ratings.append({"games": log.games, "seconds": log.seconds} | row)
+                metrics = rating_metrics(row)
+        tested = log.curve[-1][0] if log.curve else 0
+        is_due = is_last or log.games >= min(tested * _TEST_GROWTH, tested + _LONGEST_UNTESTED)
+        if (is_due or metrics) and tested < log.games:
+            with contextlib.nullcontext() if is_due else clock.paused():
+                metrics["eval/score"] = quick_score(agent.without_search(), log.games)
+                log.curve.append((log.games, metrics["eval/score"]))
+        return metrics
+
+    def _record(self, metrics: Metrics, is_last: bool) -> None:
+        if self.checkpoint and (is_last or time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS):
+            self.trained.save(self.checkpoint)
+            self._saved_at = time.monotonic()
+        if self.numbered:
+            self.numbered.save_if_due(self.trained, is_last)
+        if self.events:
+            self.events.add(self.trained.games, metrics)
+
+    def _standing(self) -> str:
+        log, opponent = self.trained.history, self.trained.agent.game.spec.default_opponent
+        standing = f"{log.games:,} games; {log.curve[-1][1]:.1%} against {opponent}"
+        if self.rate_every:
+            standing += f"; {elo_text(log.ratings[-1]['elo'], log.ratings[-1]['bound'])} Elo"
+        return standing
 
 
 def _resumed(game: Game, source: str | os.PathLike[str] | TrainedAgent) -> TrainedAgent:

@@ -170,7 +170,8 @@ class Trainer:
             for first in range(0, games, size)
         ]
 
-    def learn(self, played: Sequence[Samples]) -> None:
+    def learn(self, played: Sequence[Samples]) -> dict[str, float]:
+        """Add a round's games to the buffer, learn from it, and return the mean losses."""
         settings = self.settings
         self.buffer.append(fresh := _joined(played))
         self.rounds += 1
@@ -181,14 +182,18 @@ class Trainer:
         batches = math.ceil(len(drawn.values) / settings.batch_size)
         parts = [torch.as_tensor(part, device=self.device).tensor_split(batches) for part in drawn]
         self.network.train()
+        losses = torch.zeros(2, device=self.device)
         for observations, masks, policies, values in zip(*parts, strict=True):
             logits, predicted = self.network(observations, masks)
-            loss = nn.functional.cross_entropy(logits.masked_fill(~masks, -1e4), policies)
-            loss = loss + settings.value_weight * nn.functional.mse_loss(predicted, values)
+            policy_loss = nn.functional.cross_entropy(logits.masked_fill(~masks, -1e4), policies)
+            value_loss = nn.functional.mse_loss(predicted, values)
+            loss = policy_loss + settings.value_weight * value_loss
             self.network.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
             self._update()
+            losses += torch.stack([policy_loss, value_loss]).detach() / batches
         self.network.eval()
+        return dict(zip(("policy_loss", "value_loss"), losses.tolist(), strict=True))
 
     @torch.no_grad()
     def _update(self) -> None:

@@ -75,9 +75,9 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
         agent = cls(game, averaged_weights())
         run_jobs = run.start_workers(lambda: agent.tree_search.run(game, game.init()))
 
-        def play_round(most_games: int) -> None:
+        def play_round(most_games: int) -> dict[str, float]:
             count = min(most_games, settings.games_in_round)
-            trainer.learn(list(run_jobs(trainer.self_play_jobs(count))))
+            losses = trainer.learn(list(run_jobs(trainer.self_play_jobs(count))))
             with uninterrupted():
                 try:
                     agent.network = agent.tree_search.network = Perceptron(game, averaged_weights())
@@ -85,6 +85,7 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
                     raise SparringError("the weights have diverged: lower learning_rate") from None
                 run.optimiser_state.update(_optimiser_state(trainer))
                 log.games += count
+            return losses
 
         return agent, play_round
 

@@ -16,8 +16,8 @@ from sparring.envs.adapters.opponents import SELF_PLAY
 from sparring.envs.game import Game
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
-PlayRound: TypeAlias = Callable[[int], None]
-"""Learns from a round of at most so many games, and counts them in the log."""
+PlayRound: TypeAlias = Callable[[int], dict[str, float]]
+"""Learns from a round of at most so many games, counts them in the log, and gives its losses."""
 RunJobs: TypeAlias = Callable[[Iterable[Callable[[], Any]]], Iterator[Any]]
 
 
@@ -33,6 +33,8 @@ class TrainingLog:
         curve: Pairs of the games played so far and the score then.
         partial: Whether its latest run ended before the budget was spent.
         options: The learner's own settings, such as AlphaZero's `width`.
+        ratings: See `TrainedAgent.ratings`.
+        seconds: How long it has trained, in the runs that had `rate_every`.
     """
 
     seed: int
@@ -42,6 +44,8 @@ class TrainingLog:
     curve: list[tuple[int, float]] = field(default_factory=list)
     partial: bool = False
     options: dict[str, Any] = field(default_factory=dict)
+    ratings: list[dict[str, Any]] = field(default_factory=list)
+    seconds: float = 0.0
 
 
 @dataclass(frozen=True)

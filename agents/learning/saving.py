@@ -1,14 +1,17 @@
 """A trained agent and its `.npz` file, which holds plain arrays and JSON: never a pickle."""
 
+import contextlib
 import dataclasses
 import json
+import math
 import os
 import tokenize
 import warnings
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,7 +19,7 @@ from sparring.agents.bot import Bot
 from sparring.agents.learning.learner import Arrays, Learner, TrainingLog
 from sparring.core import files
 from sparring.core.errors import SparringError
-from sparring.core.validation import brief, file_path, probability, whole_number
+from sparring.core.validation import brief, file_path, one_of, probability, whole_number
 from sparring.envs.game import Game
 from sparring.envs.spec import resolve
 
@@ -28,10 +31,13 @@ _NOT_LEARNED = ("sparring_format", "settings", "allow_pickle")  # 0.1.0 wrote th
 _OPTIMISER = "optimiser."
 # 0.2.0 plays a file that holds an optimiser, but cannot resume it, and quotes this as its reason.
 _NOTICE = "newer format: upgrade Sparring to resume this file"
+_RATING_TYPES = {"games": int, "seconds": float, "elo": float, "low": float, "high": float}
+_EXAM_TYPES = {"exam": str, "optimal_rate": float, "discs_lost": float}
 
 _DAMAGE = (
     ValueError,
     KeyError,
+    OverflowError,
     TypeError,
     IndexError,
     EOFError,
@@ -43,6 +49,28 @@ _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
 )
+
+
+class CurvePoint(tuple[int, float]):
+    """A point of a learning curve, which unpacks as the pair `(games, score)`.
+
+    Attributes:
+        games: How many games the agent had learned from.
+        score: Its score then, from 0 to 1.
+        elo: Its rating then, or None if it was not rated at this point.
+        bound: "lower" or "upper" if `elo` is only a bound, as in a `RatingResult`; else None.
+    """
+
+    games: int
+    score: float
+    elo: float | None
+    bound: str | None
+
+    def __new__(cls, pair: tuple[int, float], elo: Any = None, bound: Any = None) -> Self:
+        """Only the pair goes into the tuple."""
+        point = super().__new__(cls, pair)
+        (point.games, point.score), point.elo, point.bound = pair, elo, bound
+        return point
 
 
 class TrainedAgent(Bot):
@@ -76,12 +104,24 @@ class TrainedAgent(Bot):
         return self.history.games
 
     @property
-    def curve(self) -> list[tuple[int, float]]:
+    def curve(self) -> list[CurvePoint]:
         """Pairs of the games played so far and its score then, from 0 to 1.
 
-        The score is against the game's default opponent, without exploration or search.
+        The score is against the game's default opponent, without exploration or search. Each pair
+        also has the attribute `elo`, which is None unless `rate_every` rated the agent there.
         """
-        return list(self.history.curve)
+        rated = {row["games"]: (row["elo"], row["bound"]) for row in self.history.ratings}
+        return [CurvePoint(pair, *rated.get(pair[0], ())) for pair in self.history.curve]
+
+    @property
+    def ratings(self) -> list[dict[str, Any]]:
+        """A flat dict for each time that `rate_every` rated it, ready for `pandas.DataFrame`.
+
+        Each has the `games` and `seconds` of training so far; and the `elo`, `low`, `high`,
+        `bound` and `ladder_version` of its rating. Where the game has an exam, each also has its
+        name as `exam`, and the `optimal_rate` and any `discs_lost`, as a `Grade` gives them.
+        """
+        return list(map(dict, self.history.ratings))
 
     @property
     def partial(self) -> bool:
@@ -102,6 +142,8 @@ class TrainedAgent(Bot):
         check_suffix(path)
         settings: dict[str, Any] = {"game": self.agent.game.name, "learner": self.agent.kind}
         settings |= dataclasses.asdict(self.history)
+        for row in settings["ratings"]:  # JSON has no infinity.
+            row |= {end: json.dumps(row[end]) for end in ("low", "high") if math.isinf(row[end])}
         arrays = self.agent.arrays()
         optimiser = {_OPTIMISER + name: array for name, array in self._optimiser_state.items()}
         size = sum(array.nbytes for array in (arrays | optimiser).values())
@@ -123,16 +165,23 @@ def check_suffix(path: Path) -> None:
 
 
 def load(game: Game, path: Path) -> TrainedAgent:
-    try:
-        trained = _read(game, path)
-    except SparringError as error:
-        raise SparringError(f"{path}: {error}") from None
-    except PermissionError as error:
-        raise SparringError(f"cannot read {path}: {error.strerror}") from None
-    except _DAMAGE as error:
-        raise SparringError(f"{path} is damaged, cut short or not a saved agent: {error}") from None
+    with _opened(path) as (settings, arrays):
+        if settings["game"] != game.name:
+            raise SparringError(f"it was trained on {brief(settings['game'])}, not {game.name!r}")
+        learned = {n: np.asarray(arrays[n], order="C") for n in arrays if n not in _NOT_LEARNED}
+        kept = [name for name in learned if name.startswith(_OPTIMISER)]
+        optimiser = {name.removeprefix(_OPTIMISER): learned.pop(name) for name in kept}
+        log = _log(settings)
+        learners: Any = resolve("sparring.registry.learners:LEARNERS")
+        trained = TrainedAgent(learners[settings["learner"]](game, learned), log, optimiser)
     trained.agent.name = str(path)
     return trained
+
+
+def load_history(path: Path) -> tuple[str, TrainingLog]:
+    """The name of a saved agent's game, and its log. It needs neither the game nor the weights."""
+    with _opened(path) as (settings, _):
+        return str(settings["game"]), _log(settings)
 
 
 def load_agent(game: Game, path: Path, *, simulations: int | None = None) -> Learner:
@@ -140,35 +189,52 @@ def load_agent(game: Game, path: Path, *, simulations: int | None = None) -> Lea
     return learner if simulations is None else learner.with_simulations(simulations)
 
 
-def _read(game: Game, path: Path) -> TrainedAgent:
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
+    """A file's settings and arrays. Whatever goes wrong in the block is blamed on the file."""
+    try:
+        _check_size(path)
+        with np.load(path, allow_pickle=False) as arrays:
+            if "sparring_format" not in arrays:
+                raise SparringError("it is not an agent saved by Sparring")
+            version = whole_number("its format", np.asarray(arrays["sparring_format"]).item(), 1)
+            if version > FORMAT:
+                newer = f"it is in format {version}, newer than {FORMAT}"
+                raise SparringError(f"{newer}: upgrade Sparring")
+            yield json.loads(str(arrays["settings"])), arrays
+    except SparringError as error:
+        raise SparringError(f"{path}: {error}") from None
+    except PermissionError as error:
+        raise SparringError(f"cannot read {path}: {error.strerror}") from None
+    except _DAMAGE as error:
+        raise SparringError(f"{path} is damaged, cut short or not a saved agent: {error}") from None
+
+
+def _check_size(path: Path) -> None:
     too_large = SparringError(f"it holds more than the limit of {MAX_BYTES >> 20} MiB")
     if path.stat().st_size > MAX_BYTES:
         raise too_large
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise too_large
-    with np.load(path, allow_pickle=False) as arrays:
-        if "sparring_format" not in arrays:
-            raise SparringError("it is not an agent saved by Sparring")
-        version = whole_number("its format", np.asarray(arrays["sparring_format"]).item(), 1)
-        if version > FORMAT:
-            raise SparringError(f"it is in format {version}, newer than {FORMAT}: upgrade Sparring")
-        settings = json.loads(str(arrays["settings"]))
-        if settings["game"] != game.name:
-            raise SparringError(f"it was trained on {brief(settings['game'])}, not {game.name!r}")
-        learned = {n: np.asarray(arrays[n], order="C") for n in arrays if n not in _NOT_LEARNED}
-    log = TrainingLog(
+
+
+def _log(settings: dict[str, Any]) -> TrainingLog:
+    return TrainingLog(
         whole_number("its seed", settings["seed"], 0),
         [str(name) for name in settings["opponents"]],
         probability("its exploration", settings["exploration"]),
         whole_number("its count of games", settings["games"], 0, 2**62),
         [(int(games), float(score)) for games, score in settings["curve"]],
         bool(settings.get("partial")),
-        dict(settings.get("options", {})),
+        {name: it for name, it in dict(settings.get("options", {})).items() if name != _NOTICE},
+        list(map(_rating, settings.get("ratings", []))),
+        float(settings.get("seconds", 0)),
     )
-    log.options.pop(_NOTICE, None)
-    optimiser = {
-        n.removeprefix(_OPTIMISER): learned.pop(n) for n in [*learned] if n.startswith(_OPTIMISER)
-    }
-    learners: Any = resolve("sparring.registry.learners:LEARNERS")
-    return TrainedAgent(learners[settings["learner"]](game, learned), log, optimiser)
+
+
+def _rating(saved: dict[str, Any]) -> dict[str, Any]:
+    row = {key: kind(saved[key]) for key, kind in _RATING_TYPES.items()}
+    row["bound"] = saved["bound"] and one_of("bound", saved["bound"], ("lower", "upper"))
+    row["ladder_version"] = saved["ladder_version"] and int(saved["ladder_version"])
+    return row | {key: kind(saved[key]) for key, kind in _EXAM_TYPES.items() if key in saved}

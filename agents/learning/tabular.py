@@ -49,13 +49,18 @@ class QTable(Chooser, TemporalDifference):
         best: Flags = q == q.max(axis=1, keepdims=True)
         return best
 
-    def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> None:
+    def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> float:
+        errors = []
         for ply in reversed(plies):  # Backwards, so that a result reaches the opening at once.
             step = ply.step
             targets = np.where(step.over, step.rewards, -self._q_values(step.positions).max(axis=1))
             # The games have no chance in them, so nothing needs averaging: the step size is 1.
             moved = ply.actions != RESIGN
-            self._q[self._rows(ply.positions[moved]), ply.actions[moved]] = targets[moved]
+            cells = self._rows(ply.positions[moved]), ply.actions[moved]
+            errors.append(targets[moved] - self._q[cells])
+            self._q[cells] = targets[moved]
+        squared = np.concatenate(errors) ** 2
+        return float(squared.sum()) / max(len(squared), 1)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {"codes": self._codes, "q": self._q}

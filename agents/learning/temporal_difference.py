@@ -41,10 +41,13 @@ class TemporalDifference(Learner):
         return [(RandomOpenings(self.rules, 0), 1)]
 
     @abstractmethod
-    def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> None:
-        """Learn from a batch of whole games, in which it played these seats."""
+    def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> float:
+        """Learn from a batch of whole games, in which it played these seats.
 
-    def _play_round(self, run: TrainingRun, most_games: int) -> None:
+        It returns the mean squared error of the values that it updated.
+        """
+
+    def _play_round(self, run: TrainingRun, most_games: int) -> dict[str, float]:
         """Rounds take the opponents in turn, then the other seat, then the curriculum's next step.
 
         All follows from the seed and the count of games, so a resumed run goes on as if unbroken.
@@ -60,5 +63,6 @@ class TemporalDifference(Learner):
         keys = derive(numbered_keys(log.seed, log.games + np.arange(count)), Purpose.TRAINING)
         plies = list(play_out(self.rules, players, opening.draw(keys), keys))
         with uninterrupted():
-            self.learn(plies, (0, 1) if opponent is None else (seat,), log.games)
+            loss = self.learn(plies, (0, 1) if opponent is None else (seat,), log.games)
             log.games += count
+        return {"value_loss": loss}

@@ -152,13 +152,19 @@ def _learn_wipe_outs(
 @kernel
 def _update(
     network: NTupleNetwork, step_size: float, afterwards: Positions, rows: Ints, returns: Floats
-) -> None:
-    """Move each board's value towards its game's return, and take that return one move back."""
+) -> float:
+    """Move each board's value towards its game's return, and take that return one move back.
+
+    It gives the sum of the squared errors.
+    """
+    errors = 0.0
     for i in range(len(rows)):
         value = _nudge(
             network, step_size, afterwards[i, OTHER], afterwards[i, OWN], returns[rows[i]]
         )
+        errors += (returns[rows[i]] - value) ** 2
         returns[rows[i]] = (1 - TRACE_DECAY) * value + TRACE_DECAY * returns[rows[i]]
+    return errors
 
 
 class NTuple(SquareChooser, TemporalDifference):
@@ -208,10 +214,11 @@ class NTuple(SquareChooser, TemporalDifference):
         _best_moves(self._network(), positions, best)
         return best
 
-    def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> None:
+    def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> float:
         # It falls with the games played, not with the budget, so that resuming changes nothing.
         step_size = max(0.6 / (1 + (games_before / 200_000) ** 3), 0.03)
         network, returns = self._network(), np.zeros((2, len(plies[0].rows)))
+        errors, boards = 0.0, 0
         for ply in reversed(plies):
             if ply.step.over.any():
                 ended, rewards = ply.rows[ply.step.over], ply.step.rewards[ply.step.over]
@@ -220,8 +227,11 @@ class NTuple(SquareChooser, TemporalDifference):
                 rewards = (rewards + np.where(ply.step.forfeits[ply.step.over], rewards, leads)) / 2
                 returns[ply.player, ended], returns[1 - ply.player, ended] = rewards, -rewards
             if ply.player in seats:
-                _update(network, step_size, ply.step.positions, ply.rows, returns[ply.player])
+                own = returns[ply.player]
+                errors += _update(network, step_size, ply.step.positions, ply.rows, own)
+                boards += len(ply.rows)
                 _learn_wipe_outs(network, step_size, self.rules.board, ply.positions)
+        return errors / max(boards, 1)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return self._arrays

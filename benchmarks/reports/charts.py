@@ -9,8 +9,11 @@ import numpy as np
 from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.reports.display import percent, printable
 from sparring.envs.arrays import Floats
-from sparring.envs.drawing import BLUE
+from sparring.envs.drawing import BLUE, ORANGE
 
+STYLES = ((BLUE, "o"), (ORANGE, "s"), ("#009e73", "^"), ("#cc79a7", "D"), ("#000000", "v"))
+"""A colour and a marker for each of several lines."""
+_ARROW_UP, _ARROW_DOWN = 10, 11  # Matplotlib's carets that stand on the point.
 _LONGEST_LABEL = 32
 _MOST_NUMBERED_COLUMNS = 14  # The cells of a wider matrix have no room for their figures.
 
@@ -57,3 +60,15 @@ def draw_intervals(axes: Any, points: Sequence[tuple[str, float, Interval]], tit
     axes.set_yticks(rows, [shortened(name, 2 * _LONGEST_LABEL) for name, _, _ in points])
     axes.set(title=title, ylim=(len(points) - 0.5, -0.5))
     axes.grid(alpha=0.3)
+
+
+def draw_band(
+    axes: Any, points: Sequence[tuple[float, float, float, float]], color: str, **style: Any
+) -> None:
+    """A line through `(x, y, low, high)` points, in its band. An arrow marks an open end."""
+    x, y, low, high = np.array(points).T
+    axes.plot(x, y, color=color, markersize=4, **style)
+    ends = np.where(np.isinf([low, high]), y, [low, high])
+    axes.fill_between(x, *ends, color=color, alpha=0.15, linewidth=0)
+    for is_open, arrow in ((np.isinf(low), _ARROW_DOWN), (np.isinf(high), _ARROW_UP)):
+        axes.plot(x[is_open], y[is_open], color=color, marker=arrow, markersize=9, linestyle="")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.benchmarks.reports.charts import new_plot, shortened
+from sparring.benchmarks.reports.charts import STYLES, new_plot, shortened
 from sparring.benchmarks.reports.display import Block, Heading, Table, skipped_notes
 from sparring.benchmarks.reports.grades import Mistake
 from sparring.benchmarks.reports.result import Result, spec_of
@@ -14,7 +14,6 @@ from sparring.benchmarks.reports.rows import Row
 from sparring.envs.drawing import BLUE, GREY, ORANGE
 
 _PLAYERS_SHOWN, _GAMES_SHOWN, _BOARDS_SHOWN, _MOVES_SHOWN = 30, 50, 3, 5
-_STYLES = ((BLUE, "o"), (ORANGE, "s"), ("#009e73", "^"), ("#cc79a7", "D"), ("#000000", "v"))
 _PLIES_IN_BIN = 4
 _PHASES = ("opening", "midgame", "endgame", "game")
 
@@ -309,7 +308,7 @@ class Review(Result):
 
     def _draw_losses(self, axes: Any) -> None:
         """A line for each player, or one for all if they are too many to tell apart."""
-        is_crowd = len(self.players) > len(_STYLES)
+        is_crowd = len(self.players) > len(STYLES)
         names = ["all players"] if is_crowd else [each.player for each in self.players]
         bins = {name: defaultdict[int, list[tuple[int, float]]](list) for name in names}
         for game in self.games:
@@ -317,7 +316,7 @@ class Review(Result):
                 if not np.isnan(lost):
                     name = names[0] if is_crowd else game.players[mover]
                     bins[name][ply // _PLIES_IN_BIN].append((ply + 1, lost))
-        for (name, own), (colour, marker) in zip(bins.items(), _STYLES, strict=False):
+        for (name, own), (colour, marker) in zip(bins.items(), STYLES, strict=False):
             x, y = np.array([np.mean(own[n], axis=0) for n in sorted(own)]).reshape(-1, 2).T
             label = f" {shortened(name)}"  # The legend leaves out one that begins with "_".
             axes.plot(x, y, color=colour, marker=marker, markersize=4, label=label)

@@ -1,19 +1,26 @@
 """`sparring train`."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import sparring
 from sparring.agents.learning import saving
-from sparring.benchmarks.reports.curves import plot_curve
+from sparring.benchmarks.reports.curves import elo_text, plot_curve
 from sparring.benchmarks.reports.grades import summary_blocks
 from sparring.cli import arguments, outputs
 from sparring.cli.command import Command
 from sparring.core import files
 from sparring.core.interrupts import uninterrupted
+from sparring.core.validation import file_path
+from sparring.monitoring import make_folder_for
 from sparring.registry.games import make_game
+
+
+def _folder_option(flag: str, description: str) -> Any:
+    return typer.Option(flag, metavar="FOLDER", help=description, parser=partial(file_path, flag))
 
 
 def train(
@@ -46,6 +53,19 @@ def train(
             "--out", "Where to save it. By default the resumed file, or a new GAME.npz."
         ),
     ] = None,
+    checkpoint_dir: Annotated[
+        Path | None, _folder_option("--checkpoint-dir", "Keep numbered checkpoints in this folder.")
+    ] = None,
+    checkpoint_every: Annotated[
+        int | None, typer.Option(metavar="GAMES", help="Games between those. By default 10,000.")
+    ] = None,
+    log_dir: Annotated[
+        Path | None, _folder_option("--log-dir", "Write TensorBoard's events to this folder.")
+    ] = None,
+    rate_every: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Rate it this often, outside the time of --seconds."),
+    ] = None,
     device: Annotated[
         str | None,
         typer.Option(help="For alphazero: cpu, cuda, mps. By default a GPU, if there is one."),
@@ -56,8 +76,11 @@ def train(
 ) -> None:
     """Train an agent, save it, then benchmark and grade it."""
     found = make_game(game)
-    out = out or resume or outputs.free_path(Path(f"{found.spec.name}.npz"), "-")
+    is_numbered = resume and checkpoint_dir and files.is_same(resume.parent, checkpoint_dir)
+    out = out or (None if is_numbered else resume)  # A numbered checkpoint stays as it is.
+    out = out or outputs.free_path(Path(f"{found.spec.name}.npz"), "-")
     saving.check_suffix(out)
+    make_folder_for(out, log_dir, checkpoint_dir)
     command = Command(context, out=out)
     # Until the run ends well, it keeps clear of another agent that has the name.
     is_own = resume and files.is_same(out, resume)
@@ -68,6 +91,8 @@ def train(
         return
     place = checkpoint if isinstance(command.stop, Exception) else out
     note = f"Saved {place} after {trained.games:,} games."
+    if trained.curve and (last := trained.curve[-1]).elo is not None and not command.stop:
+        note += f" It is rated {elo_text(last.elo, last.bound)} Elo."
     with uninterrupted():
         if command.stop or place != checkpoint:
             trained.save(place)
@@ -76,7 +101,7 @@ def train(
     if command.stop:
         note += f" PARTIAL: go on with --resume {place}"
         command.stop.add_note(note)
-    curve = found.name, found.spec.default_opponent, trained.curve
+    curve = found.name, found.spec.default_opponent, trained.curve, trained.ratings
     command.finish([trained], [[note]], plot=lambda path: plot_curve(*curve).save(path))
     outputs.show(sparring.bench(found, out))
     if found.rules.has_endgames:
