@@ -20,6 +20,7 @@ from sparring.benchmarks.reports.result import FORMAT, Result, fields_since_adde
 from sparring.benchmarks.reports.reviews import Review
 from sparring.benchmarks.reports.rows import Row
 from sparring.benchmarks.reports.solutions import Solution, SolvedFile
+from sparring.benchmarks.reports.summaries import Summary
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief
@@ -33,6 +34,7 @@ KINDS: tuple[type[Result], ...] = (
     Review,
     Solution,
     SolvedFile,
+    Summary,
     TournamentResult,
 )
 _LARGEST_FILE = 2**28
