@@ -20,6 +20,7 @@ from sparring.benchmarks.reports.summaries import SHARES, EloPoint, Estimate, Su
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, one_of
+from sparring.envs.game import Game
 
 _MOST_CURVE_POINTS = 200
 
@@ -119,8 +120,6 @@ def mean_over_seeds(samples: Sequence[Sample]) -> tuple[float, Interval | None, 
 
 def _estimates(method: str, runs: list[_Run]) -> Iterator[Estimate]:
     figures = [figure for run in runs for figure in run.figures]
-    if not figures:
-        raise SparringError(f"{brief(method)} has no result with a figure to average")
     for measure, opponent in dict.fromkeys(figure[:2] for figure in figures):
         samples = [figure.sample for figure in figures if figure[:2] == (measure, opponent)]
         mean, interval, bound = mean_over_seeds(samples)
@@ -163,9 +162,12 @@ def _runs(method: str, given: Any) -> list[_Run]:
     elif isinstance(given, str | bytes) or not isinstance(given, Iterable):
         given = [given]
     try:
-        return list(map(_run, given if getattr(given, "ndim", 1) else [given]))
+        runs = list(map(_run, given if getattr(given, "ndim", 1) else [given]))
     except SparringError as error:
         raise SparringError(f"{brief(method)}: {error}") from None
+    if not any(run.figures for run in runs):
+        raise SparringError(f"{brief(method)} has no result with a figure to average")
+    return runs
 
 
 def _run(given: Any) -> _Run:
@@ -185,7 +187,7 @@ def _run(given: Any) -> _Run:
             return _Run(given.game, _marks(given.rows[0], given.source), given.partial)
         case saving.TrainedAgent():
             return _training(given.agent.game.name, given.ratings, given.partial)
-        case object(game=game, ratings=list(ratings)):  # Stable-Baselines3's callback.
+        case object(game=Game() as game, ratings=list(ratings)):  # Stable-Baselines3's callback.
             return _training(game.name, ratings, False)
     kind = f"a {type(given).__name__}" if isinstance(given, Result | list) else brief(given)
     raise SparringError(
