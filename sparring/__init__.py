@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from sparring.benchmarks.reports.ratings import RatingResult
     from sparring.benchmarks.reports.reviews import Review
     from sparring.benchmarks.reports.solutions import Evaluation, Solution, SolvedFile
+    from sparring.benchmarks.reports.summaries import Summary
+    from sparring.benchmarks.summarizing import summarize
     from sparring.environments import make_aec, make_jax, make_parallel, make_sb3_vec, make_text
     from sparring.envs.custom.interface import Rules
     from sparring.envs.game import Game
@@ -42,7 +44,7 @@ if TYPE_CHECKING:
     from sparring.matches import bench, compare, make_policy, match, rate, tournament
     from sparring.perfect_play import evaluate, grade, sample_positions, solve, solve_file
     from sparring.registry.games import check_game, make_game, register_game
-    from sparring.training import train
+    from sparring.training import make_sb3_callback, train
 else:
     # These load on first use, so that importing Sparring does not import Numba.
     _HOMES = {
@@ -58,6 +60,8 @@ else:
         "benchmarks.reports.ratings": "RatingResult",
         "benchmarks.reports.reviews": "Review",
         "benchmarks.reports.solutions": "Evaluation Solution SolvedFile",
+        "benchmarks.reports.summaries": "Summary",
+        "benchmarks.summarizing": "summarize",
         "environments": "make_aec make_jax make_parallel make_sb3_vec make_text",
         "envs.custom.interface": "Rules",
         "envs.game": "Game",
@@ -70,7 +74,7 @@ else:
         "perfect_play": "evaluate grade sample_positions solve solve_file",
         "registry.games": "check_game make_game register_game",
         "agents.tree.search": "SearchResult TreeSearch",
-        "training": "train",
+        "training": "make_sb3_callback train",
     }
 
     def __getattr__(name: str) -> object:
@@ -107,6 +111,7 @@ __all__ = [
     "SolvedFile",
     "SparringError",
     "State",
+    "Summary",
     "TimeLimitError",
     "TournamentResult",
     "TrainedAgent",
@@ -124,6 +129,7 @@ __all__ = [
     "make_jax",
     "make_parallel",
     "make_policy",
+    "make_sb3_callback",
     "make_sb3_vec",
     "make_text",
     "match",
@@ -137,6 +143,7 @@ __all__ = [
     "sample_positions",
     "solve",
     "solve_file",
+    "summarize",
     "text_policy",
     "tournament",
     "train",

@@ -11,6 +11,7 @@ import numpy as np
 from sparring.benchmarks.intervals import DISTINCT_COUNTED, Interval
 from sparring.benchmarks.reports.charts import draw_intervals, draw_matrix, new_plot
 from sparring.benchmarks.reports.display import Block, Heading, Table, listing, percent
+from sparring.benchmarks.reports.markup import spreadsheet_text
 from sparring.benchmarks.reports.replies import ReplyCounts, reply_blocks
 from sparring.benchmarks.reports.result import Result, spec_of
 from sparring.core import files
@@ -18,7 +19,6 @@ from sparring.envs.records.record import GameRecord
 
 RECORD_COLUMNS = ["won", "drawn", "lost", "win rate %", "score %"]
 INTERVALS_KEY = "In brackets: 95% intervals. In the score a draw is half a win."
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 @dataclass(frozen=True)
@@ -236,8 +236,8 @@ def _csv_row(match: MatchResult) -> dict[str, object]:
     pieces = match.discs or ("", "")
     return {
         "game": match.game,
-        "agent": _as_text(match.agent),
-        "opponent": _as_text(match.opponent),
+        "agent": spreadsheet_text(match.agent),
+        "opponent": spreadsheet_text(match.opponent),
         **_record_columns("", match),
         **_record_columns("first_", match.first),
         **_record_columns("second_", match.second),
@@ -249,7 +249,11 @@ def _csv_row(match: MatchResult) -> dict[str, object]:
         "seed": match.seed,
         "opening_moves": match.opening_moves,
         "partial": match.partial,
-        **({"openings": _as_text(match.openings)} if isinstance(match.openings, str) else {}),
+        **(
+            {"openings": spreadsheet_text(match.openings)}
+            if isinstance(match.openings, str)
+            else {}
+        ),
         **_reply_columns("replies_", match.replies),
         **_reply_columns("opponent_replies_", match.opponent_replies),
     }
@@ -265,8 +269,3 @@ def _record_columns(prefix: str, record: Record) -> dict[str, object]:
 
 def _reply_columns(prefix: str, counts: ReplyCounts | None) -> dict[str, object]:
     return {prefix + name: value for name, value in vars(counts).items()} if counts else {}
-
-
-def _as_text(name: str) -> str:
-    """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
-    return "'" + name if name.lstrip().startswith(_FORMULA_STARTS) else name

@@ -77,6 +77,7 @@ def calls():
     seen = {"observations": state.observation}
     trained = sparring.train(SMALL, games=1, learner="ntuple")
     games = sparring.play_games(SMALL, "random", "worst", games=2)
+    played = sparring.match(SMALL, "random", "worst", games=2)
     return {
         "batched": (sparring.batched, {"policy": first_legal}),
         "bench": (sparring.bench, {"game": SMALL, "opponents": ["random", "worst"], "games": 2}),
@@ -105,6 +106,10 @@ def calls():
         "games.rows": (games.__getitem__, {"rows": 0}),
         "games.join": (games.__add__, {"other": games}),
         "make_policy": (sparring.make_policy, run),
+        "make_sb3_callback": (sparring.make_sb3_callback, {"game": SMALL}),
+        "summarize": (sparring.summarize, {"results": {"a": [played]}}),
+        "summarize.seeds": (lambda seeds: sparring.summarize({"a": seeds}), {"seeds": played}),
+        "summary.to_csv": (sparring.summarize({"a": played}).to_csv, {"path": "table.csv"}),
         "make_sb3_vec": (sparring.make_sb3_vec, LEARNER | {"num_envs": 2}),
         "make_text": (sparring.make_text, {"game": SMALL, "opponent": "random"}),
         "text.step": (functools.partial(step, sparring.make_text(SMALL)), {"action": "a2"}),
@@ -193,7 +198,7 @@ def test_only_sparring_errors_come_out(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("lines.txt").write_text("a2\n")
     call, good = CALLS[name]
-    if name == "make_sb3_vec":
+    if name.startswith("make_sb3"):
         pytest.importorskip("stable_baselines3")
     if name == "make_jax":
         pytest.importorskip("pgx")

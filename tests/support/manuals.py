@@ -19,6 +19,8 @@ def skip_without_extras(code):
     for extra in EXTRAS:
         if re.search(rf"(import|from) {extra}\b", code):
             pytest.importorskip(extra)
+    if "log_dir=" in code:
+        pytest.importorskip("tensorboardX")
 
 
 def run_python(text):
