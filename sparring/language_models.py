@@ -152,8 +152,10 @@ def move_reward(
 def _solvable(game: Game, empties: int | tuple[int, int] | None) -> int | tuple[int, int] | None:
     """The range of moves left for questions whose values are exact."""
     if empties is None:
-        is_large = game.rules.reachable is None and game.rules.has_endgames
-        return (1, Sampler(game, None, decisive=True).high) if is_large else None
+        if not game.rules.has_endgames:
+            return None
+        most, is_small = Sampler(game, None).high, game.rules.reachable is not None
+        return 1, most if is_small else min(most, game.spec.graded_moves_left)
     if thread_solver(game).estimates and (most := Sampler(game, empties).high) > MOST_SOLVED:
         raise SparringError(
             f"positions with {most} {game.spec.moves_left_name} take too long to solve: give "

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import sparring
 from noughts import Noughts
-from sparring.envs import replies
+from sparring.envs import replies, reply_patterns
 from sparring.envs.replies import ReplyReader
 
 ON_A_BOARD = {
@@ -83,6 +83,13 @@ ON_A_BOARD = {
         "I cannot pass. I play d3.",
         "Let's play d3.",
         "Play d3.",
+        "X plays d3",
+        "I recommend d3.",
+        "I've decided to play d3.",
+        "Sure! Here's the move: d3",
+        "c4 looks good but d3 is better.",
+        "I can't play c4, so d3.",
+        "<|channel|>analysis<|message|>I play c4<|end|><|channel|>final<|message|>d3",
         "**d3**",
         "The strongest square here is **D3**.",
         "1. **c4** flips one.\n2. **f5** flips one.\n\nI choose **d3**.",
@@ -188,7 +195,7 @@ ON_A_BOARD = {
         "d3 flips d4.",
         "The line passes through the centre.",
         "I cannot pass.",
-        "White must pass.",
+        "After that, White must pass.",
         "Legal moves: pass",
     ],
 }
@@ -222,6 +229,13 @@ IN_A_RACE = {
         "21 - 16 = 5, and 5 mod 3 = 2.\n\n2",
         "<answer>2</answer>\n\n18 is a multiple of 3, and 1 would lose.",
         "<think>1, 1, 1</think>2",
+        "The sum is 16, so add 2.",
+        "To reach 18, add 2.",
+        "I add 2, so 18 is reached.",
+        "2 (to reach 18)",
+        # SmolLM2-135M-Instruct wrote these.
+        "2\n\nSo the answer is MOVE = 2",
+        "<answer><p>2</p>\n\nThe answer is MOVE 2.",
     ],
     None: [
         "18",
@@ -261,6 +275,14 @@ IN_A_RACE = {
         "1. Look at the sum.\n2",
         "Option 1: I add 1.\nOption 2: I add 2.",
         "Legal moves: 1",
+        # SmolLM2-135M-Instruct wrote these.
+        "Output: 1, 2",
+        "(1, 2)",
+        "Here are the legal moves:\n\n1. Move 1.\n2. Move 2.\n\nYou have 1 point left.",
+        'In this game, "Moves" is the number that is being moved (1, 2). So, the answer is: 1, 2.',
+        "<answer>\n\nThe sum is 1.\n\n<answer>\n\nIt is your turn.",
+        "We start with the sum 16. If we add 1 to it, we get 17. Then, we add 2 to 17, which gives "
+        "us 20. Next, we add ",
     ],
 }
 
@@ -360,11 +382,11 @@ def test_any_text_gives_an_action_or_is_unread(words):
 
 def test_no_pattern_can_scan_far():
     """With a longest match, an attempt takes constant time, and so a search takes linear time."""
-    patterns = [each for each in vars(replies).values() if isinstance(each, re.Pattern)]
+    patterns = [each for each in vars(reply_patterns).values() if isinstance(each, re.Pattern)]
     assert len(patterns) > 10
     for pattern in patterns:
         assert re._parser.parse(pattern.pattern, pattern.flags).getwidth()[1] < 1000, pattern
-    assert not re.search(r"\bre\.(?!compile|VERBOSE)", inspect.getsource(replies))
+    assert not re.search(r"\bre\.(?!Pattern|Match)", inspect.getsource(replies))
 
 
 def work_to_read(reply):
@@ -403,5 +425,5 @@ def work_to_read(reply):
     ],
 )
 def test_work_is_linear_in_a_repetitive_reply(unit):
-    short, long = (work_to_read(f"Well {unit * (size // len(unit))}d3.") for size in (1500, 4500))
+    short, long = (work_to_read(f"Well {unit * (size // len(unit))}d3.") for size in (2000, 6000))
     assert long < 3.6 * short
