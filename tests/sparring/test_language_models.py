@@ -1,6 +1,8 @@
 """Questions for language models, and their reward."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -51,6 +53,11 @@ def test_questions_agree_with_the_solver_and_the_reward(name, options):
         assert (
             np.sign(values[:, None] - values) == np.sign(earned[legal, None] - earned[legal])
         ).all()
+
+
+def test_a_small_game_is_asked_about_from_its_start():
+    rows = sparring.questions("race-to-21:goal=40", 40)
+    assert {int(row["position"]) for row in rows} == {n for n in range(39) if (40 - n) % 3}
 
 
 def test_a_seed_fixes_the_questions():
@@ -131,8 +138,11 @@ def test_trl_trains_on_them_with_no_glue(conversational, tmp_path):
     import datasets
     import transformers
 
-    rows = sparring.questions("race-to-21", 2, conversational=conversational)
-    rows += sparring.questions("reversegam-4x4", 2, conversational=conversational)
+    short = {"conversational": conversational, "template": "{position}"}
+    rows = [
+        *sparring.questions("race-to-21", 2, **short),
+        *sparring.questions("othello-4x4", 2, **short),
+    ]
     dataset = datasets.Dataset.from_list(rows)
     assert dataset.to_list() == rows
 
@@ -161,3 +171,15 @@ def test_trl_trains_on_them_with_no_glue(conversational, tmp_path):
     logged = trainer.state.log_history[-1]
     assert logged["reward"] == pytest.approx(np.mean([rewards(row, ["1"]) for row in rows]))
     assert logged["moves/unread"] == 0.5  # "1" is no square.
+
+
+@pytest.mark.extras
+def test_the_example_trains_for_two_steps():
+    pytest.importorskip("trl")
+    command = "train_grpo.py --steps 2 --goal 4 --unseen-goals 5"
+    run = subprocess.run(
+        [sys.executable, *command.split()], cwd=ROOT / "examples", capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+    assert "'moves/best'" in run.stdout
+    assert "Goal 5, after: optimal rate" in run.stdout
