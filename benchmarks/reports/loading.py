@@ -23,7 +23,7 @@ from sparring.benchmarks.reports.solutions import Solution, SolvedFile
 from sparring.benchmarks.reports.summaries import Summary
 from sparring.core import files
 from sparring.core.errors import SparringError
-from sparring.core.validation import brief
+from sparring.core.validation import brief, whole_number
 
 KINDS: tuple[type[Result], ...] = (
     BenchResult,
@@ -121,7 +121,7 @@ def _read(name: str | os.PathLike[str]) -> Any:
 
 def _results(data: Any) -> Any:
     if isinstance(data, dict) and data.keys() >= {"format", "command", "results"}:
-        if data["format"] > FORMAT:
+        if whole_number("its format", data["format"], 1) > FORMAT:
             raise SparringError(f"its format is newer than {FORMAT}: upgrade Sparring")
         data = data["results"][0] if len(data["results"]) == 1 else data["results"]
     return ResultList(map(_result, data)) if data and isinstance(data, list) else _result(data)

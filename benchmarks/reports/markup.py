@@ -6,6 +6,7 @@ from collections.abc import Callable
 from sparring.benchmarks.reports.display import Table, printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$@]|:(?=//|\w+:)|(?<=www)\.")  # Links and emoji too.
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[*"},  # A rule or a \\ would swallow them.
@@ -27,7 +28,7 @@ def spreadsheet_text(name: str) -> str:
 
 
 def as_markdown(table: Table) -> str:
-    head, *rows = _aligned(table, lambda text: re.sub(r"[\\`*_\[\]<>|&~$@:]", r"\\\g<0>", text))
+    head, *rows = _aligned(table, lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
     rule = [
         ":".ljust(len(cell), "-") if number in table.words else ":".rjust(len(cell), "-")
         for number, cell in enumerate(head)

@@ -12,8 +12,11 @@ from typing import Literal
 
 import numpy as np
 import pytest
+import typer
 
+import keepsakes
 import sparring
+import sparring.cli
 from helpers import always_zero
 from noughts import Noughts
 from sparring.benchmarks.intervals import Interval
@@ -31,6 +34,7 @@ def solved_file():
 
 MAKERS = {
     "match": lambda: sparring.match(SMALL, always_zero, "random", games=4, openings=["a2", "b1"]),
+    "text match": lambda: sparring.match(SMALL, sparring.text_policy(str), "random", games=2),
     "race match": lambda: sparring.match("race-to-21", "optimal", "random", games=4),
     "bench": lambda: sparring.bench(SMALL, opponents=["random", "worst"], ladder=True, games=10),
     "tournament": lambda: sparring.tournament(SMALL, ["worst", "random", "optimal"], games=10),
@@ -127,6 +131,16 @@ def test_a_new_kind_needs_only_to_be_declared_and_listed(monkeypatch):
     assert height.rows == [columns | {"later_0": 1, "later_1": 2}]
     with pytest.raises(sparring.SparringError, match="bound should be 'lower' or 'upper', not 3"):
         sparring.load_result(plain | {"bound": 3})
+
+
+def test_what_each_command_saves_prints_as_the_command_did(cli):
+    commands = {line.split()[0]: line for line in keepsakes.COMMANDS.values()}
+    offered = typer.main.get_command(sparring.cli.app).commands
+    assert commands.keys() == {n for n in offered if "json" in [p.name for p in offered[n].params]}
+    Path("positions.txt").write_text(keepsakes.POSITIONS)
+    for line in commands.values():
+        printed = cli(*line.split(), "--json", "saved.json")
+        assert str(sparring.load_result("saved.json")) == printed.strip()
 
 
 def test_a_file_of_several_results_gives_a_list_that_prints_and_plots(cli):

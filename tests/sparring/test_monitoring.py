@@ -138,6 +138,16 @@ def test_an_error_in_the_callback_keeps_the_agent():
     assert stopped.value.partial.games == 250
 
 
+def test_ctrl_c_during_a_rating_keeps_the_agent(monkeypatch):
+    def interrupted(*arguments, **options):
+        raise sparring.Interrupted("half a rating")
+
+    monkeypatch.setattr(monitoring, "rate", interrupted)
+    with pytest.raises(sparring.Interrupted) as stopped:
+        sparring.train(RACE, rate_every=1)
+    assert (stopped.value.partial.games, stopped.value.partial.ratings) == (250, [])
+
+
 def test_a_bound_is_saved_as_json_and_logged_as_a_bound():
     agent = sparring.train(RACE, games=1, rate_every=1)
     agent.history.ratings[0] |= {"bound": "lower", "high": math.inf}

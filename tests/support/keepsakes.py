@@ -38,6 +38,7 @@ COMMANDS = {
     "solve-file": f"solve {SMALL} --positions positions.txt",
     "compare": "compare reversegam-6x6 corner-best worst --elo 0 100",
     "tournament": f"tournament {SMALL} worst random corner-best --games 20",
+    "rate": f"rate {SMALL} corner-best --games 40",
     "review": f"review {SMALL} positions.txt",
     "grade-exam": "grade reversegam-6x6 corner-best --exam --empties 7",
 }
