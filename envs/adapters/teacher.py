@@ -107,7 +107,7 @@ class Teacher:
         assert self.depth
         assert moves_left is not None
         most = int(moves_left[positions[:, OVER] == 0].max(initial=0))
-        limit = min(MOST_SOLVED, _affordable_depth(game, count))
+        limit = min(MOST_SOLVED, affordable_depth(game, count))
         # To solve a position costs about as much as a search that stops five moves short.
         if min(self.depth, most) > MOST_SOLVED or min(self.depth, most - 5) > limit:
             raise SparringError(
@@ -117,7 +117,7 @@ class Teacher:
             )
 
 
-def _affordable_depth(game: Game, count: int) -> int:
+def affordable_depth(game: Game, count: int) -> int:
     """From times measured in the middle of games with 37 and 65 actions, on one core."""
     seconds_at_depth_1 = 2e-4 * (game.action_count / 65) ** 4 * max(count, 1)
     return 1 + max(0, int(np.log(_MOST_SECONDS / seconds_at_depth_1) / np.log(1.8)))
