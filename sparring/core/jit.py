@@ -80,4 +80,6 @@ def subroutine(function: Function) -> Function:
     Every call to a recursive one must pass the same types, with no literals: a second
     specialisation crashes the next process that loads it from the cache.
     """
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    # Left unsaid, `forceinline` would be inherited from whichever caller is compiled first.
+    compile_ = numba.njit(forceinline=False, no_cpython_wrapper=True, **_OPTIONS)
+    return cast(Function, compile_(function))
