@@ -192,8 +192,8 @@ class PackedRules(ABC):
 
     def successors(self, positions: Positions, allowed: Flags) -> tuple[Ints, Actions, Step]:
         """Play every allowed action: each one's row in `positions`, the actions, the results."""
-        rows, actions = map(np.ascontiguousarray, np.nonzero(allowed))
-        return rows, actions, self.step(positions[rows], actions, observe=False)
+        rows, actions = np.divmod(np.flatnonzero(allowed), allowed.shape[1])
+        return rows, actions, self.step(positions.take(rows, axis=0), actions, observe=False)
 
     def codes(self, positions: Positions) -> NDArray[np.uint64]:
         """A number for each position as its mover sees it, in a game that `reachable` lists.
