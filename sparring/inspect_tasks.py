@@ -5,6 +5,8 @@
 Inspect imports it whatever it runs, so the games are imported only when they are needed.
 """
 
+import math
+
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.scorer import Score, Scorer, Target, accuracy, mean, scorer, stderr
@@ -78,9 +80,10 @@ def perfect_play(game: str) -> Scorer:
         is_whole = output.choices and output.stop_reason not in _CUT_OFF
         action = found.reply_reader.read(output.completion) if is_whole else UNREAD
         move = None if action == UNREAD else found.action_names[action]
+        is_decisive = len(target.target) < len(values)  # Inspect leaves a NaN out of its means.
         return Score(
             value={
-                "optimal": int(move in target.target),
+                "optimal": int(move in target.target) if is_decisive else math.nan,
                 "discs_lost": max(values.values()) - values.get(move, -found.rules.max_margin),
                 "unread": int(move is None),
                 "illegal": int(move is not None and move not in values),

@@ -197,14 +197,16 @@ def _checked_url(url: object) -> str | None:
         return None
     if isinstance(url, str) and re.search("[@?#]", url):
         raise SparringError(
-            "chat's url must hold no user name, password or query, since results would keep "
-            f"them: put the key in {USUAL_KEY_VARIABLE}"
+            "chat's url, or OPENAI_BASE_URL, must hold no user name, password or query, since "
+            f"results would keep them: put the key in {USUAL_KEY_VARIABLE}"
         )
     if not (
         isinstance(url, str)
         and re.fullmatch(r"https?://([\w.-]+|\[[\w:.]+\])(:\d+)?(/[!-~]*)?", url)
     ):
-        raise SparringError("chat's url must be one such as http://localhost:8080/v1")
+        raise SparringError(
+            "chat's url, or OPENAI_BASE_URL, must be one such as http://localhost:8080/v1"
+        )
     return url.rstrip("/").removesuffix("/chat/completions")
 
 
