@@ -5,7 +5,6 @@ It is an SQLite database, which survives a kill in mid-write and which many proc
 
 import contextlib
 import json
-import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ _LOCK_SECONDS = 60
 
 
 class ReplyCache:
-    """It holds no open connection, so threads can share it and workers can be sent it."""
+    """It holds no open connection, so threads can share it. Pickles name it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
@@ -43,7 +42,9 @@ class ReplyCache:
             database.execute(statement, [request, json.dumps(reply)])
 
     @contextlib.contextmanager
-    def _opened(self) -> Iterator[sqlite3.Connection]:
+    def _opened(self) -> Iterator[Any]:
+        import sqlite3  # Some Pythons are built without it, and only a cache needs it.
+
         try:
             connection = sqlite3.connect(self.path, _LOCK_SECONDS, isolation_level=None)
             with contextlib.closing(connection) as database:
@@ -52,7 +53,7 @@ class ReplyCache:
         except (sqlite3.Error, ValueError) as error:
             raise SparringError(f"cannot use {self.path} as a cache: {error}") from None
 
-    def _prepare(self, database: sqlite3.Connection) -> None:
+    def _prepare(self, database: Any) -> None:
         """Make the table in a new file, and refuse any file that is not such a cache."""
         mark, version, tables = database.execute(
             "SELECT * FROM pragma_application_id, pragma_user_version, "

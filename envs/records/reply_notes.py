@@ -8,7 +8,7 @@ import typing
 from sparring.core.errors import PositionError
 from sparring.envs.records.record import Replies, Reply, Verdict
 
-NOTE = re.compile(r' ?[#%] replies (\[\{"ply"[^\n]*+)')
+NOTE = re.compile(r'[#%][^\S\n]*+replies[^\S\n]*+(\[\{"ply"[^\n]*+)')
 """A player's name cannot match it, since every format escapes a quote or a bracket in one."""
 
 _TYPES = {field.name: type(field.default) for field in dataclasses.fields(Reply)}

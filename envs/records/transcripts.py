@@ -53,7 +53,7 @@ def read(source: Source) -> Entries:
 
 def _without_replies(text: str) -> tuple[str, dict[int, str]]:
     """The text without them, since they may be of any length, and the replies of each line."""
-    if "# replies [" not in text:
+    if '[{"ply"' not in text:
         return text, {}
     found = enumerate(map(reply_notes.NOTE.search, text_lines.split(text)), 1)
     return reply_notes.NOTE.sub("", text), {number: note[1] for number, note in found if note}

@@ -92,7 +92,7 @@ def real_server(tmp_path):
 
 
 def test_a_real_model_plays_a_match_and_sits_the_exam(real_server, inspect_exam):
-    agent, games = f"chat:model={MODEL},url={real_server},temperature=0,max_tokens=8", []
+    agent, games = f"chat:model={MODEL},url={real_server},temperature=0,max_tokens=12", []
     result = sparring.match(
         "race-to-21:goal=5",
         f"{agent},on_bad_answer=random",
@@ -102,10 +102,11 @@ def test_a_real_model_plays_a_match_and_sits_the_exam(real_server, inspect_exam)
     )
     replies = [reply for game in games for reply in game.replies]
     assert (result.games, result.forfeits, result.replies.total) == (2, (0, 0), len(replies))
-    assert all(each.text and 0 < each.output_tokens <= 8 < each.input_tokens for each in replies)
+    assert all(each.text and 0 < each.output_tokens <= 12 < each.input_tokens for each in replies)
+    assert "legal" in {each.verdict for each in replies}
 
     grade = sparring.grade("reversegam", agent, exam=True, questions=2)
-    flags = "-Tquestions=2", "--temperature", "0", "--max-tokens", "8"
+    flags = "-Tquestions=2", "--temperature", "0", "--max-tokens", "12"
     log = inspect_exam(real_server, MODEL, *flags)
     assert_agree(log, grade)
     said = {each.metadata["position"]: each.output.completion for each in log.samples}

@@ -59,3 +59,12 @@ def test_damaged_replies_are_a_fault_of_their_game(name, damage, tmp_path):
     with pytest.raises(sparring.PositionError, match="game 1: its comment of replies is damaged"):
         sparring.read_games("reversegam-4x4", path)
     assert len(sparring.read_games("reversegam-4x4", path, skip_illegal=True)) == 5
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.pgn", "a.ggf"])
+def test_an_editors_spaces_and_line_endings_lose_no_reply(name, tmp_path):
+    (games := games_that_say("reversegam-4x4", ["é"])).save(path := tmp_path / name)
+    text = path.read_text().replace(' replies [{"ply": ', '\xa0replies  [{"ply": ')
+    path.write_text(text.replace("\n", " \r\n"), "utf-16")
+    read = sparring.read_games("reversegam-4x4", path)
+    assert [each.replies for each in read] == [each.replies for each in games]
