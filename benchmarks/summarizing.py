@@ -187,8 +187,8 @@ def _run(given: Any) -> _Run:
             return _Run(given.game, _marks(given.rows[0], given.source), given.partial)
         case saving.TrainedAgent():
             return _training(given.agent.game.name, given.ratings, given.partial)
-        case object(game=Game() as game, ratings=list(ratings)):  # Stable-Baselines3's callback.
-            return _training(game.name, ratings, False)
+        case object(game=Game(name=name), ratings=list(ratings)):  # Stable-Baselines3's callback.
+            return _training(name, ratings, False)
     kind = f"a {type(given).__name__}" if isinstance(given, Result | list) else brief(given)
     raise SparringError(
         f"give one agent's rating, match, benchmark, grade or training for each seed, not {kind}"
