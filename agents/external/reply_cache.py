@@ -5,7 +5,7 @@ It is an SQLite database, which survives a kill in mid-write and which many proc
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,18 +28,19 @@ class ReplyCache:
         with self._opened():
             pass
 
-    def get(self, request: str) -> Any:
-        """The reply that is stored under this digest, or None."""
-        with self._opened() as database:
-            query = "SELECT reply FROM replies WHERE request = ?"
-            found = database.execute(query, [request]).fetchone()
-            return found and json.loads(found[0])
+    def get(self, request: str, ask: Callable[[], object]) -> Any:
+        """The reply that is stored under this digest. If there is none, `ask` gives one to store.
 
-    def put(self, request: str, reply: object) -> None:
-        """If another worker has stored one meanwhile, that one stays."""
+        If two workers ask at once, both get the one that was stored first, as a later run will.
+        """
+        query = "SELECT reply FROM replies WHERE request = ?"
         with self._opened() as database:
-            statement = "INSERT OR IGNORE INTO replies VALUES (?, ?)"
-            database.execute(statement, [request, json.dumps(reply)])
+            if found := database.execute(query, [request]).fetchone():
+                return json.loads(found[0])
+        reply = json.dumps(ask())
+        with self._opened() as database:
+            database.execute("INSERT OR IGNORE INTO replies VALUES (?, ?)", [request, reply])
+            return json.loads(database.execute(query, [request]).fetchone()[0])
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator[Any]:

@@ -144,7 +144,7 @@ def text_policy(
     )
 
 
-def judge(game: Game, completion: Completion, legal: Flags) -> tuple[int, Verdict]:
+def _judge(game: Game, completion: Completion, legal: Flags) -> tuple[int, Verdict]:
     """The action that a reply plays, which is `RESIGN` if it is unread, and the verdict on it."""
     action = UNREAD if completion.cut_off else game.reply_reader.read(completion.text)
     if action == UNREAD:
@@ -188,7 +188,7 @@ class TextAgent(Agent):
         for attempt in range(1, policy.retries + 2):
             requests = [_Request(it, int(keys[row]), positions[row]) for row, it in prompts.items()]
             for row, completion in zip(list(prompts), self._complete_all(requests), strict=True):
-                action, verdict = judge(self.game, completion, legal[row])
+                action, verdict = _judge(self.game, completion, legal[row])
                 is_final = verdict == "legal" or attempt > policy.retries
                 is_replaced = is_final and verdict != "legal" and policy.on_bad_answer == "random"
                 reply = Reply(
@@ -232,12 +232,11 @@ class TextAgent(Agent):
         if digest in self._remembered:
             return self._remembered[digest]
         error = functools.partial(self._error, request.position)
-        if cache and (stored := cache.get(digest)):
-            completion = _checked(stored, lambda what: error(f"once {what}, says {cache.path},"))
-        else:
+        if cache is None:
             completion = _checked(self._ask(request), error)
-            if cache:
-                cache.put(digest, completion._asdict())
+        else:
+            stored = cache.get(digest, lambda: _checked(self._ask(request), error)._asdict())
+            completion = _checked(stored, lambda what: error(f"once {what} says {cache.path},"))
         if self.policy.deterministic:
             self._remembered[digest] = completion
         return completion

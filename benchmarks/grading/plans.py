@@ -129,7 +129,8 @@ def from_state(agent: Agent, seed: int, state: State, moves_left: int | None) ->
 
 def from_exam(agent: Agent, seed: int, moves_left: int | None, questions: int | None) -> Plan:
     (positions, histories, scores, version), rows = exam_rows(agent.game, moves_left, questions)
-    rows.sort()
+    if questions is None and not agent.traits.is_language_model:
+        rows.sort()  # As in the file. A model's run is often stopped, and its part should be fair.
     known = histories[rows] if agent.traits.needs_history else None
     size = 8 * agent.traits.batch_size
     # A question has the same key in a short exam as in the whole, so that a cache serves both.

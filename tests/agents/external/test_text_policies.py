@@ -263,6 +263,18 @@ def test_a_cache_keeps_models_prompts_and_draws_apart(tmp_path):
         calls(name=None)
 
 
+def test_runs_that_ask_at_the_same_moment_agree_on_one_reply(tmp_path):
+    together = threading.Barrier(2, timeout=30)
+
+    def play(move):
+        ask = Counting(lambda *_: [together.wait(), move][1])
+        policy = text_policy(ask, name="m", deterministic=True, cache=tmp_path / "c.db")
+        return sparring.make_policy(RACE, policy)(sparring.make_game(RACE).init().observation[0])
+
+    with ThreadPoolExecutor(2) as pool:
+        assert len(set(pool.map(play, "12"))) == 1
+
+
 def test_a_cache_survives_a_kill_in_mid_write(tmp_path):
     cache = tmp_path / "c.db"
     expected = sparring.grade(RACE, text_policy(first_listed, name="m", cache=cache))
