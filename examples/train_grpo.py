@@ -44,7 +44,7 @@ def report(when, model, tokenizer, goals):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--steps", type=int, default=60)
+    parser.add_argument("--steps", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--goal", type=int, default=21, help="the goal to train on")
     parser.add_argument("--unseen-goals", type=int, nargs="*", default=[20, 22, 30])
@@ -73,8 +73,9 @@ def main():
             learning_rate=2.5e-4,
             adam_beta1=0.6,
             warmup_steps=5,
-            # A group that is all wrong teaches nothing, so keep both moves in play.
-            entropy_coef=0.17,
+            # A group that is all wrong teaches nothing, so keep both moves in play. Much more
+            # than this outweighs the reward, and the model writes noise.
+            entropy_coef=0.1,
             scale_rewards="none",
             use_cpu=True,
             bf16=options.bf16,

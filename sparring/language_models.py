@@ -127,7 +127,7 @@ def move_reward(
         >>> sparring.move_reward(completions=["I add 2.", "1", "1 or 2"], **columns)
         [1.0, 0.0, -1.0]
     """
-    if not isinstance(completions, list | tuple):
+    if isinstance(completions, str | Mapping) or not np.iterable(completions):
         raise SparringError(f"completions must be a list, not {brief(completions)}")
     replies = list(map(_reply_in, completions))
     names = one_for_each("the column game", game, len(replies), "completion")
