@@ -6,49 +6,76 @@ from sparring.agents.minimax import TooLargeError
 from sparring.agents.solver import Solver, thread_solver
 from sparring.benchmarks.reports.solutions import Evaluation
 from sparring.core.errors import SparringError
+from sparring.envs.adapters.teacher import affordable_depth
 from sparring.envs.arrays import OVER, Flags, Floats, Positions
 from sparring.envs.game import Game
+from sparring.envs.rules import MOST_SOLVED
 
 USUAL_DEPTH = 8
-_BATCH = 1 << 14
+_BATCH = 1 << 12
+_BRIEF_SEARCH = 10_000  # Positions, doubled for each ply: a tenth of a second, or less.
 
 
 def evaluate(game: Game, positions: Positions, depth: int, threads: int = 1) -> Evaluation:
     solver, exact = thread_solver(game, threads), np.ones(len(positions), np.bool_)
-    moves_left = game.rules.moves_left(positions)
+    moves_left, order, is_brief = game.rules.moves_left(positions), np.arange(len(positions)), False
     if solver.estimates and moves_left is not None:
         moves_left[positions[:, OVER] == 1] = 0
-        if min(depth, moves_left.max(initial=0)) > game.spec.max_moves_left:
+        if (plies := min(depth, int(moves_left.max(initial=0)))) > game.spec.max_moves_left:
             raise SparringError(
                 f"a depth of {depth} is over the limit of {game.spec.max_moves_left}"
             )
-        exact = moves_left <= depth
-    values = np.full((len(positions), game.action_count), np.nan)
-    order = np.arange(len(positions))
-    if not solver.estimates and moves_left is not None:
+        exact, is_brief = moves_left <= depth, len(positions) << plies <= _BRIEF_SEARCH
+    elif moves_left is not None:
         order = np.argsort(-moves_left, kind="stable")  # So that any refusal comes at once.
+    values = np.full((len(positions), game.action_count), np.nan)
 
-    def search() -> None:
+    def search() -> Evaluation:
         for first in range(0, len(positions), _BATCH):
             rows = order[first : first + _BATCH]
-            values[rows] = _action_values(solver, positions[rows], exact[rows], depth)
+            batch = positions.take(rows, axis=0)
+            parents, actions, step = game.rules.successors(batch, game.rules.legal(batch))
+            after = _values(solver, step.positions, exact[rows[parents]], depth - 1)
+            values[rows[parents], actions] = 0 - after  # Which is never -0.0.
+        return Evaluation(values, exact)
 
     try:
-        solver.run(search)
+        # A search that is over in a moment need not be stoppable, which spares it a thread.
+        return search() if is_brief else solver.run(search)
     except TooLargeError as error:
         raise TooLargeError(
             f"{error}. Its values are never estimated, whatever the depth"
         ) from None
-    return Evaluation(values, exact)
 
 
-def _action_values(solver: Solver, positions: Positions, exact: Flags, depth: int) -> Floats:
-    legal = solver.rules.legal(positions)
-    rows, actions, step = solver.rules.successors(positions, legal)
-    solved, after, values = exact[rows], np.empty(len(rows)), np.full(legal.shape, np.nan)
-    if solved.any():
-        after[solved] = solver.values(step.positions[solved])
-    if not solved.all():
-        after[~solved] = solver.estimate(step.positions[~solved], depth - 1)
-    values[rows, actions] = 0 - after  # Which is never -0.0.
+def _values(solver: Solver, positions: Positions, exact: Flags, depth: int) -> Floats:
+    values = np.empty(len(positions))
+    if len(rows := exact.nonzero()[0]):
+        values[rows] = solver.values(positions.take(rows, axis=0))
+    if len(rows := (~exact).nonzero()[0]):
+        values[rows] = solver.estimate(positions.take(rows, axis=0), depth)
     return values
+
+
+def check_teacher(game: Game, starts: Positions, depth: int) -> None:
+    """Refuse to value all the moves of games from these starts, if even one game is too much."""
+    moves_left = game.rules.moves_left(starts)
+    if thread_solver(game).estimates:
+        assert moves_left is not None
+        most = int(moves_left.max(initial=0))
+        limit = min(MOST_SOLVED, affordable_depth(game, most))
+        if depth > limit and most > MOST_SOLVED:
+            raise SparringError(
+                f"teacher_depth={depth} would take from minutes to hours for each game of "
+                f"{game.name}: use a depth of at most {limit}"
+            )
+        return
+    earliest = 0 if moves_left is None or not len(starts) else int(moves_left.argmax())
+    try:
+        evaluate(game, starts[earliest : earliest + 1], depth)
+    except TooLargeError:
+        raise SparringError(
+            f"the teacher of {game.name} must solve each position, whatever its depth, and the "
+            "game is too large to solve from where these games begin: give their later positions "
+            "to sparring.evaluate"
+        ) from None

@@ -183,6 +183,12 @@ def widen(builder: Any, lanes: Any) -> Any:
     return builder.sext(lanes, ir.VectorType(ir.IntType(16), lanes.type.count))
 
 
+@_instruction(lambda lanes: _LanesType(types.uint32, lanes.count))
+def widen_unsigned(builder: Any, lanes: Any) -> Any:
+    """From uint16 to uint32."""
+    return builder.zext(lanes, ir.VectorType(_I32, lanes.type.count))
+
+
 @_instruction(_same)
 def relu(builder: Any, lanes: Any) -> Any:
     zero = ir.Constant(lanes.type, None)

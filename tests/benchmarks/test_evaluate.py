@@ -1,3 +1,7 @@
+import os
+import re
+import zlib
+
 import numpy as np
 import pytest
 
@@ -5,6 +9,9 @@ import sparring
 from helpers import GAMES, ROOT, board, midgame
 from sparring import make_game
 from sparring.agents import solver
+from sparring.agents.reversegam.engine import network
+from sparring.agents.reversegam.engine.searcher import Searcher
+from sparring.benchmarks.scripts import evaluation_speed
 
 GAME = make_game("reversegam")
 
@@ -77,3 +84,61 @@ def test_a_large_users_game_is_solved_late_and_refused_at_once_early(monkeypatch
     with pytest.raises(sparring.SparringError, match=r"later in the game, or use solve.*depth"):
         sparring.evaluate(game, sparring.State.concatenate([many, game.init()]), depth=2)
     assert solver.thread_solver(game).nodes - before < 1_000_000
+
+
+def whole_games(game, games):
+    played = sparring.play_games(game, "random", "corner-best", games=games, opening_moves=4)
+    return game.from_observations(played.arrays().observations)
+
+
+@pytest.mark.parametrize(
+    ("name", "depth", "games", "checksum"),
+    [
+        ("reversegam", 1, 100, 3616298397),
+        ("reversegam", 2, 40, 3670132387),
+        ("reversegam", 3, 40, 368227868),
+        ("reversegam", 4, 40, 321852535),
+        ("reversegam", 5, 10, 1630895362),
+        ("reversegam", 8, 2, 3689612155),
+        ("reversegam-6x6", 1, 100, 2700418645),
+        ("reversegam-6x6", 2, 40, 4118996876),
+        ("reversegam-6x6", 3, 40, 3583315789),
+        ("reversegam-6x6", 4, 40, 318429272),
+        ("reversegam-6x6", 5, 10, 1346897435),
+        ("reversegam-6x6", 8, 2, 3902530010),
+    ],
+)
+def test_values_are_those_of_a_search_with_no_shortcuts(name, depth, games, checksum):
+    """The checksums are from a search that evaluated each leaf afresh, and one at a time."""
+    game = make_game(name)
+    values = sparring.evaluate(game, whole_games(game, games), depth=depth).action_values
+    assert zlib.crc32(np.nan_to_num(64 * values, nan=9999).astype("<i2").tobytes()) == checksum
+
+
+@pytest.mark.parametrize("depth", [1, 3, 4])
+def test_values_do_not_depend_on_what_was_searched_before(depth):
+    state = whole_games(GAME, 6)
+    order = np.random.default_rng(0).permutation(len(state))
+    in_order = sparring.evaluate(GAME, state, depth=depth).action_values
+    sparring.match(GAME, "search:depth=2", "master:depth=3", games=2)  # On this thread's solver.
+    shuffled = sparring.evaluate(GAME, state[order], depth=depth, threads=1 + depth % 2)
+    assert np.array_equal(shuffled.action_values, in_order[order], equal_nan=True)
+
+
+@pytest.mark.parametrize("name", ["reversegam", "reversegam-6x6"])
+def test_a_board_with_under_four_discs_reads_nothing_beyond_the_network(name):
+    game = make_game(name)
+    position = game.rules.at(np.array([1 << 9], np.uint64), np.array([1 << 10], np.uint64))
+    shipped, values = network.shipped_network(game.rules.rows), []
+    for beyond in (0, 1000):
+        layers = [np.concatenate([each, np.full_like(each[:4], beyond)]) for each in shipped[1:]]
+        searcher = Searcher(game.rules, 1, network=network.aligned(shipped.embeddings, *layers))
+        values.append(searcher.estimate(position, 0)[0])
+    assert values[0] == values[1]
+
+
+def test_the_script_compares_speeds_and_values(monkeypatch, capsys):
+    monkeypatch.setattr(evaluation_speed, "JOBS", evaluation_speed.JOBS[:1])
+    monkeypatch.delattr(os, "sched_setaffinity", raising=False)
+    evaluation_speed.compare([ROOT, ROOT], 1)
+    assert re.match(r"depth 1, .* times .* with the same values", capsys.readouterr().out)

@@ -10,7 +10,7 @@ from importlib import resources
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.reversegam.engine.workspace import Search
+from sparring.agents.reversegam.engine.workspace import Search, aligned_copy
 from sparring.agents.reversegam.patterns import row_table, write_indices
 from sparring.core.intrinsics import pointer, popcount
 from sparring.core.jit import inline
@@ -43,7 +43,7 @@ OWN_MOVES = int(SHAPE_OFFSETS[-1])
 OTHER_MOVES = OWN_MOVES + 64
 WEIGHTS_IN_STAGE = OTHER_MOVES + 64
 
-ROW_TABLE = row_table(PATTERNS)
+ROW_TABLE = aligned_copy(row_table(PATTERNS))
 WIDTH = ROW_TABLE.shape[2]
 
 

@@ -1,16 +1,14 @@
 """Alpha-beta to a fixed depth over a learned evaluation.
 
-Nothing is pruned on a guess and nothing is kept between positions, so the value is exactly the
+Nothing is pruned on a guess and no bound is kept between positions, so the value is exactly the
 minimax value of that depth, on every machine and in every batch.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.reversegam.engine.linear import add_weights
-from sparring.agents.reversegam.engine.network import predict
+from sparring.agents.reversegam.engine.leaves import best_leaf, evaluate, evaluate_moves
 from sparring.agents.reversegam.engine.workspace import (
-    DISC,
     INFINITY,
     Search,
     dequeue,
@@ -25,26 +23,10 @@ from sparring.envs.reversegam.bitboards import (
     ONE,
     Bitboard,
     bit,
-    final_margin,
     legal_moves,
     play,
 )
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
-
-
-@subroutine
-def evaluate(search: Search, own: Bitboard, other: Bitboard) -> int:
-    search.nodes += 1
-    empty = search.board & ~(own | other)
-    own_moves, other_moves = legal_moves(own, other, empty), legal_moves(other, own, empty)
-    if not own_moves | other_moves:
-        return DISC * final_margin(own, other, popcount(empty))
-    if search.weights:
-        value = add_weights(search, own, other, own_moves, other_moves)
-    else:
-        value = predict(search, own, other, own_moves, other_moves)
-    limit: int = DISC * search.cells - 1  # Only a finished game is worth every disc.
-    return max(-limit, min(value, limit))
 
 
 @subroutine
@@ -62,13 +44,17 @@ def look_ahead(
         return -look_ahead(search, other, own, depth, -beta, -alpha)
 
     best = -INFINITY
-    if depth == 1:
+    if depth == 1 and not search.weights:
+        return best_leaf(search, own, other, moves, beta)
+    if depth == 1:  # The linear evaluation is too quick to gain from batches.
         while moves and best < beta:
             theirs, ours = play(own, other, lowest_bit(moves))
             best = max(best, -evaluate(search, theirs, ours))
             moves &= moves - ONE
         return best
 
+    if not search.weights:
+        evaluate_moves(search, own, other, moves)  # In one batch, for the ordering to find cached.
     queue, count = search.midgame_moves[popcount(empty)], popcount(moves)
     for place in range(count):
         theirs, ours = play(own, other, lowest_bit(moves))

@@ -14,18 +14,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.reversegam.engine.workspace import DISC, Search, aligned_zeros
-from sparring.agents.reversegam.patterns import row_table, write_indices
+from sparring.agents.reversegam.engine.workspace import DISC, Search, aligned_copy
+from sparring.agents.reversegam.patterns import row_table
 from sparring.core.intrinsics import (
     dot_pairs,
     load16,
     load32,
     pointer,
-    popcount,
+    prefetch,
     relu,
+    signed,
     store,
     total,
     widen,
+    widen_unsigned,
 )
 from sparring.core.jit import inline
 from sparring.envs.reversegam.bitboards import Bitboard
@@ -37,6 +39,7 @@ EMBEDDING_BITS, WEIGHT_BITS, OUTPUT_BITS = 6, 11, 10
 """How many binary places each layer's integers have."""
 OUTPUT_DISCS = 8
 """What an output of 1 stands for."""
+_FIRST_DISCS = 4
 _SPARE_BITS = 8  # Dropped from the hidden layer, to keep the output within 32 bits.
 _OUTPUT_UNIT = 2 ** (EMBEDDING_BITS + WEIGHT_BITS - _SPARE_BITS + OUTPUT_BITS) // OUTPUT_DISCS
 
@@ -81,13 +84,12 @@ class EvaluationNetwork(NamedTuple):
 
     def bind(self, search: Search, side: int) -> None:
         search["layers"] = [layer.ctypes.data for layer in self]
-        search["views"], search["offsets"] = view_table(side).ctypes.data, offsets(side)[:-1]
+        search["views"] = view_table(side).ctypes.data
+        search["offsets"] = _byte_offsets(side)
 
 
-def aligned(embeddings: NDArray[np.int8], *layers: NDArray[Any]) -> EvaluationNetwork:
-    copy = aligned_zeros(embeddings.size, np.int8).reshape(embeddings.shape)
-    copy[:] = embeddings
-    return EvaluationNetwork(copy, *layers)
+def aligned(*layers: NDArray[Any]) -> EvaluationNetwork:
+    return EvaluationNetwork(*map(aligned_copy, layers))
 
 
 @functools.cache
@@ -114,7 +116,7 @@ _VIEW_TABLES = dict[tuple[int, bool], NDArray[np.uint16]]()
 def view_table(side: int, mirrored: bool = False) -> NDArray[np.uint16]:
     """Kept for good, and never replaced, since searches hold its address."""
     if (side, mirrored) not in _VIEW_TABLES:
-        _VIEW_TABLES.setdefault((side, mirrored), _view_table(side, mirrored))
+        _VIEW_TABLES.setdefault((side, mirrored), aligned_copy(_view_table(side, mirrored)))
     return _VIEW_TABLES[side, mirrored]
 
 
@@ -124,29 +126,68 @@ def offsets(side: int) -> NDArray[np.int64]:
     return np.cumsum([FIRST_PATTERN] + [3 ** len(shape.split()) for shape in SHAPES[side]])
 
 
+@functools.cache
+def _byte_offsets(side: int) -> NDArray[np.int64]:
+    return CHANNELS * np.tile(offsets(side)[:-1], VIEWS)
+
+
 @inline
-def predict(
-    search: Search, own: Bitboard, other: Bitboard, own_moves: Bitboard, other_moves: Bitboard
-) -> int:
-    empties, embeddings = search.cells - popcount(own | other), pointer(search.layers[0], np.int8)
-    write_indices(pointer(search.views, np.uint16), own, other, search.indices)
+def predict(search: Search, empties: int, count: int) -> None:
+    """Set the value of the batch's first positions, which all have so many empty squares.
+
+    It takes one layer at a time, since in short loops the processor overlaps several positions.
+    """
+    empties = min(empties, search.cells - _FIRST_DISCS)  # A set-up position may have more.
+    for i in range(count):
+        _find_rows(search, i, search.batch[i].own, search.batch[i].other)
+    if count > 2:  # Then it pays to ask for all their embeddings at once.
+        for i in range(count):
+            for pattern in range(VIEWS * PATTERNS_IN_VIEW):
+                prefetch(pointer(search.layers[0], np.int8), np.uint64(search.rows[i, pattern]))
+    for i in range(count):
+        _pool(search, i, empties)
+    for i in range(count):
+        search.batch[i].value = _output(search, i, empties)
+
+
+@inline
+def _find_rows(search: Search, i: int, own: Bitboard, other: Bitboard) -> None:
+    """As `write_indices`, but for all 48 patterns in one pass: 32, and 16 more."""
+    table, width = pointer(search.views, np.uint16), VIEWS * PATTERNS_IN_VIEW
+    first, last = load32(table, 0), load16(table, 0)  # An empty row adds nothing.
+    for discs in (other, own):
+        first, last = first + first, last + last
+        for row in range(8):
+            at = (256 * row + (signed(discs >> 8 * row) & 255)) * width
+            first, last = first + load32(table, at), last + load16(table, at + 32)
+    at = width * i
+    store(search.rows, at, load32(search.offsets, 0) + CHANNELS * widen_unsigned(first))
+    store(search.rows, at + 32, load16(search.offsets, 32) + CHANNELS * widen_unsigned(last))
+
+
+@inline
+def _pool(search: Search, i: int, empties: int) -> None:
+    embeddings, leaf = pointer(search.layers[0], np.int8), search.batch[i]
     counts = widen(load32(embeddings, CHANNELS * (EMPTIES + empties)))
-    counts += widen(load32(embeddings, CHANNELS * (OWN_MOVES + popcount(own_moves))))
-    counts += widen(load32(embeddings, CHANNELS * (OTHER_MOVES + popcount(other_moves))))
+    counts += widen(load32(embeddings, CHANNELS * (OWN_MOVES + leaf.own_moves)))
+    counts += widen(load32(embeddings, CHANNELS * (OTHER_MOVES + leaf.other_moves)))
     pooled = counts ^ counts
     for view in range(VIEWS):
         sums = counts
         for pattern in range(PATTERNS_IN_VIEW):
-            row = search.offsets[pattern] + search.indices[PATTERNS_IN_VIEW * view + pattern]
-            sums += widen(load32(embeddings, CHANNELS * row))
+            row = np.uint64(search.rows[i, PATTERNS_IN_VIEW * view + pattern])
+            sums += widen(load32(embeddings, row))
         pooled += relu(sums)
+    store(search.pooled, CHANNELS // 2 * i, pooled)
 
-    store(search.pooled, 0, pooled)
+
+@inline
+def _output(search: Search, i: int, empties: int) -> int:
     weights = pointer(search.layers[1], np.int16)
     hidden = load16(pointer(search.layers[2], np.int32), HIDDEN * empties)
     for pair in range(CHANNELS // 2):
         at = HIDDEN * (CHANNELS * empties + 2 * pair)
-        hidden += dot_pairs(load32(weights, at), search.pooled[pair])
+        hidden += dot_pairs(load32(weights, at), search.pooled[i, pair])
     outputs = load16(pointer(search.layers[3], np.int32), HIDDEN * empties)
     value: int = total((relu(hidden) >> _SPARE_BITS) * outputs) // (_OUTPUT_UNIT // DISC)
     return value

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.reversegam.engine import endgame, linear, midgame, parallel, selective
+from sparring.agents.reversegam.engine import endgame, leaves, linear, midgame, parallel, selective
 from sparring.agents.reversegam.engine.network import SHAPES, EvaluationNetwork, shipped_network
 from sparring.agents.reversegam.engine.selective import MEMO_WORDS
 from sparring.agents.reversegam.engine.transpositions import TranspositionTable
@@ -35,7 +35,7 @@ class Searcher(Solver):
         self._table = TranspositionTable(memory_mb, threads)
         self._memos = [aligned_zeros(MEMO_WORDS, np.int64) for _ in range(threads)]
         self._busy = np.zeros((threads, parallel.LEVELS), np.int64)
-        self._workspace = space = np.zeros(threads, SEARCH)
+        self._workspace = space = aligned_zeros(threads, SEARCH)
         space["cells"], space["board"], space["corners"] = rules.cells, rules.board, rules.corners
         space["line_ends"], space["quadrant"] = _line_ends(rules), _quadrants(rules)
         space["thread"], space["threads"] = range(threads), threads
@@ -74,7 +74,12 @@ class Searcher(Solver):
         return values, best
 
     def estimate(self, positions: Positions, depth: int) -> Floats:
-        return self.deepen(positions, depth)[0] / DISC
+        if depth:
+            return self.deepen(positions, depth)[0] / DISC
+        values = np.empty(len(positions), np.int64)
+        self._bind_tables()
+        self._search(leaves.evaluate_all, len(self._workspace), positions, values)
+        return values / DISC
 
     def values(self, positions: Positions) -> Ints:
         """The exact margin of each position, for the side to move."""

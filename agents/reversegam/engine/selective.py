@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.agents.reversegam.engine.endgame import solve
-from sparring.agents.reversegam.engine.midgame import evaluate, look_ahead
+from sparring.agents.reversegam.engine.leaves import evaluate, evaluate_moves, refuted
+from sparring.agents.reversegam.engine.midgame import look_ahead
 from sparring.agents.reversegam.engine.workspace import (
     DISC,
     INFINITY,
@@ -160,21 +161,25 @@ def _select(
 
     # The remembered move usually settles the matter, and then nothing needs ordering.
     queue, count, best, floor = search.selective_moves[empties], 0, -INFINITY, alpha
-    square, tried = best_move, 0
-    while best < beta and (moves or count):
+    square, tried, left = best_move, 0, moves
+    while best < beta and left:
+        if square == PASS and moves:
+            evaluate_moves(search, own, other, moves)
         while square == PASS and moves:
             move, hopeless = lowest_bit(moves), min(INFINITY, 8 * DISC - alpha)
-            theirs, ours = play(own, other, move)
-            prefetch_memo(search, key_of(theirs, ours))
-            cost = _select(
-                search, theirs, ours, _ordering_depth(empties, depth), -INFINITY, hopeless
-            )
-            replies = popcount(legal_moves(theirs, ours, empty ^ bit(move)))
+            if depth != 2:  # Or else its children never come to the memo.
+                prefetch_memo(search, key_of(*play(own, other, move)))
+            if _ordering_depth(empties, depth):
+                theirs, ours = play(own, other, move)
+                search.leaves[empties - 1, move] = _select(
+                    search, theirs, ours, _ordering_depth(empties, depth), -INFINITY, hopeless
+                )
+            cost, replies = search.leaves[empties - 1, move], search.replies[empties - 1, move]
             enqueue(queue, count, move, cost + replies * (DISC if depth >= empties else DISC // 4))
             moves, count = moves ^ bit(move), count + 1
-        if square == PASS:
+        while square == PASS or not left & bit(square):
             square, count = dequeue(queue, count), count - 1
-        moves &= ~bit(square)
+        moves, left = moves & ~bit(square), left ^ bit(square)
         theirs, ours = play(own, other, square)
         ceiling = beta if best == -INFINITY else floor + 1
         reduction = _reduction(search, empties, depth, tried)
@@ -183,12 +188,18 @@ def _select(
             near = max(floor - _SLACK, 1 - INFINITY)
             reduced = -_select(search, theirs, ours, depth - 1 - reduction, -near - 1, -near)
             score = reduced + _SLACK
-        if score > floor:
+        if depth == 1:  # Only the top, whose leaves were evaluated to order them.
+            score = -search.leaves[empties - 1, square]
+        elif score > floor:
             score = -_select(search, theirs, ours, depth - 1, -ceiling, -floor)
-        if ceiling <= score < beta:
+        if ceiling <= score < beta and depth > 1:
             score = -_select(search, theirs, ours, depth - 1, -beta, -floor)
         if score > floor or best_move == PASS:
             best_move = square
+        # A later move that falls short of this one would leave no trace, so any proof will do.
+        if depth == 2 and floor < score < beta and empties > 2 and left:
+            left ^= refuted(search, own, other, left, score)
+            moves &= left
         best, floor, square = max(best, score), max(floor, score), PASS
         tried += 1
     store_memo(search, key, depth, best, alpha, beta, best_move)
@@ -198,7 +209,7 @@ def _select(
 @inline
 def _aspire(search: Search, own: Bitboard, other: Bitboard, depth: int, guess: int) -> int:
     """Search a narrow window round the guess, and widen it until the value falls inside."""
-    below = above = 2 * DISC - 1
+    below = above = 2 * DISC - 1 if depth > 1 else 2 * INFINITY  # One ply has nothing to prune.
     while True:
         alpha, beta = max(-INFINITY, guess - below), min(INFINITY, guess + above)
         value = _select(search, own, other, depth, alpha, beta)
@@ -219,7 +230,7 @@ def _deepen(
     reaches_end = empties <= max(depth, ends_from, solves_from)
     if reaches_end:
         depth = max(2, min(empties - _SOLVED_FROM, 14))
-    value = evaluate(search, own, other)
+    value = 0 if depth % 2 else evaluate(search, own, other)  # A first ply needs no guess.
     for step in range(2 - depth % 2, depth + 1, 2):
         value = _aspire(search, own, other, min(step, max(2, empties - 1)), value)
         if search.seeks_move and step >= _DECIDED_DEPTH and abs(value) >= _DECIDED:
@@ -251,5 +262,7 @@ def deepen_all(
     search = workspace[0]
     for i in range(search.thread, len(positions), search.threads):
         own, other = positions[i, OWN], positions[i, OTHER]
+        ahead = min(i + search.threads, len(positions) - 1)
+        prefetch_memo(search, key_of(positions[ahead, OWN], positions[ahead, OTHER]))
         values[i], square = _deepen(search, own, other, depth, ends_from, solves_from)
         best[i] = positions[i, MOVES] & bit(square % PASS)

@@ -36,19 +36,19 @@ class TranspositionTable:
 
 
 @inline
-def _hash(own: Bitboard, other: Bitboard) -> Bitboard:
+def hash_of(own: Bitboard, other: Bitboard) -> Bitboard:
     mixed = (own ^ own >> 29) * np.uint64(0x9E3779B97F4A7C15)
     return mixed + (other ^ other >> 31) * np.uint64(0xBF58476D1CE4E5B9)
 
 
 @inline
 def _checksum(own: Bitboard, other: Bitboard, facts: int) -> Bitboard:
-    return _hash(own, other) + np.uint64(facts) * np.uint64(0x94D049BB133111EB)
+    return hash_of(own, other) + np.uint64(facts) * np.uint64(0x94D049BB133111EB)
 
 
 @inline
 def bucket_of(search: Search, own: Bitboard, other: Bitboard, empties: int) -> int:
-    mixed, near = _hash(own, other), np.uint64(_NEAR_BUCKETS)
+    mixed, near = hash_of(own, other), np.uint64(_NEAR_BUCKETS)
     if empties <= _NEAR_EMPTIES:
         corner: int = _NEAR_BUCKETS * search.thread
         return 2 * _ENTRY * (corner + signed((mixed >> 32) * near >> 32))

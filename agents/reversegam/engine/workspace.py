@@ -17,8 +17,32 @@ DISC = 64
 
 INFINITY = cast(int, np.int64(65 * DISC))  # Not a literal, which would specialise the recursion.
 
+CACHE_BITS = 11
+
+_LEAF = np.dtype(
+    [
+        ("own", np.uint64),
+        ("other", np.uint64),
+        ("value", np.int32),
+        ("own_moves", np.int32),  # How many.
+        ("other_moves", np.int32),
+        ("square", np.int32),  # Of the move that leads to it.
+    ],
+    align=True,
+)
+
 SEARCH = np.dtype(
     [
+        # What the evaluations work in. It comes first, so that its vectors begin on cache lines.
+        ("offsets", np.uint32, (48,)),  # Where each pattern's embeddings begin.
+        ("rows", np.uint32, (64, 48)),  # For each position of the batch, its patterns' embeddings,
+        ("pooled", np.int32, (64, 16)),  # and their sum.
+        ("batch", _LEAF, (64,)),
+        ("cache", _LEAF, (1 << CACHE_BITS,)),
+        ("indices", np.uint16, (48,)),  # Of the linear evaluation's patterns.
+        # By its empty squares and by the move to it, a leaf's value and its number of moves.
+        ("leaves", np.int32, (65, 65)),
+        ("replies", np.int32, (65, 65)),
         ("nodes", np.int64),
         ("stop", np.uint64),  # The address of the flag that stops the search.
         # The board.
@@ -30,12 +54,9 @@ SEARCH = np.dtype(
         # The linear evaluation's addresses. Without weights, the network evaluates.
         ("weights", np.uint64),
         ("row_table", np.uint64),
-        # The network's addresses, on the boards that have one, and its sums.
+        # The network's addresses, on the boards that have one.
         ("layers", np.uint64, (4,)),
         ("views", np.uint64),
-        ("offsets", np.int64, (12,)),
-        ("pooled", np.int32, (16,)),
-        ("indices", np.uint16, (48,)),  # Of the patterns of the position being evaluated.
         # The solver's transposition table.
         ("table", np.uint64),
         ("buckets", np.uint64),
@@ -69,6 +90,12 @@ def aligned_zeros(count: int, dtype: DTypeLike) -> NDArray[Any]:
     size = count * np.dtype(dtype).itemsize
     spare = np.zeros(size + 64, np.uint8)
     return spare[-spare.ctypes.data % 64 :][:size].view(dtype)
+
+
+def aligned_copy(array: NDArray[Any]) -> NDArray[Any]:
+    copy = aligned_zeros(array.size, array.dtype).reshape(array.shape)
+    copy[:] = array
+    return copy
 
 
 @inline
