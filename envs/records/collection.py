@@ -3,22 +3,26 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sparring.core.errors import SparringError
-from sparring.core.validation import brief, file_path
-from sparring.envs.arrays import Actions, Bytes, Flags, Ints, players
+from sparring.core.validation import brief, file_path, whole_number
+from sparring.envs.arrays import Actions, Bytes, Flags, Floats, Ints, players
 from sparring.envs.game import Game
 from sparring.envs.records import replay
 from sparring.envs.records.record import GameRecord
 from sparring.envs.records.writing import Recorder
+from sparring.envs.spec import resolve
 from sparring.envs.state import checked_rows
 
 _UNCOMPARED = {"number": 0, "dealt": 0, "replies": ()}
+_BY_NAME_ALONE = ("dealt", "action_values", "exact", "regret")
+_BATCH = replay.BATCH // 4
+_EVALUATING = "sparring.benchmarks.solving.evaluating"
 
 
 class _SixArrays(NamedTuple):
@@ -33,7 +37,8 @@ class _SixArrays(NamedTuple):
 class GameArrays(_SixArrays):
     """Games as arrays, with a row for each of their `n` legal moves, passes included.
 
-    It unpacks as the first six arrays below. `dealt` is reached by its name alone.
+    It unpacks as the first six arrays below. The others are reached by their names alone, and the
+    last three are None unless a `teacher_depth` was given.
 
     Attributes:
         observations: What the mover saw before the move: `(n, *observation_shape)`, int8.
@@ -44,7 +49,15 @@ class GameArrays(_SixArrays):
         outcomes: How the game ended for the mover: `(n,)`, float32. It is 1, 0 or -1, or NaN in
             a game with no result.
         dealt: Whether the move was part of an opening that nobody chose: `(n,)`, booleans.
+        action_values: What each move was worth to the mover, as `evaluate` gives it:
+            `(n, action_count)`, with NaN where an action is illegal.
+        exact: Whether those values were solved, and not estimated: `(n,)`, booleans.
+        regret: The best move's value minus that of the move played: `(n,)`.
     """
+
+    action_values: Floats | None = None
+    exact: Flags | None = None
+    regret: Floats | None = None
 
     @functools.cached_property
     def dealt(self) -> Flags:
@@ -52,9 +65,9 @@ class GameArrays(_SixArrays):
         return np.zeros(len(self.actions), np.bool_)
 
     def _replace(self, **changes: Any) -> Self:
-        dealt = changes.pop("dealt", self.dealt)
+        named = {name: changes.pop(name, getattr(self, name)) for name in _BY_NAME_ALONE}
         arrays = super()._replace(**changes)
-        vars(arrays)["dealt"] = dealt
+        vars(arrays).update(named)
         return arrays
 
     __replace__ = _replace
@@ -85,43 +98,72 @@ class GameCollection(Sequence[GameRecord]):
     def __init__(self, *arguments: object, **keywords: object) -> None:
         raise SparringError("a GameCollection comes from sparring.read_games or play_games")
 
-    def arrays(self) -> GameArrays:
+    @overload
+    def arrays(
+        self, *, teacher_depth: int | None = None, chunk_size: None = None
+    ) -> GameArrays: ...
+    @overload
+    def arrays(
+        self, *, teacher_depth: int | None = None, chunk_size: int
+    ) -> Iterator[GameArrays]: ...
+    def arrays(
+        self, *, teacher_depth: int | None = None, chunk_size: int | None = None
+    ) -> GameArrays | Iterator[GameArrays]:
         """Turn the games into arrays to learn from.
 
+        Args:
+            teacher_depth: Adds `action_values` and `exact`, as `evaluate` gives them at this
+                depth, and the `regret` of each move played. By default nothing is evaluated.
+            chunk_size: Make the arrays so many rows at a time, to save memory. The last chunk may
+                be shorter, and a game may span two. By default they are made whole.
+
         Returns:
-            A `GameArrays`, with a row for each legal move, game after game.
+            A `GameArrays`, with a row for each legal move, game after game. With `chunk_size`,
+            an iterator of them.
+
+        Raises:
+            SparringError: If the teacher would take minutes for each game, or must solve a game
+                that is too large for it.
 
         Example:
             >>> games = sparring.play_games("reversegam", "random", "random", games=2)
             >>> arrays = games.arrays()
             >>> arrays.masks.shape == (sum(len(each.actions) for each in games), 65)
             True
+            >>> chunks = games.arrays(teacher_depth=2, chunk_size=50)
+            >>> next(chunks).action_values.shape
+            (50, 65)
         """
-        rules, count = self.game.rules, sum(len(each.played_actions) for each in self._records)
-        arrays = GameArrays(
-            observations=np.empty((count, *rules.observation_shape), np.int8),
-            masks=np.empty((count, rules.action_count), np.bool_),
-            actions=np.empty(count, np.int64),
-            players=np.empty(count, np.int64),
-            game_numbers=np.empty(count, np.int64),
-            outcomes=np.empty(count, np.float32),
-        )
-        end = 0
-        for first in range(0, len(self), size := replay.BATCH // 4):
-            records = self._records[first : first + size]
-            positions, actions, lengths = replay.plies_of(self.game.notation, records)
-            seen, movers = rules.observe(positions), players(positions)
-            numbers = np.repeat([each.number for each in records], lengths)
-            outcomes = np.repeat(list(map(_outcome, records)), lengths) * (1 - 2 * movers) + 0
-            plies = np.arange(len(actions)) - np.repeat(lengths.cumsum() - lengths, lengths)
-            dealt = plies < np.repeat([each.dealt for each in records], lengths)
-            parts: list[Any] = [seen.observations, seen.masks.view(np.bool_), actions, movers]
-            parts += numbers, outcomes, dealt
-            columns: list[Any] = [*arrays, arrays.dealt]
-            for column, part in zip(columns, parts, strict=True):
-                np.copyto(column[end : end + len(part)], part)
-            end += len(actions)
-        return arrays
+        if chunk_size is not None:
+            chunk_size = whole_number("chunk_size", chunk_size, 1)
+        if teacher_depth is not None:
+            teacher_depth = whole_number("teacher_depth", teacher_depth, 1, 10_000)
+            written = dict.fromkeys(each.start for each in self._records if each.played_actions)
+            starts = replay.starts(self.game.notation, list(written))
+            resolve(f"{_EVALUATING}:check_teacher")(self.game, starts, teacher_depth)
+        count = sum(len(each.played_actions) for each in self._records)
+        if chunk_size is None:
+            return next(self._chunks([count], teacher_depth))
+        sizes = (min(chunk_size, count - first) for first in range(0, count, chunk_size))
+        return self._chunks(sizes, teacher_depth)
+
+    def _chunks(self, sizes: Iterable[int], depth: int | None) -> Iterator[GameArrays]:
+        """Arrays of these sizes. Besides them, only the moves of one batch of games are held."""
+        batches = (self._records[first : first + _BATCH] for first in range(0, len(self), _BATCH))
+        moves = _moves(self.game, [])
+        empty = _columns(self.game, moves, depth)
+        for size in sizes:
+            columns = {n: np.empty((size, *a.shape[1:]), a.dtype) for n, a in empty.items()}
+            filled = 0
+            while filled < size:
+                if not len(moves["actions"]):
+                    moves = _moves(self.game, next(batches))
+                taken = {name: column[: size - filled] for name, column in moves.items()}
+                moves = {name: column[size - filled :] for name, column in moves.items()}
+                for name, part in _columns(self.game, taken, depth).items():
+                    columns[name][filled : filled + len(part)] = part
+                filled += len(taken["actions"])
+            yield GameArrays(*map(columns.pop, GameArrays._fields))._replace(**columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the games to a file that `read_games` reads.
@@ -206,6 +248,37 @@ def collect(
     games = object.__new__(GameCollection)
     vars(games).update(game=game, _records=records, skipped=skipped, illegal=illegal)
     return games
+
+
+def _moves(game: Game, records: list[GameRecord]) -> dict[str, NDArray[Any]]:
+    """A row for each move of these games, with its position still packed."""
+    positions, actions, lengths = replay.plies_of(game.notation, records)
+    movers = players(positions)
+    outcomes = np.repeat(list(map(_outcome, records)), lengths) * (1 - 2 * movers) + 0
+    plies = np.arange(len(actions)) - np.repeat(lengths.cumsum() - lengths, lengths)
+    return {
+        "positions": positions,
+        "actions": actions,
+        "players": movers.astype(np.int64),
+        "game_numbers": np.array([each.number for each in records], np.int64).repeat(lengths),
+        "outcomes": outcomes.astype(np.float32),
+        "dealt": plies < np.repeat([each.dealt for each in records], lengths),
+    }
+
+
+def _columns(
+    game: Game, moves: dict[str, NDArray[Any]], depth: int | None
+) -> dict[str, NDArray[Any]]:
+    """The fields of `GameArrays` for these moves."""
+    columns = moves.copy()
+    seen = game.rules.observe(positions := columns.pop("positions"))
+    columns.update(observations=seen.observations, masks=seen.masks.view(np.bool_))
+    if depth is not None:
+        found = resolve(f"{_EVALUATING}:evaluate")(game, positions, depth)
+        played = found.action_values[np.arange(len(positions)), moves["actions"]]
+        regret = np.fmax.reduce(found.action_values, axis=1) - played
+        columns.update(action_values=found.action_values, exact=found.exact, regret=regret)
+    return columns
 
 
 def _outcome(record: GameRecord) -> float:

@@ -94,6 +94,10 @@ def read(
             raise PositionError(
                 f"moves_column and result are for CSV and JSON, but it is read as {form.name}"
             )
+        if form is not formats.NAMES["wthor"] and source.text:
+            source.raw = (
+                b""  # Only the text is needed now, and a large file is a lot to hold twice.
+            )
         _fill(file, source, form, skip_illegal, result)
     except SparringError as error:
         joint = "," if str(error).startswith(("line ", "game ")) else ":"

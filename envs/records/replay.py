@@ -1,5 +1,6 @@
 """The one checker of moves. It replays many written games side by side."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
@@ -82,6 +83,7 @@ def judge(
     counts = [None] * len(drafts) if pieces is None else map(tuple, pieces.tolist())
     facts = (each.tolist() for each in (plies.lengths, used, over, margins, players(finals)))
     every, end = plies.actions.tolist(), 0
+    shared = functools.cache(lambda pair: pair)  # Equal pairs would be a fifth of records' memory.
     for row, (draft, number, count, length, played, is_over, margin, mover) in enumerate(
         zip(drafts, numbers, counts, *facts, strict=True)
     ):
@@ -110,8 +112,8 @@ def judge(
             finished=is_over or draft.forfeit is not None,
             winner=None if lead == 0 else int(lead < 0),
             forfeit=draft.forfeit is not None,
-            discs=count,
-            players=draft.players,
+            discs=shared(count),
+            players=shared(draft.players),
             number=number,
             awarded=awarded,
             dealt=min(draft.dealt, len(actions) - (draft.forfeit is not None)),
@@ -127,10 +129,8 @@ def follow(notation: _Notation, drafts: Sequence[Draft], *, along: bool = False)
     rules, counts = notation.rules, np.array([len(draft.moves) for draft in drafts], np.int64)
     written = np.fromiter(itertools.chain.from_iterable(draft.moves for draft in drafts), np.int64)
     may_skip_passes = np.array([not draft.is_strict for draft in drafts], np.bool_)
-    finals, ends, unplayed = rules.start(len(drafts)), counts.cumsum(), counts.copy()
-    for row, draft in enumerate(drafts):
-        if draft.start is not None:
-            finals[row] = notation.set_up(draft.start)
+    finals = starts(notation, [draft.start for draft in drafts])
+    ends, unplayed = counts.cumsum(), counts.copy()
 
     rows = ((counts > 0) & (finals[:, OVER] == 0)).nonzero()[0]
     positions, cursors, ends = finals[rows], (ends - counts)[rows], ends[rows]
@@ -161,6 +161,15 @@ def follow(notation: _Notation, drafts: Sequence[Draft], *, along: bool = False)
     order, lengths = games.argsort(kind="stable"), np.bincount(games, minlength=len(drafts))
     positions = np.concatenate(befores).take(order, axis=0) if along else befores[0]
     return Followed(Plies(positions, actions[order], lengths), finals, counts - unplayed)
+
+
+def starts(notation: _Notation, written: Sequence[str | None]) -> Positions:
+    """The positions that records' `start`s stand for."""
+    positions = notation.rules.start(len(written))
+    for row, start in enumerate(written):
+        if start is not None:
+            positions[row] = notation.set_up(start)
+    return positions
 
 
 def _as_drafts(records: Sequence[GameRecord]) -> list[Draft]:
