@@ -5,7 +5,7 @@ values in a small cache. An entry holds the whole position, so the cache changes
 other leaves go to the network in batches, since it spends most of its time waiting for memory.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ from sparring.envs.reversegam.bitboards import (
 )
 from sparring.envs.reversegam.kernels import OTHER, OWN
 
-_SINGLE = np.int64(1)  # Not a literal, which would compile `_predict_batch` twice.
+_SINGLE = cast(int, np.int64(1))  # Not a literal, which would compile `_predict_batch` twice.
 # A node whose static value is this far below beta will probably need all its leaves. In any other,
 # they are evaluated a few at a time.
 _FAR_BELOW, _FEW = 2 * DISC, 2
