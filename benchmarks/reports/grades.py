@@ -337,7 +337,7 @@ def summary_blocks(grade: Grade) -> list[Block]:
         else "No position was decisive, so there is no optimal rate.",
         Table(["", "this agent", "a random mover"], rows),
         *skipped_notes(grade.skipped),
-        *reply_blocks([("", grade.replies)]),
+        *reply_blocks([(grade.agent, grade.replies)]),
     ]
     too = " or resignations" * any(each.action == RESIGN for each in grade.mistakes)
     too = " or unread replies" if grade.replies else too

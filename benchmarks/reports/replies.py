@@ -7,7 +7,16 @@ from sparring.benchmarks.reports.display import Block, Table, percent
 from sparring.envs.records.record import Reply
 
 COUNTED = ("moves", "total", "unread", "illegal", "replaced", "input_tokens", "output_tokens")
-_COLUMNS = ["moves", "replies", "unread %", "illegal %", "replaced", "tokens in", "tokens out"]
+_COLUMNS = [
+    "moves",
+    "replies",
+    "unread %",
+    "illegal %",
+    "replaced",
+    "tokens in",
+    "tokens out",
+    "prompt",
+]
 
 
 @dataclass(frozen=True)
@@ -82,8 +91,11 @@ def reply_blocks(counts: Iterable[tuple[str, ReplyCounts | None]]) -> list[Block
     for name, each in counts:
         if total := summed([totals.get(name), each]):
             totals[name] = total
-    rows = [[name, *_cells(each), each.prompt_version] for name, each in totals.items()]
-    return ["", Table(["", *_COLUMNS, "prompt"], rows)] if rows else []
+    if len(totals) == 1:  # A model's name is long, and would push its figures off the screen.
+        ((name, total),) = totals.items()
+        return ["", f"The replies of {name}:", Table(_COLUMNS, [_cells(total)], words=())]
+    rows = [[name, *_cells(each)] for name, each in totals.items()]
+    return ["", Table(["replies of", *_COLUMNS], rows)] if rows else []
 
 
 def _cells(counts: ReplyCounts) -> list[str]:
@@ -94,4 +106,5 @@ def _cells(counts: ReplyCounts) -> list[str]:
         percent(counts.illegal_rate),
         f"{counts.replaced:,}",
         *(f"{n:,}" if n else "-" for n in (counts.input_tokens, counts.output_tokens)),
+        counts.prompt_version,
     ]

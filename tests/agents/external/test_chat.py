@@ -1,5 +1,6 @@
 """`chat:`, with the real `openai` package against a small server on this machine."""
 
+import asyncio
 import json
 import pickle
 import signal
@@ -66,6 +67,21 @@ def test_calls_overlap_as_far_as_concurrency_says(server):
     together = threading.Barrier(5, timeout=30)  # Race's 20 prompts pass only in fives.
     server.respond = lambda *_: together.wait() and None
     assert sparring.grade(RACE, f"{server.agent},concurrency=5").replies.total == 20
+
+
+def test_a_users_async_client_serves_one_run_after_another(server):
+    client = pytest.importorskip("openai").AsyncOpenAI(base_url=server.url, max_retries=0)
+
+    async def ask(prompt):
+        messages = [{"role": "user", "content": prompt}]
+        response = await client.chat.completions.create(model="m", messages=messages)
+        return response.choices[0].message.content
+
+    async def in_a_notebook():
+        return sparring.grade(RACE, sparring.text_policy(ask))
+
+    assert asyncio.run(in_a_notebook()) == sparring.grade(RACE, sparring.text_policy(ask))
+    assert len(server.requests) == 40
 
 
 def test_a_cache_serves_only_the_same_model_server_and_settings(server):
