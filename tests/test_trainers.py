@@ -27,6 +27,8 @@ def maskable_ppo():
         ("tianshou", "collect_tianshou.py", "one_learner: 20 episodes"),
         ("torchrl", "train_torchrl.py", "vector: mean result +"),
         ("torch", "predict_moves.py --games 300", "vs corner-best"),
+        ("torch", "distil.py --positions 300 --games 12", "exam: optimal rate"),
+        ("torch", "distil.py --positions 100 --games 0 --target move", "exam: optimal rate"),
         ("pgx", "train_jax.py --updates 10", "vs corner-best"),
         pytest.param("ray", "train_rllib.py --iterations 2", "vs corner-best", marks=PINNED),
         pytest.param("agilerl", "train_agilerl.py --steps 200", "optimal rate", marks=PINNED),
