@@ -18,7 +18,7 @@ PROMPT_VERSION = 1
 
 FIELDS = ("rules", "board", "position", "turn", "side", "history", "legal_moves", "how_to_answer")
 # Other braces are the user's own text, as in JSON and in `\boxed{move}`.
-_FIELD = re.compile(r"(\\[a-z]+)?\{(\w+)\}")
+_FIELD = re.compile(r"\\[a-z]{2,}\{\w+\}|\{(\w+)\}")
 
 
 class Wording(ABC):
@@ -65,7 +65,7 @@ class PromptStyle:
 
     @property
     def needs_history(self) -> bool:
-        return self.history if self.template is None else "{history}" in self.template
+        return self.history if self.template is None else "history" in _FIELD.findall(self.template)
 
     @property
     def version(self) -> str:
@@ -99,7 +99,7 @@ class PromptStyle:
         }
 
         def fill(found: re.Match[str]) -> str:
-            return (found[1] or "") + fields[found[2]] if found[2] in fields else found[0]
+            return fields[found[1]] if found[1] else found[0]
 
         if self.template is not None:
             return _FIELD.sub(fill, self.template)
@@ -116,10 +116,11 @@ class PromptStyle:
 def _check_template(template: object) -> None:
     if not isinstance(template, str):
         raise SparringError(f"template must be text, not {brief(template)}")
-    for command, name in _FIELD.findall(template):
-        if name not in FIELDS and not command:
+    names = list(filter(None, _FIELD.findall(template)))
+    for name in names:
+        if name not in FIELDS:
             raise SparringError(f"unknown field {brief(name)} in template: {hint(name, FIELDS)}")
-    if not re.search(r"\{(board|position|history)\}", template):
+    if {"board", "position", "history"}.isdisjoint(names):
         raise SparringError(
             f"template must hold {{board}}, {{position}} or {{history}}, not {brief(template)}"
         )

@@ -29,7 +29,8 @@ _ASCII = {0xFF01 + n: 0x21 + n for n in range(94)} | {0x2019: "'", 0x201C: '"', 
 class _Kind(enum.IntEnum):
     EMPHASISED = 1  # "The corner **a1** looks good."
     STATED = 2  # "I play a1", or "a1" alone.
-    MARKED = 3  # In tags, a box or JSON, or after "Answer:".
+    LABELLED = 3  # "Answer: a1"
+    MARKED = 4  # In tags, a box or JSON, or "Final answer: a1".
 
 
 class _Claim(NamedTuple):
@@ -37,6 +38,7 @@ class _Claim(NamedTuple):
     start: int
     end: int
     action: int
+    is_enclosed: bool = False  # Then no words can take it back.
 
 
 class _Sentence(NamedTuple):
@@ -58,9 +60,9 @@ class ReplyReader:
         sentences = list(self._sentences(text))
         in_prose = itertools.islice(self._prose_claims(text, sentences), _MOST_CLAIMS)
         claims = [*self._enclosed_claims(text), *in_prose]
-        while claims:  # A claim is withdrawn in favour of a weaker kind, so this turns three times.
+        while claims:  # A claim is withdrawn in favour of a weaker kind, so this soon ends.
             last = max(claims, key=lambda claim: (claim.kind, claim.end))
-            since = self._retraction(text, last)
+            since = None if last.is_enclosed else self._retraction(text, last)
             if since is None:
                 return last.action if _stands(text, sentences, claims, last) else UNREAD
             claims = [claim for claim in claims if claim.start >= since]
@@ -73,7 +75,7 @@ class ReplyReader:
             pattern = _CONTENTS.get(opening.lastgroup or "", patterns.JSON_VALUE)
             found = pattern.match(text, opening.end())
             if not found or (pattern is patterns.JSON_VALUE and found.end() > last_brace):
-                yield _Claim(_Kind.MARKED, opening.start(), opening.end(), UNREAD)
+                yield _Claim(_Kind.MARKED, opening.start(), opening.end(), UNREAD, True)
                 continue
             content = " ".join(filter(None, found.groups())).strip()
             action = self._enclosed(content)
@@ -82,7 +84,7 @@ class ReplyReader:
             ):
                 continue  # It repeats the form that was asked for, or is {"action": "place"}.
             action = UNREAD if action is None else action
-            yield _Claim(_Kind.MARKED, opening.start(), found.end(), action)
+            yield _Claim(_Kind.MARKED, opening.start(), found.end(), action, True)
 
     def _enclosed(self, content: str) -> int | None:
         joined = "".join(
@@ -100,7 +102,7 @@ class ReplyReader:
                 continue
             is_last = sentence is sentences[-1]
             claims = [*self._labelled(words, is_last), *self._declared(words, is_alone)]
-            for kind, start, end, action in claims:
+            for kind, start, end, action, _ in claims:
                 yield _Claim(kind, sentence.start + start, sentence.start + end, action)
 
     def _labelled(self, sentence: str, is_last: bool) -> Iterator[_Claim]:
@@ -115,10 +117,12 @@ class ReplyReader:
             tokens = self._tokens(rest)
             action = self._stated(tokens)
             is_cut_off = is_last and not tokens and not patterns.FINISHED.search(rest)
+            kind = _Kind.LABELLED if is_final or label["answer"] else _Kind.STATED
+            if is_final and action is not None:
+                kind = _Kind.MARKED
             if action is None and (is_cut_off or (is_final and is_last)):
                 action = UNREAD
             if action is not None:
-                kind = _Kind.MARKED if is_final or label["answer"] else _Kind.STATED
                 yield _Claim(kind, label.start(), self._end_of_move(sentence, label.end()), action)
 
     def _declared(self, sentence: str, is_alone: bool) -> Iterator[_Claim]:
@@ -170,6 +174,9 @@ class ReplyReader:
         if move in patterns.NUMBER_WORDS and not rest and tokens[lead - 1] in ("add", move):
             move = move if move in self._actions else str(patterns.NUMBER_WORDS.index(move))
         if not self._is_like_move(move):
+            return None
+        next_word = rest[0] if move.isdecimal() and rest else ""
+        if next_word.isalpha() and not (next_word in patterns.AFTER_NUMBER or "ing" in next_word):
             return None
         for word, following in zip(rest, [*rest[1:], ""], strict=False):
             if word == "not" and self._is_like_move(following):  # "d3, not c4"
@@ -248,7 +255,7 @@ class ReplyReader:
         """Where the reply begins to take a claim back, if it does."""
         rest = text[claim.end :]
         for found in patterns.RETRACTION.finditer(rest):
-            if found["doubt"] and claim.kind is _Kind.MARKED:
+            if found["doubt"] and claim.kind >= _Kind.LABELLED:
                 continue
             named = {
                 self._actions.get(word, claim.action) for word in self._tokens(rest[found.end() :])
@@ -262,15 +269,15 @@ def _stands(text: str, sentences: list[_Sentence], claims: list[_Claim], last: _
     """Whether the last claim is a decision, and not one of a list or a step in unfinished work."""
     rivals = [c for c in claims if c.kind == last.kind and c.end <= last.start]
     rival = max((c for c in rivals if c.action != last.action), default=None)
-    gap = text[rival.end : last.start] if rival else ""
-    if patterns.JOINED.fullmatch(gap) or patterns.NEXT_OBJECT.search(gap):
+    if rival and _is_a_list(text[rival.end : last.start], text[last.start : last.end]):
         return False
-    if last.kind is _Kind.MARKED:
+    if last.kind >= _Kind.LABELLED:
         return True
     starts = [sentence.start for sentence in sentences]
     place = bisect.bisect(starts, last.start) - 1
     is_last = place == len(sentences) - 1
-    if not is_last and not patterns.FINISHED.search(text):
+    is_up_front = place == 0 and text[sentences[0].end - 1] == "\n"  # A first line of its own.
+    if not is_last and not is_up_front and not patterns.FINISHED.search(text):
         return False
     if text[starts[place] :].rstrip(".)").isdecimal() and patterns.FIRST_ITEM.search(text):
         return False  # A numbered list was cut off after a number.
@@ -278,6 +285,13 @@ def _stands(text: str, sentences: list[_Sentence], claims: list[_Claim], last: _
         return True
     is_apart = place - (bisect.bisect(starts, rival.start) - 1) > (rival.action != UNREAD)
     return is_last and is_apart and not sentences[place].is_list_item
+
+
+def _is_a_list(gap: str, second: str) -> bool:
+    """Whether no reasoning comes between two answers."""
+    words = {word for word in patterns.PIECE.findall(gap) if not word.isdecimal()}
+    is_bare = words <= {"and", "or"} and not patterns.CONCLUDING.match(second)
+    return is_bare or bool(patterns.NEXT_OBJECT.search(gap))
 
 
 def _last_matches(pattern: re.Pattern[str], sentence: str) -> list[re.Match[str]]:
@@ -292,7 +306,7 @@ def _without_thinking(text: str) -> str:
     """Nothing is left of a reply that was cut off while it thought."""
     kept, start, is_thinking = list[str](), 0, False
     for tag in patterns.THINKING.finditer(text):
-        closes = tag[1] or tag[2]
+        closes = any(tag.groups())
         if closes and not is_thinking:  # The chat template wrote the opening tag.
             kept.clear()
         elif not is_thinking:

@@ -12,7 +12,7 @@ def _words(text: str) -> frozenset[str]:
 
 # What is no part of the answer. A group matches where thinking ends.
 THINKING = re.compile(
-    r"[<\[](/?)(?:think|thinking|thought|reasoning|scratchpad)[>\]]"
+    r"<(/?)(?:think|thinking|thought|reasoning|scratchpad)>|\[(/?)think\]"
     r"|<\|channel\|>(?:analysis|(final))"
 )
 SPECIAL_TOKEN = re.compile(r"<\|\w{1,30}\|>|</s>|<eos>|<end_of_turn>")
@@ -33,7 +33,8 @@ FINISHED = re.compile(r"[.!。>}\]][\s*`\"')$]{0,9}\Z")
 OPENING = re.compile(
     r"""<\ ?(?:final[_ ])?(?P<tag>answer|move)\ ?> (?!`?\ tags?\b)
     | (?P<box>\\(?:boxed|fbox)\ ?\{)
-    | (?:["']|(?<=\{)) (?:\w{1,8}_)?(?:answer|move|action) ["']? \s{0,9}:\s{0,9}""",
+    | (?:["']|(?<=\{)) (?:(?:best|final|my|next|chosen)_)?(?:answer|move|action)
+      ["']? \s{0,9}:\s{0,9}""",
     re.VERBOSE,
 )
 TAGGED = re.compile(
@@ -45,9 +46,10 @@ PLACEHOLDER = re.compile(r"[\W_]{0,9}(?:(?:your )?(?:move|answer)(?: here)?|x)?[
 
 # An answer in a sentence comes after a label or a subject, or is pointed out.
 LABEL = re.compile(
-    r"""(?: \b(?P<final>final\ (?:answer|move|choice|decision)) | \b(?P<answer>answer) | ^final
-          | (?: ^[\W_]{0,9} | \b(?:my|our|the|best|optimal|winning|correct|chosen)\ (?:next\ )? )
-            (?:move|choice|action|play) )
+    r"""(?: \b(?P<final>final\ (?:answer|move|choice|decision)) | ^final
+          | (?: ^[\W_]{0,9} | (?<!of\ )\b(?:my|our|the)\  )  # Not "White's best move".
+            (?:(?:best|strongest|optimal|winning|correct|chosen)\ )? (?:next\ )?
+            (?:(?P<answer>answer)|move|choice|action|play) )
         [*_\ ]{0,4}
         (?: [:=] | -\  | (?<=answer)\s{0,9}\Z
           | (?:\ (?:here|for\ \w{1,9}|to\ (?:make|play)))?\ (?:is|(?:would|will|should)\ be)\b )
@@ -83,14 +85,13 @@ NOT_CHOSEN = re.compile(
 CONCLUDING = re.compile(
     r"\b(?:so|therefore|thus|hence|finally|instead|actually|wait|no|but|best)\b"
 )
-JOINED = re.compile(r"(?:[\s.]{0,9}(?:[,/(]|\band\b|\bor\b)){1,3}\s{0,9}")
 NEXT_OBJECT = re.compile(r"\}\s{0,30},\s{0,30}\{")
 
-# After an answer, these may take it back. A mere doubt does not undo a marked answer.
+# After an answer, these may take it back. A mere doubt does not undo a labelled answer.
 RETRACTION = re.compile(
     r"(?:^|(?<=[.!?\n,>}*]))[ *(]{0,3}"
-    r"(?:(?:no|but|oh|hmm)?,? ?wait|actually|no[,.]|oops|sorry|correction|on second thought"
-    r"|scratch that|or|otherwise|alternatively|(?P<doubt>but|however))(?!\w)"
+    r"(?:(?:no|but|oh|hmm)?,? ?wait|actually|no[,.]|oops|correction|on second thought"
+    r"|scratch that|or|(?P<doubt>but|however|otherwise|alternatively|sorry))(?!\w)"
 )
 
 # What may come before the move in a statement of it, as in "So I will place my disc on d3".
@@ -107,10 +108,12 @@ LEAD_INS = OPENERS.union(
 # What begins the reasons for a move. They may name other moves, as in "d3, which flips d4".
 REASONS = _words(
     """because since which that this it so for with flips captures takes makes gives leaves reaches
-    brings sum total"""
+    brings sum total reach win make get leave instead rather"""
 )
 # These begin reasons too, unless another move comes next: "2 to reach 18", but "1 to 2".
 LINKS = _words("to ( -> → as")
 # Between a move and its reasons, these make it unclear.
 DOUBTS = _words("or maybe perhaps if unless otherwise ? well not isn't illegal bad worse loses")
+# After any other word, a number counts something, as in "1 step at a time".
+AFTER_NUMBER = REASONS | LINKS | DOUBTS | _words("and is")
 NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")

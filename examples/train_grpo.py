@@ -1,6 +1,6 @@
 """Teach a small language model Race to 21 with TRL's GRPO, on a processor.
 
-It needs `pip install "sparring[trl]"`, and downloads the model, of 270 MB, on its first run.
+It needs `pip install -e ".[trl]"`, and downloads the model, of 270 MB, on its first run.
 """
 
 import argparse

@@ -131,9 +131,9 @@ def test_a_side_that_cannot_move_is_offered_a_pass():
 
 
 def test_a_template_fills_its_fields_and_keeps_other_braces():
-    template = r'{side} at {position} after {history}: {"move": "..."} \boxed{move} {legal_moves}'
+    template = r'{side} at {position} after {history}: {"move": "..."} \boxed{side} {legal_moves}'
     assert prompt("race-to-21", "2 1", template=template, history=["2 1"]) == (
-        r'first player at 3 after 2, 1: {"move": "..."} \boxed{move} 1, 2'
+        r'first player at 3 after 2, 1: {"move": "..."} \boxed{side} 1, 2'
     )
 
 
@@ -151,6 +151,7 @@ def test_a_state_gives_the_histories_that_it_keeps():
         ({"board": "list"}, "did you mean 'lists'"),
         ({"template": "{bord}"}, "unknown field 'bord' in template: did you mean 'board'"),
         ({"template": "{rules} Move!"}, "template must hold"),
+        ({"template": r"\boxed{board}"}, "template must hold"),
         ({"template": 1}, "template must be text"),
         ({"template": "{history}"}, "this state keeps no history"),
         ({"history": True}, "this state keeps no history"),
