@@ -46,7 +46,9 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
             this depth, and "regret": the best move's value minus that of the move just made.
         reward: "result" pays 1, 0 or -1 at the end. "margin" pays the final margin, from -1 to 1.
             "regret" pays minus each move's regret, from -1 to 0, and needs a `teacher_depth`.
-        on_illegal: With "forfeit" an illegal move loses the game. With "raise" it is an error.
+        on_illegal: With "forfeit" an illegal move loses the game. With "random" a random legal move
+            is played for it, and the info says "illegal". With "raise" it is an error. The default
+            is "forfeit", but "random" with the reward "regret", where giving up could pay.
         render_mode: "ansi" returns text, "human" prints each move, and "rgb_array" draws.
         layout: Of observations: "channels_last", "channels_first" or "flat".
         dtype: Of observations, such as "float32".
@@ -79,7 +81,7 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         empties: object = None,
         teacher_depth: int | None = None,
         reward: str = "result",
-        on_illegal: str = "forfeit",
+        on_illegal: str | None = None,
         render_mode: str | None = None,
         layout: str = "channels_last",
         dtype: Any = "int8",
@@ -104,7 +106,7 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         }
         self.state_space = Encoding((math.prod(game.observation_shape) + 1,)).space()
         self._game = game
-        self._referee = Referee(game, on_illegal, render_mode)
+        self._referee = Referee(game, on_illegal, render_mode, reward)
         self._teacher = Teacher(game, teacher_depth, reward)
         self._starts = Starts(game, opening_moves, openings, empties)
         self._teacher.check(self._starts.openings, 1)
@@ -167,6 +169,8 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
         self.terminations = dict.fromkeys(PLAYERS, False)
         self.truncations = dict.fromkeys(PLAYERS, False)
         self.infos = {player: {} for player in PLAYERS}
+        if self._referee.on_illegal == "random":
+            self.infos = {player: {"illegal": False} for player in PLAYERS}
         if self._lesson is not None:
             self._tell(self._lesson, dict.fromkeys(PLAYERS, 0.0))
         if self.render_mode == "human":
@@ -190,14 +194,22 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
             self._was_dead_step(action)
             return
         action = as_action(self._game, action)
-        before = self._current.positions
+        before, replaced = self._current.positions, None
+        if self._referee.on_illegal == "random":
+            key = seed_keys([secrets.randbits(63)]) if self._key is None else self._key
+            played, replaced = self._referee.replace_illegal(before, np.array([action]), key, mover)
+            action = int(played[0])
+            if replaced[0]:
+                self._key = derive(key, Purpose.NEXT_GAME)
         step = self._game.rules.step(before, np.array([action]))
         other = PLAYERS[mover == PLAYERS[0]]
         over, lesson = step.over[0], self._lesson
         if lesson is not None:
             lesson = self._teacher.follow(
-                lesson, np.array([action]), np.ones(1, bool), step.positions
+                lesson, np.array([action]), np.ones(1, bool), step.positions, replaced
             )
+        if replaced is not None:
+            self.infos[mover] = self.infos[mover] | {"illegal": replaced.item()}
         if over and step.forfeits[0]:
             self._referee.object_to(before[0], action, mover)
             self.infos[mover], action = {"forfeit": True}, WAIT

@@ -23,6 +23,7 @@ from sparring.envs.openings import (
     OpenedGames,
     trial_keys,
 )
+from sparring.envs.spec import resolve
 
 SEATS, TO_MOVE = ("first", "second", "random"), "to_move"
 
@@ -52,6 +53,10 @@ class Dealer:
 
     def check_learner_gets_a_turn(self, opponents: Opponents) -> None:
         rules, keys = self._game.rules, trial_keys()
+        if any(agent.traits.is_language_model for agent in opponents.agents):
+            # Its moves cost money, so a random mover stands in.
+            random = resolve("sparring.agents.basic:Random")(self._game)
+            opponents = Opponents("random", lambda _: random)
 
         def is_seldom_dealt() -> bool:
             dealt = self._try(opponents, keys).positions

@@ -107,6 +107,7 @@ class EnvState(NamedTuple):
     log: MoveLog  # Shared with earlier states, whose unfinished games it leaves alone.
     clock: int
     lesson: Lesson | None = None  # Only with a teacher.
+    replaced: Flags | None = None  # Where a random move stood in for an illegal one.
 
 
 class Episodes:
@@ -124,13 +125,13 @@ class Episodes:
         teacher_depth: int | None = None,
         reward: str = "result",
         dict_keys: tuple[str, str] | None = None,
-        on_illegal: str = "forfeit",
+        on_illegal: str | None = None,
         render_mode: str | None = None,
         layout: str = "channels_last",
         dtype: Any = "int8",
     ) -> None:
         self.game, self.rules = game, game.rules
-        self.referee = Referee(game, on_illegal, render_mode)
+        self.referee = Referee(game, on_illegal, render_mode, reward)
         self.encoding = Encoding(game.observation_shape, layout, dtype)
         self._start = game.rules.start()[0]
         self._find_agent = functools.partial(find_agent, game)
@@ -198,6 +199,9 @@ class Episodes:
         }
         if self.opponents.agents:
             infos["opponent"] = self.opponents.names(state.keys)
+        if self.referee.on_illegal == "random":
+            replaced = state.replaced
+            infos["illegal"] = np.zeros_like(step.over) if replaced is None else replaced.copy()
         return infos if state.lesson is None else infos | state.lesson.infos()
 
     def settings(self) -> dict[str, Any]:
@@ -263,19 +267,39 @@ class Episodes:
         positions[rows], lesson = opened.positions, self.teacher.begin(opened.positions)
         lesson = state.lesson and lesson and state.lesson.replaced(rows, lesson)
         state.log.open(state.clock, rows, opened, last_actions)
+        if (replaced := state.replaced) is not None:
+            (replaced := replaced.copy())[rows] = False
         return EnvState(
-            self.rules.observe(positions), all_keys, last_actions, state.log, state.clock, lesson
+            self.rules.observe(positions),
+            all_keys,
+            last_actions,
+            state.log,
+            state.clock,
+            lesson,
+            replaced,
         )
 
     def advance(
         self, state: EnvState, given: NDArray[np.integer], may_resign: bool = False
     ) -> EnvState:
-        """Play the learner's actions and the replies. Finished games begin anew instead."""
+        """Play the learner's actions and the replies. Finished games begin anew instead.
+
+        An action outside the action space is an error, unless it is `RESIGN` and that is allowed.
+        """
+        replaced, step = None, state.step
+        if self.referee.on_illegal == "random":
+            is_sound = (given >= 0) & (given < self.game.action_count) | step.over
+            if may_resign or is_sound.all():  # Or else `_play` says which is not.
+                given, replaced = self.referee.replace_illegal(
+                    step.positions, given, state.keys, "the learner"
+                )
         after = self._play(state, given, may_resign)
-        if state.lesson is None:
+        if state.lesson is None and replaced is None:
             return after
-        lesson = self.teacher.follow(state.lesson, given, ~state.step.over, after.step.positions)
-        return after._replace(lesson=lesson)
+        lesson = state.lesson and self.teacher.follow(
+            state.lesson, given, ~step.over, after.step.positions, replaced
+        )
+        return after._replace(lesson=lesson, replaced=replaced)
 
     def _play(self, state: EnvState, given: NDArray[np.integer], may_resign: bool) -> EnvState:
         positions, keys, log = state.step.positions.copy(), state.keys.copy(), state.log

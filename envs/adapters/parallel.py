@@ -8,6 +8,8 @@ from sparring.core.errors import ResetNeededError, SparringError
 from sparring.core.validation import brief
 from sparring.envs.adapters.attributes import Forwarded
 
+_NO_MOVE = {"regret": 0.0, "illegal": False}
+
 
 class TurnBasedEnv(turn_based_aec_to_parallel_wrapper):  # type: ignore[type-arg]
     """PettingZoo's wrapper, but every info names the mover, from the reset on, and is fresh."""
@@ -30,8 +32,8 @@ class TurnBasedEnv(turn_based_aec_to_parallel_wrapper):  # type: ignore[type-arg
         *results, infos = super().step(actions)  # type: ignore[no-untyped-call]
         infos = self._with_mover(infos)
         for player, info in infos.items():
-            if player != mover and "regret" in info:  # It is of an earlier step.
-                info["regret"] = 0.0
+            if player != mover:  # What it has is of an earlier step.
+                info |= {name: none for name, none in _NO_MOVE.items() if name in info}
         return *results, infos
 
     def _with_mover(self, infos: dict[str, Any]) -> dict[str, Any]:

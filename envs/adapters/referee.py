@@ -9,8 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.core.errors import IllegalMoveError, SparringError
+from sparring.core.keys import Keys, Purpose, derive
 from sparring.core.validation import brief, one_of
-from sparring.envs.arrays import RESIGN, Actions, Position, Positions, Step, any_true
+from sparring.envs.arrays import (
+    OVER,
+    RESIGN,
+    Actions,
+    Flags,
+    Position,
+    Positions,
+    Step,
+    any_true,
+    move_keys,
+)
 from sparring.envs.game import Game
 
 Frame: TypeAlias = str | NDArray[np.uint8] | None
@@ -44,9 +55,13 @@ def reset_options(options: object) -> Mapping[str, Any]:
 
 
 class Referee:
-    def __init__(self, game: Game, on_illegal: str, render_mode: str | None) -> None:
+    def __init__(
+        self, game: Game, on_illegal: str | None, render_mode: str | None, reward: object
+    ) -> None:
         self._game = game
-        self.on_illegal = one_of("on_illegal", on_illegal, ("forfeit", "raise"))
+        if on_illegal is None:  # Every step may cost regret, so it could pay to forfeit at once.
+            on_illegal = "random" if isinstance(reward, str) and reward == "regret" else "forfeit"
+        self.on_illegal = one_of("on_illegal", on_illegal, ("forfeit", "random", "raise"))
         self.warned = False
         self.render_mode = (
             None if render_mode is None else one_of("render_mode", render_mode, RENDER_MODES)
@@ -62,15 +77,30 @@ class Referee:
                 self.object_to(positions[row], int(actions[row]), who)
         return step
 
-    def object_to(self, position: Position, action: int, offender: str) -> None:
-        """Raise for an illegal move, or let it forfeit, with a warning the first time."""
+    def replace_illegal(
+        self, positions: Positions, actions: NDArray[np.integer], keys: Keys, who: str
+    ) -> tuple[Actions, Flags]:
+        """The actions, with a random legal one for each that is illegal, and which those were."""
+        rules, played = self._game.rules, actions.astype(np.int64)
+        illegal = (positions[:, OVER] == 0) & rules.step(positions, played, observe=False).forfeits
+        if len(rows := illegal.nonzero()[0]):
+            for row in rows[played[rows] != RESIGN][:1]:
+                self.object_to(positions[row], int(played[row]), who, "is replaced by a random one")
+            keys = derive(move_keys(keys[rows], positions[rows]), Purpose.EXPLORATION)
+            played[rows] = rules.random_actions(positions[rows], keys)
+        return played, illegal
+
+    def object_to(
+        self, position: Position, action: int, offender: str, ruling: str = "forfeits the game"
+    ) -> None:
+        """Raise for an illegal move, or let the ruling stand, with a warning the first time."""
         if self.warned:
             return
         complaint = f"{offender}: {self._game.notation.explain_illegal(position, action)}"
         if self.on_illegal == "raise":
             raise IllegalMoveError(complaint)
         warnings.warn(
-            f"{complaint}. An illegal move forfeits the game, so choose with the action mask. "
+            f"{complaint}. An illegal move {ruling}, so choose with the action mask. "
             'This warning is given once; on_illegal="raise" makes it an error.',
             stacklevel=3,
         )

@@ -12,7 +12,7 @@ from sparring.envs.adapters.attributes import Forwarded
 from sparring.envs.adapters.teacher import Lesson
 from sparring.envs.adapters.vector import LearnerVectorEnv
 
-_PASSED_ON = ("forfeit", "margin", "opponent", "regret")
+_PASSED_ON = ("forfeit", "margin", "opponent", "regret", "illegal")
 
 
 class LearnerVecEnv(VecEnv):
@@ -102,11 +102,12 @@ class LearnerVecEnv(VecEnv):
         self._envs.close()
 
     def _lessons(self, infos: dict[str, Any]) -> list[dict[str, Any]]:
-        """An info for each game, with what a teacher says of it."""
-        if "regret" not in infos:
+        """An info for each game, with what is said of every move."""
+        names = [name for name in (*Lesson._fields, "illegal") if name in infos]
+        if not names:
             return [{} for _ in range(self.num_envs)]
-        columns = infos["action_values"], infos["exact"].tolist(), infos["regret"].tolist()
-        return [dict(zip(Lesson._fields, row, strict=True)) for row in zip(*columns, strict=True)]
+        columns = [infos[name] if infos[name].ndim > 1 else infos[name].tolist() for name in names]
+        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def _refuse_a_subset(self, name: str, indices: VecEnvIndices) -> None:
         if len(set(self._get_indices(indices))) != self.num_envs:

@@ -37,7 +37,9 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
             this depth, and "regret": the best move's value minus that of the move just made.
         reward: "result" pays 1, 0 or -1 at the end. "margin" pays the final margin, from -1 to 1.
             "regret" pays minus each move's regret, from -1 to 0, and needs a `teacher_depth`.
-        on_illegal: With "forfeit" an illegal move loses the game. With "raise" it is an error.
+        on_illegal: With "forfeit" an illegal move loses the game. With "random" a random legal move
+            is played for it, and the info says "illegal". With "raise" it is an error. The default
+            is "forfeit", but "random" with the reward "regret", where giving up could pay.
         render_mode: "ansi" returns text, "human" prints each move, and "rgb_array" draws.
         layout: Of observations: "channels_last", "channels_first" or "flat".
         dtype: Of observations, such as "float32".

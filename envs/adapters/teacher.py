@@ -80,9 +80,17 @@ class Teacher:
         return Lesson(found.action_values, found.exact, np.zeros(len(positions)))
 
     def follow(
-        self, before: Lesson, actions: NDArray[np.integer], moved: Flags, positions: Positions
+        self,
+        before: Lesson,
+        actions: NDArray[np.integer],
+        moved: Flags,
+        positions: Positions,
+        replaced: Flags | None,
     ) -> Lesson:
-        """The lesson of `positions`, after the games that `moved` have played `actions`."""
+        """The lesson of `positions`, after the games that `moved` have played `actions`.
+
+        An illegal move that was `replaced` has the greatest regret that there can be.
+        """
         rows = moved.nonzero()[0]
         values, forfeit = before.action_values[rows], -self._game.rules.max_margin
         chosen = np.nan_to_num(values[np.arange(len(rows)), actions[rows].clip(0)], nan=forfeit)
@@ -90,6 +98,8 @@ class Teacher:
         after = self.begin(positions)
         assert after
         after.regret[rows] = np.fmax(np.fmax.reduce(values, axis=1) - chosen, 0)
+        if replaced is not None:
+            after.regret[replaced] = -2 * forfeit
         return after
 
     def rewards(self, step: Step, lesson: Lesson | None) -> Floats:

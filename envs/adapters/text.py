@@ -46,7 +46,8 @@ class TextEnv(LearnerEnv):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play the move that a reply names, and the opponent's answer to it.
 
-        A reply that is unread or illegal forfeits the game and earns -1, whatever the `reward`.
+        A reply that is unread or illegal forfeits the game and earns -1. With the reward "regret"
+        it earns -1 too, but by default a random move is played for it, and the game goes on.
 
         Args:
             action: The model's whole reply, as `Game.read_replies` reads it.
@@ -67,11 +68,12 @@ class TextEnv(LearnerEnv):
         if is_unread and self.on_illegal == "raise":
             raise IllegalMoveError(f"the learner: {brief(action)} names no single move")
         # Bad replies are routine for a model, so they resign, which gives no warning.
-        resigns = (is_unread or is_illegal) and self.on_illegal == "forfeit"
+        resigns = (is_unread or is_illegal) and self.on_illegal != "raise"
         prompt, reward, is_over, is_cut, info = self._play(state, RESIGN if resigns else move)
         name = "" if is_unread else game.action_names[move]
         info |= {"move": name, "unread": is_unread, "illegal": is_illegal}
-        return prompt, -1.0 if resigns else reward, is_over, is_cut, info
+        forfeits = resigns and self.on_illegal == "forfeit"
+        return prompt, -1.0 if forfeits else reward, is_over, is_cut, info
 
     def _snapshot(self) -> dict[str, Any]:
         return super()._snapshot() | {"kind": "text", "style": dataclasses.asdict(self._style)}

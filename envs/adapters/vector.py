@@ -19,7 +19,7 @@ from sparring.envs.adapters.teacher import Lesson
 from sparring.envs.arrays import OVER, Flags, Floats, Ints, any_true
 from sparring.envs.game import check_count
 
-_INFOS = ("action_mask", "player", "forfeit", "margin", "opponent", *Lesson._fields)
+_INFOS = ("action_mask", "player", "forfeit", "margin", "opponent", "illegal", *Lesson._fields)
 _PRESENT = {name: f"_{name}" for name in _INFOS}
 _FOR_EACH_GAME = ("action_masks", "render", "game_state")
 _SPACES = ("observation_space", "action_space")

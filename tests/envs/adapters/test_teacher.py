@@ -51,6 +51,7 @@ def best(infos):
 )
 def test_values_are_those_of_evaluate_and_regret_is_what_the_move_lost(name, keywords, mode):
     keywords |= {"teacher_depth": 3, "reward": "regret", "autoreset_mode": mode}
+    keywords |= {"on_illegal": "forfeit"}
     envs, rng = gymnasium.make_vec(id_of(name), 8, **keywords), np.random.default_rng(0)
     game, ends, forfeits = sparring.make_game(name), 0, 0
     worst = -game.rules.max_margin
@@ -84,7 +85,7 @@ def test_it_equals_the_sync_vector_env(mode):
     theirs = gymnasium.make_vec(ours.spec.id, 3, "sync", {"autoreset_mode": mode}, **keywords)
     assert_equal(ours.reset(seed=1), theirs.reset(seed=1))
     for _ in range(12):
-        actions = ours.action_masks().argmax(axis=1)
+        actions = ours.action_masks().argmax(axis=1) * [1, 1, 0]  # The last is seldom legal.
         step, expected = ours.step(actions), theirs.step(actions)
         for each in (step, expected):
             each[4].pop("final_obs", None)
@@ -114,7 +115,8 @@ def test_the_optimal_agent_earns_no_regret():
 
 def test_against_optimal_the_regrets_add_up_to_the_margin_that_was_missed():
     keywords = {"opponent": "optimal", "teacher_depth": 1, "reward": "regret"}
-    envs, rng = gymnasium.make_vec(id_of(SMALL), 200, **keywords), np.random.default_rng(0)
+    envs = gymnasium.make_vec(id_of(SMALL), 200, on_illegal="forfeit", **keywords)
+    rng = np.random.default_rng(0)
 
     def careless(infos):  # Now and then it forfeits, which gives the worst margin.
         return sample_actions(infos["action_mask"] | (rng.random((200, 1)) < 0.05), rng)
@@ -142,6 +144,41 @@ def test_the_margin_reward_needs_no_teacher_and_the_default_stays(opponent):
         assert_equal(by_margin.step(actions)[1], infos["margin"] / 16)
         paid |= set(infos["margin"] / 16)
     assert {-1, 0, 0.25} < paid
+
+
+@pytest.mark.parametrize("opponent", ["random", "self"])
+def test_under_regret_an_illegal_move_costs_most_and_does_not_end_the_game(opponent):
+    keywords = {"opponent": opponent, "teacher_depth": 1, "reward": "regret"}
+    envs, rng = (
+        gymnasium.make_vec(id_of("reversegam-6x6"), 32, **keywords),
+        np.random.default_rng(0),
+    )
+    legal = first_episodes(envs, lambda infos: sample_actions(infos["action_mask"], rng))[1]
+    quitting = first_episodes(envs, lambda _: np.full(32, 14))[1]  # A square of the centre.
+    assert quitting.max() < legal.min()
+
+    envs.reset(seed=0)
+    actions = np.where(illegal := np.arange(32) < 9, 14, envs.action_masks().argmax(axis=1))
+    _, rewards, over, _, infos = envs.step(actions)
+    assert_equal((rewards == -1, infos["regret"] == 72, infos["illegal"]), (illegal,) * 3)
+    assert not over.any()
+    assert sparring.make_game("reversegam-6x6").parse(envs.game_state.histories) == envs.game_state
+    with pytest.raises(sparring.SparringError, match="outside 0 to 36"):
+        envs.step(actions + 37)
+
+
+def test_pettingzoo_replaces_an_illegal_move_as_its_seed_says():
+    def played(seed):
+        env = sparring.make_parallel("reversegam", teacher_depth=1, reward="regret")
+        env.reset(seed=seed)
+        for mover, other in [env.agents, env.agents[::-1]] * 3:
+            _, rewards, *_, infos = env.step(dict.fromkeys(env.agents, 27))
+            assert (rewards[mover], infos[mover]["illegal"]) == (-1, True)
+            assert (rewards[other], infos[other]["illegal"]) == (0, False)
+        return env.game_state.histories
+
+    with pytest.warns(UserWarning, match="replaced by a random one"):
+        assert played(1) == played(1) != played(2)
 
 
 def test_the_single_environment_and_its_pickle():

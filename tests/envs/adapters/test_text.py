@@ -65,7 +65,10 @@ def test_a_seed_gives_the_episode_of_the_environment_of_arrays(keywords):
     ],
 )
 def test_a_bad_reply_forfeits_and_its_kind_is_told(opponent, reward, position, reply, told):
-    env = sparring.make_text("race-to-21", opponent=opponent, teacher_depth=1, reward=reward)
+    keywords = {"on_illegal": "forfeit"} if reward == "regret" else {}
+    env = sparring.make_text(
+        "race-to-21", opponent=opponent, teacher_depth=1, reward=reward, **keywords
+    )
     env.reset(options={"position": position})
     _, earned, is_over, _, info = env.step(reply)
     assert (earned, is_over, info["forfeit"], info["regret"]) == (-1, True, True, 2)
@@ -78,7 +81,18 @@ def test_giving_up_a_lost_game_is_not_free():
     env = sparring.make_text("race-to-21", teacher_depth=1, reward="regret")
     env.reset(options={"position": 18})
     assert copy.deepcopy(env).step("1")[1] == 0
-    assert env.step("I resign.")[1] == -1
+    _, reward, _, _, info = env.step("I resign.")
+    assert (reward, info["unread"], info["illegal"], info["forfeit"]) == (-1, True, False, False)
+    env.reset(options={"position": 3})
+    assert env.step("I resign.")[1:3] == (-1, False)
+
+
+def test_a_language_model_is_not_asked_for_trial_moves():
+    asked = []
+    model = sparring.text_policy(lambda prompt: asked.append(prompt) or "1")
+    env = sparring.make_text("race-to-21", opponent=model, openings=[10, 18, 19])
+    env.openings = [17, 19]
+    assert asked == []
 
 
 @pytest.mark.parametrize(
