@@ -95,7 +95,7 @@ def test_a_decided_game_is_not_searched_deeply():
     won = positions[searcher.estimate(positions, 4) > 44][:2]
     nodes = []
     for depth in (8, 20):
-        searcher.nodes = 0
+        searcher = Searcher(GAME.rules, 1)  # What it has cached changes its work, not its values.
         searcher.deepen(won, depth, seeks_move=True)
         nodes.append(searcher.nodes)
     assert nodes[0] == nodes[1] > 0
