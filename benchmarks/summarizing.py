@@ -15,6 +15,7 @@ from sparring.benchmarks.reports.leagues import BenchResult
 from sparring.benchmarks.reports.loading import load_result
 from sparring.benchmarks.reports.matches import MatchResult
 from sparring.benchmarks.reports.ratings import RatingResult
+from sparring.benchmarks.reports.replies import ReplyCounts
 from sparring.benchmarks.reports.result import Result
 from sparring.benchmarks.reports.summaries import SHARES, EloPoint, Estimate, Summary
 from sparring.core import files
@@ -47,6 +48,7 @@ class _Run:
     partial: bool
     ladder_version: int | None = None
     ratings: Sequence[Mapping[str, Any]] = ()
+    replies: ReplyCounts | None = None
 
 
 def summarize(results: Mapping[str, Any], *, x_axis: str = "games") -> Summary:
@@ -167,6 +169,8 @@ def _runs(method: str, given: Any) -> list[_Run]:
         raise SparringError(f"{brief(method)}: {error}") from None
     if not any(run.figures for run in runs):
         raise SparringError(f"{brief(method)} has no result with a figure to average")
+    # Methods may differ in their prompts, but not the seeds of one.
+    _check_alike("from different prompts", (r.replies.prompt_version for r in runs if r.replies))
     return runs
 
 
@@ -178,13 +182,22 @@ def _run(given: Any) -> _Run:
         given = load_result(given)
     match given:
         case RatingResult():
-            return _Run(given.game, [_elo(given.rows[0])], given.partial, given.ladder_version)
+            return _Run(
+                given.game,
+                [_elo(given.rows[0])],
+                given.partial,
+                given.ladder_version,
+                (),
+                given.replies,
+            )
         case MatchResult():
-            return _Run(given.game, [_score(given)], given.partial)
+            return _Run(given.game, [_score(given)], given.partial, replies=given.replies)
         case BenchResult() if len({match.agent for match in given.matches}) == 1:
-            return _Run(given.game, list(map(_score, given.matches)), given.partial)
+            scores = list(map(_score, given.matches))
+            return _Run(given.game, scores, given.partial, replies=given.matches[0].replies)
         case Grade():
-            return _Run(given.game, _marks(given.rows[0], given.source), given.partial)
+            marks = _marks(given.rows[0], given.source)
+            return _Run(given.game, marks, given.partial, replies=given.replies)
         case saving.TrainedAgent():
             return _training(given.agent.game.name, given.ratings, given.partial)
         case object(game=Game(name=name), ratings=list(ratings)):  # Stable-Baselines3's callback.

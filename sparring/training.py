@@ -252,7 +252,7 @@ class _Loop:
                 if self.rate_every:  # Otherwise a seed gives the same file every time.
                     log.seconds = earlier_seconds + elapsed
                 metrics = {f"train/{name}": loss for name, loss in losses.items()}
-                metrics["time/games_per_second"] = played / elapsed
+                metrics["time/games_per_second"] = played / max(elapsed, 1e-9)
                 metrics |= self._measure(clock, is_last)
                 update(min(spent, 1), self._standing())
                 log.partial = not is_last

@@ -8,6 +8,7 @@ import functools
 import json
 import os
 import re
+import time
 import urllib.parse
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +29,8 @@ USUAL_KEY_VARIABLE = "OPENAI_API_KEY"
 _NO_KEY = "none"  # The client insists on one, though a local server needs none.
 _SHORTEST_SECRET = 6  # A shorter key is a placeholder, and could be part of any reply.
 _LONGEST_MESSAGE, _LONGEST_TEMPLATE = 300, 1 << 20
+_FAILED = ("error", "abort", "insufficient_system_resource")  # As a reply's `finish_reason`.
+_FIRST_WAIT, _LONGEST_WAIT = 0.5, 8  # In seconds, as the client waits.
 # These change no move, so they are left out of its name, and a resumed run may change them.
 _UNNAMED = ("cache", "concurrency", "key_env", "server_retries", "timeout")
 
@@ -44,10 +47,18 @@ class ChatModel:
     server_retries: int
 
     def __call__(self, prompt: str) -> dict[str, Any]:
-        client = self._client
+        create, messages = (
+            self._client.chat.completions.create,
+            [{"role": "user", "content": prompt}],
+        )
         try:
-            messages = [{"role": "user", "content": prompt}]
-            answer = _fields(client.chat.completions.create(messages=messages, **self.settings))
+            response = create(messages=messages, **self.settings)
+            for attempt in range(self.server_retries):  # The client retries only by the status.
+                if not _failure_in(response):
+                    break
+                time.sleep(min(_FIRST_WAIT * 2**attempt, _LONGEST_WAIT))
+                response = create(messages=messages, **self.settings)
+            answer = _fields(response)
         except Exception as error:
             failure = self._explain(error)
         else:
@@ -94,18 +105,26 @@ class ChatModel:
         return text
 
 
+def _failure_in(response: Any) -> object:
+    """Some servers and gateways report a failure with a status of 200."""
+    choice = (getattr(response, "choices", None) or [None])[0]
+    reason = getattr(choice, "finish_reason", None)
+    said = getattr(response, "error", None) or getattr(choice, "error", None)
+    return said or (reason in _FAILED and f"it stopped with {reason!r}")
+
+
 def _fields(response: Any) -> dict[str, Any]:
-    """The client checks nothing, and some gateways send their errors with a status of 200."""
+    """The client checks nothing."""
     choices, usage = getattr(response, "choices", None), getattr(response, "usage", None)
-    if not choices or choices[0].finish_reason == "error":
-        raise ValueError(getattr(response, "error", None) or response)
+    if (failure := _failure_in(response)) or not choices:
+        raise ValueError(failure or response)
     content = choices[0].message.content or ""
     if not isinstance(content, str):  # A list of parts.
         content = "".join(part["text"] for part in content if part["type"] == "text")
     return {
         "text": content,
-        "input_tokens": getattr(usage, "prompt_tokens", 0),
-        "output_tokens": getattr(usage, "completion_tokens", 0),
+        "input_tokens": int(getattr(usage, "prompt_tokens", 0) or 0),
+        "output_tokens": int(getattr(usage, "completion_tokens", 0) or 0),
         "cut_off": choices[0].finish_reason in ("length", "content_filter"),
     }
 

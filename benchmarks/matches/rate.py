@@ -13,6 +13,7 @@ from sparring.benchmarks.matches.playing import Match, make_match, workers_for
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.reports.leagues import Rating
 from sparring.benchmarks.reports.ratings import RatingResult
+from sparring.benchmarks.reports.replies import summed
 from sparring.benchmarks.workers.pool import Workers
 from sparring.benchmarks.workers.tasks import SharedJob
 from sparring.core.interrupts import keep_partial_result, uninterrupted
@@ -70,6 +71,7 @@ def run(
             ladder_version=ratings.ladder_version() if stored else None,
             settings={"precision": precision, "games": games, "seed": seed},
             partial=partial,
+            replies=summed(tally.replies[0] for tally in tallies),
         )
 
     with (

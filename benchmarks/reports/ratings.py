@@ -11,6 +11,7 @@ from sparring.benchmarks.reports.charts import new_plot, shortened
 from sparring.benchmarks.reports.display import Block, Heading, Table, percent
 from sparring.benchmarks.reports.leagues import Rating
 from sparring.benchmarks.reports.matches import MatchResult, warning_blocks
+from sparring.benchmarks.reports.replies import ReplyCounts
 from sparring.benchmarks.reports.result import Result
 from sparring.envs.drawing import BLUE, GREY
 
@@ -36,6 +37,7 @@ class RatingResult(Result):
             compared. It is None for a game whose rungs were rated in this run.
         settings: The arguments that repeat the run.
         partial: Whether it was stopped before it had ended by itself.
+        replies: For a language model, the `ReplyCounts` of all its matches; otherwise None.
 
     Example:
         >>> rating = sparring.rate("reversegam-4x4", "corner-best", precision=100)
@@ -55,6 +57,7 @@ class RatingResult(Result):
     ladder_version: int | None
     settings: dict[str, Any]
     partial: bool
+    replies: ReplyCounts | None = None
 
     def _blocks(self) -> list[Block]:
         rows = [

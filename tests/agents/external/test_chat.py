@@ -131,6 +131,42 @@ def test_a_servers_failure_keeps_the_partial_result_and_loses_no_game(server, an
     assert len(server.requests) <= 22
 
 
+@pytest.mark.parametrize(
+    "failure",
+    [
+        {"error": {"code": 429}},
+        completion("", "abort"),
+        completion("I", "insufficient_system_resource"),
+        {"choices": [completion("")["choices"][0] | {"error": {"code": 502}}]},
+    ],
+)
+def test_a_failure_with_a_good_status_is_tried_again_and_never_cached(server, failure, tmp_path):
+    agent = f"{server.agent},concurrency=1,cache={tmp_path / 'replies.db'}"
+    server.respond = lambda number, _: number < 2 and failure
+    with pytest.raises(PolicyError, match="no chat completion"):
+        sparring.match(RACE, f"{agent},server_retries=0", "random", games=2)
+    result = sparring.match(RACE, f"{agent},server_retries=1", "random", games=2)
+    assert (result.replies.unread, len(server.requests)) == (0, result.replies.total + 2)
+
+
+def test_tokens_may_be_counted_in_floats(server):
+    server.respond = lambda *_: completion("1") | {"usage": {"prompt_tokens": 5.0}}
+    replies = sparring.match(RACE, server.agent, "random", games=2).replies
+    assert replies.input_tokens == 5 * replies.total
+
+
+def test_a_rating_sums_the_replies_and_is_not_averaged_with_another_wording(server):
+    usual, other = (
+        sparring.rate(RACE, server.agent + more, games=12) for more in ("", ",history=True")
+    )
+    assert usual.replies.total == sum(match.replies.total for match in usual.matches)
+    assert usual.rows[0]["replies_unread_rate"] == 0
+    grades = [sparring.grade(RACE, server.agent + more) for more in ("", ",history=True")]
+    for seeds in ([usual, other], [usual.matches[0], other.matches[0]], grades):
+        with pytest.raises(SparringError, match="different prompts"):
+            sparring.summarize({"model": seeds})
+
+
 def test_a_server_that_has_gone_is_an_error(server):
     with serving() as gone:
         agent = f"chat:model=m,url={gone.url},server_retries=0"
