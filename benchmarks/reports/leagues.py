@@ -78,11 +78,14 @@ def _draw_ratings(axes: Any, ratings: Sequence[Rating], title: str) -> None:
     charts.draw_intervals(axes, [(r.agent, r.elo, r.interval) for r in ratings], title)
 
 
-def plot_ladder(game: str, ratings: Sequence[Rating]) -> Any:
-    """The ratings alone, strongest first."""
-    with charts.new_plot(7, 1.2 + 0.27 * len(ratings)) as figure:
-        ranked = sorted(ratings, key=lambda rating: -rating.elo)
-        _draw_ratings(figure.subplots(), ranked, f"{game}: {_ELO_TITLE}")
+def plot_ladders(ladders: dict[str, Sequence[Rating]]) -> Any:
+    """Some games' ratings side by side, strongest first."""
+    with charts.new_plot(
+        5.5 * len(ladders), 1.2 + 0.27 * max(map(len, ladders.values()))
+    ) as figure:
+        panels = figure.subplots(1, len(ladders), squeeze=False)[0]
+        for axes, (game, ratings) in zip(panels, ladders.items(), strict=True):
+            _draw_ratings(axes, sorted(ratings, key=lambda r: -r.elo), f"{game}: {_ELO_TITLE}")
     return figure
 
 

@@ -16,7 +16,7 @@ from sparring.benchmarks.matches import ratings
 from sparring.benchmarks.matches.checkpoints import Checkpoint
 from sparring.benchmarks.matches.league import League, anchor_among
 from sparring.benchmarks.matches.playing import Match, make_match
-from sparring.benchmarks.reports.leagues import BenchResult, Rating, plot_ladder
+from sparring.benchmarks.reports.leagues import BenchResult, Rating, plot_ladders
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core import files
 from sparring.envs.game import Game
@@ -27,6 +27,7 @@ from sparring.registry.lineups import find_agents
 
 NEIGHBOURS, QUICK_NEIGHBOURS = 2, 5
 TIMES_THE_USUAL_GAMES, FEWEST_GAMES = 4, 300
+DRAWN = ("reversegam", "reversegam-6x6")
 SEED = 1  # Not the default, so that a user's `bench --ladder` plays other games than these.
 
 
@@ -63,7 +64,7 @@ if __name__ == "__main__":
     parser.add_argument("--anew", action="store_true", help="rate every rung again")
     parser.add_argument("--resume", type=Path, help="where to keep the progress")
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--plot", type=Path, help="where to draw the ladder")
+    parser.add_argument("--plot", type=Path, help="where to draw the ladders of 8×8 and 6×6")
     arguments = parser.parse_args()
     game, workers = make_game(arguments.game), Workers(arguments.workers, None, True)
     stored = {} if arguments.anew else ratings.stored(game.name)
@@ -74,4 +75,8 @@ if __name__ == "__main__":
     with files.replacing(ratings.LADDER, text=True) as file:
         print(json.dumps(document | {"results": [*kept, rated.to_dict()]}, indent=1), file=file)
     if arguments.plot:
-        plot_ladder(game.name, rated.ratings).save(arguments.plot)
+        drawn = {name: ratings.stored(name) for name in DRAWN}
+        drawn |= {game.name: {r.agent: r for r in rated.ratings}} if game.name in DRAWN else {}
+        plot_ladders({name: [*rungs.values()] for name, rungs in drawn.items()}).save(
+            arguments.plot
+        )

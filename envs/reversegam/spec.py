@@ -78,7 +78,8 @@ SPECS = (
         stronger=(
             _MCTS,
             "search:depth=1,epsilon=0.2",
-            *(f"search:depth={depth}" for depth in (1, 4, 7, 12)),
+            *(f"search:depth={depth}" for depth in (1, 2, 4, 7, 9, 12)),
+            "optimal",
         ),
     ),
     _board(

@@ -61,18 +61,17 @@ def test_a_perfect_score_has_a_finite_lopsided_rating():
     assert 600 < low < elo < elo + (elo - low) < high < 5000
 
 
-def test_each_stored_rung_beats_the_one_below():
-    """The first rungs' intervals are apart. Later ones, which lie between, won their matches."""
+def test_each_stored_rung_beats_those_below():
     results = json.loads((ROOT / "benchmarks/ladder.json").read_text())["results"]
-    first, *later = (each for each in results if each["game"] == "reversegam")
+    matches = [m for each in results if each["game"] == "reversegam" for m in each["matches"]]
     stored, names = ratings.stored("reversegam"), ladder(make_game("reversegam"))
-    rungs = [stored[name] for name in first["settings"]["opponents"]]
     assert stored["random"].elo == 0
     assert all(
-        below.interval.high < above.interval.low for below, above in itertools.pairwise(rungs)
+        stored[a].interval.high < stored[b].interval.low for a, b in itertools.pairwise(names)
     )
-    assert all(match["score_interval"][0] > 0.5 for each in later for match in each["matches"])
-    assert names == sorted(stored, key=lambda name: stored[name].elo)
+    assert all(match["score_interval"][0] > 0.5 for match in matches)
+    assert min(match["games"] for match in matches) >= 300
+    assert len({match["seed"] for match in matches}) == len(matches)
 
 
 def test_an_agent_is_placed_against_the_stored_ladder():
@@ -97,6 +96,7 @@ def test_without_a_stored_ladder_everyone_is_rated_together():
 def test_every_board_has_a_stored_ladder_with_no_wide_gap(name):
     stored = ratings.stored(name)
     assert stored.keys() == set(ladder(make_game(name)))
+    assert name == "reversegam" or max(stored, key=lambda rung: stored[rung].elo) == "optimal"
     assert np.diff(sorted(rating.elo for rating in stored.values())).max() < 400  # A score of 91%.
 
 
@@ -107,10 +107,13 @@ def test_every_rung_finds_its_stored_rating(name):
     assert league.with_unique_names([rungs], ratings.stored(name)) == [rungs]
 
 
-def test_released_rungs_keep_their_ratings():
-    stored = ratings.stored("reversegam")
-    released = [stored[name].elo for name in ("worst", "weighted", "search:depth=4", "expert")]
-    assert np.rint(released).tolist() == [-69, 346, 1520, 2211]
+def test_stored_ratings_change_only_with_the_version():
+    rungs = {
+        "reversegam": ["worst", "weighted", "search:depth=4", "expert"],
+        "reversegam-6x6": ["corner-best", "search:depth=4", "optimal"],
+    }
+    pinned = [round(ratings.stored(game)[name].elo) for game in rungs for name in rungs[game]]
+    assert (ratings.ladder_version(), pinned) == (2, [-74, 357, 1535, 2140, 294, 1042, 1200])
 
 
 @pytest.mark.parametrize(
