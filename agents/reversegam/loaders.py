@@ -1,6 +1,6 @@
 """The agents that only Reversegam has, weakest first, as rows of the table of loaders."""
 
-from sparring.agents.reversegam import heuristics, search_agents
+from sparring.agents.reversegam import heuristics, rated, search_agents
 from sparring.agents.reversegam.gtp.client import Engine
 from sparring.agents.reversegam.uct import UCT
 from sparring.agents.spec import Loader
@@ -20,6 +20,7 @@ LOADERS = (
     Loader("weighted", heuristics.weighted, "the best sum of square weights", _FULL),
     Loader("mcts", UCT, "tree search with random rollouts, compiled", _BOARDS),
     Loader("search", search_agents.Search, "alpha-beta over a learned evaluation", _FULL + _MEDIUM),
+    Loader("rated", rated.rated, "at that Elo, with mostly small mistakes", _FULL + _MEDIUM),
     Loader("expert", search_agents.expert, "deep alpha-beta, and a perfect endgame", _FULL),
     Loader("master", search_agents.Master, "a selective search over a network", _FULL),
     Loader(

@@ -11,7 +11,7 @@ from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.agents.reversegam.heuristics import SquareChooser
 from sparring.agents.solver import thread_solver
 from sparring.core.validation import whole_number
-from sparring.envs.arrays import Positions, any_true
+from sparring.envs.arrays import Ints, Positions, any_true
 from sparring.envs.game import Game
 from sparring.envs.reversegam.kernels import MOVES
 from sparring.envs.reversegam.rules import Bitboards
@@ -23,10 +23,15 @@ _OPENING_ABOVE, _LATE_FROM = 42, 32  # In empty squares. A ply is worth most lat
 _BRIEF_SEARCH = 100_000  # Roughly in nodes.
 
 
-def _searcher(game: Game) -> Searcher:
+def thread_searcher(game: Game) -> Searcher:
     searcher = thread_solver(game)
     assert isinstance(searcher, Searcher)
     return searcher
+
+
+def is_brief(count: int, depth: int) -> bool:
+    """A search that is over in a moment need not be stoppable, which spares it a thread."""
+    return bool(count * 4**depth <= _BRIEF_SEARCH)
 
 
 class Search(SquareChooser):
@@ -44,7 +49,10 @@ class Search(SquareChooser):
         )
 
     def candidates(self, positions: Positions) -> Bitboards:
-        searcher, late = _searcher(self.game), self.rules.moves_left(positions) <= self._solves_from
+        searcher, late = (
+            thread_searcher(self.game),
+            self.rules.moves_left(positions) <= self._solves_from,
+        )
         weights = shipped_weights() if self.rules.cells == 64 else None
 
         def search() -> Bitboards:
@@ -56,9 +64,8 @@ class Search(SquareChooser):
                 best[late] = self.rules.pack(perfect[:, :-1])
             return best
 
-        # A search that is over in a moment need not be stoppable, which spares it a thread.
-        is_brief = not any_true(late) and len(positions) * 4**self._depth <= _BRIEF_SEARCH
-        return search() if is_brief else searcher.run(search)
+        is_stoppable = any_true(late) or not is_brief(len(positions), self._depth)
+        return searcher.run(search) if is_stoppable else search()
 
 
 class Master(SquareChooser):
@@ -67,7 +74,6 @@ class Master(SquareChooser):
     def __init__(self, game: Game, *, depth: int = MASTER_DEPTH) -> None:
         super().__init__(game)
         self._depth = depth = whole_number("depth", depth, 1, MAX_MASTER_DEPTH)
-        self._ends_from, self._solves_from = min(depth + 7, 32), min(depth + 1, 26)
         self.traits = Traits(
             releases_gil=True,
             batch_size=max(1, 2048 >> depth),
@@ -75,19 +81,21 @@ class Master(SquareChooser):
         )
 
     def candidates(self, positions: Positions) -> Bitboards:
-        searcher, empties = _searcher(self.game), self.rules.moves_left(positions)
-        depths = self._depth - 2 * (empties > _OPENING_ABOVE) + 2 * (empties <= _LATE_FROM)
-        best = positions[:, MOVES].copy()
-        has_choice = np.bitwise_count(best) > 1
+        searcher, best = thread_searcher(self.game), positions[:, MOVES].copy()
+        rows = np.bitwise_count(best) > 1
+        best[rows] = searcher.run(lambda: master_search(searcher, positions[rows], self._depth))[1]
+        return best
 
-        def search() -> Bitboards:
-            for depth in np.unique(depths[has_choice]).tolist():
-                rows = has_choice & (depths == depth)
-                budget = max(1, depth), self._ends_from, self._solves_from
-                best[rows] = searcher.deepen(positions[rows], *budget, seeks_move=True)[1]
-            return best
 
-        return searcher.run(search)
+def master_search(searcher: Searcher, positions: Positions, depth: int) -> tuple[Ints, Bitboards]:
+    """Each position's value and best move, from `Searcher.deepen` on `master`'s budget."""
+    empties = searcher.rules.moves_left(positions)
+    depths = depth - 2 * (empties > _OPENING_ABOVE) + 2 * (empties <= _LATE_FROM)
+    values, best = np.empty(len(positions), np.int64), np.empty(len(positions), np.uint64)
+    for each in np.unique(depths).tolist():
+        rows, budget = depths == each, (max(1, each), min(depth + 7, 32), min(depth + 1, 26))
+        values[rows], best[rows] = searcher.deepen(positions[rows], *budget, seeks_move=True)
+    return values, best
 
 
 class BookAndSolver(SquareChooser):
@@ -96,7 +104,7 @@ class BookAndSolver(SquareChooser):
     traits = Traits(releases_gil=True, batch_size=1, match_games=100)
 
     def candidates(self, positions: Positions) -> Bitboards:
-        best, searcher = book.look_up(book.shipped_book(), positions), _searcher(self.game)
+        best, searcher = book.look_up(book.shipped_book(), positions), thread_searcher(self.game)
         solve = functools.partial(searcher.deepen, depth=1, solves_from=self.rules.cells)
         best[best == 0] = searcher.run(lambda: solve(positions[best == 0])[1])
         return best

@@ -120,3 +120,19 @@ def pick(masks: NDArray[np.bool_], keys: Keys) -> NDArray[np.int64]:
     out = np.empty(len(keys), np.int64)
     _pick(np.ascontiguousarray(masks), keys, out)
     return out
+
+
+def pick_weighted(weights: NDArray[np.float64], keys: Keys) -> NDArray[np.int64]:
+    """A column of each row, with a chance in proportion to its weight."""
+    out = np.empty(len(keys), np.int64)
+    _pick_weighted(weights, keys, out)
+    return out
+
+
+@kernel
+def _pick_weighted(weights: NDArray[np.float64], keys: Keys, out: NDArray[np.int64]) -> None:
+    for i in range(len(out)):
+        left = weights[i].sum() * (keys[i] >> np.uint64(11)) * 2.0**-53
+        for column in range(weights.shape[1]):
+            if weights[i, column] > 0 and left >= 0:
+                out[i], left = column, left - weights[i, column]

@@ -15,6 +15,8 @@ CASES = [
     ("race-to-21:goal=40,moves=2+3+7", "optimal"),
     ("race-to-21:goal=40,moves=2+3+7", "mcts:simulations=20"),
     ("reversegam", "weighted:epsilon=0.5"),
+    *(("reversegam", f"rated:elo={elo}") for elo in (500, 1200, 1900)),
+    ("reversegam-6x6", "rated:elo=-50"),
     ("reversegam", any_legal),
     ("reversegam", first_legal_batched),
     ("reversegam", "helpers:any_legal"),

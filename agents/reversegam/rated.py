@@ -1,0 +1,131 @@
+"""`rated:elo=N`: an opponent of any strength.
+
+It values its moves with a search, and plays each with a chance that falls exponentially with the
+discs that it loses. So it often makes a small mistake and seldom a large one, as weaker players do.
+A higher rating prefers good moves more sharply and, from some point on, also searches deeper.
+"""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.agents.agent import Agent, Traits
+from sparring.agents.reversegam.engine.workspace import DISC
+from sparring.agents.reversegam.search_agents import is_brief, master_search, thread_searcher
+from sparring.core.keys import Keys, Purpose, pick_weighted, uniform
+from sparring.core.validation import real_number
+from sparring.envs.arrays import Actions, Floats, Positions
+from sparring.envs.game import Game
+from sparring.envs.histories import Histories
+
+
+class Level(NamedTuple):
+    elo: float
+    sharpness: float
+    """A move that is worth one disc more is e to this power times as likely."""
+    depth: int
+
+
+LEVELS = {
+    "reversegam": (
+        Level(0, 0, 1),
+        Level(189, 0.05, 1),
+        Level(359, 0.1, 1),
+        Level(570, 0.2, 1),
+        Level(725, 0.35, 1),
+        Level(935, 0.6, 1),
+        Level(1065, 1.2, 1),
+        Level(1366, 1.3, 2),
+        Level(1527, 1.5, 3),
+        Level(1746, 1.7, 4),
+        Level(1967, 2, 6),
+        Level(2150, 3, 10),
+        Level(2300, 6, 15),
+    ),
+    "reversegam-6x6": (
+        Level(-79, -0.04, 1),
+        Level(0, 0, 1),
+        Level(162, 0.05, 1),
+        Level(313, 0.1, 1),
+        Level(531, 0.2, 1),
+        Level(710, 0.4, 1),
+        Level(813, 1.2, 1),
+        Level(950, 1.5, 3),
+        Level(1126, 2, 5),
+        Level(1167, 3, 8),
+        Level(1200, 10, 20),
+    ),
+}
+
+_FULL_WIDTH_DEPTH = 4
+_SCREENS = {_FULL_WIDTH_DEPTH: 6, 8: 3, 11: 1.5}
+"""A search goes past each of these depths only for the moves within so many discs of the best."""
+
+
+class Softmax(Agent):
+    """Plays at `share` of the way from one level to the next."""
+
+    def __init__(self, game: Game, lower: Level, upper: Level, share: float) -> None:
+        super().__init__(game)
+        self._sharpness = (1 - share) * lower.sharpness + share * upper.sharpness
+        # There are no depths between two, so it takes the greater for that share of its moves.
+        self._depths = lower.depth, upper.depth
+        self._deep_share = share if lower.depth != upper.depth else 0
+        self.traits = Traits(
+            releases_gil=True,
+            batch_size=max(1, 4096 >> upper.depth),
+            match_games=20 << max(0, (18 - upper.depth) // 2),
+        )
+
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
+        if not self._deep_share:
+            return pick_weighted(self._weights(positions, self._depths[0]), keys)
+        actions = np.empty(len(positions), np.int64)
+        is_deep = uniform(keys, Purpose.EXPLORATION) < self._deep_share
+        for rows, depth in zip([~is_deep, is_deep], self._depths, strict=True):
+            actions[rows] = pick_weighted(self._weights(positions[rows], depth), keys[rows])
+        return actions
+
+    def action_probabilities(self, positions: Positions) -> Floats:
+        chances = np.zeros((len(positions), self.rules.action_count))
+        for share, depth in zip(
+            [1 - self._deep_share, self._deep_share], self._depths, strict=True
+        ):
+            if share:
+                weights = self._weights(positions, depth)
+                chances += share * weights / weights.sum(axis=1, keepdims=True)
+        return chances
+
+    def _weights(self, positions: Positions, depth: int) -> Floats:
+        """What each action's chance is in proportion to."""
+        legal, searcher = self.rules.legal(positions), thread_searcher(self.game)
+        rows, actions, step = self.rules.successors(positions, legal)
+
+        def losses(values: Floats) -> Floats:
+            best = np.full(len(positions), -np.inf)
+            np.maximum.at(best, rows, values)
+            return best[rows] - values
+
+        def search() -> Floats:
+            values = -searcher.estimate(step.positions, min(depth, _FULL_WIDTH_DEPTH) - 1)
+            for seen, discs in _SCREENS.items():
+                if depth > seen:
+                    is_close = losses(values) <= discs
+                    is_rival = is_close & (np.bincount(rows, is_close)[rows] > 1)
+                    further = min(each for each in (*_SCREENS, depth) if each > seen)
+                    found = master_search(searcher, step.positions[is_rival], further - 1)[0]
+                    values[is_rival], values[~is_close] = -found / DISC, -np.inf
+            return losses(values)
+
+        weights = np.zeros(legal.shape)
+        lost = search() if is_brief(len(positions), depth) else searcher.run(search)
+        weights[rows, actions] = np.exp(-self._sharpness * lost)
+        return weights
+
+
+def rated(game: Game, *, elo: float = 1000) -> Softmax:
+    levels = LEVELS[game.name]
+    elo = real_number(f"on {game.name}, elo", elo, levels[0].elo, levels[-1].elo)
+    lower, upper = next(pair for pair in itertools.pairwise(levels) if elo <= pair[1].elo)
+    return Softmax(game, lower, upper, (elo - lower.elo) / (upper.elo - lower.elo))

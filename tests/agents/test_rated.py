@@ -1,0 +1,73 @@
+import itertools
+
+import gymnasium
+import numpy as np
+import pytest
+
+import sparring
+from helpers import keys, random_positions
+from sparring.agents.reversegam.rated import LEVELS
+from sparring.benchmarks.matches import ratings
+from sparring.benchmarks.solving.evaluating import evaluate
+from sparring.registry.agents import find_agent
+
+FULL, MEDIUM = "reversegam", "reversegam-6x6"
+
+
+@pytest.mark.parametrize(
+    ("game", "wanted"), [(FULL, [0, 300, 650, 999, 1200]), (MEDIUM, [-60, 250, 550, 800])]
+)
+def test_it_has_the_rating_that_it_is_asked_for(game, wanted):
+    found = [sparring.rate(game, f"rated:elo={elo}", precision=25).elo for elo in wanted]
+    assert found == pytest.approx(wanted, abs=60)
+
+
+@pytest.mark.parametrize("game", LEVELS)
+def test_a_higher_level_is_sharper_and_searches_no_less(game):
+    for lower, upper in itertools.pairwise(LEVELS[game]):
+        assert lower.elo < upper.elo
+        assert lower.sharpness < upper.sharpness
+        assert lower.depth <= upper.depth
+
+
+def test_it_spans_the_ladders():
+    rungs = [round(rung.elo) for rung in ratings.stored(MEDIUM).values()]
+    for game, ends in {FULL: (0, 2300), MEDIUM: (min(rungs), max(rungs))}.items():
+        for elo in ends:
+            find_agent(sparring.make_game(game), f"rated:elo={elo}")
+    for elo in (-1, 3000, "high"):
+        with pytest.raises(sparring.SparringError, match="elo must be a number from 0 to 2,300"):
+            sparring.make_policy(FULL, f"rated:elo={elo}")
+
+
+def test_it_errs_by_little_where_random_slips_err_by_much():
+    """Of two agents of about one rating, by a deeper search than either's."""
+    game = sparring.make_game(FULL)
+    positions = np.concatenate([random_positions(game, 100, plies) for plies in (15, 30, 45)])
+    values = evaluate(game, positions, 4).values
+    losses = np.nan_to_num(np.nanmax(values, axis=1, keepdims=True) - values)
+
+    def chance_of_losing(name, low, high):
+        chances = find_agent(game, name).action_probabilities(positions)
+        return (chances * ((low < losses) & (losses <= high))).sum() / len(positions)
+
+    soft, wild = "rated:elo=1000", "search:depth=4,epsilon=0.2"
+    assert chance_of_losing(soft, 15, 128) < chance_of_losing(wild, 15, 128) / 2
+    assert chance_of_losing(soft, 0, 5) > chance_of_losing(wild, 0, 5)
+
+
+@pytest.mark.parametrize("elo", [400, 1200, 1850])
+def test_it_plays_by_its_own_probabilities(elo):
+    game, count = sparring.make_game(FULL), 400
+    agent, position = find_agent(game, f"rated:elo={elo}"), random_positions(game, 1, 8)
+    actions = agent.act(position.repeat(count, axis=0), keys(count))
+    (chances,) = agent.action_probabilities(position)
+    assert chances.max() < 0.99
+    assert np.bincount(actions, minlength=len(chances)) / count == pytest.approx(chances, abs=0.08)
+
+
+def test_a_curriculum_is_one_call():
+    envs = gymnasium.make_vec("sparring/Reversegam6x6-v0", 64, opponent="rated:elo=100")
+    envs.reset(seed=0)
+    envs.unwrapped.set_opponent(pool := ["rated:elo=300", "rated:elo=500"])
+    assert set(envs.reset(seed=0)[1]["opponent"]) == set(pool)
