@@ -57,6 +57,8 @@ LEVELS = {
         Level(1200, 10, 20),
     ),
 }
+"""As `benchmarks/scripts/make_rated.py` measured them. The last of each is rounded up, within its
+interval, to the end of the range."""
 
 _FULL_WIDTH_DEPTH = 4
 _SCREENS = {_FULL_WIDTH_DEPTH: 6, 8: 3, 11: 1.5}
