@@ -12,12 +12,18 @@ import numpy as np
 
 from sparring.agents.agent import Agent, Traits
 from sparring.agents.reversegam.engine.workspace import DISC
-from sparring.agents.reversegam.search_agents import is_brief, master_search, thread_searcher
+from sparring.agents.reversegam.search_agents import (
+    BookAndSolver,
+    is_brief,
+    master_search,
+    thread_searcher,
+)
 from sparring.core.keys import Keys, Purpose, pick_weighted, uniform
 from sparring.core.validation import real_number
 from sparring.envs.arrays import Actions, Floats, Positions
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories
+from sparring.envs.reversegam.kernels import OTHER
 
 
 class Level(NamedTuple):
@@ -27,15 +33,16 @@ class Level(NamedTuple):
     depth: int
 
 
+_PERFECT = 36  # As a depth on 6×6: it plays as `optimal` does.
 LEVELS = {
     "reversegam": (
         Level(0, 0, 1),
-        Level(189, 0.05, 1),
-        Level(359, 0.1, 1),
-        Level(570, 0.2, 1),
-        Level(725, 0.35, 1),
-        Level(935, 0.6, 1),
-        Level(1065, 1.2, 1),
+        Level(194, 0.05, 1),
+        Level(378, 0.1, 1),
+        Level(612, 0.2, 1),
+        Level(772, 0.35, 1),
+        Level(939, 0.6, 1),
+        Level(1070, 1.2, 1),
         Level(1366, 1.3, 2),
         Level(1527, 1.5, 3),
         Level(1746, 1.7, 4),
@@ -46,21 +53,21 @@ LEVELS = {
     "reversegam-6x6": (
         Level(-79, -0.04, 1),
         Level(0, 0, 1),
-        Level(162, 0.05, 1),
+        Level(163, 0.05, 1),
         Level(313, 0.1, 1),
-        Level(531, 0.2, 1),
-        Level(710, 0.4, 1),
+        Level(530, 0.2, 1),
+        Level(711, 0.4, 1),
         Level(813, 1.2, 1),
         Level(950, 1.5, 3),
         Level(1126, 2, 5),
         Level(1167, 3, 8),
-        Level(1200, 10, 20),
+        Level(1200, 10, _PERFECT),
     ),
 }
-"""As `benchmarks/scripts/make_rated.py` measured them. The last of each is rounded up, within its
-interval, to the end of the range."""
+"""As `benchmarks/scripts/make_rated.py` measured them. The last of 8×8 is rounded up, within its
+interval, and that of 6×6 has the rating of `optimal`."""
 
-_FULL_WIDTH_DEPTH = 4
+_FEW_DISCS, _FULL_WIDTH_DEPTH = 5, 4
 _SCREENS = {_FULL_WIDTH_DEPTH: 6, 8: 3, 11: 1.5}
 """A search goes past each of these depths only for the moves within so many discs of the best."""
 
@@ -101,6 +108,8 @@ class Softmax(Agent):
 
     def _weights(self, positions: Positions, depth: int) -> Floats:
         """What each action's chance is in proportion to."""
+        if depth == _PERFECT:
+            return BookAndSolver(self.game).action_probabilities(positions)
         legal, searcher = self.rules.legal(positions), thread_searcher(self.game)
         rows, actions, step = self.rules.successors(positions, legal)
 
@@ -111,6 +120,10 @@ class Softmax(Agent):
 
         def search() -> Floats:
             values = -searcher.estimate(step.positions, min(depth, _FULL_WIDTH_DEPTH) - 1)
+            if depth == 1:  # It likes to have few discs, and a greedy player would take them all.
+                exposed = np.flatnonzero(np.bitwise_count(step.positions[:, OTHER]) <= _FEW_DISCS)
+                replied = searcher.estimate(step.positions[exposed], 1)
+                values[exposed[replied == self.rules.cells]] = -self.rules.cells
             for seen, discs in _SCREENS.items():
                 if depth > seen:
                     is_close = losses(values) <= discs

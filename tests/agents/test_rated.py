@@ -66,6 +66,18 @@ def test_it_plays_by_its_own_probabilities(elo):
     assert np.bincount(actions, minlength=len(chances)) / count == pytest.approx(chances, abs=0.08)
 
 
+@pytest.mark.parametrize("greedy", ["corner-best", "weighted"])
+def test_it_is_not_wiped_out_by_a_greedy_player(greedy):
+    assert sparring.match(FULL, "rated:elo=1000", greedy, games=400, opening_moves=6).score > 0.93
+
+
+def test_the_top_of_6x6_is_perfect():
+    game = sparring.make_game(MEDIUM)
+    positions = random_positions(game, 20, 18)
+    top, optimal = (find_agent(game, name) for name in ("rated:elo=1200", "optimal"))
+    assert np.array_equal(top.act(positions, keys(20)), optimal.act(positions, keys(20)))
+
+
 def test_a_curriculum_is_one_call():
     envs = gymnasium.make_vec("sparring/Reversegam6x6-v0", 64, opponent="rated:elo=100")
     envs.reset(seed=0)
