@@ -116,7 +116,8 @@ class Softmax(Agent):
         def losses(values: Floats) -> Floats:
             best = np.full(len(positions), -np.inf)
             np.maximum.at(best, rows, values)
-            return best[rows] - values
+            lost: Floats = best[rows] - values
+            return lost
 
         def search() -> Floats:
             values = -searcher.estimate(step.positions, min(depth, _FULL_WIDTH_DEPTH) - 1)
