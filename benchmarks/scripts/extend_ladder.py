@@ -1,6 +1,6 @@
-"""Rate the rungs that a game's stored ladder lacks or, with `--anew`, all of them.
+"""Rate the rungs that the stored ladders lack or, with `--anew GAME`, all of one game's.
 
-    python benchmarks/scripts/make_ladder.py reversegam --resume progress.json
+    python benchmarks/scripts/extend_ladder.py --resume progress.json
 
 Each rung plays the two below it and the two above, and quick rungs reach further. Rating anew
 changes stored ratings, so it raises the ladder's version.
@@ -22,6 +22,7 @@ from sparring.core import files
 from sparring.envs.game import Game
 from sparring.envs.openings import RandomOpenings
 from sparring.registry.agents import ladder
+from sparring.registry.game_table import BUILT_IN
 from sparring.registry.games import make_game
 from sparring.registry.lineups import find_agents
 
@@ -33,7 +34,7 @@ SEED = 1  # Not the default, so that a user's `bench --ladder` plays other games
 
 def rate_rungs(
     game: Game, stored: dict[str, Rating], workers: Workers, checkpoint: Checkpoint
-) -> BenchResult:
+) -> BenchResult | None:
     rungs = find_agents(game, ladder(game))
     openings = RandomOpenings(game.rules, game.spec.ladder_opening)
 
@@ -48,7 +49,7 @@ def rate_rungs(
 
     pairings = [(b, a) for a, b in itertools.combinations(range(len(rungs)), 2) if meet(b, a)]
     if not pairings:
-        raise SystemExit(f"every rung of {game.name} has a rating")
+        return None
     league = League(rungs, pairings, new_match)
 
     def result(partial: bool) -> BenchResult:
@@ -58,25 +59,30 @@ def rate_rungs(
     return checkpoint.play("bench", {}, league.matches, league.tallies, result, workers)
 
 
+def store(rated: BenchResult, is_anew: bool) -> None:
+    document = json.loads(ratings.LADDER.read_text("utf-8"))
+    kept = [each for each in document["results"] if not is_anew or each["game"] != rated.game]
+    document["results"] = [*kept, rated.to_dict()]
+    document["ladder_version"] += is_anew
+    with files.replacing(ratings.LADDER, text=True) as file:
+        print(json.dumps(document, indent=1), file=file)
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Rate a ladder's new rungs.")
-    parser.add_argument("game")
-    parser.add_argument("--anew", action="store_true", help="rate every rung again")
+    parser = argparse.ArgumentParser(description="Rate the ladders' new rungs.")
+    parser.add_argument("--anew", metavar="GAME", help="rate every rung of this game again")
     parser.add_argument("--resume", type=Path, help="where to keep the progress")
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--plot", type=Path, help="where to draw the ladders of 8×8 and 6×6")
     arguments = parser.parse_args()
-    game, workers = make_game(arguments.game), Workers(arguments.workers, None, True)
-    stored = {} if arguments.anew else ratings.stored(game.name)
-    print(rated := rate_rungs(game, stored, workers, Checkpoint(arguments.resume)))
-    document = json.loads(ratings.LADDER.read_text("utf-8"))
-    kept = [r for r in document["results"] if not arguments.anew or r["game"] != game.name]
-    document["ladder_version"] += arguments.anew
-    with files.replacing(ratings.LADDER, text=True) as file:
-        print(json.dumps(document | {"results": [*kept, rated.to_dict()]}, indent=1), file=file)
+    workers, checkpoint = Workers(arguments.workers, None, True), Checkpoint(arguments.resume)
+    drawn = {name: [*ratings.stored(name).values()] for name in DRAWN}
+    for name in [arguments.anew] if arguments.anew else [spec.name for spec in BUILT_IN]:
+        game = make_game(name)
+        stored = {} if arguments.anew else ratings.stored(game.name)
+        if rated := rate_rungs(game, stored, workers, checkpoint):
+            print(rated)
+            store(rated, bool(arguments.anew))
+            drawn[game.name] = [*rated.ratings]
     if arguments.plot:
-        drawn = {name: ratings.stored(name) for name in DRAWN}
-        drawn |= {game.name: {r.agent: r for r in rated.ratings}} if game.name in DRAWN else {}
-        plot_ladders({name: [*rungs.values()] for name, rungs in drawn.items()}).save(
-            arguments.plot
-        )
+        plot_ladders({name: drawn[name] for name in DRAWN}).save(arguments.plot)
