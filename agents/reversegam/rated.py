@@ -18,12 +18,15 @@ from sparring.agents.reversegam.search_agents import (
     master_search,
     thread_searcher,
 )
+from sparring.core.intrinsics import lowest_bit, popcount
+from sparring.core.jit import kernel, subroutine
 from sparring.core.keys import Keys, Purpose, pick_weighted, uniform
 from sparring.core.validation import real_number
 from sparring.envs.arrays import Actions, Floats, Positions
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories
-from sparring.envs.reversegam.kernels import OTHER
+from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, flips, legal_moves, play
+from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 
 
 class Level(NamedTuple):
@@ -37,12 +40,12 @@ _PERFECT = 36  # As a depth on 6×6: it plays as `optimal` does.
 LEVELS = {
     "reversegam": (
         Level(0, 0, 1),
-        Level(194, 0.05, 1),
-        Level(378, 0.1, 1),
-        Level(612, 0.2, 1),
-        Level(772, 0.35, 1),
-        Level(939, 0.6, 1),
-        Level(1070, 1.2, 1),
+        Level(195, 0.05, 1),
+        Level(381, 0.1, 1),
+        Level(616, 0.2, 1),
+        Level(778, 0.35, 1),
+        Level(940, 0.6, 1),
+        Level(1071, 1.2, 1),
         Level(1366, 1.3, 2),
         Level(1527, 1.5, 3),
         Level(1746, 1.7, 4),
@@ -67,7 +70,7 @@ LEVELS = {
 """As `benchmarks/scripts/make_rated.py` measured them. The last of 8×8 is rounded up, within its
 interval, and that of 6×6 has the rating of `optimal`."""
 
-_FEW_DISCS, _FULL_WIDTH_DEPTH = 5, 4
+_FEW_DISCS, _FULL_WIDTH_DEPTH = 12, 4
 _SCREENS = {_FULL_WIDTH_DEPTH: 6, 8: 3, 11: 1.5}
 """A search goes past each of these depths only for the moves within so many discs of the best."""
 
@@ -122,9 +125,7 @@ class Softmax(Agent):
         def search() -> Floats:
             values = -searcher.estimate(step.positions, min(depth, _FULL_WIDTH_DEPTH) - 1)
             if depth == 1:  # It likes to have few discs, and a greedy player would take them all.
-                exposed = np.flatnonzero(np.bitwise_count(step.positions[:, OTHER]) <= _FEW_DISCS)
-                replied = searcher.estimate(step.positions[exposed], 1)
-                values[exposed[replied == self.rules.cells]] = -self.rules.cells
+                _mark_wipe_outs(step.positions, self.rules.board, values)
             for seen, discs in _SCREENS.items():
                 if depth > seen:
                     is_close = losses(values) <= discs
@@ -138,6 +139,32 @@ class Softmax(Agent):
         lost = search() if is_brief(len(positions), depth) else searcher.run(search)
         weights[rows, actions] = np.exp(-self._sharpness * lost)
         return weights
+
+
+@subroutine
+def _can_take_all(own: Bitboard, other: Bitboard, board: Bitboard) -> bool:
+    moves = legal_moves(own, other, board & ~(own | other))
+    while moves and flips(own, other, lowest_bit(moves)) != other:
+        moves &= moves - ONE
+    return bool(moves)
+
+
+@kernel
+def _mark_wipe_outs(after: Positions, board: Bitboard, values: Floats) -> None:
+    """Give the worst value to each move after which all the mover's discs fall within two moves."""
+    for i in range(len(after)):
+        moves = after[i, MOVES] if popcount(after[i, OTHER]) <= _FEW_DISCS else NONE
+        while moves:
+            ours, theirs = play(after[i, OWN], after[i, OTHER], lowest_bit(moves))
+            moves &= moves - ONE
+            escapes = legal_moves(ours, theirs, board & ~(ours | theirs))
+            is_lost = escapes != NONE or ours == NONE or _can_take_all(theirs, ours, board)
+            while escapes and is_lost:
+                next_theirs, next_ours = play(ours, theirs, lowest_bit(escapes))
+                is_lost = _can_take_all(next_theirs, next_ours, board)
+                escapes &= escapes - ONE
+            if is_lost:
+                values[i], moves = -popcount(board), NONE
 
 
 def rated(game: Game, *, elo: float = 1000) -> Softmax:

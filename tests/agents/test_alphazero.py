@@ -164,8 +164,9 @@ def trainer_states(alphazero, monkeypatch):
 
     def spy(trainer, played):
         states.append(state(trainer))
-        learn(trainer, played)
+        losses = learn(trainer, played)
         states.append(state(trainer))
+        return losses
 
     monkeypatch.setattr(alphazero.Trainer, "learn", spy)
     return states

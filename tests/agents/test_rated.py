@@ -44,7 +44,7 @@ def test_it_errs_by_little_where_random_slips_err_by_much():
     """Of two agents of about one rating, by a deeper search than either's."""
     game = sparring.make_game(FULL)
     positions = np.concatenate([random_positions(game, 100, plies) for plies in (15, 30, 45)])
-    values = evaluate(game, positions, 4).values
+    values = evaluate(game, positions, 4).action_values
     losses = np.nan_to_num(np.nanmax(values, axis=1, keepdims=True) - values)
 
     def chance_of_losing(name, low, high):

@@ -251,7 +251,7 @@ def test_the_key_reaches_no_file_name_or_pickle(server, cli, tmp_path):
 def test_the_key_in_a_servers_error_is_not_shown(server, answer):
     server.respond = lambda *_: answer
     with pytest.raises(PolicyError) as stop:
-        sparring.grade(RACE, server.agent)
+        sparring.grade(RACE, f"{server.agent},server_retries=1")
     error = stop.value
     assert "sk-dum" not in "".join(traceback.format_exception(error))
     while error := error.__context__:
