@@ -70,7 +70,8 @@ LEVELS = {
 """As `benchmarks/scripts/make_rated.py` measured them. The last of 8×8 is rounded up, within its
 interval, and that of 6×6 has the rating of `optimal`."""
 
-_FEW_DISCS, _FULL_WIDTH_DEPTH = 12, 4
+_FEW_DISCS, _LAST_DISCS = 10, 3  # A wipe-out is looked for from these, before and after a reply.
+_FULL_WIDTH_DEPTH = 4
 _SCREENS = {_FULL_WIDTH_DEPTH: 6, 8: 3, 11: 1.5}
 """A search goes past each of these depths only for the moves within so many discs of the best."""
 
@@ -157,6 +158,8 @@ def _mark_wipe_outs(after: Positions, board: Bitboard, values: Floats) -> None:
         while moves:
             ours, theirs = play(after[i, OWN], after[i, OTHER], lowest_bit(moves))
             moves &= moves - ONE
+            if popcount(ours) > _LAST_DISCS:
+                continue
             escapes = legal_moves(ours, theirs, board & ~(ours | theirs))
             is_lost = escapes != NONE or ours == NONE or _can_take_all(theirs, ours, board)
             while escapes and is_lost:
