@@ -27,6 +27,7 @@ from sparring.envs.game import Game
 from sparring.envs.histories import Histories
 from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, flips, legal_moves, play
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.envs.reversegam.rules import Reversegam
 
 
 class Level(NamedTuple):
@@ -78,6 +79,8 @@ _SCREENS = {_FULL_WIDTH_DEPTH: 6, 8: 3, 11: 1.5}
 
 class Softmax(Agent):
     """Plays at `share` of the way from one level to the next."""
+
+    rules: Reversegam
 
     def __init__(self, game: Game, lower: Level, upper: Level, share: float) -> None:
         super().__init__(game)
