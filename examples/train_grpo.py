@@ -73,9 +73,14 @@ def main():
             learning_rate=2.5e-4,
             adam_beta1=0.6,
             warmup_steps=5,
-            # A group that is all wrong teaches nothing, so keep both moves in play. Much more
-            # than this outweighs the reward, and the model writes noise.
-            entropy_coef=0.1,
+            # A group that is all wrong teaches nothing, so keep both moves in play. A steady
+            # bonus is too weak or makes it write noise, so it acts only while the entropy is low.
+            use_adaptive_entropy=True,
+            entropy_target=0.4,
+            entropy_coef=0.15,
+            entropy_coef_min=0.15,
+            entropy_coef_max=0.3,
+            entropy_coef_delta=0.02,
             scale_rewards="none",
             use_cpu=True,
             bf16=options.bf16,
