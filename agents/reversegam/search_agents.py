@@ -49,10 +49,8 @@ class Search(SquareChooser):
         )
 
     def candidates(self, positions: Positions) -> Bitboards:
-        searcher, late = (
-            thread_searcher(self.game),
-            self.rules.moves_left(positions) <= self._solves_from,
-        )
+        searcher = thread_searcher(self.game)
+        late = self.rules.moves_left(positions) <= self._solves_from
         weights = shipped_weights() if self.rules.cells == 64 else None
 
         def search() -> Bitboards:

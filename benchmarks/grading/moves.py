@@ -215,9 +215,8 @@ class _IllegalMovesReplaced(Wrapper):
     def __init__(self, agent: Agent, moves_left: int) -> None:
         super().__init__(agent)
         self._moves_left, self.early_illegal = moves_left, 0
-        self.traits = dataclasses.replace(
-            self.traits, is_language_model=False
-        )  # It has only `act`.
+        # It has only `act`.
+        self.traits = dataclasses.replace(self.traits, is_language_model=False)
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         actions = self.agent.act(positions, keys, histories)

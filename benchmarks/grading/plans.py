@@ -135,9 +135,8 @@ def from_exam(agent: Agent, seed: int, moves_left: int | None, questions: int | 
     size = 8 * agent.traits.batch_size
     # A question has the same key in a short exam as in the whole, so that a cache serves both.
     chunks = _listed_chunks(agent, seed, positions[rows], rows, known, 1, size, scores[rows], rows)
-    source = f"exam {version}" + f", {agent.game.spec.in_endgame.format(moves_left)}" * bool(
-        moves_left
-    )
+    within = f", {agent.game.spec.in_endgame.format(moves_left)}" if moves_left else ""
+    source = f"exam {version}{within}"
     settings = {"exam": version, "empties": moves_left}
     if questions is not None:
         source, settings["questions"] = f"{source}, its first {len(rows):,} questions", len(rows)
@@ -161,9 +160,9 @@ def exam_rows(game: Game, moves_left: int | None, questions: int | None) -> tupl
     # Multiples of the golden ratio fall evenly over a circle, however many of them are taken.
     order = np.argsort(np.arange(1, len(is_asked) + 1) * _GOLDEN_RATIO % 1)
     rows = order[is_asked[order]]
-    return exam, rows if questions is None else rows[
-        : whole_number("questions", questions, 1, len(rows))
-    ]
+    if questions is not None:
+        rows = rows[: whole_number("questions", questions, 1, len(rows))]
+    return exam, rows
 
 
 def _positions_in_chunk(moves_left: int) -> int:
