@@ -3,19 +3,39 @@
 import base64
 import html
 import io
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from PIL.Image import Image
 
-from sparring.envs.arrays import WAIT, Flags, Floats, Position
+from sparring.envs.arrays import WAIT, Flags, Floats, Ints, Position, Positions
 from sparring.envs.notation import Notation
-from sparring.envs.records.record import GameRecord
 
 MOST_IN_GALLERY = 4
-_MOVES_SHOWN = 240  # In characters.
+EMPTY, PIECES, NOBODYS = ".", "xo", "*"
+"""What a cell of a `Scene` holds: nothing, a piece of either seat, or a piece of neither."""
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scene:
+    """The `n` positions of one game, as the viewer draws them."""
+
+    kind: Literal["grid", "text", "picture"]
+    frames: Sequence[str]
+    """For each position: a grid's cells along the rows, its text, or its picture's data URL."""
+    captions: Sequence[str] = ()
+
+    # The rest is for grids.
+    columns: int = 0
+    targets: Ints | None = None  # (n, action_count): the cell that each action takes, or -1.
+    column_names: Sequence[str] = ()
+    row_names: Sequence[str] = ()
+    numbered_from: Sequence[int] = ()  # If the cells are numbered: the first's, in each position.
 
 
 class Shade(NamedTuple):
@@ -58,8 +78,13 @@ class Renderer(ABC):
         """Draw these fields of a `Grade` on Matplotlib's axes, if the spec `tabulates_choices`."""
         raise NotImplementedError
 
-    def html_of_games(self, title: str, records: Sequence[GameRecord]) -> str:
-        return as_html(title, [_last_picture(self, each) for each in records[:MOST_IN_GALLERY]])
+    def scene(self, positions: Positions) -> Scene:
+        """Of a game's positions, in order. By default they are shown as text."""
+        return Scene(kind="text", frames=list(map(self.plain_text, positions)))
+
+    def plain_text(self, position: Position) -> str:
+        """Its text, without any colours for a terminal."""
+        return _COLOUR_CODE.sub("", self.text(position))
 
     def caption(self, heat: Heat) -> str:
         """The heat in words, hottest first."""
@@ -72,22 +97,10 @@ def png(picture: Image) -> bytes:
     return file.getvalue()
 
 
-def _last_picture(renderer: Renderer, record: GameRecord) -> tuple[Image, str]:
-    """Its last position, and a caption."""
-    notation, last = renderer.notation, (WAIT, *record.played_actions)[-1]
-    names = [name or side for name, side in zip(record.players, notation.sides, strict=True)]
-    ending = "a draw" if record.finished else "unfinished"
-    ending = ending if record.winner is None else f"won by {names[record.winner]}"
-    moves = " ".join(map(notation.action_name, record.played_actions))
-    moves = moves[:_MOVES_SHOWN] + "..." * (len(moves) > _MOVES_SHOWN)
-    caption = f"{' against '.join(names)}: {ending}{' on a forfeit' * record.forfeit}. {moves}"
-    return renderer.picture(notation.replay(record)[-1], last), caption
-
-
 def as_html(title: str, figures: Sequence[tuple[Image, str]]) -> str:
     shown = "".join(
         f'<figure style="margin:4px;width:{round(0.7 * picture.width)}px">'
-        f'<img style="width:100%" src="data:image/png;base64,{_encoded(picture)}">'
+        f'<img style="width:100%" src="{data_url(picture)}">'
         f"<figcaption>{html.escape(caption)}</figcaption></figure>"
         for picture, caption in figures
     )
@@ -98,5 +111,5 @@ def as_html(title: str, figures: Sequence[tuple[Image, str]]) -> str:
     )
 
 
-def _encoded(picture: Image) -> str:
-    return base64.b64encode(png(picture)).decode()
+def data_url(picture: Image) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png(picture)).decode()}"

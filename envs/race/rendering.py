@@ -1,4 +1,4 @@
-"""A position of Race as a number line, in text and as a picture; and an agent's whole policy."""
+"""Race as a number line, in text, pictures and the viewer; and an agent's whole policy."""
 
 from typing import Any
 
@@ -6,11 +6,12 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from sparring.envs import drawing
-from sparring.envs.arrays import OVER, PLY, WAIT, Position
+from sparring.envs.arrays import OVER, PLY, WAIT, Position, Positions, players
 from sparring.envs.race.rules import SUM, Race
-from sparring.envs.rendering import Heat, Renderer
+from sparring.envs.rendering import EMPTY, NOBODYS, PIECES, Heat, Renderer, Scene
 
 _SUMS_DRAWN, _SUMS_PLOTTED = 22, 42
+_SUMS_IN_ROW, _ROWS = 6, 6  # In the viewer.
 _WINS, _MISTAKE, _LOST = "played, and wins", "played: a mistake", "played when lost anyway"
 _MARKERS = {_WINS: (drawing.BLUE, "o"), _MISTAKE: (drawing.ORANGE, "X"), _LOST: (drawing.GREY, "D")}
 
@@ -25,6 +26,29 @@ class RaceRenderer(Renderer):
             for n in self._sums_drawn(total)
         )
         return f"{line}\nSum {total} of {self.rules.goal}"
+
+    def scene(self, positions: Positions) -> Scene:
+        """Rows of sums, with a piece on each that a player reached. A long race scrolls."""
+        goal, totals = self.rules.goal, positions[:, SUM].astype(np.int64)
+        reached = {int(totals[0]): NOBODYS}
+        for total, mover in zip(totals[1:].tolist(), players(positions).tolist(), strict=False):
+            reached.setdefault(total, PIECES[mover])
+        track = "".join(reached.get(total, EMPTY) for total in range(goal + 1))
+        last_top_row = max(0, goal // _SUMS_IN_ROW + 1 - _ROWS)
+        firsts = _SUMS_IN_ROW * np.clip(totals // _SUMS_IN_ROW - 2, 0, last_top_row)
+        ends = np.minimum(firsts + _SUMS_IN_ROW * _ROWS, goal + 1)
+        sums = totals[:, None] + self.rules.moves
+        return Scene(
+            kind="grid",
+            frames=[
+                track[first : total + 1].ljust(end - first, EMPTY)
+                for first, total, end in zip(firsts, totals, ends, strict=True)
+            ],
+            captions=[f"Sum {total} of {goal}" for total in totals],
+            columns=_SUMS_IN_ROW,
+            targets=np.where(sums < ends[:, None], sums - firsts[:, None], -1),
+            numbered_from=firsts.tolist(),
+        )
 
     def picture(
         self, position: Position, last_action: int = WAIT, heat: Heat | None = None

@@ -18,6 +18,7 @@ from sparring.envs.records.record import GameRecord
 from sparring.envs.records.writing import Recorder
 from sparring.envs.spec import resolve
 from sparring.envs.state import checked_rows
+from sparring.envs.viewer import page
 
 _UNCOMPARED = {"number": 0, "dealt": 0, "replies": ()}
 _BY_NAME_ALONE = ("dealt", "action_values", "exact", "regret")
@@ -166,11 +167,12 @@ class GameCollection(Sequence[GameRecord]):
             yield GameArrays(*map(columns.pop, GameArrays._fields))._replace(**columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the games to a file that `read_games` reads.
+        """Write the games to a file that `read_games` reads, or to a page that steps through them.
 
         Args:
-            path: The file. A name that ends in .pgn or .ggf gets that format, and any other gets
-                transcripts, with a game on each line.
+            path: The file. A name that ends in .pgn or .ggf gets that format. One that ends in
+                .html gets the viewer, with the first 2,000 games. Any other gets transcripts,
+                with a game on each line.
 
         Raises:
             SparringError: If the name ends as another format's do, such as .csv or .gif; if a
@@ -181,8 +183,12 @@ class GameCollection(Sequence[GameRecord]):
             >>> games.save("games.pgn")
             >>> sparring.read_games("reversegam", "games.pgn") == games
             True
+            >>> games.save("games.html")
         """
         target = file_path("path", path)
+        if target.suffix.lower() in page.SUFFIXES:
+            page.page_of_games(self.game, self._records).save(target)
+            return
         with Recorder(self.game, target) as recorder:
             for record in self._records:
                 recorder.add(record)
@@ -233,7 +239,7 @@ class GameCollection(Sequence[GameRecord]):
         )
 
     def _repr_html_(self) -> str:
-        return self.game.renderer.html_of_games(repr(self)[1:-1], self._records)
+        return page.page_of_games(self.game, self._records).in_frame()
 
     def __repr__(self) -> str:
         faults = f", {self.illegal:,} more skipped for faults" if self.illegal else ""

@@ -107,7 +107,8 @@ class GameRecord:
     def _repr_html_(self) -> str | None:
         with contextlib.suppress(SparringError):  # Made by hand, or its game is not registered.
             game = resolve("sparring:make_game")(self.game)
-            return str(game.renderer.html_of_games("", [self]))
+            page_of_games = resolve("sparring.envs.viewer.page:page_of_games")
+            return str(page_of_games(game, [game.notation.record_of(self)]).in_frame())
         return None
 
 

@@ -30,8 +30,9 @@ class Recorder(contextlib.AbstractContextManager["Recorder"]):
         self._format = formats.by_suffix(suffix := path.suffix.lower())
         if not self._format.write or suffix in files.FORMAT_SUFFIXES - set(self._format.suffixes):
             written = ", ".join(sorted(each.suffixes[0] for each in formats.FORMATS if each.write))
+            hint = ". For a page that shows them, use --html" * suffix.startswith(".htm")
             raise SparringError(
-                f"cannot write {path}: games are saved as {written}, not as {suffix}"
+                f"cannot write {path}: games are saved as {written}, not as {suffix}{hint}"
             )
         self._text_of = functools.partial(self._format.write, game.notation)
         self._text_of(GameRecord(actions=(), finished=False))  # Some formats hold only one game.

@@ -1,11 +1,12 @@
-"""A Reversegam position as text and as a picture."""
+"""A Reversegam position as text, as a picture and in the viewer."""
 
+import numpy as np
 from PIL import Image, ImageDraw
 
 from sparring.envs import drawing
-from sparring.envs.arrays import OVER, PLY, WAIT, Position
-from sparring.envs.rendering import Heat, Renderer
-from sparring.envs.reversegam.kernels import MOVES
+from sparring.envs.arrays import OVER, PLY, WAIT, Position, Positions, players
+from sparring.envs.rendering import EMPTY, PIECES, Heat, Renderer, Scene
+from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.envs.reversegam.notation import COLUMNS, ReversegamNotation
 from sparring.envs.reversegam.rules import Reversegam
 
@@ -25,6 +26,19 @@ class ReversegamRenderer(Renderer):
             f"{r + 1}|{marks[r * width : (r + 1) * width]}|{r + 1}" for r in range(self.rules.rows)
         ]
         return "\n".join([letters, rule, *rows, rule, letters])
+
+    def scene(self, positions: Positions) -> Scene:
+        rules, movers = self.rules, players(positions)[:, None]
+        own, other = (rules.unpack(positions[:, side])[:, :-1] for side in (OWN, OTHER))
+        marks = np.array(list(EMPTY + PIECES))[own * (1 + movers) + other * (2 - movers)]
+        return Scene(
+            kind="grid",
+            frames=list(map("".join, marks.tolist())),
+            columns=rules.columns,
+            targets=np.tile([*range(rules.cells), -1], (len(positions), 1)),
+            column_names=list(COLUMNS[: rules.columns]),
+            row_names=[str(row + 1) for row in range(rules.rows)],
+        )
 
     def picture(
         self, position: Position, last_action: int = WAIT, heat: Heat | None = None

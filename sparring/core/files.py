@@ -20,7 +20,16 @@ from sparring.core.validation import file_path
 
 AGENT, JSON, CSV = "a saved agent", "results as JSON", "results as CSV"
 PNG, SVG, GIF = "a PNG picture", "an SVG picture", "a GIF picture"
-_SUFFIXES = {AGENT: ".npz", JSON: ".json", CSV: ".csv", PNG: ".png", SVG: ".svg", GIF: ".gif"}
+HTML = "the viewer's page"
+_SUFFIXES = {
+    AGENT: ".npz",
+    JSON: ".json",
+    CSV: ".csv",
+    PNG: ".png",
+    SVG: ".svg",
+    GIF: ".gif",
+    HTML: ".html",
+}
 """The kinds of output that are checked here. Files of games are checked by their `Recorder`."""
 FORMAT_SUFFIXES = frozenset(
     re.findall(
@@ -36,6 +45,8 @@ _BEGINNINGS = {  # The first that matches tells a file's kind.
     AGENT: rb"PK\x03\x04.*sparring_format\.npy",
     PNG: rb"\x89PNG",
     GIF: rb"GIF8[79]a",
+    HTML: rb'(?i)<!doctype html>.*<meta name="generator" content="Sparring"',
+    "another web page": rb"(?i)\s*<(!doctype )?html",
     "binary data": rb"PK\x03\x04|.*\x00",
     SVG: rb"\s*<.*<svg\b|\s*<svg\b",
     JSON: rb'\s*\{\s*("format":\s*\d+,\s*"command"|"command":\s*"\w+",\s*"format":\s*\d)',
@@ -97,7 +108,7 @@ def check_writable(path: Path, kind: str | None = None) -> None:
 def _check_kind(path: Path, kind: str) -> None:
     """Refuse another format's suffix, and a file in the way that is not of this kind."""
     suffix, own = path.suffix.lower(), _SUFFIXES[kind]
-    if suffix != own and suffix in FORMAT_SUFFIXES:
+    if suffix != own and (suffix, own) != (".htm", ".html") and suffix in FORMAT_SUFFIXES:
         raise SparringError(f"cannot write {kind} to {path}: use {own}, not {suffix}")
     is_taken = path.exists() and path.stat().st_size
     if is_taken and (held := _kind_of(path) or "something else") != kind:

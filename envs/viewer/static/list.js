@@ -1,0 +1,124 @@
+// The list of games, with its filters and its order.
+
+import { page } from "./data.js";
+import { byId, classes, fill, html, makeCurrent, seatDisc } from "./dom.js";
+import { counted, resultInWords, scores } from "./words.js";
+
+/** @typedef {"player" | "result" | "sort"} Filter */
+/** @type {Filter[]} */
+export const FILTERS = ["player", "result", "sort"];
+
+/** The entries that pass the filters, in order. @type {Entry[]} */
+export let listed = [];
+
+/** @param {Filter} name */
+export function filter(name) {
+  return /** @type {HTMLSelectElement} */ (byId(name));
+}
+
+/** Offer only what bears on these games. @param {(entry: Entry) => void} open */
+export function setUpList(open) {
+  const names = new Set(page.entries.flatMap((entry) => entry.players));
+  for (const name of [...names].sort(new Intl.Collator("en", { numeric: true }).compare)) {
+    filter("player").append(html("option", { value: name }, name));
+  }
+  if (!page.entries[0].worst) filter("sort").querySelector("[value=mistake]")?.remove();
+  if (!page.hasMargins) filter("sort").querySelector("[value=margin]")?.remove();
+  byId("filters").hidden = page.subject === "mistake";
+  byId("rows").addEventListener("click", ({ target }) => {
+    const row = /** @type {Element} */ (target).closest("button");
+    if (row) open(listed[[...byId("rows").children].indexOf(row)]);
+  });
+}
+
+export function drawList() {
+  const player = filter("player").value;
+  // A game is only won or lost from somebody's side.
+  for (const option of filter("result").options) {
+    option.disabled = !player && ["lost", "won"].includes(option.value);
+    if (option.disabled && option.selected) filter("result").value = "";
+  }
+  const seats = (/** @type {Entry} */ entry) =>
+    [0, 1].filter((seat) => !player || entry.players[seat] === player);
+  const worst = (/** @type {Entry} */ entry) =>
+    Math.max(...seats(entry).map((seat) => entry.worst?.[seat] ?? -1));
+
+  /** @type {Record<string, (entry: Entry, seat: number) => boolean>} */
+  const results = {
+    "": () => true,
+    lost: (entry, seat) => entry.winner === 1 - seat,
+    won: (entry, seat) => entry.winner === seat,
+    drawn: (entry) => entry.winner === null && entry.ending !== "unfinished",
+  };
+  /** @type {Record<string, (entry: Entry) => number>} */
+  const orders = {
+    "": (entry) => entry.number,
+    mistake: (entry) => -worst(entry),
+    margin: (entry) => -entry.margin,
+    length: (entry) => entry.length,
+  };
+  const [hasResult, key] = [results[filter("result").value], orders[filter("sort").value]];
+  listed = page.entries
+    .filter((entry) => seats(entry).some((seat) => hasResult(entry, seat)))
+    .sort((one, other) => key(one) - key(other));
+
+  const all = counted(page.entries.length, page.subject);
+  const part =
+    listed.length < page.entries.length ? `${listed.length.toLocaleString("en")} of ` : "";
+  const isJudged = page.entries[0].worst && page.subject === "game";
+  fill(byId("count"), [part + all, isJudged && html("span", {}, "worst move")]);
+  const row = page.subject === "game" ? gameRow : mistakeRow;
+  fill(
+    byId("rows"),
+    listed.map((entry) => row(entry, worst(entry))),
+  );
+}
+
+/** @type {(entry: Entry, worst: number) => HTMLElement} */
+function gameRow(entry, worst) {
+  const lines = scores(entry).map((score, seat) =>
+    html(
+      "span",
+      { class: classes({ line: true, winner: entry.winner === seat }) },
+      seatDisc(seat),
+      html("bdi", {}, entry.players[seat]),
+      score,
+    ),
+  );
+  return html(
+    "button",
+    { type: "button", tabindex: -1, title: resultInWords(entry) },
+    html("small", {}, String(entry.number)),
+    html("span", { class: "lines" }, ...lines),
+    entry.worst && cost(worst),
+  );
+}
+
+/** @type {(entry: Entry, worst: number) => HTMLElement} */
+function mistakeRow(entry, worst) {
+  return html(
+    "button",
+    { type: "button", tabindex: -1 },
+    html("small", {}, String(entry.number)),
+    html(
+      "span",
+      { class: "lines" },
+      ...entry.summary.map((text, n) =>
+        html("span", { class: classes({ line: true, winner: n === 0 }) }, html("bdi", {}, text)),
+      ),
+    ),
+    page.hasMargins && cost(worst),
+  );
+}
+
+/** @param {number} lost Below 0 if no move was judged. */
+function cost(lost) {
+  const text = lost < 0 ? "–" : lost < 0.5 ? "0" : `−${Math.round(lost)}`;
+  return html("span", { class: "cost" }, text);
+}
+
+/** @param {Entry} entry */
+export function pointAtEntry(entry) {
+  const list = byId("rows");
+  makeCurrent(list, /** @type {HTMLElement | undefined} */ (list.children[listed.indexOf(entry)]));
+}
