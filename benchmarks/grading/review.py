@@ -28,6 +28,7 @@ from sparring.envs.game import Game
 from sparring.envs.records import replay
 from sparring.envs.records.collection import GameCollection
 from sparring.envs.records.record import GameRecord
+from sparring.envs.viewer.analysis import expected_result
 
 MAX_DEPTH, USUAL_MOVES_LEFT = 24, 16
 PHASES = ("opening", "midgame", "endgame")
@@ -46,6 +47,7 @@ class _JudgedMoves(NamedTuple):
     losses: Floats
     exact: Flags
     phases: Ints  # -1 where the move does not count towards its player's losses.
+    shown: Floats  # As `values`, with the rougher estimates too, and NaN where there is none.
 
 
 @dataclass(frozen=True)
@@ -65,9 +67,10 @@ class Reviewer:
         values = np.full(legal.shape, np.nan)
         solved = evaluate(self.game, positions[exact], self.moves_left, self.threads)
         values[exact] = solved.action_values
+        shown = values.copy()
         if thread_solver(self.game, self.threads).estimates:
             early = chosen & ~exact
-            values[early] = self._estimates(positions[early], actions[early])
+            values[early], shown[early] = self._estimates(positions[early], actions[early])
         judged = ~np.isnan(values).all(axis=1)
         values = np.where(np.isnan(values), -np.inf, values)
         is_legal = legal[rows, actions]
@@ -77,7 +80,7 @@ class Reviewer:
         counted = judged & ((legal.sum(axis=1) > 1) | ~is_legal)
         losses = best - np.where(judged, played, np.nan)
         phases = np.where(counted, self._phases(positions), -1)
-        every = _JudgedMoves(positions, actions, values, better, best, losses, exact, phases)
+        every = _JudgedMoves(positions, actions, values, better, best, losses, exact, phases, shown)
         games = map(_JudgedMoves, *(np.split(column, lengths.cumsum()[:-1]) for column in every))
         return [
             (self._game_review(record, moves), moves.phases)
@@ -94,22 +97,24 @@ class Reviewer:
         joined = np.fromiter(itertools.chain.from_iterable(actions), np.int64)
         return replay.Plies(np.concatenate(positions), joined, np.array(list(map(len, actions))))
 
-    def _estimates(self, positions: Positions, actions: Actions) -> Floats:
-        """Of the move played and of its likeliest rival only.
+    def _estimates(self, positions: Positions, actions: Actions) -> tuple[Floats, Floats]:
+        """Of the move played and of its likeliest rival only; and, for the viewer, of all.
 
         The best of many rough values is too high. These two are searched afresh, so that a good
-        move is not charged for that.
+        move is not charged for that. The others stay as far behind the rival as they first seemed.
         """
         game, rows = self.game, np.arange(len(actions))
         shallower = max(1, self.depth - _FIRST_PASS_SHALLOWER)
         rough = evaluate(game, positions, shallower, self.threads).action_values
         wanted, values = np.zeros(rough.shape, np.bool_), np.full(rough.shape, np.nan)
-        wanted[rows, np.nan_to_num(rough, nan=-np.inf).argmax(axis=1)] = True
+        rivals = rows, np.nan_to_num(rough, nan=-np.inf).argmax(axis=1)
+        wanted[rivals] = True
         wanted[rows, actions] = ~np.isnan(rough[rows, actions])
         rows, actions, step = game.rules.successors(positions, wanted)
         solver = thread_solver(game, self.threads)
         values[rows, actions] = -solver.run(lambda: solver.estimate(step.positions, self.depth - 1))
-        return values
+        others = rough + (values[rivals] - rough[rivals])[:, None]
+        return values, np.where(wanted, values, np.maximum(others, -game.rules.max_margin))
 
     def phase_names(self) -> dict[str, int]:
         """The most moves left in each. In a long game, the endgame is what is solved."""
@@ -127,7 +132,7 @@ class Reviewer:
         return phases
 
     def _game_review(self, record: GameRecord, moves: _JudgedMoves) -> GameReview:
-        positions, actions, values, better, best, losses, exact, _ = moves
+        positions, actions, values, better, best, losses, exact, phases, shown = moves
         movers, name = players(positions), self.game.notation.action_name
         names = tuple(n or s for n, s in zip(record.players, self.game.notation.sides, strict=True))
         turning_point = None
@@ -140,7 +145,7 @@ class Reviewer:
                 self.game, positions[ply], scores.astype(np.int64), legal, int(actions[ply])
             )
             turning_point = TurningPoint(ply + 1, names[movers[ply]], bool(exact[ply]), mistake)
-        return GameReview(
+        review = GameReview(
             number=record.number,
             players=(names[0], names[1]),
             winner=record.winner,
@@ -156,7 +161,11 @@ class Reviewer:
             exact=tuple(exact.tolist()),
             turning_point=turning_point,
             dealt=min(record.dealt, len(actions)),
+            start=record.start,
+            forfeit=record.forfeit,
         )
+        review._keep_for_page(record, shown[self.game.rules.legal(positions)], phases)
+        return review
 
     def _turning_ply(self, winner: int | None, moves: _JudgedMoves) -> int | None:
         """As `TurningPoint` defines it."""
@@ -164,8 +173,8 @@ class Reviewer:
         suspects = is_loser & (losses >= 1)
         if winner is not None:
             suspects[: np.flatnonzero(is_loser & (best >= 0)).max(initial=0)] = False
-        before, after = (  # The result to expect, from -1 to 1.
-            np.where(moves.exact, np.sign(margin), np.tanh(margin / self.game.spec.clear_lead))
+        before, after = (
+            expected_result(margin, moves.exact, self.game.spec.clear_lead)
             for margin in (best, best - losses)
         )
         plies = np.flatnonzero(suspects).tolist()

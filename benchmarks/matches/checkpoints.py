@@ -16,7 +16,7 @@ from sparring.benchmarks.matches.identity import (
     check_same,
     describe,
 )
-from sparring.benchmarks.matches.playing import Match, play_matches
+from sparring.benchmarks.matches.playing import FirstGames, Match, play_matches
 from sparring.benchmarks.matches.tally import Tally
 from sparring.benchmarks.reports.result import Result, write_json
 from sparring.benchmarks.workers.pool import Workers
@@ -44,10 +44,13 @@ class Checkpoint:
         self._earlier: dict[str, Any] = {}  # Each game's result as plain data, with its state.
         self.latest: dict[str, tuple[Result, dict[str, Any]]] = {}
         """For each game, this run's last result and its state."""
+        self.first_games = FirstGames()
+        """Of a lone match, for its result's `save`."""
         if isinstance(resume, Result):
             if not (state := vars(resume).get("_resume")):
                 raise SparringError("only a stopped match, bench or tournament can be resumed")
             self._earlier[state["settings"]["game"]] = {"resume": state}
+            self.first_games.extend(vars(resume).get("_first_games", ()))
         elif resume is not None:
             self.path = file_path("resume", resume)
             self._source = str(self.path)
@@ -74,12 +77,15 @@ class Checkpoint:
         with self._explained():
             self._restore(described, matches, tallies)
         save_at = time.monotonic() + SAVE_SECONDS
+        first_games = self.first_games if command == "match" else None
 
         def note(partial: bool) -> Report:
             result, each = report(partial), zip(matches, tallies, strict=True)
             counts = [tally.to_dict(is_final=tally.games == m.games) for m, tally in each]
             state = {"format": FORMAT, "settings": described, "tallies": counts} | self.extras()
             self.latest[game] = result, state
+            if first_games:
+                vars(result)["_first_games"] = first_games
             if partial:
                 vars(result)["_resume"] = state  # No field: it is no part of the result.
             return result
@@ -97,7 +103,7 @@ class Checkpoint:
 
         try:
             with keep_partial_result(finished_part):
-                play_matches(matches, tallies, workers, on_game, save_if_due)
+                play_matches(matches, tallies, workers, on_game, save_if_due, first_games)
                 result = note(partial=False)
                 self.save()
         except (Exception, KeyboardInterrupt) as stop:

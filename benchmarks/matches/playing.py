@@ -4,7 +4,10 @@
 """
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+import copy
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +28,7 @@ from sparring.envs.game import Game
 from sparring.envs.openings import Openings, RandomOpenings
 from sparring.envs.playout import PlayedGames, play_batch
 from sparring.envs.records.record import GameRecord
+from sparring.envs.viewer.page import MOST_GAMES
 
 _MAX_GAMES, _MAX_BATCH = 10**15, 1 << 20
 _MOVES_IN_CHUNK = 1 << 27
@@ -36,6 +40,7 @@ def play_matches(
     workers: Workers,
     on_game: Callable[[GameRecord], object] | None = None,
     after_chunk: Callable[[], object] = lambda: None,
+    first_games: "FirstGames | None" = None,
 ) -> None:
     """Play the pairs that each tally lacks. However the run ends, it holds whole chunks only."""
     jobs = list(map(SharedJob, matches))
@@ -49,18 +54,67 @@ def play_matches(
         for n, each in enumerate(starts):
             yield from ((n, range(first, min(first + each.step, each.stop))) for first in each)
 
+    def keeps_games(pairs: range) -> bool:
+        return bool(on_game or (first_games and pairs.start < starts[0].start + MOST_GAMES // 2))
+
     with progress_bar(workers.progress) as update, workers_for(matches, workers) as run:
-        played = run(jobs[n].chunk(Match.play, pairs, bool(on_game)) for n, pairs in schedule())
+        played = run(
+            jobs[n].chunk(Match.play, pairs, keeps_games(pairs)) for n, pairs in schedule()
+        )
         for done, ((n, pairs), (tally, seats)) in enumerate(zip(schedule(), played, strict=True)):
             match = matches[n]
             with uninterrupted():
                 tallies[n].add(tally)
+                if first_games:
+                    first_games.add_chunk(match, pairs, seats)
                 if on_game:
                     for record in match.records(pairs, seats):
                         on_game(record)
             after_chunk()
             # Chunks take roughly equal time, whoever plays.
             update((done + 1) / total, f"{match.agent.name} vs {match.opponent.name}")
+
+
+class FirstGames:
+    """As many of a match's games as its page holds.
+
+    Making their records takes as long as quick agents take to play them, so it is put off.
+    """
+
+    def __init__(self) -> None:
+        self._parts, self._room = list[Callable[[], list[GameRecord]]](), MOST_GAMES
+
+    def extend(self, records: Iterable[GameRecord]) -> None:
+        kept = list(itertools.islice(records, self._room))
+        self._parts.append(kept.copy)
+        self._room -= len(kept)
+
+    def add_chunk(self, match: "Match", pairs: range, seats: Sequence[PlayedGames]) -> None:
+        if pairs := pairs[: self._room // 2]:
+            # Copies, since a view would keep the whole chunk in memory.
+            heads = [PlayedGames._make(map(copy.copy, each.head(len(pairs)))) for each in seats]
+            names = match.agent.name, match.opponent.name  # The agents may hold large models.
+            self._parts.append(functools.partial(_records, match.game, names, pairs, heads))
+            self._room -= 2 * len(pairs)
+
+    def __iter__(self) -> Iterator[GameRecord]:
+        return (record for part in self._parts for record in part())
+
+    def __reduce__(self) -> Any:
+        """As a plain tuple, so that a result's pickle names none of this."""
+        return tuple, (list(self),)
+
+
+def _records(
+    game: Game, names: tuple[str, str], pairs: range, seats: Sequence[PlayedGames]
+) -> list[GameRecord]:
+    """The games of these pairs, in the match's order."""
+    seated, numbers = (names, names[::-1]), 2 * np.array(pairs) + 1
+    each = (
+        played.records(game.rules, seated[seat], numbers + seat)
+        for seat, played in enumerate(seats)
+    )
+    return [record for pair in zip(*each, strict=True) for record in pair]
 
 
 @dataclass(frozen=True)
@@ -99,14 +153,7 @@ class Match:
         return Tally(self.openings.count if self.openings.label else None)
 
     def records(self, pairs: range, seats: Sequence[PlayedGames]) -> list[GameRecord]:
-        """The games of these pairs, in the match's order."""
-        agent, opponent, numbers = self.agent.name, self.opponent.name, 2 * np.array(pairs) + 1
-        names = (agent, opponent), (opponent, agent)
-        each = (
-            played.records(self.game.rules, names[seat], numbers + seat)
-            for seat, played in enumerate(seats)
-        )
-        return [record for pair in zip(*each, strict=True) for record in pair]
+        return _records(self.game, (self.agent.name, self.opponent.name), pairs, seats)
 
     def settings(self) -> dict[str, Any]:
         """The arguments that repeat it."""

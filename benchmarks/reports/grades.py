@@ -1,8 +1,11 @@
 """The result of grading: its fields, its tables and its plot."""
 
 import math
+import os
 from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.reports.charts import new_plot, shortened
@@ -11,17 +14,23 @@ from sparring.benchmarks.reports.display import (
     Board,
     Heading,
     Table,
+    as_html,
     listing,
     outcome,
     percent,
     skipped_notes,
 )
 from sparring.benchmarks.reports.replies import ReplyCounts, reply_blocks
-from sparring.benchmarks.reports.result import Result, registered_game, spec_of
+from sparring.benchmarks.reports.result import Result, game_to_draw, registered_game, spec_of
 from sparring.benchmarks.reports.rows import Row, as_row
-from sparring.envs.arrays import RESIGN
+from sparring.envs.arrays import PLY, RESIGN
 from sparring.envs.drawing import BLUE, GREY
+from sparring.envs.game import Game
+from sparring.envs.records.record import GameRecord, Reply
 from sparring.envs.text_lines import FORFEIT
+from sparring.envs.viewer.analysis import Analysis
+from sparring.envs.viewer.entries import Entry
+from sparring.envs.viewer.page import Page, page_path
 
 MOST_MISTAKES, _MISTAKES_SHOWN, _REPLY_SHOWN = 20_000, 3, 150
 
@@ -86,6 +95,34 @@ class Mistake:
         said = " ".join(self.reply.split())
         end = said if len(said) <= _REPLY_SHOWN else f"...{said[-_REPLY_SHOWN:]}"
         return [Board(self.board), f"It said: {end}" if end else "It said nothing.", verdict]
+
+    def _entry(self, game: Game, agent: str, number: int) -> Entry:
+        """For the viewer: a game of this one move."""
+        seat = int(game.notation.set_up(self.position)[PLY]) % 2
+        said = Reply(text=self.reply or "", verdict="illegal" if self.illegal else "legal")
+        record = GameRecord(
+            actions=(self.action,),
+            start=self.position,
+            forfeit=self.illegal,
+            players=("opponent", agent) if seat else (agent, "opponent"),
+            number=number,
+            replies=(replace(said, verdict="unread") if self.action == RESIGN else said,)
+            * (self.reply is not None),
+        )
+        analysis = Analysis(
+            best_actions=[[game.notation.read_action(name) for name in self.best_moves]],
+            best=np.array([self.best_score], float),
+            losses=np.array([self.cost], float),
+            exact=np.array([True]),
+            remark=f"It errs here {percent(self.chance)}% of the time." * (self.chance < 0.995),
+        )
+        best, played = (outcome(score, game.spec.unit) for score in (self.best_score, self.score))
+        where = f"At {self.position}: " * game.spec.tabulates_choices
+        summary = (
+            f"{where}{self.move}, not {' or '.join(self.best_moves)}",
+            f"{best} → {'forfeit' if self.illegal else played}",
+        )
+        return Entry(game.notation.record_of(record), analysis, summary)
 
 
 @dataclass(frozen=True)
@@ -224,11 +261,11 @@ class Grade(Result, Accuracy):
         levels = sorted(self.by_empties.items(), reverse=True)
         return undefined(self) | {"by_empties": {n: replace(x, **undefined(x)) for n, x in levels}}
 
-    def _blocks(self) -> list[Block]:
+    def _blocks(self, with_mistakes: bool = True) -> list[Block]:
         return [
             *summary_blocks(self),
             *self._moves_left_blocks(),
-            *self._mistake_blocks(),
+            *(self._mistake_blocks() if with_mistakes else []),
             *self._exploit_blocks(),
             *["PARTIAL: stopped early; only the finished part is graded."] * self.partial,
         ]
@@ -301,6 +338,32 @@ class Grade(Result, Accuracy):
                 axes.set(xlabel="Decisive positions in which the result is kept", xlim=(0, 1))
                 axes.xaxis.set_major_formatter("{x:.0%}")
         return figure
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a page that shows the worst 2,000 mistakes on the board, as `--html` does.
+
+        Args:
+            path: The file, whose name ends in .html.
+
+        Raises:
+            SparringError: If the game is one of your own, and is not registered.
+
+        Example:
+            >>> sparring.grade("race-to-21", "random").save("mistakes.html")
+        """
+        target = page_path(path)
+        self._page().save(target)
+
+    def _page(self) -> Page:
+        game, mistakes = game_to_draw(self.game), enumerate(self.mistakes, 1)
+        return Page(
+            game=game,
+            title=f"{self.game}: the mistakes of {self.agent}",
+            entries=(mistake._entry(game, self.agent, number) for number, mistake in mistakes),
+            total=len(self.mistakes),
+            subject="mistake",
+            report=as_html(self._blocks(with_mistakes=False)),
+        )
 
     def _draw_by_moves_left(self, figure: Any) -> None:
         moves_left, levels = list(self.by_empties), self.by_empties.values()

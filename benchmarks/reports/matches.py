@@ -1,6 +1,7 @@
 """The result of a match: its fields, its tables, its plot and its row of CSV."""
 
 import csv
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +11,15 @@ import numpy as np
 
 from sparring.benchmarks.intervals import DISTINCT_COUNTED, Interval
 from sparring.benchmarks.reports.charts import draw_intervals, draw_matrix, new_plot
-from sparring.benchmarks.reports.display import Block, Heading, Table, listing, percent
+from sparring.benchmarks.reports.display import Block, Heading, Table, as_html, listing, percent
 from sparring.benchmarks.reports.markup import spreadsheet_text
 from sparring.benchmarks.reports.replies import ReplyCounts, reply_blocks
-from sparring.benchmarks.reports.result import Result, spec_of
+from sparring.benchmarks.reports.result import Result, game_to_draw, spec_of
 from sparring.core import files
+from sparring.core.errors import SparringError
 from sparring.envs.records.record import GameRecord
+from sparring.envs.viewer.entries import Entry
+from sparring.envs.viewer.page import Page, page_path
 
 RECORD_COLUMNS = ["won", "drawn", "lost", "win rate %", "score %"]
 INTERVALS_KEY = "In brackets: 95% intervals. In the score a draw is half a win."
@@ -135,6 +139,39 @@ class MatchResult(Result, Record):
             draw_win_rates(left, [self], [self.agent], [self.opponent], self.partial)
             draw_scores(right, [self])
         return figure
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a page that steps through the match's first 2,000 games, as `--html` does.
+
+        Args:
+            path: The file, whose name ends in .html.
+
+        Raises:
+            SparringError: If the result was loaded from JSON, which holds no games.
+
+        Example:
+            >>> sparring.match("reversegam", "corner-best", "random", games=4).save("match.html")
+        """
+        target = page_path(path)
+        self._page().save(target)
+
+    def _page(self) -> Page:
+        # No field: the games are no part of the result's JSON.
+        if not (records := list(vars(self).get("_first_games", ()))):
+            raise SparringError(
+                "this result holds no games to show: only one that `match` has just played does. "
+                "Play it again with the same seed, or save the games that --record kept"
+            )
+        earlier = records[0].number - 1
+        note = f"The match was resumed after {earlier:,} games, which were not kept."
+        return Page(
+            game=game_to_draw(self.game),
+            title=f"{self.game}: {self.agent} vs {self.opponent}",
+            entries=map(Entry, records),
+            total=self.games - earlier,
+            notes=[note] if earlier else [],
+            report=as_html(self._blocks()),
+        )
 
 
 def record_cells(record: Record) -> list[str]:

@@ -14,6 +14,7 @@ from sparring.benchmarks.reports.plain_data import to_plain
 from sparring.benchmarks.reports.rows import Row, as_row, listed_tables
 from sparring.core import files, options
 from sparring.core.errors import SparringError
+from sparring.core.validation import brief
 from sparring.envs.game import Game
 from sparring.envs.spec import GameSpec, resolve
 
@@ -123,6 +124,15 @@ def registered_game(name: str) -> Game | None:
             game: Game = resolve("sparring:make_game")(name)
             return game
     return None
+
+
+def game_to_draw(name: str) -> Game:
+    """A result's game, for its page."""
+    if game := registered_game(name):
+        return game
+    raise SparringError(
+        f"cannot draw {brief(name)}, which is not registered here: call register_game first"
+    )
 
 
 def write_json(path: Path, command: str, found: Iterable[Result | dict[str, Any]]) -> None:

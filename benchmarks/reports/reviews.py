@@ -1,17 +1,26 @@
 """The result of a review: its fields, its tables and its plots. A `~` marks an estimate."""
 
+import contextlib
+import os
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from sparring.benchmarks.reports.charts import STYLES, new_plot, shortened
-from sparring.benchmarks.reports.display import Block, Heading, Table, skipped_notes
+from sparring.benchmarks.reports.display import Block, Heading, Table, as_html, skipped_notes
 from sparring.benchmarks.reports.grades import Mistake
-from sparring.benchmarks.reports.result import Result, spec_of
+from sparring.benchmarks.reports.result import Result, game_to_draw, spec_of
 from sparring.benchmarks.reports.rows import Row
+from sparring.core.errors import PositionError, SparringError
+from sparring.envs.arrays import RESIGN
 from sparring.envs.drawing import BLUE, GREY, ORANGE
+from sparring.envs.game import Game
+from sparring.envs.records.record import GameRecord
+from sparring.envs.viewer.analysis import Analysis
+from sparring.envs.viewer.entries import Entry
+from sparring.envs.viewer.page import Page, page_path
 
 _PLAYERS_SHOWN, _GAMES_SHOWN, _BOARDS_SHOWN, _MOVES_SHOWN = 30, 50, 3, 5
 _PLIES_IN_BIN = 4
@@ -111,6 +120,8 @@ class GameReview:
         turning_point: The game's `TurningPoint`, or None if no mistake decided it.
         dealt: How many of the first moves were an opening that neither player chose. They are not
             judged.
+        start: The set-up position in which it began; None for the game's usual start.
+        forfeit: Whether it ended with an illegal move, or with a resignation, which is no move.
 
     Example:
         >>> game = sparring.review("race-to-21", [[0, 0]]).games[0]
@@ -131,8 +142,50 @@ class GameReview:
     exact: tuple[bool, ...]
     turning_point: TurningPoint | None
     dealt: int = 0
+    start: str | None = None
+    forfeit: bool = False
 
     _PAIR_COLUMNS = ("{}_first", "{}_second")
+
+    def _keep_for_page(self, record: GameRecord, legal_values: Any, phases: Any) -> None:
+        """These are no fields: they would make a review's JSON several times as large."""
+        vars(self)["_kept"] = record, legal_values.astype(np.float32), phases.astype(np.int8)
+
+    def _entry(self, game: Game) -> Entry:
+        record, legal_values, phases = vars(self).get("_kept") or (self._record(game), None, None)
+        analysis = Analysis(
+            best_actions=[game.notation.read_actions(name.split()) for name in self.best_moves],
+            best=np.array(self.values) * (1 - 2 * np.array(self.movers)),
+            losses=np.array(self.losses),
+            exact=np.array(self.exact, np.bool_),
+            legal_values=legal_values,
+            phases=phases,
+            turning_ply=self.turning_point.move_number - 1 if self.turning_point else None,
+        )
+        return Entry(record, analysis)
+
+    def _record(self, game: Game) -> GameRecord:
+        """From its fields alone. Release 0.2.0 saved neither `start` nor `forfeit`."""
+        with contextlib.suppress(PositionError):
+            resigned = self.forfeit and self.movers[-1:] in ((), (self.winner,))
+            record = game.notation.record_of(
+                GameRecord(
+                    actions=(*game.notation.read_actions(self.moves), *[RESIGN] * resigned),
+                    start=self.start,
+                    forfeit=self.forfeit,
+                    players=self.players,
+                    number=self.number,
+                    dealt=self.dealt,
+                )
+            )
+            if (record.finished, record.discs) == (self.finished, self.discs):
+                awarded = {0: 1, 1: -1, None: 0}[self.winner]
+                is_plain = record.winner == self.winner
+                return record if is_plain else replace(record, winner=self.winner, awarded=awarded)
+        raise SparringError(
+            f"cannot show game {self.number}: its moves do not lead to its result. An older "
+            "release left out set-up positions and forfeits, so review the games again"
+        )
 
     def _move_rows(self) -> list[Row]:
         names = ("move", "mover", "best_move", "value", "loss", "exact")
@@ -212,13 +265,17 @@ class Review(Result):
     def _more_tables(self) -> dict[str, list[Row]]:
         return {"moves": [row for game in self.games for row in game._move_rows()]}
 
-    def _blocks(self) -> list[Block]:
-        count = len(self.games)
+    @property
+    def _title(self) -> str:
+        return f"{self.game}: review of {len(self.games):,} game{'s' * (len(self.games) != 1)}"
+
+    def _blocks(self, with_games: bool = True) -> list[Block]:
+        game_blocks = self._one_game_blocks if len(self.games) == 1 else self._many_games_blocks
         return [
-            Heading(f"{self.game}: review of {count:,} game{'s' * (count != 1)}"),
+            Heading(self._title),
             *self._player_blocks(),
             *skipped_notes(self.skipped),
-            *(self._one_game_blocks() if count == 1 else self._many_games_blocks()),
+            *(game_blocks() if with_games else []),
             *["PARTIAL: stopped early; only the finished games are reviewed."] * self.partial,
         ]
 
@@ -294,6 +351,37 @@ class Review(Result):
             if axes.get_legend_handles_labels()[0]:
                 figure.legend(loc="outside lower center", ncols=4, frameon=False)
         return figure
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a page that steps through the first 2,000 games and their mistakes.
+
+        It is what `--html` writes. A review that was loaded from JSON shows the values of only
+        the move played and the best one, and no replies.
+
+        Args:
+            path: The file, whose name ends in .html.
+
+        Raises:
+            SparringError: If the game is one of your own, and is not registered.
+
+        Example:
+            >>> sparring.review("reversegam-4x4", ["a2a1b1"]).save("review.html")
+        """
+        target = page_path(path)
+        self._page().save(target)
+
+    def _page(self) -> Page:
+        game, is_loaded = game_to_draw(self.game), any("_kept" not in vars(g) for g in self.games)
+        note = "A saved review has the values of only the move played and the best one."
+        return Page(
+            game=game,
+            title=self._title,
+            entries=(each._entry(game) for each in self.games),
+            total=len(self.games),
+            phases=list(self.players[0].phases) if self.players else [],
+            notes=[note] * is_loaded,
+            report=as_html(self._blocks(with_games=False)),
+        )
 
     def _shade_unsolved(self, axes: Any) -> None:
         """The moves that were dealt, and the others before the first solved, in the median game."""

@@ -34,6 +34,9 @@ Cluster = Annotated[
 ]
 JsonFile = Annotated[Path | None, file_option("--json", "Save the results, settings and versions.")]
 PlotFile = Annotated[Path | None, file_option("--plot", "Save a picture, as .png or .svg.")]
+HtmlFile = Annotated[
+    Path | None, file_option("--html", "Save a page to step through in a browser, and to share.")
+]
 RecordFile = Annotated[
     Path | None, file_option("--record", "Save transcripts that review, grade and solve read.")
 ]

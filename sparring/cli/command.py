@@ -27,7 +27,7 @@ from sparring.envs.records.reading import GameFile
 from sparring.registry.games import make_game
 
 Outcome = TypeVar("Outcome")
-_OUTPUT_FLAGS = ("json", "csv", "gif", "record", "out", "plot")
+_OUTPUT_FLAGS = ("json", "csv", "gif", "record", "out", "plot", "html")
 _READING_FLAGS = ("skip_illegal", "format", "moves_column", "result")
 
 
@@ -90,13 +90,15 @@ class Command:
     ) -> None:
         """Save the results, print them or `reports`, and raise whatever ended the work early.
 
-        `writers` save the files of other flags than --json, --csv and --plot, or replace those.
+        `writers` save the files of other flags than --json, --csv, --plot and --html, or replace
+        those.
         """
         matches = [match for result in results for match in getattr(result, "matches", [result])]
         writers = {
             "json": lambda path: write_json(path, self.name, results),
             "csv": lambda path: write_csv(path, matches),
             "plot": lambda path: results[0].plot().save(path),
+            "html": lambda path: results[0]._page().save(path),
         } | writers
         if self.stop and self._checkpoint:
             writers["json"] = self._checkpoint.write

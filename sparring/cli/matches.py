@@ -52,6 +52,7 @@ def match(
     csv: arguments.CsvFile = None,
     resume: arguments.ResumeFile = None,
     record: arguments.RecordFile = None,
+    html: arguments.HtmlFile = None,
 ) -> None:
     """Play one agent against another."""
     command = Command(context)
@@ -113,6 +114,7 @@ class _RecordedMatch(Checkpoint):
             if functools.reduce(_checksum, earlier, 0) == state["record_checksum"]:
                 for played in earlier:
                     self.add(played)
+                self.first_games.extend(earlier)
                 return
         raise SparringError(
             f"{self._record} does not hold the {games:,} games that it has played: "

@@ -11,7 +11,13 @@ from sparring.benchmarks.reports.result import Result
 from sparring.core import files
 from sparring.core.errors import SparringError
 
-_KINDS = {"json": files.JSON, "csv": files.CSV, "gif": files.GIF, "out": files.AGENT}
+_KINDS = {
+    "json": files.JSON,
+    "csv": files.CSV,
+    "gif": files.GIF,
+    "html": files.HTML,
+    "out": files.AGENT,
+}
 _PLOT_KINDS = {".png": files.PNG, ".svg": files.SVG}
 
 

@@ -136,6 +136,7 @@ def grade(
     cluster: arguments.Cluster = None,
     json: arguments.JsonFile = None,
     plot: arguments.PlotFile = None,
+    html: arguments.HtmlFile = None,
 ) -> None:
     """Compare an agent's moves with perfect play."""
     Command(context).run(sparring.grade)
@@ -168,6 +169,7 @@ def review(
     cluster: arguments.Cluster = None,
     json: arguments.JsonFile = None,
     plot: arguments.PlotFile = None,
+    html: arguments.HtmlFile = None,
 ) -> None:
     """Judge the moves of recorded games, and find where each was lost."""
     command = Command(context)

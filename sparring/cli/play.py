@@ -31,6 +31,7 @@ from sparring.envs.histories import as_histories
 from sparring.envs.openings import make_openings
 from sparring.envs.records.record import GameRecord, Replies
 from sparring.envs.records.writing import Recorder
+from sparring.envs.viewer.page import page_of_games
 from sparring.registry.agents import find_agent
 from sparring.registry.games import make_game
 
@@ -237,6 +238,7 @@ def watch(
         Path | None, arguments.file_option("--gif", "Save the game as an animation.")
     ] = None,
     record: arguments.RecordFile = None,
+    html: arguments.HtmlFile = None,
 ) -> None:
     """Show one game between two agents, move by move."""
     found = make_game(game)
@@ -254,6 +256,8 @@ def watch(
         if record:
             recorder.add(played)
             recorder.save(record)
+        if html:
+            page_of_games(found, [played]).save(html)
 
     for ply in () if final else range(len(begun.actions), len(played.actions)):
         print(found.renderer.text(line[ply]))
