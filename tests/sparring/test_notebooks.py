@@ -11,10 +11,11 @@ SMALL = "reversegam-4x4"
 
 
 @pytest.mark.parametrize("name", [GAMES[0], SMALL])
-def test_games_states_and_solutions_show_as_pictures(name):
+def test_games_show_in_the_viewer_and_states_and_solutions_as_pictures(name):
     games = sparring.play_games(name, "random", "random", games=6)
     shown = games, games[0], sparring.make_game(name).init(2), sparring.solve(name)
-    assert [each._repr_html_().count("<img") for each in shown] == [4, 1, 2, 1]
+    assert [each._repr_html_().count("<iframe") for each in shown] == [1, 1, 0, 0]
+    assert [each._repr_html_().count("<img") for each in shown] == [0, 0, 2, 1]
     assert "<b>" not in dataclasses.replace(games[0], players=("<b>", ""))._repr_html_()
     assert sparring.GameRecord(actions=())._repr_html_() is None
 
