@@ -2,6 +2,7 @@
 
 import functools
 import glob
+import sys
 import zlib
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,7 +16,7 @@ from sparring.benchmarks.matches.rate import USUAL_PRECISION
 from sparring.benchmarks.reports.display import printable
 from sparring.benchmarks.reports.leagues import BenchResult, plot_bench
 from sparring.benchmarks.reports.matches import game_line
-from sparring.cli import arguments
+from sparring.cli import arguments, outputs
 from sparring.cli.command import Command
 from sparring.core import files
 from sparring.core.errors import SparringError
@@ -66,18 +67,20 @@ def match(
             raise_afterwards(error)  # So that the record and the totals hold the same games.
 
     with Recorder(found := make_game(game), record) as recorder:
-        command.keep_progress(progress := _RecordedMatch(resume, found, recorder, record))
+        command.keep_progress(progress := _RecordedMatch(resume, found, recorder, command.paths))
         totals = command.call(sparring.match, "each", on_game=on_game if each or record else None)
         command.finish([totals] if totals else [], record=progress.save_record)
 
 
 class _RecordedMatch(Checkpoint):
-    """Keeps the file of --record in step with the match, so that it ends up with every game."""
+    """Keeps the files of --record and --html in step with the match, so that no game is lost."""
 
     def __init__(
-        self, resume: Path | None, game: Game, recorder: Recorder, record: Path | None
+        self, resume: Path | None, game: Game, recorder: Recorder, paths: dict[str, Path]
     ) -> None:
+        """`paths` are the command's outputs, by flag. Resuming may change that of --html."""
         super().__init__(resume)
+        self._paths, record = paths, paths.get("record")
         self._game, self._recorder, self._record = game, recorder, record
         self._is_file, self._checksum = bool(record and not files.is_stream(record)), 0
 
@@ -102,22 +105,37 @@ class _RecordedMatch(Checkpoint):
         return {"record_checksum": self._checksum}
 
     def resumed(self, state: dict[str, Any], games: int) -> None:
-        """Take the earlier games from the file, or from beside it, where a failure puts them."""
-        if not (self._record and self._is_file):
+        if self._record and self._is_file:
+            self._read_earlier_games(self._record, games, state["record_checksum"])
+        elif games and (page := self._paths.get("html")):
+            self._spare_earlier_page(page, is_finished=games == state["settings"]["games"])
+
+    def _spare_earlier_page(self, page: Path, is_finished: bool) -> None:
+        """With no record to read them from, only that page holds the earlier games."""
+        if (free := outputs.free_path(page, "-")) == page:
             return
-        pattern = f"{glob.escape(self._record.stem)}.partial*{glob.escape(self._record.suffix)}"
-        for path in (self._record, *self._record.parent.glob(pattern)):
+        if is_finished:
+            del self._paths["html"]
+            print(f"No game is left to play, so {page} stays as it is.", file=sys.stderr)
+        else:
+            self._paths["html"] = free
+            print(f"{page} keeps the earlier games, and {free} gets the rest.", file=sys.stderr)
+
+    def _read_earlier_games(self, record: Path, games: int, checksum: int) -> None:
+        """From the file, or from beside it, where a failure puts them."""
+        pattern = f"{glob.escape(record.stem)}.partial*{glob.escape(record.suffix)}"
+        for path in (record, *record.parent.glob(pattern)):
             try:
                 earlier = sparring.read_games(self._game, path)[:games]
             except SparringError:
                 continue
-            if functools.reduce(_checksum, earlier, 0) == state["record_checksum"]:
+            if functools.reduce(_checksum, earlier, 0) == checksum:
                 for played in earlier:
                     self.add(played)
                 self.first_games.extend(earlier)
                 return
         raise SparringError(
-            f"{self._record} does not hold the {games:,} games that it has played: "
+            f"{record} does not hold the {games:,} games that it has played: "
             "name the file that does, or leave out --record"
         )
 

@@ -99,6 +99,24 @@ def test_the_record_gets_every_game_and_each_prints_the_new_ones(cli, stopped, s
     assert not list(Path().glob("*partial*"))
 
 
+def test_with_a_record_the_page_gets_every_game(cli, stopped):
+    cli(*MATCH.split(), "--html", "whole.html")
+    stopped(command := f"{MATCH} --resume r.json --record g.txt --html g.html")
+    cli(*command.split())
+    assert contents("g.html") == contents("whole.html")
+
+
+def test_with_no_record_the_page_of_the_earlier_games_is_spared(cli, stopped):
+    stopped(command := f"{MATCH} --resume r.json --html g.html")
+    earlier = contents("g.html")
+    for _ in range(2):  # The second time, nothing is left to play.
+        cli(*command.split())
+        assert contents("g.html") == earlier
+        assert sorted(map(str, Path().glob("*.html"))) == ["g-2.html", "g.html"]
+    assert b"resumed after 64 games" in contents("g-2.html")[0]
+    assert "holds no games" in cli(*command.split()[:-1], "new.html", status=2)
+
+
 def test_a_record_is_found_beside_an_earlier_file_and_another_is_refused(cli, stopped):
     cli(*MATCH.split(), "--record", "whole.txt")
     cli(*MATCH.split(), "--seed", 1, "--json", "r.json", "--record", "g.txt")
