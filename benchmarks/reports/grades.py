@@ -26,13 +26,14 @@ from sparring.benchmarks.reports.rows import Row, as_row
 from sparring.envs.arrays import PLY, RESIGN
 from sparring.envs.drawing import BLUE, GREY
 from sparring.envs.game import Game
-from sparring.envs.records.record import GameRecord, Reply
+from sparring.envs.records.record import GameRecord, Reply, Verdict
 from sparring.envs.text_lines import FORFEIT
 from sparring.envs.viewer.analysis import Analysis
 from sparring.envs.viewer.entries import Entry
 from sparring.envs.viewer.page import Page, page_path
 
 MOST_MISTAKES, _MISTAKES_SHOWN, _REPLY_SHOWN = 20_000, 3, 150
+_ALWAYS = 0.995  # The chance from which an error is not called occasional.
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Mistake:
         verdict += f" Best: {', '.join(self.best_moves)}: {best}."
         if unit:
             verdict += f" {'Cost' if exact else 'Estimated cost'}: {self.cost} {unit}."
-        if self.chance < 0.995:
+        if self.chance < _ALWAYS:
             verdict += f" It errs here {percent(self.chance)}% of the time."
         if self.reply is None:
             return [Board(self.board), verdict]
@@ -99,22 +100,24 @@ class Mistake:
     def _entry(self, game: Game, agent: str, number: int) -> Entry:
         """For the viewer: a game of this one move."""
         seat = int(game.notation.set_up(self.position)[PLY]) % 2
-        said = Reply(text=self.reply or "", verdict="illegal" if self.illegal else "legal")
+        verdict: Verdict = "illegal" if self.illegal else "legal"
+        said = Reply(text=self.reply or "", verdict="unread" if self.action == RESIGN else verdict)
         record = GameRecord(
             actions=(self.action,),
             start=self.position,
             forfeit=self.illegal,
             players=("opponent", agent) if seat else (agent, "opponent"),
             number=number,
-            replies=(replace(said, verdict="unread") if self.action == RESIGN else said,)
-            * (self.reply is not None),
+            replies=() if self.reply is None else (said,),
         )
         analysis = Analysis(
-            best_actions=[[game.notation.read_action(name) for name in self.best_moves]],
+            best_actions=[self.best_actions],
             best=np.array([self.best_score], float),
             losses=np.array([self.cost], float),
             exact=np.array([True]),
-            remark=f"It errs here {percent(self.chance)}% of the time." * (self.chance < 0.995),
+            remark=""
+            if self.chance >= _ALWAYS
+            else f"The agent errs here {percent(self.chance)}% of the time.",
         )
         best, played = (outcome(score, game.spec.unit) for score in (self.best_score, self.score))
         where = f"At {self.position}: " * game.spec.tabulates_choices

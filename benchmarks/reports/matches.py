@@ -147,7 +147,8 @@ class MatchResult(Result, Record):
             path: The file, whose name ends in .html.
 
         Raises:
-            SparringError: If the result was loaded from JSON, which holds no games.
+            SparringError: If the result holds no games, since it was loaded from JSON or is one of
+                the matches of another result.
 
         Example:
             >>> sparring.match("reversegam", "corner-best", "random", games=4).save("match.html")
@@ -159,8 +160,9 @@ class MatchResult(Result, Record):
         # No field: the games are no part of the result's JSON.
         if not (records := list(vars(self).get("_first_games", ()))):
             raise SparringError(
-                "this result holds no games to show: only one that `match` has just played does. "
-                "Play it again with the same seed, or save the games that --record kept"
+                "this result holds no games to show: JSON keeps none, and nor does a match that "
+                "is part of another result. Play it again with match and the same seed, or read "
+                "the games that --record saved"
             )
         earlier = records[0].number - 1
         note = f"The match was resumed after {earlier:,} games, which were not kept."

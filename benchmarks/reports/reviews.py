@@ -13,14 +13,14 @@ from sparring.benchmarks.reports.display import Block, Heading, Table, as_html, 
 from sparring.benchmarks.reports.grades import Mistake
 from sparring.benchmarks.reports.result import Result, game_to_draw, spec_of
 from sparring.benchmarks.reports.rows import Row
-from sparring.core.errors import PositionError, SparringError
+from sparring.core.errors import PositionError
 from sparring.envs.arrays import RESIGN
 from sparring.envs.drawing import BLUE, GREY, ORANGE
 from sparring.envs.game import Game
 from sparring.envs.records.record import GameRecord
 from sparring.envs.viewer.analysis import Analysis
 from sparring.envs.viewer.entries import Entry
-from sparring.envs.viewer.page import Page, page_path
+from sparring.envs.viewer.page import MOST_GAMES, Page, page_path
 
 _PLAYERS_SHOWN, _GAMES_SHOWN, _BOARDS_SHOWN, _MOVES_SHOWN = 30, 50, 3, 5
 _PLIES_IN_BIN = 4
@@ -151,8 +151,10 @@ class GameReview:
         """These are no fields: they would make a review's JSON several times as large."""
         vars(self)["_kept"] = record, legal_values.astype(np.float32), phases.astype(np.int8)
 
-    def _entry(self, game: Game) -> Entry:
+    def _entry(self, game: Game) -> Entry | None:
         record, legal_values, phases = vars(self).get("_kept") or (self._record(game), None, None)
+        if record is None:
+            return None
         analysis = Analysis(
             best_actions=[game.notation.read_actions(name.split()) for name in self.best_moves],
             best=np.array(self.values) * (1 - 2 * np.array(self.movers)),
@@ -164,8 +166,8 @@ class GameReview:
         )
         return Entry(record, analysis)
 
-    def _record(self, game: Game) -> GameRecord:
-        """From its fields alone. Release 0.2.0 saved neither `start` nor `forfeit`."""
+    def _record(self, game: Game) -> GameRecord | None:
+        """From its fields alone, if they are enough: 0.2.0 saved neither `start` nor `forfeit`."""
         with contextlib.suppress(PositionError):
             resigned = self.forfeit and self.movers[-1:] in ((), (self.winner,))
             record = game.notation.record_of(
@@ -182,10 +184,7 @@ class GameReview:
                 awarded = {0: 1, 1: -1, None: 0}[self.winner]
                 is_plain = record.winner == self.winner
                 return record if is_plain else replace(record, winner=self.winner, awarded=awarded)
-        raise SparringError(
-            f"cannot show game {self.number}: its moves do not lead to its result. An older "
-            "release left out set-up positions and forfeits, so review the games again"
-        )
+        return None
 
     def _move_rows(self) -> list[Row]:
         names = ("move", "mover", "best_move", "value", "loss", "exact")
@@ -371,15 +370,22 @@ class Review(Result):
         self._page().save(target)
 
     def _page(self) -> Page:
-        game, is_loaded = game_to_draw(self.game), any("_kept" not in vars(g) for g in self.games)
-        note = "A saved review has the values of only the move played and the best one."
+        game, first, notes = game_to_draw(self.game), self.games[:MOST_GAMES], list[str]()
+        entries = [entry for each in first if (entry := each._entry(game))]
+        if any("_kept" not in vars(each) for each in first):
+            notes.append("A loaded review has the values of only the move played and the best one.")
+        if left_out := len(first) - len(entries):
+            notes.append(
+                f"Games left out: {left_out:,}. An older release saved them without their set-up "
+                "position or forfeit, so review them again."
+            )
         return Page(
             game=game,
             title=self._title,
-            entries=(each._entry(game) for each in self.games),
-            total=len(self.games),
+            entries=entries,
+            total=len(self.games) - left_out,
             phases=list(self.players[0].phases) if self.players else [],
-            notes=[note] * is_loaded,
+            notes=notes,
             report=as_html(self._blocks(with_games=False)),
         )
 

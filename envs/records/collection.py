@@ -187,7 +187,7 @@ class GameCollection(Sequence[GameRecord]):
         """
         target = file_path("path", path)
         if target.suffix.lower() in page.SUFFIXES:
-            page.page_of_games(self.game, self._records).save(target)
+            page.page_of_games(self.game, self._records, self.illegal).save(target)
             return
         with Recorder(self.game, target) as recorder:
             for record in self._records:
@@ -239,7 +239,7 @@ class GameCollection(Sequence[GameRecord]):
         )
 
     def _repr_html_(self) -> str:
-        return page.page_of_games(self.game, self._records).in_frame()
+        return page.page_of_games(self.game, self._records, self.illegal).in_frame()
 
     def __repr__(self) -> str:
         faults = f", {self.illegal:,} more skipped for faults" if self.illegal else ""

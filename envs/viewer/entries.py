@@ -18,11 +18,18 @@ from sparring.envs.records import replay
 from sparring.envs.records.record import GameRecord
 from sparring.envs.viewer.analysis import Analysis
 
+_FORFEITS = {
+    "unread": "by forfeit (an unread reply)",
+    "illegal": "by forfeit (an illegal move)",
+    "resigns": "by resignation",
+}
 _BATCH = 100  # Games that are replayed together. A page may be full after a few long ones.
 
 
 class Entry(NamedTuple):
-    record: GameRecord  # A sound one.
+    """A game of the page, or a mistake, which is a game of one move."""
+
+    record: GameRecord  # One whose moves have been checked.
     analysis: Analysis | None = None
     summary: tuple[str, ...] = ()  # The lines of a mistake's row, in place of the players.
 
@@ -105,12 +112,7 @@ def _forfeit(record: GameRecord) -> str:
 def _ending(record: GameRecord) -> str:
     """How it was decided, if not on the board."""
     if record.forfeit:
-        causes = {
-            "unread": "an unread reply",
-            "resigns": "resignation",
-            "illegal": "an illegal move",
-        }
-        return f"by {causes[_forfeit(record)]}"
+        return _FORFEITS[_forfeit(record)]
     if record.awarded is not None:
         return "as its file says"
     return "" if record.finished else "unfinished"

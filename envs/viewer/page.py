@@ -31,6 +31,8 @@ _IMPORT = re.compile(r'^import [^;]* from "\./([\w-]+\.js)";\n', re.MULTILINE)
 
 @dataclass(frozen=True, kw_only=True)
 class Page:
+    """What a page shows. Write it only once, since that may use up its `entries`."""
+
     game: Game
     title: str
     entries: Iterable[Entry]  # It is read only as far as the page has room.
@@ -79,7 +81,7 @@ class Page:
             kept = [each | {"number": number} for number, each in enumerate(kept, 1)]
         if len(kept) < self.total:
             notes.append(
-                f"These are the first {len(kept):,} of {self.total:,} {self.subject}s: the viewer "
+                f"These are the first {len(kept):,} of {self.total:,} {self.subject}s. This page "
                 f"holds at most {most_games:,}, or {most_bytes / 1e6:g} MB."
             )
         return {
@@ -96,11 +98,17 @@ class Page:
         }
 
 
-def page_of_games(game: Game, records: Sequence[GameRecord]) -> Page:
-    """Of sound records."""
-    count = len(records)
+def page_of_games(game: Game, records: Sequence[GameRecord], illegal: int = 0) -> Page:
+    """Of records whose moves have been checked. Their file had `illegal` others, with faults."""
+    count, notes = len(records), [f"Games that were skipped for a fault: {illegal:,}."]
     title = f"{game.name}: {count:,} games" if count != 1 else game.name
-    return Page(game=game, title=title, entries=map(Entry, records), total=count)
+    return Page(
+        game=game,
+        title=title,
+        entries=map(Entry, records),
+        total=count,
+        notes=notes if illegal else [],
+    )
 
 
 def page_path(path: str | os.PathLike[str]) -> Path:
