@@ -1,6 +1,6 @@
 // What is said of one move: the verdict, the other choices, and a language model's reply.
 
-import { choicesAt, markOf, moveName, moverOf, page } from "./data.js";
+import { allAreBest, choicesAt, markOf, moveName, moverOf, page } from "./data.js";
 import { byId, classes, fill, html, icon, seatDisc } from "./dom.js";
 import { amount, longValue, MARK_NAMES, resultInWords, shortValue } from "./words.js";
 
@@ -34,7 +34,7 @@ function introduction(entry) {
 
 /** @param {string} position */
 function setUp(position) {
-  const caption = html("figcaption", {}, "The position, for sparring solve");
+  const caption = html("figcaption", {}, "The position, as the commands read it");
   return html("figure", {}, caption, html("code", {}, position));
 }
 
@@ -46,7 +46,7 @@ function aboutMove(entry, game, ply) {
   const sentences = [
     ply < game.dealt && "This opening move was dealt: neither player chose it.",
     forfeit && FORFEITS[forfeit],
-    game.actions[ply] === page.passAction && !game.forfeit && "There was no other move.",
+    !forfeit && game.legal[ply].length === 1 && "There was no other move.",
     ...verdict(game, ply),
     game.analysis?.remark,
   ].filter(Boolean);
@@ -76,9 +76,10 @@ function verdict(game, ply) {
   if (lost === 0) {
     const hadChoice = game.legal[ply].length > 1;
     const worth = page.hasMargins
-      ? `It is worth ${isExact ? "" : "about "}${before}.`
-      : `It leads to a ${before}.`;
-    return [hadChoice && (isExact ? "A best move." : "The best move found."), worth];
+      ? `is worth ${isExact ? "" : "about "}${before}.`
+      : `leads to a ${before}.`;
+    if (hadChoice && allAreBest(game, ply)) return [`Every move here ${worth}`];
+    return [hadChoice && (isExact ? "A best move." : "The best move found."), `It ${worth}`];
   }
   const better = analysis.bestActions[ply].map((action) => page.actionNames[action]);
   return [

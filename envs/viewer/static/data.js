@@ -31,13 +31,20 @@ export function moveName(game, ply) {
   return action === null ? (game.forfeit ?? "") : page.actionNames[action];
 }
 
+/** Then no move is worth picking out. @type {(game: Game, ply: number) => boolean} */
+export function allAreBest(game, ply) {
+  const isForfeit = game.forfeit !== null && ply === game.actions.length - 1;
+  return !isForfeit && game.analysis?.bestActions[ply]?.length === game.legal[ply].length;
+}
+
 /** The legal moves of a position. @type {(game: Game, ply: number) => Choice[]} */
 export function choicesAt(game, ply) {
+  const best = allAreBest(game, ply) ? [] : (game.analysis?.bestActions[ply] ?? []);
   return game.legal[ply].map((action, index) => ({
     name: page.actionNames[action],
     cell: game.legalCells[ply][index],
     value: game.analysis?.values[ply]?.[index] ?? null,
-    isBest: game.analysis?.bestActions[ply]?.includes(action) ?? false,
+    isBest: best.includes(action),
     isPlayed: game.actions[ply] === action,
   }));
 }

@@ -80,6 +80,7 @@ export function drawGraph({ entry, game, move }) {
       svg("path", { class: "zero", d: `M${left} ${y(0)}H${right}` }),
       ...phases,
       ...stretches,
+      svg("rect", { class: "frame", ...across, y: top, height: bottom - top }),
       svg("path", { class: "cursor", d: `M${x(move)} ${top}V${bottom}` }),
       ...mistakes,
     ),

@@ -1,6 +1,6 @@
 // A board of cells, as SVG: its pieces, the last move, the legal moves and their values.
 
-import { choicesAt, markOf, moverOf } from "./data.js";
+import { choicesAt, markOf, moverOf, page } from "./data.js";
 import { classes, svg } from "./dom.js";
 import { MARK_NAMES, shortValue } from "./words.js";
 
@@ -67,7 +67,7 @@ function drawChoices(game, ply) {
   const { columns, columnNames, numberedFrom } = game.scene;
   const isUnlabelled = !columnNames.length && !numberedFrom.length;
   const choices = choicesAt(game, ply).filter((choice) => choice.cell >= 0);
-  const estimate = !game.analysis?.exact[ply];
+  const [estimate, word] = [!game.analysis?.exact[ply], !page.hasMargins];
   const drawn = choices.map(({ name, cell, value, isBest, isPlayed }) =>
     svg(
       "g",
@@ -84,7 +84,7 @@ function drawChoices(game, ply) {
         numberedFrom.length > 0 &&
         svg("text", { class: "number" }, String(numberedFrom[ply] + cell)),
       value !== null &&
-        svg("text", { class: classes({ value: true, estimate }) }, shortValue(value)),
+        svg("text", { class: classes({ value: true, word, estimate }) }, shortValue(value)),
       isUnlabelled && svg("text", { class: "action", y: 29 }, name),
       isBest && svg("text", { class: "star", x: -28, y: -28 }, "★"),
     ),

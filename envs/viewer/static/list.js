@@ -113,8 +113,8 @@ function mistakeRow(entry, worst) {
 
 /** @param {number} lost Below 0 if no move was judged. */
 function cost(lost) {
-  const text = lost < 0 ? "–" : lost < 0.5 ? "0" : `−${Math.round(lost)}`;
-  return html("span", { class: "cost" }, text);
+  const size = page.hasMargins ? `−${Math.round(lost)}` : "??";
+  return html("span", { class: "cost" }, lost < 0 ? "–" : lost < 0.5 ? "none" : size);
 }
 
 /** @param {Entry} entry */

@@ -30,7 +30,7 @@ export function drawLosses({ entry, game }) {
     "tr",
     {},
     html("td"),
-    ...names.map((name) => html("th", { scope: "col" }, name)),
+    ...names.map((name) => html("th", { scope: "col" }, names.length > 1 ? name : "mean")),
     ...COUNTED_MARKS.map((mark) =>
       html("th", { scope: "col", class: MARK_NAMES[mark], title: `${MARK_NAMES[mark]}s` }, mark),
     ),

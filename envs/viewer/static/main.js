@@ -13,6 +13,7 @@ import { drawStage } from "./stage.js";
 /** @type {Spot} */
 let spot;
 let queue = Promise.resolve();
+const help = /** @type {HTMLDialogElement} */ (byId("help"));
 
 /**
  * Unpacking a game takes a moment, and keys that are pressed meanwhile must act on that game.
@@ -79,10 +80,6 @@ function press(id) {
   return id in ENTRY_TARGETS ? openEntry(ENTRY_TARGETS[id]()) : goTo(MOVE_TARGETS[id]());
 }
 
-function showHelp() {
-  /** @type {HTMLDialogElement} */ (byId("help")).showModal();
-}
-
 /** @type {Record<string, (() => unknown) | undefined>} */
 const KEYS = {
   arrowleft: () => press("back"),
@@ -95,7 +92,7 @@ const KEYS = {
   "shift m": () => goTo(afterMistakes(spot.game).findLast((move) => move < spot.move)),
   t: () => press("turning-point"),
   v: () => document.body.classList.toggle("no-hints"),
-  "?": showHelp,
+  "?": () => help.showModal(),
 };
 
 /** @param {KeyboardEvent} event */
@@ -154,10 +151,12 @@ function start() {
   addEventListener("hashchange", () => inTurn(followAddress));
 }
 
-const notes = page.entries.length ? page.notes : [`There are no ${page.subject}s to show.`];
+const notes = [...page.notes];
+if (!page.entries.length) notes.unshift(`There are no ${page.subject}s to show.`);
 byId("notes").textContent = notes.join(" ");
 byId("notes").hidden = !notes.length;
 byId("pager").hidden = page.entries.length < 2;
 byId("theme").addEventListener("click", switchTheme);
-byId("show-help").addEventListener("click", showHelp);
+byId("show-help").addEventListener("click", () => help.showModal());
+byId("close-help").addEventListener("click", () => help.close());
 if (page.entries.length) start();

@@ -37,7 +37,8 @@ export function drawStage(spot, isStep) {
 /** @param {Spot} spot */
 function kindOfValues({ game, move }) {
   if ((game.analysis?.best[move] ?? null) === null || !page.hasMargins) return "";
-  return game.analysis?.exact[move] ? "exact values" : "estimates";
+  const kind = game.analysis?.exact[move] ? "exact values" : "estimates";
+  return `${kind} for\u00a0${page.sides[moverOf(game, move)]}`;
 }
 
 /** @type {(spot: Spot, seat: number) => HTMLElement} */
