@@ -181,5 +181,5 @@ def test_the_notebook_runs_and_shows_pictures(tmp_path):
     shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
     assert sum("image/png" in each for each in shown) == 2
     pages = [each["text/html"] for each in shown if "text/html" in each]
-    assert sum("<img" in page for page in pages) == 2
+    assert [sum(tag in page for page in pages) for tag in ("<img", "<iframe")] == [1, 1]
     assert any("13 of 13" in page for page in pages)
