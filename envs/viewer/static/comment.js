@@ -1,7 +1,7 @@
 // What is said of one move: the verdict, the other choices, and a language model's reply.
 
 import { allAreBest, choicesAt, markOf, moveName, moverOf, page } from "./data.js";
-import { byId, classes, fill, html, icon, seatDisc } from "./dom.js";
+import { byId, classes, fill, html, icon, playerName, seatDisc } from "./dom.js";
 import { amount, longValue, MARK_NAMES, resultInWords, shortValue } from "./words.js";
 
 const FORFEITS = {
@@ -58,7 +58,7 @@ function aboutMove(entry, game, ply) {
       `${page.subject === "game" ? `Move ${ply + 1}: ` : "Played "}${moveName(game, ply)}`,
       mark && html("b", { class: `tag ${MARK_NAMES[mark]}` }, `${mark} ${MARK_NAMES[mark]}`),
       game.analysis?.turningPly === ply && icon("flag", "The turning point"),
-      html("bdi", { class: "faint" }, entry.players[seat]),
+      playerName(entry.players[seat]),
     ),
     sentences.length > 0 && html("p", {}, sentences.join(" ")),
     valued.length > 1 && html("div", { class: "choices" }, ...choiceChips(game, ply, valued)),

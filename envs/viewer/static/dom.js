@@ -49,6 +49,11 @@ export function seatDisc(seat) {
   return html("i", { class: `seat seat-${seat}` });
 }
 
+/** @param {string} name */
+export function playerName(name) {
+  return html("bdi", { class: "name-of-player", title: name }, name);
+}
+
 /** The names that are wanted, as a `class`. @param {Record<string, unknown>} wanted */
 export function classes(wanted) {
   return Object.keys(wanted)

@@ -1,7 +1,7 @@
 // The list of games, with its filters and its order.
 
 import { page } from "./data.js";
-import { byId, classes, fill, html, makeCurrent, seatDisc } from "./dom.js";
+import { byId, classes, fill, html, makeCurrent, playerName, seatDisc } from "./dom.js";
 import { counted, resultInWords, scores } from "./words.js";
 
 /** @typedef {"player" | "result" | "sort"} Filter */
@@ -81,7 +81,7 @@ function gameRow(entry, worst) {
       "span",
       { class: classes({ line: true, winner: entry.winner === seat }) },
       seatDisc(seat),
-      html("bdi", {}, entry.players[seat]),
+      playerName(entry.players[seat]),
       score,
     ),
   );

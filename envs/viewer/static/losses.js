@@ -1,7 +1,7 @@
 // The table of each player's losses and mistakes in one game.
 
 import { moverOf, page } from "./data.js";
-import { byId, fill, html, seatDisc } from "./dom.js";
+import { byId, fill, html, playerName, seatDisc } from "./dom.js";
 import { MARK_NAMES } from "./words.js";
 
 /** @type {Mark[]} */
@@ -19,7 +19,7 @@ export function drawLosses({ entry, game }) {
     return html(
       "tr",
       {},
-      html("th", { scope: "row", title: name }, seatDisc(seat), html("bdi", {}, name)),
+      html("th", { scope: "row" }, seatDisc(seat), playerName(name)),
       ...byPhase.map((plies) => html("td", {}, meanLoss(analysis, plies))),
       ...COUNTED_MARKS.map((mark) =>
         html("td", {}, String(own.filter((ply) => marks[ply] === mark).length)),

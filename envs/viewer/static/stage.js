@@ -2,7 +2,7 @@
 
 import { choiceChips } from "./comment.js";
 import { choicesOffBoard, moverOf, mustPass, page } from "./data.js";
-import { byId, classes, fill, html, svg } from "./dom.js";
+import { byId, classes, fill, html, playerName, svg } from "./dom.js";
 import { drawGrid } from "./grid.js";
 
 const CHARACTER = { width: 0.61, height: 1.25 }; // In a font of fixed width and size 1.
@@ -15,7 +15,7 @@ export function drawStage(spot, isStep) {
     move > 0 && page.passAction !== null && game.actions[move - 1] === page.passAction;
   fill(byId("players"), [
     player(spot, 0),
-    html("span", { class: "caption" }, captions[move], html("small", {}, kindOfValues(spot))),
+    html("span", { class: "caption" }, captions[move], ...aboutValues(spot)),
     player(spot, 1),
   ]);
   fill(byId("board"), [
@@ -34,11 +34,13 @@ export function drawStage(spot, isStep) {
   byId("gauge").classList.toggle("unknown", lead === null);
 }
 
-/** @param {Spot} spot */
-function kindOfValues({ game, move }) {
-  if ((game.analysis?.best[move] ?? null) === null || !page.hasMargins) return "";
-  const kind = game.analysis?.exact[move] ? "exact values" : "estimates";
-  return `${kind} for\u00a0${page.sides[moverOf(game, move)]}`;
+/** Whose the values on the board are, and how sure. @param {Spot} spot */
+function aboutValues({ game, move }) {
+  if ((game.analysis?.best[move] ?? null) === null || !page.hasMargins) return [];
+  return [
+    html("small", {}, `${page.sides[moverOf(game, move)]}’s values`),
+    html("small", {}, game.analysis?.exact[move] ? "exact" : "estimated"),
+  ];
 }
 
 /** @type {(spot: Spot, seat: number) => HTMLElement} */
@@ -55,7 +57,7 @@ function player({ entry, game, move }, seat) {
     html(
       "span",
       { class: "who" },
-      html("bdi", { title: name }, name),
+      playerName(name),
       html("small", {}, name !== side && hasRoom && `${side} `, status),
     ),
   );

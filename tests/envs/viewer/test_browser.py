@@ -377,6 +377,8 @@ def test_viewers_in_one_notebook_leave_each_other_alone(tab, tmp_path):
     expect(one.locator("#players bdi").first).to_have_text(AWKWARD)
     expect(other.locator("#comment h2")).to_have_text("The start")
     expect(other.locator("#notes")).to_contain_text("the first 50 of 60 games")
+    fits = "button => button.getBoundingClientRect().bottom <= innerHeight"
+    assert other.locator("#forward").evaluate(fits)
     one.get_by_role("button", name="Keys and symbols").click()
     one.get_by_role("button", name="Close").click()
     expect(one.locator("#help")).to_be_hidden()
