@@ -1,13 +1,14 @@
-"""Exported networks as agents: fitting one to a game, and checking that it is sound."""
+"""Networks as agents, from files or as PyTorch modules: fitting one to a game, and checking that it is sound."""
 
+import contextlib
 import hashlib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sparring.agents.agent import Agent, Traits
-from sparring.agents.external.policies import best_legal, fixed_batches
+from sparring.agents.external.policies import UserPolicy, best_legal, fixed_batches
 from sparring.agents.external.runtimes import Input, open_model
 from sparring.agents.tree.search import TreeSearch, TreeSearchAgent
 from sparring.core.errors import PolicyError, SparringError
@@ -16,8 +17,11 @@ from sparring.core.validation import brief, one_of
 from sparring.envs.arrays import Actions, Positions
 from sparring.envs.encoding import LAYOUTS, Encoding
 from sparring.envs.game import Game
-from sparring.envs.histories import Histories
+from sparring.envs.histories import Histories, as_histories
 from sparring.envs.state import State
+
+if TYPE_CHECKING:
+    from sparring.agents.external.modules import ModuleNetwork
 
 _PROBE_PLIES, _PROBE_BATCH = 64, 32
 _ROUNDING, _QUANTISED_ROUNDING = 0.01, 0.25  # Shares of an output's size.
@@ -146,7 +150,7 @@ class HighestScoring(Agent):
 
     traits = Traits(batch_size=512)
 
-    def __init__(self, network: FileNetwork) -> None:
+    def __init__(self, network: "FileNetwork | ModuleNetwork") -> None:
         super().__init__(network.game)
         self.network, self.name = network, network.__name__
 
@@ -178,6 +182,22 @@ def load(
             "the same in any batch (export it after .eval())"
         )
     return TreeSearchAgent(game, search)
+
+
+def from_module(game: Game, module: Any) -> Agent:
+    """A module that chooses an action itself, from NumPy's arrays, is a policy like any other."""
+    from sparring.agents.external.modules import ModuleNetwork
+
+    try:
+        return HighestScoring(ModuleNetwork(game, module))
+    except PolicyError:
+        import torch
+
+        policy, start = UserPolicy(game, module), game.rules.start()
+        with contextlib.suppress(PolicyError), torch.random.fork_rng(devices=[]):
+            policy.act(start, np.zeros(1, np.uint64), as_histories([()]))
+            return policy
+        raise
 
 
 def _digest(path: Path) -> str:

@@ -1,7 +1,8 @@
 """`TreeSearch`: Monte Carlo tree search for a batch of games, guided by a user's network."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -14,7 +15,7 @@ from sparring.agents.tree.nodes import Forest
 from sparring.agents.tree.selection import halving_schedule
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import Keys, Purpose, derive, numbered_keys, uniform
-from sparring.core.validation import as_array, brief, flag, one_of, whole_number
+from sparring.core.validation import as_array, brief, flag, is_module, one_of, whole_number
 from sparring.envs.arrays import Actions, Flags, Float32s, Floats, Ints, Positions, Step
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories
@@ -63,7 +64,9 @@ class TreeSearch:
         network: A function of `observations`, int8 of shape `(n, *observation_shape)`, and `masks`,
             bool of shape `(n, action_count)`. It returns logits, `(n, action_count)`, and values
             from -1 to 1 for the side to move, `(n,)`, as arrays or tensors. It is called once for
-            the roots and once for each simulation, always with the whole batch.
+            the roots and once for each simulation, always with the whole batch. A `torch.nn.Module`
+            gets tensors instead, on its own device and of its own type, and the masks only if it
+            takes them. It runs in evaluation mode, without gradients, and is left as it was.
         simulations: How many to run for each position. With 0 the network's logits alone decide.
         method: "gumbel" for sequential halving (Danihelka et al., 2022), or "puct" for the search
             of AlphaZero.
@@ -127,6 +130,22 @@ class TreeSearch:
 
 def search(settings: TreeSearch, game: Game, roots: Positions, keys: Keys | None) -> SearchResult:
     """Explores if it has keys."""
+    with _called_on_arrays(game, settings.network) as network:
+        return _search(settings, network, game, roots, keys)
+
+
+@contextlib.contextmanager
+def _called_on_arrays(game: Game, network: Any) -> Iterator[Callable[..., Any]]:
+    if not is_module(network):
+        yield network
+        return
+    from sparring.agents.external import modules
+
+    with modules.evaluating(network):
+        yield modules.ModuleNetwork(game, network).answer
+
+
+def _search(settings: TreeSearch, network: Callable[..., Any], game: Game, roots: Positions, keys: Keys | None) -> SearchResult:
     rules, simulations, is_gumbel = game.rules, settings.simulations, settings.method == "gumbel"
     shape = len(roots), game.action_count
     if (
@@ -140,7 +159,7 @@ def search(settings: TreeSearch, game: Game, roots: Positions, keys: Keys | None
     step.rewards[step.over] = -np.sign(rules.margins(roots[step.over]))
     finished, legal = step.over, step.masks.astype(np.bool_)
     if len(roots):
-        _grow(settings, game, forest, 0, step)
+        _grow(network, game, forest, 0, step)
 
     noise, scratch = np.zeros(shape, np.float32), np.empty(game.action_count, np.float32)
     if keys is not None and is_gumbel:
@@ -150,7 +169,7 @@ def search(settings: TreeSearch, game: Game, roots: Positions, keys: Keys | None
     positions, actions = roots.copy(), np.empty(len(roots), np.int64)
     for simulation, due_visits in enumerate(_schedule(simulations if len(roots) else 0), 1):
         kernels.descend(forest, is_gumbel, noise, due_visits, scratch, positions, actions)
-        _grow(settings, game, forest, simulation, rules.step(positions, actions))
+        _grow(network, game, forest, simulation, rules.step(positions, actions))
 
     visits, chosen = np.zeros(shape, np.int64), np.zeros(len(roots), np.int64)
     q, weights = np.full(shape, np.nan, np.float32), np.zeros(shape, np.float32)
@@ -165,9 +184,9 @@ def search(settings: TreeSearch, game: Game, roots: Positions, keys: Keys | None
     return SearchResult(chosen, weights, forest.nodes["value"][: len(roots)].copy(), q, visits)
 
 
-def _grow(settings: TreeSearch, game: Game, forest: Forest, simulation: int, step: Step) -> None:
+def _grow(network: Callable[..., Any], game: Game, forest: Forest, simulation: int, step: Step) -> None:
     try:
-        answer = settings.network(step.observations, step.masks.astype(np.bool_))
+        answer = network(step.observations, step.masks.astype(np.bool_))
     except SparringError:
         raise
     except Exception as error:

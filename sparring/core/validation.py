@@ -4,6 +4,7 @@ import contextlib
 import difflib
 import numbers
 import os
+import sys
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -101,6 +102,11 @@ def array(name: str, value: Any, shape: tuple[int | None, ...], kinds: str) -> N
         got = f"{found.dtype} of shape {found.shape}"
     wanted = str(shape).replace("None", "n")
     raise SparringError(f"{name} must be {_KINDS[kinds]} of shape {wanted}, not {got}")
+
+
+def is_module(value: object) -> bool:
+    """Whether it is a `torch.nn.Module`, found without importing PyTorch."""
+    return (torch := sys.modules.get("torch")) is not None and isinstance(value, torch.nn.Module)
 
 
 def as_array(value: Any) -> NDArray[Any] | None:

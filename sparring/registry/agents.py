@@ -24,7 +24,7 @@ from sparring.agents.tree.search import TreeSearch, TreeSearchAgent
 from sparring.agents.uct import UCT, is_quick
 from sparring.core import files, options
 from sparring.core.errors import SparringError
-from sparring.core.validation import brief, one_of, probability
+from sparring.core.validation import brief, is_module, one_of, probability
 from sparring.envs.game import Game
 from sparring.registry.game_table import BUILT_IN
 
@@ -71,6 +71,7 @@ LOADERS: tuple[Loader, ...] = (  # The first row that fits is used.
     ),
     Loader("text", TextAgent, "", form="object", accepts=lambda it: isinstance(it, TextPolicy)),
     Loader("sb3", sb3.from_model, "", form="object", accepts=sb3.is_model),
+    Loader("module", model_files.from_module, "", form="object", accepts=is_module),
     Loader("policy", UserPolicy, "", form="object", accepts=callable),
 )
 

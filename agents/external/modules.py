@@ -1,0 +1,173 @@
+"""Users' PyTorch modules: finding what one takes, and calling it so that it is left as it was.
+
+A module, unlike a model file, does not say what shapes it takes, so each layout is tried in turn.
+"""
+
+import contextlib
+import inspect
+import itertools
+import threading
+import weakref
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from sparring.core.errors import PolicyError, SparringError
+from sparring.core.validation import as_array, brief, one_of
+from sparring.envs.encoding import LAYOUTS
+from sparring.envs.game import Game
+
+_PROBE_BATCH = 7  # Unlike any other axis, so that no mistaken shape fits by chance.
+
+_feeds = weakref.WeakKeyDictionary[nn.Module, dict[tuple[str, object], "Feed"]]()
+_lock, _users = threading.Lock(), Counter[nn.Module]()
+
+
+class Feed(NamedTuple):
+    """How a module takes a batch of positions."""
+
+    layout: str | None  # None for one that takes NumPy's arrays, as a function does.
+    masks: str | None  # "bool" or "float", if it takes them.
+
+    def arguments(self, module: nn.Module, observations: Tensor, masks: Tensor) -> list[Any]:
+        if self.layout is None:
+            return [each.cpu().numpy() for each in (observations, masks)][: 1 + bool(self.masks)]
+        device, dtype = _place(module)
+        observations = observations.to(device).to(dtype)  # It travels in its smaller type.
+        if self.layout != "channels_last":
+            is_flat = self.layout == "flat"
+            observations = observations.flatten(1) if is_flat else observations.movedim(-1, 1)
+        given = [observations.contiguous()]
+        if self.masks:
+            given.append(masks.to(device, dtype if self.masks == "float" else torch.bool))
+        return given
+
+
+class ModuleNetwork:
+    """`network(observations, masks)` on NumPy's arrays: the module's scores, and any values."""
+
+    def __init__(self, game: Game, module: nn.Module) -> None:
+        self.game, self.module, self.feed = game, module, find_feed(game, module)
+        self.__name__ = type(module).__name__
+
+    def __call__(self, observations: NDArray[Any], masks: NDArray[Any]) -> list[Any]:
+        with evaluating(self.module):
+            return self.answer(observations, masks)
+
+    def answer(self, observations: NDArray[Any], masks: NDArray[Any]) -> list[Any]:
+        """For use within `evaluating`."""
+        given = self.feed.arguments(self.module, torch.tensor(observations), torch.tensor(masks))
+        try:
+            return list(map(as_array, _outputs(self.module(*given))))
+        except Exception as error:
+            raise PolicyError(f"{self.__name__} raised {brief(error)}") from error
+
+
+class Trainable(nn.Module):
+    """A user's module as AlphaZero's network, which takes observations as the game gives them."""
+
+    def __init__(self, game: Game, module: nn.Module) -> None:
+        super().__init__()
+        self.module, self.feed = module, find_feed(game, module)
+        outputs, name = _probe(game, module, self.feed), type(module).__name__
+        if len(outputs) < 2 or getattr(outputs[1], "shape", ()) not in _VALUE_SHAPES:
+            raise SparringError(f"{name} must return logits and, second, a value for each position")
+        if not any(each.requires_grad for each in module.parameters()):
+            raise SparringError(f"{name} has no weights to learn")
+
+    def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        given = self.feed.arguments(self.module, observations, masks)
+        logits, values = _outputs(self.module(*given))
+        return logits, values.flatten()
+
+
+_VALUE_SHAPES = (_PROBE_BATCH,), (_PROBE_BATCH, 1)
+
+
+@contextlib.contextmanager
+def evaluating(module: nn.Module) -> Iterator[None]:
+    """In evaluation mode and without gradients, until the last thread to use it is done.
+
+    Each part gets its own mode back, since a user may keep some parts in evaluation mode.
+    """
+    with _lock:
+        parts = [m for m in module.modules() if getattr(m, "training", False) or m in _users]
+        for part in parts:
+            part.training = False
+        _users.update(parts)
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        with _lock:
+            _users.subtract(parts)
+            for part in parts:
+                if not _users[part]:
+                    part.training = True
+                    del _users[part]
+
+
+def find_feed(game: Game, module: nn.Module) -> Feed:
+    """The first way of calling it that gives a score for each action. The game's own is first."""
+    named, known = getattr(module, "observation_layout", None), _feeds.setdefault(module, {})
+    layout = None if named is None else one_of("observation_layout", named, LAYOUTS)
+    if feed := known.get((game.name, layout)):
+        return feed
+    troubles = dict[str, str]()
+    for feed in _candidates(module, layout):
+        try:
+            scores = _probe(game, module, feed)[0]
+            if getattr(scores, "shape", None) == (_PROBE_BATCH, game.action_count):
+                return known.setdefault((game.name, layout), feed)
+            shape = getattr(scores, "shape", None)
+            trouble = f"returned {brief(scores) if shape is None else f'the shape {(*shape,)}'}"
+        except Exception as error:
+            trouble = f"raised {brief(error)}"
+        if feed.layout:
+            troubles.setdefault(feed.layout, trouble)
+    tried = "; ".join(f"as {layout}, it {trouble}" for layout, trouble in troubles.items())
+    raise PolicyError(
+        f"{type(module).__name__} must take a batch of observations of {game.name}, and perhaps "
+        f"the masks, and first return {game.action_count} scores for each. Given {_PROBE_BATCH} "
+        f"observations {tried}"
+    )
+
+
+def _candidates(module: nn.Module, layout: str | None) -> Iterator[Feed]:
+    """Release 0.2.0 gave a module NumPy's arrays, so one that needs those comes before a guess."""
+    layouts = [layout] if layout else [LAYOUTS[0], None, *LAYOUTS[1:]]
+    try:
+        second = list(inspect.signature(module.forward).parameters.values())[1:2]
+    except (TypeError, ValueError):  # A compiled module may have no signature.
+        second = []
+    # An optional second argument is seldom the masks, unless it is called so.
+    wants_masks = any(each.default is each.empty or "mask" in each.name for each in second)
+    masks = ["bool", "float", None] if wants_masks else [None, "bool", "float"]
+    return itertools.starmap(Feed, itertools.product(layouts, masks))
+
+
+def _probe(game: Game, module: nn.Module, feed: Feed) -> list[Any]:
+    start = game.init(_PROBE_BATCH)
+    seen = map(torch.tensor, (start.observation, start.legal_action_mask))
+    with evaluating(module), torch.random.fork_rng(devices=[]):
+        return _outputs(module(*feed.arguments(module, *seen)))
+
+
+def _outputs(answer: Any) -> list[Any]:
+    """The first two."""
+    if isinstance(answer, Mapping):
+        answer = list(answer.values())
+    return list(answer[:2]) if isinstance(answer, tuple | list) else [answer]
+
+
+def _place(module: nn.Module) -> tuple[torch.device, torch.dtype]:
+    """Those of its first weights."""
+    for each in itertools.chain(module.parameters(), module.buffers()):
+        if each.is_floating_point():
+            return each.device, each.dtype
+    return torch.device("cpu"), torch.get_default_dtype()
