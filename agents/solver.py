@@ -4,7 +4,7 @@ import functools
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -78,20 +78,26 @@ class Solver(ABC):
         raise SparringError(f"--trace does not apply: the solver of {self.rules.name} keeps none")
 
 
-def new_solver(game: Game, memory_mb: int = DEFAULT_MEMORY_MB, threads: int = 1) -> Solver:
+MakeSolver: TypeAlias = Callable[[Any, int, int], Solver]
+"""Takes what a `Solver` does. It stands in for the game's own, to estimate by another network."""
+
+
+def new_solver(
+    game: Game, memory_mb: int = DEFAULT_MEMORY_MB, threads: int = 1, make: MakeSolver | None = None
+) -> Solver:
     try:
-        solver: Solver = resolve(game.spec.solver)(game.rules, memory_mb, threads)
+        solver: Solver = (make or resolve(game.spec.solver))(game.rules, memory_mb, threads)
     except MemoryError:
         raise SparringError(f"this machine cannot spare {memory_mb:,} MB") from None
     return solver
 
 
-def thread_solver(game: Game, threads: int = 1) -> Solver:
+def thread_solver(game: Game, threads: int = 1, make: MakeSolver | None = None) -> Solver:
     """This thread's solver for the game, which remembers earlier calls' work."""
     if not hasattr(_thread, "solver"):
         _thread.solver = functools.lru_cache(4)(lambda _, *arguments: new_solver(*arguments))
     # The entry is part of the key, because a name may be registered again.
-    solver: Solver = _thread.solver(game.spec, game, _KEPT_MEMORY_MB, threads)
+    solver: Solver = _thread.solver(game.spec, game, _KEPT_MEMORY_MB, threads, make)
     return solver
 
 

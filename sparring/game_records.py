@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
 
+from sparring.agents.learning.saving import TrainedAgent
 from sparring.agents.solver import MAX_THREADS, thread_solver
 from sparring.benchmarks.grading import review as reviewing
 from sparring.benchmarks.reports.reviews import Review
@@ -18,6 +19,7 @@ from sparring.envs.records import reading
 from sparring.envs.records.collection import GameCollection, collect
 from sparring.envs.records.record import GameRecord
 from sparring.matches import match
+from sparring.registry.agents import find_evaluation
 from sparring.registry.games import make_game
 
 
@@ -139,6 +141,7 @@ def review(
     *,
     depth: int = USUAL_DEPTH,
     empties: int | None = None,
+    network: str | os.PathLike[str] | TrainedAgent | None = None,
     threads: int = 1,
     workers: int = 1,
     executor: Executor | None = None,
@@ -155,6 +158,8 @@ def review(
         depth: How many moves ahead the estimates look.
         empties: Moves are solved once there are at most so many left to play. The default is 16
             in Reversegam, and the whole game where that is quick to solve.
+        network: An agent from the "nnue" learner, or its file, whose network makes the estimates
+            in place of Sparring's own.
         threads: How many threads solve each position.
         workers: How many processes or threads share the work.
         executor: A `concurrent.futures.Executor` to do the work instead, such as a cluster's.
@@ -178,6 +183,7 @@ def review(
         whole_number("depth", depth, 1, reviewing.MAX_DEPTH),
         empties,
         whole_number("threads", threads, 1, MAX_THREADS),
+        *() if network is None else find_evaluation(found, network),
     )
     return reviewing.run(reviewer, _as_collection(found, games), pool)
 

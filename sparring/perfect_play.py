@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 
+from sparring.agents.learning.saving import TrainedAgent
 from sparring.agents.solver import DEFAULT_MEMORY_MB, MAX_THREADS
 from sparring.benchmarks.grading import grade as grading
 from sparring.benchmarks.grading import plans
@@ -22,7 +23,7 @@ from sparring.envs.openings import MOST_OPENINGS
 from sparring.envs.records import reading
 from sparring.envs.records.record import GameRecord
 from sparring.envs.state import State, unwrap, wrap
-from sparring.registry.agents import find_agent
+from sparring.registry.agents import find_agent, find_evaluation
 from sparring.registry.games import make_game
 
 
@@ -125,7 +126,7 @@ def solve_file(
 
 
 def evaluate(
-    game: str | Game, state: State, *, depth: int = evaluating.USUAL_DEPTH, threads: int = 1
+    game: str | Game, state: State, *, depth: int = evaluating.USUAL_DEPTH, threads: int = 1, network: str | os.PathLike[str] | TrainedAgent | None = None
 ) -> Evaluation:
     """Find the value of every legal move in a batch of positions.
 
@@ -137,6 +138,8 @@ def evaluate(
         state: A `State` of `n` positions.
         depth: How many plies the search looks ahead.
         threads: How many threads share the search. They change no value.
+        network: An agent from the "nnue" learner, or its file, whose network makes the estimates
+            in place of Sparring's own. Exact values stay the same.
 
     Returns:
         An `Evaluation`, with `action_values`, `(n, action_count)`, and `exact`, `(n,)`.
@@ -156,6 +159,7 @@ def evaluate(
         unwrap(found, state),
         whole_number("depth", depth, 1),
         whole_number("threads", threads, 1, MAX_THREADS),
+        None if network is None else find_evaluation(found, network)[1],
     )
 
 

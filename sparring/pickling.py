@@ -20,6 +20,7 @@ from sparring.agents.learning.alphazero_agent import AlphaZeroAgent
 from sparring.agents.learning.learner import Learner, TrainingLog
 from sparring.agents.learning.saving import TrainedAgent
 from sparring.agents.reversegam.gtp.client import Engine
+from sparring.agents.reversegam.nnue.learner import NNUE
 from sparring.agents.spec import AgentSpec
 from sparring.agents.tree.search import TreeSearchAgent
 from sparring.core.errors import SparringError
@@ -144,6 +145,8 @@ def _describe(agent: Agent) -> tuple[Any, ...]:
             return agent.name, "alphazero", agent.arrays(), agent.tree_search.simulations
         case TreeSearchAgent():
             return agent.name, "given", agent.tree_search
+        case NNUE():
+            return agent.name, "nnue", agent.arrays(), agent.depth
         case Learner():
             return agent.name, "learner", agent.kind, agent.arrays()
         case Imported():
@@ -174,6 +177,8 @@ def _agent(game: Game, described: tuple[Any, ...]) -> Agent:
             agent = Epsilon(_agent(game, inner), epsilon)
         case "alphazero", arrays, simulations:
             agent = AlphaZeroAgent(game, arrays, simulations)
+        case "nnue", arrays, depth:
+            agent = NNUE(game, arrays, depth)
         case "learner", kind, arrays:
             agent = LEARNERS[kind](game, arrays)
         case "imported", source, attribute, given:

@@ -71,6 +71,7 @@ def train(
     log_dir: str | os.PathLike[str] | None = None,
     rate_every: float | None = None,
     callback: Callable[[TrainedAgent, dict[str, float]], object] | None = None,
+    network: str | Callable[..., Any] | None = None,
     device: str | None = None,
     workers: int = 1,
     executor: Executor | None = None,
@@ -81,17 +82,17 @@ def train(
     Args:
         game: A game's name, or what `make_game` returns.
         opponent: An agent, "self" for self-play, or a list of these to meet in turn. By default
-            "self" and the game's quick baselines. Not for AlphaZero, which plays only itself.
+            "self" and the game's quick baselines. "nnue" and "alphazero" play only themselves.
         games: How many games to learn from. With no `seconds` either, from 10,000 to a million,
             as the learner and the game need.
         seconds: How long to train. The round that is then under way is finished. Time spent on
             rating, or in `callback`, does not count.
         seed: Fixes every random choice; by default 0.
-        learner: "tabular", "ntuple", or "alphazero" with any of its settings, as in
-            "alphazero:width=256,blocks=2". By default "tabular" for a game small enough to list,
+        learner: "tabular", "ntuple", "nnue" or "alphazero". The last two take settings, as in
+            "alphazero:network=conv,blocks=4". By default "tabular" for a game small enough to list,
             "ntuple" for the larger boards of Reversegam, and otherwise "alphazero".
         exploration: The chance of a random move in training; by default 0.3 for "tabular" and
-            0.2 for "ntuple". Not for AlphaZero.
+            0.2 for "ntuple". Only for those two.
         resume: A saved agent's file, or a `TrainedAgent`, to go on from with a new budget. Its
             settings become the defaults, and it is itself left unchanged.
         checkpoint: An `.npz` file to which the agent is saved every 20 s and at the end.
@@ -105,8 +106,12 @@ def train(
             every so many seconds of training, and at the end. It changes nothing that is learned.
         callback: Called after each round, with the agent and a dict of that round's figures by
             their tags, such as "eval/elo" if it was rated. If it returns False, training ends.
+        network: AlphaZero's network: "perceptron", "conv", or a function that makes a
+            `torch.nn.Module`, or that function's name, as "my.py:make". The function is given the
+            `Game` if it needs an argument. The module must return logits and values, as for
+            `TreeSearch`. A file holds only its weights, so `resume` needs the function again.
         device: The PyTorch device for AlphaZero. By default CUDA if there is a GPU, else the CPU.
-        workers: How many processes share AlphaZero's self-play.
+        workers: How many processes share the self-play of "nnue" or "alphazero".
         executor: A `concurrent.futures.Executor` to run that self-play on instead.
         progress: Whether to show a progress bar on a terminal.
 
@@ -149,6 +154,7 @@ def train(
     for name, is_given in {
         "opponent": bool(named_opponents),
         "exploration": exploration is not None,
+        "network": network is not None,
         "device": device is not None,
         "workers": pool.count > 1 or executor is not None,
     }.items():
@@ -170,6 +176,7 @@ def train(
             opponents,
             device,
             lambda warm_up: stack.enter_context(pool.started(warm_up)),
+            network,
         )
         agent, play_round = learner_class.start_training(run, resumed.agent if resumed else None)
         agent.name, trained = agent.kind, TrainedAgent(agent, log, run.optimiser_state)

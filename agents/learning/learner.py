@@ -3,15 +3,18 @@
 To add a learner, write a subclass of `Learner`, and list it in `sparring.registry.learners`.
 """
 
+import dataclasses
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self, TypeAlias
 
 from numpy.typing import NDArray
 
 from sparring.agents.agent import Agent
+from sparring.core import options
 from sparring.core.errors import SparringError
+from sparring.core.validation import brief, probability, whole_number
 from sparring.envs.adapters.opponents import SELF_PLAY
 from sparring.envs.game import Game
 
@@ -61,6 +64,7 @@ class TrainingRun:
     device: object
     start_workers: Callable[[Callable[[], object]], RunJobs]
     """Takes a function that compiles what the workers will need. They end with the run."""
+    network: object = None
 
 
 class Learner(Agent):
@@ -69,7 +73,9 @@ class Learner(Agent):
     kind: ClassVar[str]
     """Its name in `learner=` and in saved files."""
     train_arguments: ClassVar[tuple[str, ...]]
-    """Which of `opponent`, `exploration`, `device` and `workers` apply to it."""
+    """Which of `opponent`, `exploration`, `device`, `network` and `workers` apply to it."""
+    play_options: ClassVar[tuple[str, ...]] = ()
+    """The keywords of `with_options`, which follow its file's name, as in `a.npz:depth=10`."""
     default_games: int
     default_exploration: ClassVar[float] = 0
 
@@ -91,8 +97,9 @@ class Learner(Agent):
     def arrays(self) -> Arrays:
         """All that it has learned."""
 
-    def with_simulations(self, simulations: int) -> "Learner":
-        raise SparringError(f"only alphazero agents search, and {self.name} is {self.kind}")
+    def with_options(self, **given: Any) -> "Learner":
+        """The same weights, played in another way."""
+        return self
 
     def without_search(self) -> "Learner":
         """Quick enough to test again and again."""
@@ -100,3 +107,31 @@ class Learner(Agent):
 
     def copy(self) -> Self:
         return type(self)(self.game, {name: array.copy() for name, array in self.arrays().items()})
+
+
+def checked_settings(
+    kind: str,
+    defaults: Any,
+    given: Mapping[str, Any],
+    limits: Mapping[str, tuple[int, int]],
+    shares: Collection[str],
+) -> dict[str, Any]:
+    """The fields of a dataclass of settings, with the user's in place of the `defaults`.
+
+    Each must be of its default's type: a whole number within its `limits`, or else a number that
+    is above 0, or from 0 to 1 if it is one of the `shares`.
+    """
+    settings = dataclasses.asdict(defaults)
+    options.check(kind, given, settings)
+    for name, value in given.items():
+        if isinstance(settings[name], bool):
+            if not isinstance(value, bool):
+                raise SparringError(f"{name} must be true or false, not {brief(value)}")
+        elif isinstance(settings[name], int):
+            value = whole_number(name, value, *limits.get(name, (1, 1 << 20)))
+        elif name in shares:
+            value = probability(name, value)
+        elif not (isinstance(value, int | float) and 0 < value <= 1000):
+            raise SparringError(f"{name} must be above 0 and at most 1,000, not {brief(value)}")
+        settings[name] = value
+    return settings

@@ -17,7 +17,7 @@ import numpy as np
 
 from sparring.agents.bot import Bot
 from sparring.agents.learning.learner import Arrays, Learner, TrainingLog
-from sparring.core import files
+from sparring.core import files, options
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, file_path, one_of, probability, whole_number
 from sparring.envs.game import Game
@@ -173,7 +173,8 @@ def load(game: Game, path: Path) -> TrainedAgent:
         optimiser = {name.removeprefix(_OPTIMISER): learned.pop(name) for name in kept}
         log = _log(settings)
         learners: Any = resolve("sparring.registry.learners:LEARNERS")
-        trained = TrainedAgent(learners[settings["learner"]](game, learned), log, optimiser)
+        kind = one_of("learner", settings["learner"], learners)
+        trained = TrainedAgent(learners[kind](game, learned), log, optimiser)
     trained.agent.name = str(path)
     return trained
 
@@ -184,9 +185,20 @@ def load_history(path: Path) -> tuple[str, TrainingLog]:
         return str(settings["game"]), _log(settings)
 
 
-def load_agent(game: Game, path: Path, *, simulations: int | None = None) -> Learner:
+def load_agent(
+    game: Game,
+    path: Path,
+    *,
+    simulations: int | None = None,
+    depth: int | None = None,
+    network: str | None = None,
+    device: str | None = None,
+) -> Learner:
     learner = load(game, path).agent
-    return learner if simulations is None else learner.with_simulations(simulations)
+    named = {"simulations": simulations, "depth": depth, "network": network, "device": device}
+    given = {name: value for name, value in named.items() if value is not None}
+    options.check(f"the {learner.kind} agent {path}", given, learner.play_options)
+    return learner.with_options(**given)
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ from sparring.agents.basic import Epsilon
 from sparring.agents.learning.learner import Learner, PlayRound, TrainingRun
 from sparring.core import options
 from sparring.core.interrupts import uninterrupted
-from sparring.core.keys import Purpose, derive, numbered_keys
+from sparring.core.keys import training_keys
 from sparring.envs.adapters.opponents import SELF_PLAY
 from sparring.envs.game import Game
 from sparring.envs.openings import RandomOpenings
@@ -60,7 +60,7 @@ class TemporalDifference(Learner):
         opponent, seat = run.opponents[turn], lap % 2
         players = [explorer, opponent or explorer][:: -1 if seat else 1]
         # A stream of its own, so that no match replays these games, whatever its seed.
-        keys = derive(numbered_keys(log.seed, log.games + np.arange(count)), Purpose.TRAINING)
+        keys = training_keys(log.seed, log.games, count)
         plies = list(play_out(self.rules, players, opening.draw(keys), keys))
         with uninterrupted():
             loss = self.learn(plies, (0, 1) if opponent is None else (seat,), log.games)

@@ -9,7 +9,7 @@ from sparring.agents.reversegam.engine import book
 from sparring.agents.reversegam.engine.linear import shipped_weights
 from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.agents.reversegam.heuristics import SquareChooser
-from sparring.agents.solver import thread_solver
+from sparring.agents.solver import MakeSolver, thread_solver
 from sparring.core.validation import whole_number
 from sparring.envs.arrays import Ints, Positions, any_true
 from sparring.envs.game import Game
@@ -23,8 +23,8 @@ _OPENING_ABOVE, _LATE_FROM = 42, 32  # In empty squares. A ply is worth most lat
 _BRIEF_SEARCH = 100_000  # Roughly in nodes.
 
 
-def thread_searcher(game: Game) -> Searcher:
-    searcher = thread_solver(game)
+def thread_searcher(game: Game, make: MakeSolver | None = None) -> Searcher:
+    searcher = thread_solver(game, make=make)
     assert isinstance(searcher, Searcher)
     return searcher
 
@@ -69,9 +69,12 @@ class Search(SquareChooser):
 class Master(SquareChooser):
     """The one best move of a selective search, which sees further as the end comes near."""
 
+    make_solver: MakeSolver | None = None
+    """Gives it another network than the shipped one."""
+
     def __init__(self, game: Game, *, depth: int = MASTER_DEPTH) -> None:
         super().__init__(game)
-        self._depth = depth = whole_number("depth", depth, 1, MAX_MASTER_DEPTH)
+        self.depth = depth = whole_number("depth", depth, 1, MAX_MASTER_DEPTH)
         self.traits = Traits(
             releases_gil=True,
             batch_size=max(1, 2048 >> depth),
@@ -79,9 +82,9 @@ class Master(SquareChooser):
         )
 
     def candidates(self, positions: Positions) -> Bitboards:
-        searcher, best = thread_searcher(self.game), positions[:, MOVES].copy()
+        searcher, best = thread_searcher(self.game, self.make_solver), positions[:, MOVES].copy()
         rows = np.bitwise_count(best) > 1
-        best[rows] = searcher.run(lambda: master_search(searcher, positions[rows], self._depth))[1]
+        best[rows] = searcher.run(lambda: master_search(searcher, positions[rows], self.depth))[1]
         return best
 
 

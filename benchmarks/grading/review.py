@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.agents.solver import thread_solver
+from sparring.agents.solver import MakeSolver, thread_solver
 from sparring.benchmarks.grading.moves import describe_mistake, in_endgame
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.reports.reviews import (
@@ -56,6 +56,8 @@ class Reviewer:
     depth: int
     moves_left: int  # From so many down, moves are solved.
     threads: int = 1
+    network: str | None = None  # The name of the user's, if that makes the estimates,
+    make_solver: MakeSolver | None = None  # through this.
 
     def review(self, records: Sequence[GameRecord]) -> list[tuple[GameReview, Ints]]:
         """Each game's review, and the phase of each of its moves: -1 where it is not counted."""
@@ -65,10 +67,10 @@ class Reviewer:
         chosen = np.concatenate([plies >= record.dealt for plies, record in numbered])
         exact = chosen & in_endgame(self.game, positions, self.moves_left)
         values = np.full(legal.shape, np.nan)
-        solved = evaluate(self.game, positions[exact], self.moves_left, self.threads)
+        solved = evaluate(self.game, positions[exact], self.moves_left, self.threads, self.make_solver)
         values[exact] = solved.action_values
         shown = values.copy()
-        if thread_solver(self.game, self.threads).estimates:
+        if thread_solver(self.game, self.threads, self.make_solver).estimates:
             early = chosen & ~exact
             values[early], shown[early] = self._estimates(positions[early], actions[early])
         judged = ~np.isnan(values).all(axis=1)
@@ -105,13 +107,13 @@ class Reviewer:
         """
         game, rows = self.game, np.arange(len(actions))
         shallower = max(1, self.depth - _FIRST_PASS_SHALLOWER)
-        rough = evaluate(game, positions, shallower, self.threads).action_values
+        rough = evaluate(game, positions, shallower, self.threads, self.make_solver).action_values
         wanted, values = np.zeros(rough.shape, np.bool_), np.full(rough.shape, np.nan)
         rivals = rows, np.nan_to_num(rough, nan=-np.inf).argmax(axis=1)
         wanted[rivals] = True
         wanted[rows, actions] = ~np.isnan(rough[rows, actions])
         rows, actions, step = game.rules.successors(positions, wanted)
-        solver = thread_solver(game, self.threads)
+        solver = thread_solver(game, self.threads, self.make_solver)
         values[rows, actions] = -solver.run(lambda: solver.estimate(step.positions, self.depth - 1))
         others = rough + (values[rivals] - rough[rivals])[:, None]
         return values, np.where(wanted, values, np.maximum(others, -game.rules.max_margin))
@@ -207,7 +209,8 @@ def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
         dealt = sum(each.dealt for each in reviews)
         note = f"{dealt:,} opening move{'s' * (dealt != 1)}, which neither player chose"
         skipped = (*games.skipped, note) if dealt else games.skipped
-        settings = {"depth": reviewer.depth, "empties": reviewer.moves_left}
+        settings: dict[str, object] = {"depth": reviewer.depth, "empties": reviewer.moves_left}
+        settings |= {"network": reviewer.network} if reviewer.network else {}
         return Review(
             game.name, tuple(found), tuple(reviews), skipped, settings, partial, game.spec.unit
         )

@@ -240,7 +240,7 @@ class Review(Result):
         players: A `PlayerReview` for each player, the most accurate first.
         games: A `GameReview` for each game, in the order given.
         skipped: What was passed over, in words: dealt opening moves, and parts of a file.
-        settings: The `depth` and `empties` that were used.
+        settings: The `depth` and `empties` that were used, and the `network` if one was given.
         partial: Whether it was stopped before the last game.
         unit: What a margin counts. It is None in a game that is only won, drawn or lost.
 
@@ -295,7 +295,8 @@ class Review(Result):
             blocks.append(f"These are the {len(shown)} of {len(self.players):,} with most games.")
         words, solved, depth = spec_of(self.game), self.settings["empties"], self.settings["depth"]
         if not all(each.exact for each in self.players):
-            blocks.append(f"~ is an estimate at depth {depth}. {words.solved_note.format(solved)}")
+            by = f" by {self.settings['network']}" if "network" in self.settings else ""
+            blocks.append(f"~ is an estimate{by} at depth {depth}. {words.solved_note.format(solved)}")
         elif not all(all(game.exact[game.dealt :]) for game in self.games):
             blocks.append(words.judged_note.format(solved))
         return blocks

@@ -19,15 +19,16 @@ from scipy.sparse import linalg
 from sparring.agents.reversegam.engine import linear
 from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.agents.reversegam.engine.workspace import DISC
-from sparring.benchmarks.scripts import self_play
+from sparring.agents.reversegam.nnue import self_play
+from sparring.core.keys import numbered_keys
 from sparring.core import files
 from sparring.envs.arrays import Floats, Ints, Positions
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.envs.reversegam.rules import Reversegam
 
-GENERATIONS = ((20_000, 1), (40_000, 2), (80_000, 3), (700_000, 3))
-"""How many games each plays, and at what depth."""
-RIDGE, TRACE_DECAY = 30.0, 0.9
+GENERATIONS = ((20_000, 2), (40_000, 2), (80_000, 3), (700_000, 3))
+"""How many games each plays, and at what depth, from 2 up."""
+RIDGE, TRACE_DECAY, BATCH = 30.0, 0.7, 2000
 
 RULES = Reversegam()
 
@@ -87,12 +88,13 @@ def fit(positions: Positions, labels: Floats) -> NDArray[np.int16]:
 
 def build(generations: tuple[tuple[int, int], ...] = GENERATIONS) -> NDArray[np.int16]:
     weights = np.zeros((linear.STAGES, linear.WEIGHTS_IN_STAGE), np.int16)
+    searcher = Searcher(RULES, 16)
     for number, (games, depth) in enumerate(generations):
         began = time.monotonic()
-        search = functools.partial(Searcher.look_ahead, depth=depth, weights=weights)
-        played = self_play.play(
-            lambda: Searcher(RULES, 16), search, games, TRACE_DECAY, seed=number
-        )
+        search = functools.partial(searcher.look_ahead, weights=weights)
+        play = functools.partial(self_play.play, searcher, search, depth, TRACE_DECAY)
+        batches = np.array_split(numbered_keys(number, np.arange(games)), -(-games // BATCH))
+        played = np.concatenate(list(map(play, batches)))
         weights = fit(RULES.at(played["own"], played["other"]), played["discs"].astype(float))
         print(f"{games:,} games at depth {depth}: {time.monotonic() - began:.0f} s", flush=True)
     return weights

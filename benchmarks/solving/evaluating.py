@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparring.agents.minimax import TooLargeError
-from sparring.agents.solver import Solver, thread_solver
+from sparring.agents.solver import MakeSolver, Solver, thread_solver
 from sparring.benchmarks.reports.solutions import Evaluation
 from sparring.core.errors import SparringError
 from sparring.envs.adapters.teacher import affordable_depth
@@ -16,8 +16,8 @@ _BATCH = 1 << 12
 _BRIEF_SEARCH = 10_000  # Positions, doubled for each ply: a tenth of a second, or less.
 
 
-def evaluate(game: Game, positions: Positions, depth: int, threads: int = 1) -> Evaluation:
-    solver, exact = thread_solver(game, threads), np.ones(len(positions), np.bool_)
+def evaluate(game: Game, positions: Positions, depth: int, threads: int = 1, make: MakeSolver | None = None) -> Evaluation:
+    solver, exact = thread_solver(game, threads, make), np.ones(len(positions), np.bool_)
     moves_left, order, is_brief = game.rules.moves_left(positions), np.arange(len(positions)), False
     if solver.estimates and moves_left is not None:
         moves_left[positions[:, OVER] == 1] = 0

@@ -160,6 +160,10 @@ def review(
             help="Solve from this many moves left. By default 16, or all of a small game."
         ),
     ] = None,
+    network: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Estimate with this agent from the nnue learner."),
+    ] = None,
     skip_illegal: arguments.SkipIllegal = False,
     format: arguments.Format = None,
     moves_column: arguments.MovesColumn = None,

@@ -76,6 +76,10 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
+def _is_float(vector: Any) -> bool:
+    return isinstance(vector.type.element, ir.FloatType)
+
+
 def _suffix(vector: Any) -> str:
     return f"v{vector.type.count}i{vector.type.element.width}"
 
@@ -177,6 +181,16 @@ def _reducer(name: str) -> Callable[..., Any]:
 union, intersection, total = _reducer("or"), _reducer("and"), _reducer("add")
 
 
+@_instruction(types.float32)
+def dot(builder: Any, left: Any, right: Any) -> Any:
+    """The dot product of float lanes, added up half on half."""
+    sums = builder.fmul(left, right)
+    while (half := sums.type.count // 2) > 0:
+        masks = (ir.VectorType(_I32, half)(list(range(at, at + half))) for at in (0, half))
+        sums = builder.fadd(*(builder.shuffle_vector(sums, sums, mask) for mask in masks))
+    return builder.extract_element(sums, _I32(0))
+
+
 @_instruction(lambda lanes: _LanesType(types.int16, lanes.count))
 def widen(builder: Any, lanes: Any) -> Any:
     """From int8 to int16."""
@@ -192,7 +206,8 @@ def widen_unsigned(builder: Any, lanes: Any) -> Any:
 @_instruction(_same)
 def relu(builder: Any, lanes: Any) -> Any:
     zero = ir.Constant(lanes.type, None)
-    return builder.select(builder.icmp_signed(">", lanes, zero), lanes, zero)
+    compare = builder.fcmp_ordered if _is_float(lanes) else builder.icmp_signed
+    return builder.select(compare(">", lanes, zero), lanes, zero)
 
 
 @_instruction(lambda lanes, pair: _LanesType(types.int32, lanes.count // 2))
@@ -210,7 +225,8 @@ def dot_pairs(builder: Any, lanes: Any, pair: Any) -> Any:
 def keep_if(builder: Any, lanes: Any, condition: Any) -> Any:
     """Zero each lane in which `condition` is zero."""
     zero = ir.Constant(lanes.type, None)
-    return builder.select(builder.icmp_unsigned("!=", condition, zero), lanes, zero)
+    compare = builder.fcmp_ordered if _is_float(lanes) else builder.icmp_unsigned
+    return builder.select(compare("!=", condition, zero), lanes, zero)
 
 
 def _define_operator(function: Callable[..., Any], opcode: str) -> None:

@@ -73,6 +73,11 @@ def seed_keys(seeds: list[int]) -> Keys:
     return derive(np.array(raw, np.uint64), 1)
 
 
+def training_keys(seed: int, first: int, count: int) -> Keys:
+    """Of a run's games from number `first` on. No evaluation draws these."""
+    return derive(numbered_keys(seed, first + np.arange(count)), Purpose.TRAINING)
+
+
 def numbered_keys(seed: int, numbers: NDArray[np.integer]) -> Keys:
     """The keys of the games, or calls, with these numbers under one seed."""
     return derive(_seed_key(whole_number("seed", seed, 0)).repeat(len(numbers)), numbers)

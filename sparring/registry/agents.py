@@ -18,7 +18,7 @@ from sparring.agents.external.imported import Imported
 from sparring.agents.external.policies import UserAgent, UserPolicy
 from sparring.agents.external.text_policies import TextAgent, TextPolicy
 from sparring.agents.learning import saving
-from sparring.agents.solver import Perfect
+from sparring.agents.solver import MakeSolver, Perfect
 from sparring.agents.spec import CODE, AgentSpec, Loader, parse
 from sparring.agents.tree.search import TreeSearch, TreeSearchAgent
 from sparring.agents.uct import UCT, is_quick
@@ -85,6 +85,16 @@ def find_agent(game: Game, wanted: object) -> Agent:
     name = _loader(game, spec.kind).name
     agent.name = name(spec) if name else text.lower() if spec.is_built_in else text
     return agent
+
+
+def find_evaluation(game: Game, wanted: object) -> tuple[str, MakeSolver]:
+    """The name of an agent whose network estimates margins, and what makes solvers that use it."""
+    is_agent = isinstance(wanted, str | os.PathLike | Bot)
+    agent = find_agent(game, wanted) if is_agent else None
+    if agent is None or (make := getattr(agent, "make_solver", None)) is None:
+        name = agent.name if agent else brief(wanted)
+        raise SparringError(f"network must be an agent from the nnue learner, and {name} is not")
+    return agent.name, make
 
 
 def _loader(game: Game, kind: str) -> Loader:

@@ -3,11 +3,12 @@
 from sparring.agents.learning.alphazero_agent import AlphaZeroAgent
 from sparring.agents.learning.learner import Learner
 from sparring.agents.learning.tabular import QTable
+from sparring.agents.reversegam.nnue.learner import NNUE
 from sparring.agents.reversegam.ntuple import NTuple
 from sparring.envs.game import Game
 
 LEARNERS: dict[str, type[Learner]] = {
-    learner.kind: learner for learner in (QTable, NTuple, AlphaZeroAgent)
+    learner.kind: learner for learner in (QTable, NTuple, NNUE, AlphaZeroAgent)
 }
 
 

@@ -58,7 +58,7 @@ def test_the_evaluation_is_symmetric_and_predicts_the_exact_margin():
 
 
 def test_fitting_learns_from_nothing_but_its_own_games():
-    weights, positions = make_weights.build(((1500, 1),)), random_positions(GAME, 300, 50)
+    weights, positions = make_weights.build(((1500, 2),)), random_positions(GAME, 300, 50)
     assert (
         np.corrcoef(static_values(positions, weights), Searcher(GAME.rules).values(positions))[0, 1]
         > 0.6

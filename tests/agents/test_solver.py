@@ -12,7 +12,7 @@ from helpers import board, plain_discs, plain_minimax, random_positions
 from sparring import make_game
 from sparring.agents.minimax import Minimax
 from sparring.agents.reversegam.engine.searcher import Searcher
-from sparring.benchmarks.scripts.network_regression import Regression
+from sparring.agents.reversegam.nnue.regression import Regression
 
 GAME = make_game("reversegam")
 
@@ -148,7 +148,8 @@ def test_race():
 def test_six_by_six_values_do_not_depend_on_the_move_ordering():
     game = make_game("reversegam-6x6")
     positions, searcher = random_positions(game, 6, 13), Searcher(game.rules)
-    unguided = Searcher(game.rules, network=Regression(game.rules).quantised())
+    untrained = Regression(game.rules, np.random.default_rng(0)).averaged(1)
+    unguided = Searcher(game.rules, network=untrained)
     assert np.array_equal(searcher.values(positions), unguided.values(positions))
 
 

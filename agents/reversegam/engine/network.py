@@ -87,6 +87,9 @@ class EvaluationNetwork(NamedTuple):
         search["views"] = view_table(side).ctypes.data
         search["offsets"] = _byte_offsets(side)
 
+    def __reduce__(self) -> Any:
+        return aligned, tuple(self)
+
 
 def aligned(*layers: NDArray[Any]) -> EvaluationNetwork:
     return EvaluationNetwork(*map(aligned_copy, layers))
@@ -94,7 +97,7 @@ def aligned(*layers: NDArray[Any]) -> EvaluationNetwork:
 
 @functools.cache
 def shipped_network(side: int) -> EvaluationNetwork:
-    """As made by `sparring.benchmarks.scripts.make_network`."""
+    """`sparring.benchmarks.scripts.make_network` makes such a file."""
     with (resources.files(__package__) / f"network-{side}x{side}.npz").open("rb") as file:
         return aligned(*map(np.load(file).get, EvaluationNetwork._fields))
 

@@ -7,7 +7,6 @@ drift. Cutting the trace there instead would starve the opening, which would lea
 
 import itertools
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias
 
 import numpy as np
@@ -15,35 +14,25 @@ from numpy.typing import NDArray
 
 from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.agents.reversegam.engine.workspace import DISC
-from sparring.core.keys import Keys, Purpose, numbered_keys, uniform
+from sparring.core.keys import Keys, Purpose, uniform
 from sparring.envs.arrays import OVER, Ints, Positions, move_keys
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.envs.reversegam.rules import Bitboards
 
-SearchFunction: TypeAlias = Callable[[Searcher, Positions], tuple[Ints, Bitboards]]
+SearchFunction: TypeAlias = Callable[[Positions, int], tuple[Ints, Bitboards]]
+"""Each position's value at a depth, in `DISC` units, and its best moves."""
+Examples: TypeAlias = NDArray[np.void]
 
 EXAMPLE = np.dtype([("own", np.uint64), ("other", np.uint64), ("discs", np.float32)])
-GAMES_IN_BATCH, THREADS = 2000, 2
-RANDOM_PLIES, SOLVED_EMPTIES = 6, 10
+RANDOM_PLIES, SOLVED_EMPTIES = 6, 7
 EXPLORATION = (0, 8, 24), (0.02, 0.05, 0.4)
 """The chance of a random move rises with the mover's lead in discs, which keeps games close."""
 
 
 def play(
-    new_searcher: Callable[[], Searcher],
-    search: SearchFunction,
-    games: int,
-    decay: float,
-    seed: int,
-) -> NDArray[np.void]:
-    """An `EXAMPLE` for every position of the games. `decay` is λ."""
-    batches = np.array_split(numbered_keys(seed, np.arange(games)), -(-games // GAMES_IN_BATCH))
-    with ThreadPoolExecutor(THREADS) as pool:
-        played = list(pool.map(lambda keys: _play(new_searcher(), search, decay, keys), batches))
-    return np.concatenate(played, dtype=EXAMPLE)
-
-
-def _play(searcher: Searcher, search: SearchFunction, decay: float, keys: Keys) -> NDArray[np.void]:
+    searcher: Searcher, search: SearchFunction, depth: int, decay: float, keys: Keys
+) -> Examples:
+    """An `EXAMPLE` for every position of a game for each key. `decay` is λ."""
     rules = searcher.rules
     positions, rows, plies = rules.start(len(keys)), np.arange(len(keys)), []
     later_values, later_drifts = np.zeros((2, len(keys)))
@@ -52,7 +41,7 @@ def _play(searcher: Searcher, search: SearchFunction, decay: float, keys: Keys) 
             break
         solved = rules.moves_left(positions) <= SOLVED_EMPTIES
         values, best = np.empty(len(rows)), np.empty(len(rows), np.uint64)
-        guesses, best[~solved] = search(searcher, positions[~solved])
+        guesses, best[~solved] = search(positions[~solved], depth)
         exact = searcher.values(positions[solved])
         values[~solved], values[solved] = guesses / DISC, exact
         best[solved] = rules.pack(searcher.best_moves(positions[solved], exact)[:, :-1])
@@ -61,14 +50,16 @@ def _play(searcher: Searcher, search: SearchFunction, decay: float, keys: Keys) 
         explores = uniform(ply_keys, Purpose.EXPLORATION) < np.interp(values, *EXPLORATION)
         explores |= ply < RANDOM_PLIES
         actions = rules.pick(np.where(explores, positions[:, MOVES], best), ply_keys)
-        plies.append((rows, positions, values, explores, solved))
-        positions = rules.step(positions, actions, observe=False).positions
-        over = positions[:, OVER] == 1
-        later_values[rows[over]] = rules.margins(positions[over])
-        positions, rows = positions[~over], rows[~over]
+        after = rules.step(positions, actions, observe=False).positions
+        played = values.copy()  # What the search makes of the move that is played.
+        played[explores & ~solved] = search(after[explores & ~solved], depth - 1)[0] / -DISC
+        plies.append((rows, positions, values, played, solved))
+        over = after[:, OVER] == 1
+        later_values[rows[over]] = rules.margins(after[over])
+        positions, rows = after[~over], rows[~over]
 
-    for rows, _, values, explores, solved in reversed(plies):
-        surprises = np.where(explores, 0, -later_values[rows] - values)
+    for rows, _, values, played, solved in reversed(plies):
+        surprises = -later_values[rows] - played
         later_drifts[rows] = np.where(solved, 0, decay * (surprises - later_drifts[rows]))
         later_values[rows] = values
         values += later_drifts[rows]

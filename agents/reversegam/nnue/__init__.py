@@ -1,0 +1,1 @@
+"""The learner that makes an evaluation network out of its own games."""
