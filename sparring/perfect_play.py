@@ -126,7 +126,12 @@ def solve_file(
 
 
 def evaluate(
-    game: str | Game, state: State, *, depth: int = evaluating.USUAL_DEPTH, threads: int = 1, network: str | os.PathLike[str] | TrainedAgent | None = None
+    game: str | Game,
+    state: State,
+    *,
+    depth: int = evaluating.USUAL_DEPTH,
+    threads: int = 1,
+    network: str | os.PathLike[str] | TrainedAgent | None = None,
 ) -> Evaluation:
     """Find the value of every legal move in a batch of positions.
 

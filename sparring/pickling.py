@@ -142,7 +142,8 @@ def _describe(agent: Agent) -> tuple[Any, ...]:
         case Epsilon():
             return agent.name, "epsilon", _describe(agent.agent), agent.epsilon
         case AlphaZeroAgent():
-            return agent.name, "alphazero", agent.arrays(), agent.tree_search.simulations
+            yours = [] if agent.template is None else [agent.template.origin]
+            return agent.name, "alphazero", agent.arrays(), agent.tree_search.simulations, *yours
         case TreeSearchAgent():
             return agent.name, "given", agent.tree_search
         case NNUE():
@@ -177,6 +178,8 @@ def _agent(game: Game, described: tuple[Any, ...]) -> Agent:
             agent = Epsilon(_agent(game, inner), epsilon)
         case "alphazero", arrays, simulations:
             agent = AlphaZeroAgent(game, arrays, simulations)
+        case "alphazero", arrays, simulations, origin:
+            agent = AlphaZeroAgent(game, arrays, simulations).with_options(network=origin)
         case "nnue", arrays, depth:
             agent = NNUE(game, arrays, depth)
         case "learner", kind, arrays:

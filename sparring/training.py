@@ -130,7 +130,10 @@ def train(
     """
     found, pool = make_game(game), Workers(workers, executor, progress)
     resumed = None if resume is None else _resumed(found, resume)
-    learner_class, log = _learner_and_log(found, learner, resumed)
+    learner_class, log, named_network = _learner_and_log(found, learner, resumed)
+    if network is not None and named_network is not None:
+        raise SparringError("give the network once: either in learner or as network")
+    network = named_network if network is None else network
     if seed is not None:
         log.seed = whole_number("seed", seed, 0)
     if seconds is not None:
@@ -315,7 +318,8 @@ def _resumed(game: Game, source: str | os.PathLike[str] | TrainedAgent) -> Train
 
 def _learner_and_log(
     game: Game, learner: object, resumed: TrainedAgent | None
-) -> tuple[type[Learner], TrainingLog]:
+) -> tuple[type[Learner], TrainingLog, Any]:
+    """And any network that is named among the learner's settings."""
     name, given = options.split(learner) if isinstance(learner, str) else (learner, {})
     if name is None or (isinstance(name, str) and not name):
         name = resumed.agent.kind if resumed else default_learner(game)
@@ -324,8 +328,9 @@ def _learner_and_log(
         raise SparringError(f"cannot resume the {resumed.agent.kind} learner as {chosen.kind}")
     opponents = chosen.default_opponents(game, baselines(game))
     log = resumed.history if resumed else TrainingLog(0, opponents, chosen.default_exploration)
+    network = given.pop("network", None)
     log.options = log.options | given
-    return chosen, log
+    return chosen, log, network
 
 
 def _stored_name(opponent: Agent | None) -> str:

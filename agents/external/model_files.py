@@ -1,4 +1,4 @@
-"""Networks as agents, from files or as PyTorch modules: fitting one to a game, and checking that it is sound."""
+"""Model files and PyTorch modules as agents: fitting one to a game, and checking it is sound."""
 
 import contextlib
 import hashlib

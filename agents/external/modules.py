@@ -12,7 +12,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -71,14 +70,19 @@ class ModuleNetwork:
 class Trainable(nn.Module):
     """A user's module as AlphaZero's network, which takes observations as the game gives them."""
 
-    def __init__(self, game: Game, module: nn.Module) -> None:
+    def __init__(self, game: Game, module: nn.Module, name: str | None = None) -> None:
         super().__init__()
-        self.module, self.feed = module, find_feed(game, module)
+        self.module, self.feed, self._name = module, find_feed(game, module), name
         outputs, name = _probe(game, module, self.feed), type(module).__name__
         if len(outputs) < 2 or getattr(outputs[1], "shape", ()) not in _VALUE_SHAPES:
             raise SparringError(f"{name} must return logits and, second, a value for each position")
         if not any(each.requires_grad for each in module.parameters()):
             raise SparringError(f"{name} has no weights to learn")
+
+    @property
+    def origin(self) -> str | nn.Module:
+        """What makes it again: the name of the user's function if it has one, or the module."""
+        return self._name or self.module
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         given = self.feed.arguments(self.module, observations, masks)

@@ -5,8 +5,6 @@ from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Self
 
-import numpy as np
-
 from sparring.agents.basic import Epsilon
 from sparring.agents.learning.learner import Learner, PlayRound, TrainingRun
 from sparring.core import options

@@ -145,7 +145,13 @@ def _called_on_arrays(game: Game, network: Any) -> Iterator[Callable[..., Any]]:
         yield modules.ModuleNetwork(game, network).answer
 
 
-def _search(settings: TreeSearch, network: Callable[..., Any], game: Game, roots: Positions, keys: Keys | None) -> SearchResult:
+def _search(
+    settings: TreeSearch,
+    network: Callable[..., Any],
+    game: Game,
+    roots: Positions,
+    keys: Keys | None,
+) -> SearchResult:
     rules, simulations, is_gumbel = game.rules, settings.simulations, settings.method == "gumbel"
     shape = len(roots), game.action_count
     if (
@@ -184,7 +190,9 @@ def _search(settings: TreeSearch, network: Callable[..., Any], game: Game, roots
     return SearchResult(chosen, weights, forest.nodes["value"][: len(roots)].copy(), q, visits)
 
 
-def _grow(network: Callable[..., Any], game: Game, forest: Forest, simulation: int, step: Step) -> None:
+def _grow(
+    network: Callable[..., Any], game: Game, forest: Forest, simulation: int, step: Step
+) -> None:
     try:
         answer = network(step.observations, step.masks.astype(np.bool_))
     except SparringError:

@@ -67,7 +67,9 @@ class Reviewer:
         chosen = np.concatenate([plies >= record.dealt for plies, record in numbered])
         exact = chosen & in_endgame(self.game, positions, self.moves_left)
         values = np.full(legal.shape, np.nan)
-        solved = evaluate(self.game, positions[exact], self.moves_left, self.threads, self.make_solver)
+        solved = evaluate(
+            self.game, positions[exact], self.moves_left, self.threads, self.make_solver
+        )
         values[exact] = solved.action_values
         shown = values.copy()
         if thread_solver(self.game, self.threads, self.make_solver).estimates:

@@ -296,7 +296,9 @@ class Review(Result):
         words, solved, depth = spec_of(self.game), self.settings["empties"], self.settings["depth"]
         if not all(each.exact for each in self.players):
             by = f" by {self.settings['network']}" if "network" in self.settings else ""
-            blocks.append(f"~ is an estimate{by} at depth {depth}. {words.solved_note.format(solved)}")
+            blocks.append(
+                f"~ is an estimate{by} at depth {depth}. {words.solved_note.format(solved)}"
+            )
         elif not all(all(game.exact[game.dealt :]) for game in self.games):
             blocks.append(words.judged_note.format(solved))
         return blocks

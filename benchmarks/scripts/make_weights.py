@@ -20,8 +20,8 @@ from sparring.agents.reversegam.engine import linear
 from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.agents.reversegam.engine.workspace import DISC
 from sparring.agents.reversegam.nnue import self_play
-from sparring.core.keys import numbered_keys
 from sparring.core import files
+from sparring.core.keys import numbered_keys
 from sparring.envs.arrays import Floats, Ints, Positions
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.envs.reversegam.rules import Reversegam

@@ -16,7 +16,9 @@ _BATCH = 1 << 12
 _BRIEF_SEARCH = 10_000  # Positions, doubled for each ply: a tenth of a second, or less.
 
 
-def evaluate(game: Game, positions: Positions, depth: int, threads: int = 1, make: MakeSolver | None = None) -> Evaluation:
+def evaluate(
+    game: Game, positions: Positions, depth: int, threads: int = 1, make: MakeSolver | None = None
+) -> Evaluation:
     solver, exact = thread_solver(game, threads, make), np.ones(len(positions), np.bool_)
     moves_left, order, is_brief = game.rules.moves_left(positions), np.arange(len(positions)), False
     if solver.estimates and moves_left is not None:

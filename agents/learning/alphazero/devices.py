@@ -71,7 +71,8 @@ class Server:
 
     def _captured(self, size: int) -> torch.cuda.CUDAGraph:
         with torch.cuda.device(self._device):
-            self._stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+            self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+            graph = torch.cuda.CUDAGraph()
             torch.cuda.synchronize()
             with torch.cuda.stream(self._stream):
                 for _ in range(3):  # The libraries choose their kernels before the capture.

@@ -108,6 +108,12 @@ def fold_batch_norms(network: nn.Module) -> None:
     """For play only: where a convolution is followed by batch normalisation, make it do both."""
     for layers in [each for each in network.eval().modules() if type(each) is nn.Sequential]:
         for at, (first, second) in enumerate(itertools.pairwise(list(layers))):
-            is_pair = type(first) is nn.Conv2d and type(second) is nn.BatchNorm2d
-            if is_pair and second.track_running_stats:
-                layers[at], layers[at + 1] = nn.utils.fuse_conv_bn_eval(first, second), nn.Identity()
+            if (
+                type(first) is nn.Conv2d
+                and type(second) is nn.BatchNorm2d
+                and second.track_running_stats
+            ):
+                layers[at], layers[at + 1] = (
+                    nn.utils.fuse_conv_bn_eval(first, second),
+                    nn.Identity(),
+                )

@@ -73,7 +73,9 @@ def _play(
         actions[~solved] = np.where(at_random[~solved], actions[~solved], found.action)
         # The improved policy's value, which unlike `found.value` leaves out the moves refuted.
         weights = found.action_weights * (found.visit_counts > 0) + 1e-12 * found.visit_counts
-        values[~solved] = np.average(np.nan_to_num(found.action_values), 1, weights) if len(weights) else 0
+        values[~solved] = (
+            np.average(np.nan_to_num(found.action_values), 1, weights) if len(weights) else 0
+        )
         policies[~solved] = found.action_weights
         decay = np.where(at_random | solved, 0, settings.trace_decay)
         plies.append((rows, decay, Samples(state.observation, masks, policies, values)))
@@ -90,4 +92,4 @@ def _play(
 def _drawn(weights: NDArray[Any], rng: np.random.Generator) -> NDArray[np.int64]:
     """An action for each row, with chances in proportion to its weights."""
     totals = weights.cumsum(axis=1, dtype=float)
-    return (totals > rng.random((len(totals), 1)) * totals[:, -1:]).argmax(axis=1)
+    return np.argmax(totals > rng.random((len(totals), 1)) * totals[:, -1:], axis=1)

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -58,25 +58,28 @@ class ReplayBuffer:
         sources = list(map(on_device, self._sources))
         for rows, turn in zip(on_device(order), on_device(turns), strict=True):
             observations, masks, policies, values = (each.index_select(0, rows) for each in drawn)
-            squares, actions = (each.index_select(0, turn) for each in sources)
-            boards = observations.flatten(1).gather(1, squares).view_as(observations)
+            cells, actions = (each.index_select(0, turn) for each in sources)
+            boards = observations.flatten(1).gather(1, cells).view_as(observations)
             yield [boards, masks.gather(1, actions), policies.gather(1, actions), values]
 
     def _only_moves_numbers(self, fresh: Samples) -> bool:
         """A game's own symmetry might also change them, as one that swaps two colours does."""
         boards, policies = fresh.observations[-64:], fresh.policies[-64:]
-        return all(
-            np.array_equal(
-                turned.ravel(),
-                given.reshape(len(given), -1).take(sources, 1, mode="clip").swapaxes(0, 1).ravel(),
-            )
-            for given, turned, sources in zip(
-                (boards, policies), self._game.augment(boards, policies), self._sources, strict=True
-            )
+        turned_boards, turned_policies = self._game.augment(boards, policies)
+        cells, actions = self._sources
+        return _is_moved(boards, cells, turned_boards) and _is_moved(
+            policies, actions, turned_policies
         )
 
     def _with_every_symmetry(self, fresh: Samples) -> Samples:
         observations, policies = self._game.augment(fresh.observations, fresh.policies)
         masks = self._game.augment(fresh.observations, fresh.masks)[1]
         values = np.resize(fresh.values, len(masks))
-        return Samples(observations.astype(np.int8), masks != 0, np.float32(policies), values)
+        return Samples(
+            observations.astype(np.int8), masks != 0, policies.astype(np.float32), values
+        )
+
+
+def _is_moved(given: NDArray[Any], sources: NDArray[np.int64], turned: NDArray[Any]) -> bool:
+    moved = given.reshape(len(given), -1).take(sources, axis=1, mode="clip")
+    return np.array_equal(moved.swapaxes(0, 1).ravel(), turned.ravel())

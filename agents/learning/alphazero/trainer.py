@@ -36,7 +36,9 @@ class Trainer:
         self.rng = np.random.default_rng(seed)
         sizes = math.prod(game.observation_shape), game.action_count
         with self._seeded():
-            made = make_network() if make_network else Network(*sizes, settings.width, settings.blocks)
+            made = (
+                make_network() if make_network else Network(*sizes, settings.width, settings.blocks)
+            )
         self.network = made.to(self.device).eval()
         self.average = copy.deepcopy(self.network).requires_grad_(False)
         learned = {name: p for name, p in self.network.named_parameters() if p.requires_grad}

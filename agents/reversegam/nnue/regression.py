@@ -30,7 +30,7 @@ _LARGEST = np.float32(127 / 2**net.EMBEDDING_BITS)
 
 
 class Weights(NamedTuple):
-    """An `EvaluationNetwork` before it is rounded. A layer's last rows are `_BIAS` and `_OUTPUT`."""
+    """An `EvaluationNetwork` before rounding. A layer's last rows are `_BIAS` and `_OUTPUT`."""
 
     embeddings: Float32s  # (rows, CHANNELS)
     layers: Float32s  # (empties, CHANNELS + 2, HIDDEN)
@@ -166,7 +166,9 @@ class Regression:
             return
         fits = (squares.shape, squares.dtype) == (self.squares.shape, self.squares.dtype)
         if not (fits and np.isfinite(squares).all() and squares.min() > 0):
-            raise SparringError("the resumed agent is damaged: its optimiser does not fit its network")
+            raise SparringError(
+                "the resumed agent is damaged: its optimiser does not fit its network"
+            )
         self.squares[:] = squares
 
     def fit(self, examples: NDArray[np.void], rate: float, hidden_rate: float) -> float:
@@ -182,7 +184,15 @@ class Regression:
             _find_rows(batch, self._rules.board, table, offsets, indices, rows)
             slopes[:], transposed = 0, layers[:, :CHANNELS].mT.copy()
             loss += _descend(
-                rows[: len(batch)], batch, np.float32(rate), embeddings, self.squares, layers, transposed, slopes, scratch
+                rows[: len(batch)],
+                batch,
+                np.float32(rate),
+                embeddings,
+                self.squares,
+                layers,
+                transposed,
+                slopes,
+                scratch,
             )
             mean += 0.1 * (slopes - mean)
             square += 0.002 * (slopes**2 - square)
@@ -192,7 +202,9 @@ class Regression:
     def averaged(self, share: float) -> net.EvaluationNetwork:
         """Move the average by this share of the way to the latest weights, and round it."""
         rounded = aligned_zeros(self.mean.embeddings.size, np.int8)
-        _average(self.latest.embeddings.ravel(), np.float32(share), self.mean.embeddings.ravel(), rounded)
+        _average(
+            self.latest.embeddings.ravel(), np.float32(share), self.mean.embeddings.ravel(), rounded
+        )
         layers = self.mean.layers
         layers += share * (self.latest.layers - layers)
         paired = layers[:, :CHANNELS].reshape(len(layers), -1, 2, HIDDEN).mT
