@@ -34,10 +34,13 @@ def import_graph():
             if isinstance(node, ast.Import):
                 graph[name] |= {alias.name for alias in node.names} & paths.keys()
             elif isinstance(node, ast.ImportFrom):
-                assert node.level == 0
+                source = node.module
+                if node.level:  # Only where users are to copy the folder.
+                    assert (node.level, path.parent.name) == (1, "alphazero")
+                    source = f"sparring.agents.learning.alphazero.{source}"
                 for alias in node.names:
-                    inner = f"{node.module}.{alias.name}"
-                    graph[name] |= {inner if inner in paths else node.module} & paths.keys()
+                    inner = f"{source}.{alias.name}"
+                    graph[name] |= {inner if inner in paths else source} & paths.keys()
     return graph
 
 

@@ -85,9 +85,9 @@ def share_outside_the_network() -> float:
     game, settings, inside = sparring.make_game("reversegam"), alphazero.Settings(), list[float]()
 
     class Timed(alphazero.Network):
-        def predict(self, *seen: Any) -> Any:
+        def forward(self, *seen: Any) -> Any:
             began = time.perf_counter()
-            answer = super().predict(*seen)
+            answer = super().forward(*seen)
             inside.append(time.perf_counter() - began)
             return answer
 

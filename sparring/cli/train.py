@@ -12,7 +12,7 @@ from sparring.benchmarks.reports.curves import elo_text, plot_curve
 from sparring.benchmarks.reports.grades import summary_blocks
 from sparring.cli import arguments, outputs
 from sparring.cli.command import Command
-from sparring.core import files
+from sparring.core import files, options
 from sparring.core.interrupts import uninterrupted
 from sparring.core.validation import file_path
 from sparring.monitoring import make_folder_for
@@ -38,7 +38,8 @@ def train(
     learner: Annotated[
         str | None,
         typer.Option(
-            help="tabular (the default for small games), ntuple, or alphazero:width=192,blocks=3."
+            help="tabular (the default for small games), ntuple, nnue or alphazero. "
+            "The last two take settings, as in alphazero:network=conv,blocks=4."
         ),
     ] = None,
     exploration: Annotated[
@@ -65,6 +66,12 @@ def train(
     rate_every: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help="Rate it this often, outside the time of --seconds."),
+    ] = None,
+    network: Annotated[
+        str | None,
+        typer.Option(
+            help="For alphazero: perceptron, conv, or a function of yours, as my.py:make."
+        ),
     ] = None,
     device: Annotated[
         str | None,
@@ -103,7 +110,10 @@ def train(
         command.stop.add_note(note)
     curve = found.name, found.spec.default_opponent, trained.curve, trained.ratings
     command.finish([trained], [[note]], plot=lambda path: plot_curve(*curve).save(path))
-    outputs.show(sparring.bench(found, out))
+    saved: Path | str = out
+    if trained.history.options.get("network") == "yours":
+        saved = f"{out}:network={network or options.split(learner or '')[1]['network']}"
+    outputs.show(sparring.bench(found, saved))
     if found.rules.has_endgames:
-        hint = f"For its mistakes: sparring grade {game} {out}"
-        outputs.show([*summary_blocks(sparring.grade(found, out)), hint])
+        hint = f"For its mistakes: sparring grade {game} {saved}"
+        outputs.show([*summary_blocks(sparring.grade(found, saved)), hint])

@@ -85,11 +85,13 @@ def test_a_saved_agent_opens_for_good_and_plays_without_pytorch():
 
 
 def test_the_learner_uses_only_public_names():
-    source = ast.parse((ROOT / "agents/learning/alphazero.py").read_text())
+    files = (ROOT / "agents/learning/alphazero").glob("*.py")
+    source = ast.parse("\n".join(path.read_text() for path in files))
     imports = [
         n for n in ast.walk(source) if isinstance(n, ast.ImportFrom) and "sparring" in n.module
     ]
-    assert {alias.name for each in imports for alias in each.names} == {"Game", "TreeSearch"}
+    imported = {alias.name for each in imports for alias in each.names}
+    assert imported == {"Game", "State", "TreeSearch"}
     used = {node.attr for node in ast.walk(source) if isinstance(node, ast.Attribute)}
     assert not used & {"rules", "notation", "renderer", "spec", "_positions"}
 
@@ -101,20 +103,20 @@ def alphazero():
     return alphazero
 
 
-def tiny_trainer(alphazero, **changes):
+def tiny_trainer(alphazero, make_network=None, **changes):
     settings = alphazero.Settings(width=16, blocks=1, simulations=4, **changes)
-    return alphazero.Trainer(SMALL, settings, 0)
+    return alphazero.Trainer(SMALL, settings, 0, make_network=make_network)
 
 
-def test_a_copy_may_use_batch_normalisation_and_dropout(alphazero, monkeypatch):
+def test_a_copy_may_use_batch_normalisation_and_dropout(alphazero):
     class Normalised(alphazero.Network):
-        def __init__(self, *sizes):
-            super().__init__(*sizes)
+        def __init__(self):
+            super().__init__(32, 17, 16, 1)
             self.blocks[0].extend([torch.nn.BatchNorm1d(16), torch.nn.Dropout(0.1)])
 
-    monkeypatch.setattr(alphazero, "Network", Normalised)
-    played = [job() for job in tiny_trainer(alphazero).self_play_jobs(16)]
-    trainer = tiny_trainer(alphazero, batch_size=4 * len(played[0].values) - 1)  # One is left over.
+    played = [job() for job in tiny_trainer(alphazero, Normalised).self_play_jobs(16)]
+    one_left_over = 4 * len(played[0].values) - 1
+    trainer = tiny_trainer(alphazero, Normalised, batch_size=one_left_over)
     for _ in range(20):
         trainer.learn(played)
     latest, mean = (each.blocks[0][4] for each in (trainer.network, trainer.average))
@@ -138,7 +140,8 @@ def test_no_tensor_is_float64(alphazero):
     with Spy():
         trainer.learn([job() for job in trainer.self_play_jobs(2)])
     assert {each for each in dtypes if each.is_floating_point} == {torch.float32}
-    assert [part.dtype for part in trainer.buffer[0]] == ["int8", "bool", "float32", "float32"]
+    kept = [part.dtype for part in trainer.buffer.rounds[0]]
+    assert kept == [torch.int8, torch.bool, torch.float32, torch.float32]
 
 
 def test_each_worker_chooses_a_device_that_it_has(alphazero, monkeypatch):

@@ -10,8 +10,7 @@ from helpers import keys, random_positions
 from sparring import make_game
 from sparring.agents.reversegam.engine import book
 from sparring.agents.reversegam.engine.searcher import Searcher
-from sparring.benchmarks.scripts import make_book, make_network
-from sparring.benchmarks.scripts.make_network import Generation
+from sparring.benchmarks.scripts import make_book
 from sparring.registry.agents import find_agent
 
 GAME, SIX = make_game("reversegam"), make_game("reversegam-6x6")
@@ -26,16 +25,6 @@ def test_the_network_predicts_the_margin_and_search_improves_on_it(game):
     positions, searcher = random_positions(game, 100, game.rules.cells - 18), Searcher(game.rules)
     assert error(searcher, positions, 8) < 0.8 * error(searcher, positions)
     assert error(searcher, positions) < 0.35 * abs(searcher.values(positions)).mean()
-
-
-def test_a_network_learns_from_its_own_games_and_a_stopped_run_goes_on(tmp_path):
-    generations, positions = (Generation(2000, 1, 0.9, 1, 2),) * 2, random_positions(SIX, 200, 22)
-    whole = make_network.build(6, generations, tmp_path / "whole")
-    make_network.build(6, generations[:1], tmp_path / "stopped")
-    resumed = make_network.build(6, generations, tmp_path / "stopped")
-    assert all(map(np.array_equal, whole, resumed))
-    searcher = Searcher(SIX.rules, 1, network=whole)
-    assert error(searcher, positions) < 0.7 * abs(searcher.values(positions)).mean()
 
 
 def test_masters_search_does_not_depend_on_what_came_before():

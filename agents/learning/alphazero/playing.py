@@ -92,4 +92,6 @@ def _play(
 def _drawn(weights: NDArray[Any], rng: np.random.Generator) -> NDArray[np.int64]:
     """An action for each row, with chances in proportion to its weights."""
     totals = weights.cumsum(axis=1, dtype=float)
-    return np.argmax(totals > rng.random((len(totals), 1)) * totals[:, -1:], axis=1)
+    drawn = rng.random((len(totals), 1)) * totals[:, -1:]
+    actions: NDArray[np.int64] = (totals > drawn).argmax(axis=1)
+    return actions
