@@ -160,9 +160,9 @@ class MatchResult(Result, Record):
         # No field: the games are no part of the result's JSON.
         if not (records := list(vars(self).get("_first_games", ()))):
             raise SparringError(
-                "this result holds no games to show: JSON keeps none, and nor does a match that "
-                "is part of another result. Play it again with match and the same seed, or read "
-                "the games that --record saved"
+                "this result holds no games to show: none are kept in JSON, in a file to resume "
+                "from, or by a match that is part of another result. Play it afresh with match "
+                "and the same seed, or read the games that --record saved"
             )
         earlier = records[0].number - 1
         note = f"The match was resumed after {earlier:,} games, which were not kept."

@@ -2,6 +2,7 @@
 
 import codecs
 import functools
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from sparring.core.errors import PositionError, SparringError
+from sparring.core.files import PAGE_BEGINNING
 from sparring.core.validation import brief
 from sparring.envs.notation import Notation
 from sparring.envs.records import reply_notes
@@ -87,6 +89,8 @@ def _decode(raw: bytes) -> str:
     """The text, with every line ending as a newline."""
     if raw.startswith(_ARCHIVES):
         raise PositionError("it is not a text file: unpack it, or export it as CSV")
+    if re.match(PAGE_BEGINNING, raw):
+        raise PositionError("it is the viewer's page, for a browser: save games with --record")
     encoding = next(
         (name for mark, name in _BYTE_ORDER_MARKS.items() if raw.startswith(mark)), None
     )

@@ -21,6 +21,7 @@ from sparring.core.validation import file_path
 AGENT, JSON, CSV = "a saved agent", "results as JSON", "results as CSV"
 PNG, SVG, GIF = "a PNG picture", "an SVG picture", "a GIF picture"
 HTML = "the viewer's page"
+PAGE_BEGINNING = rb'(?i)<!doctype html>(?s:.{0,200})<meta name="generator" content="Sparring"'
 _SUFFIXES = {
     AGENT: ".npz",
     JSON: ".json",
@@ -45,7 +46,7 @@ _BEGINNINGS = {  # The first that matches tells a file's kind.
     AGENT: rb"PK\x03\x04.*sparring_format\.npy",
     PNG: rb"\x89PNG",
     GIF: rb"GIF8[79]a",
-    HTML: rb'(?i)<!doctype html>.*<meta name="generator" content="Sparring"',
+    HTML: PAGE_BEGINNING,
     "another web page": rb"(?i)\s*<(!doctype )?html",
     "binary data": rb"PK\x03\x04|.*\x00",
     SVG: rb"\s*<.*<svg\b|\s*<svg\b",

@@ -191,6 +191,12 @@ def test_a_bad_file_is_refused_before_any_game_is_played(cli, flags, cause):
     assert Path("index.html").read_text() == "<!DOCTYPE html><p>Mine"
 
 
+@pytest.mark.parametrize("flags", [[], ["--skip-illegal"], ["--format", "pgn"]])
+def test_a_page_is_not_taken_for_a_file_of_games(cli, flags):
+    sparring.play_games(SMALL, "random", "random", games=2).save("games.html")
+    assert "it is the viewer's page" in cli("review", SMALL, "games.html", *flags, status=2)
+
+
 def test_a_game_is_shown_as_text_where_pieces_would_leave_something_out():
     class Announced(Noughts):
         def text(self, board, player):
