@@ -53,7 +53,10 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
         with require_extra("torch", "PyTorch"):
             from sparring.agents.learning import alphazero_networks as networks
             from sparring.agents.learning import alphazero_training as training
-        game, log, trainer = run.game, run.log, training.make_trainer(run, resumed)
+        saved = None
+        if resumed:
+            saved = training.Resumed(resumed.network_kind, resumed.arrays(), resumed.template)
+        game, log, trainer = run.game, run.log, training.make_trainer(run, saved)
         arrays, template = networks.weights(trainer.average), networks.template(trainer.average)
         agent = cls(game, arrays, template=template, device=trainer.device)
         run_jobs = run.start_workers(lambda: training.warm_up(trainer))

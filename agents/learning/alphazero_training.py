@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,11 @@ from sparring.envs.arrays import Flags, Floats
 from sparring.envs.game import Game
 from sparring.envs.state import State, unwrap
 
-if TYPE_CHECKING:
-    from sparring.agents.learning.alphazero_agent import AlphaZeroAgent
+
+class Resumed(NamedTuple):
+    network_kind: str
+    arrays: Arrays
+    template: Any
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,7 +53,7 @@ _SHARES = ("trace_decay", "learning_rate", "weight_decay", "averaging")
 _SHARPNESS, _STEEPNESS = 6.0, 0.6  # Of a solved position's policy and value, per clear lead.
 
 
-def make_trainer(run: TrainingRun, resumed: "AlphaZeroAgent | None") -> Trainer:
+def make_trainer(run: TrainingRun, resumed: Resumed | None) -> Trainer:
     """It also puts all the settings in the run's log."""
     game, log, device = run.game, run.log, networks.checked_device(run.device)
     kind, make = _network(run, resumed)
@@ -66,7 +69,7 @@ def make_trainer(run: TrainingRun, resumed: "AlphaZeroAgent | None") -> Trainer:
     sizes, endgame = (settings.width, settings.blocks), None
     if make:
         del options["width"], options["blocks"]
-    elif resumed and sizes != networks.built_in_sizes(resumed.arrays()):
+    elif resumed and sizes != networks.built_in_sizes(resumed.arrays):
         raise SparringError("a resumed network cannot change its width or its blocks")
     if settings.solved_moves:
         if game.rules.moves_left(game.rules.start()) is None:
@@ -77,14 +80,12 @@ def make_trainer(run: TrainingRun, resumed: "AlphaZeroAgent | None") -> Trainer:
     trainer = Trainer(game, settings, (log.seed, log.games), device, make, endgame)
     if resumed:
         for network in (trainer.network, trainer.average):
-            networks.load_weights(network, resumed.arrays())
+            networks.load_weights(network, resumed.arrays)
         _restore_optimiser(trainer, run)
     return trainer
 
 
-def _network(
-    run: TrainingRun, resumed: "AlphaZeroAgent | None"
-) -> tuple[str, networks.MakeNetwork | None]:
+def _network(run: TrainingRun, resumed: Resumed | None) -> tuple[str, networks.MakeNetwork | None]:
     saved_kind = resumed.network_kind if resumed else None
     if run.network is not None:
         return networks.chosen(run.game, run.network, saved_kind)

@@ -109,7 +109,7 @@ def test_the_command_trains_and_benchmarks_a_users_network(own, cli):
     command = "train", SMALL.name, "--games", 8, "--out", "a.npz"
     assert "a.npz:network=my.py:make" in cli(*command, "--learner", f"{QUICK},network=my.py:make")
     assert "after 16" in cli(*command, "--resume", "a.npz", "--network", "my.py:make")
-    assert "network=my.py:make" in cli("bench", SMALL.name, "a.npz", status=2)
+    assert "network=my.py:make" in cli("bench", SMALL.name, "--agent", "a.npz", status=2)
 
 
 def test_a_file_cannot_name_code_to_run(own):

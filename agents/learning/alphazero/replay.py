@@ -38,7 +38,7 @@ class ReplayBuffer:
         if not self._only_moves_numbers(fresh):
             fresh = self._with_every_symmetry(fresh)
             self._sources = [each[:1] for each in self._sources]
-        self.rounds.append([torch.as_tensor(each, device=self._device) for each in fresh])
+        self.rounds.append([torch.tensor(each, device=self._device) for each in fresh])
         while len(self.rounds) > most_rounds:
             self.rounds.popleft()
 

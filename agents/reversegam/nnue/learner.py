@@ -40,7 +40,7 @@ _MOST_MATCH_GAMES, _SOLVER_MB = 200, 4
 
 @dataclass(frozen=True)
 class Settings:
-    deepens_after: int = 300_000
+    deepens_after: int = 30_000
     """Self-play searches one ply for so many games, and one more each time they grow tenfold."""
     trace_decay: float = 0.7
     """A position's label blends the searches that follow it, as in TD(λ)."""
