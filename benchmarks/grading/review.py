@@ -149,6 +149,7 @@ class Reviewer:
                 self.game, positions[ply], scores.astype(np.int64), legal, int(actions[ply])
             )
             turning_point = TurningPoint(ply + 1, names[movers[ply]], bool(exact[ply]), mistake)
+        usual_start = self.game.notation.format(self.game.rules.start()[0])
         review = GameReview(
             number=record.number,
             players=(names[0], names[1]),
@@ -165,7 +166,7 @@ class Reviewer:
             exact=tuple(exact.tolist()),
             turning_point=turning_point,
             dealt=min(record.dealt, len(actions)),
-            start=record.start,
+            start=None if record.start == usual_start else record.start,
             forfeit=record.forfeit,
         )
         review._keep_for_page(record, shown[self.game.rules.legal(positions)], phases)

@@ -16,7 +16,7 @@ from sparring.benchmarks.reports.plain_data import (
     to_plain,
 )
 from sparring.benchmarks.reports.ratings import RatingResult
-from sparring.benchmarks.reports.result import FORMAT, Result, fields_since_added
+from sparring.benchmarks.reports.result import FORMAT, Result, with_fields_since_added
 from sparring.benchmarks.reports.reviews import Review
 from sparring.benchmarks.reports.rows import Row
 from sparring.benchmarks.reports.solutions import Solution, SolvedFile
@@ -133,6 +133,6 @@ def _result(data: Any) -> Result:
     kind = min(KINDS, key=lambda it: (len(keys - {*field_types(it)}), len(required_fields(it))))
     if 2 * len(keys.intersection(required_fields(kind))) <= len(required_fields(kind)):
         raise SparringError(_FOREIGN)
-    result: Result = from_plain(kind, data, fields_since_added)
+    result: Result = from_plain(kind, data, with_fields_since_added)
     _ = result._blocks(), result.tables  # Fields that contradict each other fail here, not later.
     return result

@@ -23,7 +23,7 @@ _NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: 
 _type_hints = functools.cache(typing.get_type_hints)
 
 Complete = Callable[[Any, dict[str, Any]], dict[str, Any]]
-"""Given a class and the fields that were read for it, it gives those that it can make up for."""
+"""Given a class and the fields that were read for it, it gives them with any that it can add."""
 
 
 def field_types(kind: Any) -> dict[str, Any]:
@@ -99,7 +99,7 @@ def from_plain(hint: Any, data: Any, complete: Complete, where: str = "") -> Any
 
 def _build(kind: Any, fields: dict[str, Any], complete: Complete, where: str) -> Any:
     if not fields.keys() >= set(required_fields(kind)):
-        fields = complete(kind, fields) | fields
+        fields = complete(kind, fields)
     if missing := [name for name in required_fields(kind) if name not in fields]:
         raise SparringError(f"{where or 'it'} lacks {', '.join(missing)}")
     made = kind(**fields)

@@ -98,12 +98,12 @@ class Result(ABC):
         """Unpickle it, and fill in the fields that an earlier release did not have."""
         vars(self).update(fields)
         if not all(hasattr(self, name) for name in getattr(self, "__dataclass_fields__", ())):
-            vars(self).update(fields_since_added(type(self), fields) | fields)
+            vars(self).update(with_fields_since_added(type(self), fields))
 
 
-def fields_since_added(kind: type, old: dict[str, Any]) -> dict[str, Any]:
-    """The fields with no default that an earlier release did not store."""
-    return dict(resolve("sparring.released.results:fields_since_added")(kind, old))
+def with_fields_since_added(kind: type, old: dict[str, Any]) -> dict[str, Any]:
+    """The stored fields, and those that an earlier release did not store."""
+    return dict(resolve("sparring.released.results:with_fields_since_added")(kind, old))
 
 
 def spec_of(game: str) -> GameSpec | type[GameSpec]:

@@ -137,12 +137,15 @@ def test_a_loaded_review_shows_the_same_games_and_says_what_it_lacks():
     assert loaded["entries"] == fresh["entries"]
 
 
-@pytest.mark.parametrize(("name", "forfeits"), [("review.json", [3]), ("review.pickle.gz", [5, 6])])
-def test_a_released_review_shows_all_the_games_that_it_can_and_counts_the_rest(name, forfeits):
-    data = saved(review := released(f"0.2.0/{name}"))
-    expected = [game.number for game in review.games if game.number not in forfeits]
-    assert [entry["number"] for entry in data["entries"]] == expected
-    assert data["notes"][1].startswith(f"Games left out: {len(forfeits)}.")
+def test_a_released_review_has_its_forfeits_worked_out_from_its_json():
+    entries = saved(released("0.2.0/review.json"))["entries"]
+    assert [entry["forfeit"] for entry in entries] == [None, None, "resigns"]
+
+
+def test_a_released_review_shows_all_the_games_that_it_can_and_counts_the_rest():
+    data = saved(released("0.2.0/review.pickle.gz"))  # Games 5 and 6 were forfeited.
+    assert [entry["number"] for entry in data["entries"]] == [1, 2, 3, 4, 7, 8]
+    assert data["notes"][1].startswith("Games left out: 2.")
 
 
 @pytest.mark.parametrize(
