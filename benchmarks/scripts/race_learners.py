@@ -1,0 +1,111 @@
+"""Train each learner on 8×8 for a while, rate it on the way, and plot Elo against training time.
+
+    OMP_NUM_THREADS=1 python benchmarks/scripts/race_learners.py FOLDER docs/learners.png
+
+Time is processor time, without the compiler's. The agents and their ratings are kept in the
+folder, so a stopped run loses only the training that was under way.
+"""
+
+import argparse
+import itertools
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import sparring
+from sparring.benchmarks.matches.ratings import stored
+from sparring.benchmarks.reports.charts import STYLES, draw_band, new_plot
+from sparring.benchmarks.reports.result import write_json
+from sparring.envs.drawing import GREY
+
+
+class Entrant(NamedTuple):
+    learner: str
+    plays_with: str
+    seconds: tuple[int, ...]
+
+    @property
+    def label(self) -> str:
+        return f"{self.learner}, playing with {self.plays_with[1:] or 'no search'}"
+
+
+GAME, SEEDS = "reversegam", (0, 1)
+ENTRANTS = {
+    "nnue": Entrant("nnue", ":depth=8", (2, 10, 60, 300, 900)),
+    "conv": Entrant("alphazero:network=conv", ":simulations=200", (60, 180, 600, 1800)),
+    "perceptron": Entrant("alphazero", ":simulations=200", (60, 180, 600)),
+    "ntuple": Entrant("ntuple", "", (2, 10, 60, 180)),
+}
+
+RUNGS = (
+    "corner-best",
+    "weighted",
+    *(f"search:depth={n}" for n in (1, 2, 3, 4, 6)),
+    "expert",
+    "master",
+)
+TICKS = {2: "2 s", 10: "10 s", 60: "1 min", 300: "5 min", 1800: "30 min"}
+
+
+def train(folder: Path, name: str, seed: int) -> None:
+    """Saves the agent shortly before each of the entrant's times."""
+    entrant = ENTRANTS[name]
+    due = list(entrant.seconds)
+    if (folder / f"{name}-{seed}-{due[-1]}.npz").exists():
+        return
+    sparring.train(GAME, learner=entrant.learner, games=2, progress=False)  # To compile.
+    began, last_round = time.process_time(), 0.0
+
+    def keep(agent: sparring.TrainedAgent, _: object) -> bool:
+        nonlocal began, last_round
+        spent = time.process_time() - began
+        if due and spent + 1.5 * (spent - last_round) > due[0]:
+            agent.save(folder / f"{name}-{seed}-{due.pop(0)}.npz")
+        began, last_round = time.process_time() - spent, spent
+        return bool(due)
+
+    sparring.train(GAME, learner=entrant.learner, games=2**60, seed=seed, callback=keep)
+
+
+def rating(folder: Path, name: str, seed: int, seconds: int) -> sparring.RatingResult:
+    path = folder / f"{name}-{seed}-{seconds}.json"
+    if not path.exists():
+        agent = f"{path.with_suffix('.npz')}{ENTRANTS[name].plays_with}"
+        write_json(path, "rate", [sparring.rate(GAME, agent)])
+    rated: sparring.RatingResult = sparring.load_result(path)
+    print(f"{path.stem}: {rated.elo:.0f} ({rated.interval.low:.0f} to {rated.interval.high:.0f})")
+    return rated
+
+
+def plot(folder: Path) -> Any:
+    """Each point is the worse seed's."""
+    with new_plot(8, 5) as figure:
+        axes = figure.subplots()
+        for (name, entrant), (color, marker) in zip(ENTRANTS.items(), STYLES, strict=False):
+            points = []
+            for seconds in entrant.seconds:
+                rated = (rating(folder, name, seed, seconds) for seed in SEEDS)
+                worst = min(rated, key=lambda each: each.elo)
+                points.append((seconds, worst.elo, *worst.interval))
+            draw_band(axes, points, color, marker=marker, label=entrant.label)
+        ladder = stored(GAME)
+        for rung in RUNGS:
+            axes.axhline(ladder[rung].elo, color=GREY, linewidth=0.6, linestyle=":")
+        axes.secondary_yaxis("right").set_yticks([ladder[rung].elo for rung in RUNGS], RUNGS)
+        axes.set(xscale="log", xlabel="Training time on one processor core", ylabel="Elo")
+        axes.set_xticks(list(TICKS), TICKS.values())
+        axes.minorticks_off()
+        axes.set_title("Learning 8×8 Reversegam from nothing")
+        figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return figure
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Plot each learner's Elo against training time.")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("picture", type=Path)
+    folder, picture = vars(parser.parse_args()).values()
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, seed in itertools.product(ENTRANTS, SEEDS):
+        train(folder, name, seed)
+    plot(folder).save(picture)
