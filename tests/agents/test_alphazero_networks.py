@@ -39,6 +39,14 @@ def make():
 
 def wider(game):
     return Net(game.action_count)
+
+class Racer(nn.Linear):
+    def forward(self, observations):
+        outputs = super().forward(observations)
+        return outputs[:, 1:], outputs[:, 0].tanh()
+
+def racer(game):
+    return Racer(game.observation_shape[0], game.action_count + 1)
 """
 
 
@@ -62,11 +70,13 @@ def moves(agent, **keywords):
 @pytest.mark.parametrize("network", ["conv", "my.py:make"])
 def test_it_learns_and_its_file_plays_resumes_and_is_rated(own, network):
     trained = sparring.train(SMALL, learner=QUICK, network=network, games=1500, checkpoint="a.npz")
-    saved = "a.npz:simulations=64" + f",network={network}" * (network != "conv")
-    assert sparring.match(SMALL, saved.replace("=64", "=0"), "random", games=400).score > 0.75
+    saved = "a.npz" + f":network={network}" * (network != "conv")
+    bare = f"a.npz:simulations=0,network={network}"
+    assert sparring.match(SMALL, bare, "random", games=400).score > 0.75
+    assert sparring.rate(SMALL, bare, precision=100).interval.low > 0
     assert moves(trained) == moves(saved) == moves(saved, workers=2)
-    resumed = sparring.train(SMALL, resume="a.npz", network=network, games=64, rate_every=100)
-    assert (resumed.games, len(resumed.ratings)) == (1564, 1)
+    resumed = sparring.train(SMALL, resume="a.npz", network=network, games=64)
+    assert resumed.games == 1564
     assert weights(resumed) == weights(sparring.train(SMALL, resume=trained, games=64))
     with np.load("a.npz", allow_pickle=False) as arrays:
         assert any(arrays[name].any() for name in arrays if name.endswith("running_mean"))
@@ -106,10 +116,10 @@ def test_a_pickle_of_a_named_network_opens_in_another_process(own):
 
 
 def test_the_command_trains_and_benchmarks_a_users_network(own, cli):
-    command = "train", SMALL.name, "--games", 8, "--out", "a.npz"
-    assert "a.npz:network=my.py:make" in cli(*command, "--learner", f"{QUICK},network=my.py:make")
-    assert "after 16" in cli(*command, "--resume", "a.npz", "--network", "my.py:make")
-    assert "network=my.py:make" in cli("bench", SMALL.name, "--agent", "a.npz", status=2)
+    command = "train", "race-to-21", "--games", 8, "--out", "a.npz"
+    assert "a.npz:network=my.py:racer" in cli(*command, "--learner", f"{QUICK},network=my.py:racer")
+    assert "after 16" in cli(*command, "--resume", "a.npz", "--network", "my.py:racer")
+    assert "network=my.py:make" in cli("bench", "race-to-21", "--agent", "a.npz", status=2)
 
 
 def test_a_file_cannot_name_code_to_run(own):

@@ -113,9 +113,10 @@ def test_a_review_takes_its_estimates_and_keeps_the_exact_values(saved, cli):
     ours, usual = (
         sparring.review(SIX, games, depth=2, empties=8, network=n) for n in (saved, None)
     )
-    pairs = list(zip(ours.rows, usual.rows, strict=True))
-    assert {a == b for a, b in pairs if b["exact"]} == {True}
-    assert any(a != b for a, b in pairs if not b["exact"])
+    exact = np.array(usual.games[0].exact)
+    is_same = np.equal(ours.games[0].values, usual.games[0].values)
+    assert is_same[exact].sum() == exact.sum() > 0
+    assert is_same[~exact].mean() < 0.5
     assert "a.npz" in cli("review", SIX.name, "games.txt", "--network", saved, "--depth", 2)
 
 
@@ -147,7 +148,7 @@ def test_a_damaged_file_is_refused(tmp_path, name, spoil, cause):
         (lambda: sparring.train("reversegam-4x4", learner="nnue"), "8×8 and 6×6"),
         (lambda: sparring.train(SIX, learner="nnue:reuse=0"), "reuse must be above 0"),
         (lambda: sparring.train(SIX, learner="nnue:network=conv"), "network does not apply"),
-        (lambda: sparring.train(SIX, "random", learner="nnue"), "opponent does not apply"),
+        (lambda: sparring.train(SIX, opponent="random", learner="nnue"), "opponent does not apply"),
         (lambda: sparring.make_policy(SIX, f"{FIXTURE}:depth=0"), "depth"),
         (lambda: sparring.make_policy(SIX, f"{FIXTURE}:simulations=4"), "simulations"),
         (lambda: sparring.evaluate(SIX, SIX.init(), network="search"), "from the nnue learner"),
