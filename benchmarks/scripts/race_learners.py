@@ -29,12 +29,12 @@ class Entrant(NamedTuple):
         return f"{self.learner}, playing with {self.plays_with[1:] or 'no search'}"
 
 
-GAME, SEEDS = "reversegam", (0, 1)
+GAME, SEEDS, PRECISION = "reversegam", (0, 1), 70
 ENTRANTS = {
     "nnue": Entrant("nnue", ":depth=8", (2, 10, 60, 300, 900)),
     "conv": Entrant("alphazero:network=conv", ":simulations=200", (60, 180, 600, 1800)),
-    "perceptron": Entrant("alphazero", ":simulations=200", (60, 180, 600)),
-    "ntuple": Entrant("ntuple", "", (2, 10, 60, 180)),
+    "perceptron": Entrant("alphazero", ":simulations=200", (20, 60, 300)),
+    "ntuple": Entrant("ntuple", "", (2, 10, 60)),
 }
 
 RUNGS = (
@@ -71,7 +71,7 @@ def rating(folder: Path, name: str, seed: int, seconds: int) -> sparring.RatingR
     path = folder / f"{name}-{seed}-{seconds}.json"
     if not path.exists():
         agent = f"{path.with_suffix('.npz')}{ENTRANTS[name].plays_with}"
-        write_json(path, "rate", [sparring.rate(GAME, agent)])
+        write_json(path, "rate", [sparring.rate(GAME, agent, precision=PRECISION)])
     rated: sparring.RatingResult = sparring.load_result(path)
     print(f"{path.stem}: {rated.elo:.0f} ({rated.interval.low:.0f} to {rated.interval.high:.0f})")
     return rated
