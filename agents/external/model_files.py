@@ -186,17 +186,17 @@ def load(
 
 def from_module(game: Game, module: Any) -> Agent:
     """A module that chooses an action itself, from NumPy's arrays, is a policy like any other."""
-    from sparring.agents.external.modules import ModuleNetwork
+    from sparring.agents.external.modules import ModuleNetwork, stand_in
 
     try:
         return HighestScoring(ModuleNetwork(game, module))
     except PolicyError:
         import torch
 
-        policy, start = UserPolicy(game, module), game.rules.start()
+        trial, start = UserPolicy(game, stand_in(module)), game.rules.start()
         with contextlib.suppress(PolicyError), torch.random.fork_rng(devices=[]):
-            policy.act(start, np.zeros(1, np.uint64), as_histories([()]))
-            return policy
+            trial.act(start, np.zeros(1, np.uint64), as_histories([()]))
+            return UserPolicy(game, module)
         raise
 
 

@@ -4,6 +4,7 @@ A module, unlike a model file, does not say what shapes it takes, so each layout
 """
 
 import contextlib
+import copy
 import inspect
 import itertools
 import threading
@@ -12,6 +13,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -32,12 +34,14 @@ class Feed(NamedTuple):
 
     layout: str | None  # None for one that takes NumPy's arrays, as a function does.
     masks: str | None  # "bool" or "float", if it takes them.
+    indices: bool  # Whether it begins with an embedding, which takes whole numbers.
 
     def arguments(self, module: nn.Module, observations: Tensor, masks: Tensor) -> list[Any]:
         if self.layout is None:
             return [each.cpu().numpy() for each in (observations, masks)][: 1 + bool(self.masks)]
         device, dtype = _place(module)
-        observations = observations.to(device).to(dtype)  # It travels in its smaller type.
+        # It travels in its smaller type.
+        observations = observations.to(device).to(torch.int64 if self.indices else dtype)
         if self.layout != "channels_last":
             is_flat = self.layout == "flat"
             observations = observations.flatten(1) if is_flat else observations.movedim(-1, 1)
@@ -75,7 +79,7 @@ class Trainable(nn.Module):
         self.module, self.feed, self._name = module, find_feed(game, module), name
         outputs, name = _probe(game, module, self.feed), type(module).__name__
         if len(outputs) < 2 or getattr(outputs[1], "shape", ()) not in _VALUE_SHAPES:
-            raise SparringError(f"{name} must return logits and, second, a value for each position")
+            raise SparringError(f"{name} must return logits and a value for each position")
         if not any(each.requires_grad for each in module.parameters()):
             raise SparringError(f"{name} has no weights to learn")
 
@@ -122,11 +126,14 @@ def find_feed(game: Game, module: nn.Module) -> Feed:
     layout = None if named is None else one_of("observation_layout", named, LAYOUTS)
     if feed := known.get((game.name, layout)):
         return feed
-    troubles = dict[str, str]()
+    check_built(module)
+    troubles, tried_on = dict[str, str](), stand_in(module)
     for feed in _candidates(module, layout):
         try:
-            scores = _probe(game, module, feed)[0]
+            scores = _probe(game, tried_on, feed)[0]
             if getattr(scores, "shape", None) == (_PROBE_BATCH, game.action_count):
+                if not layout and _treats_arrays_otherwise(game, tried_on, feed, scores):
+                    feed = feed._replace(layout=None)
                 return known.setdefault((game.name, layout), feed)
             shape = getattr(scores, "shape", None)
             trouble = f"returned {brief(scores) if shape is None else f'the shape {(*shape,)}'}"
@@ -137,9 +144,33 @@ def find_feed(game: Game, module: nn.Module) -> Feed:
     tried = "; ".join(f"as {layout}, it {trouble}" for layout, trouble in troubles.items())
     raise PolicyError(
         f"{type(module).__name__} must take a batch of observations of {game.name}, and perhaps "
-        f"the masks, and first return {game.action_count} scores for each. Given {_PROBE_BATCH} "
+        f"the masks, and return {game.action_count} scores for each. Given {_PROBE_BATCH} "
         f"observations {tried}"
     )
+
+
+def check_built(module: nn.Module) -> None:
+    if any(map(nn.parameter.is_lazy, module.parameters())):
+        name = type(module).__name__
+        raise SparringError(
+            f"{name} has lazy layers: call it once first, to give them their shapes"
+        )
+
+
+def stand_in(module: nn.Module) -> nn.Module:
+    """A copy that shares its tensors, so that trials leave no trace in its other state."""
+    shared = {id(each): each for each in itertools.chain(module.parameters(), module.buffers())}
+    with contextlib.suppress(Exception):  # It may hold anything.
+        return copy.deepcopy(module, shared)
+    return module
+
+
+def _treats_arrays_otherwise(game: Game, module: nn.Module, feed: Feed, scores: Any) -> bool:
+    """Then it was written for the NumPy arrays of release 0.2.0, and must play as it did."""
+    with contextlib.suppress(Exception):
+        from_arrays = _probe(game, module, feed._replace(layout=None))[0]
+        return not np.allclose(*map(np.asarray, map(as_array, (from_arrays, scores))), atol=1e-4)
+    return False
 
 
 def _candidates(module: nn.Module, layout: str | None) -> Iterator[Feed]:
@@ -152,7 +183,9 @@ def _candidates(module: nn.Module, layout: str | None) -> Iterator[Feed]:
     # An optional second argument is seldom the masks, unless it is called so.
     wants_masks = any(each.default is each.empty or "mask" in each.name for each in second)
     masks = ["bool", "float", None] if wants_masks else [None, "bool", "float"]
-    return itertools.starmap(Feed, itertools.product(layouts, masks))
+    first = next((each for each in module.modules() if [*each.parameters(recurse=False)]), None)
+    indices = [True, False] if isinstance(first, nn.Embedding) else [False]
+    return itertools.starmap(Feed, itertools.product(layouts, masks, indices))
 
 
 def _probe(game: Game, module: nn.Module, feed: Feed) -> list[Any]:
@@ -163,10 +196,12 @@ def _probe(game: Game, module: nn.Module, feed: Feed) -> list[Any]:
 
 
 def _outputs(answer: Any) -> list[Any]:
-    """The first two."""
+    """The first two, with the scores before the values."""
     if isinstance(answer, Mapping):
         answer = list(answer.values())
-    return list(answer[:2]) if isinstance(answer, tuple | list) else [answer]
+    outputs = list(answer[:2]) if isinstance(answer, tuple | list) else [answer]
+    is_value = getattr(outputs[0], "shape", (0, 0))[1:] in ((), (1,))
+    return outputs[::-1] if is_value else outputs
 
 
 def _place(module: nn.Module) -> tuple[torch.device, torch.dtype]:

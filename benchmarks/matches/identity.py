@@ -30,6 +30,7 @@ _INNER_PARTS = (
     "_policy",
     "func",
     "network",
+    "module",
     "tree_search",
     "simulations",
     "method",
@@ -85,6 +86,7 @@ def _make_up(agent: Agent) -> Iterator[object]:
         return
     # A file, code or a command is known by the files that it names. An ONNX model may have two.
     texts = [spec.target, f":{spec.target}", f"{spec.target}.data"]
+    texts += [str(options["network"])] if "network" in options else []
     paths = [path for text in texts for path in files.named_in(text)]
     for text in options.values():
         with contextlib.suppress(SparringError):

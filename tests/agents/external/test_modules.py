@@ -49,6 +49,7 @@ def by_hand(module, arrange):
     [
         (lambda: [nn.Linear(32, 17)], lambda x: x.flatten(1)),
         (lambda: [nn.Flatten(), nn.Linear(32, 17)], lambda x: x),
+        (lambda: [nn.Embedding(2, 2), nn.Flatten(), nn.Linear(64, 17)], lambda x: x.long()),
         (lambda: [nn.Conv2d(2, 3, 3), nn.Flatten(), nn.Linear(12, 17)], lambda x: x.movedim(3, 1)),
     ],
 )
@@ -121,9 +122,18 @@ def test_it_plays_its_latest_weights_and_travels():
     module = nn.Linear(32, 17)
     policy = sparring.make_policy(GAME, module)
     first = moves(policy)
+    assert b"sparring.agents" not in pickle.dumps(policy)
     assert first == moves(pickle.loads(pickle.dumps(policy))) == moves(module, workers=2)
     module.weight.data.neg_()
     assert moves(policy) != first
+
+
+def test_a_match_does_not_resume_with_other_weights(tmp_path):
+    module, keywords = nn.Linear(32, 17), {"games": 4, "resume": tmp_path / "match.json"}
+    sparring.match(GAME, module, "random", **keywords)
+    module.weight.data.neg_()
+    with pytest.raises(sparring.SparringError, match="changed since"):
+        sparring.match(GAME, module, "random", **keywords)
 
 
 def test_a_module_written_for_numpy_plays_as_it_did():
@@ -135,6 +145,24 @@ def test_a_module_written_for_numpy_plays_as_it_did():
         def forward(self, observations, masks):
             return super().forward(torch.from_numpy(observations).float(), torch.from_numpy(masks))
 
+    class Either(nn.Linear):
+        def forward(self, seen, masks):
+            if isinstance(seen, np.ndarray):
+                seen = torch.from_numpy(seen).float().flip(3)
+            outputs = super().forward(seen.flatten(1))
+            return outputs[:, 1:], outputs[:, 0].tanh()
+
+    class Drawing(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.generator = np.random.default_rng(0)
+
+        def forward(self, observation, mask):
+            return self.generator.choice(np.flatnonzero(mask))
+
+    either = Either(32, 18).requires_grad_(False)
+    assert moves(sparring.TreeSearch(either, 4)) == moves(sparring.TreeSearch(either.forward, 4))
+    assert moves(Drawing()) == moves(Drawing().forward)
     assert moves(Choosing()) == moves(lambda observation, mask: np.flatnonzero(mask)[-1])
     assert moves(sparring.TreeSearch(Converting(), 4)) == moves(sparring.TreeSearch(Permuting(), 4))
 
@@ -143,6 +171,7 @@ def test_a_module_written_for_numpy_plays_as_it_did():
     ("make", "cause"),
     [
         (lambda: nn.Linear(32, 16), r"17 scores .* as flat, it returned the shape \(7, 16\)"),
+        (lambda: nn.LazyLinear(17), "call it once first"),
         (lambda: nn.Linear(31, 17), "as flat, it raised RuntimeError"),
         (lambda: sparring.TreeSearch(nn.Linear(32, 17)), "must return logits .* and values"),
     ],
