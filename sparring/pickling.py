@@ -159,6 +159,8 @@ def _describe(agent: Agent) -> tuple[Any, ...]:
             return agent.name, "gtp", agent.command, agent.time_limit, agent.cwd
         case Engine():
             return agent.name, "gtp", agent.command, agent.time_limit
+        case HighestScoring() if hasattr(agent.network, "module"):
+            return agent.name, "given", agent.network.module
         case HighestScoring():
             return agent.name, "scored", agent.network
         case UserAgent():

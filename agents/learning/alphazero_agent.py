@@ -57,7 +57,7 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
         if resumed:
             saved = training.Resumed(resumed.network_kind, resumed.arrays(), resumed.template)
         game, log, trainer = run.game, run.log, training.make_trainer(run, saved)
-        arrays, template = networks.weights(trainer.average), networks.template(trainer.average)
+        arrays, template = networks.weights(trainer.average), networks.template(trainer.network)
         agent = cls(game, arrays, template=template, device=trainer.device)
         run_jobs = run.start_workers(lambda: training.warm_up(trainer))
 

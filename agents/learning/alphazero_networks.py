@@ -12,10 +12,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from sparring.agents.external.modules import Trainable
+from sparring.agents.external.modules import Trainable, check_built
 from sparring.agents.external.policies import name_of
 from sparring.agents.learning.alphazero import ConvNetwork, Network, choose_device
-from sparring.agents.learning.alphazero.networks import fold_batch_norms
 from sparring.agents.learning.learner import Arrays
 from sparring.core.errors import SparringError
 from sparring.core.loading import load_attribute, load_module
@@ -64,8 +63,14 @@ def _made(game: Game, make: Any, name: str | None) -> nn.Module:
         raise SparringError(f"{name_of(make)} raised {brief(error)}") from error
     if not isinstance(made, nn.Module):
         raise SparringError(f"{name_of(make)} must return a torch.nn.Module, not {brief(made)}")
+    check_built(made)
     _check_weights(made)
-    return Trainable(game, copy.deepcopy(made).float(), name)  # The user's own is left be.
+    try:
+        with torch.no_grad():
+            made = copy.deepcopy(made)
+    except Exception as error:
+        raise SparringError(f"{name_of(made)} cannot be copied: {brief(error)}") from error
+    return Trainable(game, made.float(), name)
 
 
 def _needs_an_argument(function: Callable[..., Any]) -> bool:
@@ -98,6 +103,7 @@ def drawn(make: MakeNetwork) -> nn.Module:
         return make().cpu()
 
 
+@torch.no_grad()
 def template(network: nn.Module) -> nn.Module | None:
     """What an agent needs beside its arrays to make this network again."""
     return copy.deepcopy(network).cpu() if isinstance(network, Trainable) else None
@@ -129,6 +135,7 @@ def built_in_sizes(arrays: Arrays) -> tuple[int, int]:
     return len(first), len({name.split(".")[1] for name in arrays if name.startswith("blocks.")})
 
 
+@torch.no_grad()
 def for_play(game: Game, arrays: Arrays, template: nn.Module | None, device: str) -> nn.Module:
     if any(np.isnan(each).any() for each in arrays.values()):
         raise ValueError("some of its weights are not numbers")
@@ -137,7 +144,8 @@ def for_play(game: Game, arrays: Arrays, template: nn.Module | None, device: str
     else:
         network = copy.deepcopy(template)
     load_weights(network, arrays)
-    fold_batch_norms(network)
+    if isinstance(network, ConvNetwork):
+        network.fold_batch_norms()
     return network.to(choose_device(device))
 
 

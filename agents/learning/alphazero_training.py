@@ -5,6 +5,7 @@ import functools
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from sparring.agents.learning import alphazero_networks as networks
 from sparring.agents.learning.alphazero import Settings, Trainer, choose_device, self_play
@@ -31,7 +32,8 @@ class _Settings(Settings):
 _FOR_SMALL_GAMES = {"width": 96, "blocks": 2}
 _FOR_LARGE_BOARDS = {"solved_moves": 12, "simulations": 8, "trace_decay": 0.8}
 _FOR_CONVOLUTIONS = {"width": 16, "blocks": 2}
-_FOR_COSTLY_NETWORKS = {"games_in_round": 128, "games_in_job": 128, "batch_size": 256, "reuse": 2.0}
+_FOR_COSTLY_NETWORKS = {"games_in_round": 128, "games_in_job": 64, "batch_size": 256, "reuse": 2.0}
+_FOR_COSTLY_NETWORKS_ON_LARGE_BOARDS = {"simulations": 4}
 _FOR_A_GPU = {
     "games_in_round": 8192,
     "games_in_job": 8192,
@@ -40,6 +42,8 @@ _FOR_A_GPU = {
     "batch_size": 4096,
     "reuse": 2.0,
 }
+# Longer solving would keep the GPU waiting.
+_FOR_LARGE_BOARDS_ON_A_GPU = {"solved_moves": 8, "simulations": 32}
 _FOR_CONVOLUTIONS_ON_A_GPU = {"width": 128, "blocks": 6}
 _LIMITS = {
     "width": (1, 2048),
@@ -57,17 +61,12 @@ def make_trainer(run: TrainingRun, resumed: Resumed | None) -> Trainer:
     """It also puts all the settings in the run's log."""
     game, log, device = run.game, run.log, networks.checked_device(run.device)
     kind, make = _network(run, resumed)
-    defaults = _defaults(game, kind, choose_device(device).startswith("cuda"))
-    if resumed and resumed.network_kind == "perceptron" and "solved_moves" not in log.options:
-        defaults["solved_moves"] = 0  # Its values, from 0.2.0, are chances and not margins.
-    # Only the caller may name the network: a file that named one could make us run code.
-    given = {name: it for name, it in log.options.items() if name != "network"}
-    if make and (unused := given.keys() & {"width", "blocks"}):
-        raise SparringError(f"{min(unused)} does not apply to a network of your own")
-    options = checked_settings("alphazero", _Settings(**defaults), given, _LIMITS, _SHARES)
-    settings = _Settings(**options)
-    sizes, endgame = (settings.width, settings.blocks), None
+    on_gpu = choose_device(device).startswith("cuda")
+    settings = _settings(game, kind, on_gpu, log.options, resumed is not None)
+    options, sizes, endgame = dataclasses.asdict(settings), (settings.width, settings.blocks), None
     if make:
+        if unused := log.options.keys() & {"width", "blocks"}:
+            raise SparringError(f"{min(unused)} does not apply to a network of your own")
         del options["width"], options["blocks"]
     elif resumed and sizes != networks.built_in_sizes(resumed.arrays):
         raise SparringError("a resumed network cannot change its width or its blocks")
@@ -75,7 +74,7 @@ def make_trainer(run: TrainingRun, resumed: Resumed | None) -> Trainer:
         if game.rules.moves_left(game.rules.start()) is None:
             raise SparringError(f"solved_moves does not apply: {game.name} counts no moves left")
         endgame = functools.partial(_solved, game, settings.solved_moves)
-    log.options = {"network": kind} | options
+    log.options = {"network": kind, "on_gpu": on_gpu} | options
     make = make or functools.partial(networks.built_in, game, kind, *sizes)
     trainer = Trainer(game, settings, (log.seed, log.games), device, make, endgame)
     if resumed:
@@ -99,15 +98,38 @@ def _network(run: TrainingRun, resumed: Resumed | None) -> tuple[str, networks.M
     return networks.chosen(run.game, resumed.template.origin, "yours")
 
 
+def _settings(
+    game: Game, kind: str, on_gpu: bool, options: dict[str, Any], is_resumed: bool
+) -> _Settings:
+    # Only the caller may name the network: a file that named one could make us run code.
+    given = {name: it for name, it in options.items() if name not in ("network", "on_gpu")}
+    defaults = _defaults(game, kind, on_gpu)
+    if on_gpu and not torch.cuda.is_bf16_supported(including_emulation=False):
+        defaults.pop("half_precision", None)
+    if is_resumed:
+        given.setdefault("solved_moves", 0)  # 0.2.0 learned chances, not margins.
+        if options.get("on_gpu", False) != on_gpu:  # What suited the other device is dropped.
+            then = _Settings(**_defaults(game, kind, not on_gpu))
+            for name in _FOR_A_GPU.keys() | _FOR_LARGE_BOARDS_ON_A_GPU.keys():
+                if given.get(name) == getattr(then, name):
+                    del given[name]
+    return _Settings(
+        **checked_settings("alphazero", _Settings(**defaults), given, _LIMITS, _SHARES)
+    )
+
+
 def _defaults(game: Game, kind: str, on_gpu: bool) -> dict[str, Any]:
     """Later rows overrule earlier ones."""
     is_small, is_conv = game.rules.reachable is not None, kind == "conv"
+    is_large = thread_solver(game).estimates
     rows = (
         (is_small, _FOR_SMALL_GAMES),
-        (thread_solver(game).estimates, _FOR_LARGE_BOARDS),
+        (is_large, _FOR_LARGE_BOARDS),
         (kind != "perceptron", _FOR_COSTLY_NETWORKS),
+        (kind != "perceptron" and is_large, _FOR_COSTLY_NETWORKS_ON_LARGE_BOARDS),
         (is_conv, _FOR_CONVOLUTIONS),
         (on_gpu and not is_small, _FOR_A_GPU),
+        (on_gpu and is_large, _FOR_LARGE_BOARDS_ON_A_GPU),
         (on_gpu and not is_small and is_conv, _FOR_CONVOLUTIONS_ON_A_GPU),
     )
     return {name: it for applies, row in rows if applies for name, it in row.items()}
@@ -157,5 +179,6 @@ def _restore_optimiser(trainer: Trainer, run: TrainingRun) -> None:
     first = 0
     for tensor in trainer.tensors():
         numbers = saved["tensors"][first : first + tensor.numel()]
-        tensor.copy_(tensor.new_tensor(numbers).view_as(tensor))
+        if tensor.is_floating_point():  # Whole numbers came with the average, and exactly.
+            tensor.copy_(tensor.new_tensor(numbers).view_as(tensor))
         first += tensor.numel()

@@ -1,11 +1,13 @@
 """AlphaZero with the convolutional network and with a user's own, and what a GPU needs."""
 
+import copy
 import json
 import pickle
 import subprocess
 import sys
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import pytest
 
@@ -105,6 +107,47 @@ def test_a_module_is_trained_as_a_copy_from_its_own_weights(own):
     assert 0 < abs(trained.agent.arrays()["module.policy.weight"] - before.numpy()).max() < 0.02
 
 
+def test_an_agent_in_memory_keeps_its_network(own):
+    trained = sparring.train(SMALL, learner=QUICK, network=own["make"], games=8)
+    copies = [copy.deepcopy(trained), cloudpickle.loads(cloudpickle.dumps(trained))]
+    assert [moves(each) for each in copies] == [moves(trained)] * 2
+    resumed = [weights(sparring.train(SMALL, resume=it, games=8)) for it in (trained, *copies)]
+    assert resumed == resumed[:1] * 3
+
+
+def test_what_plays_is_the_users_own_function_with_its_buffers_whole(own):
+    class Unusual(own["Net"]):
+        def __init__(self):
+            super().__init__(4)
+            self.register_buffer("mask", torch.tensor([0, -torch.inf]))
+            self.register_buffer("number", torch.tensor(123_456_789_012))
+
+        def forward(self, planes):
+            skipped = self.body[0](planes)
+            hidden = (skipped + self.body[1](skipped)).flatten(1)
+            return {"value": self.value(hidden).tanh(), "policy": self.policy(hidden)}
+
+    first = sparring.train(SMALL, learner=QUICK, network=Unusual, games=64)
+    trained, module = sparring.train(SMALL, resume=first, games=8), Unusual()
+    arrays = trained.agent.arrays()
+    module.load_state_dict({n.removeprefix("module."): torch.tensor(a) for n, a in arrays.items()})
+    assert (module.mask.tolist(), module.number) == ([0, -np.inf], 123_456_789_012)
+    ours, theirs = (
+        each.run(SMALL, midgame(SMALL)).action_weights
+        for each in (trained.agent.tree_search, sparring.TreeSearch(module))
+    )
+    assert np.array_equal(ours, theirs)
+
+
+def test_a_run_from_a_gpu_resumes_with_settings_for_the_processor():
+    trained = sparring.train("reversegam-6x6", learner="alphazero:width=8", games=2, device="cpu")
+    usual = dict(trained.history.options)
+    on_a_gpu = {"on_gpu": True, "threads": 4, "half_precision": True, "games_in_round": 8192}
+    trained.history.options |= on_a_gpu | {"batch_size": 100}
+    resumed = sparring.train("reversegam-6x6", resume=trained, games=2, device="cpu")
+    assert resumed.history.options == usual | {"batch_size": 100}
+
+
 def test_a_pickle_of_a_named_network_opens_in_another_process(own):
     trained = sparring.train(SMALL, learner=QUICK, network="my.py:wider", games=8)
     script = (
@@ -147,9 +190,10 @@ def test_a_saved_agent_plays_and_resumes_for_good(own, name, network, wins):
     [
         ({"network": "convv"}, "did you mean 'conv'"),
         ({"network": "my.py:mak"}, "did you mean 'make'"),
+        ({"network": lambda: torch.nn.LazyLinear(17)}, "call it once first"),
         ({"network": lambda: 3}, "must return a torch.nn.Module, not 3"),
         ({"network": lambda: 1 / 0}, "raised ZeroDivisionError"),
-        ({"network": lambda: torch.nn.Linear(32, 17)}, "logits and, second, a value"),
+        ({"network": lambda: torch.nn.Linear(32, 17)}, "logits and a value"),
         ({"network": "conv", "learner": "alphazero:network=conv"}, "give the network once"),
         ({"network": "my.py:make", "learner": "alphazero:width=8"}, "width does not apply"),
         ({"learner": "alphazero:network=conv,width=2048,blocks=32"}, "at most 60,000,000 weights"),

@@ -44,18 +44,22 @@ class Server:
         buffers += [torch.zeros(size, game.action_count), torch.zeros(size)]
         self._buffers = [each.pin_memory() if on_gpu else each for each in buffers]
         self._arrays = [each.numpy() for each in self._buffers]
-        self._graph = self._captured(size) if on_gpu else None
+        self._stream = torch.cuda.Stream(device) if on_gpu else None  # type: ignore[no-untyped-call]
+        self._graph = None
+        if on_gpu:
+            with contextlib.suppress(RuntimeError):  # A network that branches cannot be captured.
+                self._graph = self._captured(size)
 
     def __call__(
         self, observations: NDArray[np.int8], masks: NDArray[np.bool_]
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         given, legal, logits, values = (each[: len(masks)] for each in self._arrays)
         given[:], legal[:] = observations, masks
-        if self._graph is None:
+        if self._stream is None:
             self._answer(len(masks))
         else:
             with torch.cuda.stream(self._stream):
-                self._graph.replay()
+                self._graph.replay() if self._graph else self._answer(len(masks))
             self._stream.synchronize()
         return logits, values
 
@@ -71,13 +75,12 @@ class Server:
 
     def _captured(self, size: int) -> torch.cuda.CUDAGraph:
         with torch.cuda.device(self._device):
-            self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
             graph = torch.cuda.CUDAGraph()
             torch.cuda.synchronize()
             with torch.cuda.stream(self._stream):
                 for _ in range(3):  # The libraries choose their kernels before the capture.
                     self._answer(size)
             torch.cuda.synchronize()
-            with torch.cuda.graph(graph, stream=self._stream):
+            with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
                 self._answer(size)
         return graph

@@ -4,7 +4,6 @@ A network takes int8 observations and boolean masks, and gives logits and values
 Layers with "head" in their names learn by Adam, and the other matrices by Muon.
 """
 
-import itertools
 import math
 from typing import Any
 
@@ -82,6 +81,12 @@ class ConvNetwork(nn.Module):
             logits = logits + nn.functional.pad(cells[:, :, 0], (0, passes))
         return logits, outputs[:, -1].tanh()
 
+    def fold_batch_norms(self) -> None:
+        """For play only: each convolution takes on the work of its batch normalisation."""
+        pairs: list[Any] = [each for each in self.eval().modules() if type(each) is nn.Sequential]
+        for pair in pairs:
+            pair[0], pair[1] = nn.utils.fuse_conv_bn_eval(*pair), nn.Identity()
+
 
 class _Block(nn.Module):
     """Global pooling (Wu, 2019) tells each cell of the whole board, such as who has more moves."""
@@ -102,18 +107,3 @@ def _convolution(inputs: int, outputs: int) -> nn.Module:
     convolution = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
     convolution.weight.data = convolution.weight.data.to(memory_format=torch.channels_last)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
-
-
-def fold_batch_norms(network: nn.Module) -> None:
-    """For play only: where a convolution is followed by batch normalisation, make it do both."""
-    for layers in [each for each in network.eval().modules() if type(each) is nn.Sequential]:
-        for at, (first, second) in enumerate(itertools.pairwise(list(layers))):
-            if (
-                type(first) is nn.Conv2d
-                and type(second) is nn.BatchNorm2d
-                and second.track_running_stats
-            ):
-                layers[at], layers[at + 1] = (
-                    nn.utils.fuse_conv_bn_eval(first, second),
-                    nn.Identity(),
-                )

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from sparring.envs.game import Game
 
 from .devices import choose_device, precision
-from .networks import Network, fold_batch_norms
+from .networks import ConvNetwork, Network
 from .playing import Endgame, self_play
 from .replay import ReplayBuffer, Samples, joined
 from .settings import Settings
@@ -40,7 +40,8 @@ class Trainer:
                 make_network() if make_network else Network(*sizes, settings.width, settings.blocks)
             )
         self.network = made.to(self.device).eval()
-        self.average = copy.deepcopy(self.network).requires_grad_(False)
+        with torch.no_grad():  # Or the copy of a TorchScript module would stay tied to it.
+            self.average = copy.deepcopy(self.network).requires_grad_(False)
         learned = {name: p for name, p in self.network.named_parameters() if p.requires_grad}
         matrices = [p for name, p in learned.items() if p.ndim > 1 and "head" not in name]
         self.momenta = {matrix: torch.zeros_like(matrix) for matrix in matrices}
@@ -60,7 +61,8 @@ class Trainer:
     def self_play_jobs(self, games: int) -> list[Callable[[], Samples]]:
         """Call them here, or hand them to workers."""
         size, network = self.settings.games_in_job, copy.deepcopy(self.average).cpu()
-        fold_batch_norms(network)
+        if isinstance(network, ConvNetwork):
+            network.fold_batch_norms()
         play = functools.partial(
             self_play, self.game, network, self.settings, self.wanted_device, endgame=self.endgame
         )
@@ -105,21 +107,29 @@ class Trainer:
         for matrix, momentum in self.momenta.items():
             if matrix.grad is not None:
                 momentum.lerp_(matrix.grad, 0.1)
-                step = _orthogonalised(matrix.grad.lerp(momentum, 0.9).flatten(1))
+                with precision(matrix.device, self.settings.half_precision):
+                    step = _orthogonalised(matrix.grad.lerp(momentum, 0.9).flatten(1))
                 matrix.mul_(1 - rate * self.settings.weight_decay)
                 matrix.sub_(step.reshape_as(matrix), alpha=rate)
 
         self.updates += 1
         share = max(1 - self.settings.averaging, 10 / (self.updates + 10))
-        latest = self.network.state_dict()  # With the buffers: batch normalisation's statistics.
-        for name, mean in self.average.state_dict().items():
-            mean.copy_(mean.lerp(latest[name], share) if mean.is_floating_point() else latest[name])
+        torch._foreach_lerp_([*self.average.parameters()], [*self.network.parameters()], share)
+        for mean, latest in zip(self.average.buffers(), self.network.buffers(), strict=True):
+            # Running statistics are averaged, but not counts, nor a mask's infinities.
+            if mean.is_floating_point():
+                latest = mean.lerp(latest, share).where(latest.isfinite(), latest)
+            mean.copy_(latest)
 
     @contextlib.contextmanager
     def _seeded(self) -> Iterator[None]:
-        """PyTorch's own generator follows the seed, and is then put back as it was."""
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(int(self.rng.integers(2**63)))
+        """PyTorch's own generators follow the seed, and are then put back as they were."""
+        seed, gpus = int(self.rng.integers(2**63)), [self.device] * self.device.startswith("cuda")
+        with torch.random.fork_rng(devices=gpus):
+            torch.default_generator.manual_seed(seed)
+            for gpu in gpus:
+                with torch.cuda.device(gpu):
+                    torch.cuda.manual_seed(seed)
             yield
 
 
