@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import sparring
 from sparring.benchmarks.matches.ratings import stored
 from sparring.benchmarks.reports.charts import STYLES, draw_band, new_plot
+from sparring.benchmarks.reports.leagues import Rating
 from sparring.benchmarks.reports.result import write_json
 from sparring.envs.drawing import GREY
 
@@ -23,24 +24,32 @@ class Entrant(NamedTuple):
     learner: str
     plays_with: str
     seconds: tuple[int, ...]
+    rungs: tuple[str, ...]
+    games: int  # Against each. `rate` plays a few at a time, which is slow for a network's search.
 
     @property
     def label(self) -> str:
         return f"{self.learner}, playing with {self.plays_with[1:] or 'no search'}"
 
 
-GAME, SEEDS, PRECISION = "reversegam", (0, 1), 70
+def searches(*depths: int) -> tuple[str, ...]:
+    return tuple(f"search:depth={depth}" for depth in depths)
+
+
+GAME, SEEDS, SEARCHING = "reversegam", (0, 1), ":simulations=200"
 ENTRANTS = {
-    "nnue": Entrant("nnue", ":depth=8", (2, 10, 60, 300, 900)),
-    "conv": Entrant("alphazero:network=conv", ":simulations=200", (60, 180, 600, 1800)),
-    "perceptron": Entrant("alphazero", ":simulations=200", (20, 60, 300)),
-    "ntuple": Entrant("ntuple", "", (2, 10, 60)),
+    "nnue": Entrant(
+        "nnue", ":depth=8", (2, 10, 60, 300, 900), (*searches(4, 6), "master:depth=6"), 80
+    ),
+    "conv": Entrant("alphazero:network=conv", SEARCHING, (60, 600, 1800), searches(2, 4, 6), 56),
+    "perceptron": Entrant("alphazero", SEARCHING, (20, 60, 300), searches(1, 2, 3), 56),
+    "ntuple": Entrant("ntuple", "", (2, 10, 60), ("weighted", *searches(1, 2)), 400),
 }
 
 RUNGS = (
     "corner-best",
     "weighted",
-    *(f"search:depth={n}" for n in (1, 2, 3, 4, 6)),
+    *searches(1, 2, 3, 4, 6),
     "expert",
     "master",
 )
@@ -67,12 +76,15 @@ def train(folder: Path, name: str, seed: int) -> None:
     sparring.train(GAME, learner=entrant.learner, games=2**60, seed=seed, callback=keep)
 
 
-def rating(folder: Path, name: str, seed: int, seconds: int) -> sparring.RatingResult:
+def rating(folder: Path, name: str, seed: int, seconds: int) -> Rating:
     path = folder / f"{name}-{seed}-{seconds}.json"
     if not path.exists():
-        agent = f"{path.with_suffix('.npz')}{ENTRANTS[name].plays_with}"
-        write_json(path, "rate", [sparring.rate(GAME, agent, precision=PRECISION)])
-    rated: sparring.RatingResult = sparring.load_result(path)
+        _, plays_with, _, rungs, games = ENTRANTS[name]
+        agent = {"learner": f"{path.with_suffix('.npz')}{plays_with}"}
+        played = sparring.bench(GAME, agent, opponents=list(rungs), games=games, ladder=True)
+        write_json(path, "bench", [played])
+    ratings: list[Rating] = sparring.load_result(path).ratings
+    (rated,) = (each for each in ratings if each.agent == "learner")
     print(f"{path.stem}: {rated.elo:.0f} ({rated.interval.low:.0f} to {rated.interval.high:.0f})")
     return rated
 
