@@ -1,4 +1,3 @@
-import os
 import re
 import zlib
 
@@ -11,7 +10,7 @@ from sparring import make_game
 from sparring.agents import solver
 from sparring.agents.reversegam.engine import network
 from sparring.agents.reversegam.engine.searcher import Searcher
-from sparring.benchmarks.scripts import evaluation_speed
+from sparring.benchmarks.scripts import checkouts, evaluation_speed, step_speed
 
 GAME = make_game("reversegam")
 
@@ -137,8 +136,8 @@ def test_a_board_with_under_four_discs_reads_nothing_beyond_the_network(name):
     assert values[0] == values[1]
 
 
-def test_the_script_compares_speeds_and_values(monkeypatch, capsys):
-    monkeypatch.setattr(evaluation_speed, "JOBS", evaluation_speed.JOBS[:1])
-    monkeypatch.delattr(os, "sched_setaffinity", raising=False)
-    evaluation_speed.compare([ROOT, ROOT], 1)
-    assert re.match(r"depth 1, .* times .* with the same values", capsys.readouterr().out)
+@pytest.mark.parametrize("script", [evaluation_speed, step_speed])
+def test_the_script_compares_speeds_and_values(script, capsys):
+    first = dict([*script.JOBS.items()][:1])
+    checkouts.compare(script.__file__, first, [ROOT, ROOT], 1)
+    assert re.match(r".* µs.* times .* with the same values", capsys.readouterr().out)
