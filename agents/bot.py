@@ -8,13 +8,12 @@ import numpy as np
 
 from sparring.agents.agent import Agent
 from sparring.core.errors import PolicyError, SparringError
-from sparring.core.keys import numbered_keys
+from sparring.core.keys import Keys, numbered_keys
 from sparring.core.validation import as_array, whole_number
-from sparring.envs.arrays import OVER, RESIGN, Positions, any_true
+from sparring.envs.arrays import RESIGN, Actions, Positions, any_true
 from sparring.envs.encoding import LAYOUTS, Encoding
 from sparring.envs.histories import Histories, as_histories, rows_of
 from sparring.envs.spec import resolve
-from sparring.envs.state import unwrap
 
 
 class Bot:
@@ -37,22 +36,28 @@ class Bot:
         Returns:
             An integer, or `(n,)` integers. A finished game gets 0.
         """
-        game = self.agent.game
         boards, is_one = self._boards(observation)
-        positions = unwrap(game, game.from_observations(boards != 0))
-        histories = None
+        seen, histories = self.agent.game.rules.recognise(boards.astype(np.bool_)), None
         if self.agent.traits.needs_history:
             histories = self._histories([history] if is_one else history, boards)
-        keys = numbered_keys(self.seed, self.moves_made + np.arange(len(positions)))
-        # A vector environment shows finished games too, and ignores their actions.
-        actions, going = np.zeros(len(positions), np.int64), positions[:, OVER] == 0
-        if any_true(going):
-            chosen = self.agent.act(positions[going], keys[going], rows_of(histories, going))
-            if any_true(gave_up := chosen == RESIGN):
-                self._check_can_forfeit(positions[going][gave_up])
-            actions[going] = game.rules.without_resignations(positions[going], chosen)
-        self.moves_made += len(positions)
-        return int(actions[0]) if is_one else actions
+        count = len(boards)
+        keys = numbered_keys(self.seed, np.arange(self.moves_made, self.moves_made + count))
+        if count and not any_true(seen.over):
+            actions = self._act(seen.positions, keys, histories)
+        else:  # A vector environment shows finished games too, and ignores their actions.
+            actions, going = np.zeros(count, np.int64), ~seen.over
+            if any_true(going):
+                playing = seen.positions[going], keys[going], rows_of(histories, going)
+                actions[going] = self._act(*playing)
+        self.moves_made += count
+        return actions.item() if is_one else actions
+
+    def _act(self, positions: Positions, keys: Keys, histories: Histories | None) -> Actions:
+        chosen = np.array(self.agent.act(positions, keys, histories), np.int64)
+        if RESIGN in chosen.tolist():
+            self._check_can_forfeit(positions[chosen == RESIGN])
+            return self.agent.game.rules.without_resignations(positions, chosen)
+        return chosen
 
     def __reduce__(self) -> Any:
         return resolve("sparring.pickling:reduce")(self)

@@ -154,12 +154,8 @@ class Game:
             PositionError: If no position has one of the observations.
         """
         given = array("observations", observations, (None, *self.observation_shape), "biuf")
-        positions = self.rules.from_observations((given != 0).view(np.int8))
-        seen = self.rules.observe(positions)
-        if any_true(wrong := seen.observations != given):
-            row = wrong.nonzero()[0][0]
-            raise PositionError(f"row {row}: no position of {self.name} has this observation")
-        return wrap(self, positions, seen=seen)
+        seen = self.rules.recognise(given)
+        return wrap(self, seen.positions, seen=seen)
 
     def augment(
         self, observations: ArrayLike, policies: ArrayLike

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core.errors import SparringError
+from sparring.core.errors import PositionError, SparringError
 from sparring.core.keys import Keys, pick
 from sparring.envs.arrays import (
     OVER,
@@ -110,24 +110,39 @@ class PackedRules(ABC):
 
     def step(self, positions: Positions, actions: Actions, *, observe: bool = True) -> Step:
         count = len(positions)
-        seen = count if observe else 0
         out = Step(
             np.empty(positions.shape, np.uint64),
             np.empty(count),
             np.empty(count, np.bool_),
             np.empty(count, np.bool_),
-            np.empty((seen, *self.observation_shape), np.int8),
-            np.empty((seen, self.action_count), np.int8),
+            *(self._room_to_observe(count) if observe else self._no_room),
         )
         self._advance(positions, actions, out)
         return out
+
+    def _room_to_observe(self, count: int) -> tuple[Bytes, Bytes]:
+        observations = np.empty((count, *self.observation_shape), np.int8)
+        return observations, np.empty((count, self.action_count), np.int8)
+
+    @functools.cached_property
+    def _no_room(self) -> tuple[Bytes, Bytes]:
+        return self._room_to_observe(0)
 
     def play(self, positions: Positions, actions: Actions) -> Positions:
         """The positions after actions that are known to be legal, for searches."""
         return self.step(positions, actions, observe=False).positions
 
     def observe(self, positions: Positions) -> Step:
-        return self.step(positions, np.full(len(positions), WAIT))
+        (waits := np.empty(len(positions), np.int64)).fill(WAIT)  # Quicker than `np.full`.
+        return self.step(positions, waits)
+
+    def recognise(self, observations: NDArray[Any]) -> Step:
+        """The positions that were observed, or an error if none looks so."""
+        seen = self.observe(self.from_observations(observations.astype(np.bool_).view(np.int8)))
+        if any_true(wrong := seen.observations != observations):
+            row = wrong.nonzero()[0][0]
+            raise PositionError(f"row {row}: no position of {self.name} has this observation")
+        return seen
 
     def observe_off_turn(self, positions: Positions) -> Bytes:
         """What the side that is not to move sees."""

@@ -26,12 +26,17 @@ from sparring.envs.openings import (
 from sparring.envs.spec import resolve
 
 SEATS, TO_MOVE = ("first", "second", "random"), "to_move"
+_CHANCES_TO_BE_SECOND = {"first": 0.0, "second": 1.0, "random": 0.5, TO_MOVE: 0.0}
 
 
 class Dealer:
     def __init__(self, game: Game, referee: Referee, seat: str | None, starts: Starts) -> None:
         self._game, self._referee, self.starts = game, referee, starts
         self.seat = None if seat is None else one_of("seat", seat, (*SEATS, TO_MOVE))
+        self.chance_to_open = _CHANCES_TO_BE_SECOND[self.seat or game.spec.default_seat]
+        """That an opponent has yet to move in a new game. After an opening, `deal` sees to that."""
+        if starts.has_openings:
+            self.chance_to_open = 0.0
 
     def settings(self) -> dict[str, Any]:
         return {"seat": self.seat} | self.starts.settings()
@@ -100,7 +105,7 @@ class Dealer:
 
 def seats_for(seat: str, keys: Keys) -> Flags:
     """Whether the learner is the second player, in each game."""
-    return uniform(keys, Purpose.SEAT) < {"first": 0, "second": 1, "random": 0.5}[seat]
+    return uniform(keys, Purpose.SEAT) < _CHANCES_TO_BE_SECOND[seat]
 
 
 def _never_a_turn() -> SparringError:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from sparring.core.errors import SparringError
 from sparring.core.jit import kernel
-from sparring.core.keys import Keys, Purpose, derive, mix
+from sparring.core.keys import Keys, Purpose, chance, derive, mix
 from sparring.core.validation import brief
 from sparring.envs.adapters.dealing import Dealer
 from sparring.envs.adapters.opponents import (
@@ -29,7 +29,6 @@ from sparring.envs.adapters.teacher import Lesson, Teacher
 from sparring.envs.arrays import (
     OVER,
     PLY,
-    RESIGN,
     WAIT,
     Actions,
     Bytes,
@@ -39,6 +38,7 @@ from sparring.envs.arrays import (
     Position,
     Positions,
     Step,
+    any_true,
     players,
 )
 from sparring.envs.encoding import Encoding
@@ -70,7 +70,7 @@ class MoveLog(NamedTuple):
         _write_openings(self.ring, clock, rows, opened.moves, last_actions)
         self.from_start[rows] = True if opened.starts is None else np.equal(opened.starts, None)  # type: ignore[call-overload]
 
-    def histories(self, clock: int, rows: Ints, positions: Positions) -> Histories:
+    def histories(self, clock: int, rows: Ints | slice, positions: Positions) -> Histories:
         plies = positions[:, PLY].astype(np.int64)
         recent = self.recent(clock, plies.max(initial=0))[:, rows].T.tolist()
         return as_histories(
@@ -204,6 +204,24 @@ class Episodes:
             infos["illegal"] = np.zeros_like(step.over) if replaced is None else replaced.copy()
         return infos if state.lesson is None else infos | state.lesson.infos()
 
+    def info(self, state: EnvState) -> dict[str, Any]:
+        """The `infos` of a single game, as Python's own numbers, without the arrays between."""
+        step = state.step
+        info = {
+            "action_mask": step.masks[0].copy(),
+            "player": step.positions.item(PLY) & 1,
+            "forfeit": step.forfeits.item(),
+            "margin": self.rules.rewarded_margins(step).item() if step.over.item() else 0,
+        }
+        if self.opponents.agents:
+            info["opponent"] = self.opponents.name(state.keys)
+        if self.referee.on_illegal == "random":
+            info["illegal"] = state.replaced is not None and state.replaced.item()
+        if state.lesson is not None:
+            values, exact, regret = state.lesson
+            info.update(action_values=values[0].copy(), exact=exact.item(), regret=regret.item())
+        return info
+
     def settings(self) -> dict[str, Any]:
         parts = self._dealer.settings() | self.referee.settings() | self.encoding.settings()
         return parts | self.teacher.settings() | {"dict_keys": self.dict_keys}
@@ -280,20 +298,21 @@ class Episodes:
         )
 
     def advance(
-        self, state: EnvState, given: NDArray[np.integer], may_resign: bool = False
+        self, state: EnvState, given: NDArray[np.integer], is_checked: bool = False
     ) -> EnvState:
         """Play the learner's actions and the replies. Finished games begin anew instead.
 
-        An action outside the action space is an error, unless it is `RESIGN` and that is allowed.
+        An action outside the action space is an error. With `is_checked`, the caller vouches that
+        no game is over, and that `given` holds only actions or `RESIGN`.
         """
         replaced, step = None, state.step
         if self.referee.on_illegal == "random":
             is_sound = (given >= 0) & (given < self.game.action_count) | step.over
-            if may_resign or is_sound.all():  # Or else `_play` says which is not.
+            if is_checked or is_sound.all():  # Or else `_play` says which is not.
                 given, replaced = self.referee.replace_illegal(
                     step.positions, given, state.keys, "the learner"
                 )
-        after = self._play(state, given, may_resign)
+        after = self._play(state, given, is_checked)
         if state.lesson is None and replaced is None:
             return after
         lesson = state.lesson and self.teacher.follow(
@@ -301,70 +320,99 @@ class Episodes:
         )
         return after._replace(lesson=lesson, replaced=replaced)
 
-    def _play(self, state: EnvState, given: NDArray[np.integer], may_resign: bool) -> EnvState:
-        positions, keys, log = state.step.positions.copy(), state.keys.copy(), state.log
-        actions, count, clock = given.astype(np.int64), self.game.action_count, state.clock + 1
-        row = _renew(self._start, count, may_resign, positions, keys, actions, *log, clock)
-        if row >= 0:
-            raise SparringError(f"actions[{row}] is {given[row]}, outside 0 to {count - 1}")
-        if not self.opponents.agents and not self._dealer.starts.has_openings:
-            return EnvState(
-                self.referee.play(positions, actions, "the learner", True),
-                keys,
-                actions,
-                log,
-                clock,
-            )
-
+    def _play(self, state: EnvState, given: NDArray[np.integer], is_checked: bool) -> EnvState:
+        positions, keys, log, clock = state.step.positions, state.keys, state.log, state.clock + 1
+        actions, is_renewing = given.astype(np.int64), not is_checked and any_true(state.step.over)
+        if is_renewing:
+            positions, keys = positions.copy(), keys.copy()
+        if not is_checked:
+            count = self.game.action_count
+            if (row := _renew(self._start, count, positions, keys, actions, log.from_start)) >= 0:
+                raise SparringError(f"actions[{row}] is {given[row]}, outside 0 to {count - 1}")
+        log.ring[state.clock % len(log.ring)] = actions
         if clock % _SWEEP_PLIES < 2:
             self.opponents.hold_only(state.keys)
-        if len(renewed := state.step.over.nonzero()[0]):
+        if is_dealing := is_renewing and self._dealer.starts.has_openings:
+            renewed = state.step.over.nonzero()[0]
             opened, keys[renewed] = self._dealer.deal(self.opponents, keys[renewed])
             positions[renewed] = opened.positions
-        step = self.referee.play(
-            positions, actions, "the learner", observe=not self.opponents.agents
-        )
+        step = self.referee.play(positions, actions, "the learner", not self.opponents.agents)
         if self.opponents.agents:
-            # A game that has just ended ignores its action here, and hands the turn back.
-            rows, own = (~(step.over | state.step.over)).nonzero()[0], step
-            facing = own.positions.take(rows, axis=0)
-            histories = log.histories(clock, rows, facing) if self.opponents.need_history else None
-            actions[rows] = self.opponents.act(facing, keys[rows], histories)
-            step = self.referee.play(own.positions, actions, "the opponent", observe=True)
+            after = self._reply(step, keys, actions, log, clock, state.step.over)
+        else:
+            after = EnvState(step, keys, actions, log, clock)
+        if is_dealing:
+            log.open(after.clock, renewed, opened, after.last_actions)
+        return after
+
+    def _reply(
+        self, own: Step, keys: Keys, actions: Actions, log: MoveLog, clock: int, renewed: Flags
+    ) -> EnvState:
+        """The opponents' moves, with their first in any game that has just begun at the start.
+
+        A game that has just ended ignores its action here, and hands the turn back.
+        """
+        rows: Ints | slice = slice(None)
+        facing, facing_keys = own.positions, keys
+        if any_true(own.over) or any_true(renewed):
+            rows = _replying_rows(own.over, renewed, keys, self._dealer.chance_to_open)
+            facing, facing_keys = facing.take(rows, axis=0), keys.take(rows)
+        histories = log.histories(clock, rows, facing) if self.opponents.need_history else None
+        actions[rows] = self.opponents.act(facing, facing_keys, histories)
+        step = self.referee.play(own.positions, actions, "the opponent", observe=True)
+        log.ring[clock % len(log.ring)] = actions
+        after = EnvState(step, keys, actions, log, clock + 1)
+        if any_true(step.over):
             np.subtract(own.rewards, step.rewards, out=step.rewards)
             np.logical_or(own.forfeits, step.forfeits, out=step.forfeits)
-            log.ring[clock % len(log.ring)] = actions
-            clock += 1
-        if len(renewed):
-            log.open(clock, renewed, opened, actions)
-        return EnvState(step, keys, actions, log, clock)
+            if any_true(too_soon := step.over & renewed):
+                return self._dealt_again(after, too_soon.nonzero()[0])
+        return after
+
+    def _dealt_again(self, state: EnvState, rows: Ints) -> EnvState:
+        """For games that the opponent's first move has ended."""
+        rewards, forfeits = state.step.rewards, state.step.forfeits
+        after = self.restart(state, rows, derive(state.keys[rows], Purpose.REDRAW))
+        rewards[rows] = forfeits[rows] = 0
+        return after._replace(step=after.step._replace(rewards=rewards, forfeits=forfeits))
+
+
+def _replying_rows(over: Flags, renewed: Flags, keys: Keys, chance_to_open: float) -> Ints:
+    rows = np.empty(len(keys), np.int64)
+    return rows[: _list_replying(over, renewed, keys, chance_to_open, rows)]
+
+
+@kernel
+def _list_replying(
+    over: Flags, renewed: Flags, keys: Keys, chance_to_open: float, rows: Ints
+) -> int:
+    count = 0
+    for i in range(len(rows)):
+        rows[count] = i
+        count += chance(keys[i], Purpose.SEAT.value) < chance_to_open if renewed[i] else not over[i]
+    return count
 
 
 @kernel
 def _renew(
     start: Position,
     action_count: int,
-    may_resign: bool,
     positions: Positions,
     keys: Keys,
     actions: Actions,
-    ring: Moves,
     from_start: Flags,
-    clock: int,
 ) -> int:
-    """Log the actions. Put finished games back at the start, to wait there with their next keys.
+    """Put finished games back at the start, to wait there with their next keys.
 
     Returns the first other game whose action is outside the action space, or -1.
     """
-    logged = ring[(clock - 1) % len(ring)]
     for i in range(len(positions)):
-        logged[i] = actions[i]
         if positions[i, OVER]:
             from_start[i] = True
             for column in range(len(start)):
                 positions[i, column] = start[column]
             keys[i], actions[i] = mix(keys[i], Purpose.NEXT_GAME.value), WAIT
-        elif not (0 <= actions[i] < action_count or (may_resign and actions[i] == RESIGN)):
+        elif not 0 <= actions[i] < action_count:
             return i
     return -1
 

@@ -71,6 +71,11 @@ class Opponents:
             return names
         return self._names.take(self._draw(keys))
 
+    def name(self, keys: Keys) -> str:
+        """The opponent of a single game."""
+        name: str = self._names.item(self._draw(keys).item() if len(self.agents) > 1 else 0)
+        return name
+
     def take_over(self, earlier: "Opponents", keys: Keys) -> None:
         """Let these games go on against the opponents that they have."""
         if bool(self.agents) != bool(earlier.agents):

@@ -12,7 +12,7 @@ from sparring.envs.adapters.attributes import LearnerAttributes
 from sparring.envs.adapters.episodes import EnvState, Episodes, last_move, next_keys
 from sparring.envs.adapters.referee import RENDER_FPS, RENDER_MODES, as_action, reset_options
 from sparring.envs.adapters.starts import given_positions
-from sparring.envs.arrays import RESIGN, Flags
+from sparring.envs.arrays import Flags
 
 
 class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
@@ -119,15 +119,15 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
 
     @property
     def _unfinished(self) -> EnvState:
-        if self._current.step.over[0]:
+        if (state := self._current).step.over.item():
             raise ResetNeededError("the game is over: call reset() before step()")
-        return self._current
+        return state
 
     def _play(self, before: EnvState, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        state = self._episodes.advance(before, np.array([action]), may_resign=action == RESIGN)
+        state = self._episodes.advance(before, np.array([action]), is_checked=True)
         observation, info = self._show(state)
-        reward = self._episodes.teacher.rewards(state.step, state.lesson)[0]
-        return observation, float(reward), bool(state.step.over[0]), False, info
+        reward = self._episodes.teacher.rewards(state.step, state.lesson).item()
+        return observation, reward, state.step.over.item(), False, info
 
     def _snapshot(self) -> dict[str, Any]:
         return super()._snapshot() | {"kind": "single"}
@@ -136,9 +136,5 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
         self._state, step = state, state.step
         if self.render_mode == "human":
             self.render()
-        infos = self._episodes.infos(state)
-        info = {name: each.item() for name, each in infos.items() if each.ndim == 1}
-        info["action_mask"] = step.masks[0].copy()
-        if state.lesson is not None:
-            info["action_values"] = infos["action_values"][0]
-        return self._episodes.package(step.observations[0], step.masks[0]), info
+        observation = self._episodes.package(step.observations[0], step.masks[0])
+        return observation, self._episodes.info(state)

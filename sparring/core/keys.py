@@ -45,6 +45,12 @@ def below(key: np.uint64, limit: int) -> int:
     return signed((key >> 32) * np.uint64(limit) >> 32)
 
 
+@inline
+def chance(key: np.uint64, purpose: int) -> float:
+    """A uniform number in [0, 1)."""
+    return float(mix(key, purpose) >> np.uint64(11)) * 2.0**-53
+
+
 @kernel
 def _mix_all(keys: Keys, numbers: NDArray[np.int64], out: Keys) -> None:
     for i in range(len(out)):
@@ -80,7 +86,15 @@ def training_keys(seed: int, first: int, count: int) -> Keys:
 
 def numbered_keys(seed: int, numbers: NDArray[np.integer]) -> Keys:
     """The keys of the games, or calls, with these numbers under one seed."""
-    return derive(_seed_key(whole_number("seed", seed, 0)).repeat(len(numbers)), numbers)
+    out = np.empty(len(numbers), np.uint64)
+    _mix_one(_seed_key(whole_number("seed", seed, 0)), np.array(numbers, np.int64), out)
+    return out
+
+
+@kernel
+def _mix_one(key: Keys, numbers: NDArray[np.int64], out: Keys) -> None:
+    for i in range(len(out)):
+        out[i] = mix(key[0], numbers[i])
 
 
 @functools.lru_cache
@@ -91,7 +105,7 @@ def _seed_key(seed: int) -> Keys:
 @kernel
 def _uniform(keys: Keys, purpose: int, out: NDArray[np.float64]) -> None:
     for i in range(len(out)):
-        out[i] = (mix(keys[i], purpose) >> np.uint64(11)) * 2.0**-53
+        out[i] = chance(keys[i], purpose)
 
 
 def uniform(keys: Keys, purpose: Purpose) -> NDArray[np.float64]:

@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 from sparring.core.errors import SparringError
 
+_INTEGERS = (int, numbers.Integral)  # The second alone would do, but is slow to ask.
 _KINDS = {"b": "booleans", "iu": "integers", "biu": "integers", "iuf": "numbers", "biuf": "numbers"}
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
     """Return `value` as an int, or refuse it unless it is one from `low` to `high`."""
-    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+    if isinstance(value, _INTEGERS) and not isinstance(value, bool):
         number = int(value)
         if low <= number and (high is None or number <= high):
             return number
