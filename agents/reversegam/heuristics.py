@@ -9,13 +9,13 @@ from abc import abstractmethod
 import numpy as np
 
 from sparring.agents.agent import Agent, Traits
-from sparring.core.intrinsics import lowest_bit, popcount, signed
+from sparring.core.intrinsics import lowest_bit, signed
 from sparring.core.jit import inline, kernel
 from sparring.core.keys import Keys
 from sparring.envs.arrays import Actions, Floats, Positions, evenly
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories
-from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, flips
+from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, flip_counts, flips
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.envs.reversegam.rules import Bitboards, Reversegam
 
@@ -48,28 +48,40 @@ def _weigh(discs: Bitboard) -> int:
     return total
 
 
+@inline
+def _by_weights(own: Bitboard, other: Bitboard, moves: Bitboard) -> Bitboard:
+    best, best_gain = NONE, -(1 << 32)
+    while moves:
+        square = lowest_bit(moves)
+        moves &= moves - ONE
+        # A flipped disc counts twice: it is ours, and no longer theirs.
+        gain = 2 * _weigh(flips(own, other, square)) + SQUARE_WEIGHTS[square]
+        best = (best if gain <= best_gain else NONE) | (bit(square) if gain >= best_gain else NONE)
+        best_gain = max(best_gain, gain)
+    return best
+
+
+@inline
+def _by_flips(own: Bitboard, other: Bitboard, moves: Bitboard, wants_most: bool) -> Bitboard:
+    counts = flip_counts(own, other)
+    for digit in range(4, -1, -1):
+        better = moves & (counts[digit] if wants_most else ~counts[digit])
+        moves = better if better else moves
+    return moves
+
+
 @kernel
 def _greedy(
     first: Bitboard, second: Bitboard, per_flip: int, positions: Positions, out: Bitboards
 ) -> None:
     for i in range(len(positions)):
         own, other, moves = positions[i, OWN], positions[i, OTHER], positions[i, MOVES]
-        best, best_gain = moves & first if moves & first else moves & second, -(1 << 32)
-        if best:
-            moves = NONE
-        while moves:
-            square = lowest_bit(moves)
-            moves &= moves - ONE
-            turned = flips(own, other, square)
-            if per_flip:
-                gain = per_flip * popcount(turned)
-            else:  # A flipped disc counts twice: it is ours, and no longer theirs.
-                gain = 2 * _weigh(turned) + SQUARE_WEIGHTS[square]
-            best = (best if gain <= best_gain else NONE) | (
-                bit(square) if gain >= best_gain else NONE
-            )
-            best_gain = max(best_gain, gain)
-        out[i] = best
+        if per_flip:
+            best = _by_flips(own, other, moves, per_flip > 0)
+        else:
+            best = _by_weights(own, other, moves)
+        best = moves & second if moves & second else best
+        out[i] = moves & first if moves & first else best
 
 
 class Greedy(SquareChooser):

@@ -15,12 +15,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core.intrinsics import keep_if, load4, popcount, union
+from sparring.core.intrinsics import keep_if, lane, load4, popcount, union
 from sparring.core.jit import inline
 from sparring.core.keys import below
 
 Bitboard: TypeAlias = Any  # A uint64. Mixed with a signed integer, Numba would make it signed.
 Square: TypeAlias = int
+Counts: TypeAlias = tuple[Any, Any, Any, Any, Any]
+"""A number for each square, as a bitboard for each binary digit, with the lowest first."""
 
 NONE, ONE, EVERY = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
 PASS = 64
@@ -89,6 +91,51 @@ def flips(own: Bitboard, other: Bitboard, square: Square) -> Bitboard:
         shift += shift
     turned_down = keep_if(down & ~beyond, down & own & ~(beyond >> load4(SHIFTS, 0)))
     return union(turned_up | turned_down)
+
+
+@inline
+def flip_counts(own: Bitboard, other: Bitboard) -> Counts:
+    """How many discs a move on each empty square would turn over, for all squares at once."""
+    shift, flippable = load4(SHIFTS, 0), other & load4(_FLIPPABLE, 0)
+    up, down, none = own << shift, own >> shift, shift ^ shift
+    upward = downward = none, none, none, none, none
+    for length in range(1, 7):  # The squares at the far end of a run of exactly this length.
+        up, down = (flippable & up) << shift, (flippable & down) >> shift
+        upward, downward = _marked(upward, up, length), _marked(downward, down, length)
+    lines = _added(upward, downward)
+    total = _of_line(lines, 0)
+    for line in range(1, 4):
+        total = _added(total, _of_line(lines, line))
+    return total
+
+
+@inline
+def _marked(counts: Counts, squares: Bitboard, count: int) -> Counts:
+    ones = counts[0] | squares if count & 1 else counts[0]
+    twos = counts[1] | squares if count & 2 else counts[1]
+    fours = counts[2] | squares if count & 4 else counts[2]
+    return ones, twos, fours, counts[3], counts[4]
+
+
+@inline
+def _added(a: Counts, b: Counts) -> Counts:
+    into_1 = a[0] & b[0]  # The carries.
+    into_2 = a[1] & b[1] | into_1 & (a[1] ^ b[1])
+    into_3 = a[2] & b[2] | into_2 & (a[2] ^ b[2])
+    into_4 = a[3] & b[3] | into_3 & (a[3] ^ b[3])
+    return (
+        a[0] ^ b[0],
+        a[1] ^ b[1] ^ into_1,
+        a[2] ^ b[2] ^ into_2,
+        a[3] ^ b[3] ^ into_3,
+        a[4] ^ b[4] ^ into_4,
+    )
+
+
+@inline
+def _of_line(counts: Counts, line: int) -> Counts:
+    """A line has room for only six flips, so three digits."""
+    return lane(counts[0], line), lane(counts[1], line), lane(counts[2], line), NONE, NONE
 
 
 @inline

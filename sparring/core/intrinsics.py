@@ -155,6 +155,11 @@ def store(builder: Any, array: Any, index: Any, lanes: Any) -> None:
     builder.store(lanes, builder.bitcast(first, lanes.type.as_pointer()), align=1)
 
 
+@_instruction(lambda lanes, index: lanes.dtype)
+def lane(builder: Any, lanes: Any, index: Any) -> Any:
+    return builder.extract_element(lanes, index)
+
+
 def _spreader(dtype: Any) -> Callable[..., Lanes]:
     kind = _LanesType(dtype, 64)
 
