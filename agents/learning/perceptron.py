@@ -75,3 +75,9 @@ def _rectify_and_multiply(
             xa, wa = given[active[at]], weights[active[at]]
             for j in range(len(total)):
                 total[j] += xa * wa[j]
+
+
+def warm_up() -> None:
+    """Compile it, with no network at hand."""
+    one = np.ones((1, 1), np.float32)
+    _layer(one, one, one[0])

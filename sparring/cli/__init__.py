@@ -19,7 +19,7 @@ from numba.core import event
 
 import sparring
 from sparring.benchmarks.reports.display import printable
-from sparring.cli import listing, matches, perfect_play, play, train
+from sparring.cli import compiling, listing, matches, perfect_play, play, train
 from sparring.core import subprocesses
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.interrupts import guarded
@@ -48,6 +48,7 @@ for _command in (
 ):
     app.command()(_command)
 app.command("list")(listing.list_all)
+app.command("compile")(compiling.compile_all)
 
 
 @app.callback(invoke_without_command=True)

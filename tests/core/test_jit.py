@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -113,3 +114,38 @@ def test_a_disabled_jit_gets_one_line(tmp_path):
     run = bench(tmp_path, NUMBA_DISABLE_JIT="1")
     assert (run.returncode, run.stderr.count("\n")) == (2, 1)
     assert "unset NUMBA_DISABLE_JIT" in run.stderr
+
+
+COMPILES_NOTHING = """
+import tempfile
+import gymnasium, numba.core.event, sparring
+
+def refuse(*_, **__):
+    raise PermissionError
+
+tempfile.TemporaryFile = refuse  # How Numba finds that a folder is read-only, even to root.
+with numba.core.event.install_recorder("numba:compile") as compiled:
+    sparring.bench("reversegam", games=4, progress=False)
+    sparring.grade("reversegam-4x4", "corner-best", progress=False)
+    sparring.solve("reversegam-4x4")
+    games = sparring.play_games("reversegam", "search:depth=2", "rated:elo=900", games=2)
+    sparring.review("reversegam", games, depth=2, progress=False), games.arrays()
+    sparring.train("race-to-21", games=100, progress=False)
+    env = gymnasium.make("sparring/Reversegam-v0", empties=(4, 8), teacher_depth=2)
+    env.step(env.reset(seed=0)[1]["action_mask"].argmax())
+print([each.data["dispatcher"].__name__ for _, each in compiled.buffer])
+"""
+
+
+def test_compile_leaves_nothing_to_compile_even_in_a_read_only_folder(tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
+    said = python("from sparring.cli import main; main(['compile'])", **cache)
+    assert said == "Everything is compiled."
+    kernels = {
+        f"{path.stem}.{name}"
+        for folder in ("sparring/core", "envs", "agents", "benchmarks")
+        for path in (ROOT / folder).rglob("*.py")
+        for name in re.findall(r"^@kernel\ndef (\w+)", path.read_text(), re.MULTILINE)
+    }
+    assert kernels == {path.name.partition("-")[0] for path in tmp_path.rglob("*.nbi")}
+    assert python(COMPILES_NOTHING, **cache) == "[]"

@@ -1,0 +1,71 @@
+"""`sparring compile`. Numba compiles a kernel when it is first called, so this does a little of
+everything, and a test checks that no kernel is left out."""
+
+import contextlib
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+import sparring
+from sparring.agents.learning import perceptron
+from sparring.agents.learning.alphazero_agent import AlphaZeroAgent
+from sparring.agents.minimax import Minimax
+from sparring.agents.solver import thread_solver
+from sparring.benchmarks.progress import progress_bar
+from sparring.core.errors import SparringError
+from sparring.envs.game import Game
+from sparring.envs.state import unwrap
+from sparring.registry.agents import LOADERS
+from sparring.registry.game_table import SPECS
+from sparring.registry.learners import LEARNERS
+
+
+def compile_all() -> None:
+    """Compile everything ahead, for a container image or a cluster."""
+    games = [sparring.make_game(name) for name in SPECS]
+    with progress_bar(True) as report:
+        for number, game in enumerate(games):
+            report(number / len(games), game.name)
+            _play(game)
+            _search(game)
+            _train(game)
+    perceptron.warm_up()
+    print("Everything is compiled.")
+
+
+def _play(game: Game) -> None:
+    envs = gymnasium.make_vec(game.spec.gymnasium_id, 2, opponent="random", opening_moves=1)
+    infos = envs.reset(seed=0)[1]
+    for _ in range(game.rules.max_plies):
+        infos = envs.step(infos["action_mask"].argmax(axis=1))[-1]
+    sparring.match(game, "random:epsilon=0.5", "random", games=2, progress=False)
+
+
+def _search(game: Game) -> None:
+    """From the last moves of a game, where even the slowest agents are quick."""
+    played = sparring.play_games(game, "random", "random", games=2, progress=False)
+    last = game.parse([record.actions[:-4] for record in played])
+    state = last
+    for _ in range(game.rules.max_plies):  # And on past its end.
+        state = game.step(state, state.legal_action_mask.argmax(axis=1))
+    for row in LOADERS:
+        if row.form == "name" and row.plays(game):
+            sparring.make_policy(game, row.kind)(last.observation)
+    sparring.evaluate(game, last, depth=1)
+    sparring.sample_positions(game, 1, empties=(2, 3))
+    Minimax(game.rules, 1).values(unwrap(game, last))  # The solver of users' games.
+    if thread_solver(game).estimates:
+        sparring.evaluate(game, game.init(1), depth=2)
+
+    def network(_: Any, masks: Any) -> tuple[Any, Any]:
+        return np.zeros(masks.shape), np.zeros(len(masks))
+
+    for method in ("gumbel", "puct"):
+        sparring.TreeSearch(network, simulations=2, method=method).run(game, last, explore=True)
+
+
+def _train(game: Game) -> None:
+    for learner in LEARNERS.keys() - {AlphaZeroAgent.kind}:  # That one only searches trees.
+        with contextlib.suppress(SparringError):  # Not every learner takes every game.
+            sparring.train(game, learner=learner, games=8, progress=False)
