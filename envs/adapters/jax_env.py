@@ -86,7 +86,7 @@ class Env(pgx.Env):  # type: ignore[misc]
         """Get a baseline as a JAX function.
 
         Args:
-            name: "random", or the name of one of the game's other quick baselines.
+            name: "random", or one of the game's other quick baselines, such as "search:depth=1".
 
         Returns:
             `policy(key, state)`, which gives the action for one game. `vmap` it for a batch.
@@ -126,7 +126,6 @@ class Env(pgx.Env):  # type: ignore[misc]
         )
         reward = going * jnp.where(is_legal, move.reward, -1)
         over = state.terminated | (going & (move.over | ~is_legal))
-        board, over, reward = _computed_once((board, over, reward))
         return state.replace(
             current_player=state.current_player ^ (going & is_legal),
             observation=self.view(board, True),
@@ -166,11 +165,11 @@ class Env(pgx.Env):  # type: ignore[misc]
         return f"<Pgx environment of {self.game.name}>"
 
 
-def _computed_once(integers: Any) -> Any:
+def computed_once(integers: Any) -> Any:
     """The same values, by way of a loop that inverts them twice.
 
-    XLA fuses nothing across a loop. Otherwise a second step in the same `jit` would compute the
-    first anew at each use of its board, and be up to a hundred times as slow.
+    XLA fuses nothing across a loop. Otherwise it would compute them anew at each use, and two steps
+    in one `jit` would be up to a hundred times as slow.
     """
     return jax.lax.fori_loop(0, 2, lambda _, each: jax.tree.map(jnp.invert, each), integers)
 

@@ -6,7 +6,7 @@ Squares are numbered as in `bitboards.py`.
 import dataclasses
 import functools
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -14,7 +14,9 @@ import jax.numpy as jnp
 import numpy as np
 import pgx.othello
 
-from sparring.envs.adapters.jax_env import Array, Env, Move, State
+from sparring.envs.adapters.jax_env import Array, Env, Move, State, computed_once
+from sparring.envs.arrays import Ints
+from sparring.envs.reversegam.bitboards import PASS
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.envs.reversegam.rules import Reversegam
 
@@ -66,9 +68,10 @@ class Bits:
             jnp.where(condition, self.high, otherwise.high),
         )
 
-    def rows(self) -> Array:
-        """A byte for each."""
-        return jax.lax.bitcast_convert_type(jnp.stack([self.low, self.high]), jnp.uint8).ravel()
+    def has(self, squares: Ints) -> Array:
+        """A flag for each of these constant squares; false for any outside 0 to 63."""
+        bits = np.uint32(1) << (squares & 31).astype(np.uint32)
+        return self.low & bits * (squares >> 5 == 0) | self.high & bits * (squares >> 5 == 1) != 0
 
 
 def _union(bitboards: Iterable[Bits]) -> Bits:
@@ -102,22 +105,6 @@ def flips(own: Bits, other: Bits, move: Bits) -> Bits:
     )
 
 
-def unpack(planes: Sequence[Bits], rows: int, columns: int) -> Array:
-    """`(rows, columns, planes)` flags, for one plane or two.
-
-    They come from a table, since XLA would compute a bitboard anew for each bit shifted out of it.
-    """
-    index = sum(bits.rows()[:rows].astype(jnp.int32) << 8 * n for n, bits in enumerate(planes))
-    table = jnp.asarray(_table(len(planes), columns))
-    return table.at[index].get(mode="promise_in_bounds").reshape(rows, columns, len(planes))
-
-
-@functools.cache
-def _table(planes: int, columns: int) -> Array:
-    places = np.arange(columns)[:, None] + 8 * np.arange(planes)
-    return np.arange(256**planes)[:, None] >> places.ravel() & 1 == 1
-
-
 class Discs(NamedTuple):
     own: Bits
     other: Bits
@@ -145,30 +132,32 @@ class ReversegamEnv(Env):
 
     def play(self, board: Discs, action: Array) -> Move:
         move, whole = self._square(action), Bits.of(self.rules.board)
-        turned = flips(board.own, board.other, move)
+        turned = computed_once(flips(board.own, board.other, move))
         ours, theirs = board.own | turned | move, board.other ^ turned
         replies = legal_moves(theirs, ours, whole)
         over = ~(replies | legal_moves(ours, theirs, whole)).any()
+        replies, over = computed_once((replies, over))
         return Move(
             Discs(theirs, ours, replies), over, over * jnp.sign(ours.count() - theirs.count())
         )
 
     def legal(self, board: Discs, over: Array) -> Array:
-        squares = Bits.of(self.rules.board).where(over, board.moves)
-        return jnp.append(self._unpack(squares), over | ~board.moves.any())
+        # Here and in `view`, one pass over the whole array is far quicker than joining its parts.
+        passes = (self.rules.squares == PASS) & ~board.moves.any()
+        return over | passes | board.moves.has(self.rules.squares)
 
     def view(self, board: Discs, on_turn: Array) -> Array:
         own, other = board.own.where(on_turn, board.other), board.other.where(on_turn, board.own)
-        return self._unpack(own, other)
+        squares = self.rules.squares[:-1].repeat(2)
+        is_own = np.arange(len(squares)) % 2 == 0
+        planes = own.has(np.where(is_own, squares, -1)) | other.has(np.where(is_own, -1, squares))
+        return planes.reshape(self.rules.observation_shape)
 
     def as_pgx_sees(self, state: State) -> Any:
         if not self.is_drawn_by_pgx:
             return super().as_pgx_sees(state)
         planes = state.observation.astype(jnp.int32).reshape(*state.terminated.shape, 64, 2)
         return pgx.othello.GameState(state._step_count % 2, planes[..., 0] - planes[..., 1])
-
-    def _unpack(self, *planes: Bits) -> Array:
-        return unpack(planes, self.rules.rows, self.rules.columns)
 
     def _square(self, action: Array) -> Bits:
         row, column = jnp.divmod(action, self.rules.columns)

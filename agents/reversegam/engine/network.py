@@ -40,8 +40,8 @@ EMBEDDING_BITS, WEIGHT_BITS, OUTPUT_BITS = 6, 11, 10
 OUTPUT_DISCS = 8
 """What an output of 1 stands for."""
 _FIRST_DISCS = 4
-_SPARE_BITS = 8  # Dropped from the hidden layer, to keep the output within 32 bits.
-_OUTPUT_UNIT = 2 ** (EMBEDDING_BITS + WEIGHT_BITS - _SPARE_BITS + OUTPUT_BITS) // OUTPUT_DISCS
+SPARE_BITS = 8  # Dropped from the hidden layer, to keep the output within 32 bits.
+OUTPUT_UNIT = 2 ** (EMBEDDING_BITS + WEIGHT_BITS - SPARE_BITS + OUTPUT_BITS) // OUTPUT_DISCS
 
 SHAPES = {
     8: (
@@ -192,5 +192,5 @@ def _output(search: Search, i: int, empties: int) -> int:
         at = HIDDEN * (CHANNELS * empties + 2 * pair)
         hidden += dot_pairs(load32(weights, at), search.pooled[i, pair])
     outputs = load16(pointer(search.layers[3], np.int32), HIDDEN * empties)
-    value: int = total((relu(hidden) >> _SPARE_BITS) * outputs) // (_OUTPUT_UNIT // DISC)
+    value: int = total((relu(hidden) >> SPARE_BITS) * outputs) // (OUTPUT_UNIT // DISC)
     return value

@@ -97,7 +97,12 @@ def test_an_illegal_action_loses_and_a_slip_is_refused(jax, name):
 
 @pytest.mark.parametrize(
     ("name", "agents"),
-    [("reversegam", BOOK), ("reversegam-4x6", BOOK), ("race-to-21", ["optimal", "optimal-stall"])],
+    [
+        ("reversegam", [*BOOK, "weighted", "search:depth=1"]),
+        ("reversegam-6x6", ["search:depth=1"]),
+        ("reversegam-4x6", BOOK),
+        ("race-to-21", ["optimal", "optimal-stall"]),
+    ],
 )
 def test_a_policy_chooses_among_the_moves_of_its_namesake(jax, name, agents):
     game, env, rng = make_game(name), sparring.make_jax(name), np.random.default_rng(0)
