@@ -34,6 +34,7 @@ SHIFTS = np.array([8 * down + right for down, right in DIRECTIONS], np.uint64)
 # A flipped disc is never in the first or last column, unless the line is a column. Leaving
 # those out stops shifts from wrapping round the edge.
 _INNER = 0x7E7E7E7E7E7E7E7E
+_FIRST_COLUMN = np.uint64(0x0101010101010101)
 _FLIPPABLE = np.array([_INNER, EVERY, _INNER, _INNER], np.uint64)
 
 
@@ -54,11 +55,20 @@ def _rays(sign: int) -> NDArray[np.uint64]:
 
 
 _RAYS_UP, _RAYS_DOWN = _rays(+1), _rays(-1)  # Towards higher and lower bits, four to a square.
+DIAGONALS = (_RAYS_UP | _RAYS_DOWN).reshape(64, 4)[:, 2:].copy()
+"""The two through each square, without it."""
 
 
 @inline
 def bit(square: Square) -> Bitboard:
     return ONE << square
+
+
+@inline
+def with_neighbours(squares: Bitboard) -> Bitboard:
+    """These squares and all that touch them, diagonally too."""
+    row = squares | (squares << 1 & ~_FIRST_COLUMN) | (squares & ~_FIRST_COLUMN) >> 1
+    return row | row << 8 | row >> 8
 
 
 @inline

@@ -3,12 +3,23 @@
 Final margins are even. Each search is given an odd `bar` and says which side of it the margin
 lies on: a result above the bar is a lower bound, and one below it an upper bound. `solve_all`
 moves the bar until the bounds meet (Plaat's MTD(f)).
+
+Far from the end, a selective pass comes first, as in Edax. It is the same search, but skips the
+positions whose outcome looks clear. That costs little, and gives the proof a bar to begin at and
+a move to try first in each position that matters.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sparring.agents.reversegam.engine import parallel
+from sparring.agents.reversegam.engine.last_moves import (
+    LOST,
+    NEAR_END,
+    prove_near_end,
+    stable_ceiling,
+)
+from sparring.agents.reversegam.engine.leaves import evaluate, evaluate_moves
 from sparring.agents.reversegam.engine.midgame import look_ahead
 from sparring.agents.reversegam.engine.transpositions import (
     bucket_of,
@@ -24,126 +35,46 @@ from sparring.agents.reversegam.engine.workspace import (
     enqueue,
     stopped,
 )
-from sparring.core.intrinsics import intersection, load4, lowest_bit, popcount, read_shared, signed
+from sparring.core.intrinsics import lowest_bit, popcount, read_shared, signed
 from sparring.core.jit import inline, kernel, subroutine
 from sparring.envs.arrays import Ints, Positions
 from sparring.envs.reversegam.bitboards import (
     NONE,
     ONE,
     PASS,
-    SHIFTS,
     Bitboard,
     bit,
     final_margin,
     flips,
     legal_moves,
     play,
+    with_neighbours,
 )
 from sparring.envs.reversegam.kernels import OTHER, OWN
 
-LOST = -66
 _LAST = 1 << 20  # The cost of a move that is put off.
 
 # Each technique pays for itself only with at least this many empty squares left.
-_ORDERED_FROM = 6
-_LOOK_UP_CHILDREN_FROM = 11
-_EVALUATED_FROM = 12
+_LOOK_UP_CHILDREN_FROM = NEAR_END + 2
+_EVALUATED_FROM = 13
+_GUESSED_FROM = 20
 
-
-@inline
-def _last_one(search: Search, own: Bitboard, other: Bitboard, empty: Bitboard) -> int:
-    search.nodes += 1
-    square = lowest_bit(empty)
-    lead: int = 2 * popcount(own) + 1 - search.cells
-    ours: int = popcount(flips(own, other, square))
-    if ours:
-        return lead + 2 * ours + 1
-    theirs: int = popcount(flips(other, own, square))
-    return lead - 2 * theirs - 1 if theirs else lead + (1 if lead > 0 else -1)
-
-
-@inline
-def _last_two(search: Search, own: Bitboard, other: Bitboard, empty: Bitboard, bar: int) -> int:
-    search.nodes += 1
-    second = empty & (empty - ONE)
-    first = empty ^ second
-    for sign in (1, -1):  # The second time round, after a pass.
-        best = LOST
-        turned = flips(own, other, lowest_bit(first))
-        if turned:
-            best = -_last_one(search, other ^ turned, own | turned | first, second)
-            if best > sign * bar:
-                return sign * best
-        turned = flips(own, other, lowest_bit(second))
-        if turned:
-            best = max(best, -_last_one(search, other ^ turned, own | turned | second, first))
-        if best != LOST:
-            return sign * best
-        own, other = other, own
-    return final_margin(own, other, 2)
-
-
-@inline
-def _next_by_parity(moves: Bitboard, odd: Bitboard) -> int:
-    """Squares in quadrants with an odd number of empties come first: they get the last word."""
-    square: int = lowest_bit(moves & odd if moves & odd else moves)
-    return square
-
-
-@subroutine
-def _last_few(
-    search: Search, own: Bitboard, other: Bitboard, empty: Bitboard, odd: Bitboard, bar: int
-) -> int:
-    """No table, and no ordering but parity."""
-    search.nodes += 1
-    moves = legal_moves(own, other, empty)
-    if not moves:
-        if not legal_moves(other, own, empty):
-            return final_margin(own, other, popcount(empty))
-        return -_last_few(search, other, own, empty, odd, -bar)
-    best = LOST
-    while moves and best < bar:
-        square = _next_by_parity(moves, odd)
-        moves ^= bit(square)
-        theirs, ours = play(own, other, square)
-        left = empty ^ bit(square)
-        if popcount(empty) == 3:
-            score = _last_two(search, theirs, ours, left, -bar)
-        else:
-            score = _last_few(search, theirs, ours, left, odd ^ search.quadrant[square], -bar)
-        best = max(best, -score)
-    return best
-
-
-@inline
-def _stable(search: Search, discs: Bitboard, empty: Bitboard) -> Bitboard:
-    """Discs that can never be flipped: on each line through them there is no empty square, or
-    next to them is the line's end or another such disc."""
-    shift, ends = load4(SHIFTS, 0), load4(search.line_ends, 0)
-    up = down = ~ends
-    reach_up, reach_down, step = up & (empty << shift), down & (empty >> shift), shift
-    for _ in range(3):
-        reach_up |= up & (reach_up << step)
-        reach_down |= down & (reach_down >> step)
-        up, down, step = up & (up << step), down & (down >> step), step + step
-    safe = ends | ~(reach_up | reach_down)
-    stable, before = discs & intersection(safe), NONE
-    while stable != before:
-        before = stable
-        stable = discs & intersection(safe | stable << shift | stable >> shift)
-    return stable
+_GUESS_MARGINS = (9 * DISC * np.sqrt(5 / (5 + np.arange(16)))).astype(np.int64)
+"""By its depth, how far past the bar a shallow search must be for the selective pass to stop."""
 
 
 @inline
 def _cost(search: Search, theirs: Bitboard, ours: Bitboard, empty: Bitboard, bar: int) -> int:
-    """How unpromising a move is, by the replies that it leaves and by the evaluation."""
+    """How unpromising a move is: by the replies that it leaves, the squares where replies may come
+    later, our discs in and round the corners that we hold, and the evaluation."""
     replies, empties = legal_moves(theirs, ours, empty), popcount(empty) + 1
-    mobility: int = DISC * (popcount(replies) + popcount(replies & search.corners))
+    cost: int = 2 * DISC * (popcount(replies) + popcount(replies & search.corners))
+    cost += DISC // 2 * popcount(with_neighbours(ours) & empty)
+    cost -= DISC // 2 * popcount(with_neighbours(ours & search.corners) & ours)
     if empties < _EVALUATED_FROM or not search.views:
-        corners: int = DISC * popcount(ours & search.corners)
-        return 3 * mobility - 2 * corners
-    depth, hopeless = (empties - _EVALUATED_FROM) // 3, DISC * (10 - bar)
-    return mobility * 5 // 4 + look_ahead(search, theirs, ours, depth, -INFINITY, hopeless)
+        return cost
+    depth, hopeless = (empties - 12) // 3, DISC * (10 - bar)
+    return cost + look_ahead(search, theirs, ours, depth, -INFINITY, hopeless)
 
 
 @inline
@@ -163,8 +94,9 @@ def _queue_moves(
         unseen &= unseen - ONE
         search.turned[empties, square] = turned = flips(own, other, square)
         if empties >= _LOOK_UP_CHILDREN_FROM:
-            theirs, ours = other ^ turned, own | turned | bit(square)
-            prefetch_bucket(search, bucket_of(search, theirs, ours, empties - 1))
+            prefetch_bucket(search, bucket_of(search, other ^ turned, own | turned | bit(square)))
+    if empties >= _EVALUATED_FROM and search.views:
+        evaluate_moves(search, own, other, moves)  # In one batch, for `_cost` to find cached.
     for place in range(popcount(moves)):
         square = lowest_bit(moves)
         moves &= moves - ONE
@@ -172,9 +104,7 @@ def _queue_moves(
         theirs, ours = other ^ turned, own | turned | bit(square)
         cost = _cost(search, theirs, ours, empty ^ bit(square), bar)
         if empties >= _LOOK_UP_CHILDREN_FROM:
-            _, ceiling, _ = probe(
-                search, bucket_of(search, theirs, ours, empties - 1), theirs, ours
-            )
+            _, ceiling, _ = probe(search, bucket_of(search, theirs, ours), theirs, ours)
             if -ceiling > bar:
                 return -ceiling
         cost -= DISC * signed(odd >> square & ONE)
@@ -182,30 +112,44 @@ def _queue_moves(
     return LOST
 
 
+@inline
+def _likely_side(search: Search, own: Bitboard, other: Bitboard, empties: int, bar: int) -> int:
+    """1 if the margin is very likely above the bar, -1 if below, and else 0 (Buro's ProbCut)."""
+    depth = max(0, empties - 12) // 4
+    margin, lead = _GUESS_MARGINS[depth], evaluate(search, own, other) - DISC * bar
+    if 2 * abs(lead) < margin:
+        return 0
+    side = 1 if lead > 0 else -1
+    edge = DISC * bar + side * margin
+    return side * ((look_ahead(search, own, other, depth, edge, edge + 1) > edge) == (side > 0))
+
+
 @subroutine
 def _prove(
     search: Search, own: Bitboard, other: Bitboard, empty: Bitboard, odd: Bitboard, bar: int
 ) -> int:
     """A bound on the margin. `odd` is the quadrants with an odd number of empty squares."""
-    empties = popcount(empty)
-    if empties < _ORDERED_FROM:
-        return _last_few(search, own, other, empty, odd, bar)
+    empties, moves = popcount(empty), legal_moves(own, other, empty)
+    if empties <= NEAR_END:
+        return prove_near_end(search, own, other, empty, odd, bar, moves)
     search.nodes += 1
-    # Stable discs cap our margin, but are worth counting only when the other side has plenty.
-    if search.cells - 2 * popcount(other) + 2 * empties < bar:
-        ceiling: int = search.cells - 2 * popcount(_stable(search, other, empty))
-        if ceiling < bar:
-            return ceiling
-    moves = legal_moves(own, other, empty)
+    ceiling = stable_ceiling(search, other, empty, bar)
+    if ceiling < bar:
+        return ceiling
     if not moves:
         if not legal_moves(other, own, empty):
             return final_margin(own, other, empties)
         return -_prove(search, other, own, empty, odd, -bar)
 
-    bucket = bucket_of(search, own, other, empties)
+    bucket = bucket_of(search, own, other)
     lower, upper, best_move = probe(search, bucket, own, other)
     if lower > bar or upper < bar:
         return lower if lower > bar else upper
+
+    if search.is_guessing and NEAR_END + 1 < empties < search.root_empties:
+        side = _likely_side(search, own, other, empties, bar)
+        if side:
+            return bar + side
 
     is_shared = parallel.is_shared(search, empties)
     if is_shared:
@@ -259,12 +203,19 @@ def _narrow(
     return (min(bound, high), high, bound) if bound > bar else (low, max(bound, low), bound)
 
 
-@inline
+@subroutine
 def _guess(search: Search, own: Bitboard, other: Bitboard, low: int, high: int) -> int:
     empties = search.cells - popcount(own | other)
-    if empties < _EVALUATED_FROM or not search.views or high - low <= 4:
-        return (low + high) // 2
-    return look_ahead(search, own, other, min(empties // 2 - 3, 10), -INFINITY, INFINITY) // DISC
+    guess = (low + high) // 2
+    if empties >= _EVALUATED_FROM and search.views and high - low > 4:
+        depth = min(empties // 2 - 3, 6)
+        guess = look_ahead(search, own, other, depth, -INFINITY, INFINITY) // DISC
+    if empties >= _GUESSED_FROM and search.views:
+        search.is_guessing = 1
+        while low < high and not stopped(search):
+            low, high, guess = _narrow(search, own, other, low, high, guess)
+        search.is_guessing, guess = 0, low
+    return guess
 
 
 @inline

@@ -35,7 +35,7 @@ def enter(search: Search, own: Bitboard, other: Bitboard, empties: int, bar: int
     search.path[empties, 0], search.path[empties, 1], search.bars[empties] = own, other, bar
     for level in range(search.root_empties, empties, -1):
         own, other, bar = search.path[level, 0], search.path[level, 1], search.bars[level]
-        lower, upper, _ = probe(search, bucket_of(search, own, other, level), own, other)
+        lower, upper, _ = probe(search, bucket_of(search, own, other), own, other)
         if lower > bar or upper < bar:
             search.settled, search.verdict = level, lower if lower > bar else upper
             return

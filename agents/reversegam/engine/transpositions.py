@@ -4,6 +4,8 @@ An entry holds the whole position, so a collision can cost time but never give a
 Threads share the table without locks: an entry ends in a 64-bit checksum, and one that two of them
 wrote at once is passed over. A bucket is one cache line of two entries: the first keeps the
 position with more empty squares, and the second takes whatever comes.
+
+An entry from the solver's selective pass is marked as a guess. A proof takes only its move.
 """
 
 import numpy as np
@@ -16,19 +18,22 @@ from sparring.envs.reversegam.bitboards import PASS, Bitboard, Square
 BUCKET_BYTES = 64
 _ENTRY = 4  # Words: own, other, the packed facts, and the checksum.
 
-_NEAR_EMPTIES, _NEAR_BUCKETS = 9, 4096
-"""Positions this near the end are cheaper to solve than to fetch from main memory, so each thread
-keeps them in a corner of its own, which stays in its processor's cache."""
+_NEAR_BITS = 13
+_NEAR_BYTES = 8 * _ENTRY << _NEAR_BITS
+"""Positions near the end are cheaper to solve than to fetch from main memory, so each thread keeps
+them in a small table of its own, which stays in its processor's cache."""
 
 
 class TranspositionTable:
     def __init__(self, memory_mb: int, threads: int = 1) -> None:
         self._memory_mb, self._threads = memory_mb, threads
-        self._buckets = (memory_mb << 20) // BUCKET_BYTES - _NEAR_BUCKETS
-        self._bytes = aligned_zeros((self._buckets + threads * _NEAR_BUCKETS) * BUCKET_BYTES, "u1")
+        self._buckets = ((memory_mb << 20) - _NEAR_BYTES) // BUCKET_BYTES
+        self._bytes = aligned_zeros(self._buckets * BUCKET_BYTES, "u1")
+        self._near = [aligned_zeros(_NEAR_BYTES, "u1") for _ in range(threads)]
 
     def bind(self, search: Search) -> None:
         search["table"], search["buckets"] = self._bytes.ctypes.data, self._buckets
+        search["near"] = [each.ctypes.data for each in self._near]
 
     def __reduce__(self) -> tuple[type, tuple[int, int]]:
         """A copy starts empty: at another address the entries would not line up."""
@@ -47,13 +52,14 @@ def _checksum(own: Bitboard, other: Bitboard, facts: int) -> Bitboard:
 
 
 @inline
-def bucket_of(search: Search, own: Bitboard, other: Bitboard, empties: int) -> int:
-    mixed, near = hash_of(own, other), np.uint64(_NEAR_BUCKETS)
-    if empties <= _NEAR_EMPTIES:
-        corner: int = _NEAR_BUCKETS * search.thread
-        return 2 * _ENTRY * (corner + signed((mixed >> 32) * near >> 32))
-    near *= np.uint64(search.threads)
-    return 2 * _ENTRY * signed(near + ((mixed >> 32) * search.buckets >> 32))
+def near_entry(search: Search, own: Bitboard, other: Bitboard) -> int:
+    """The address of four words: own, other, the lower bound and the upper."""
+    return signed(search.near) + 8 * _ENTRY * signed(hash_of(own, other) >> 64 - _NEAR_BITS)
+
+
+@inline
+def bucket_of(search: Search, own: Bitboard, other: Bitboard) -> int:
+    return 2 * _ENTRY * signed((hash_of(own, other) >> 32) * search.buckets >> 32)
 
 
 @inline
@@ -69,6 +75,8 @@ def probe(search: Search, bucket: int, own: Bitboard, other: Bitboard) -> tuple[
         if not (table[entry] ^ own) | (table[entry + 1] ^ other):
             facts = read_shared(table, entry + 2)
             if table[entry + 3] == _checksum(own, other, facts):
+                if facts >> 24 & 1 > search.is_guessing:
+                    return -search.cells, search.cells, facts >> 16 & 255
                 return (facts & 255) - 64, (facts >> 8 & 255) - 64, facts >> 16 & 255
     return -search.cells, search.cells, PASS
 
@@ -85,11 +93,11 @@ def store(
     move: Square,
 ) -> None:
     table, entry = pointer(search.table, np.uint64), bucket
-    if empties < signed(table[bucket + 2]) >> 24:
+    if empties < signed(table[bucket + 2]) >> 25:
         entry += _ENTRY
     elif (table[bucket] ^ own) | (table[bucket + 1] ^ other):
         for word in range(_ENTRY):
             table[bucket + _ENTRY + word] = table[bucket + word]
     table[entry], table[entry + 1] = own, other
-    facts = lower + 64 | upper + 64 << 8 | move << 16 | empties << 24
+    facts = lower + 64 | upper + 64 << 8 | move << 16 | search.is_guessing << 24 | empties << 25
     table[entry + 2], table[entry + 3] = facts, _checksum(own, other, facts)

@@ -60,6 +60,8 @@ SEARCH = np.dtype(
         # The solver's transposition table.
         ("table", np.uint64),
         ("buckets", np.uint64),
+        ("near", np.uint64),  # The address of this thread's own table, for the last moves.
+        ("is_guessing", np.int64),  # Whether the solver is in its selective pass.
         # The selective search.
         ("memo", np.uint64),
         ("epoch", np.int64),
@@ -79,7 +81,8 @@ SEARCH = np.dtype(
         ("midgame_moves", np.int32, (65, 64)),
         ("selective_moves", np.int32, (65, 64)),
         ("endgame_moves", np.int32, (65, 64)),
-        ("turned", np.uint64, (65, 64)),
+        ("turned", np.uint64, (65, 64)),  # By a move's square, the discs that it flips,
+        ("answers", np.uint64, (11, 64)),  # and the replies to it.
     ],
     align=True,
 )
