@@ -41,7 +41,7 @@ ENTRANTS = {
     "nnue": Entrant(
         "nnue", ":depth=8", (2, 10, 60, 300, 900), (*searches(4, 6), "master:depth=6"), 80
     ),
-    "conv": Entrant("alphazero:network=conv", SEARCHING, (60, 600, 1800), searches(2, 4, 6), 56),
+    "conv": Entrant("alphazero:network=conv", SEARCHING, (60, 600, 1800), searches(2, 3, 4), 64),
     "perceptron": Entrant("alphazero", SEARCHING, (20, 60, 300), searches(1, 2, 3), 56),
     "ntuple": Entrant("ntuple", "", (2, 10, 60), ("weighted", *searches(1, 2)), 400),
 }
