@@ -169,7 +169,8 @@ def _treats_arrays_otherwise(game: Game, module: nn.Module, feed: Feed, scores: 
     """Then it was written for the NumPy arrays of release 0.2.0, and must play as it did."""
     with contextlib.suppress(Exception):
         from_arrays = _probe(game, module, feed._replace(layout=None))[0]
-        return not np.allclose(*map(np.asarray, map(as_array, (from_arrays, scores))), atol=1e-4)
+        theirs, ours = (np.asarray(as_array(each)) for each in (from_arrays, scores))
+        return not np.allclose(theirs, ours, atol=1e-4)
     return False
 
 

@@ -37,7 +37,7 @@ def greedy(env: ReversegamEnv, per_flip: int = 1, preferred: tuple[str, ...] = (
 def weighted(env: ReversegamEnv) -> Policy:
     def gain(own: Bits, other: Bits, move: Bits, turned: Bits) -> Array:
         flipped = sum(
-            weight * (turned & Bits.of(env.rules.pack(weight == SQUARE_WEIGHTS))).count()
+            weight * (turned & Bits.of(int(env.rules.pack(weight == SQUARE_WEIGHTS)))).count()
             for weight in np.unique(SQUARE_WEIGHTS).tolist()
         )
         return 2 * flipped + np.append(SQUARE_WEIGHTS, 0)

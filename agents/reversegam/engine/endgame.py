@@ -69,8 +69,9 @@ def _cost(search: Search, theirs: Bitboard, ours: Bitboard, empty: Bitboard, bar
     later, our discs in and round the corners that we hold, and the evaluation."""
     replies, empties = legal_moves(theirs, ours, empty), popcount(empty) + 1
     cost: int = 2 * DISC * (popcount(replies) + popcount(replies & search.corners))
-    cost += DISC // 2 * popcount(with_neighbours(ours) & empty)
-    cost -= DISC // 2 * popcount(with_neighbours(ours & search.corners) & ours)
+    frontier: int = popcount(with_neighbours(ours) & empty)
+    anchored: int = popcount(with_neighbours(ours & search.corners) & ours)
+    cost += DISC // 2 * (frontier - anchored)
     if empties < _EVALUATED_FROM or not search.views:
         return cost
     depth, hopeless = (empties - 12) // 3, DISC * (10 - bar)
@@ -121,7 +122,8 @@ def _likely_side(search: Search, own: Bitboard, other: Bitboard, empties: int, b
         return 0
     side = 1 if lead > 0 else -1
     edge = DISC * bar + side * margin
-    return side * ((look_ahead(search, own, other, depth, edge, edge + 1) > edge) == (side > 0))
+    is_above = look_ahead(search, own, other, depth, edge, edge + 1) > edge
+    return side if is_above == (side > 0) else 0
 
 
 @subroutine
