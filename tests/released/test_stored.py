@@ -31,11 +31,12 @@ def library(path):
 
 
 def rounded(text):
-    """JSON without its timings, and without the last digits, which depend on the machine.
+    """JSON without the time and the nodes that a search took, which a quicker solver changes, and
+    without the last digits, which depend on the machine.
 
     Boards have their columns labelled as moves are named; 0.1.0 numbered them.
     """
-    timeless = re.sub(r'"seconds": [^,\s}]+', '"seconds": 0', text)
+    timeless = re.sub(r'"(seconds|nodes)": [^,\s}]+', r'"\1": 0', text)
     lettered = re.sub(
         r"(?<=  )1234(5678|56)?", lambda digits: "abcdefgh"[: len(digits[0])], timeless
     )
