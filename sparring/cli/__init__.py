@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import errno
 import gc
+import inspect
 import io
 import os
 import re
@@ -45,10 +46,12 @@ for _command in (
     play.play,
     play.watch,
     play.gtp,
+    listing.list_all,
+    compiling.compile_all,
 ):
-    app.command()(_command)
-app.command("list")(listing.list_all)
-app.command("compile")(compiling.compile_all)
+    # Left to itself, Typer would cut a long summary short.
+    _summary = (inspect.getdoc(_command) or "").partition("\n\n")[0]
+    app.command(_command.__name__.removesuffix("_all"), short_help=_summary)(_command)
 
 
 @app.callback(invoke_without_command=True)
