@@ -21,7 +21,7 @@ class Interval(NamedTuple):
         low: Its lower end, in the units of the figure that it belongs to.
         high: Its upper end.
 
-    Example:
+    Examples:
         >>> result = sparring.match("race-to-21", "optimal", "random", games=100)
         >>> low, high = result.score_interval
         >>> 0.5 < low < result.score <= high

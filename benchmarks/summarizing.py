@@ -72,7 +72,7 @@ def summarize(results: Mapping[str, Any], *, x_axis: str = "games") -> Summary:
         SparringError: If a result is of another kind, or if results differ in their game, their
             ladder, their openings or the positions graded.
 
-    Example:
+    Examples:
         >>> agents = {"random": "random", "careless": "optimal:epsilon=0.2"}
         >>> summary = sparring.summarize({
         ...     name: [sparring.match("race-to-21", agent, "random", seed=n) for n in range(3)]

@@ -44,7 +44,7 @@ class Game:
         action_names: A name for each action, such as "d3", as prompts and replies write it.
         observation_shape: The shape of one observation.
 
-    Example:
+    Examples:
         >>> game = sparring.make_game("reversegam")
         >>> game.action_count, game.observation_shape
         (65, (8, 8, 2))
@@ -226,7 +226,7 @@ class Game:
             SparringError: If a history is missing or does not lead to its position, or if the
                 template has an unknown field or does not show the position.
 
-        Example:
+        Examples:
             >>> game = sparring.make_game("race-to-21")
             >>> game.prompt(game.parse([17]), template="{board} Add one of {legal_moves}.")
             ['The sum is 17. Add one of 1, 2.']
@@ -259,7 +259,7 @@ class Game:
         Returns:
             `(n,)` int64 actions, with -1 where a reply is cut off or names no single move.
 
-        Example:
+        Examples:
             >>> game = sparring.make_game("reversegam")
             >>> game.read_replies(game.init(2), ["Not c4. Final answer: D3.", "c4 or d3"])
             array([19, -1])

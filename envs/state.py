@@ -45,7 +45,7 @@ class State:
     It is indexed like a NumPy array, except that `state[3]` is still a batch, of one. Two states
     are equal if they hold the same positions.
 
-    Example:
+    Examples:
         >>> state = sparring.make_game("race-to-21").parse([0, 20, 21])
         >>> state.terminated
         array([False, False,  True])

@@ -44,7 +44,7 @@ def make_aec(game: str | Game, **keywords: Any) -> TwoPlayerEnv:
     Returns:
         A `pettingzoo.AECEnv`.
 
-    Example:
+    Examples:
         >>> env = sparring.make_aec("race-to-21", goal=5)
         >>> env.reset()
         >>> env.step(1)
@@ -67,7 +67,7 @@ def make_parallel(game: str | Game, **keywords: Any) -> TurnBasedEnv:
     Returns:
         A `pettingzoo.ParallelEnv`. Every info names the mover, as `active_agent`.
 
-    Example:
+    Examples:
         >>> env = sparring.make_parallel("race-to-21")
         >>> observations, infos = env.reset()
         >>> *_, infos = env.step({"player_0": 1, "player_1": 0})
@@ -87,7 +87,7 @@ def make_jax(game: str | Game, **options: Any) -> Env:
     Returns:
         A `pgx.Env`. Its `policy(name)` gives the quick baselines as JAX functions.
 
-    Example:
+    Examples:
         >>> import jax
         >>> env = sparring.make_jax("race-to-21")
         >>> state = env.step(env.init(jax.random.key(0)), 1)
@@ -125,7 +125,7 @@ def make_text(
     Returns:
         A `gymnasium.Env` of strings. A seed gives the same episode as in `gymnasium.make`.
 
-    Example:
+    Examples:
         >>> env = sparring.make_text("race-to-21", opponent="optimal", template="{board}")
         >>> env.reset(options={"position": 16})[0]
         'The sum is 16.'
@@ -171,7 +171,7 @@ def make_sb3_vec(
     Returns:
         A `VecEnv`, ready for `MaskablePPO`.
 
-    Example:
+    Examples:
         >>> import sb3_contrib
         >>> envs = sparring.make_sb3_vec("reversegam", num_envs=4, opponent="random", seed=0)
         >>> model = sb3_contrib.MaskablePPO("MlpPolicy", envs)

@@ -58,7 +58,7 @@ def read_games(
         PositionError: If the file holds no games, has one that cannot be read or played, or is
             ambiguous.
 
-    Example:
+    Examples:
         >>> from pathlib import Path
         >>> _ = Path("games.csv").write_text("black,white,moves\nAnn,Bob,f5d6c3")
         >>> (record,) = sparring.read_games("reversegam", "games.csv")
@@ -110,7 +110,7 @@ def play_games(
     Returns:
         A `GameCollection`, in the order of the games' numbers.
 
-    Example:
+    Examples:
         >>> sparring.play_games("reversegam", "corner-best", "random", games=20)
         <20 games of reversegam, 0 unfinished>
     """
@@ -168,7 +168,7 @@ def review(
     Returns:
         A `Review`, which prints as tables.
 
-    Example:
+    Examples:
         >>> games = sparring.play_games("race-to-21", "optimal", "random", games=2)
         >>> len(sparring.review("race-to-21", games).games)
         2

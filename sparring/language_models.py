@@ -66,7 +66,7 @@ def questions(
     Raises:
         SparringError: If the game has no such position, or they are too early to solve.
 
-    Example:
+    Examples:
         >>> row = sparring.questions("race-to-21", 1, empties=2)[0]
         >>> row["position"], row["best"], row["values"]
         ('19', ['2'], [-1.0, 1.0])
@@ -121,7 +121,7 @@ def move_reward(
     Raises:
         SparringError: If a column is missing, or is not as `questions` made it.
 
-    Example:
+    Examples:
         >>> rows = 3 * sparring.questions("race-to-21", 1, empties=2)
         >>> columns = {name: [row[name] for row in rows] for name in rows[0]}
         >>> sparring.move_reward(completions=["I add 2.", "1", "1 or 2"], **columns)

@@ -43,7 +43,7 @@ def make_policy(game: str | Game, agent: object, *, seed: int = 0) -> Bot:
         observation, and an array of `n` actions for a batch of `n`. `history` is the game's actions
         so far, and only agents that ask for it need it.
 
-    Example:
+    Examples:
         >>> policy = sparring.make_policy("race-to-21", "optimal")
         >>> state = sparring.make_game("race-to-21").parse(["19", "20"])
         >>> policy(state.observation).tolist()  # Add 2 to 19, and 1 to 20.
@@ -98,7 +98,7 @@ def match(
         Interrupted: Ctrl-C was pressed. The finished part of the run is its `partial`. Any other
             exception that ends the run has that attribute too.
 
-    Example:
+    Examples:
         >>> result = sparring.match("race-to-21", "optimal", "optimal", games=10)
         >>> result.wins, result.second.wins, result.score  # The second player always wins.
         (5, 5, 0.5)
@@ -160,7 +160,7 @@ def bench(
         Interrupted: Ctrl-C was pressed. The finished part of the run is its `partial`. Any other
             exception that ends the run has that attribute too.
 
-    Example:
+    Examples:
         >>> result = sparring.bench("race-to-21", "optimal", games=100)
         >>> [match.opponent for match in result.matches]
         ['random', 'optimal-stall', 'optimal']
@@ -216,7 +216,7 @@ def rate(
         Interrupted: Ctrl-C was pressed. The finished part of the run is its `partial`. Any other
             exception that ends the run has that attribute too.
 
-    Example:
+    Examples:
         >>> rating = sparring.rate("reversegam-4x4", "corner-best:epsilon=0.2")
         >>> 0 < rating.interval.low < rating.elo < 300, len(rating.matches) >= 3
         (True, True)
@@ -272,7 +272,7 @@ def compare(
         Interrupted: Ctrl-C was pressed. The finished part of the run is its `partial`. Any other
             exception that ends the run has that attribute too.
 
-    Example:
+    Examples:
         >>> sparring.compare("race-to-21", "optimal", "random").verdict
         'stronger'
     """
@@ -326,7 +326,7 @@ def tournament(
         Interrupted: Ctrl-C was pressed. The finished part of the run is its `partial`. Any other
             exception that ends the run has that attribute too.
 
-    Example:
+    Examples:
         >>> result = sparring.tournament("race-to-21", {"old": "random", "new": "optimal"})
         >>> [rating.agent for rating in result.ratings]
         ['new', 'old']

@@ -57,7 +57,7 @@ def solve(
         TimeLimitError: If the time ran out. Its message gives the bounds that were proved.
         SparringError: If the position is too early in the game for its solver, or for `memory_mb`.
 
-    Example:
+    Examples:
         >>> solution = sparring.solve("reversegam-4x4", "a2")
         >>> solution.value, solution.best_moves
         (10, ('a1',))
@@ -110,7 +110,7 @@ def solve_file(
     Raises:
         PositionError: If the file has a fault, or holds nothing that can be solved.
 
-    Example:
+    Examples:
         >>> with open("sums.txt", "w") as file:
         ...     print("16", "18", sep="\n", file=file)
         >>> solved = sparring.solve_file("race-to-21", "sums.txt")
@@ -152,7 +152,7 @@ def evaluate(
     Raises:
         SparringError: If a position that must be solved is too early in the game for that.
 
-    Example:
+    Examples:
         >>> game = sparring.make_game("reversegam")
         >>> found = sparring.evaluate(game, game.parse(["f5d6", "f5f6e6f4"]), depth=2)
         >>> found.action_values.shape, found.exact.tolist()
@@ -197,7 +197,7 @@ def sample_positions(
         SparringError: If the game has no such position, cannot count its moves left, or is too
             large to solve with so many.
 
-    Example:
+    Examples:
         >>> state = sparring.sample_positions("reversegam", 100, empties=8, decisive=True)
         >>> len(state), set((64 - state.observation.sum(axis=(1, 2, 3))).tolist())
         (100, {8})
@@ -263,7 +263,7 @@ def grade(
         SparringError: If an argument does not apply to the positions chosen, or if `exam` is
             asked of a game that has none.
 
-    Example:
+    Examples:
         >>> grade = sparring.grade("race-to-21", lambda observation, mask: 0)  # Always add 1.
         >>> grade.kept, grade.decisive
         (6.0, 13)

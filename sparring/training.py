@@ -123,7 +123,7 @@ def train(
         Interrupted: Ctrl-C stopped it. This, or any other exception that ends the training, holds
             the agent so far as `partial`.
 
-    Example:
+    Examples:
         >>> agent = sparring.train("race-to-21", games=1000, seed=0, progress=False)
         >>> sparring.train("race-to-21", games=500, resume=agent, progress=False).games
         1500
@@ -216,7 +216,7 @@ def make_sb3_callback(
     Raises:
         SparringError: An argument is wrong, or Stable-Baselines3 is not installed.
 
-    Example:
+    Examples:
         >>> from sb3_contrib import MaskablePPO
         >>> envs = sparring.make_sb3_vec("race-to-21", num_envs=8)
         >>> model = MaskablePPO("MlpPolicy", envs, n_steps=8)

@@ -67,7 +67,7 @@ def batched(
     Returns:
         The marked policy, which can still be called as before.
 
-    Example:
+    Examples:
         >>> @sparring.batched
         ... def first_legal(observations, action_masks):
         ...     return action_masks.argmax(axis=1)

@@ -113,7 +113,7 @@ def text_policy(
     Returns:
         An agent, for `match`, `rate`, `grade` and everything else that takes one.
 
-    Example:
+    Examples:
         >>> model = sparring.text_policy(lambda prompt: "I add one. <answer>1</answer>")
         >>> grade = sparring.grade("race-to-21", model)
         >>> grade.kept, grade.decisive, grade.replies.total, grade.replies.unread

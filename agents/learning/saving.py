@@ -82,7 +82,7 @@ class TrainedAgent(Bot):
     Attributes:
         history: How it was trained: its `seed`, `opponents`, `exploration` and `options`.
 
-    Example:
+    Examples:
         >>> agent = sparring.train("race-to-21", games=500, progress=False)
         >>> agent.games, agent.partial
         (500, False)

@@ -31,7 +31,7 @@ def is_winning_sum(
     Returns:
         True if the opponent, who moves next, loses whatever it does.
 
-    Example:
+    Examples:
         >>> [total for total in range(10) if sparring.is_winning_sum(total)]
         [0, 3, 6, 9]
         >>> sparring.is_winning_sum(2, goal=30, moves=[1, 2, 3])

@@ -40,7 +40,7 @@ class SearchResult:
         action_values: `(n, action_count)`: each action's value, or NaN if it was not tried.
         visit_counts: `(n, action_count)`: how many simulations began with each action.
 
-    Example:
+    Examples:
         >>> game = sparring.make_game("race-to-21")
         >>> search = sparring.TreeSearch(lambda _, masks: (0 * masks, np.zeros(len(masks))), 8)
         >>> found = search.run(game, game.parse([19]))
@@ -71,7 +71,7 @@ class TreeSearch:
         method: "gumbel" for sequential halving (Danihelka et al., 2022), or "puct" for the search
             of AlphaZero.
 
-    Example:
+    Examples:
         >>> def network(observations, masks):
         ...     return np.zeros(masks.shape), np.zeros(len(masks))
         >>> search = sparring.TreeSearch(network, simulations=32)
@@ -108,7 +108,7 @@ class TreeSearch:
             PolicyError: The network raised, or gave a wrong shape, a NaN or a value beyond ±3.
             SparringError: The state is of another game, or the trees could outgrow 8 GiB.
 
-        Example:
+        Examples:
             >>> game = sparring.make_game("reversegam")
             >>> search = sparring.TreeSearch(lambda _, masks: (0 * masks, np.zeros(len(masks))))
             >>> search.run(game, game.init(3), explore=True).action_weights.shape

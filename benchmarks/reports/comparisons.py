@@ -42,7 +42,7 @@ class Comparison(Result):
         settings: The arguments that repeat the test.
         partial: Whether it was stopped before it had ended by itself.
 
-    Example:
+    Examples:
         >>> sparring.compare("race-to-21", "optimal", "random", elo=(0, 100)).verdict
         'stronger'
     """

@@ -56,7 +56,7 @@ class Mistake:
         cost: `best_score - score`.
         reply: If the agent is a language model, what it said; else None.
 
-    Example:
+    Examples:
         >>> mistake = sparring.grade("race-to-21", lambda observation, mask: 0).mistakes[0]
         >>> mistake.position, mistake.move, mistake.best_moves
         ('1', '1', ('2',))
@@ -141,7 +141,7 @@ class Exploit:
             is unread, `refutation` ends with the word "forfeit".
         proven: False if the search was cut off, so that a worse result may be possible.
 
-    Example:
+    Examples:
         >>> exploit = sparring.grade("race-to-21", lambda observation, mask: 0).exploits[1]
         >>> exploit.seat, exploit.forced, exploit.perfect
         ('second', -1, 1)
@@ -169,7 +169,7 @@ class Accuracy:
             offered a choice. It is None in a game that is only won, drawn or lost.
         random_discs_lost: The same for a random mover.
 
-    Example:
+    Examples:
         >>> accuracy = sparring.grade("reversegam", "random", games=4, empties=6).by_empties[6]
         >>> accuracy.positions, accuracy.discs_lost == accuracy.random_discs_lost
         (4, True)
@@ -220,7 +220,7 @@ class Grade(Result, Accuracy):
         unit: What a margin counts. It is None in a game that is only won, drawn or lost.
         replies: If the agent is a language model, its `ReplyCounts`; else None.
 
-    Example:
+    Examples:
         >>> grade = sparring.grade("race-to-21", "random")
         >>> grade.decisive, grade.optimal_rate, grade.choices["0"]
         (13, 0.5, {'1': 0.5, '2': 0.5})
@@ -351,7 +351,7 @@ class Grade(Result, Accuracy):
         Raises:
             SparringError: If the game is one of your own, and is not registered.
 
-        Example:
+        Examples:
             >>> sparring.grade("race-to-21", "random").save("mistakes.html")
         """
         target = page_path(path)

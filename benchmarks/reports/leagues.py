@@ -40,7 +40,7 @@ class Rating:
         stored: Whether it was read from the shipped ladder, and not fitted to this run's games.
         aliases: The other names under which the same agent was given.
 
-    Example:
+    Examples:
         >>> best, worst = sparring.tournament("race-to-21", ["random", "optimal"], games=20).ratings
         >>> best.agent, best.interval.low > 0, worst.elo
         ('optimal', True, 0.0)
@@ -108,7 +108,7 @@ class BenchResult(Result):
         partial: Whether it was stopped before every match was finished.
         ladder_version: The version of the stored ladder on which the ratings stand, if they do.
 
-    Example:
+    Examples:
         >>> result = sparring.bench("race-to-21", "optimal", opponents=["random"], games=20)
         >>> [(match.opponent, match.second.win_rate) for match in result.matches]
         [('random', 1.0)]
@@ -217,7 +217,7 @@ class TournamentResult(Result):
         partial: Whether it was stopped before every match was finished.
         ladder_version: The version of the stored ladder on which the ratings stand, if they do.
 
-    Example:
+    Examples:
         >>> result = sparring.tournament("race-to-21", ["random", "optimal"], games=20)
         >>> [rating.agent for rating in result.ratings], result.scores[1][0] > 0.5
         (['optimal', 'random'], True)

@@ -87,7 +87,7 @@ def load_result(source: str | os.PathLike[str] | dict[str, Any] | list[Any]) -> 
     Raises:
         SparringError: If the source is damaged, is of a newer format, or holds no result.
 
-    Example:
+    Examples:
         >>> result = sparring.match("race-to-21", "optimal", "random", games=10)
         >>> sparring.load_result(result.to_dict()) == result
         True

@@ -39,7 +39,7 @@ class Record:
         score: The share of the points that it took, where a draw is half a win.
         score_interval: The 95% interval of the score.
 
-    Example:
+    Examples:
         >>> record = sparring.match("race-to-21", "optimal", "optimal", games=10).second
         >>> record.wins, record.losses, record.score
         (5, 0, 1.0)
@@ -82,7 +82,7 @@ class MatchResult(Result, Record):
         replies: If the agent is a language model, its `ReplyCounts`; else None.
         opponent_replies: The same for the opponent.
 
-    Example:
+    Examples:
         >>> result = sparring.match("race-to-21", "optimal", "optimal", games=10)
         >>> result.score, result.first.wins, result.second.wins
         (0.5, 0, 5)
@@ -150,7 +150,7 @@ class MatchResult(Result, Record):
             SparringError: If the result holds no games, since it was loaded from JSON or is one of
                 the matches of another result.
 
-        Example:
+        Examples:
             >>> sparring.match("reversegam", "corner-best", "random", games=4).save("match.html")
         """
         target = page_path(path)

@@ -39,7 +39,7 @@ class RatingResult(Result):
         partial: Whether it was stopped before it had ended by itself.
         replies: For a language model, the `ReplyCounts` of all its matches; otherwise None.
 
-    Example:
+    Examples:
         >>> rating = sparring.rate("reversegam-4x4", "corner-best", precision=100)
         >>> rating.bound, rating.interval.high - rating.elo <= 100
         (None, True)

@@ -37,7 +37,7 @@ class ReplyCounts:
         unread_rate: `unread / total`.
         illegal_rate: `illegal / total`.
 
-    Example:
+    Examples:
         >>> model = sparring.text_policy(lambda prompt: "Hmm.", retries=1)
         >>> counts = sparring.match("race-to-21", model, "random", games=2).replies
         >>> counts.moves, counts.total, counts.unread_rate, counts.prompt_version

@@ -46,7 +46,7 @@ class Result(ABC):
             All its fields by name, as dicts with string keys, lists, strings and numbers. NaN
             becomes None, and infinity "Infinity". `sparring.load_result` reads it back.
 
-        Example:
+        Examples:
             >>> sparring.solve("race-to-21", 16).to_dict()["best_moves"]
             ['2']
         """
@@ -56,7 +56,7 @@ class Result(ABC):
     def rows(self) -> list[Row]:
         """The main one of its `tables`, as a list of flat dicts: `pandas.DataFrame(result.rows)`.
 
-        Example:
+        Examples:
             >>> (row,) = sparring.match("race-to-21", "optimal", "optimal", games=10).rows
             >>> row["score"], row["second_wins"], row["score_low"] < 0.5
             (0.5, 5, True)
@@ -67,7 +67,7 @@ class Result(ABC):
     def tables(self) -> dict[str, list[Row]]:
         """All its tables by name, each a list of flat dicts. "overall" is one row of its fields.
 
-        Example:
+        Examples:
             >>> list(sparring.tournament("race-to-21", ["random", "optimal"], games=2).tables)
             ['overall', 'matches', 'ratings']
         """

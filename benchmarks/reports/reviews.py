@@ -36,7 +36,7 @@ class Losses:
         discs_lost: The mean margin given away, in the game's own unit; NaN if no move counts.
         exact: Whether all of the moves were solved, and none estimated.
 
-    Example:
+    Examples:
         >>> losses = sparring.review("reversegam-4x4", ["a2a1b1"]).players[0].phases["opening"]
         >>> losses.moves, losses.discs_lost, losses.exact
         (2, 0.0, True)
@@ -60,7 +60,7 @@ class PlayerReview(Losses):
         phases: Its `Losses` in the "opening", the "midgame" and the "endgame". A game that does
             not count its moves left has the one phase "game".
 
-    Example:
+    Examples:
         >>> games = sparring.play_games("race-to-21", "optimal", "random", games=4)
         >>> best = sparring.review("race-to-21", games).players[0]
         >>> best.player, best.games, best.discs_lost
@@ -89,7 +89,7 @@ class TurningPoint:
         exact: Whether the position was solved. If not, the mistake's scores are rounded estimates.
         mistake: The `Mistake`, with the board and the better moves.
 
-    Example:
+    Examples:
         >>> point = sparring.review("race-to-21", [[0, 0]]).games[0].turning_point
         >>> point.move_number, point.mistake.move, point.mistake.best_moves
         (2, '1', ('2',))
@@ -123,7 +123,7 @@ class GameReview:
         start: The set-up position in which it began; None for the game's usual start.
         forfeit: Whether it ended with an illegal move, or with a resignation, which is no move.
 
-    Example:
+    Examples:
         >>> game = sparring.review("race-to-21", [[0, 0]]).games[0]
         >>> game.moves, game.values, game.losses
         (('1', '1'), (-1.0, -1.0), (0.0, 2.0))
@@ -244,7 +244,7 @@ class Review(Result):
         partial: Whether it was stopped before the last game.
         unit: What a margin counts. It is None in a game that is only won, drawn or lost.
 
-    Example:
+    Examples:
         >>> games = sparring.play_games("race-to-21", "optimal", "random", games=4)
         >>> review = sparring.review("race-to-21", games)
         >>> [each.player for each in review.players], len(review.games)
@@ -366,7 +366,7 @@ class Review(Result):
         Raises:
             SparringError: If the game is one of your own, and is not registered.
 
-        Example:
+        Examples:
             >>> sparring.review("reversegam-4x4", ["a2a1b1"]).save("review.html")
         """
         target = page_path(path)

@@ -42,7 +42,7 @@ class Solution(Result):
         unit: What a margin counts. It is None in a game that is only won, drawn or lost.
         action_values: `scores` as an array, `(action_count,)`, with NaN for an illegal action.
 
-    Example:
+    Examples:
         >>> solution = sparring.solve("race-to-21", 16)
         >>> solution.value, solution.best_moves, solution.scores
         (1, ('2',), {'2': 1, '1': -1})
@@ -136,7 +136,7 @@ class SolvedFile(Result):
         partial: Whether it was stopped before the end of the file.
         numbered_by: "line", or "game" for a format that does not go by lines.
 
-    Example:
+    Examples:
         >>> sparring.play_games("reversegam-4x4", "optimal", "optimal", games=2).save("games.txt")
         >>> solved = sparring.solve_file("reversegam-4x4", "games.txt", empties=12)
         >>> [solution.value for solution in solved.solutions.values()]
@@ -208,7 +208,7 @@ class Evaluation:
             action is illegal.
         exact: `(n,)` booleans that say which rows were solved. The others are estimates.
 
-    Example:
+    Examples:
         >>> game = sparring.make_game("race-to-21")
         >>> found = sparring.evaluate(game, game.parse([16, 20]))
         >>> found.action_values.tolist(), found.exact.tolist()

@@ -40,7 +40,7 @@ class Estimate:
             "upper" if one was below; "both" if both happened, and `mean` is NaN; otherwise None.
         values: Each seed's own figure, in the order given.
 
-    Example:
+    Examples:
         >>> runs = [sparring.match("race-to-21", "optimal", "random", seed=n) for n in range(3)]
         >>> (estimate,) = sparring.summarize({"optimal": runs}).estimates
         >>> estimate.measure, estimate.seeds, estimate.interval.low > 0.9
@@ -106,7 +106,7 @@ class Summary(Result):
         ladder_version: The version of the ladder behind every rating, if it is a stored one.
         partial: Whether any of the runs had been stopped early.
 
-    Example:
+    Examples:
         >>> runs = [sparring.grade("race-to-21", "random", seed=n) for n in range(3)]
         >>> print(sparring.summarize({"random": runs}).to_markdown(), end="")
         | method | seeds |      optimal rate % |

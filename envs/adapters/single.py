@@ -44,7 +44,7 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
         layout: Of observations: "channels_last", "channels_first" or "flat".
         dtype: Of observations, such as "float32".
 
-    Example:
+    Examples:
         >>> import gymnasium
         >>> env = gymnasium.make("sparring/RaceTo21-v0", opponent="optimal", seat="first")
         >>> observation, info = env.reset(options={"position": 19})

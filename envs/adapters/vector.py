@@ -35,7 +35,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         autoreset_mode: When a finished game begins anew: "NextStep", "SameStep" or "Disabled".
         max_episode_steps: After so many steps an episode is truncated. By default, never.
 
-    Example:
+    Examples:
         >>> import gymnasium
         >>> envs = gymnasium.make_vec("sparring/Reversegam-v0", 256, opponent="random")
         >>> observations, infos = envs.reset(seed=0)

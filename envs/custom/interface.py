@@ -30,7 +30,7 @@ class Rules(ABC):
         max_margin: The best `result` that there can be. By default 1.
         sides: The names of player 0, who moves first, and of player 1.
 
-    Example:
+    Examples:
         >>> class Pile(sparring.Rules):  # Take 1 or 2 of 4 stones. The last to take wins.
         ...     action_count = 2
         ...     def start(self): return [4]

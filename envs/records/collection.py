@@ -85,7 +85,7 @@ class GameCollection(Sequence[GameRecord]):
         skipped: What else its file held, such as titles and faulty games, in words.
         illegal: How many of its file's games were skipped for a fault.
 
-    Example:
+    Examples:
         >>> games = sparring.play_games("race-to-21", "optimal", "random", games=10)
         >>> games[[each.players[0] == "optimal" for each in games]]
         <5 games of race-to-21, 0 unfinished>
@@ -126,7 +126,7 @@ class GameCollection(Sequence[GameRecord]):
             SparringError: If the teacher would take minutes for each game, or must solve a game
                 that is too large for it.
 
-        Example:
+        Examples:
             >>> games = sparring.play_games("reversegam", "random", "random", games=2)
             >>> arrays = games.arrays()
             >>> arrays.masks.shape == (sum(len(each.actions) for each in games), 65)
@@ -178,7 +178,7 @@ class GameCollection(Sequence[GameRecord]):
             SparringError: If the name ends as another format's do, such as .csv or .gif; if a
                 file of another kind is there; or if the format cannot hold this game.
 
-        Example:
+        Examples:
             >>> games = sparring.play_games("reversegam", "random", "random", games=2)
             >>> games.save("games.pgn")
             >>> sparring.read_games("reversegam", "games.pgn") == games

@@ -27,7 +27,7 @@ class Reply:
         prompt_version: The version of the prompt's wording, with any options.
         text: The whole reply.
 
-    Example:
+    Examples:
         >>> model = sparring.text_policy(lambda prompt: "Final answer: 2")
         >>> reply = sparring.play_games("race-to-21", model, "random", games=2)[1].replies[0]
         >>> reply.ply, reply.seat, reply.verdict, reply.text
@@ -74,7 +74,7 @@ class GameRecord:
         replies: Each `Reply` of a player that is a language model, in order. They play no part
             when records are compared.
 
-    Example:
+    Examples:
         >>> record = sparring.play_games("race-to-21", "optimal", "random", games=2)[1]
         >>> record.players, record.winner, record.finished
         (('random', 'optimal'), 1, True)

@@ -13,7 +13,7 @@ class SparringError(ValueError):
     Attributes:
         partial: If it ended a long run, the result of the part that had finished; otherwise None.
 
-    Example:
+    Examples:
         >>> try:
         ...     sparring.make_game("reversgam")
         ... except sparring.SparringError as error:

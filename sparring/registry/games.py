@@ -32,7 +32,7 @@ def make_game(game: str | Game, /, **keywords: Any) -> Game:
     Raises:
         SparringError: If the game or an option is unknown, or an option's value is not allowed.
 
-    Example:
+    Examples:
         >>> game = sparring.make_game("race-to-21", goal=30)
         >>> game.name, game.action_count
         ('race-to-21:goal=30', 2)
@@ -73,7 +73,7 @@ def register_game(name: str, rules: type[Rules]) -> None:
         SparringError: If the name is malformed or taken by another game, or if the rules lack a
             method or fail on the first board.
 
-    Example:
+    Examples:
         >>> class Pile(sparring.Rules):  # Take 1 or 2 of 4 stones. The last to take wins.
         ...     action_count = 2
         ...     def start(self): return [4]
@@ -100,7 +100,7 @@ def check_game(game: str | Game) -> None:
         SparringError: If they do not. It names the method at fault, or says that a position can
             repeat, and gives a position that shows it.
 
-    Example:
+    Examples:
         >>> sparring.check_game("race-to-21")
     """
     checks.check(make_game(game))
