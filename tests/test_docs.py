@@ -1,25 +1,114 @@
-"""The documentation's Python runs, its commands exist, and its links lead somewhere."""
+"""The manual's Python and its commands run, at small sizes, and its links lead somewhere."""
 
+import io
 import re
+import shlex
+import shutil
+import string
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 
 import manuals
+import sparring
 from helpers import ROOT
+from models import serving
+from sparring.cli import app, main
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+SMALL_FLAGS = {  # By a pattern of the command. A flag that is given again overrules the first.
+    r"sparring (match|bench|tournament|compare)": "--games 4",
+    r"sparring bench .*--ladder": "--opponent random",
+    r"sparring match .* expert": "--games 2",
+    r"sparring rate": "--games 12",
+    r"sparring train": "--games 16",
+    r"sparring grade .*--exam": "--questions 4",
+    r"sparring grade reversegam (?!.*--(exam|positions))": "--games 2 --empties 8",
+    r"sparring (solve .*--positions|review)": "--empties 8",
+    r"sparring review": "--depth 2",
+    r"python examples/ppo.py": "--steps 4096",
+}
+# test_trainers, test_language_models, test_monitoring and test_inspect_tasks run the other examples
+# and these programs. The scripts that rebuild shipped files have no small size.
+RUN_ELSEWHERE = ("apt-get", "inspect", "pytest", "tensorboard", "transformers")
 
 
 def name(page):
     return page.name
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if manuals.python_blocks(page.read_text())], ids=name
-)
+def pages_with(blocks):
+    return [page for page in PAGES if blocks(page.read_text())]
+
+
+@pytest.mark.parametrize("page", pages_with(manuals.python_blocks), ids=name)
 def test_python_examples_run(page, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    manuals.run_python(page.read_text())
+    manuals.run_python(re.sub(r"(?m)^(STEPS|GAMES) = \S+$", r"\1 = 2", page.read_text()))
+
+
+@pytest.fixture
+def users_folder(monkeypatch, tmp_path):
+    """With the files that the manual takes its reader to have."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
+    Path("ckpt").mkdir()
+    agent = sparring.train("reversegam", games=16)
+    for file in ("agent", "new", "old", "ckpt/1", "ckpt/2"):
+        agent.save(f"{file}.npz")
+    sparring.play_games("reversegam", "random", "random", games=2).save("games.txt")
+    Path("my.py").write_text("def policy(observation, mask):\n    return mask.argmax()\n")
+    tutorial = (ROOT / "docs/tutorials/your-own-game.md").read_text()
+    Path("crosses.py").write_text(manuals.python_blocks(tutorial)[0])
+
+
+@pytest.mark.usefixtures("users_folder")
+@pytest.mark.parametrize("page", pages_with(manuals.shell_commands), ids=name)
+def test_commands_run(page, monkeypatch, capsys):
+    variables = {}
+    with serving() as server:
+        for line in manuals.shell_commands(page.read_text()):
+            line = string.Template(re.sub(r"http://localhost\S+?/v1", server.url, line))
+            line = line.substitute(variables)
+            skip_without_what_it_needs(line)
+            line += "".join(f" {more}" for it, more in SMALL_FLAGS.items() if re.match(it, line))
+            words = shlex.split(line)
+            while words and (assigned := re.fullmatch(r"([A-Z_]+)=(.*)", words[0])):
+                variables[assigned[1]], words = assigned[2], words[1:]
+            monkeypatch.setattr(sys, "stdin", io.StringIO("quit\n"))
+            if words:
+                run(*words)
+            assert "error" not in capsys.readouterr().err
+
+
+def skip_without_what_it_needs(line):
+    needs = {"chat:": "openai", "alphazero|ppo.py": "torch", "--log-dir": "tensorboardX"}
+    for sign, library in needs.items():
+        if re.search(sign, line):
+            pytest.importorskip(library)
+    if "gtp-rhino" in line and not Path("/usr/games/gtp-rhino").exists():
+        pytest.skip("GRhino is not installed")
+
+
+def run(program, *words):
+    if program == "sparring":
+        expanded = [sorted(map(str, Path().glob(it))) if "*" in it else [it] for it in words]
+        with pytest.raises(SystemExit) as stopped:
+            main([word for each in expanded for word in each])
+        assert stopped.value.code in ((0, 1, 3) if words[0] == "compare" else (0,)), words
+    elif program == "pip":
+        project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+        assert set(re.findall(r"\[(\w+)\]", words[-1])) <= project["optional-dependencies"].keys()
+    elif program == "cp" or words[0:1] == ("examples/ppo.py",):
+        subprocess.run([sys.executable if program == "python" else program, *words], check=True)
+    elif program == "python":
+        source = (ROOT / words[0]).read_text()
+        assert all(word in source for word in words if word.startswith("--")), words
+    else:
+        assert program in RUN_ELSEWHERE
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
@@ -27,3 +116,14 @@ def test_commands_and_links_exist(page):
     assert manuals.unknown_flags(page.read_text()) == []
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
         assert (page.parent / target).exists(), target
+
+
+def test_the_api_page_lists_every_export():
+    first_cells = re.findall(r"(?m)^\| `[^|]*", (ROOT / "docs/api.md").read_text())
+    assert sorted(re.findall(r"`(\w+)`", "".join(first_cells))) == sorted(sparring.__all__)
+
+
+def test_the_help_has_each_commands_whole_summary(cli):
+    shown = " ".join(cli("--help").split())
+    for command in app.registered_commands:
+        assert " ".join(command.callback.__doc__.split("\n\n")[0].split()) in shown

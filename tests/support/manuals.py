@@ -8,11 +8,17 @@ import typer
 
 from sparring.cli import app
 
-EXTRAS = ("sb3_contrib", "torch", "jax", "pandas")
+EXTRAS = ("sb3_contrib", "torch", "jax", "pandas", "transformers")
 
 
 def python_blocks(text):
     return re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def shell_commands(text):
+    script = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
+    script = re.sub(r" +# .*", "", script.replace("\\\n", ""))
+    return re.split(r"\n| && ", script.strip()) if script else []
 
 
 def skip_without_extras(code):
