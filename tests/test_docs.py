@@ -8,6 +8,7 @@ import string
 import subprocess
 import sys
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,7 @@ SMALL_FLAGS = {  # By a pattern of the command. A flag that is given again overr
     r"sparring match .* expert": "--games 2",
     r"sparring rate": "--games 12",
     r"sparring train": "--games 16",
+    r"sparring train .*--checkpoint-dir": "--games 1000 --checkpoint-every 100",
     r"sparring grade .*--exam": "--questions 4",
     r"sparring grade reversegam (?!.*--(exam|positions))": "--games 2 --empties 8",
     r"sparring (solve .*--positions|review)": "--empties 8",
@@ -96,13 +98,15 @@ def skip_without_what_it_needs(line):
 def run(program, *words):
     if program == "sparring":
         expanded = [sorted(map(str, Path().glob(it))) if "*" in it else [it] for it in words]
-        with pytest.raises(SystemExit) as stopped:
+        with pytest.raises(SystemExit) as stopped, pytest.MonkeyPatch.context() as patch:
+            for report in ("bench", "grade") if words[0] == "train" else ():  # No flag sizes these.
+                patch.setattr(sparring, report, partial(getattr(sparring, report), games=2))
             main([word for each in expanded for word in each])
         assert stopped.value.code in ((0, 1, 3) if words[0] == "compare" else (0,)), words
     elif program == "pip":
         project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
         assert set(re.findall(r"\[(\w+)\]", words[-1])) <= project["optional-dependencies"].keys()
-    elif program == "cp" or words[0:1] == ("examples/ppo.py",):
+    elif program == "cp" or "regret.pt2" in words:  # Later commands need that file.
         subprocess.run([sys.executable if program == "python" else program, *words], check=True)
     elif program == "python":
         source = (ROOT / words[0]).read_text()

@@ -39,7 +39,7 @@ def searches(*depths: int) -> tuple[str, ...]:
 GAME, SEEDS, SEARCHING = "reversegam", (0, 1), ":simulations=200"
 ENTRANTS = {
     "nnue": Entrant(
-        "nnue", ":depth=8", (2, 10, 60, 300, 900), (*searches(4, 6), "master:depth=6"), 80
+        "nnue", ":depth=8", (10, 60, 300, 900), (*searches(4, 6), "master:depth=6"), 80
     ),
     "conv": Entrant("alphazero:network=conv", SEARCHING, (60, 600, 1800), searches(2, 3, 4), 64),
     "perceptron": Entrant("alphazero", SEARCHING, (20, 60, 300), searches(1, 2, 3), 56),
