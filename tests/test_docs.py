@@ -110,7 +110,8 @@ def run(program, *words):
         subprocess.run([sys.executable if program == "python" else program, *words], check=True)
     elif program == "python":
         source = (ROOT / words[0]).read_text()
-        assert all(word in source for word in words if word.startswith("--")), words
+        flags = [word[2:] for word in words if word.startswith("--")]  # Some are a class's fields.
+        assert [it for it in flags if not re.search(rf'"--{it}"|^    {it}: ', source, re.M)] == []
     else:
         assert program in RUN_ELSEWHERE
 
