@@ -98,10 +98,11 @@ def skip_without_what_it_needs(line):
 def run(program, *words):
     if program == "sparring":
         expanded = [sorted(map(str, Path().glob(it))) if "*" in it else [it] for it in words]
-        with pytest.raises(SystemExit) as stopped, pytest.MonkeyPatch.context() as patch:
+        with pytest.MonkeyPatch.context() as patch:
             for report in ("bench", "grade") if words[0] == "train" else ():  # No flag sizes these.
                 patch.setattr(sparring, report, partial(getattr(sparring, report), games=2))
-            main([word for each in expanded for word in each])
+            with pytest.raises(SystemExit) as stopped:
+                main([word for each in expanded for word in each])
         assert stopped.value.code in ((0, 1, 3) if words[0] == "compare" else (0,)), words
     elif program == "pip":
         project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
