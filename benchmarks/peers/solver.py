@@ -60,8 +60,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Time the solver beside Zebra.")
     parser.add_argument("positions", type=Path, help="an OBF file")
     parser.add_argument("--zebra", type=lambda name: Path(name).resolve(), help="its scrzebra")
-    parser.add_argument("--count", type=int, help="take only the first so many positions")
+    parser.add_argument("--skip", type=int, default=0, help="pass over the first so many positions")
+    parser.add_argument("--count", type=int, help="take only so many positions")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     arguments = parser.parse_args()
-    lines = arguments.positions.read_text().strip().splitlines()[: arguments.count]
+    lines = (
+        arguments.positions.read_text().strip().splitlines()[arguments.skip :][: arguments.count]
+    )
     compare(GAME.format(GAME.parse(lines)), arguments.zebra, arguments.threads)

@@ -30,7 +30,7 @@ def compare(script: str, jobs: Mapping[str, Job], checkouts: list[Path], rounds:
         # The first round may have to compile.
         turns = [[_ask(each, name, seed) for each in servers] for seed in range(rounds + 1)][1:]
         rates = (statistics.median(rate for rate, _ in each) for each in zip(*turns, strict=True))
-        report = " against ".join(f"{rate:,.0f} a second ({1e6 / rate:,.1f} µs)" for rate in rates)
+        report = " against ".join(map(_described, rates))
         if len(servers) == 2:
             ratios = sorted(ours[0] / theirs[0] for ours, theirs in turns)
             is_same = all(ours[1] == theirs[1] for ours, theirs in turns)
@@ -51,6 +51,10 @@ def main(script: str, about: str | None, jobs: Mapping[str, Job]) -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     compare(script, jobs, [Path(__file__).resolve().parents[2], *filter(None, [against])], rounds)
+
+
+def _described(rate: float) -> str:
+    return f"{rate:,.0f} a second ({1e6 / rate:,.1f} µs)" if rate > 10 else f"{1 / rate:.2f} s"
 
 
 def _start(script: str, checkout: Path) -> subprocess.Popen[str]:

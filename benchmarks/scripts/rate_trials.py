@@ -1,4 +1,4 @@
-"""How well `rate` works, in simulation and with real agents; and how quick `rated` is.
+"""How well `rate` works, in simulation and with real agents.
 
     python benchmarks/scripts/rate_trials.py [--trials N] [--seeds N]
 
@@ -8,7 +8,6 @@ A real agent's true rating is the one that it gets from long matches with the wh
 import argparse
 import time
 
-import gymnasium
 import numpy as np
 
 import sparring
@@ -92,24 +91,11 @@ def report_real_agent(game: str, agent: str, seeds: int) -> None:
     )
 
 
-def steps_a_second(opponent: str, games: int = 256, steps: int = 300) -> float:
-    """Of the vector environment of 8×8."""
-    envs = gymnasium.make_vec("sparring/Reversegam-v0", games, opponent=opponent)
-    infos = envs.reset(seed=0)[1]
-    envs.step(infos["action_mask"].argmax(axis=1))  # It loads the compiled code.
-    infos, began = envs.reset(seed=0)[1], time.process_time()
-    for _ in range(steps):
-        infos = envs.step(infos["action_mask"].argmax(axis=1))[-1]
-    return games * steps / (time.process_time() - began)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Measure how right and how quick rate is.")
     parser.add_argument("--trials", type=int, default=1000, help="of each simulated case")
     parser.add_argument("--seeds", type=int, default=20, help="for each real agent")
     arguments = parser.parse_args()
-    for opponent in ("search:depth=1", "rated:elo=200", "rated:elo=999"):
-        print(f"{steps_a_second(opponent):,.0f} steps a second against {opponent}")
     for spec in BUILT_IN if arguments.trials else ():
         report_simulation(spec.name, arguments.trials)
     for game, agents in REAL_AGENTS.items() if arguments.seeds else ():
