@@ -5,6 +5,7 @@ only takes as long as it usually does.
 """
 
 import functools
+import gc
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -16,6 +17,16 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
     def __init__(self, typing_context: Any, *rest: Any) -> None:
         super().__init__(typing_context, *rest)
         self.state.typingctx = _remembering(typing_context)
+
+    def compile_extra(self, function: Any) -> Any:
+        """Compiling makes millions of objects that stay alive, so collecting only wastes time."""
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 class HelperCompiler(KernelCompiler):

@@ -35,6 +35,12 @@ def test_importing_does_not_load_numba():
     assert python("import sys, sparring; print('numba' in sys.modules)") == "False"
 
 
+@pytest.mark.parametrize("collects", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was(tmp_path, collects):
+    script = f"import gc; {collects} or gc.disable(){START}print(gc.isenabled())"
+    assert python(script, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["4", str(collects)]
+
+
 def test_help_compiles_nothing_and_the_first_run_says_so(tmp_path):
     def run(*arguments):
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
