@@ -8,6 +8,7 @@ import copy
 import inspect
 import itertools
 import threading
+import warnings
 import weakref
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -18,6 +19,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from sparring.agents.external.policies import name_of
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.validation import as_array, brief, one_of
 from sparring.envs.encoding import LAYOUTS
@@ -56,7 +58,7 @@ class ModuleNetwork:
 
     def __init__(self, game: Game, module: nn.Module) -> None:
         self.game, self.module, self.feed = game, module, find_feed(game, module)
-        self.__name__ = type(module).__name__
+        self.__name__ = name_of(module)
 
     def __call__(self, observations: NDArray[Any], masks: NDArray[Any]) -> list[Any]:
         with evaluating(self.module):
@@ -74,9 +76,11 @@ class ModuleNetwork:
 class Trainable(nn.Module):
     """A user's module as AlphaZero's network, which takes observations as the game gives them."""
 
+    observation_layout = LAYOUTS[0]
+
     def __init__(self, game: Game, module: nn.Module, name: str | None = None) -> None:
         super().__init__()
-        self.module, self.feed, self._name = module, find_feed(game, module), name
+        self.module, self.feed, self._name = module, find_feed(game, module, False), name
         outputs, name = _probe(game, module, self.feed), type(module).__name__
         if len(outputs) < 2 or getattr(outputs[1], "shape", ()) not in _VALUE_SHAPES:
             raise SparringError(f"{name} must return logits and a value for each position")
@@ -120,7 +124,7 @@ def evaluating(module: nn.Module) -> Iterator[None]:
                     del _users[part]
 
 
-def find_feed(game: Game, module: nn.Module) -> Feed:
+def find_feed(game: Game, module: nn.Module, is_trained: bool = True) -> Feed:
     """The first way of calling it that gives a score for each action. The game's own is first."""
     named, known = getattr(module, "observation_layout", None), _feeds.setdefault(module, {})
     layout = None if named is None else one_of("observation_layout", named, LAYOUTS)
@@ -134,19 +138,27 @@ def find_feed(game: Game, module: nn.Module) -> Feed:
             if getattr(scores, "shape", None) == (_PROBE_BATCH, game.action_count):
                 if not layout and _treats_arrays_otherwise(game, tried_on, feed, scores):
                     feed = feed._replace(layout=None)
-                return known.setdefault((game.name, layout), feed)
+                break
             shape = getattr(scores, "shape", None)
             trouble = f"returned {brief(scores) if shape is None else f'the shape {(*shape,)}'}"
         except Exception as error:
             trouble = f"raised {brief(error)}"
         if feed.layout:
             troubles.setdefault(feed.layout, trouble)
-    tried = "; ".join(f"as {layout}, it {trouble}" for layout, trouble in troubles.items())
-    raise PolicyError(
-        f"{type(module).__name__} must take a batch of observations of {game.name}, and perhaps "
-        f"the masks, and return {game.action_count} scores for each. Given {_PROBE_BATCH} "
-        f"observations {tried}"
-    )
+    else:
+        tried = "; ".join(f"as {layout}, it {trouble}" for layout, trouble in troubles.items())
+        raise PolicyError(
+            f"{name_of(module)} must take a batch of observations of {game.name}, and perhaps "
+            f"the masks, and return {game.action_count} scores for each. Given {_PROBE_BATCH} "
+            f"observations {tried}"
+        )
+    if is_trained and not layout and _takes_channels_first_too(game, tried_on, feed):
+        warnings.warn(
+            f"{name_of(module)} accepts several layouts, and is given channels_last. Name the one "
+            'that it was trained on, as in module.observation_layout = "channels_first"',
+            stacklevel=1,
+        )
+    return known.setdefault((game.name, layout), feed)
 
 
 def check_built(module: nn.Module) -> None:
@@ -171,6 +183,14 @@ def _treats_arrays_otherwise(game: Game, module: nn.Module, feed: Feed, scores: 
         from_arrays = _probe(game, module, feed._replace(layout=None))[0]
         theirs, ours = (np.asarray(as_array(each)) for each in (from_arrays, scores))
         return not np.allclose(theirs, ours, atol=1e-4)
+    return False
+
+
+def _takes_channels_first_too(game: Game, module: nn.Module, feed: Feed) -> bool:
+    with contextlib.suppress(Exception):
+        if feed.layout == "channels_last" and game.observation_shape[1:]:
+            scores = _probe(game, module, feed._replace(layout="channels_first"))[0]
+            return bool(scores.shape == (_PROBE_BATCH, game.action_count))
     return False
 
 

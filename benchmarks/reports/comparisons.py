@@ -96,7 +96,9 @@ class Comparison(Result):
     def _conclusion(self) -> str:
         """The verdict as a sentence, which claims no more than the bounds allow."""
         new, old, (low, high) = self.new, self.old, self.settings["elo"]
-        found = "{:+.0f} Elo ({:+.0f} to {:+.0f})".format(self.elo, *self.elo_interval)
+        if new == old:
+            new, old = f"the new {new}", f"the old {old}"
+        found = "{:+.0f} Elo (95%: {:+.0f} to {:+.0f})".format(self.elo, *self.elo_interval)
         found += f", after {self.games:,} games."
         if self.verdict == "undecided":
             if self.out_of_openings:
@@ -110,6 +112,8 @@ class Comparison(Result):
             else ("weaker", "stronger", -high)
         )
         if proved < 0:
+            if side == "weaker" and self.elo_interval.high < 0:
+                found += " It seems to be weaker."
             return f"{new} is not {other} than {old}, or by less than {-proved:g} Elo: {found}"
         by = f", by more than {proved:g} Elo" if proved else ""
         return f"{new} is {side} than {old}{by}: {found}"

@@ -64,12 +64,15 @@ def hint(value: object, known: Collection[str]) -> str:
 
 
 def brief(value: object) -> str:
-    """A repr that fits in a one-line message."""
+    """A repr that fits in a one-line message. An error gets more room, to come to its cause."""
+    if isinstance(value, OSError) and value.filename:  # Its repr leaves out the file.
+        return f"{type(value).__name__}({value.strerror!r}, {brief(value.filename)})"
     try:
         text = " ".join(repr(value).split())
     except ValueError:  # Python will not write an integer of thousands of digits.
         text = f"a huge {type(value).__name__}"
-    return text if len(text) <= 80 else text[:77] + "..."
+    most = 200 if isinstance(value, BaseException) else 80
+    return text if len(text) <= most else text[: most - 3] + "..."
 
 
 def flag(name: str, value: object) -> bool:

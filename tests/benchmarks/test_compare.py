@@ -129,3 +129,8 @@ def test_a_handful_of_random_openings_decides_nothing_either():
 )
 def test_a_test_for_regression_reads_as_one(new, old, sentence):
     assert sentence in str(sparring.compare(SMALL, new, old, elo=(-10, 0)))
+
+
+def test_an_agent_that_is_far_behind_is_said_to_be():
+    assert str(sparring.compare(SMALL, "worst", "corner-best")).endswith("It seems to be weaker.")
+    assert "weaker" not in str(sparring.compare(SMALL, "random", "random", elo=(0, 100)))

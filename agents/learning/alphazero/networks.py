@@ -18,6 +18,8 @@ class Network(nn.Module):
     It sees the legal moves as well as the board.
     """
 
+    observation_layout = "channels_last"
+
     def __init__(self, inputs: int, actions: int, width: int, blocks: int) -> None:
         super().__init__()
         self.stem = nn.Linear(inputs + actions, width)
@@ -49,6 +51,8 @@ class ConvNetwork(nn.Module):
     action for each cell, and perhaps one more to pass, the cells also show the legal moves
     and score their own actions.
     """
+
+    observation_layout = "channels_last"
 
     def __init__(self, shape: tuple[int, ...], actions: int, width: int, blocks: int) -> None:
         super().__init__()

@@ -62,11 +62,36 @@ def test_the_layout_is_found(layers, arrange):
 def test_a_layout_that_shapes_cannot_tell_is_named():
     torch.manual_seed(0)
     module = nn.Sequential(nn.Flatten(), nn.Linear(32, 17))
-    found, module.observation_layout = moves(module), "channels_first"
+    with pytest.warns(UserWarning, match="Sequential accepts several layouts"):
+        found, module.observation_layout = moves(module), "channels_first"
     assert moves(module) == moves(by_hand(module, lambda x: x.movedim(3, 1))) != found
     module.observation_layout = "sideways"
     with pytest.raises(sparring.SparringError, match="observation_layout"):
         moves(module)
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_warning_comes_where_the_layout_is_beyond_doubt():
+    from sparring.agents.learning.alphazero import Network
+
+    named = nn.Sequential(nn.Flatten(), nn.Linear(32, 17))
+    named.observation_layout = "channels_last"
+    for module in (named, nn.Linear(32, 17), Permuting(), Network(32, 17, 8, 1)):
+        assert moves(module)
+    assert sparring.match("race-to-21", nn.Linear(22, 2), "random", games=2).games == 2
+
+
+def test_a_module_is_called_by_its_class_unless_it_has_a_name():
+    new, old = nn.Linear(32, 17), nn.Linear(32, 17)
+    report = sparring.compare("reversegam-4x4", new, old, games=2)
+    assert "the new Linear is stronger than the old Linear" in " ".join(str(report).split())
+    new.__name__ = "best"
+    assert sparring.compare("reversegam-4x4", new, old, games=2).new == "best"
+
+
+def test_an_error_of_the_module_is_shown_as_far_as_its_cause():
+    with pytest.raises(sparring.PolicyError, match="to have 3 channels, but got 2"):
+        moves(nn.Conv2d(3, 4, 3))
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
