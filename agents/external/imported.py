@@ -2,12 +2,13 @@
 
 import contextlib
 import functools
+import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from sparring.agents.agent import Agent, Wrapper, renamed
-from sparring.core.errors import SparringError
+from sparring.core.errors import PolicyError, SparringError
 from sparring.core.loading import load_attribute
 from sparring.core.validation import brief
 from sparring.envs.game import Game
@@ -33,6 +34,11 @@ class Imported(Wrapper):
             if not callable(found):
                 raise SparringError(f"{name} gives options to {brief(found)}, which is no function")
             found = _load(found, tuple(options.items()), tuple(map(_stamp, options.values())))
+        elif _takes_under_two_arguments(found):
+            raise PolicyError(
+                f"{name} does not take an observation and a mask. If it is a loader, give its "
+                f"options, as in {name}:path=FILE, or end its name with a colon if it has none"
+            )
         try:
             super().__init__(renamed(adopt(game, found), name))
         except SparringError as error:
@@ -44,6 +50,15 @@ class Imported(Wrapper):
             (self.game, self._adopt, self.name, *self.origin),
             {"spec": self.spec},
         )
+
+
+def _takes_under_two_arguments(found: object) -> bool:
+    try:
+        if inspect.isfunction(found) or inspect.isclass(found):
+            inspect.signature(found, follow_wrapped=False).bind_partial(None, None)
+    except (TypeError, ValueError):
+        return True
+    return False
 
 
 @functools.lru_cache(maxsize=16, typed=True)

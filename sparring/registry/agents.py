@@ -35,9 +35,11 @@ def _load_code(game: Game, name: str, /, **given: Any) -> Imported:
     """Text of no other kind comes here, so this also says what a mistyped agent lacks."""
     suffix = Path(name).suffix.lower()
     source, _, attribute = name.removesuffix(":").rpartition(":")
+    if ".py:" in source:
+        raise SparringError(f"options are written name=value, as in {source}:path={attribute}")
     if suffix in _WEIGHTS_ALONE and not source.endswith(".py"):
         raise SparringError(
-            f"{name} holds weights, but not the network that they belong to: write a function that "
+            f"a {suffix} file is no agent without its network's code: write a function that "
             f"loads it and name that, as in my.py:load:path={name}, or export it as .pt2 or .onnx"
         )
     if suffix == ".py":
