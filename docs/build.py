@@ -48,7 +48,10 @@ def copy_page(page: Path) -> None:
             write(place_of(target), source_page(target))
         return Path(os.path.relpath(place_of(target), place_of(page).parent)).as_posix()
 
-    write(place_of(page), LINK.sub(moved, page.read_text("utf-8")))
+    text = LINK.sub(moved, page.read_text("utf-8"))
+    if page.parent.name == "tutorials":
+        text = text.replace("```text\n", '```text title="Output"\n')
+    write(place_of(page), text)
 
 
 def place_of(path: Path) -> Path:

@@ -1,0 +1,17 @@
+"""For the reference: show a default that the source names by a constant as its value."""
+
+import inspect
+from typing import Any
+
+import griffe
+
+import sparring
+
+
+class DefaultValues(griffe.Extension):
+    def on_function_instance(self, *, func: griffe.Function, **_: Any) -> None:
+        public = getattr(sparring, func.name) if func.name in sparring.__all__ else None
+        if public and func.path == f"{public.__module__}.{func.name}":
+            for name, parameter in inspect.signature(public).parameters.items():
+                if isinstance(parameter.default, int | float):
+                    func.parameters[name].default = repr(parameter.default)
