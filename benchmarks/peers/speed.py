@@ -6,10 +6,6 @@ Everything goes through public interfaces with all checks on, and produces obser
 Environments replay recorded random games, so the cost of choosing moves is nobody's.
 """
 
-import os
-import subprocess
-import sys
-import tempfile
 import time
 from typing import Any
 
@@ -29,11 +25,11 @@ from sparring.benchmarks.peers.timing import (
 GAMES_AT_ONCE, STEPS = 1024, 256
 
 
-def sparring_vector(games: int, steps: int = STEPS, opponent: str = "self") -> Work:
-    envs = gymnasium.make_vec("sparring/Reversegam-v0", games, opponent=opponent)
+def sparring_vector() -> Work:
+    envs = gymnasium.make_vec("sparring/Reversegam-v0", GAMES_AT_ONCE, opponent="self")
     rng, recorded = np.random.default_rng(0), []
     infos = envs.reset(seed=0)[1]
-    for _ in range(steps):
+    for _ in range(STEPS):
         recorded.append(random_actions(infos["action_mask"], rng))
         infos = envs.step(recorded[-1])[4]
 
@@ -43,7 +39,7 @@ def sparring_vector(games: int, steps: int = STEPS, opponent: str = "self") -> W
 
     def work() -> float:
         envs.reset(seed=0)
-        return rate(games * steps, replay)
+        return rate(GAMES_AT_ONCE * STEPS, replay)
 
     return work
 
@@ -165,12 +161,12 @@ def compare_environments() -> None:
     import shimmy
 
     ours, floor, pgx, envpool = side_by_side(
-        sparring_vector(GAMES_AT_ONCE), writing_the_outputs, pgx_vector(), envpool_vector()
+        sparring_vector(), writing_the_outputs, pgx_vector(), envpool_vector()
     )
     report("self-play vector steps", ours, "Pgx", pgx)
     report("self-play vector steps", ours, "EnvPool", envpool)
     print(f"a step takes {floor / ours:.1f} times as long as merely writing its output arrays")
-    ours, theirs = side_by_side(sparring_game(), sparring_vector(GAMES_AT_ONCE))
+    ours, theirs = side_by_side(sparring_game(), sparring_vector())
     report("game.step", ours, "the vector environment", theirs)
     peer = shimmy.OpenSpielCompatibilityV0(pyspiel.load_game("othello"))
     ours, theirs = side_by_side(aec_loop(sparring.make_aec("reversegam")), aec_loop(peer))
@@ -179,35 +175,6 @@ def compare_environments() -> None:
     report("random games", ours, "OpenSpiel", theirs)
 
 
-def measure_overheads() -> None:
-    for games in (1, 64, 1024, 65_536):
-        alone, versus = side_by_side(
-            *(sparring_vector(games, 128, each) for each in ("self", "corner-best"))
-        )
-        print(
-            f"one step of {games:,} games: {1e6 * games / alone:,.1f} µs in self-play, "
-            f"{1e6 * games / versus:,.1f} µs against corner-best"
-        )
-    with tempfile.TemporaryDirectory() as cache:
-        for label, arguments in (
-            ("import gymnasium, pettingzoo", ["-c", "import gymnasium, pettingzoo"]),
-            ("import sparring", ["-c", "import sparring"]),
-            ("sparring bench, first run", ["-m", "sparring", "bench"]),
-            ("sparring bench, again", ["-m", "sparring", "bench"]),
-            ("sparring solve, first run", ["-m", "sparring", "solve", "reversegam-4x4"]),
-            ("sparring solve, again", ["-m", "sparring", "solve", "reversegam-4x4"]),
-        ):
-            began = time.perf_counter()
-            subprocess.run(
-                [sys.executable, *arguments],
-                env=os.environ | {"NUMBA_CACHE_DIR": cache},
-                capture_output=True,
-                check=True,
-            )
-            print(f"{label}: {time.perf_counter() - began:.2f} s")
-
-
 if __name__ == "__main__":
     pin_to_one_core()
     compare_environments()
-    measure_overheads()

@@ -12,6 +12,7 @@ import zlib
 from functools import partial
 
 CALLS = {
+    "import": "sparring.__name__",
     "solve": "sparring.solve('reversegam-4x4').value",
     "evaluate": "sparring.evaluate(g := sparring.make_game('othello'), g.init(1)).action_values",
     "bench": "len(sparring.bench('reversegam', progress=False).matches)",

@@ -10,6 +10,8 @@ from typing import Any
 
 import gymnasium
 
+import sparring  # noqa: F401 (it registers the id)
+
 GAMES, STEPS = 256, 64
 KEYWORDS: list[dict[str, Any]] = [
     {},
