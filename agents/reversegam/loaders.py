@@ -23,6 +23,7 @@ LOADERS = (
     Loader("rated", rated.rated, "at that Elo, with mostly small mistakes", _FULL + _MEDIUM),
     Loader("expert", search_agents.expert, "deep alpha-beta, and a perfect endgame", _FULL),
     Loader("master", search_agents.Master, "a selective search over a network", _FULL),
+    Loader("grandmaster", search_agents.Grandmaster, "the same, over a better network", _FULL),
     Loader(
         "optimal",
         search_agents.BookAndSolver,

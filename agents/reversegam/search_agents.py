@@ -7,6 +7,7 @@ import numpy as np
 from sparring.agents.agent import Traits
 from sparring.agents.reversegam.engine import book
 from sparring.agents.reversegam.engine.linear import shipped_weights
+from sparring.agents.reversegam.engine.network import shipped_network
 from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.agents.reversegam.heuristics import SquareChooser
 from sparring.agents.solver import MakeSolver, thread_solver
@@ -14,11 +15,11 @@ from sparring.core.validation import whole_number
 from sparring.envs.arrays import Ints, Positions, any_true
 from sparring.envs.game import Game
 from sparring.envs.reversegam.kernels import MOVES
-from sparring.envs.reversegam.rules import Bitboards
+from sparring.envs.reversegam.rules import Bitboards, Reversegam
 
 MAX_DEPTH = 14
 EXPERT_DEPTH, EXPERT_SOLVES_FROM = 9, 20
-MASTER_DEPTH, MAX_MASTER_DEPTH = 19, 30
+MASTER_DEPTH, GRANDMASTER_DEPTH, MAX_MASTER_DEPTH = 19, 20, 30
 _OPENING_ABOVE, _LATE_FROM = 42, 32  # In empty squares. A ply is worth most late in the game.
 _BRIEF_SEARCH = 100_000  # Roughly in nodes.
 
@@ -97,6 +98,18 @@ def master_search(searcher: Searcher, positions: Positions, depth: int) -> tuple
         rows, budget = depths == each, (max(1, each), min(depth + 7, 32), min(depth + 1, 26))
         values[rows], best[rows] = searcher.deepen(positions[rows], *budget, seeks_move=True)
     return values, best
+
+
+class Grandmaster(Master):
+    """`master`'s search, over a better network."""
+
+    def __init__(self, game: Game, *, depth: int = GRANDMASTER_DEPTH) -> None:
+        super().__init__(game, depth=depth)
+        self.make_solver = _grandmaster_searcher
+
+
+def _grandmaster_searcher(rules: Reversegam, memory_mb: int, threads: int) -> Searcher:
+    return Searcher(rules, memory_mb, threads, shipped_network(rules.rows, "grandmaster"))
 
 
 class BookAndSolver(SquareChooser):

@@ -31,6 +31,7 @@ _REVERSEGAM = GameSpec(
         "expert",
         "master:depth=13",
         "master",
+        "grandmaster",
     ),
     ladder_opening=6,
     varied_opening=6,

@@ -45,6 +45,17 @@ def test_master_plays_the_endgame_perfectly(empties):
     ].all()
 
 
+def test_grandmasters_network_beats_masters():
+    players = "grandmaster:depth=3", "master:depth=3"
+    assert sparring.match(GAME, *players, games=1000, openings="balanced").score_interval.low > 0.5
+
+
+def test_evaluate_takes_grandmasters_network():
+    state = GAME.parse(["f5d6"])
+    ours, usual = (sparring.evaluate(GAME, state, network=n) for n in ("grandmaster", None))
+    assert 0 < np.nanmax(abs(ours.action_values - usual.action_values)) < 6
+
+
 def test_the_book_is_whole():
     assert not list(make_book.missing(book.shipped_book()))
     assert len(list(itertools.islice(make_book.missing({}), 5))) == 5

@@ -38,6 +38,7 @@ def test_the_exports():
         ("reversegam-4x6", "optimal", "7f7d5060"),
         ("reversegam", "master:depth=6", "1b9a266b"),
         ("reversegam", "master", "b29cc28f"),
+        ("reversegam", "grandmaster", "f9cd41b2"),
         ("reversegam-6x6", "search:depth=4", "fef58a11"),
         ("reversegam-6x6", "optimal", "f80def2a"),
     ],
@@ -45,9 +46,8 @@ def test_the_exports():
 def test_a_baseline_never_changes_how_it_plays(game, agent, digest):
     """Published win rates stay comparable only while these games stay the same."""
     moves = []
-    games = (
-        2 if agent in ("expert", "master") or (game, agent) == ("reversegam-6x6", "optimal") else 20
-    )
+    is_slow = agent in ("expert", "master", "grandmaster")
+    games = 2 if is_slow or (game, agent) == ("reversegam-6x6", "optimal") else 20
     sparring.match(
         game,
         agent,

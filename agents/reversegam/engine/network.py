@@ -96,9 +96,9 @@ def aligned(*layers: NDArray[Any]) -> EvaluationNetwork:
 
 
 @functools.cache
-def shipped_network(side: int) -> EvaluationNetwork:
+def shipped_network(side: int, name: str = "network") -> EvaluationNetwork:
     """`sparring.benchmarks.scripts.make_network` makes such a file."""
-    with (resources.files(__package__) / f"network-{side}x{side}.npz").open("rb") as file:
+    with (resources.files(__package__) / f"{name}-{side}x{side}.npz").open("rb") as file:
         return aligned(*map(np.load(file).get, EvaluationNetwork._fields))
 
 
