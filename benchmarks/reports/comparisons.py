@@ -98,7 +98,7 @@ class Comparison(Result):
         new, old, (low, high) = self.new, self.old, self.settings["elo"]
         if new == old:
             new, old = f"the new {new}", f"the old {old}"
-        found = "{:+.0f} Elo (95%: {:+.0f} to {:+.0f})".format(self.elo, *self.elo_interval)
+        found = "{:+.0f} Elo ({:+.0f} to {:+.0f})".format(self.elo, *self.elo_interval)
         found += f", after {self.games:,} games."
         if self.verdict == "undecided":
             if self.out_of_openings:
