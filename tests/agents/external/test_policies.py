@@ -143,7 +143,7 @@ def test_a_loader_is_called_with_its_options_once_in_each_process(tmp_path):
         ("a.pt", "my.py:load:path=a.pt"),
         ("my.py:load:a.pt", "as in my.py:load:path=a.pt$"),
         ("textwrap:dedent", "If it is a loader, give its options"),
-        ("os.path:getsize:filename=gone.bin", "FileNotFoundError.*gone.bin"),
+        ("numpy:load:file=gone.bin", "FileNotFoundError.*gone.bin"),
         ("helpers:keys:size=1", "keys raised TypeError"),
         ("helpers:board:mover=X", "an agent is"),
     ],
