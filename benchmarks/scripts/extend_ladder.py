@@ -37,6 +37,7 @@ def rate_rungs(
 ) -> BenchResult | None:
     rungs = find_agents(game, ladder(game))
     openings = RandomOpenings(game.rules, game.spec.ladder_opening)
+    seed = SEED + len(stored)  # So that a new rung's matches share none with the stored ones.
 
     def meet(upper: int, lower: int) -> bool:
         pair = rungs[upper], rungs[lower]
@@ -44,8 +45,8 @@ def rate_rungs(
         return upper - lower <= reach and any(rung.name not in stored for rung in pair)
 
     def new_match(agent: Agent, opponent: Agent) -> Match:
-        games = TIMES_THE_USUAL_GAMES * make_match(agent, opponent, None, SEED, openings).games
-        return make_match(agent, opponent, max(games, FEWEST_GAMES), SEED, openings)
+        games = TIMES_THE_USUAL_GAMES * make_match(agent, opponent, None, seed, openings).games
+        return make_match(agent, opponent, max(games, FEWEST_GAMES), seed, openings)
 
     pairings = [(b, a) for a, b in itertools.combinations(range(len(rungs)), 2) if meet(b, a)]
     if not pairings:
