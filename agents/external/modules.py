@@ -80,7 +80,8 @@ class Trainable(nn.Module):
 
     def __init__(self, game: Game, module: nn.Module, name: str | None = None) -> None:
         super().__init__()
-        self.module, self.feed, self._name = module, find_feed(game, module, False), name
+        self.module, self._name = module, name
+        self.feed = find_feed(game, module, is_trained=False)
         outputs, name = _probe(game, module, self.feed), type(module).__name__
         if len(outputs) < 2 or getattr(outputs[1], "shape", ()) not in _VALUE_SHAPES:
             raise SparringError(f"{name} must return logits and a value for each position")
@@ -124,34 +125,15 @@ def evaluating(module: nn.Module) -> Iterator[None]:
                     del _users[part]
 
 
-def find_feed(game: Game, module: nn.Module, is_trained: bool = True) -> Feed:
-    """The first way of calling it that gives a score for each action. The game's own is first."""
+def find_feed(game: Game, module: nn.Module, *, is_trained: bool = True) -> Feed:
+    """How to call it. A doubtful layout gets a warning, unless it is yet to be trained."""
     named, known = getattr(module, "observation_layout", None), _feeds.setdefault(module, {})
     layout = None if named is None else one_of("observation_layout", named, LAYOUTS)
     if feed := known.get((game.name, layout)):
         return feed
     check_built(module)
-    troubles, tried_on = dict[str, str](), stand_in(module)
-    for feed in _candidates(module, layout):
-        try:
-            scores = _probe(game, tried_on, feed)[0]
-            if getattr(scores, "shape", None) == (_PROBE_BATCH, game.action_count):
-                if not layout and _treats_arrays_otherwise(game, tried_on, feed, scores):
-                    feed = feed._replace(layout=None)
-                break
-            shape = getattr(scores, "shape", None)
-            trouble = f"returned {brief(scores) if shape is None else f'the shape {(*shape,)}'}"
-        except Exception as error:
-            trouble = f"raised {brief(error)}"
-        if feed.layout:
-            troubles.setdefault(feed.layout, trouble)
-    else:
-        tried = "; ".join(f"as {layout}, it {trouble}" for layout, trouble in troubles.items())
-        raise PolicyError(
-            f"{name_of(module)} must take a batch of observations of {game.name}, and perhaps "
-            f"the masks, and return {game.action_count} scores for each. Given {_PROBE_BATCH} "
-            f"observations {tried}"
-        )
+    tried_on = stand_in(module)
+    feed = _first_feed(game, tried_on, layout)
     if is_trained and not layout and _takes_channels_first_too(game, tried_on, feed):
         warnings.warn(
             f"{name_of(module)} accepts several layouts, and is given channels_last. Name the one "
@@ -175,6 +157,29 @@ def stand_in(module: nn.Module) -> nn.Module:
     with contextlib.suppress(Exception):  # It may hold anything.
         return copy.deepcopy(module, shared)
     return module
+
+
+def _first_feed(game: Game, module: nn.Module, layout: str | None) -> Feed:
+    """The first way of calling it that gives a score for each action. The game's own is first."""
+    troubles = dict[str, str]()
+    for feed in _candidates(module, layout):
+        try:
+            scores = _probe(game, module, feed)[0]
+            shape = getattr(scores, "shape", None)
+            if shape == (_PROBE_BATCH, game.action_count):
+                wants_arrays = not layout and _treats_arrays_otherwise(game, module, feed, scores)
+                return feed._replace(layout=None) if wants_arrays else feed
+            trouble = f"returned {brief(scores) if shape is None else f'the shape {(*shape,)}'}"
+        except Exception as error:
+            trouble = f"raised {brief(error)}"
+        if feed.layout:
+            troubles.setdefault(feed.layout, trouble)
+    tried = "; ".join(f"as {layout}, it {trouble}" for layout, trouble in troubles.items())
+    raise PolicyError(
+        f"{name_of(module)} must take a batch of observations of {game.name}, and perhaps "
+        f"the masks, and return {game.action_count} scores for each. Given {_PROBE_BATCH} "
+        f"observations {tried}"
+    )
 
 
 def _treats_arrays_otherwise(game: Game, module: nn.Module, feed: Feed, scores: Any) -> bool:
