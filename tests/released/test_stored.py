@@ -5,6 +5,7 @@ import json
 import pickle
 import pickletools
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,7 @@ import sparring
 from sparring.benchmarks.matches import league
 
 FIXTURES = Path(__file__).parent / "fixtures"
+LATEST = FIXTURES / "0.3.0"
 PICKLES = sorted(FIXTURES.glob("*/*.pickle.gz"))
 RESULTS = sorted(path for path in FIXTURES.glob("*/*.json") if path.stem != "pickles")
 
@@ -27,6 +29,7 @@ def short(path):
 def library(path):
     """The extra that a pickle needs, if any."""
     needs = {"sb3": "sb3_contrib", "model": "sb3_contrib", "onnx": "onnxruntime", "jax": "pgx"}
+    needs |= {"torch": "torch", "conv": "torch", "chat": "openai"}
     return next((needs[word] for word in re.findall(r"\w+", path.name) if word in needs), None)
 
 
@@ -72,17 +75,17 @@ def as_dicts(path):
     return [each.to_dict() for each in (loaded if isinstance(loaded, list) else [loaded])]
 
 
+def marked(paths):
+    return [pytest.param(p, marks=[pytest.mark.extras] * bool(library(p))) for p in paths]
+
+
 def expected(path):
     return json.loads(path.with_name("pickles.json").read_text())[
         path.name.removesuffix(".pickle.gz")
     ]
 
 
-@pytest.mark.parametrize(
-    "path",
-    [pytest.param(p, marks=[pytest.mark.extras] * bool(library(p))) for p in PICKLES],
-    ids=short,
-)
+@pytest.mark.parametrize("path", marked(PICKLES), ids=short)
 def test_a_pickle_goes_on_as_it_did_and_so_does_its_own_pickle(path, monkeypatch):
     if library(path):
         pytest.importorskip(library(path))
@@ -93,8 +96,10 @@ def test_a_pickle_goes_on_as_it_did_and_so_does_its_own_pickle(path, monkeypatch
         assert without_new_keys(now, expected(path)) == expected(path)
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.npz")), ids=short)
+@pytest.mark.parametrize("path", marked(sorted(FIXTURES.glob("*/*.npz"))), ids=short)
 def test_a_saved_agent_plays_as_it_did(path):
+    if library(path):
+        pytest.importorskip(library(path))
     assert keepsakes.moves_of(path) == expected(path)
 
 
@@ -103,7 +108,35 @@ def test_saved_games_read_as_they_did(path):
     assert keepsakes.go_on(sparring.read_games(keepsakes.SMALL, path)) == expected(path)
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("model", ["text", pytest.param("chat", marks=pytest.mark.extras)])
+def test_a_reply_cache_gives_its_replies_with_no_call(model, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(LATEST / "replies.sqlite", tmp_path)
+    agent = keepsakes.cached_policy(lambda prompt: 1 / 0)
+    if model == "chat":
+        pytest.importorskip("openai")
+        agent = expected(LATEST / "chat")  # Its server is long gone.
+    now = json.loads(json.dumps(keepsakes.cached_match(agent).to_dict()))
+    then = expected(LATEST / f"cached-{model}")["fields"]
+    assert without_new_keys(now, then) == then
+
+
+@pytest.mark.parametrize("name", keepsakes.STOPPED)
+def test_a_stopped_command_goes_on_to_the_result_of_an_unbroken_one(cli, name):
+    shutil.copy(LATEST / "ntuple.npz", ".")
+    command = keepsakes.STOPPED[name].split()
+    whole = cli(*command)
+    shutil.copytree(LATEST / "stopped", ".", dirs_exist_ok=True)
+    assert json.loads(Path(f"{name}.json").read_text())["results"][0]["partial"]
+    assert cli(*command, "--resume", f"{name}.json") == whole
+
+
+def test_a_pickled_partial_result_goes_on():
+    partial = pickle.loads(gzip.decompress((LATEST / "partial.pickle.gz").read_bytes()))
+    assert keepsakes.stoppable_match(resume=partial) == keepsakes.stoppable_match()
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0"])
 @pytest.mark.parametrize("name", ["single", "bot", "grade"])
 def test_a_pickle_opens_in_a_process_that_has_imported_nothing(name, release):
     script = "import pickle, sys; print(pickle.load(sys.stdin.buffer))"
@@ -114,7 +147,7 @@ def test_a_pickle_opens_in_a_process_that_has_imported_nothing(name, release):
 
 @pytest.mark.parametrize("path", RESULTS, ids=short)
 def test_a_command_writes_the_same_keys_and_values(cli, path, monkeypatch):
-    if path.stem == "tournament":  # 0.2.0 gave all its matches one seed, which skewed the ratings.
+    if short(path) == "0.2.0/tournament.json":  # It gave all its matches one seed, wrongly.
         monkeypatch.setattr(league, "match_seeds", lambda seed, count: [seed] * count)
     Path("positions.txt").write_text(keepsakes.POSITIONS)
     cli(*keepsakes.COMMANDS[path.stem].split(), "--json", "now.json")

@@ -9,6 +9,7 @@ import io
 import json
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,7 @@ import pettingzoo
 
 import sparring
 from helpers import always_zero, any_legal, blank, first_legal, first_legal_batched
+from models import first_listed, serving, sloppy
 from noughts import Noughts
 from sparring.agents.basic import Chooser
 from sparring.games import find_game
@@ -43,10 +45,17 @@ COMMANDS = {
     "grade-exam": "grade reversegam-6x6 corner-best --exam --empties 7",
 }
 GAME_FILES = ("games.txt", "games.pgn", "games.ggf")
+STOPPED = {
+    "match": f"match {SMALL} keepsakes:stoppable ntuple.npz --games 200 --record match.txt",
+    "bench": f"bench {SMALL} --agent keepsakes:stoppable --games 64 --opening-moves 2",
+    "tournament": f"tournament {SMALL} worst keepsakes:stoppable random --games 64",
+}
 LEARNERS = {
     "tabular": ("race-to-21", "tabular"),
     "ntuple": (SMALL, "ntuple"),
     "alphazero": (SMALL, "alphazero:width=8,blocks=1,simulations=4"),
+    "extra-conv": (SMALL, "alphazero:network=conv,width=8,blocks=1,simulations=4"),
+    "nnue": ("reversegam-6x6", "nnue"),
 }
 
 
@@ -188,6 +197,94 @@ def newer_pickles():
     }
 
 
+def stoppable(observation, mask, rng):
+    """Raises once it has been called as often as the environment's CALLS_LEFT says."""
+    if "CALLS_LEFT" in os.environ:
+        os.environ["CALLS_LEFT"] = str(int(os.environ["CALLS_LEFT"]) - 1)
+        assert os.environ["CALLS_LEFT"] != "0"
+    return any_legal(observation, mask, rng)
+
+
+def load_with_key(api_key):
+    return first_legal
+
+
+def cached_match(agent):
+    return sparring.match(SMALL, agent, "random", games=4)
+
+
+def cached_policy(ask):
+    return sparring.text_policy(ask, name="sloppy", retries=1, cache="replies.sqlite")
+
+
+def stoppable_match(**keywords):
+    return sparring.match(SMALL, any_legal, "random", games=100, batch_size=8, **keywords)
+
+
+def newest_pickles(chat):
+    """What 0.3.0 added. A dict holds the arguments of `play_games`."""
+    import torch
+    from torch import nn
+
+    torch.manual_seed(0)
+    flattening = nn.Sequential(nn.Flatten(), nn.Linear(32, 17)).eval()
+    program = torch.export.export(flattening, (torch.zeros(2, 32),))
+    for node in program.graph.nodes:
+        node.meta.pop("stack_trace", None)
+    torch.export.save(program, "net.pt2")
+    convolving = nn.Sequential(nn.Conv2d(2, 2, 3, padding=1), nn.Flatten(), nn.Linear(32, 17))
+    model = sparring.text_policy(sloppy, retries=1, on_bad_answer="random", board="lists")
+    agents = {
+        "text": model,
+        "text-cached": cached_policy(sloppy),
+        "key": "keepsakes:load_with_key:api_key=secret",
+        "extra-chat": chat,
+        "extra-torch-flatten": flattening,
+        "extra-torch-flat": nn.Linear(32, 17),
+        "extra-torch-conv": convolving,
+        "extra-torch-file": "net.pt2",
+        "extra-torch-conv-file": "extra-conv.npz:simulations=2",
+    }
+    players = {name: sparring.make_policy(SMALL, agent) for name, agent in agents.items()}
+    players["text-policy"] = model
+    players["extra-torch-trained"] = sparring.train(
+        SMALL, learner=LEARNERS["alphazero"][1], games=8
+    )
+    made = {name: {"game": SMALL, "agent": player} for name, player in players.items()}
+    for name, agent in {"nnue": "nnue.npz:depth=2", "rated": "rated:elo=300"}.items():
+        made[name] = {"game": (six := "reversegam-6x6"), "agent": sparring.make_policy(six, agent)}
+    envs = {
+        "teacher": gymnasium.make_vec(
+            "sparring/Reversegam6x6-v0", 4, reward="regret", teacher_depth=2, empties=(4, 10)
+        ),
+        "text-env": sparring.make_text(SMALL, history=True, opponent="worst"),
+        "extra-torch-pool": gymnasium.make("sparring/Reversegam4x4-v0", opponent=flattening),
+    }
+    for env in envs.values():
+        env.reset(seed=7)
+        go_on(env, steps=3)
+
+    def stop(played):
+        if played.number == 20:
+            raise KeyboardInterrupt
+
+    try:
+        stoppable_match(on_game=stop)
+    except sparring.Interrupted as stopped:
+        made["partial"] = stopped.partial
+    ratings = [sparring.rate(SMALL, "corner-best", games=40, seed=seed) for seed in range(2)]
+    return (made | envs) | {
+        "rating": ratings[0],
+        "summary": sparring.summarize({"corner-best": ratings}),
+        "match-replies": sparring.match(SMALL, model, "random", games=4),
+        "grade-replies": sparring.grade("race-to-21", sparring.text_policy(first_listed)),
+        "collection-replies": sparring.play_games(SMALL, model, "random", games=2),
+        "review-estimated": sparring.review(
+            "reversegam-6x6", sparring.play_games("reversegam-6x6", "random", "worst", games=2)
+        ),
+    }
+
+
 def argmax(observations, masks):
     return masks.argmax(axis=1)
 
@@ -208,6 +305,8 @@ def go_on(kept, steps=60):
         # The one change allowed: since 0.2.0, a comparison says that its bounds are logistic Elo.
         text = str(kept).replace(" logistic Elo, with alpha", " Elo, with alpha")
         return {"fields": kept.to_dict(), "text": text}
+    if isinstance(kept, dict):
+        return go_on(sparring.play_games(**kept, opponent="random", games=6))
     if hasattr(kept, "winner"):
         return [kept.number, kept.players, kept.actions, kept.winner, kept.forfeit, kept.discs]
     if isinstance(kept, Exception) or "gtp:" in repr(kept):
@@ -247,7 +346,10 @@ def _take_turn(env):
 
 
 def _step(env):
-    observation, reward, over, *_ = env.step(env.action_masks().argmax(axis=-1))
+    action = env.action_masks().argmax(axis=-1)
+    if hasattr(env, "prompt_version"):
+        action = sparring.make_game(SMALL).action_names[action]
+    observation, reward, over, *_ = env.step(action)
     return observation, reward, over, env.reset()[0] if over is True else None
 
 
@@ -276,12 +378,28 @@ def pin(folder):
     for name in GAME_FILES:
         recorded_games().save(name)
         expected[name] = go_on(sparring.read_games(SMALL, name))
-    for name, kept in (environments() | bots() | results() | newer_pickles()).items():
-        _Relative(file := io.BytesIO()).dump(kept)
-        (folder / f"{name}.pickle.gz").write_bytes(gzip.compress(file.getvalue(), mtime=0))
-        expected[name] = go_on(kept)
-    for name in ("net.onnx", *GAME_FILES, *(f"{name}.npz" for name in LEARNERS)):
-        (folder / name).write_bytes(Path(name).read_bytes())
+    with serving() as server:
+        # A reply cache knows a model by its address, so that is kept too.
+        chat = f"chat:model=m,url={server.url},server_retries=0,cache=replies.sqlite"
+        expected["chat"] = chat
+        for name, agent in {"chat": chat, "text": cached_policy(sloppy)}.items():
+            expected[f"cached-{name}"] = go_on(cached_match(agent))
+        made = environments() | bots() | results() | newer_pickles() | newest_pickles(chat)
+        for name, kept in made.items():
+            _Relative(file := io.BytesIO()).dump(kept)
+            (folder / f"{name}.pickle.gz").write_bytes(gzip.compress(file.getvalue(), mtime=0))
+            expected[name] = go_on(kept)
+    made["collection-replies"].save("games.replies.txt")
+    expected["games.replies.txt"] = go_on(sparring.read_games(SMALL, "games.replies.txt"))
+    for name, command in STOPPED.items():
+        arguments = [sys.executable, "-m", "sparring", *command.split(), "--resume", f"{name}.json"]
+        assert subprocess.run(arguments, env=os.environ | {"CALLS_LEFT": "450"}).returncode == 2
+    (folder / "stopped").mkdir()
+    for name in ("match.txt", *(f"{name}.json" for name in STOPPED)):
+        shutil.copy(name, folder / "stopped")
+    saved = [f"{name}.npz" for name in LEARNERS]
+    for name in ("net.onnx", "net.pt2", "replies.sqlite", "games.replies.txt", *GAME_FILES, *saved):
+        shutil.copy(name, folder)
     lines = [f"{json.dumps(name)}: {json.dumps(shown)}" for name, shown in expected.items()]
     (folder / "pickles.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
