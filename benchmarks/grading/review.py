@@ -1,4 +1,8 @@
-"""Reviewing the moves of recorded games: exactly near the end, and by estimate before that."""
+"""Reviewing the moves of recorded games: exactly near the end, and by estimate before that.
+
+A game is valued from its end backwards. The move played is worth what the next position is, and a
+position is worth what its best move is. So a move's loss is always the fall from one to the next.
+"""
 
 import functools
 import itertools
@@ -32,7 +36,7 @@ from sparring.envs.viewer.analysis import expected_result
 
 MAX_DEPTH, USUAL_MOVES_LEFT = 24, 16
 PHASES = ("opening", "midgame", "endgame")
-_FIRST_PASS_SHALLOWER = 2  # By so many plies. It finds the move to compare the one played with.
+_FIRST_PASS_SHALLOWER = 2  # By so many plies. It finds the rival of the move played.
 _MOVES_IN_CHUNK = 512
 
 
@@ -41,13 +45,12 @@ class _JudgedMoves(NamedTuple):
 
     positions: Positions
     actions: Actions
-    values: Floats  # (n, action_count): minus infinity where a move has none.
+    values: Floats  # (n, action_count): for the mover, and NaN where a move has none.
     better: Actions  # A best move: the one played, if it is one.
     best: Floats  # Its value.
     losses: Floats
     exact: Flags
     phases: Ints  # -1 where the move does not count towards its player's losses.
-    shown: Floats  # As `values`, with the rougher estimates too, and NaN where there is none.
 
 
 @dataclass(frozen=True)
@@ -71,20 +74,19 @@ class Reviewer:
             self.game, positions[exact], self.moves_left, self.threads, self.make_solver
         )
         values[exact] = solved.action_values
-        shown = values.copy()
         if thread_solver(self.game, self.threads, self.make_solver).estimates:
-            early = chosen & ~exact
-            values[early], shown[early] = self._estimates(positions[early], actions[early])
-        judged = ~np.isnan(values).all(axis=1)
-        values = np.where(np.isnan(values), -np.inf, values)
-        is_legal = legal[rows, actions]
+            early, is_last = chosen & ~exact, np.isin(rows, lengths.cumsum() - 1)
+            values[early] = self._estimates(positions[early], actions[early], is_last[early])
+            for row in np.flatnonzero(early & ~is_last)[::-1]:
+                values[row, actions[row]] = -np.nanmax(values[row + 1])
+        best = np.fmax.reduce(values, axis=1)
+        judged, is_legal = ~np.isnan(best), legal[rows, actions]
         played = np.where(is_legal, values[rows, actions], -self.game.rules.max_margin)
-        best = np.where(judged, values.max(axis=1), np.nan)
-        better = np.where(is_legal & (played == best), actions, values.argmax(axis=1))
+        better = np.where(is_legal & (played == best), actions, (values == best[:, None]).argmax(1))
         counted = judged & ((legal.sum(axis=1) > 1) | ~is_legal)
-        losses = best - np.where(judged, played, np.nan)
+        losses = best - played + 0  # Which is never -0.0.
         phases = np.where(counted, self._phases(positions), -1)
-        every = _JudgedMoves(positions, actions, values, better, best, losses, exact, phases, shown)
+        every = _JudgedMoves(positions, actions, values, better, best, losses, exact, phases)
         games = map(_JudgedMoves, *(np.split(column, lengths.cumsum()[:-1]) for column in every))
         return [
             (self._game_review(record, moves), moves.phases)
@@ -101,24 +103,26 @@ class Reviewer:
         joined = np.fromiter(itertools.chain.from_iterable(actions), np.int64)
         return replay.Plies(np.concatenate(positions), joined, np.array(list(map(len, actions))))
 
-    def _estimates(self, positions: Positions, actions: Actions) -> tuple[Floats, Floats]:
-        """Of the move played and of its likeliest rival only; and, for the viewer, of all.
+    def _estimates(self, positions: Positions, actions: Actions, is_last: Flags) -> Floats:
+        """Whole margins for every move. That of the move played holds only if it `is_last`.
 
-        The best of many rough values is too high. These two are searched afresh, so that a good
-        move is not charged for that. The others stay as far behind the rival as they first seemed.
+        The best of many rough values is too high, so the likeliest rival of the move played is
+        searched afresh. The other moves stay as far behind the rival as they first seemed.
         """
         game, rows = self.game, np.arange(len(actions))
         shallower = max(1, self.depth - _FIRST_PASS_SHALLOWER)
         rough = evaluate(game, positions, shallower, self.threads, self.make_solver).action_values
-        wanted, values = np.zeros(rough.shape, np.bool_), np.full(rough.shape, np.nan)
+        rough[rows, actions] = np.nan
         rivals = rows, np.nan_to_num(rough, nan=-np.inf).argmax(axis=1)
-        wanted[rivals] = True
-        wanted[rows, actions] = ~np.isnan(rough[rows, actions])
+        wanted, deep = np.zeros(rough.shape, np.bool_), np.full(rough.shape, np.nan)
+        wanted[rivals] = ~np.isnan(rough[rivals])
+        wanted[rows, actions] = is_last & game.rules.legal(positions)[rows, actions]
         rows, actions, step = game.rules.successors(positions, wanted)
         solver = thread_solver(game, self.threads, self.make_solver)
-        values[rows, actions] = -solver.run(lambda: solver.estimate(step.positions, self.depth - 1))
-        others = rough + (values[rivals] - rough[rivals])[:, None]
-        return values, np.where(wanted, values, np.maximum(others, -game.rules.max_margin))
+        deep[rows, actions] = -solver.run(lambda: solver.estimate(step.positions, self.depth - 1))
+        values = np.where(wanted, deep, rough + (deep[rivals] - rough[rivals])[:, None])
+        whole: Floats = values.round().clip(-game.rules.max_margin, game.rules.max_margin)
+        return whole
 
     def phase_names(self) -> dict[str, int]:
         """The most moves left in each. In a long game, the endgame is what is solved."""
@@ -136,15 +140,13 @@ class Reviewer:
         return phases
 
     def _game_review(self, record: GameRecord, moves: _JudgedMoves) -> GameReview:
-        positions, actions, values, better, best, losses, exact, phases, shown = moves
+        positions, actions, values, better, best, losses, exact, phases = moves
         movers, name = players(positions), self.game.notation.action_name
         names = tuple(n or s for n, s in zip(record.players, self.game.notation.sides, strict=True))
         turning_point = None
         if (ply := self._turning_ply(record.winner, moves)) is not None:
             legal = self.game.rules.legal(positions[ply][None])[0]
-            scores = np.where(
-                np.isfinite(values[ply]), np.rint(values[ply]), -self.game.rules.max_margin
-            )
+            scores = np.nan_to_num(values[ply], nan=-self.game.rules.max_margin)
             mistake = describe_mistake(
                 self.game, positions[ply], scores.astype(np.int64), legal, int(actions[ply])
             )
@@ -169,7 +171,7 @@ class Reviewer:
             start=None if record.start == usual_start else record.start,
             forfeit=record.forfeit,
         )
-        review._keep_for_page(record, shown[self.game.rules.legal(positions)], phases)
+        review._keep_for_page(record, values[self.game.rules.legal(positions)], phases)
         return review
 
     def _turning_ply(self, winner: int | None, moves: _JudgedMoves) -> int | None:

@@ -1,4 +1,7 @@
-"""The result of a review: its fields, its tables and its plots. A `~` marks an estimate."""
+"""The result of a review: its fields, its tables and its plots.
+
+Every margin that it shows is the first player's, and a `~` marks an estimate.
+"""
 
 import contextlib
 import os
@@ -9,22 +12,26 @@ from typing import Any
 import numpy as np
 
 from sparring.benchmarks.reports.charts import STYLES, new_plot, shortened
-from sparring.benchmarks.reports.display import Block, Heading, Table, as_html, skipped_notes
+from sparring.benchmarks.reports.display import Block, Board, Heading, Table, as_html, skipped_notes
 from sparring.benchmarks.reports.grades import Mistake
-from sparring.benchmarks.reports.result import Result, game_to_draw, spec_of
+from sparring.benchmarks.reports.result import Result, game_to_draw, registered_game, spec_of
 from sparring.benchmarks.reports.rows import Row
 from sparring.core.errors import PositionError
-from sparring.envs.arrays import RESIGN
+from sparring.envs.arrays import RESIGN, Floats
 from sparring.envs.drawing import BLUE, GREY, ORANGE
 from sparring.envs.game import Game
 from sparring.envs.records.record import GameRecord
-from sparring.envs.viewer.analysis import Analysis
+from sparring.envs.viewer.analysis import Analysis, leads_along
 from sparring.envs.viewer.entries import Entry
 from sparring.envs.viewer.page import MOST_GAMES, Page, page_path
 
 _PLAYERS_SHOWN, _GAMES_SHOWN, _BOARDS_SHOWN, _MOVES_SHOWN = 30, 50, 3, 5
 _PLIES_IN_BIN = 4
 _PHASES = ("opening", "midgame", "endgame", "game")
+_OLDER_ESTIMATES = (
+    "An older release estimated these losses apart from the values, so the two disagree: "
+    "review the games again."
+)
 
 
 @dataclass(frozen=True)
@@ -86,8 +93,8 @@ class TurningPoint:
     Attributes:
         move_number: The move's number, from 1, counting passes.
         player: The name of the player who made it.
-        exact: Whether the position was solved. If not, the mistake's scores are rounded estimates.
-        mistake: The `Mistake`, with the board and the better moves.
+        exact: Whether the position was solved. If not, the mistake's scores are estimates.
+        mistake: The `Mistake`, with the board and the better moves. Its scores are for its `mover`.
 
     Examples:
         >>> point = sparring.review("race-to-21", [[0, 0]]).games[0].turning_point
@@ -115,7 +122,9 @@ class GameReview:
         movers: The seat that made it.
         best_moves: The name of a best move in its place; "" if it was not judged.
         values: The first player's margin before it, with best play; NaN if it was not judged.
-        losses: The margin that it gave away; NaN if it was not judged.
+            Estimates are whole numbers too.
+        losses: The margin that it gave away, which is how far the next value is from its own; NaN
+            if it was not judged.
         exact: Whether it was solved.
         turning_point: The game's `TurningPoint`, or None if no mistake decided it.
         dealt: How many of the first moves were an opening that neither player chose. They are not
@@ -192,35 +201,46 @@ class GameReview:
         return [
             {"number": self.number, "move_number": ply + 1, "player": self.players[cells[1]]}
             | dict(zip(names, cells, strict=True))
+            | {"value_for": self.players[0]}
             for ply, cells in enumerate(zip(*columns, strict=True))
         ]
+
+    def _leads(self) -> Floats:
+        """The first player's margin before each move, and after the last."""
+        return leads_along(np.array(self.values), (1 - 2 * np.array(self.movers)) * self.losses)
+
+    def _value_cells(self, ply: int, unit: str | None) -> list[str]:
+        """The first player's margin before a judged move and after it; or else who wins."""
+        margins = self._leads()[ply : ply + 2].round().astype(int)
+        if not unit:
+            return [("second wins", "draw", "first wins")[sign + 1] for sign in np.sign(margins)]
+        solved = self.exact[ply], any(self.exact[ply : ply + 2])
+        return [f"{'' if e else '~'}{m:+}" for m, e in zip(margins, solved, strict=True)]
+
+    def _loss_cell(self, ply: int) -> str:
+        return f"{'' if self.exact[ply] else '~'}{self.losses[ply]:.0f}"
 
     def _costliest_blocks(self, unit: str | None) -> list[Block]:
         plies = [ply for ply, lost in enumerate(self.losses) if lost >= 1]
         rows = []
         for ply in sorted(sorted(plies, key=lambda ply: -self.losses[ply])[:_MOVES_SHOWN]):
-            player = self.players[self.movers[ply]]
-            lost = f"{'' if self.exact[ply] else '~'}{self.losses[ply]:.0f}"
+            player, lost = self.players[self.movers[ply]], self._loss_cell(ply)
             rows.append([str(ply + 1), player, self.moves[ply], self.best_moves[ply], lost])
         columns = ["move", "by", "played", "better", f"{unit} lost" if unit else "lost"]
         return [Heading("The costliest moves"), Table(columns, rows, (1, 2, 3))] if rows else []
 
-    def _turning_point_row(self) -> list[str]:
+    def _turning_point_row(self, unit: str | None) -> list[str]:
         winner = "draw" if self.finished else "unfinished"
         winner = winner if self.winner is None else self.players[self.winner]
         cells = ["-"] * 6
         if point := self.turning_point:
-            mistake, about = point.mistake, "" if point.exact else "~"
+            mistake = point.mistake
             cells = [str(point.move_number), point.player, mistake.move, mistake.best_moves[0]]
-            cells += [f"{about}{mistake.best_score:+}", f"{about}{mistake.score:+}"]
+            cells += self._value_cells(point.move_number - 1, unit)
         return [str(self.number), winner, *cells]
 
     def _draw_course(self, axes: Any, unit: str | None) -> None:
-        first, second = map(shortened, self.players)
-        after = np.array(self.values) - (1 - 2 * np.array(self.movers)) * np.array(self.losses)
-        leads = np.r_[np.nan, after]
-        for ply in np.flatnonzero(~np.isnan(after))[:1]:  # It begins before the first judged move.
-            leads[ply] = self.values[ply]
+        (first, second), leads = map(shortened, self.players), self._leads()
         axes.axhline(0, color=GREY, linewidth=1)
         axes.plot(leads, "o-", color=BLUE, markersize=3, label="after each move")
         if point := self.turning_point:
@@ -228,7 +248,9 @@ class GameReview:
             number = point.move_number
             axes.plot(number, leads[number], "v", color=ORANGE, markersize=10, label=label)
         ylabel = f"Lead of {first}, in {unit}" if unit else f"Lead of {first}"
+        ylabel += "\n(the first player)" * (first == second)
         axes.set(title=f"{first} against {second}", ylabel=ylabel)
+        axes.locator_params("y", integer=True)
 
 
 @dataclass(frozen=True, repr=False)
@@ -243,6 +265,7 @@ class Review(Result):
         settings: The `depth` and `empties` that were used, and the `network` if one was given.
         partial: Whether it was stopped before the last game.
         unit: What a margin counts. It is None in a game that is only won, drawn or lost.
+        values_for: Whose margins the games' `values` are. It is always "first player".
 
     Examples:
         >>> games = sparring.play_games("race-to-21", "optimal", "random", games=4)
@@ -258,6 +281,7 @@ class Review(Result):
     settings: dict[str, Any]
     partial: bool
     unit: str | None
+    values_for: str = "first player"
 
     _MAIN_TABLE = "players"
 
@@ -274,9 +298,13 @@ class Review(Result):
             Heading(self._title),
             *self._player_blocks(),
             *skipped_notes(self.skipped),
-            *(game_blocks() if with_games else []),
+            *(game_blocks() + self._age_notes() if with_games else []),
             *["PARTIAL: stopped early; only the finished games are reviewed."] * self.partial,
         ]
+
+    def _age_notes(self) -> list[str]:
+        """Only releases up to 0.3.0 made estimates with fractions."""
+        return [_OLDER_ESTIMATES] * any(v % 1 > 0 for game in self.games for v in game.values)
 
     def _player_blocks(self) -> list[Block]:
         busiest = sorted(self.players, key=lambda each: -each.games)[:_PLAYERS_SHOWN]
@@ -307,27 +335,49 @@ class Review(Result):
         (game,) = self.games
         costliest = game._costliest_blocks(self.unit)
         if game.turning_point:
-            return [*costliest, *self._board_blocks("The turning point", game.turning_point)]
+            return [*costliest, *self._board_blocks("The turning point", game)]
         if costliest:
             return [*costliest, "There was no turning point."]
         return ["No move that was judged gave anything away."]
 
     def _many_games_blocks(self) -> list[Block]:
         columns = ["game", "winner", "move", "by", "played", "better", "before", "after"]
-        rows = [game._turning_point_row() for game in self.games[:_GAMES_SHOWN]]
-        blocks: list[Block] = [Heading("Turning points"), Table(columns, rows, (1, 3, 4, 5))]
+        rows = [game._turning_point_row(self.unit) for game in self.games[:_GAMES_SHOWN]]
+        shown = f"the margin of {self._first_side}" if self.unit else "which player wins"
+        blocks: list[Block] = [
+            Heading("Turning points"),
+            f"Before and after the move: {shown}, with best play.",
+            Table(columns, rows, (1, 3, 4, 5)),
+        ]
         if more := len(self.games) - len(rows):
             blocks.append(f"{more:,} more games are in the result and its JSON.")
-        points = [(game.number, point) for game in self.games if (point := game.turning_point)]
-        for number, point in sorted(points, key=lambda each: -each[1].mistake.cost)[:_BOARDS_SHOWN]:
-            blocks += self._board_blocks(f"Game {number}", point)
+        costs = [
+            (game, game.turning_point.mistake.cost) for game in self.games if game.turning_point
+        ]
+        for game, _ in sorted(costs, key=lambda each: -each[1])[:_BOARDS_SHOWN]:
+            blocks += self._board_blocks(f"Game {game.number}", game)
         return blocks
 
-    def _board_blocks(self, title: str, point: TurningPoint) -> list[Block]:
-        return [
-            Heading(f"{title}: move {point.move_number}, by {point.player}"),
-            *point.mistake._blocks(self.game, self.unit, point.exact),
-        ]
+    def _board_blocks(self, title: str, game: GameReview) -> list[Block]:
+        assert game.turning_point
+        point, mistake = game.turning_point, game.turning_point.mistake
+        heading = Heading(f"{title}: move {point.move_number}, by {point.player}")
+        if not self.unit:
+            return [heading, *mistake._blocks(self.game, None)]
+        before, after = game._value_cells(ply := point.move_number - 1, self.unit)
+        verdict = (
+            f"{mistake.mover} played {mistake.move}{', which is illegal' * mistake.illegal}. "
+            f"Best: {', '.join(mistake.best_moves)}. The margin of {self._first_side} goes from "
+            f"{before} to {after}. {self._loss_name}: {game._loss_cell(ply)}."
+        )
+        return [heading, Board(mistake.board), verdict]
+
+    @property
+    def _first_side(self) -> str:
+        """With its name on the board, if it has one."""
+        game = registered_game(self.game)
+        name = game.notation.sides[0] if game else self.values_for
+        return "the first player" + f" ({name})" * (name != self.values_for)
 
     @property
     def _loss_name(self) -> str:
@@ -373,7 +423,7 @@ class Review(Result):
         self._page().save(target)
 
     def _page(self) -> Page:
-        game, first, notes = game_to_draw(self.game), self.games[:MOST_GAMES], list[str]()
+        game, first, notes = game_to_draw(self.game), self.games[:MOST_GAMES], self._age_notes()
         entries = [entry for each in first if (entry := each._entry(game))]
         if any("_kept" not in vars(each) for each in first):
             notes.append("A loaded review has the values of only the move played and the best one.")

@@ -26,31 +26,33 @@ class Analysis:
     turning_ply: int | None = None
     remark: str = ""
 
-    def worst(self, movers: Ints) -> list[float | None]:
+    def worst(self, movers: Ints) -> list[int | None]:
         """The most that one move of each seat lost; None if none was judged."""
         own = (self.losses[movers[: len(self.losses)] == seat] for seat in (0, 1))
         return _rounded(np.array([np.fmax.reduce(each, initial=np.nan) for each in own]))
 
     def as_data(
-        self, actions: Sequence[int], legal: Flags, movers: Ints, clear_lead: float
+        self, actions: Sequence[int], legal: Flags, movers: Ints, side: int, clear_lead: float
     ) -> dict[str, Any]:
-        """`legal` and `movers` are those of the positions before `actions`, and of the last."""
+        """With every value as a margin for the seat `side`.
+
+        `legal` and `movers` are those of the positions before `actions`, and of the last.
+        """
         count = len(self.best)
         values = self._values(actions, legal[:count])
-        leads, solved = self._leads(movers[:count])
+        signs = np.where(movers[:count] == side, 1, -1)
+        solved = np.append(self.exact, not legal[count].any()) | np.insert(self.exact, 0, False)
         return {
-            "values": [_rounded(row[mask]) for row, mask in zip(values, legal, strict=False)],
-            "bestActions": [
-                np.flatnonzero(row == best).tolist() if is_exact else listed
-                for row, best, is_exact, listed in zip(
-                    values, self.best, self.exact, self.best_actions, strict=True
-                )
+            "side": side,
+            "values": [
+                _rounded(row[mask])
+                for row, mask in zip(values * signs[:, None], legal, strict=False)
             ],
-            "best": _rounded(self.best),
+            "bestActions": [np.flatnonzero(row).tolist() for row in values == self.best[:, None]],
             "losses": _rounded(self.losses),
             "exact": self.exact.tolist(),
             "marks": self._marks(clear_lead),
-            "leads": _rounded(leads),
+            "leads": _rounded(leads_along(self.best * signs, self.losses * signs)),
             "solved": solved.tolist(),
             "phases": None if self.phases is None else self.phases.tolist(),
             "turningPly": self.turning_ply,
@@ -68,15 +70,6 @@ class Analysis:
             values[ply, list(best_actions)] = self.best[ply]
         return values
 
-    def _leads(self, movers: Ints) -> tuple[Floats, Flags]:
-        """The first player's margin in each position, and whether it is exact."""
-        signs = 1 - 2 * movers
-        leads = np.insert((self.best - self.losses) * signs, 0, np.nan)
-        # After a move it is that move's value, unless the position's own is exact or the only one.
-        plies = np.flatnonzero(self.exact | np.isnan(leads[:-1]))
-        leads[plies] = (self.best * signs)[plies]
-        return leads, np.append(self.exact, False) | np.insert(self.exact, 0, False)
-
     def _marks(self, clear_lead: float) -> list[str]:
         """For each move: "??" for a blunder, "?" for a mistake, or nothing."""
         before, after = (
@@ -92,11 +85,17 @@ class Analysis:
         return marks
 
 
+def leads_along(before: Floats, falls: Floats) -> Floats:
+    """One side's margin in each position, from that before each move and how far it then fell."""
+    leads = np.append(before, np.nan)
+    return np.where(np.isnan(leads), np.insert(before - falls, 0, np.nan), leads)
+
+
 def expected_result(margins: Floats, exact: Flags, clear_lead: float) -> Floats:
     """From -1 for a sure loss to 1 for a sure win."""
     return np.where(exact, np.sign(margins), np.tanh(margins / clear_lead))
 
 
-def _rounded(values: Floats) -> list[float | None]:
-    """To a tenth, with None for NaN, which JSON lacks."""
-    return [None if each != each else each for each in (values.round(1) + 0).tolist()]
+def _rounded(values: Floats) -> list[int | None]:
+    """Whole numbers, with None for NaN, which JSON lacks."""
+    return [None if each != each else round(each) for each in values.tolist()]

@@ -52,7 +52,10 @@ def _entry(game: Game, entry: Entry, positions: Positions) -> dict[str, Any]:
     legal[-1] &= not record.forfeit
     detail = _detail(game, record, positions, legal) | {"firstMover": int(movers[0])}
     if analysis:
-        detail["analysis"] = analysis.as_data(record.actions, legal, movers, game.spec.clear_lead)
+        side = int(movers[0]) if summary else 0  # A grade speaks for its agent, in either seat.
+        detail["analysis"] = analysis.as_data(
+            record.actions, legal, movers, side, game.spec.clear_lead
+        )
     written = json.dumps(detail, separators=(",", ":"), allow_nan=False)
     return {
         "number": record.number,

@@ -1,12 +1,13 @@
 import dataclasses
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import sparring
-from helpers import always_zero
+from helpers import ROOT, always_zero
 from sparring import make_game, play_games, review
 from sparring.benchmarks.grading import review as reviewing
 from sparring.envs.records.collection import collect
@@ -38,7 +39,7 @@ def test_it_finds_a_planted_blunder(seed, ply):
     assert (point.move_number, point.mistake.action) == (ply + 1, actions[ply])
     assert (point.player, point.exact) == ("XO"[ply % 2], ply > 44)
     assert point.mistake.position == GAME.format(GAME.parse([actions[:ply]]))[0]
-    assert point.mistake.cost == pytest.approx(game.losses[ply], abs=1)
+    assert point.mistake.cost == game.losses[ply]
 
 
 def test_it_ranks_the_ladder_in_order():
@@ -65,6 +66,54 @@ def test_exact_losses_add_up_to_the_result(name):
         final = game.notation.parse(record)[None]
         lead = game.rules.margins(final)[0] * (-1) ** len(record.actions)
         assert each.values[0] - np.dot(each.losses, 1 - 2 * np.array(each.movers)) == lead
+
+
+@pytest.fixture(scope="module")
+def estimated():
+    typed = sparring.read_games(GAME, ROOT / "tests/envs/records/typed/logistello.gam")
+    searched = play_games(GAME, "search:depth=2", "search:depth=4", games=6, opening_moves=4)
+    return review(GAME, typed + searched, **QUICK)
+
+
+def test_a_moves_loss_is_the_fall_from_its_value_to_the_next(estimated):
+    for game in estimated.games:
+        falls = -np.diff(game.values) * (1 - 2 * np.array(game.movers[:-1]))
+        np.testing.assert_array_equal(falls, game.losses[:-1])
+        assert min(game.losses[game.dealt :]) == 0 < max(game.losses[game.dealt : 40])
+
+
+def test_a_move_loses_nothing_just_if_it_is_the_best(estimated):
+    for row in estimated.tables["moves"]:
+        assert (row["move"] == row["best_move"]) == (row["loss"] == 0)
+
+
+def test_the_rows_name_the_player_whose_values_they_have(estimated):
+    named = {(row["number"], row["value_for"]) for row in estimated.tables["moves"]}
+    assert named == {(game.number, game.players[0]) for game in estimated.games}
+
+
+def test_a_turning_point_has_the_same_figures_in_the_fields_the_text_and_the_plot(estimated):
+    table = str(estimated).partition("of the first player (X)")[2].splitlines()[3:]
+    for game, line in zip(estimated.games, table, strict=False):
+        ply, mistake = game.turning_point.move_number - 1, game.turning_point.mistake
+        values, sign = list(game.values[ply : ply + 2]), 1 - 2 * game.movers[ply]
+        alone = dataclasses.replace(estimated, games=(game,))
+        assert [sign * mistake.best_score, sign * mistake.score] == values
+        assert [int(cell.lstrip("~")) for cell in line.split()[-2:]] == values
+        said = re.findall(r"[ ~]([-+]?\d+)", str(alone).rpartition("first player (X) goes")[2])
+        assert list(map(int, said)) == [*values, game.losses[ply]]
+        np.testing.assert_array_equal(alone.plot().axes[0].lines[1].get_ydata()[:-1], game.values)
+    assert {each.turning_point.mistake.mover for each in estimated.games} == {"X", "O"}
+
+
+def test_a_game_with_no_margins_names_the_winner_before_and_after():
+    table = str(review("race-to-21", [[0, 0], [1, 0, 1]]))
+    assert re.findall(r"(\w+) wins +(\w+) wins", table) == [("second", "first")]
+
+
+def test_a_game_that_ends_among_the_estimates_ends_on_its_result():
+    (game,) = review(GAME, ["e6f4e3f6g5d6e7f5c5"], **QUICK).games
+    assert (game.discs, game.values[-1], game.losses[-1]) == ((13, 0), 64, 0)
 
 
 def test_estimates_are_marked_and_workers_change_nothing():

@@ -1,8 +1,15 @@
 // What is said of one move: the verdict, the other choices, and a language model's reply.
 
-import { allAreBest, choicesAt, markOf, moveName, moverOf, page } from "./data.js";
+import { allAreBest, choicesAt, markOf, moveName, moverOf, page, sideOf } from "./data.js";
 import { byId, classes, fill, html, icon, playerName, seatDisc } from "./dom.js";
-import { amount, longValue, MARK_NAMES, resultInWords, shortValue } from "./words.js";
+import {
+  amount,
+  MARK_NAMES,
+  resultInWords,
+  shortValue,
+  valueInWords,
+  valueLabel,
+} from "./words.js";
 
 const FORFEITS = {
   illegal: "This move is illegal.",
@@ -68,40 +75,43 @@ function aboutMove(entry, game, ply) {
 /** @type {(game: Game, ply: number) => (string | false)[]} */
 function verdict(game, ply) {
   const { analysis } = game;
-  const [best, lost] = [analysis?.best[ply] ?? null, analysis?.losses[ply] ?? null];
-  if (!analysis || ply < game.dealt || ply >= analysis.best.length) return [];
-  if (best === null || lost === null) return ["This move was not judged."];
-  const isExact = analysis.exact[ply];
-  const [before, after] = [best, best - lost].map((value) => longValue(value, isExact));
+  if (!analysis || ply < game.dealt || ply >= analysis.losses.length) return [];
+  const [lost, isExact] = [analysis.losses[ply], analysis.exact[ply]];
+  if (lost === null) return ["This move was not judged."];
+  const [before, after] = [ply, ply + 1].map((n) => analysis.leads[n] ?? 0);
+  const outcome = valueInWords(game, after, analysis.solved[ply + 1]);
   if (lost === 0) {
     const hadChoice = game.legal[ply].length > 1;
-    const worth = page.hasMargins
-      ? `is worth ${isExact ? "" : "about "}${before}.`
-      : `leads to a ${before}.`;
-    if (hadChoice && allAreBest(game, ply)) return [`Every move here ${worth}`];
-    return [hadChoice && (isExact ? "A best move." : "The best move found."), `It ${worth}`];
+    if (hadChoice && allAreBest(game, ply)) return [`Every move here leads to ${outcome}.`];
+    return [
+      hadChoice && (isExact ? "A best move." : "No better move was found."),
+      `It leads to ${outcome}.`,
+    ];
   }
   const better = analysis.bestActions[ply].map((action) => page.actionNames[action]);
+  const change = `from ${shortValue(before)} to ${shortValue(after)}`;
   return [
     analysis.turningPly === ply && "The turning point.",
     page.hasMargins
-      ? `It loses ${amount(lost, isExact)}, from ${before} to ${after}.`
-      : `It turns a ${before} into a ${after}.`,
+      ? `It loses ${amount(lost, isExact)}: ${page.sides[analysis.side]}’s margin goes ${change}.`
+      : `It turns ${valueInWords(game, before, isExact)} into ${outcome}.`,
     `Better was ${better.join(" or ")}.`,
   ];
 }
 
 /** The best first. @type {(game: Game, ply: number, choices: Choice[]) => HTMLElement[]} */
 export function choiceChips(game, ply, choices) {
-  const estimate = !game.analysis?.exact[ply];
+  const sign = moverOf(game, ply) === sideOf(game) ? 1 : -1;
+  const gain = (/** @type {Choice} */ { value }) => (value === null ? -1e9 : sign * value);
   return choices
-    .toSorted((one, other) => (other.value ?? -1e9) - (one.value ?? -1e9))
-    .map(({ name, value, isBest, isPlayed }) =>
+    .toSorted((one, other) => gain(other) - gain(one))
+    .map(({ name, value, isExact, isBest, isPlayed }) =>
       html(
         "span",
         { class: classes({ chip: true, best: isBest, played: isPlayed && value !== null }) },
         html("b", {}, `${isBest ? "★ " : ""}${name}`),
-        value !== null && html("span", { class: classes({ estimate }) }, ` ${shortValue(value)}`),
+        value !== null && " ",
+        value !== null && valueLabel(game, value, isExact),
       ),
     );
 }

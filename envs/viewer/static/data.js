@@ -20,6 +20,19 @@ export function moverOf(game, ply) {
   return (game.firstMover + ply) % 2;
 }
 
+/** The seat whose margins the values are. @param {Game} game */
+export function sideOf(game) {
+  return game.analysis?.side ?? 0;
+}
+
+/**
+ * Who wins a position of this value, unless it is a draw.
+ * @type {(game: Game, value: number) => number}
+ */
+export function winnerAt(game, value) {
+  return value > 0 ? sideOf(game) : 1 - sideOf(game);
+}
+
 /** @type {(game: Game, ply: number) => Mark} */
 export function markOf(game, ply) {
   return game.analysis?.marks[ply] ?? "";
@@ -39,13 +52,15 @@ export function allAreBest(game, ply) {
 
 /** The legal moves of a position. @type {(game: Game, ply: number) => Choice[]} */
 export function choicesAt(game, ply) {
-  const best = allAreBest(game, ply) ? [] : (game.analysis?.bestActions[ply] ?? []);
+  const { analysis, actions } = game;
+  const best = allAreBest(game, ply) ? [] : (analysis?.bestActions[ply] ?? []);
   return game.legal[ply].map((action, index) => ({
     name: page.actionNames[action],
     cell: game.legalCells[ply][index],
-    value: game.analysis?.values[ply]?.[index] ?? null,
+    value: analysis?.values[ply]?.[index] ?? null,
+    isExact: (actions[ply] === action ? analysis?.solved[ply + 1] : analysis?.exact[ply]) ?? false,
     isBest: best.includes(action),
-    isPlayed: game.actions[ply] === action,
+    isPlayed: actions[ply] === action,
   }));
 }
 

@@ -2,7 +2,7 @@
 
 import { markOf, moveName, page } from "./data.js";
 import { byId, fill, svg } from "./dom.js";
-import { longValue, MARK_NAMES, shortValue } from "./words.js";
+import { MARK_NAMES, shortValue, valueInWords } from "./words.js";
 
 const PADDING = { left: 48, right: 12, top: 20, bottom: 20 };
 
@@ -67,7 +67,7 @@ export function drawGraph({ entry, game, move }) {
   const across = { x: left, width: right - left };
   const ticks = [above, -below].flatMap((lead, seat) => [
     svg("circle", { class: `side-disc area-${seat}`, cx: 12, cy: y(lead), r: 4.5 }),
-    svg("text", { class: "tick", x: left - 5, y: y(lead) }, shortValue(Math.abs(lead))),
+    svg("text", { class: "tick", x: left - 5, y: y(lead) }, shortValue(lead)),
   ]);
   fill(box, [
     svg(
@@ -77,6 +77,7 @@ export function drawGraph({ entry, game, move }) {
       svg("clipPath", { id: "half-1" }, svg("rect", { ...across, y: y(0), height: bottom - y(0) })),
       svg("rect", { class: "plot", ...across, y: top, height: bottom - top }),
       ...ticks,
+      page.hasMargins && svg("text", { class: "tick", x: left - 5, y: 9 }, axisName()),
       svg("path", { class: "zero", d: `M${left} ${y(0)}H${right}` }),
       ...phases,
       ...stretches,
@@ -90,12 +91,15 @@ export function drawGraph({ entry, game, move }) {
   const where = move
     ? `${move}. ${moveName(game, move - 1)}${markOf(game, move - 1)}`
     : "The start";
-  const about = solved[move] ? "" : "about ";
-  const value =
-    lead === null ? "" : `: ${about}${longValue(lead, solved[move])} for ${entry.players[0]}`;
+  const value = lead === null ? "" : `: ${valueInWords(game, lead, solved[move])}`;
   box.setAttribute("aria-valuemax", String(entry.length));
   box.setAttribute("aria-valuenow", String(move));
   box.setAttribute("aria-valuetext", where + value);
+}
+
+/** Whose margin the scale is, in the little room above it. */
+function axisName() {
+  return `for ${page.sides[0].length > 2 ? "1st" : page.sides[0]}`;
 }
 
 /** How far the scale goes in each seat's favour. @param {(number | null)[]} leads */

@@ -1,6 +1,6 @@
 // A board of cells, as SVG: its pieces, the last move, the legal moves and their values.
 
-import { choicesAt, markOf, moverOf, page } from "./data.js";
+import { choicesAt, markOf, moverOf, page, winnerAt } from "./data.js";
 import { classes, svg } from "./dom.js";
 import { MARK_NAMES, shortValue } from "./words.js";
 
@@ -43,6 +43,13 @@ export function drawGrid({ game, move }, isStep) {
     );
   });
 
+  // After a mistake: its mark, and where the better move was.
+  const mark = markOf(game, move - 1);
+  const isOnBoard = (/** @type {number} */ cell) => cell >= 0 && cell < frame.length;
+  const better = (mark ? choicesAt(game, move - 1) : [])
+    .map((choice) => ({ ...choice, cell: choice.cell - scrolled }))
+    .find(({ isBest, cell }) => isBest && isOnBoard(cell));
+
   const edge = columnNames.length + rowNames.length ? 36 : 10;
   const [width, height] = [columns * CELL + 2 * edge, rows * CELL + 2 * edge];
   return svg(
@@ -57,19 +64,32 @@ export function drawGrid({ game, move }, isStep) {
     ...columnNames.map((name, n) => coordinate(name, (n + 0.5) * CELL, -edge / 2)),
     ...rowNames.map((name, n) => coordinate(name, -edge / 2, (n + 0.5) * CELL)),
     ...cells,
-    ...drawChoices(game, move),
-    ...(move ? drawVerdict(game, move - 1, scrolled) : []),
+    better && drawBetter(game, move, better),
+    ...drawChoices(game, move, better),
+    mark && isOnBoard(lastCell) && badge(mark, lastCell, columns, "made"),
   );
 }
 
-/** @type {(game: Game, ply: number) => SVGElement[]} */
-function drawChoices(game, ply) {
+/**
+ * The square of the `better` move shows that move's value, and so only a dot if it is legal now.
+ * @type {(game: Game, ply: number, better: Choice | undefined) => SVGElement[]}
+ */
+function drawChoices(game, ply, better) {
   const { columns, columnNames, numberedFrom } = game.scene;
   const isUnlabelled = !columnNames.length && !numberedFrom.length;
   const choices = choicesAt(game, ply).filter((choice) => choice.cell >= 0);
-  const [estimate, word] = [!game.analysis?.exact[ply], !page.hasMargins];
-  const drawn = choices.map(({ name, cell, value, isBest, isPlayed }) =>
-    svg(
+  const drawn = choices.map((choice) => {
+    const { name, cell, value, isBest, isPlayed } = choice;
+    const parts = [
+      value === null
+        ? svg("circle", { class: "hint", r: numberedFrom.length ? RADIUS - 6 : 12 })
+        : square(82, { class: "tile", rx: 14 }),
+      ...drawValue(game, ply, choice),
+      isUnlabelled && svg("text", { class: "action", y: 29 }, name),
+      isBest && svg("text", { class: "star", x: -28, y: -28 }, "★"),
+    ];
+    const cornerDot = svg("circle", { class: "hint", cx: -32, cy: -32, r: 7 });
+    return svg(
       "g",
       {
         class: classes({ choice: true, best: isBest, played: isPlayed }),
@@ -77,47 +97,53 @@ function drawChoices(game, ply) {
         "data-name": name,
         "data-mover": moverOf(game, ply),
       },
-      value === null
-        ? svg("circle", { class: "hint", r: numberedFrom.length ? RADIUS - 6 : 12 })
-        : square(82, { class: "tile", rx: 14 }),
-      value !== null &&
-        numberedFrom.length > 0 &&
-        svg("text", { class: "number" }, String(numberedFrom[ply] + cell)),
-      value !== null &&
-        svg("text", { class: classes({ value: true, word, estimate }) }, shortValue(value)),
-      isUnlabelled && svg("text", { class: "action", y: 29 }, name),
-      isBest && svg("text", { class: "star", x: -28, y: -28 }, "★"),
-    ),
-  );
+      ...(cell === better?.cell ? [cornerDot] : parts),
+    );
+  });
   const mark = markOf(game, ply);
   const played = game.playedCells[ply];
   return mark && played >= 0 ? [...drawn, badge(mark, played, columns, "upcoming")] : drawn;
 }
 
+/** @type {(game: Game, ply: number, choice: Choice) => (SVGElement | false)[]} */
+function drawValue(game, ply, { cell, value, isExact }) {
+  if (value === null) return [];
+  const [{ numberedFrom }, word] = [game.scene, !page.hasMargins];
+  const hasWinner = word && value !== 0;
+  return [
+    numberedFrom.length > 0 && svg("text", { class: "number" }, String(numberedFrom[ply] + cell)),
+    svg(
+      "g",
+      { class: classes({ value: true, word, estimate: !isExact }) },
+      hasWinner && svg("circle", { class: `area-${winnerAt(game, value)}`, cx: -29, r: 7 }),
+      svg("text", { x: hasWinner ? 9 : 0 }, shortValue(value)),
+    ),
+  ];
+}
+
 /**
- * After a mistake: its mark, and where the better move was.
- * @type {(game: Game, ply: number, scrolled: number) => SVGElement[]}
+ * What should have been played in place of the last move.
+ * @type {(game: Game, ply: number, better: Choice) => SVGElement}
  */
-function drawVerdict(game, ply, scrolled) {
-  const mark = markOf(game, ply);
-  if (!mark) return [];
-  const { columns, frames } = game.scene;
-  const better = choicesAt(game, ply).find((choice) => choice.isBest);
-  const [playedCell, betterCell] = [game.playedCells[ply], better?.cell ?? -1].map(
-    (cell) => cell - scrolled,
-  );
-  const isShown = (/** @type {number} */ cell) => cell >= 0 && cell < frames[ply + 1].length;
-  const drawn = isShown(playedCell) ? [badge(mark, playedCell, columns, "made")] : [];
-  if (!better || !isShown(betterCell)) return drawn;
-  const outline = svg(
+function drawBetter(game, ply, better) {
+  const isEmpty = !OWNERS[game.scene.frames[ply][better.cell]];
+  return svg(
     "g",
-    { class: "better", transform: centre(betterCell, columns), "data-owner": moverOf(game, ply) },
+    {
+      class: "better",
+      transform: centre(better.cell, game.scene.columns),
+      "data-name": better.name,
+    },
     square(94, { class: "outline", rx: 10 }),
-    svg("rect", { x: -49, y: 35, width: 98, height: 25, rx: 12.5 }),
-    svg("circle", { class: "piece", cx: -35, cy: 47.5, r: 8 }),
-    svg("text", { x: 9, y: 47.5 }, "better"),
+    ...(isEmpty ? drawValue(game, ply, better) : []),
+    svg(
+      "g",
+      { class: "label", "data-owner": moverOf(game, ply - 1) },
+      svg("rect", { x: -49, y: 35, width: 98, height: 25, rx: 12.5 }),
+      svg("circle", { class: "piece", cx: -35, cy: 47.5, r: 8 }),
+      svg("text", { x: 9, y: 47.5 }, "better"),
+    ),
   );
-  return [outline, ...drawn];
 }
 
 /** @type {(mark: Mark, cell: number, columns: number, when: string) => SVGElement} */

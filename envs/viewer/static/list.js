@@ -65,8 +65,8 @@ export function drawList() {
   const all = counted(page.entries.length, page.subject);
   const part =
     listed.length < page.entries.length ? `${listed.length.toLocaleString("en")} of ` : "";
-  const isJudged = page.entries[0].worst && page.subject === "game";
-  fill(byId("count"), [part + all, isJudged && html("span", {}, "worst move")]);
+  const costName = page.subject === "game" ? "worst loss" : "for the agent";
+  fill(byId("count"), [part + all, page.entries[0].worst && html("span", {}, costName)]);
   const row = page.subject === "game" ? gameRow : mistakeRow;
   fill(
     byId("rows"),
@@ -113,8 +113,8 @@ function mistakeRow(entry, worst) {
 
 /** @param {number} lost Below 0 if no move was judged. */
 function cost(lost) {
-  const size = page.hasMargins ? `−${Math.round(lost)}` : "??";
-  return html("span", { class: "cost" }, lost < 0 ? "–" : lost < 0.5 ? "none" : size);
+  const size = page.hasMargins ? String(lost) : "??";
+  return html("span", { class: "cost" }, lost < 0 ? "–" : lost === 0 ? "none" : size);
 }
 
 /** @param {Entry} entry */

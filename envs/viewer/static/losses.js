@@ -6,6 +6,12 @@ import { MARK_NAMES } from "./words.js";
 
 /** @type {Mark[]} */
 const COUNTED_MARKS = ["?", "??"];
+// It rounds as Python does, so that these means equal those of the report.
+const MEAN = new Intl.NumberFormat("en", {
+  minimumFractionDigits: 2,
+  maximumFractionDigits: 2,
+  roundingMode: "halfEven",
+});
 
 /** @param {Spot} spot */
 export function drawLosses({ entry, game }) {
@@ -44,5 +50,5 @@ export function drawLosses({ entry, game }) {
 function meanLoss({ losses, exact }, plies) {
   if (!plies.length) return "–";
   const total = plies.reduce((sum, ply) => sum + (losses[ply] ?? 0), 0);
-  return `${plies.every((ply) => exact[ply]) ? "" : "~"}${(total / plies.length).toFixed(1)}`;
+  return `${plies.every((ply) => exact[ply]) ? "" : "~"}${MEAN.format(total / plies.length)}`;
 }

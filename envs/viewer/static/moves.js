@@ -1,8 +1,8 @@
 // The list of a game's moves, a column for each seat.
 
 import { markOf, moveName, page } from "./data.js";
-import { byId, classes, fill, html, icon, makeCurrent } from "./dom.js";
-import { longValue, MARK_NAMES, resultInWords } from "./words.js";
+import { byId, classes, fill, html, icon, makeCurrent, playerName, seatDisc } from "./dom.js";
+import { MARK_NAMES, resultInWords, valueLabel } from "./words.js";
 
 /** @type {(spot: Spot, goTo: (move: number) => void) => void} */
 export function listMoves({ entry, game }, goTo) {
@@ -18,26 +18,26 @@ export function listMoves({ entry, game }, goTo) {
       html("span", { class: `name ${MARK_NAMES[mark]}` }, moveName(game, ply) + mark),
       game.analysis?.turningPly === ply && icon("flag", "The turning point"),
       answered.has(ply) && icon("reply", "With a reply"),
-      lead !== null &&
-        html(
-          "small",
-          { class: classes({ lead: true, estimate: !isExact }) },
-          leadText(lead, isExact),
-        ),
+      lead !== null && html("small", { class: "lead" }, valueLabel(game, lead, isExact)),
     );
     button.addEventListener("click", () => goTo(ply + 1));
     return button;
   });
   fill(byId("moves"), [
+    game.analysis && listHeading(entry),
     game.firstMover === 1 && html("span"),
     ...buttons,
     html("p", {}, resultInWords(entry)),
   ]);
 }
 
-/** The first player's, as in the graph. @type {(lead: number, isExact: boolean) => string} */
-function leadText(lead, isExact) {
-  return page.hasMargins ? longValue(lead, isExact) : ["0–1", "½–½", "1–0"][lead + 1];
+/** What the values beside the moves are. @param {Entry} entry */
+function listHeading({ players: [first] }) {
+  const [side] = page.sides;
+  const words = page.hasMargins
+    ? ["Margin after each move, for", seatDisc(0), side, first !== side && playerName(first)]
+    : ["The result after each move, with best play"];
+  return html("h2", {}, ...words);
 }
 
 /** @param {number} move */

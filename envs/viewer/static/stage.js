@@ -1,9 +1,10 @@
 // The middle of the page: the players, the board in whichever form the game gives, and the gauge.
 
 import { choiceChips } from "./comment.js";
-import { choicesOffBoard, moverOf, mustPass, page } from "./data.js";
+import { choicesOffBoard, moverOf, mustPass, page, sideOf } from "./data.js";
 import { byId, classes, fill, html, playerName, svg } from "./dom.js";
 import { drawGrid } from "./grid.js";
+import { shortValue } from "./words.js";
 
 const CHARACTER = { width: 0.61, height: 1.25 }; // In a font of fixed width and size 1.
 
@@ -34,12 +35,14 @@ export function drawStage(spot, isStep) {
   byId("gauge").classList.toggle("unknown", lead === null);
 }
 
-/** Whose the values on the board are, and how sure. @param {Spot} spot */
+/** Whose the values on the board are, and the position's own. @param {Spot} spot */
 function aboutValues({ game, move }) {
-  if ((game.analysis?.best[move] ?? null) === null || !page.hasMargins) return [];
+  const lead = game.analysis?.leads[move] ?? null;
+  if (lead === null || !page.hasMargins) return [];
+  const kind = game.analysis?.solved[move] ? "exact" : "estimated";
   return [
-    html("small", {}, `${page.sides[moverOf(game, move)]}’s values`),
-    html("small", {}, game.analysis?.exact[move] ? "exact" : "estimated"),
+    html("small", {}, `Values for ${page.sides[sideOf(game)]}`),
+    html("small", {}, html("b", { class: "worth" }, shortValue(lead)), `, ${kind}`),
   ];
 }
 

@@ -76,18 +76,20 @@ interface Reply {
 
 type Mark = "" | "?" | "??";
 
-/** From analysis.py. Values are the mover's, and null where nothing was judged. */
+/** From analysis.py. A value or a loss is a whole number, or null where nothing was judged. */
 interface Analysis {
+  /** The seat whose margins all the values are, whoever is to move. */
+  side: number;
+
   // For each move. `values` has one for each of its position's legal actions.
   values: (number | null)[][];
   bestActions: number[][];
-  best: (number | null)[];
   losses: (number | null)[];
   exact: boolean[];
   marks: Mark[];
   phases: number[] | null;
 
-  // For each position: the first player's margin, and whether it is exact.
+  // For each position: its value, and whether it is exact.
   leads: (number | null)[];
   solved: boolean[];
 
@@ -108,6 +110,7 @@ interface Choice {
   name: string;
   cell: number;
   value: number | null;
+  isExact: boolean;
   isBest: boolean;
   isPlayed: boolean;
 }

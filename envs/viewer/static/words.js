@@ -1,28 +1,40 @@
 // How values and results are written.
 
-import { page } from "./data.js";
+import { page, sideOf, winnerAt } from "./data.js";
+import { classes, html, seatDisc } from "./dom.js";
 
 export const MARK_NAMES = { "": "", "?": "mistake", "??": "blunder" };
 
-/** As short as it can be, for a square. @param {number} value */
+/**
+ * As short as it can be. In a game with no margins it needs the winner's disc beside it.
+ * @param {number} value
+ */
 export function shortValue(value) {
-  if (!page.hasMargins) return ["loss", "draw", "win"][Math.sign(value) + 1];
-  return signed(Math.sign(value) * Math.round(Math.abs(value)), 0);
+  if (!page.hasMargins) return value ? "wins" : "draw";
+  return ["−", "", "+"][Math.sign(value) + 1] + Math.abs(value);
 }
 
-/** @type {(value: number, isExact: boolean) => string} */
-export function longValue(value, isExact) {
-  return isExact ? shortValue(value) : signed(value, 1);
+/** For a list. @type {(game: Game, value: number, isExact: boolean) => HTMLElement} */
+export function valueLabel(game, value, isExact) {
+  const title = valueInWords(game, value, isExact);
+  return html(
+    "span",
+    { class: classes({ worth: true, estimate: !isExact }), title },
+    !page.hasMargins && value !== 0 && seatDisc(winnerAt(game, value)),
+    shortValue(value),
+  );
 }
 
-/** @type {(value: number, digits: number) => string} */
-function signed(value, digits) {
-  return ["−", "", "+"][Math.sign(value) + 1] + Math.abs(value).toFixed(digits);
+/** For a sentence. @type {(game: Game, value: number, isExact: boolean) => string} */
+export function valueInWords(game, value, isExact) {
+  if (!page.hasMargins) return value ? `a win for ${page.sides[winnerAt(game, value)]}` : "a draw";
+  return `${isExact ? "" : "about "}${shortValue(value)} for ${page.sides[sideOf(game)]}`;
 }
 
 /** Such as "6 discs". @type {(lost: number, isExact: boolean) => string} */
 export function amount(lost, isExact) {
-  return `${isExact ? lost : `about ${lost.toFixed(1)}`} ${page.unit ?? ""}`.trim();
+  const unit = lost === 1 ? page.unit?.replace(/s$/, "") : page.unit;
+  return `${isExact ? "" : "about "}${lost} ${unit ?? ""}`.trim();
 }
 
 /** @type {(count: number, noun: string) => string} */

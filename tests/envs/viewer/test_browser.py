@@ -33,6 +33,19 @@ BOARD = """() => {
   };
 }"""
 
+PANELS = """() => {
+  const text = (selector) => document.querySelector(selector)?.textContent ?? "";
+  return {
+    caption: document.querySelector(".caption").innerText,
+    comment: text("#comment p"),
+    played: text("#comment .chip.played .worth"),
+    bestReply: text("#board .choice.best .value"),
+    better: text("#board .better .value"),
+    graph: document.querySelector("#graph").ariaValueText?.split(": ")[1],
+    row: document.querySelector("#rows [aria-current]").innerText,
+  };
+}"""
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -107,6 +120,10 @@ def owners(own, other, mover):
 def legal_names(game, state):
     legal = np.flatnonzero(state.legal_action_mask[0] & ~state.terminated[0])
     return [game.action_names[action] for action in legal]
+
+
+def figures(text):
+    return list(map(int, re.findall(r"(?<!\w)[-+]?\d+", text.replace("\N{MINUS SIGN}", "-"))))
 
 
 def listed_numbers(tab):
@@ -282,7 +299,8 @@ def test_a_review_leads_to_its_mistakes_and_shows_the_better_moves(tab, show):
 
 
 def test_each_legal_move_has_its_value_on_its_square(tab, show, review):
-    game, ply = sparring.make_game("reversegam"), review.games[0].exact.index(True)
+    game, moves = sparring.make_game("reversegam"), review.games[0]
+    ply = next(n for n in range(moves.exact.index(True), 60) if not moves.losses[n - 1])
     state = game.parse(["".join(review.games[0].moves[:ply])])
     values = sparring.evaluate(game, state).action_values[0]
     show(review, f"game=1&move={ply}")
@@ -290,7 +308,7 @@ def test_each_legal_move_has_its_value_on_its_square(tab, show, review):
     for action in np.flatnonzero(state.legal_action_mask):
         choice = tab.locator(f'.choice[data-name="{game.action_names[action]}"]')
         shown = choice.locator(".value").text_content()
-        assert int(shown.replace("\N{MINUS SIGN}", "-")) == values[action]
+        assert figures(shown) == [values[action] * (-1) ** ply]
         square = tab.locator(".cell").nth(int(action))
         assert choice.get_attribute("transform") == square.get_attribute("transform")
     tab.keyboard.press("v")
@@ -306,8 +324,51 @@ def test_a_review_tells_estimates_apart_and_gives_losses_by_phase(tab, show):
     for player in review.players:
         cells = tab.locator("#losses tr", has_text=player.player).locator("td").all_text_contents()
         for cell, losses in zip(cells[:3], player.phases.values(), strict=True):
-            assert cell.startswith("~") != losses.exact
-            assert float(cell.lstrip("~")) == pytest.approx(losses.discs_lost, abs=0.1)
+            assert cell == f"{'' if losses.exact else '~'}{losses.discs_lost:.2f}"
+
+
+def test_every_panel_has_the_value_and_the_loss_of_the_reviews_fields(tab, show, review):
+    game, met = review.games[1], set()
+    values = [*game.values, game.values[-1]]
+    show(review, "game=2&move=1")
+    assert tab.locator("#moves h2").text_content().endswith(f"X{game.players[0]}")
+    assert figures(" ".join(tab.locator("#moves .lead").all_text_contents())) == values[1:]
+    assert figures(tab.locator("#rows .cost").nth(1).text_content()) == [max(game.losses)]
+    for ply, lost in step_through(tab, enumerate(game.losses)):
+        panels, (before, after) = tab.evaluate(PANELS), values[ply : ply + 2]
+        assert panels["caption"].startswith("Values for X")
+        assert figures(panels["caption"]) == figures(panels["graph"]) == [after]
+        assert figures(panels["comment"]) == ([lost, before, after] if lost else [after])
+        assert figures(panels["played"]) in ([], [after])
+        assert figures(panels["bestReply"]) in ([], [after])
+        if panels["better"]:
+            assert figures(panels["better"]) == [before]
+            met.add((game.movers[ply], game.exact[ply]))
+    assert met >= {(0, False), (1, False)}
+
+
+def test_a_better_square_that_the_opponent_may_take_has_only_the_better_moves_value(tab, show):
+    show(sparring.review("race-to-21", [[0, 0]]), "game=1&move=2")
+    expect(tab.locator(".better .value")).to_have_text("wins")
+    expect(tab.locator(".better .value circle")).to_have_class("area-1")
+    expect(tab.locator('.choice[data-name="1"] .hint')).to_be_visible()
+    expect(tab.locator('.choice[data-name="1"] .value')).to_have_count(0)
+
+
+def test_a_grades_values_are_its_agents_in_either_seat(tab, show):
+    show(grade := sparring.grade(SMALL, first_legal, empties=5))
+    for mistake in grade.mistakes:
+        expect(tab.locator("#comment h2")).to_contain_text(f"Played {mistake.move}")
+        expect(tab.locator("#comment code")).to_have_text(mistake.position)
+        panels, scores = tab.evaluate(PANELS), [mistake.best_score, mistake.score]
+        assert panels["caption"].startswith(f"Values for {mistake.mover}")
+        assert figures(panels["caption"]) == figures(panels["bestReply"]) == scores[:1]
+        assert figures(panels["comment"])[:3] == [mistake.cost, *scores]
+        assert figures(panels["row"])[1:] == [*scores, mistake.cost]
+        if mistake.mover != grade.mistakes[0].mover:
+            break
+        tab.keyboard.press("ArrowDown")
+    assert mistake.mover != grade.mistakes[0].mover
 
 
 def test_a_grade_shows_each_mistake_with_its_position_and_the_best_move(tab, show):

@@ -105,17 +105,26 @@ def test_a_review_gives_every_legal_move_its_exact_value():
     for record, entry in zip(games, saved(sparring.review(game, games))["entries"], strict=True):
         state = game.parse([record.actions[:ply] for ply in range(len(record.actions))])
         values = sparring.evaluate(game, state).action_values
-        assert entry["analysis"]["values"] == [row[~np.isnan(row)].tolist() for row in values]
+        firsts = values * (1 - 2 * state.current_player[:, None])
+        assert entry["analysis"]["values"] == [row[~np.isnan(row)].tolist() for row in firsts]
         losses = np.nanmax(values, axis=1) - values[np.arange(len(values)), record.actions]
         assert list(map(bool, entry["analysis"]["marks"])) == (losses > 0).tolist()
 
 
-def test_no_estimate_on_the_board_is_above_that_of_the_best_move():
+def test_the_best_estimate_on_the_board_is_the_positions_value():
     games = sparring.play_games("reversegam", "random", "random", games=2)
     for entry in saved(sparring.review("reversegam", games, depth=3, empties=6))["entries"]:
         analysis = entry["analysis"]
         assert set(analysis["exact"]) == {False, True}
-        assert list(map(max, analysis["values"])) == pytest.approx(analysis["best"], abs=0.11)
+        best = [(max, min)[ply % 2](row) for ply, row in enumerate(analysis["values"])]
+        assert best == analysis["leads"][:-1]
+
+
+def test_estimates_of_an_older_release_are_said_to_disagree():
+    older = released("0.3.0/review-estimated.pickle.gz")
+    assert "review the games again" not in str(sparring.review("reversegam", ["f5d6"], depth=1))
+    assert "review the games again" in str(older)
+    assert "review the games again" in saved(older)["notes"][0]
 
 
 def test_a_loaded_review_shows_the_same_games_and_says_what_it_lacks():
