@@ -65,6 +65,10 @@ class Notation(ABC):
         """Whether words hold something that can only be a move, and so are no name."""
         return False
 
+    def lacks_side(self, text: str) -> bool:
+        """Whether it is a board that does not say who is to move."""
+        return False
+
     def with_boards_on_one_line(self, text: str) -> str:
         """A file's text, with blank lines in place of those that were joined."""
         return text

@@ -1,8 +1,9 @@
 """What lines of text share in every game: comments, trailing results and forfeits."""
 
+import operator
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 LONGEST_LINE, LONGEST_NAME = 4096, 200
 FORFEIT = "forfeit"
@@ -73,6 +74,15 @@ def lead(margin: int) -> tuple[int, int]:
 def whole(margin: float) -> int:
     """Without its fraction, as komi leaves one; but half a point still wins."""
     return int(margin) or (margin > 0) - (margin < 0)
+
+
+def with_passes(moves: list[str], sides: Sequence[str], first: str) -> list[str]:
+    """With a pass wherever one side moves twice, for the rules to accept or refuse."""
+    if not sides or (sides[0] == first and all(map(operator.ne, sides, sides[1:]))):
+        return moves
+    is_late = [sides[0] != first, *map(operator.eq, sides, sides[1:])]
+    turns = (["pass"] * late + [move] for late, move in zip(is_late, moves, strict=True))
+    return [move for turn in turns for move in turn]
 
 
 def words(text: str) -> list[str]:

@@ -48,8 +48,8 @@ def read_games(
         result: What the column of results means, which matters only for unfinished games. It is
             the first player's "margin", "count" of pieces or "score" (1, 0.5 or 0); the
             "second-margin"; the "winner-seat" (0 or 1), "winner-number" (1 or 2), "winner-name"
-            or "winner-side" (black or white); or "ignore". By default it is the meaning that the
-            file's finished games bear out.
+            or "winner-side" (black or white); or "ignore". By default a column of numbers is
+            refused, unless the file's finished games prove its meaning.
 
     Returns:
         A `GameCollection`, in the file's order.

@@ -3,7 +3,7 @@
 import csv
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from sparring.core.errors import PositionError
@@ -22,6 +22,8 @@ _HEADINGS = {
     "black": r"(player)?(black|first)(player)?(name)?|player1",
     "white": r"(player)?(white|second)(player)?(name)?|player2",
     "result": r"result|winner|outcome",
+    "side": r"(side|player|colou?r)?to(move|play)|side|colou?r|mover|(current|next)?player",
+    "turn": r"turn",
 }
 
 
@@ -29,11 +31,6 @@ class _Layout(NamedTuple):
     delimiter: str
     columns: dict[str, int]  # By the keys of `_HEADINGS`.
     header_line: int  # 0 if there is none.
-
-
-class _Unreadable(NamedTuple):
-    text: str
-    cause: str
 
 
 def recognises(source: Source) -> bool:
@@ -54,9 +51,9 @@ def _layout(source: Source, sample: str, delimiter: str, is_table: bool) -> _Lay
     """Where the user has said that it `is_table`, it is never taken for transcripts."""
     notation, wanted = source.notation, source.moves_column
     games, above = list[tuple[list[str], tuple[int, ...]]](), dict[int, list[str]]()
-    for line, row in _rows(sample, delimiter):
+    for line, row, fault in _rows(sample, delimiter):
         # A header may begin with `#`, for the games' numbers.
-        if isinstance(row, list) and (not _is_comment(row) or _is_header(row, wanted)):
+        if not fault and (not _is_comment(row) or _is_header(row, wanted)):
             if holding := holding_moves(notation, row):
                 games.append((row, holding))
             elif not games and len(row) > (not is_table):
@@ -131,21 +128,27 @@ def has_header(source: Source) -> bool:
     return any(re.search(r"[;,|]|\\t", title.partition("title: ")[2]) for title in source.titles)
 
 
-def is_archive(columns: dict[str, int]) -> bool:
-    return "result" in columns or "black" in columns
+def is_archive(headings: Container[str]) -> bool:
+    return "result" in headings or "black" in headings
 
 
-def scan_cell(notation: Notation, cell: str) -> Draft:
-    found = len(cell) <= text_lines.LONGEST_LINE and square_numbers.scan(
-        notation, cell, is_cell=True
-    )
-    return Draft(found, numbered=True) if found else transcripts.scan(notation, _unlisted(cell))
-
-
-def with_cells(draft: Draft, cells: dict[str, str]) -> Draft:
-    """The game with the rest of its row."""
-    players = cells.get("black", "").strip(), cells.get("white", "").strip()
-    return draft._replace(players=players, result_cell=cells.get("result", "").strip())
+def draft_of(notation: Notation, moves: str | list[object], cells: dict[str, str]) -> Draft:
+    """A row's game, from its moves and its cells by the keys of `_HEADINGS`."""
+    black, white, result, side, turn = (cells.get(key, "").strip() for key in [*_HEADINGS][1:])
+    if len(moves) > text_lines.LONGEST_LINE:
+        raise PositionError(f"longer than {text_lines.LONGEST_LINE:,} characters or moves")
+    text = moves if isinstance(moves, str) else f"[{' '.join(map(str, moves))}]"
+    if (side := side or turn) and notation.lacks_side(text):
+        if not re.match("[a-z*]", side.lower()):
+            raise PositionError(f"the side to move must be black or white, not {brief(side)}")
+        text += f" {side}"
+    if found := square_numbers.scan(notation, text, is_cell=True):
+        draft = Draft(found, numbered=True)
+    elif isinstance(moves, str):
+        draft = transcripts.scan(notation, _unlisted(text))
+    else:
+        draft = Draft(notation.read_actions([str(each).strip() for each in moves]))
+    return draft._replace(players=(black, white), result_cell=result or draft.result_cell)
 
 
 def read(source: Source) -> Entries:
@@ -155,15 +158,13 @@ def read(source: Source) -> Entries:
         raise no_moves_column(source, re.split(f"[{DELIMITERS}]", heading))
     source.is_archive = is_archive(layout.columns)
     column, header = layout.columns["moves"], None
-    for line, row in _rows(source.text, layout.delimiter):
-        if isinstance(row, _Unreadable):
-            if line < layout.header_line and not transcripts.resembles_game(notation, row.text):
-                source.skip_title(line, row.text)
-            else:
-                yield line, refusal(f"cannot read the row: {row.cause}")
-            continue
+    for line, row, fault in _rows(source.text, layout.delimiter):
         cell = _unlisted(row[column]) if column < len(row) else ""
-        if line == layout.header_line or row == header:  # Joined files repeat it.
+        if fault and line < layout.header_line and not transcripts.resembles_game(notation, row[0]):
+            source.skip_title(line, row[0])
+        elif fault:
+            yield line, refusal(f"cannot read the row: {fault}")
+        elif line == layout.header_line or row == header:  # Joined files repeat it.
             header = row
         elif not "".join(row).strip():
             source.skipped["blank line"] += 1
@@ -188,7 +189,7 @@ def _draft(notation: Notation, columns: dict[str, int], row: list[str], width: i
     if len(row) > width and holding_moves(notation, row[columns["moves"] + 1 :]):
         raise PositionError("its moves run on into the next columns: put them in quotes")
     cells = {key: row[column] for key, column in columns.items() if column < len(row)}
-    return with_cells(scan_cell(notation, cells["moves"]), cells)
+    return draft_of(notation, cells["moves"], cells)
 
 
 def _is_header(row: list[str], moves_column: str | int | None) -> bool:
@@ -205,16 +206,16 @@ def _is_comment(row: list[str]) -> bool:
     return bool(row and text_lines.COMMENT.match(row[0].lstrip()))
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str] | _Unreadable]]:
-    """A row with a stray quote is a fault of its own, and takes no later line with it."""
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str], str]]:
+    """Each one's line, cells and any fault. A stray quote takes no later line with it."""
     written, line = list(text_lines.split(text)), 1
     while (skipped := line - 1) < len(written):
         rest = map(written.__getitem__, range(skipped, len(written)))
         reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
             for row in reader:
-                yield line, row
+                yield line, row, ""
                 line = skipped + reader.line_num + 1
         except csv.Error as error:
-            yield line, _Unreadable(written[line - 1], str(error))
+            yield line, [written[line - 1]], str(error)
             line += 1

@@ -1,5 +1,6 @@
 """JSON and JSON Lines. A game is its moves, as a list or a string, or an object that holds them."""
 
+import contextlib
 import functools
 import json
 import re
@@ -8,13 +9,13 @@ from typing import Any
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
 from sparring.envs import text_lines
-from sparring.envs.notation import Notation
-from sparring.envs.records import csv_tables, square_numbers, transcripts
+from sparring.envs.records import csv_tables, transcripts
 from sparring.envs.records.record import Draft
 from sparring.envs.records.source import Entries, Source
 
 # Lines such as [37, 43] are left to the transcripts, where a set-up position may look the same.
-_OPENING = re.compile(r'\s*+(?:\{\s*+"|\[\s*+[{\["]|\[[ \t]*+\n\s*+-?\d)')
+_OPENING = re.compile(r"""\s*+(?:\{\s*+["']|\[\s*+[{\["']|\[[ \t]*+\n\s*+-?\d)""")
+_GAME_KEY = re.compile("moves|actions|transcript|sequence|opening|line", re.IGNORECASE)
 _ASIDE = re.compile(r"^[ \t]*+(?:#|//|```).*", re.MULTILINE)  # A comment, or Markdown's fence.
 
 
@@ -41,7 +42,7 @@ def read(source: Source) -> Entries:
 
 def _loads(text: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text if '"' in text else text.replace("'", '"'))  # As Python prints it.
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, " * ("\n" in text) + f"column {error.colno}"
         raise PositionError(f"it is not valid JSON at {where}: {error.msg}") from None
@@ -52,14 +53,12 @@ def _loads(text: str) -> Any:
 def _games(source: Source, document: Any) -> list[Any]:
     """A document is one game, a list of games, an object round that list, or a table's columns."""
     if not isinstance(document, dict):
-        return document if _is_many(source.notation, document) else [document]
+        return document if _is_many(source, document) else [document]
     if isinstance(games := document.get("games"), list) and source.moves_column != "games":
         return games
-    many = [key for key, value in document.items() if value and _is_many(source.notation, value)]
-    column = csv_tables.columns_of(tuple(document), source.moves_column, ()).get("moves")
-    if column is None:
-        return document[many[0]] if len(many) == 1 else [document]
-    key = list(document)[column]
+    many = [key for key, value in document.items() if value and _is_many(source, value)]
+    if (key := _keys(source, document).get("moves")) is None:
+        return document[many[0]] if len(many) == 1 and not _inner(source, document) else [document]
     if key not in many and not isinstance(document[key], dict):
         return [document]
     columns = {
@@ -70,15 +69,54 @@ def _games(source: Source, document: Any) -> list[Any]:
     return [{name: cells.get(row) for name, cells in columns.items()} for row in columns[key]]
 
 
-def _is_many(notation: Notation, value: Any) -> bool:
+def _keys(source: Source, game: dict[str, Any]) -> dict[str, str]:
+    """Those that a table would have as its headings."""
+    keys = tuple(game)
+    holding = tuple(n for n, value in enumerate(game.values()) if isinstance(value, str | list))
+    return {
+        k: keys[n] for k, n in csv_tables.columns_of(keys, source.moves_column, holding).items()
+    }
+
+
+def _moves_key(source: Source, game: dict[str, Any]) -> str | None:
+    """The one that is named so, or else the only one that holds moves."""
+    if (named := _keys(source, game).get("moves")) or source.moves_column is not None:
+        return named
+    cells = [_as_text(_without_objects(source, value)) for value in game.values()]
+    found = csv_tables.holding_moves(source.notation, cells)
+    return list(game)[found[0]] if len(found) == 1 else None
+
+
+def _inner(source: Source, game: dict[str, Any]) -> dict[str, Any]:
+    """The object inside it that has the moves, if just one has."""
+    found = [v for v in game.values() if isinstance(v, dict) and "moves" in _keys(source, v)]
+    return found[0] if len(found) == 1 else {}
+
+
+def _is_many(source: Source, value: Any) -> bool:
     """Whether it is a list of games, and not of one game's moves."""
-    if not isinstance(value, list) or not value or not isinstance(value[0], str):
-        return isinstance(value, list) and all(isinstance(each, dict | list) for each in value[:1])
-    try:
-        notation.read_action(value[0])
-    except PositionError:
-        return not value[0].isdecimal() and transcripts.resembles_game(notation, value[0])
+    if not isinstance(value := _without_objects(source, value), list):
+        return False
+    if not value or not isinstance(first := value[0], str):
+        return not value or isinstance(first, dict | list)
+    return not _is_move(source, first) and transcripts.resembles_game(source.notation, first)
+
+
+def _is_move(source: Source, value: Any) -> bool:
+    with contextlib.suppress(PositionError):
+        return str(value).isdecimal() or source.notation.read_action(str(value)) >= 0
     return False
+
+
+def _without_objects(source: Source, value: Any) -> Any:
+    """A list of objects that have one move each becomes a list of the moves."""
+    if value and isinstance(value, list) and all(isinstance(each, dict) for each in value):
+        is_flat = not any(isinstance(each, dict | list) for each in value[0].values())
+        key = _moves_key(source, value[0]) if is_flat else _keys(source, value[0]).get("moves")
+        key = key or "action"
+        if not _GAME_KEY.search(key) and all(_is_move(source, v.get(key)) for v in value):
+            return [each[key] for each in value]
+    return value
 
 
 def _draft_of_line(source: Source, line: str) -> Draft:
@@ -86,32 +124,17 @@ def _draft_of_line(source: Source, line: str) -> Draft:
 
 
 def _draft(source: Source, game: Any) -> Draft:
-    if not isinstance(game, dict):
-        return _draft_of_moves(source.notation, game)
-    values = list(game.values())
-    holding = tuple(n for n, value in enumerate(values) if isinstance(value, str | list))
-    columns = csv_tables.columns_of(tuple(game), source.moves_column, holding)
-    if "moves" not in columns:
-        found = csv_tables.holding_moves(source.notation, list(map(_as_text, values)))
-        if len(found) != 1 or source.moves_column is not None:
+    keys = dict[str, str]()
+    if isinstance(moves := game, dict):
+        game = game if "moves" in _keys(source, game) else game | _inner(source, game)
+        if (key := _moves_key(source, game)) is None:
             raise csv_tables.no_moves_column(source, list(game))
-        columns = columns | {"moves": found[0]}
-    source.is_archive |= csv_tables.is_archive(columns)
-    cells = {key: _as_text(values[n]) for key, n in columns.items() if key != "moves"}
-    return csv_tables.with_cells(_draft_of_moves(source.notation, values[columns["moves"]]), cells)
-
-
-def _draft_of_moves(notation: Notation, moves: Any) -> Draft:
-    if isinstance(moves, str):
-        return csv_tables.scan_cell(notation, moves)
-    if not isinstance(moves, list) or len(moves) > text_lines.LONGEST_LINE:
-        raise PositionError(
-            f"moves are text, or a list of up to {text_lines.LONGEST_LINE:,}, not {brief(moves)}"
-        )
-    names = [str(each).strip() for each in moves]
-    if found := square_numbers.scan(notation, f"[{' '.join(names)}]", is_cell=True):
-        return Draft(found, numbered=True)
-    return Draft(notation.read_actions(names))
+        keys, moves = _keys(source, game), game[key]
+    if not isinstance(moves := _without_objects(source, moves), str | list):
+        raise PositionError(f"moves are text or a list, not {brief(moves)}")
+    source.is_archive |= csv_tables.is_archive(keys)
+    cells = {name: _as_text(game[key]) for name, key in keys.items() if name != "moves"}
+    return csv_tables.draft_of(source.notation, moves, cells)
 
 
 def _as_text(value: Any) -> str:

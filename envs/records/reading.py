@@ -90,14 +90,13 @@ def read(
     source, file = Source(notation, path, read_bytes(path), named, moves_column), GameFile(path)
     try:
         form = form or formats.by_content(source)
-        if not form.has_columns and (moves_column is not None or result in results.MEANINGS):
+        needs_results = result in results.MEANINGS and form is not formats.TRANSCRIPTS
+        if not form.has_columns and (moves_column is not None or needs_results):
             raise PositionError(
                 f"moves_column and result are for CSV and JSON, but it is read as {form.name}"
             )
-        if form is not formats.NAMES["wthor"] and source.text:
-            source.raw = (
-                b""  # Only the text is needed now, and a large file is a lot to hold twice.
-            )
+        if form.name not in ("wthor", "sgf") and source.text:
+            source.raw = b""  # A large file is a lot to hold twice.
         _fill(file, source, form, skip_illegal, result)
     except SparringError as error:
         joint = "," if str(error).startswith(("line ", "game ")) else ":"
@@ -128,7 +127,7 @@ def _fill(
         faults.append(f"{file.illegal - len(faults):,} more games with faults")
     if form.has_columns:
         file.records = results.without_counts_as_names(file.records, rules.max_margin)
-        faults += results.settle(file.records, column, result, rules.max_margin)
+    faults += results.settle(file.records, column, result, rules.max_margin)
     file.skipped, file.is_archive = (*faults, *source.skipped_in_words()), source.is_archive
 
 
@@ -149,11 +148,21 @@ def _checked(
         if numbered := {n: each for n, each in _drafts(found).items() if each.numbered}:
             found.update(zip(numbered, renumber([*numbered.values()]), strict=True))
         drafts = _drafts(found)
+        if batch[0][0] == 1 and _has_a_move_each(notation, [*drafts.values()]):
+            raise PositionError("it has a line for each move: put each game's moves together")
         result_cells |= {n: each.result_cell for n, each in drafts.items() if each.result_cell}
         found.update(
             zip(drafts, replay.check(notation, [*drafts.values()], [*drafts]), strict=True)
         )
         yield from ((number, line, found[number]) for number, (line, _) in batch)
+
+
+def _has_a_move_each(notation: Notation, drafts: list[Draft]) -> bool:
+    """Whether they are single moves, and the second is legal only as the answer to the first."""
+    if len(drafts) < 2 or any(len(each.moves) != 1 or each.start for each in drafts):
+        return False
+    both = Draft([*drafts[0].moves, *drafts[1].moves])
+    return bool(replay.follow(notation, [both, drafts[1]]).used.tolist() == [2, 0])
 
 
 def _drafts(found: dict[int, Any]) -> dict[int, Draft]:

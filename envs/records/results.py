@@ -1,30 +1,16 @@
-"""What a table's column of results means. Its finished games are the evidence."""
+"""What a column of results means: what the user names, or what the file proves."""
 
 import dataclasses
 import functools
 import re
 import unicodedata
-import warnings
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
 from sparring.envs import text_lines
 from sparring.envs.records.record import GameRecord
-
-MEANINGS = (
-    "margin",
-    "second-margin",
-    "count",
-    "score",
-    "winner-seat",
-    "winner-number",
-    "winner-name",
-    "winner-side",
-)
-IGNORE = "ignore"
 
 _CODES: dict[str, dict[float, int]] = {  # The first player's lead for each number.
     "score": {1: 1, 0.5: 0, 0: -1},
@@ -33,40 +19,23 @@ _CODES: dict[str, dict[float, int]] = {  # The first player's lead for each numb
     "winner-name": {0: 0},
     "winner-side": {0: 0},
 }
+MEANINGS, IGNORE = ("margin", "second-margin", "count", *_CODES), "ignore"
 _SIDES = {"black": 1, "b": 1, "x": 1, "white": -1, "w": -1, "o": -1}
 _NO_RESULT = ("", "*", "?", "-", "nan", "na", "n/a", "none", "null", "void")
 _NUMBER = re.compile(r"[+-]?(?:\d{1,3}(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?0*[0-2])?")
-_GAMES_FOR_EACH_SLIP = 10  # Real archives have a few wrong results, and games lost on time.
 _SETTLE = "result= (--result)"
 
 
 class _Cell(NamedTuple):
     text: str  # Tidy.
-    named: int  # 1 if it is the first player's name, -1 if the second's, and otherwise 0.
+    leads: dict[str, int]  # The first player's, under each meaning that it can have.
+    shows: str  # The meaning that it shows by itself, as "white" and 0.5 do.
+    is_plain: bool  # It needs no meaning, as "white" does not.
 
-    @property
-    def number(self) -> float | None:
-        text = "0.5" if self.text == "1/2" else self.text
-        return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
-
-    def leads(self, most: int) -> dict[str, int]:
-        """The first player's lead, under each meaning that it can have."""
-        leads = {}
-        if (number := self.number) is not None:
-            leads = {name: code[number] for name, code in _CODES.items() if number in code}
-            leads |= {
-                "margin": text_lines.whole(number),
-                "second-margin": -text_lines.whole(number),
-            }
-            leads |= {"count": 2 * int(number) - most} if number in range(most + 1) else {}
-        elif self.text in _SIDES:
-            leads = dict.fromkeys(["winner-side"] if self.named else MEANINGS, _SIDES[self.text])
-        elif self.named:
-            leads = dict.fromkeys(MEANINGS, self.named)
-        elif scores := text_lines.read_result(self.text):
-            leads = dict.fromkeys(MEANINGS, scores[0] - scores[1])
-            leads["second-margin"] *= -1 if self.text[0].isdigit() else 1
-        return leads | ({"winner-name": self.named} if self.named else {})
+    def winner(self, meaning: str) -> int | None:
+        """A seat, None for a draw, or -1 if it cannot have that meaning."""
+        lead = self.leads.get(meaning)
+        return -1 if lead is None else None if lead == 0 else int(lead < 0)
 
 
 def without_counts_as_names(records: list[GameRecord], most: int) -> list[GameRecord]:
@@ -84,7 +53,7 @@ def settle(
 ) -> list[str]:
     """Award the unfinished games the results in `column`, by game number. Returns any notes.
 
-    `most` is the greatest margin. With no `meaning`, the file must bear one out.
+    `most` is the greatest margin. With no `meaning`, the file must prove one.
     """
     if meaning in MEANINGS and not column:
         raise PositionError(
@@ -92,90 +61,77 @@ def settle(
         )
     if meaning == IGNORE or all(each.finished or each.number not in column for each in records):
         return []
-    leads = functools.cache(lambda cell: cell.leads(most))
-    finished, waiting = Counter[tuple[_Cell, int]](), dict[int, _Cell]()
-    unread, texts = 0, set[str]()
-    for row, record in enumerate(records):
-        if not leads(cell := _cell(column.get(record.number, ""), record.players)):
-            texts.add(cell.text)
-            unread += not record.finished and cell.text not in _NO_RESULT
-        elif record.finished:
-            finished[cell, {0: 1, None: 0, 1: -1}[record.winner]] += 1
-        elif not record.discs or text_lines.read_result(cell.text) != record.discs:
-            waiting[row] = cell  # A count of the pieces so far is no result.
-
-    def slips(name: str) -> int:
-        return sum(n for (c, won), n in finished.items() if _sign(leads(c).get(name, -won)) != won)
-
-    cells = {*waiting.values(), *(cell for cell, _ in finished)}
-    fitting = [meaning] if meaning else [m for m in MEANINGS if all(m in leads(c) for c in cells)]
-    if not meaning:
-        fewest = min([finished.total() // _GAMES_FOR_EACH_SLIP, *map(slips, fitting)])
-        fitting = [name for name in fitting if slips(name) == fewest]
-        if usual := [name for name in _customary(cells) if name in fitting]:
-            if waiting and "winner-seat" in fitting and len({c.number for c in cells} - {None}) > 1:
-                warnings.warn(
-                    f"the results are read as {usual[0]}, but no finished game rules out that "
-                    f"they are the winner's seat: {_SETTLE} settles it",
-                    stacklevel=2,
-                )
-            fitting = usual
+    cells = [_cell(column.get(each.number, ""), each.players, most) for each in records]
+    pairs = list(zip(cells, records, strict=True))
+    ended = [(cell, record.winner) for cell, record in pairs if record.finished and cell.leads]
+    waiting = {  # A count of the pieces so far is no result.
+        row: cell
+        for row, (cell, record) in enumerate(pairs)
+        if cell.leads and not record.finished
+        if not record.discs or text_lines.read_result(cell.text) != record.discs
+    }
+    evidence = [(cell, won) for cell, won in ended if not cell.is_plain]
+    fitting, is_proved = ([meaning], True) if meaning else _fitting(cells, evidence)
+    seen, has_losses = {c.text for c, _ in evidence}, any(c.text in ("l", "loss") for c in cells)
     for row, cell in waiting.items():
-        record = records[row]
+        record, meanings = records[row], [*cell.leads] if cell.is_plain else fitting
         place = f"game {record.number}: it is unfinished, and its result {brief(cell.text)}"
-        if cell.text == "w" and not meaning and not texts.isdisjoint(("l", "loss")):
+        if meaning and meaning not in cell.leads and not cell.is_plain:
+            raise PositionError(f"{place} cannot be a {meaning}, as {_SETTLE} says")
+        if cell.text == "w" and has_losses and not meaning:
             raise PositionError(f"{place} may mean a win, but not whose: give {_SETTLE} {IGNORE}")
-        is_plain = cell.number is None and len(set(leads(cell).values())) == 1  # As "white" is.
-        lead = _agreed(place, leads(cell), list(leads(cell)) if is_plain else fitting)
-        if fitting != ["count"] or not record.discs or cell.number != record.discs[0]:
-            winner = None if lead == 0 else int(lead < 0)
-            records[row] = dataclasses.replace(record, awarded=lead, winner=winner)
-    contradicted = min(map(slips, fitting or MEANINGS)) if waiting else 0
-    notes = {"cannot be read": unread, "the moves contradict": contradicted}
+        winners = set(map(cell.winner, meanings))
+        if len(winners) != 1 or not (is_proved or cell.is_plain or cell.text in seen):
+            why = "is ambiguous, since the finished games do not prove what the column means"
+            why = why if fitting else "has no meaning that fits the column and every finished game"
+            choices = ", ".join(fitting or MEANINGS)
+            raise PositionError(f"{place} {why}: give {_SETTLE} one of {choices} or {IGNORE}")
+        lead, *others = {cell.leads[name] for name in meanings}
+        if meanings != ["count"] or not record.discs or lead != 2 * record.discs[0] - most:
+            awarded = lead // abs(lead) if others else lead  # They may agree only on the winner.
+            records[row] = dataclasses.replace(record, awarded=awarded, winner=winners.pop())
+    unread = sum(not (r.finished or c.leads or c.text in _NO_RESULT) for c, r in pairs)
+    wrong = sum(won not in map(cell.winner, fitting or MEANINGS) for cell, won in ended)
+    notes = {"cannot be read": unread, "the moves contradict": wrong if waiting else 0}
     return [f"{n:,} result{'s' * (n > 1)} that {why}" for why, n in notes.items() if n]
 
 
+def _fitting(cells: list[_Cell], ended: list[tuple[_Cell, int | None]]) -> tuple[list[str], bool]:
+    """The meanings that no cell and no finished game rules out, and whether that is proof."""
+    fitting = [
+        name
+        for name in MEANINGS
+        if all(name in cell.leads for cell in cells if cell.leads and not cell.is_plain)
+        and all(cell.winner(name) == won for cell, won in ended)
+    ]
+    shown = sorted({cell.shows for cell in cells}.intersection(fitting))
+    if shown == ["margin"] and any(_NUMBER.fullmatch(cell.text) for cell in cells):
+        shown = []  # A pair of scores says nothing of the lone numbers round it.
+    # Until each side has won, a number may be the winner's own margin, whoever that is.
+    return shown or fitting, bool(shown) or {0, 1} <= {won for _, won in ended}
+
+
 @functools.lru_cache(1024)
-def _cell(written: str, players: tuple[str, str]) -> _Cell:
+def _cell(written: str, players: tuple[str, str], most: int) -> _Cell:
     name, first, second = (
         unicodedata.normalize("NFKC", text[: text_lines.LONGEST_NAME]).lower()
         for text in (written, *players)
     )
-    name = re.sub(" wins$| won$", "", name)
-    return _Cell(text_lines.tidy(name), bool(name) * ((name == first) - (name == second)))
-
-
-def _customary(cells: set[_Cell]) -> Iterable[str]:
-    """The meanings that the cells show by themselves. A column of 1 and 0 shows none."""
-    numbers = {cell.number for cell in cells}
-    has_sides = any(cell.text in _SIDES and not cell.named for cell in cells)
-    shown = {
-        "margin": any(re.search(r"(?<!e)[+:-] ?\d", cell.text) for cell in cells),
-        "score": 0.5 in numbers,
-        "winner-number": numbers >= {1, 2},
-        "winner-name": not has_sides and any(cell.named for cell in cells),
-        "winner-side": has_sides,
-    }
-    return filter(shown.get, shown)
-
-
-def _agreed(fault: str, leads: dict[str, int], fitting: list[str]) -> int:
-    """The lead under every meaning that fits; or 1 or -1, if they agree only on the winner."""
-    if not fitting:
-        raise PositionError(
-            f"{fault} has no meaning that fits the whole column and the finished games: "
-            f"give {_SETTLE} one of {', '.join(MEANINGS)} or {IGNORE}"
-        )
-    if fitting[0] not in leads:
-        raise PositionError(f"{fault} cannot be a {fitting[0]}, as {_SETTLE} says")
-    margins = {leads[name] for name in fitting}
-    if len(signs := set(map(_sign, margins))) > 1:
-        raise PositionError(
-            f"{fault} is ambiguous, since no finished game tells what the column means: "
-            f"give {_SETTLE} one of {', '.join(fitting)} or {IGNORE}"
-        )
-    return margins.pop() if len(margins) == 1 else signs.pop()
-
-
-def _sign(lead: int) -> int:
-    return (lead > 0) - (lead < 0)
+    text = text_lines.tidy(name := re.sub(" wins$| won$", "", name))
+    named = bool(name) * ((name == first) - (name == second))
+    leads, shows = dict.fromkeys(MEANINGS * bool(named), named), "winner-name" * bool(named)
+    if is_number := bool(_NUMBER.fullmatch(text) or text == "1/2"):
+        number = float(text.replace("1/2", "0.5").replace(",", "."))
+        leads = {name: code[number] for name, code in _CODES.items() if number in code}
+        leads |= {"margin": text_lines.whole(number), "second-margin": -text_lines.whole(number)}
+        leads |= {"count": 2 * int(number) - most} if number in range(most + 1) else {}
+        shows = "score" if number == 0.5 and text[0] != "+" else shows * (number > max(most, 2))
+    elif text in _SIDES:
+        leads = dict.fromkeys(["winner-side"] if named else MEANINGS, _SIDES[text])
+        shows = "winner-side" * (not named)
+    elif not named and (scores := text_lines.read_result(text)):
+        leads = dict.fromkeys(MEANINGS, scores[0] - scores[1])
+        if text[0].isdigit():  # As in 33-31, where Black comes first unless the games deny it.
+            leads["second-margin"], shows = -leads["margin"], "margin"
+    leads |= {"winner-name": named} if named else {}
+    return _Cell(text, leads, shows, not is_number and len(set(leads.values())) == 1)

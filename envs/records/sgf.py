@@ -1,85 +1,83 @@
 """SGF, the Smart Game Format, as it holds Othello: `(;FF[4]GM[2]SZ[8]PB[name];B[f5];W[d6])`."""
 
+import codecs
 import functools
+import itertools
 import re
 
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
 from sparring.envs import text_lines
+from sparring.envs.records import bracketed
 from sparring.envs.records.othello_shared import board_of
 from sparring.envs.records.record import Draft
-from sparring.envs.records.source import Entries, Source, refusal
+from sparring.envs.records.source import HEAD, Entries, Source, decode
 from sparring.envs.reversegam.notation import ReversegamNotation
 
-_VALUE = r"\[((?:[^\]\\]++|\\.?)*+)(?:\]|\Z)"
-_VALUES = re.compile(_VALUE, re.DOTALL)
 # GGF begins alike, but names its game in words, and has no ; between properties.
-_OPENING = re.compile(
-    r"^[ \t]*+\(\s*+;(?:\s*+[A-Z]++(?:\s*+\[(?:[^\]\\]|\\.){0,999}+\])++){0,99}?"
-    r"\s*+(?:(?:GM|FF|SZ)\[\d|;\s*+[BW]\[)",
-    re.MULTILINE | re.DOTALL,
+_SIGN = re.compile(
+    rf"(?:\s*+[A-Za-z]++(?:\s*+{bracketed.VALUE})++)*?"
+    r"\s*+(?:(?:Ga?Me?|FF|Si?Ze?)\[\d|A(?:dd)?[BW]|[(\s]*+;\s*+(?!GM)[A-Z])"
 )
-_TOKEN = re.compile(
-    rf"(?P<name>[A-Za-z]++)\s*+(?P<values>(?:{_VALUE}\s*+)++)|\(\s*+;|\w++|[^\s;]", re.DOTALL
-)
+_CHARSET = re.compile(rb"[];]\s*+C[a-z]*+A[a-z]*+\s*+\[\s*+([\w.:-]{1,40})\s*+\]")
 _MARKS = {"AB": "X", "AW": "O", "AE": "-"}
 
 
 def recognises(source: Source) -> bool:
-    return bool(_OPENING.search(source.head))
+    if not (opening := bracketed.OPENING.search(source.text, 0, HEAD)):
+        return False
+    return bool(_SIGN.match(source.text, opening.end()) or _CHARSET.search(source.raw, 0, HEAD))
 
 
 def read(source: Source) -> Entries:
-    """The main line takes the first of each set of variations, and so ends at the first `)`."""
-    board, depth, is_main = board_of(source.notation, "SGF"), 0, False
-    properties, stray = list[tuple[str, str]](), ""
-    for token in _TOKEN.finditer(source.text):
-        if token[0].startswith("(") and token[0].endswith(";"):
-            if not depth:
-                properties, stray, is_main = [], "", True
-            depth += 1
-        elif not depth:
-            if token["name"] in ("B", "W") and not stray:
-                yield None, refusal(stray := "there are moves with no (; before them")
-        elif token[0] == ")":
-            depth, is_main = depth - 1, False
-            if not depth:
-                yield (
-                    None,
-                    refusal(stray) if stray else functools.partial(_draft, board, properties),
-                )
-        elif not token["name"]:
-            stray = stray or f"cannot read {brief(source.text[token.start() : token.end() + 20])}"
-        elif is_main:
-            properties += [(token["name"].upper(), v) for v in _VALUES.findall(token["values"])]
-    if depth:
-        yield None, refusal("it has no ) at its end, and may be cut short")
+    draft_of = functools.partial(_draft, board_of(source.notation, "SGF"))
+    return bracketed.read(_text(source), draft_of, is_flat=False)
 
 
-def _draft(notation: ReversegamNotation, properties: list[tuple[str, str]]) -> Draft:
-    rules, values = notation.rules, dict(properties)
+def _text(source: Source) -> str:
+    """Each game may name its charset, but a byte-order mark shows that an editor has changed it."""
+    if source.raw.startswith(codecs.BOM_UTF8) or not _CHARSET.search(source.raw):
+        return source.text
+    parts, charset = [], None
+    for part in re.split(rb"(?=\(\s*+;)", source.raw):
+        charset = found[1].decode() if (found := _CHARSET.search(part)) else charset
+        parts.append(decode(part, charset if re.search(rb"[\x1b\x80-\xff]", part) else None))
+    return "".join(parts)
+
+
+def _draft(notation: ReversegamNotation, written: bracketed.Properties) -> Draft:
+    rules, properties, name = notation.rules, bracketed.Properties(), ""
+    for long_name, value in written:  # Before version 4 a name could be as long as PlayerBlack.
+        name = re.sub("[a-z]", "", long_name) or long_name.upper() or name
+        properties.append((name, value))
+    values = dict(properties)
     if values.get("GM", "2").strip().lower() not in ("2", "othello", "reversi"):
         raise PositionError(f"it is another game: GM is {brief(values['GM'])}, and Othello's is 2")
     size = values.get("SZ", f"{rules.columns}:{rules.rows}").strip()
     if (size if ":" in size else f"{size}:{size}") != f"{rules.columns}:{rules.rows}":
         raise PositionError(f"the board's size is {brief(size)}, not that of {rules.name}")
 
-    cells, moves = ["-"] * rules.cells, list[tuple[str, str]]()
+    cells, turns, mover = ["-"] * rules.cells, list[tuple[str, str]](), ""
     for name, value in properties:
         if name in ("B", "W"):
-            moves.append((name, _square(value)))
+            turns.append((name, _square(value)))
+        elif name == "PL" and not turns:
+            mover = value.strip().upper()[:1]
         elif name in _MARKS:
-            if moves or (cell := notation.read_action(_square(value))) == rules.pass_action:
+            # A compressed list gives two corners of a rectangle, as in dd:ee.
+            corners = [notation.read_action(_square(each)) for each in value.split(":", 1)]
+            if turns or rules.pass_action in corners:
                 raise PositionError(f"{name} must set up a square, before the first move")
-            cells[cell] = _MARKS[name]
-    mover = (moves[0][0] if moves else values.get("PL", "B")).strip().upper()
+            sides = zip(*(divmod(corner, rules.columns) for corner in corners), strict=True)
+            for row, column in itertools.product(*(range(min(n), max(n) + 1) for n in sides)):
+                cells[row * rules.columns + column] = _MARKS[name]
     board = "".join(cells) if values.keys() & _MARKS.keys() else notation.usual_start[:-2]
-    start = f"{board} {'O' if mover in ('W', '2') else 'X'}"
+    start = f"{board} {'O' if (mover or (turns and turns[0][0])) in ('W', '2') else 'X'}"
 
     # A win by resignation, on time or by forfeit has a word in place of its margin.
     result = re.sub(r"^([bw])\+[a-z]*$", r"\1+1", text_lines.tidy(values.get("RE", "")[:40]))
     return Draft(
-        notation.read_actions([square for _, square in moves]),
+        bracketed.actions(notation, turns, start),
         None if start == notation.usual_start else start,
         players=(_unescaped(values.get("PB", "")), _unescaped(values.get("PW", ""))),
         result=(0, 0) if result == "0" else text_lines.read_result(result),

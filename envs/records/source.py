@@ -1,7 +1,7 @@
 """A file that is being read: its bytes, its text, and what its reader passed over."""
 
-import codecs
 import functools
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -22,12 +22,6 @@ Entries: TypeAlias = Iterator[tuple[int | None, Callable[[], Draft]]]
 MAX_BYTES = 1 << 30
 HEAD = 1 << 16  # A format shows within so many characters.
 _TITLES_SHOWN = 10
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _ARCHIVES = (b"PK\3\4", b"\x1f\x8b", b"7z\xbc\xaf", b"\xfd7zXZ", b"BZh9")
 
 
@@ -44,7 +38,7 @@ class Source:
 
     @functools.cached_property
     def text(self) -> str:
-        return _decode(self.raw)
+        return decode(self.raw)
 
     @functools.cached_property
     def head(self) -> str:
@@ -85,22 +79,19 @@ def read_bytes(path: Path) -> bytes:
     return raw
 
 
-def _decode(raw: bytes) -> str:
-    """The text, with every line ending as a newline."""
+def decode(raw: bytes, charset: str | None = None) -> str:
+    """The text, with every line ending as a newline. A file may have named its `charset`."""
     if raw.startswith(_ARCHIVES):
         raise PositionError("it is not a text file: unpack it, or export it as CSV")
     if re.match(PAGE_BEGINNING, raw):
         raise PositionError("it is the viewer's page, for a browser: save games with --record")
-    encoding = next(
-        (name for mark, name in _BYTE_ORDER_MARKS.items() if raw.startswith(mark)), None
-    )
-    if encoding is None and b"\0" in raw[:2]:
-        encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
+    encoding = charset or json.detect_encoding(raw)
     try:
-        text = raw.decode(encoding or "utf-8-sig")
-    except UnicodeDecodeError:
-        if encoding:
-            raise PositionError(f"it is not valid {encoding.upper()}: is it cut short?") from None
+        text = raw.decode(encoding)
+    except (LookupError, ValueError):
+        if charset or not encoding.startswith("utf-8"):
+            why = "correct its CA" if charset else "is it cut short?"
+            raise PositionError(f"it cannot be read as {encoding.upper()}: {why}") from None
         text = raw.decode("cp1252", errors="replace")
     if "\0" in text:
         raise PositionError("it is not a text file")

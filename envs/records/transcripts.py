@@ -28,6 +28,7 @@ _DEALT = re.compile(r"// dealt (\d{1,9})")
 _START_OF_NUMBERS = re.compile(r"""[\ufeff \t"'\[(]*+-?\d""")
 _WIDE_GAP, _GAP = re.compile(r"\t\s*|\s\s+"), re.compile(f"[{text_lines.SEPARATORS}]+")
 _TWO_LETTERS = re.compile(r"\S*?[^\W\d_]\S*?[^\W\d_]")
+_SIGNED = re.compile(r"""(?<![+-][a-h][1-8]:)[ ,;|"(\[]([+-][\d.]+)[)\]]?$""")
 _ASIDE = re.compile(r"\(.*?\)")
 
 
@@ -70,14 +71,20 @@ def scan(notation: Notation, text: str) -> Draft:
     """A game in the notation, or as a list of numbers."""
     if len(text) > text_lines.LONGEST_LINE + 1:
         raise PositionError(f"longer than {text_lines.LONGEST_LINE:,} characters")
-    if _START_OF_NUMBERS.match(text):
-        if found := square_numbers.scan(notation, tidied := text_lines.tidy(text)):
-            return Draft(found, numbered=True)
-        written, forfeit = text_lines.split_ending(tidied)
-        if found := square_numbers.scan(notation, written):
-            result = text_lines.read_result(tidied[len(written) :])
-            return Draft(found, None, RESIGN if forfeit else None, result=result, numbered=True)
-    return notation.scan(text)
+    draft = (_START_OF_NUMBERS.match(text) and _numbered(notation, text)) or notation.scan(text)
+    if draft.result and 0 in draft.result and (signed := _SIGNED.search(text_lines.tidy(text))):
+        return draft._replace(result=None, result_cell=signed[1])  # It does not say whose it is.
+    return draft
+
+
+def _numbered(notation: Notation, text: str) -> Draft | None:
+    if found := square_numbers.scan(notation, tidied := text_lines.tidy(text)):
+        return Draft(found, numbered=True)
+    written, forfeit = text_lines.split_ending(tidied)
+    if not (found := square_numbers.scan(notation, written)):
+        return None
+    result = text_lines.read_result(tidied[len(written) :])
+    return Draft(found, None, RESIGN if forfeit else None, result=result, numbered=True)
 
 
 def is_readable(notation: Notation, text: str) -> bool:
@@ -105,10 +112,8 @@ def holds_games(source: Source) -> bool:
     """Whether it begins with our header, or mostly with legal games."""
     if _HEADER.match(source.head):
         return True
-    sample, games = (
-        [line for line in source.head.splitlines()[:_SAMPLE] if text_lines.tidy(line)],
-        0,
-    )
+    sample = [line for line in source.head.splitlines()[:_SAMPLE] if text_lines.tidy(line)]
+    games = 0
     for line in sample:
         with contextlib.suppress(PositionError):
             games += bool(source.notation.read(line[: text_lines.LONGEST_LINE]).actions)
@@ -127,13 +132,11 @@ def _draft(source: Source, line: str, replies: str | None) -> Draft:
     players, dealt, awarded, forfeit = noted
     if "//" in moves and (found := _DEALT.search(moves)):
         dealt = int(found[1])
-    return Draft(
-        draft.moves,
-        None if not draft.moves and draft.start == notation.usual_start else draft.start,
-        draft.forfeit if draft.forfeit is None else forfeit,
-        players,
-        awarded or draft.result,
-        draft.numbered,
+    return draft._replace(
+        start=None if not draft.moves and draft.start == notation.usual_start else draft.start,
+        forfeit=draft.forfeit if draft.forfeit is None else forfeit,
+        players=players,
+        result=awarded or draft.result,
         dealt=dealt,
         overrules=awarded is not None,
         replies=reply_notes.read(replies),

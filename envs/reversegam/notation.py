@@ -10,7 +10,7 @@ import numpy as np
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
 from sparring.envs import text_lines
-from sparring.envs.arrays import PLY, RESIGN, Position
+from sparring.envs.arrays import OVER, PLY, RESIGN, Position
 from sparring.envs.notation import Notation
 from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
@@ -98,8 +98,8 @@ class ReversegamNotation(Notation):
         has_notes = text.partition("#")[0].count(";") > 1
         text, start = self._unbracketed(text_lines.tidy(text)), None
         if logged := _LOGISTELLO.fullmatch(text):
-            moves = self.read_actions(_SQUARE.findall(logged[1]))
-            return Draft(moves, result=text_lines.lead(int(logged[2])))
+            names = text_lines.with_passes(_SQUARE.findall(logged[1]), logged[1][::3], "+")
+            return Draft(self.read_actions(names), result=text_lines.lead(int(logged[2])))
         if (valued := _EGAROUCID.fullmatch(text)) and len(valued[1]) == self.rules.cells:
             text = f"{valued[1]} x"
         if _is_diagram(text):
@@ -132,8 +132,18 @@ class ReversegamNotation(Notation):
             )
         return self.read_actions(names)
 
+    def explain_illegal(self, position: Position, action: int) -> str:
+        why = super().explain_illegal(position, action)
+        if action != self.rules.pass_action or position[OVER]:
+            return why
+        mover, other = ("White", "Black") if position[PLY] % 2 else ("Black", "White")
+        return f"{other} cannot move twice, since {mover} has a move: {why}"
+
     def mentions_move(self, tidied: str) -> bool:
         return bool(_SQUARE.search(tidied))
+
+    def lacks_side(self, text: str) -> bool:
+        return bool(re.fullmatch(rf"\s*+(?:{_CELL}[\s/]*+){{{self.rules.cells}}}", text.lower()))
 
     def with_boards_on_one_line(self, text: str) -> str:
         """A board may have a line for each row, and the side to move on the next."""

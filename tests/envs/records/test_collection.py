@@ -38,7 +38,7 @@ def test_what_we_write_we_read_back_whole(tmp_path, name, suffix):
     (tmp_path / "early").write_text(
         "\n".join(
             f"{game.notation.transcript(games[0].actions[:4])} {end}"
-            for end in ("", "0-1", "+6", "draw", "forfeit")
+            for end in ("", "0-1", "B+6", "draw", "forfeit")
         )
     )
     games += read_games(game, tmp_path / "early")

@@ -107,6 +107,9 @@ def spaced(numbers, gap=" "):
 
 
 NAMES = re.findall("..", MOVES)
+TURNS = [  # Each move with its colour. The pass is left out.
+    ("BW"[ply % 2], GAME.notation.action_name(a)) for ply, a in enumerate(ACTIONS) if a != 64
+]
 PLAYABLE = [a for a in range(64) if a not in (27, 28, 35, 36)]
 
 
@@ -121,7 +124,7 @@ PLAYABLE = [a for a in range(64) if a not in (27, 28, 35, 36)]
         f'[White "B"] [Black "A"]\n{{a [remark]\n(here)}} 1. e6! $1 (1. f5 (1. d3)) 1... d6 ; a3\n'
         f"{spaced(NAMES[2:30])}\n{''.join(NAMES[30:])} 30-34\n",
         f'A title\n\n[Event "a \\"b\\""]\r\n{spaced(NAMES, chr(13))}'.encode("utf-16"),
-        f"2 (;GM[Othello]\nPB[B[a1\\]]{''.join(f'B[{n.upper()}/1.5/0:01] ' for n in NAMES)};)",
+        f"2 (;GM[Othello]\nPB[B[a1\\]]{spaced(f'{c}[{n.upper()}/1.5/0:01]' for c, n in TURNS)};)",
         f"Games of 2025;;\n\nid;Black;Moves\n7;Zoë;{MOVES}\n;;\n".encode("cp1252"),
         f"7\t-1\t{MOVES}\tA. Name\n",
         f'opening,moves\ne6d6,"{spaced(NAMES, ",")}"\n',
@@ -150,10 +153,20 @@ PLAYABLE = [a for a in range(64) if a not in (27, 28, 35, 36)]
         json.dumps({"id": [3], "moves": [MOVES]}),
         json.dumps({"id": {"0": 3}, "moves": {"0": NAMES}}),
         "(;GM[2]C[a (remark\\];B[a1\\]]"
-        + "".join(f";B[{name[0]}{chr(96 + int(name[1]))}]" for name in NAMES[:14])
+        + "".join(f";{side}[{name[0]}{chr(96 + int(name[1]))}]" for side, name in TURNS[:14])
         + ";B[]("
-        + "".join(f";W[{name}]" for name in NAMES[14:])
+        + "".join(f";{side}[{name}]" for side, name in TURNS[14:])
         + ")(;W[a1](;B[a2])))",
+        f"(;C[{'A long comment. ' * 9000}]GM[2]{''.join(f';{c}[{n}]' for c, n in TURNS)})",
+        f"(;{'XX[1]' * 200}(;C[first]{''.join(f';{c}[{n}]' for c, n in TURNS)})(;B[d3]))",
+        "".join(f"{'+-'[side == 'W']}{name}" for side, name in TURNS) + ": -04 10",
+        repr(NAMES),
+        repr([NAMES]),
+        repr({"id": 3, "moves": NAMES}),
+        json.dumps([{"ply": n, "move": name} for n, name in enumerate(NAMES, 11)]),
+        json.dumps([{"ply": n, "square": name} for n, name in enumerate(NAMES, 11)]),
+        json.dumps({"history": [{"action": action} for action in ACTIONS]}),
+        json.dumps([{"id": "g1", "game": {"moves": [{"m": name} for name in NAMES]}}]),
     ],
     ids=lambda saved: repr(saved[:24]),
 )
@@ -179,6 +192,7 @@ def test_boards_as_people_type_them(read):
         f"{cells} X; G1;",
         f"{cells} X;G1F4:-18;",
         f"(;GM[2]AB{points(cells, 'X')}AW{points(cells, 'O')}PL[B])",
+        f"(;GaMe[2]AddWhite[aa:hh]AddEmpty{points(cells, '-')}AddBlack{points(cells, 'X')})",
     ):
         assert [each.start for each in read(saved)] == [f"{cells} X"]
 
@@ -202,11 +216,11 @@ def test_wthors_players_are_named_from_the_list_beside_it(read, tmp_path):
         ("f5d6 W+6", 1, -6),
         ("f5d6 3-3", None, None),
         ("37 43 18 0-64", 1, -64),
-        ("moves,winner\nf5d6,+1.0", 0, 1),
         ("moves,result\nf5d6,3-3", None, None),
         ('moves,result\n"[37, 43]",white', 1, -1),
         ('{"moves": [37], "result": "draw"}', None, 0),
-        ("moves,result\nf5d6,-1.20E+01", 1, -12),
+        ("moves,result\nf5d6,20-44", 1, -24),
+        ("+f5-d6: -04", 1, -4),
         ("moves,black,white,winner\nf5d6,Bob,Zo\u00eb,Zoe\u0308", 1, -1),
         ('{"moves": "f5d6", "winner": "White"}', 1, -1),
         ("f5d6 W+0.5", 1, -1),
@@ -233,7 +247,14 @@ def test_an_unfinished_game_keeps_its_result(read, saved, winner, awarded):
         ('[A "1"]\n1. f5\n[A "2"]\n1. f5 d6 2. a1', "game 2: move 3: a1 .* is illegal"),
         ('[A "1"]\n1. f5 {never closed\n[A "2"]\n1. f5', "game 1: move 2: cannot read '{"),
         ('[A "1"]\n1. e4 e5 2. Nf3', "game 1: move"),
-        ("(;GM[Othello]B[f5];)(;GM[Othello]B[f5]W[d", "game 2: cannot read"),
+        ("(;GM[Othello]B[f5];)(;GM[Othello]B[f5]W[d", "game 2: .*cut short"),
+        ((TYPED / "one-colour.sgf").read_text(), "move 2: Black cannot move twice, since White"),
+        ("(;GM[Othello]B[f5]W[d6]W[c3];)", "move 3: White cannot move twice"),
+        ("(;GM[2]PL[B];W[f5])", "move 1: White cannot move twice"),
+        ("+f5+d6: -04 10", "move 2: Black cannot move twice"),
+        ("(;GM[2]CA[Klingon]PB[Zoë];B[f5])", "cannot be read as KLINGON: correct its CA"),
+        ("(;GM[2]CA[UTF-8]PB[Zoë];B[f5])".encode("cp1252"), "cannot be read as UTF-8"),
+        (f"board,player\n{GAME.notation.usual_start[:64]},-1", "must be black or white, not '-1'"),
         ("(;GM[Othello]B[f5];)\nGM[Othello]B[f5];)", r"game 2: .*no \(;"),
         ("(;GM[Othello]TY[8a]B[f5];)", "another game"),
         ("(;GM[Othello]BO[10 --- *];)", "size is 10"),
@@ -339,12 +360,80 @@ def test_a_damaged_file_gives_sound_games_or_our_error(tmp_path_factory, sample,
         assert arrays.masks[np.arange(len(arrays.actions)), arrays.actions].all()
 
 
-@pytest.mark.parametrize("codes", ["1 -1 0", "1 2 0", "1.0 0.0 0.5", "+8 -2 0"])
-@pytest.mark.filterwarnings("ignore:the results are read as")
-def test_results_are_read_in_the_columns_own_code(read, codes):
+@pytest.mark.parametrize(
+    ("codes", "meaning"),
+    [
+        ("1 -1 0", "margin"),
+        ("1 2 0", "winner-number"),
+        ("1.0 0.0 0.5", None),
+        ("+8.0 -1.20E+01 0", "margin"),
+    ],
+)
+def test_results_are_read_in_the_columns_own_code(read, codes, meaning):
     rows = "".join(f"f5d6,{code}\n" for code in codes.split())
-    games = read(f"moves,winner\n{rows},3\n")
+    games = read(f"moves,winner\n{rows},3\n", result=meaning)
     assert [np.sign(each.awarded) for each in games] == [1, -1, 0]
+
+
+@pytest.mark.parametrize("name", ["python-list.txt", "move-objects.json", "nested-moves.json"])
+def test_a_list_of_moves_is_one_game(name):
+    games = read_games(GAME, TYPED / name, skip_illegal=True)
+    assert [GAME.notation.line(each) for each in games] == ["f5d6c3d3c4f4"]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "game,ply,move\n1,1,f5\n1,2,d6\n2,1,d3",
+        '{"move": "f5"}\n{"move": "d6"}',
+        "f5\nd6\nc3\nd3",
+    ],
+)
+def test_a_line_for_each_move_is_never_taken_for_games_of_one_move(read, saved):
+    with pytest.raises(sparring.PositionError, match="a line for each move"):
+        read(saved, skip_illegal=True)
+
+
+@pytest.mark.parametrize("saved", ["f5\nd3", '[{"moves": "f5"}, {"moves": "d3"}]'])
+def test_openings_may_have_one_move_each(read, saved):
+    assert [each.actions for each in read(saved)] == [(37,), (19,)]
+
+
+@pytest.mark.parametrize("heading", ["side_to_move", "To move", "player", "turn", "colour"])
+def test_a_board_may_have_its_side_in_another_column(read, heading):
+    cells = (TYPED / "position.pos").read_text().split()[0]
+    table = f"board,{heading},score\n{cells},White,4\n"
+    for saved in (table, json.dumps([{"board": cells, heading: "O"}])):
+        assert [each.start for each in read(saved)] == [f"{cells} O"]
+
+
+def test_sgfs_names_may_have_lower_case_letters():
+    (game,) = read_games(GAME, TYPED / "long-names.sgf")
+    assert (game.actions, game.players) == ((37, 43), ("Al", ""))
+
+
+def test_sgfs_points_may_be_compressed(read):
+    (game,) = read("(;GM[2]AB[dd:ee]AW[d4][ee:ee];B[fe])")
+    assert (game.start, game.actions) == (None, (37,))
+
+
+def test_each_sgf_game_is_read_in_its_own_charset(read):
+    # The last byte of the first name is a backslash, and that of the second a bracket.
+    names = [("小能", "Shift_JIS"), ("ゾ", "sjis"), ("Łukasz", "ISO-8859-2"), ("高梨", "UTF-8")]
+    saved = [f"(;PB[{name}]CA[{ca}]GM[2];B[fe])\n".encode(ca) for name, ca in names]
+    assert [each.players[0] for each in read(b"".join(saved))] == [name for name, _ in names]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_overrules_sgfs_charset(read, encoding):
+    assert read("(;GM[2]CA[latin1]PB[Zoë];B[fe])".encode(encoding))[0].players[0] == "Zoë"
+
+
+@pytest.mark.parametrize("game", ["(;GM[2];B[f5];W[d6])", "(;GM[Othello]B[f5]W[d6];)"])
+@pytest.mark.parametrize("cut", [2, 5])
+def test_a_game_that_was_cut_short_takes_no_other_with_it(read, game, cut):
+    games = read(f"{game}\n{game[:-cut]}\n{game}", skip_illegal=True)
+    assert ([each.number for each in games], games.illegal) == ([1, 3], 1)
 
 
 @pytest.mark.parametrize(
@@ -378,7 +467,11 @@ def test_typed_games_end_as_they_should(name, scores):
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("egaroucid-train.txt", [-28, 24, -30]), ("edax-setup-then-moves.txt", [-24])],
+    [
+        ("egaroucid-train.txt", [-28, 24, -30]),
+        ("edax-setup-then-moves.txt", [-24]),
+        ("board-and-side.json", [-28]),
+    ],
 )
 def test_engines_positions_have_their_values(name, values):
     solved = sparring.solve_file(GAME, TYPED / name, memory_mb=1).solutions.values()
@@ -418,7 +511,7 @@ def test_a_zero_that_may_be_a_move_or_padding_is_refused(read):
     ],
 )
 def test_komi_or_the_clock_gives_the_files_winner(read, tmp_path, tags, winner, awarded):
-    games = read(f"(;GM[Othello]{tags}{''.join(f'B[{name}]' for name in NAMES)};)")
+    games = read(f"(;GM[Othello]{tags}{''.join(f'{c}[{n}]' for c, n in TURNS)};)")
     assert (games[0].finished, games[0].winner, games[0].awarded) == (True, winner, awarded)
     assert GAME.notation.record_of(games[0]) == games[0]
     assert games.arrays().outcomes[0] == {0: 1, None: 0, 1: -1}[winner]

@@ -1,6 +1,5 @@
-"""A column of results is read only as the file bears out."""
+"""A column of results is read only as the file proves, or as the user says."""
 
-import warnings
 from pathlib import Path
 
 import pytest
@@ -46,7 +45,20 @@ def test_finished_games_or_the_keyword_settle_each_meaning(read, meaning, count)
     assert told[0].awarded == (12 if meaning in ("margin", "second-margin", "count") else 1)
 
 
-@pytest.mark.parametrize("cells", [["1", "0"], ["1.0"], ["2", "2"], ["38", "29"]])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1", "0"],
+        ["1.0"],
+        ["2", "2"],
+        ["38", "29"],
+        ["1", "-1", "0"],
+        ["1", "2", "0"],
+        ["+8", "-2"],
+        ["+0.5"],
+        ["33-31", "1"],
+    ],
+)
 def test_what_nothing_bears_out_is_ambiguous(read, cells):
     with pytest.raises(sparring.PositionError, match=r"ambiguous.*result= \(--result\) one of"):
         read([], cells)
@@ -58,7 +70,12 @@ def test_a_column_of_twos_is_whites_if_a_finished_game_says_so(read):
 
 
 def test_meanings_that_agree_only_on_the_winner_give_no_margin(read):
-    assert [each.awarded for each in read([("40", BY_WINNER[0])], ["50"])] == [1]
+    assert [each.awarded for each in read([("40", BY_WINNER[0])], ["40"])] == [1]
+
+
+def test_one_sides_wins_prove_nothing_of_other_numbers(read):
+    with pytest.raises(sparring.PositionError, match="'6' is ambiguous"):
+        read([("12", BY_WINNER[0])], ["6"])
 
 
 def test_finished_games_that_contradict_every_meaning(read):
@@ -67,7 +84,8 @@ def test_finished_games_that_contradict_every_meaning(read):
         read(finished, ["1"])
     assert read(finished, []).skipped == ()
     assert read(finished, ["1"], result="score").skipped == ("1 result that the moves contradict",)
-    assert read(finished[:1] * 60 + finished, ["1"])[0].winner == 0
+    with pytest.raises(sparring.PositionError, match="no meaning that fits"):
+        read(finished[:1] * 60 + finished, ["1"])
     with pytest.raises(sparring.PositionError, match="'7' cannot be a score"):
         read([], ["7"], result="score")
 
@@ -87,6 +105,10 @@ def test_typed_tables():
     assert [(each.winner, each.awarded) for each in games] == [(1, -1), (None, 0), (0, 1)]
     games = sparring.read_games(GAME, TYPED / "winner-by-name.csv")
     assert [(g.winner, g.players) for g in games] == [(1, ("A", "B")), (1, ("1042", "77"))]
+    with pytest.raises(sparring.PositionError, match=r"ambiguous.*result=.*winner-seat"):
+        sparring.read_games(GAME, TYPED / "winner-by-seat.csv")
+    games = sparring.read_games(GAME, TYPED / "winner-by-seat.csv", result="winner-seat")
+    assert [each.winner for each in games] == [0, 1, None, 0]
 
 
 @pytest.mark.parametrize(("players", "kept"), [("3,3", False), ("40,24", False), ("3,7", True)])
@@ -94,12 +116,18 @@ def test_the_sides_columns_hold_scores_or_ids(read, players, kept):
     assert any(read([], [""], players)[0].players) == kept
 
 
-@pytest.mark.parametrize(("white", "usual"), [("-1", "margin"), ("2", "winner-number")])
-def test_a_usual_code_that_could_be_seats_is_read_with_a_warning(read, white, usual):
-    with pytest.warns(UserWarning, match=f"read as {usual}.*winner's seat: result="):
-        assert [each.winner for each in read([], ["1", white, "0"])] == [0, 1, None]
-    with warnings.catch_warnings(action="error"):
-        assert read([("1", BY_WINNER[0])], [white, "0"])[0].winner == 1
+def test_a_signed_number_after_a_transcript_is_a_column_too(tmp_path):
+    (path := tmp_path / "games.txt").write_text("f5d6c3 +6\n")
+    with pytest.raises(sparring.PositionError, match="ambiguous"):
+        sparring.read_games(GAME, path)
+    assert sparring.read_games(GAME, path, result="second-margin")[0].awarded == -6
+    black, white = (GAME.notation.transcript(each.actions) for each in BY_WINNER[:2])
+    path.write_text(f"f5d6c3 +6\n{black} +2\n{white} -2\n")
+    assert sparring.read_games(GAME, path)[0].awarded == 6
+
+
+def test_pairs_of_scores_are_turned_round_if_the_finished_games_are(read):
+    assert read([("0-1", BY_WINNER[0]), ("1-0", BY_WINNER[1])], ["1-0"])[0].winner == 1
 
 
 def test_w_beside_l_is_not_taken_for_white(read):
@@ -111,4 +139,5 @@ def test_a_game_that_was_lost_on_time_does_not_spoil_the_column(read):
     games = read([("black", BY_WINNER[1])], ["white"])
     assert (games[0].winner, games.skipped) == (1, ("1 result that the moves contradict",))
     right = [("+2", BY_WINNER[0]), ("-2", BY_WINNER[1])] * 10
-    assert read([*right, ("+64", BY_WINNER[1])], ["-6"])[0].awarded == -6
+    games = read([*right, ("+64", BY_WINNER[1])], ["-6"], result="margin")
+    assert (games[0].awarded, games.skipped) == (-6, ("1 result that the moves contradict",))
