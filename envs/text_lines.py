@@ -3,7 +3,7 @@
 import operator
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 LONGEST_LINE, LONGEST_NAME = 4096, 200
 FORFEIT = "forfeit"
@@ -76,13 +76,13 @@ def whole(margin: float) -> int:
     return int(margin) or (margin > 0) - (margin < 0)
 
 
-def with_passes(moves: list[str], sides: Sequence[str], first: str) -> list[str]:
-    """With a pass wherever one side moves twice, for the rules to accept or refuse."""
-    if not sides or (sides[0] == first and all(map(operator.ne, sides, sides[1:]))):
+def with_passes(moves: list[str], sides: str, first: str = "B") -> list[str]:
+    """With a pass wherever B or W moves twice, for the rules to accept or refuse."""
+    sides = "BW"[first == "B"] + sides
+    if "BB" not in sides and "WW" not in sides:
         return moves
-    is_late = [sides[0] != first, *map(operator.eq, sides, sides[1:])]
-    turns = (["pass"] * late + [move] for late, move in zip(is_late, moves, strict=True))
-    return [move for turn in turns for move in turn]
+    turns = zip(map(operator.eq, sides, sides[1:]), moves, strict=True)
+    return [each for is_late, move in turns for each in ["pass"] * is_late + [move]]
 
 
 def words(text: str) -> list[str]:

@@ -3,32 +3,29 @@
 import functools
 import re
 from collections.abc import Callable
-from typing import TypeAlias
 
 from sparring.core.validation import brief
-from sparring.envs import text_lines
-from sparring.envs.notation import Notation
 from sparring.envs.records import reply_notes
 from sparring.envs.records.record import Draft
 from sparring.envs.records.source import Entries, refusal
 
-Properties: TypeAlias = list[tuple[str, str]]
-"""Each value of a game's main line, after its property's name if it is that property's first."""
-
 OPENING = re.compile(r"^[ \t\d]*+\(\s*+;(?=[\s;(]{0,99}+[A-Za-z]++\s*+\[)", re.MULTILINE)
-VALUE = r"\[(?:[^\]\\(]++|\\(?s:.)?|\((?!;GM\[|;FF\[))*+\]?"  # It never runs on into the next game.
+# It never runs on into the next game. The first branch is only for speed.
+VALUE = r"\[(?:[^\]\\(]*+\]|(?:[^\]\\(]++|\\(?s:.)?|\((?!;GM\[|;FF\[))*+\]?)"
 _TOKEN = re.compile(
     rf"(?P<run>(?:[A-Za-z]++\s*+(?:{VALUE}\s*+)++[\s;]*+)++)|(?P<opens>\(\s*+;)"
     rf"|(?P<closes>\))(?:\s*+{reply_notes.NOTE.pattern})?|\w++|[^\s;]",
     re.DOTALL,
 )
-_PROPERTY = re.compile(r"([A-Za-z]*+)\s*+\[((?:[^\]\\]++|\\.)*+)\]", re.DOTALL)
 _STRAY_MOVE = re.compile(r"\b[BW]\[\w\w|(?:[a-h][1-8]){3}", re.IGNORECASE)
 _CUT_SHORT = "it has no ) at its end, and may be cut short"
 
 
-def read(text: str, draft_of: Callable[[Properties], Draft], *, is_flat: bool) -> Entries:
-    """The main line takes the first of each set of variations, and so ends at the first `)`."""
+def read(text: str, draft_of: Callable[[str, str | None], Draft], *, is_flat: bool) -> Entries:
+    """`draft_of` gets the properties of a game's main line, and any replies that follow the game.
+
+    The main line takes the first of each set of variations, and so ends at the first `)`.
+    """
     runs, fault, depth, is_main = list[str](), "", 0, False
     for token in _TOKEN.finditer(text):
         if token["opens"]:
@@ -44,7 +41,7 @@ def read(text: str, draft_of: Callable[[Properties], Draft], *, is_flat: bool) -
         elif token["closes"]:
             depth, is_main = depth - 1, False
             if not depth:
-                draft = functools.partial(_draft, draft_of, "".join(runs), token[4])
+                draft = functools.partial(draft_of, "".join(runs), token[4])
                 yield None, refusal(fault) if fault else draft
         elif not token["run"]:
             fault = fault or f"cannot read {brief(text[token.start() : token.end() + 20])}"
@@ -52,14 +49,3 @@ def read(text: str, draft_of: Callable[[Properties], Draft], *, is_flat: bool) -
             runs.append(token[0])
     if depth:
         yield None, refusal(_CUT_SHORT)
-
-
-def _draft(draft_of: Callable[[Properties], Draft], body: str, replies: str | None) -> Draft:
-    draft = draft_of(_PROPERTY.findall(body))
-    return draft._replace(replies=reply_notes.read(replies)) if replies else draft
-
-
-def actions(notation: Notation, turns: Properties, start: str | None) -> list[int]:
-    """From pairs of B or W and a move."""
-    sides, first = "".join([side for side, _ in turns]).upper(), "BW"[str(start).endswith("O")]
-    return notation.read_actions(text_lines.with_passes([m for _, m in turns], sides, first))

@@ -139,7 +139,7 @@ def draft_of(notation: Notation, moves: str | list[object], cells: dict[str, str
         raise PositionError(f"longer than {text_lines.LONGEST_LINE:,} characters or moves")
     text = moves if isinstance(moves, str) else f"[{' '.join(map(str, moves))}]"
     if (side := side or turn) and notation.lacks_side(text):
-        if not re.match("[a-z*]", side.lower()):
+        if not re.fullmatch("(black|white|[x*bow])( to move)?", text_lines.tidy(side)):
             raise PositionError(f"the side to move must be black or white, not {brief(side)}")
         text += f" {side}"
     if found := square_numbers.scan(notation, text, is_cell=True):

@@ -13,7 +13,9 @@ from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.source import Entries, Source
 from sparring.envs.reversegam.notation import ReversegamNotation
 
-_SIDES = frozenset("BWbw")
+# A run of moves is taken whole, which is several times as quick as one at a time.
+_PROPERTY = re.compile(rf"((?:[BWbw]\[[^\]]*+\]\s*+)++)|([A-Za-z]++)\s*+({bracketed.VALUE})")
+_MOVE = re.compile(r"\[\s*([^/\]\s]*)[^\]]*\]")
 _MARGIN = re.compile(r"\s*([+-]?\d{1,3}(?:\.\d*)?)(:\w+)?\s*")  # And why, as in :r for resigned.
 _ANTI = re.compile(r"\d.*a|a.*\d|anti", re.IGNORECASE)
 _NO_RESULT = "-127.000"  # As Edax writes it.
@@ -28,9 +30,11 @@ def read(source: Source) -> Entries:
     return bracketed.read(source.text, draft_of, is_flat=True)
 
 
-def _draft(notation: ReversegamNotation, properties: bracketed.Properties) -> Draft:
-    turns = [(name, v.partition("/")[0].strip()) for name, v in properties if name in _SIDES]
-    values = {name.upper(): value for name, value in properties if name not in _SIDES}
+def _draft(notation: ReversegamNotation, body: str, replies: str | None) -> Draft:
+    found = _PROPERTY.findall(body)
+    values = {name.upper(): value[1:-1] for _, name, value in found}
+    parts = _MOVE.split("".join(run for run, _, _ in found))
+    moves, sides = parts[1::2], "".join("".join(parts[::2]).upper().split())
     kind, variant = values.get("GM", "othello"), values.get("TY", "")
     if kind.strip().lower() not in ("othello", "reversi") or _ANTI.search(variant):
         raise PositionError(f"it is another game: GM is {brief(kind)}, and TY {brief(variant)}")
@@ -38,13 +42,14 @@ def _draft(notation: ReversegamNotation, properties: bracketed.Properties) -> Dr
     has_komi = "k" in variant.lower() or "KM" in values
     start = _start(notation, values["BO"]) if "BO" in values else None
     return Draft(
-        bracketed.actions(notation, turns, start),
+        notation.read_actions(text_lines.with_passes(moves, sides, "BW"[str(start)[-1] == "O"])),
         start,
         notation.forfeit_from_words(values["FO"]) if "FO" in values else None,
         (unescape(values.get("PB", "")), unescape(values.get("PW", ""))),
         text_lines.lead(text_lines.whole(float(result[1]))) if result else None,
         dealt=read_dealt(values.get("DL", "")),
         overrules=has_komi or bool(result and result[2]),
+        replies=reply_notes.read(replies),
     )
 
 

@@ -20,6 +20,7 @@ _SIGN = re.compile(
     r"\s*+(?:(?:Ga?Me?|FF|Si?Ze?)\[\d|A(?:dd)?[BW]|[(\s]*+;\s*+(?!GM)[A-Z])"
 )
 _CHARSET = re.compile(rb"[];]\s*+C[a-z]*+A[a-z]*+\s*+\[\s*+([\w.:-]{1,40})\s*+\]")
+_PROPERTY = re.compile(r"([A-Za-z]*+)\s*+\[((?:[^\]\\]++|\\.)*+)\]", re.DOTALL)
 _MARKS = {"AB": "X", "AW": "O", "AE": "-"}
 
 
@@ -45,9 +46,10 @@ def _text(source: Source) -> str:
     return "".join(parts)
 
 
-def _draft(notation: ReversegamNotation, written: bracketed.Properties) -> Draft:
-    rules, properties, name = notation.rules, bracketed.Properties(), ""
-    for long_name, value in written:  # Before version 4 a name could be as long as PlayerBlack.
+def _draft(notation: ReversegamNotation, body: str, _: str | None) -> Draft:
+    rules, properties, name = notation.rules, list[tuple[str, str]](), ""
+    for long_name, value in _PROPERTY.findall(body):
+        # Before version 4 a name could be as long as PlayerBlack. A second value has none.
         name = re.sub("[a-z]", "", long_name) or long_name.upper() or name
         properties.append((name, value))
     values = dict(properties)
@@ -57,27 +59,29 @@ def _draft(notation: ReversegamNotation, written: bracketed.Properties) -> Draft
     if (size if ":" in size else f"{size}:{size}") != f"{rules.columns}:{rules.rows}":
         raise PositionError(f"the board's size is {brief(size)}, not that of {rules.name}")
 
-    cells, turns, mover = ["-"] * rules.cells, list[tuple[str, str]](), ""
+    cells, moves, sides, mover = ["-"] * rules.cells, list[str](), "", ""
     for name, value in properties:
         if name in ("B", "W"):
-            turns.append((name, _square(value)))
-        elif name == "PL" and not turns:
+            moves.append(_square(value))
+            sides += name
+        elif name == "PL" and not moves:
             mover = value.strip().upper()[:1]
         elif name in _MARKS:
             # A compressed list gives two corners of a rectangle, as in dd:ee.
             corners = [notation.read_action(_square(each)) for each in value.split(":", 1)]
-            if turns or rules.pass_action in corners:
+            if moves or rules.pass_action in corners:
                 raise PositionError(f"{name} must set up a square, before the first move")
-            sides = zip(*(divmod(corner, rules.columns) for corner in corners), strict=True)
-            for row, column in itertools.product(*(range(min(n), max(n) + 1) for n in sides)):
+            spans = zip(*(divmod(corner, rules.columns) for corner in corners), strict=True)
+            for row, column in itertools.product(*(range(min(n), max(n) + 1) for n in spans)):
                 cells[row * rules.columns + column] = _MARKS[name]
     board = "".join(cells) if values.keys() & _MARKS.keys() else notation.usual_start[:-2]
-    start = f"{board} {'O' if (mover or (turns and turns[0][0])) in ('W', '2') else 'X'}"
+    first = "W" if (mover or sides[:1]) in ("W", "2") else "B"
+    start = f"{board} {'XO'[first == 'W']}"
 
     # A win by resignation, on time or by forfeit has a word in place of its margin.
     result = re.sub(r"^([bw])\+[a-z]*$", r"\1+1", text_lines.tidy(values.get("RE", "")[:40]))
     return Draft(
-        bracketed.actions(notation, turns, start),
+        notation.read_actions(text_lines.with_passes(moves, sides, first)),
         None if start == notation.usual_start else start,
         players=(_unescaped(values.get("PB", "")), _unescaped(values.get("PW", ""))),
         result=(0, 0) if result == "0" else text_lines.read_result(result),

@@ -43,7 +43,7 @@ _SIGNS_OF_PLAY = re.compile(
 _PLAIN = re.compile(r"((?:[a-h][1-8])++)(?: (\d\d?)-(\d\d?))?\s*(?:(?:#|//).*)?", re.DOTALL)
 _SQUARE = re.compile("[a-h][1-8]")
 _LOGISTELLO = re.compile(r"((?:[+-][a-h][1-8])++) ?: ?([+-]?\d\d?)(?: \d+)?")  # And Black's margin.
-_EGAROUCID = re.compile(rf"([xo-]++){_GAP}++[+-]?\d\d?")  # X is to move, and has that value.
+_EGAROUCID = re.compile(r"([xo-]++) [+-]?\d\d?")  # X is to move, and has that value.
 _EDAX_MOVES = re.compile(
     r";(?=[a-h][1-8]$| ?(?:[a-h][1-8]){2})"
 )  # After a board, as OBF's notes are.
@@ -98,7 +98,8 @@ class ReversegamNotation(Notation):
         has_notes = text.partition("#")[0].count(";") > 1
         text, start = self._unbracketed(text_lines.tidy(text)), None
         if logged := _LOGISTELLO.fullmatch(text):
-            names = text_lines.with_passes(_SQUARE.findall(logged[1]), logged[1][::3], "+")
+            sides = logged[1][::3].replace("+", "B").replace("-", "W")
+            names = text_lines.with_passes(_SQUARE.findall(logged[1]), sides)
             return Draft(self.read_actions(names), result=text_lines.lead(int(logged[2])))
         if (valued := _EGAROUCID.fullmatch(text)) and len(valued[1]) == self.rules.cells:
             text = f"{valued[1]} x"
@@ -137,7 +138,7 @@ class ReversegamNotation(Notation):
         if action != self.rules.pass_action or position[OVER]:
             return why
         mover, other = ("White", "Black") if position[PLY] % 2 else ("Black", "White")
-        return f"{other} cannot move twice, since {mover} has a move: {why}"
+        return f"{why}. {other} cannot move twice, where {mover} has a move"
 
     def mentions_move(self, tidied: str) -> bool:
         return bool(_SQUARE.search(tidied))
