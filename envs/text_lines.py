@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-LONGEST_LINE, LONGEST_NAME = 4096, 200
+LONGEST_LINE = 4096
 FORFEIT = "forfeit"
 """Ends a transcript whose side to move then played an illegal move."""
 

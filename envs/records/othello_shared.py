@@ -4,7 +4,6 @@ import re
 
 from sparring.core.errors import PositionError
 from sparring.core.validation import brief
-from sparring.envs import text_lines
 from sparring.envs.notation import Notation
 from sparring.envs.records.record import GameRecord
 from sparring.envs.reversegam.notation import ReversegamNotation
@@ -43,7 +42,7 @@ def escape(name: str, special: str) -> str:
             return mark
         return f"\\u{ord(mark):04x}" if ord(mark) < 1 << 16 else f"\\U{ord(mark):08x}"
 
-    return "".join(map(escaped, name[: text_lines.LONGEST_NAME]))
+    return "".join(map(escaped, name))
 
 
 def unescape(text: str) -> str:

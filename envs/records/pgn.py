@@ -14,8 +14,9 @@ from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.source import Entries, Source
 from sparring.envs.reversegam.notation import ReversegamNotation
 
-# Not everyone escapes a quote. The bounds keep a file of unclosed tags from taking long.
-_VALUE = r"""(?:[^"“”\\\n]{1,64}+|\\.|["“”](?![ \t]*+\])){0,256}+"""
+# Not everyone escapes a quote. The bound keeps a file of unclosed tags from taking long.
+_UNQUOTED = r"""(?:[^"“”\\\n]++|\\.)*+"""
+_VALUE = rf"""{_UNQUOTED}(?:["“”](?![ \t]*+\]){_UNQUOTED}){{0,64}}+"""
 _COMMENT = (
     r"""\{(?:[^{}\n]++|\n(?!\[\w++ "))*+\}|[;%#][^\n]*+"""  # It never runs into the next game.
 )

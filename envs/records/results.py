@@ -113,10 +113,7 @@ def _fitting(cells: list[_Cell], ended: list[tuple[_Cell, int | None]]) -> tuple
 
 @functools.lru_cache(1024)
 def _cell(written: str, players: tuple[str, str], most: int) -> _Cell:
-    name, first, second = (
-        unicodedata.normalize("NFKC", text[: text_lines.LONGEST_NAME]).lower()
-        for text in (written, *players)
-    )
+    name, first, second = (unicodedata.normalize("NFKC", t).lower() for t in (written, *players))
     text = text_lines.tidy(name := re.sub(" wins$| won$", "", name))
     named = bool(name) * ((name == first) - (name == second))
     leads, shows = dict.fromkeys(MEANINGS * bool(named), named), "winner-name" * bool(named)

@@ -15,7 +15,7 @@ from sparring.envs.records.record import Draft, GameRecord
 from sparring.envs.records.source import Entries, Source
 
 FORMAT = 1
-_SAMPLE = 40
+_SAMPLE, _LONGEST_NAME = 40, 200
 _HEADER = re.compile(
     r"#\s*sparring transcripts\W+format\s+(\d{1,9})\W+game\s+(\S*\w)", re.IGNORECASE
 )
@@ -37,7 +37,7 @@ def read(source: Source) -> Entries:
     text, replies = _without_replies(source.text)
     # Lengths first, so that a file is refused before the slow work of replaying it.
     for number, line in enumerate(text_lines.split(text), 1):
-        if len(line.removesuffix("\n")) > text_lines.LONGEST_LINE:
+        if len(line.partition("#")[0].removesuffix("\n")) > text_lines.LONGEST_LINE:
             raise PositionError(
                 f"line {number}: longer than {text_lines.LONGEST_LINE:,} characters"
             )
@@ -69,7 +69,7 @@ def resembles_game(notation: Notation, text: str) -> bool:
 
 def scan(notation: Notation, text: str) -> Draft:
     """A game in the notation, or as a list of numbers."""
-    if len(text) > text_lines.LONGEST_LINE + 1:
+    if len(text.partition("#")[0]) > text_lines.LONGEST_LINE + 1:
         raise PositionError(f"longer than {text_lines.LONGEST_LINE:,} characters")
     draft = (_START_OF_NUMBERS.match(text) and _numbered(notation, text)) or notation.scan(text)
     if draft.result and 0 in draft.result and (signed := _SIGNED.search(text_lines.tidy(text))):
@@ -98,7 +98,7 @@ def is_readable(notation: Notation, text: str) -> bool:
 def without_name(source: Source, line: str) -> str:
     """The most that can be read, if the rest is a name, as an opening has, and no damaged move."""
     notation, text = source.notation, text_lines.COMMENT.split(line, maxsplit=1)[0].rstrip()
-    for gap in reversed(list(_GAP.finditer(text, max(0, len(text) - text_lines.LONGEST_NAME)))):
+    for gap in reversed(list(_GAP.finditer(text, max(0, len(text) - _LONGEST_NAME)))):
         moves, name = text[: gap.start()], text_lines.tidy(text[gap.end() :])
         if name and text_lines.tidy(moves) and is_readable(notation, moves):
             is_apart = _WIDE_GAP.search(gap[0]) and re.search(r"[^\W\d_]", name)
@@ -165,10 +165,7 @@ def header(notation: Notation) -> str:
 def write(notation: Notation, played: GameRecord) -> str:
     """A game's moves, then its score or forfeit, then comments of the players and any replies."""
     # JSON quoting keeps a name on one line.
-    names = (
-        json.dumps(name[: text_lines.LONGEST_NAME], ensure_ascii=False) for name in played.players
-    )
-    comment = " vs ".join(names)
+    comment = " vs ".join(json.dumps(name, ensure_ascii=False) for name in played.players)
     ending = "" if played.discs is None else "{}-{}".format(*played.discs)
     if played.forfeit:
         ending, comment = text_lines.FORFEIT, f"{comment}, {notation.forfeit_in_words(played)}"
@@ -182,7 +179,7 @@ def write(notation: Notation, played: GameRecord) -> str:
     if not (moves or played.forfeit):  # Nothing but a comment would be no game.
         moves = notation.usual_start
     line = " ".join(filter(None, [moves, ending, "#", comment]))
-    if len(line) > text_lines.LONGEST_LINE:
+    if line.index("#") > text_lines.LONGEST_LINE:
         raise SparringError(
             f"game {played.number} is too long to record: "
             f"a line holds {text_lines.LONGEST_LINE:,} characters"

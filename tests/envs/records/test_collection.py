@@ -67,6 +67,13 @@ def test_names_stay_text(tmp_path_factory, suffix, players):
     assert read_back(games, tmp_path_factory.getbasetemp() / f"named{suffix}") == games
 
 
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_long_names_that_differ_only_at_their_ends_stay_apart(tmp_path, suffix):
+    players = tuple(f"{'[a] “b” ' * 3000}seed={seed}" for seed in (1, 2))
+    games = collect(GAME, [dataclasses.replace(GAME.notation.read("f5d6"), players=players)])
+    assert read_back(games, tmp_path / f"named{suffix}")[0].players == players
+
+
 @pytest.mark.parametrize("name", GAMES)
 def test_arrays_are_what_stepping_each_game_shows(name):
     game = make_game(name)
