@@ -1,7 +1,7 @@
 """Reviewing the moves of recorded games: exactly near the end, and by estimate before that.
 
-A game is valued from its end backwards. The move played is worth what the next position is, and a
-position is worth what its best move is. So a move's loss is always the fall from one to the next.
+The games are searched apart, and then their estimates are made to agree. So a move's loss is
+always the fall from one position's value to the next.
 """
 
 import functools
@@ -12,8 +12,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sparring.agents.solver import MakeSolver, thread_solver
+from sparring.benchmarks.grading.agreement import Tree, agreed_values, tree_of
 from sparring.benchmarks.grading.moves import describe_mistake, in_endgame
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.reports.reviews import (
@@ -26,7 +28,7 @@ from sparring.benchmarks.reports.reviews import (
 from sparring.benchmarks.solving.evaluating import evaluate
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
-from sparring.core.interrupts import keep_partial_result, uninterrupted
+from sparring.core.interrupts import keep_partial_result
 from sparring.envs.arrays import Actions, Flags, Floats, Ints, Positions, players
 from sparring.envs.game import Game
 from sparring.envs.records import replay
@@ -38,6 +40,18 @@ MAX_DEPTH, USUAL_MOVES_LEFT = 24, 16
 PHASES = ("opening", "midgame", "endgame")
 _FIRST_PASS_SHALLOWER = 2  # By so many plies. It finds the rival of the move played.
 _MOVES_IN_CHUNK = 512
+_SOLVED = 2  # The trust in an exact value. An estimate has 1 at the full depth, or else 0.
+
+
+class _Searched(NamedTuple):
+    """One game's moves. All the games are held until the last is searched, so it is kept small."""
+
+    positions: Positions
+    actions: Actions
+    judged: Flags
+    exact: Flags
+    values: NDArray[np.float32]  # For the mover, of each legal action where the move is judged.
+    tree: Tree | None  # Of those positions, in a game that has estimates.
 
 
 class _JudgedMoves(NamedTuple):
@@ -62,36 +76,46 @@ class Reviewer:
     network: str | None = None  # The name of the user's, if that makes the estimates,
     make_solver: MakeSolver | None = None  # through this.
 
-    def review(self, records: Sequence[GameRecord]) -> list[tuple[GameReview, Ints]]:
-        """Each game's review, and the phase of each of its moves: -1 where it is not counted."""
-        positions, actions, lengths = self._moves(records)
-        legal, rows = self.game.rules.legal(positions), np.arange(len(actions))
+    def search(self, records: Sequence[GameRecord]) -> list[_Searched]:
+        rules, (positions, actions, lengths) = self.game.rules, self._moves(records)
         numbered = zip(map(np.arange, lengths), records, strict=True)
         chosen = np.concatenate([plies >= record.dealt for plies, record in numbered])
         exact = chosen & in_endgame(self.game, positions, self.moves_left)
-        values = np.full(legal.shape, np.nan)
-        solved = evaluate(
+        values = np.full((len(actions), self.game.action_count), np.nan)
+        values[exact] = evaluate(
             self.game, positions[exact], self.moves_left, self.threads, self.make_solver
-        )
-        values[exact] = solved.action_values
-        if thread_solver(self.game, self.threads, self.make_solver).estimates:
-            early, is_last = chosen & ~exact, np.isin(rows, lengths.cumsum() - 1)
-            values[early] = self._estimates(positions[early], actions[early], is_last[early])
-            for row in np.flatnonzero(early & ~is_last)[::-1]:
-                values[row, actions[row]] = -np.nanmax(values[row + 1])
-        best = np.fmax.reduce(values, axis=1)
-        judged, is_legal = ~np.isnan(best), legal[rows, actions]
-        played = np.where(is_legal, values[rows, actions], -self.game.rules.max_margin)
-        better = np.where(is_legal & (played == best), actions, (values == best[:, None]).argmax(1))
-        counted = judged & ((legal.sum(axis=1) > 1) | ~is_legal)
-        losses = best - played + 0  # Which is never -0.0.
-        phases = np.where(counted, self._phases(positions), -1)
-        every = _JudgedMoves(positions, actions, values, better, best, losses, exact, phases)
-        games = map(_JudgedMoves, *(np.split(column, lengths.cumsum()[:-1]) for column in every))
-        return [
-            (self._game_review(record, moves), moves.phases)
-            for record, moves in zip(records, games, strict=True)
-        ]
+        ).action_values
+        trust, ends = np.full(values.shape, _SOLVED), lengths.cumsum()
+        if estimates := thread_solver(self.game, self.threads, self.make_solver).estimates:
+            early, is_last = chosen & ~exact, np.isin(np.arange(len(actions)), ends - 1)
+            values[early], trust[early] = self._estimates(
+                positions[early], actions[early], is_last[early]
+            )
+        judged, found = chosen if estimates else exact, []
+        for rows in np.split(np.arange(len(actions)), ends[:-1]):
+            own = rows[judged[rows]]
+            tree = tree_of(rules, positions[own], values[own], trust[own]) if estimates else None
+            listed = values[own][rules.legal(positions[own])].astype(np.float32)
+            found.append(
+                _Searched(positions[rows], actions[rows], judged[rows], exact[rows], listed, tree)
+            )
+        return found
+
+    def judge(self, searched: Sequence[_Searched]) -> Iterator[_JudgedMoves]:
+        trees = [each.tree for each in searched if each.tree]
+        agreed = agreed_values(trees) if trees else [each.values for each in searched]
+        for (positions, actions, judged, exact, _, _), listed in zip(searched, agreed, strict=True):
+            legal, rows = self.game.rules.legal(positions), np.arange(len(actions))
+            values = np.full(legal.shape, np.nan)
+            values[legal & judged[:, None]] = listed
+            best, is_legal = np.fmax.reduce(values, axis=1), legal[rows, actions]
+            played = np.where(is_legal, values[rows, actions], -self.game.rules.max_margin)
+            is_best = is_legal & (played == best)
+            better = np.where(is_best, actions, (values == best[:, None]).argmax(axis=1))
+            counted = judged & ((legal.sum(axis=1) > 1) | ~is_legal)
+            losses = best - played + 0  # Which is never -0.0.
+            phases = np.where(counted, self._phases(positions), -1)
+            yield _JudgedMoves(positions, actions, values, better, best, losses, exact, phases)
 
     def _moves(self, records: Sequence[GameRecord]) -> replay.Plies:
         """An illegal move is judged too; a resignation is not."""
@@ -103,8 +127,10 @@ class Reviewer:
         joined = np.fromiter(itertools.chain.from_iterable(actions), np.int64)
         return replay.Plies(np.concatenate(positions), joined, np.array(list(map(len, actions))))
 
-    def _estimates(self, positions: Positions, actions: Actions, is_last: Flags) -> Floats:
-        """Whole margins for every move. That of the move played holds only if it `is_last`.
+    def _estimates(
+        self, positions: Positions, actions: Actions, is_last: Flags
+    ) -> tuple[Floats, Flags]:
+        """Whole margins, and which are of the full depth. The move played has one if it `is_last`.
 
         The best of many rough values is too high, so the likeliest rival of the move played is
         searched afresh. The other moves stay as far behind the rival as they first seemed.
@@ -121,8 +147,7 @@ class Reviewer:
         solver = thread_solver(game, self.threads, self.make_solver)
         deep[rows, actions] = -solver.run(lambda: solver.estimate(step.positions, self.depth - 1))
         values = np.where(wanted, deep, rough + (deep[rivals] - rough[rivals])[:, None])
-        whole: Floats = values.round().clip(-game.rules.max_margin, game.rules.max_margin)
-        return whole
+        return values.round().clip(-game.rules.max_margin, game.rules.max_margin), wanted
 
     def phase_names(self) -> dict[str, int]:
         """The most moves left in each. In a long game, the endgame is what is solved."""
@@ -139,7 +164,7 @@ class Reviewer:
         phases: Ints = (moves_left[:, None] <= later).sum(axis=1)
         return phases
 
-    def _game_review(self, record: GameRecord, moves: _JudgedMoves) -> GameReview:
+    def game_review(self, record: GameRecord, moves: _JudgedMoves) -> GameReview:
         positions, actions, values, better, best, losses, exact, phases = moves
         movers, name = players(positions), self.game.notation.action_name
         names = tuple(n or s for n, s in zip(record.players, self.game.notation.sides, strict=True))
@@ -195,11 +220,15 @@ def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
             f"{game.name} is too large to solve whole: give its rules an empties method, so that "
             "its endgames can be found"
         )
-    reviews = list[GameReview]()
-    # For each player and phase: moves, those solved, and the margin lost.
-    sums = defaultdict[str, Floats](lambda: np.zeros((len(names), 3)))
+    searched = list[_Searched]()
 
     def result(partial: bool) -> Review:
+        reviews = list[GameReview]()
+        # For each player and phase: moves, those solved, and the margin lost.
+        sums = defaultdict[str, Floats](lambda: np.zeros((len(names), 3)))
+        for record, moves in zip(games, reviewer.judge(searched), strict=False):
+            reviews.append(reviewer.game_review(record, moves))
+            _add_losses(sums, reviews[-1], moves.phases)
         counts = Counter(name for each in reviews for name in set(each.players))
         found = [
             PlayerReview(
@@ -220,30 +249,27 @@ def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
             game.name, tuple(found), tuple(reviews), skipped, settings, partial, game.spec.unit
         )
 
-    with (
-        keep_partial_result(lambda: result(partial=True) if reviews else None),
-        progress_bar(workers.progress) as update,
-        workers.run(
-            _chunks(reviewer, games),
-            lambda: thread_solver(game).compile(),
-            threads=game.rules.is_compiled,
-        ) as results,
-    ):
-        for reviewed in results:
-            with uninterrupted():
-                for review, phases in reviewed:
-                    reviews.append(review)
-                    _add_losses(sums, review, phases)
-            update(len(reviews) / len(games), f"game {len(reviews):,}")
-    return result(partial=False)
+    with keep_partial_result(lambda: result(partial=True) if searched else None):
+        with (
+            progress_bar(workers.progress) as update,
+            workers.run(
+                _chunks(reviewer, games),
+                lambda: thread_solver(game).compile(),
+                threads=game.rules.is_compiled,
+            ) as results,
+        ):
+            for chunk in results:
+                searched.extend(chunk)
+                update(len(searched) / len(games), f"game {len(searched):,}")
+        return result(partial=False)
 
 
 def _chunks(
     reviewer: Reviewer, games: GameCollection
-) -> Iterator[functools.partial[list[tuple[GameReview, Ints]]]]:
+) -> Iterator[functools.partial[list[_Searched]]]:
     size = max(1, _MOVES_IN_CHUNK // reviewer.game.rules.max_plies)
     for first in range(0, len(games), size):
-        yield functools.partial(reviewer.review, list(games[first : first + size]))
+        yield functools.partial(reviewer.search, list(games[first : first + size]))
 
 
 def _add_losses(sums: dict[str, Floats], review: GameReview, phases: Ints) -> None:

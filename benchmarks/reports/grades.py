@@ -76,11 +76,8 @@ class Mistake:
     cost: int
     reply: str | None = None
 
-    def _blocks(self, game: str, unit: str | None, exact: bool = True) -> list[Block]:
-        played, best = (
-            outcome(score, unit) if exact else f"~{score:+}"
-            for score in (self.score, self.best_score)
-        )
+    def _blocks(self, game: str, unit: str | None) -> list[Block]:
+        played, best = outcome(self.score, unit), outcome(self.best_score, unit)
         played = "illegal" if self.illegal else played
         # Where choices are listed by position, a position does not belong to either side.
         who = "Played" if spec_of(game).tabulates_choices else f"{self.mover} played"
@@ -88,7 +85,7 @@ class Mistake:
         verdict = gave_up if self.action == RESIGN else f"{who} {self.move}: {played}."
         verdict += f" Best: {', '.join(self.best_moves)}: {best}."
         if unit:
-            verdict += f" {'Cost' if exact else 'Estimated cost'}: {self.cost} {unit}."
+            verdict += f" Cost: {self.cost} {unit}."
         if self.chance < _ALWAYS:
             verdict += f" It errs here {percent(self.chance)}% of the time."
         if self.reply is None:

@@ -122,7 +122,7 @@ class GameReview:
         movers: The seat that made it.
         best_moves: The name of a best move in its place; "" if it was not judged.
         values: The first player's margin before it, with best play; NaN if it was not judged.
-            Estimates are whole numbers too.
+            Estimates are whole numbers too, and draw on all the review's games.
         losses: The margin that it gave away, which is how far the next value is from its own; NaN
             if it was not judged.
         exact: Whether it was solved.
@@ -209,22 +209,24 @@ class GameReview:
         """The first player's margin before each move, and after the last."""
         return leads_along(np.array(self.values), (1 - 2 * np.array(self.movers)) * self.losses)
 
-    def _value_cells(self, ply: int, unit: str | None) -> list[str]:
-        """The first player's margin before a judged move and after it; or else who wins."""
-        margins = self._leads()[ply : ply + 2].round().astype(int)
+    def _turning_cells(self, unit: str | None) -> list[str]:
+        """The first player's margin before the turning point and after it; or else who wins."""
+        assert self.turning_point
+        ply, mistake = self.turning_point.move_number - 1, self.turning_point.mistake
+        margins = [
+            (1 - 2 * self.movers[ply]) * each for each in (mistake.best_score, mistake.score)
+        ]
         if not unit:
             return [("second wins", "draw", "first wins")[sign + 1] for sign in np.sign(margins)]
         solved = self.exact[ply], any(self.exact[ply : ply + 2])
         return [f"{'' if e else '~'}{m:+}" for m, e in zip(margins, solved, strict=True)]
 
-    def _loss_cell(self, ply: int) -> str:
-        return f"{'' if self.exact[ply] else '~'}{self.losses[ply]:.0f}"
-
     def _costliest_blocks(self, unit: str | None) -> list[Block]:
         plies = [ply for ply, lost in enumerate(self.losses) if lost >= 1]
         rows = []
         for ply in sorted(sorted(plies, key=lambda ply: -self.losses[ply])[:_MOVES_SHOWN]):
-            player, lost = self.players[self.movers[ply]], self._loss_cell(ply)
+            player = self.players[self.movers[ply]]
+            lost = f"{'' if self.exact[ply] else '~'}{self.losses[ply]:.0f}"
             rows.append([str(ply + 1), player, self.moves[ply], self.best_moves[ply], lost])
         columns = ["move", "by", "played", "better", f"{unit} lost" if unit else "lost"]
         return [Heading("The costliest moves"), Table(columns, rows, (1, 2, 3))] if rows else []
@@ -236,7 +238,7 @@ class GameReview:
         if point := self.turning_point:
             mistake = point.mistake
             cells = [str(point.move_number), point.player, mistake.move, mistake.best_moves[0]]
-            cells += self._value_cells(point.move_number - 1, unit)
+            cells += self._turning_cells(unit)
         return [str(self.number), winner, *cells]
 
     def _draw_course(self, axes: Any, unit: str | None) -> None:
@@ -364,11 +366,11 @@ class Review(Result):
         heading = Heading(f"{title}: move {point.move_number}, by {point.player}")
         if not self.unit:
             return [heading, *mistake._blocks(self.game, None)]
-        before, after = game._value_cells(ply := point.move_number - 1, self.unit)
+        before, after = game._turning_cells(self.unit)
         verdict = (
             f"{mistake.mover} played {mistake.move}{', which is illegal' * mistake.illegal}. "
             f"Best: {', '.join(mistake.best_moves)}. The margin of {self._first_side} goes from "
-            f"{before} to {after}. {self._loss_name}: {game._loss_cell(ply)}."
+            f"{before} to {after}. {self._loss_name}: {'~' * (not point.exact)}{mistake.cost}."
         )
         return [heading, Board(mistake.board), verdict]
 

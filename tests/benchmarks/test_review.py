@@ -82,6 +82,44 @@ def test_a_moves_loss_is_the_fall_from_its_value_to_the_next(estimated):
         assert min(game.losses[game.dealt :]) == 0 < max(game.losses[game.dealt : 40])
 
 
+def test_a_position_has_one_value_in_all_the_games_that_reach_it():
+    games = play_games(GAME, "search:depth=1,epsilon=0.3", "search:depth=2,epsilon=0.3", games=30)
+    figures = {}
+    for game in review(GAME, games, depth=2, empties=4).games:
+        positions = GAME.format(GAME.parse(["".join(game.moves[:ply]) for ply in range(10)]))
+        for key, figure in (
+            *zip(positions, game.values, strict=False),
+            *zip(zip(positions, game.moves, strict=False), game.losses, strict=False),
+        ):
+            assert figures.setdefault(key, figure) == figure
+    assert len(figures) < 30 * 20
+
+
+def test_mirrored_games_have_the_same_figures_and_no_first_move_is_worse_than_its_image():
+    moves = [each.actions[:30] for each in play_games(GAME, "random", "random", games=8)]
+    mirrored = [[a % 8 * 8 + a // 8 for a in actions] for actions in moves]
+    games = review(GAME, moves + mirrored, depth=2).games
+    assert [each.losses for each in games[:8]] == [each.losses for each in games[8:]]
+    assert {each.losses[0] for each in games} == {0}
+
+
+def test_a_stopped_review_keeps_the_games_that_were_searched(monkeypatch):
+    search, calls = reviewing.Reviewer.search, []
+
+    def stopping(self, records):
+        if calls:
+            raise KeyboardInterrupt
+        calls.extend(records)
+        return search(self, records)
+
+    monkeypatch.setattr(reviewing.Reviewer, "search", stopping)
+    with pytest.raises(sparring.Interrupted) as stopped:
+        review(GAME, play_games(GAME, "random", "random", games=20), depth=1, empties=4)
+    monkeypatch.undo()
+    assert stopped.value.partial.partial
+    assert stopped.value.partial.games == review(GAME, calls, depth=1, empties=4).games
+
+
 def test_a_move_loses_nothing_just_if_it_is_the_best(estimated):
     for row in estimated.tables["moves"]:
         assert (row["move"] == row["best_move"]) == (row["loss"] == 0)

@@ -93,7 +93,17 @@ def test_a_pickle_goes_on_as_it_did_and_so_does_its_own_pickle(path, monkeypatch
     kept = pickle.loads(gzip.decompress(path.read_bytes()))
     for each in (pickle.loads(pickle.dumps(kept)), kept):
         now = json.loads(json.dumps(keepsakes.go_on(each)))
-        assert without_new_keys(now, expected(path)) == expected(path)
+        then = expected(path)
+        if isinstance(kept, sparring.Review):
+            now["text"], then["text"] = review_figures(now["text"]), review_figures(then["text"])
+        assert without_new_keys(now, then) == then
+
+
+def review_figures(text):
+    """Its turning points were told for their movers, and are now told for the first player."""
+    reworded = re.compile("Best: |^Before and after|^An older release")
+    lines = [line for line in text.splitlines() if line and not reworded.search(line)]
+    return [re.sub(r"[+-](?=\d+\b)", "", line).split() for line in lines]
 
 
 @pytest.mark.parametrize("path", marked(sorted(FIXTURES.glob("*/*.npz"))), ids=short)
