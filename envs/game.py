@@ -19,6 +19,7 @@ from sparring.envs.arrays import OVER, RESIGN, WAIT, Actions, Position, Position
 from sparring.envs.custom.interface import Rules
 from sparring.envs.custom.rules import CustomRules
 from sparring.envs.histories import History
+from sparring.envs.messages import reply_text
 from sparring.envs.notation import Notation
 from sparring.envs.prompts import PromptStyle, Wording
 from sparring.envs.rendering import Renderer, shade
@@ -245,16 +246,19 @@ class Game:
             )
         return style.write(self.wording, positions, histories)
 
-    def read_replies(self, state: State, replies: Iterable[str | None]) -> Actions:
+    def read_replies(
+        self, state: State, replies: Iterable[str | Mapping[str, Any] | None]
+    ) -> Actions:
         r"""Find the move that is each reply's final answer.
 
-        It reads `<answer>` tags, `\boxed{}`, JSON, bold, "Final answer: D3." and a bare move, and
-        skips `<think>` blocks. It never chooses a move for being legal, so an action that it
-        returns may be illegal: look it up in `state.legal_action_mask`.
+        It reads `<answer>` tags, `\boxed{}`, JSON, tool calls, "Final answer: D3.", "I play d3"
+        and a bare move, and skips thinking. It never chooses a move for being legal, so an action
+        that it returns may be illegal: look it up in `state.legal_action_mask`.
 
         Args:
             state: The state of `n` games that the replies answer.
-            replies: `n` texts. None, which servers give for no text, is an empty reply.
+            replies: `n` texts, or messages with "content" and "tool_calls". None, which servers
+                give for no text, is an empty reply.
 
         Returns:
             `(n,)` int64 actions, with -1 where a reply is cut off or names no single move.
@@ -266,9 +270,9 @@ class Game:
         """
         texts = one_for_each("replies", replies, len(unwrap(self, state)))
         for row, text in enumerate(texts):
-            if not isinstance(text, str | None):
+            if not isinstance(text, str | Mapping | None):
                 raise SparringError(f"row {row}: a reply must be text, not {brief(text)}")
-        return np.array([self.reply_reader.read(text or "") for text in texts], np.int64)
+        return np.array([self.reply_reader.read(reply_text(each)) for each in texts], np.int64)
 
     def __reduce__(self) -> Any:
         return resolve("sparring.registry.games:restore_game"), self.rules.recipe()

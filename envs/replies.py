@@ -1,325 +1,324 @@
 r"""Finding the final answer in a language model's reply. The position plays no part in it.
 
-A reply, less its thinking, is searched for claims: places where it says what its move is. The last
-claim of the strongest kind is the answer, unless the reply goes on to withdraw it.
+1. Thinking is dropped, and so is all that follows the end of the model's turn.
+2. A marked answer counts: in tags, a box, JSON or a call of a move tool, or after "Final answer:".
+3. Failing that, a plain statement such as "I play d3" does, if it is the last word on any move.
 
-Every pattern has a longest match, and each claim is read from a window of fixed size, so
-the time is linear in the reply's length.
+An answer that is taken back, or has a rival that it does not clearly replace, leaves the reply
+unread: that is better than to play a move that the model did not mean.
+
+Every pattern has a longest match, so the time is linear in the reply's length.
 """
 
-import bisect
-import enum
-import functools
-import itertools
-import re
+import contextlib
+import json
 import unicodedata
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from re import Match
+from typing import Any, NamedTuple
 
 from sparring.envs import reply_patterns as patterns
 
 UNREAD = -1
 
 _WINDOW = 300  # Characters. An answer that is longer is unclear.
-_MOST_CLAIMS, _MOST_IN_SENTENCE = 100, 8  # Only the last are read, since a model may loop.
-_CONTENTS = {"tag": patterns.TAGGED, "box": patterns.BOXED}
+_MOST_CLAIMS = 100  # Only the last are read, since a model may loop.
+_MOST_OBJECTS, _DEEPEST_OBJECT = 1000, 6
 _ASCII = {0xFF01 + n: 0x21 + n for n in range(94)} | {0x2019: "'", 0x201C: '"', 0x201D: '"'}
-
-
-class _Kind(enum.IntEnum):
-    EMPHASISED = 1  # "The corner **a1** looks good."
-    STATED = 2  # "I play a1", or "a1" alone.
-    LABELLED = 3  # "Answer: a1"
-    MARKED = 4  # In tags, a box or JSON, or "Final answer: a1".
+_DECODER = json.JSONDecoder(strict=False)
 
 
 class _Claim(NamedTuple):
-    kind: _Kind
+    """A place where a reply says what its move is."""
+
     start: int
     end: int
     action: int
-    is_enclosed: bool = False  # Then no words can take it back.
 
 
 class _Sentence(NamedTuple):
     start: int
     end: int
-    is_list_item: bool
+    words: str  # Without markup.
 
 
 class ReplyReader:
     def __init__(self, action_names: Sequence[str]) -> None:
         self._actions = {_folded(name): action for action, name in enumerate(action_names)}
-        self._shapes = {_shape(name) for name in self._actions if "0" in _shape(name)}
 
     def read(self, reply: str) -> int:
         """The action that is its final answer, legal or not, or else `UNREAD`."""
-        text = patterns.SPECIAL_TOKEN.sub(
-            "", _without_thinking(reply.translate(_ASCII).lower())
-        ).strip()
-        sentences = list(self._sentences(text))
-        in_prose = itertools.islice(self._prose_claims(text, sentences), _MOST_CLAIMS)
-        claims = [*self._enclosed_claims(text), *in_prose]
-        while claims:  # A claim is withdrawn in favour of a weaker kind, so this soon ends.
-            last = max(claims, key=lambda claim: (claim.kind, claim.end))
-            since = None if last.is_enclosed else self._retraction(text, last)
-            if since is None:
-                return last.action if _stands(text, sentences, claims, last) else UNREAD
-            claims = [claim for claim in claims if claim.start >= since]
-        return UNREAD
+        action = self._answer(_answering_part(reply), in_prose=True)
+        return UNREAD if action is None else action
+
+    def read_marked(self, reply: str, has_ended: bool = False) -> int | None:
+        """As `read`, but only a marked answer or the bare move counts. None if it has neither.
+
+        Unless it is known that the reply `has_ended`, one that breaks off in a sentence is unread.
+        """
+        return self._answer(_answering_part(reply), in_prose=False, may_break_off=has_ended)
+
+    def read_bare(self, reply: str) -> int | None:
+        """The action, if the reply holds nothing else."""
+        if patterns.OPENING.search(text := _folded(reply)):
+            return None
+        return self._actions.get(_plain(text).strip(" .!()").removeprefix("+"))
+
+    def _answer(self, text: str, in_prose: bool, may_break_off: bool = True) -> int | None:
+        if (bare := self.read_bare(text)) is not None:
+            return bare
+        in_json, text = self._json_claims(text)
+        sentences = list(_sentences(text))
+        marked = [*in_json, *self._enclosed_claims(text), *self._labelled(sentences)]
+        marked.sort(key=lambda claim: claim.end)
+        since = marked[-1].end if marked else 0
+        stated = [claim for claim in self._statements(text, sentences) if claim.start >= since]
+        if marked and not self._takes_back(text[since:], marked[-1].action):
+            action = marked[-1].action
+            later = (it.words.rpartition(">")[2].strip() for it in sentences if it.end > since)
+            listed = (self._actions.get(words, action) for words in later)
+            is_denied = {*listed, *(claim.action for claim in stated)} - {action}
+            is_cut_off = not may_break_off and patterns.UNFINISHED.search(text, since)
+            return UNREAD if is_denied or is_cut_off or _has_a_rival(text, marked) else action
+        if in_prose and stated:
+            return self._last_word(text, sentences, stated)
+        return UNREAD if marked else None
+
+    def _takes_back(self, rest: str, action: int) -> bool:
+        """Whether what follows an answer begins to doubt it, and does not come back to it."""
+        if not (doubt := patterns.RETRACTION.search(rest)):
+            return False
+        is_reaffirmed = patterns.REAFFIRMATION.search(rest, doubt.end())
+        is_open = patterns.DOUBT.search(rest) or patterns.UNFINISHED.search(rest)
+        return bool(is_open or not is_reaffirmed or self._mentions(rest) != {action})
+
+    def _json_claims(self, text: str) -> tuple[list[_Claim], str]:
+        """Also the text with the objects blanked out, since what they hold besides is only data."""
+        claims, pieces, at = list[_Claim](), list[str](), 0
+        while found := patterns.OBJECT.search(text, at):
+            start = found.start()
+            fields, end = (
+                _object_at(text, start) if len(pieces) < _MOST_OBJECTS else (None, len(text))
+            )
+            if called := patterns.CALLED.search(text, max(at, start - _WINDOW), start):
+                fields = {"name": called[1], "arguments": fields}
+            if (action := self._in_json(fields)) is not None:
+                claims.append(_Claim(start, end, action))
+            pieces.append(text[at:start] + "}".rjust(end - start))
+            at = end
+        return claims, "".join([*pieces, text[at:]])
+
+    def _in_json(self, value: Any, depth: int = 0, is_move_tool: bool = False) -> int | None:
+        """The answer of an object is in its own fields, and not in the objects that it lists."""
+        if isinstance(value, list) and len(value) == 1 and depth < _DEEPEST_OBJECT:
+            return self._in_json(value[0], depth + 1, is_move_tool)
+        if isinstance(value, str | int | float):
+            return self._in_enclosure(str(value))
+        if not isinstance(value, dict) or depth >= _DEEPEST_OBJECT:
+            return UNREAD
+        if "name" in value and (
+            keys := value.keys() & {"arguments", "args", "parameters", "input"}
+        ):
+            is_move_tool = bool(patterns.MOVE_TOOL.fullmatch(str(value["name"])))
+            action = self._in_json(value[min(keys)], depth + 1, True) if is_move_tool else None
+            return UNREAD if action is None else action  # After another tool, it has more to say.
+        fields = {key: it for key, it in value.items() if not patterns.REASON_KEY.fullmatch(key)}
+        answers = set[int | None]()
+        for key, it in fields.items():
+            if patterns.ANSWER_KEY.fullmatch(key):
+                action = self._in_json(it, depth + 1)
+                answers.add(UNREAD if action is None and key != "action" else action)
+            elif (
+                # Any two of these signs show that a field holds the move.
+                is_move_tool + (len(fields) == 1) + bool(patterns.PLACE_KEY.fullmatch(key)) >= 2
+                or (patterns.WRAPPER_KEY.fullmatch(key) and isinstance(it, dict | list))
+            ):
+                answers.add(self._in_json(it, depth + 1))
+        answers.discard(None)
+        return UNREAD if len(answers) > 1 else next(iter(answers), None)
 
     def _enclosed_claims(self, text: str) -> Iterator[_Claim]:
-        """Those in tags, boxes and JSON. One that is never closed was cut off."""
-        last_brace = text.rfind("}")
+        """Those in tags, boxes and calls. One that is never closed was cut off."""
+        end = 0
         for opening in list(patterns.OPENING.finditer(text))[-_MOST_CLAIMS:]:
-            pattern = _CONTENTS.get(opening.lastgroup or "", patterns.JSON_VALUE)
-            found = pattern.match(text, opening.end())
-            if not found or (pattern is patterns.JSON_VALUE and found.end() > last_brace):
-                yield _Claim(_Kind.MARKED, opening.start(), opening.end(), UNREAD, True)
+            if opening.start() < end:  # It is within the last one.
                 continue
-            content = " ".join(filter(None, found.groups())).strip()
-            action = self._enclosed(content)
-            if action is None and (
-                patterns.PLACEHOLDER.fullmatch(content) or "action" in opening[0]
+            found = patterns.CONTENTS[str(opening.lastgroup)].match(text, opening.end())
+            if opening["call"]:
+                yield _Claim(
+                    opening.start(), end := (found or opening).end(), self._called(opening, found)
+                )
+                continue
+            action = self._in_enclosure(found[1]) if found else None
+            if action is not None or not (found and patterns.PLACEHOLDER.fullmatch(found[1])):
+                start, end = opening.start(), (found or opening).end()
+                if action is None or _is_denied(text, start, end):
+                    action = UNREAD
+                yield _Claim(start, end, action)
+
+    def _called(self, opening: Match[str], arguments: Match[str] | None) -> int:
+        """The move in a call that is not written as JSON. It must be the only argument."""
+        if not (arguments and patterns.MOVE_TOOL.fullmatch(opening["tool"])):
+            return UNREAD
+        return self._actions.get(_plain(patterns.CALL_MARKUP.sub(" ", arguments[1])), UNREAD)
+
+    def _in_enclosure(self, content: str) -> int | None:
+        words = _plain(content[: _WINDOW + 1])
+        if square := patterns.SQUARE.fullmatch(words):
+            words = square[1] + square[2]
+        return self._actions.get(words, self._named(words[_lead(words).end() :]))
+
+    def _labelled(self, sentences: list[_Sentence]) -> Iterator[_Claim]:
+        """Such as "Final answer: d3"."""
+        for start, end, words in sentences:
+            label = patterns.LABEL.search(words)
+            if label and not (
+                patterns.CONDITION.search(words, 0, label.start())
+                or _is_denied(words, *label.span())
             ):
-                continue  # It repeats the form that was asked for, or is {"action": "place"}.
-            action = UNREAD if action is None else action
-            yield _Claim(_Kind.MARKED, opening.start(), found.end(), action, True)
+                action = self._in_enclosure(words[label.end() :])
+                if action is not None and not patterns.OPENING.search(words):
+                    yield _Claim(start, end, action)
 
-    def _enclosed(self, content: str) -> int | None:
-        joined = "".join(
-            filter(str.isalnum, patterns.MARKUP.sub("", content))
-        )  # As in "d 3" and "(D, 3)".
-        if joined in self._actions and _shape(joined) == "a0":
-            return self._actions[joined]
-        return self._stated(self._tokens(content))
-
-    def _prose_claims(self, text: str, sentences: list[_Sentence]) -> Iterator[_Claim]:
-        """From the last sentence backwards."""
-        for sentence in reversed(sentences):
-            words, is_alone = text[sentence.start : sentence.end], len(sentences) == 1
-            if sentence.is_list_item and not is_alone and self._is_bare(words):
+    def _statements(self, text: str, sentences: list[_Sentence]) -> Iterator[_Claim]:
+        """Such as "I play d3", "The best move is d3", "so add 2" and "d3" between sentences."""
+        has_numbered_list = patterns.FIRST_ITEM.search(text)
+        for number, (start, end, words) in list(enumerate(sentences))[-_MOST_CLAIMS:]:
+            is_item = has_numbered_list and words.rstrip(".)").isdecimal()
+            if is_item or patterns.CONDITION.search(patterns.CAUSE.split(words, maxsplit=1)[0]):
                 continue
-            is_last = sentence is sentences[-1]
-            claims = [*self._labelled(words, is_last), *self._declared(words, is_alone)]
-            for kind, start, end, action, _ in claims:
-                yield _Claim(kind, sentence.start + start, sentence.start + end, action)
+            is_apart = not number or sentences[number - 1].words.endswith((".", "!"))
+            conclusion = [found.end() for found in patterns.CONCLUSION.finditer(words)][-1:]
+            for at in 0, *conclusion:
+                action = self._stated(words[at : at + _WINDOW], is_apart and not at)
+                if action is not None:
+                    yield _Claim(start, end, action)
 
-    def _labelled(self, sentence: str, is_last: bool) -> Iterator[_Claim]:
-        """Such as "Final answer: d3" and "the best move is d3"."""
-        for label in _last_matches(patterns.LABEL, sentence):
-            rest = sentence[label.end() : label.end() + _WINDOW]
-            is_final = bool(label["final"] or label["heading"])
-            if patterns.OPENING.search(rest) or (
-                not is_final and _is_tentative(sentence, label.start())
-            ):
-                continue
-            tokens = self._tokens(rest)
-            action = self._stated(tokens)
-            is_cut_off = is_last and not tokens and not patterns.FINISHED.search(rest)
-            kind = _Kind.LABELLED if is_final or label["answer"] else _Kind.STATED
-            if is_final and action is not None:
-                kind = _Kind.MARKED
-            if action is None and (is_cut_off or (is_final and is_last)):
-                action = UNREAD
-            if action is not None:
-                yield _Claim(kind, label.start(), self._end_of_move(sentence, label.end()), action)
+    def _stated(self, clause: str, may_be_bare: bool) -> int | None:
+        lead = _lead(clause)
+        if lead["states"]:
+            return self._named(clause[lead.end() :])
+        move = patterns.WORD.match(clause, lead.end())
+        alone = move and patterns.ALONE.match(clause, move.end())
+        return self._named(move[0]) if move and alone and (alone["chosen"] or may_be_bare) else None
 
-    def _declared(self, sentence: str, is_alone: bool) -> Iterator[_Claim]:
-        """Such as "d3", "Add 2.", "so I play d3", "d3 is my move" and "**d3**"."""
-        if sentence.rstrip(" *").endswith("?"):
-            return
-        starts = [(0, 0)] if self._opens_with_choice(sentence, is_alone) else []
-        starts += [found.span() for found in _last_matches(patterns.SUBJECT, sentence)]
-        for start, end in starts:
-            action = self._stated(self._tokens(sentence[end : end + _WINDOW]))
-            if action is not None and not _is_tentative(sentence, start):
-                yield _Claim(_Kind.STATED, start, self._end_of_move(sentence, end), action)
-        for pattern, kind in (
-            (patterns.POINTED_OUT, _Kind.STATED),
-            (patterns.EMPHASIS, _Kind.EMPHASISED),
-        ):
-            for found in _last_matches(pattern, sentence):
-                name = next(filter(None, found.groups())).strip(" .")
-                start, end = found.span()
-                before = sentence[max(0, start - _WINDOW) : start]
-                if name not in self._actions or patterns.TENTATIVE.search(before):
-                    continue
-                if patterns.NOT_CHOSEN.search(before.rpartition(",")[2]):
-                    continue
-                if kind is _Kind.EMPHASISED and name.isdecimal():  # "The sum is **2**."
-                    continue
-                rest = self._tokens(sentence[start : start + _WINDOW])
-                is_listed = before.rstrip(" *").endswith((" or", " and"))
-                action = UNREAD if is_listed else self._stated(rest)
-                yield _Claim(kind, start, end, UNREAD if action is None else action)
-
-    def _opens_with_choice(self, sentence: str, is_alone: bool) -> bool:
-        """As "Play d3", "d3" and "d3 because..." do. "X plays d3" does as a whole reply."""
-        tokens = self._tokens(sentence[:_WINDOW])
-        lead = self._lead_length(tokens)
-        return (
-            not patterns.VERBS.isdisjoint(tokens[: min(lead, 3)])
-            or self._is_bare(sentence)
-            or (lead == 0 and tokens[1:2] in (["because"], ["since"], ["which"], ["("]))
-            or (is_alone and lead == len(tokens) - 1)
-        )
-
-    def _stated(self, tokens: list[str]) -> int | None:
-        """The move that these words state; `UNREAD` if it is unclear; None if they state none."""
-        lead = self._lead_length(tokens)
-        if lead == len(tokens):
+    def _named(self, words: str) -> int | None:
+        """The move that these words begin with; `UNREAD` if it is unclear; None if it is none."""
+        if not (move := patterns.WORD.match(words)):
             return None
-        move, *rest = tokens[lead:]
-        if move in patterns.NUMBER_WORDS and not rest and tokens[lead - 1] in ("add", move):
-            move = move if move in self._actions else str(patterns.NUMBER_WORDS.index(move))
-        if not self._is_like_move(move):
-            return None
-        next_word = rest[0] if move.isdecimal() and rest else ""
-        if next_word.isalpha() and not (next_word in patterns.AFTER_NUMBER or "ing" in next_word):
-            return None
-        for word, following in zip(rest, [*rest[1:], ""], strict=False):
-            if word == "not" and self._is_like_move(following):  # "d3, not c4"
-                break
-            is_another = word != move and self._is_like_move(word) and word not in patterns.LEAD_INS
-            if is_another or word in patterns.DOUBTS:
-                return UNREAD
-            if word in patterns.REASONS or word.endswith("ing"):
-                break
-            lists_more = following in self._actions or following in patterns.DOUBTS
-            if word in patterns.LINKS and not lists_more:
-                break
-        return self._actions.get(move, UNREAD)
+        name, rest = move[0], words[move.end() :]
+        if name in patterns.NUMBER_WORDS and name not in self._actions and rest in ("", "."):
+            name = str(patterns.NUMBER_WORDS.index(name))
+        if name not in self._actions:
+            return UNREAD if patterns.LIKE_A_MOVE.fullmatch(name) else None
+        if not (reasons := patterns.REASONS.match(rest)):
+            return UNREAD
+        # As in "2 to reach 18", but not in "1 to 2" or "d3, which loses".
+        said = patterns.CAUSE.split(rest[reasons.end() :], maxsplit=1)[0] if reasons["link"] else ""
+        is_list = reasons["lists"] and self._mentions(said.strip().partition(" ")[0])
+        is_doubted = "?" in said or patterns.DOUBT.search(said) or patterns.CONDITION.search(said)
+        return UNREAD if is_list or is_doubted else self._actions[name]
 
-    def _lead_length(self, tokens: list[str]) -> int:
-        """How many lead-ins come first. One that is also a move's name leads in to a later move."""
-        count = next((n for n, w in enumerate(tokens) if w not in patterns.LEAD_INS), len(tokens))
-        if count < len(tokens) and self._is_like_move(tokens[count]):
-            return count
-        return next((n for n in reversed(range(count)) if tokens[n] in self._actions), count)
+    def _mentions(self, text: str) -> set[int]:
+        words = {*patterns.WORD.findall(text), *patterns.PIECE.findall(text)}
+        return {self._actions[word] for word in words if word in self._actions}
 
-    def _is_like_move(self, word: str) -> bool:
-        """Also "z9" beside "d3", and any number beside "2": an answer with two is unclear."""
-        return word in self._actions or _shape(word) in self._shapes
-
-    def _is_bare(self, sentence: str) -> bool:
-        """Whether it holds moves and nothing else."""
-        fillers = patterns.OPENERS | {"(", "or", "and"}
-        words = [word for word in self._tokens(sentence[:_WINDOW]) if word not in fillers]
-        return bool(words) and all(map(self._is_like_move, words))
-
-    def _tokens(self, text: str) -> list[str]:
-        tokens = list[str]()
-        for word in map(_folded, patterns.TOKEN.findall(patterns.MARKUP.sub(" ", text))):
-            trimmed = word if word in self._actions else word.rstrip(".:+>-") or word
-            is_whole = trimmed in self._actions or trimmed[0] in "-(?→"
-            tokens += [trimmed] if is_whole else patterns.PIECE.findall(trimmed)
-        return tokens
-
-    def _end_of_move(self, sentence: str, start: int) -> int:
-        for word in patterns.TOKEN.finditer(sentence, start, start + _WINDOW):
-            if any(map(self._is_like_move, self._tokens(word[0]))):
-                return word.start() + len(word[0].rstrip("."))
-        return min(len(sentence), start + _WINDOW)
-
-    def _sentences(self, text: str) -> Iterator[_Sentence]:
-        """A label runs on to the next line, and a list of bare moves is one sentence."""
-        held, was_bare, runs_on, start = None, False, False, 0
-        for end in [*(found.end() for found in patterns.SENTENCE_END.finditer(text)), len(text)]:
-            if end <= start:
-                continue
-            mark = (
-                patterns.LIST_MARK.match(text, start)
-                if text[start - 1 : start] in ("", "\n")
-                else None
-            )
-            if mark and end <= mark.end():
-                continue
-            first, start = mark.end() if mark else start, end
-            piece = patterns.MARKUP.sub("", text[first:end]).strip()
-            if not piece:
-                continue
-            is_bare = self._is_bare(piece)
-            if held and (runs_on or (is_bare and was_bare)) and (is_bare or not mark):
-                held = held._replace(end=end)
-            else:
-                if held:
-                    yield held
-                held = _Sentence(first, end, bool(mark))
-            was_bare = is_bare
-            runs_on = piece.endswith((":", "=", " is")) or piece == "final answer"
-        if held:
-            yield held
-
-    def _retraction(self, text: str, claim: _Claim) -> int | None:
-        """Where the reply begins to take a claim back, if it does."""
-        rest = text[claim.end :]
-        for found in patterns.RETRACTION.finditer(rest):
-            if found["doubt"] and claim.kind >= _Kind.LABELLED:
-                continue
-            named = {
-                self._actions.get(word, claim.action) for word in self._tokens(rest[found.end() :])
-            }
-            is_withdrawn = named - {claim.action} or not patterns.FINISHED.search(rest)
-            return claim.end + found.start() if is_withdrawn else None
-        return None
+    def _last_word(self, text: str, sentences: list[_Sentence], stated: list[_Claim]) -> int:
+        """The last statement, unless an earlier one stands against it, or the reply goes on."""
+        last, rival = stated[-1], _rival(stated)
+        if rival and not patterns.RETRACTION.search(text[rival.end : last.end]):
+            return UNREAD
+        later = [each.words for each in sentences if each.start > last.start]
+        rest = " ".join(words for words in later if not patterns.EXPLANATION.match(words))
+        goes_on = self._mentions(rest) - {last.action} or patterns.UNFINISHED.search(rest)
+        after = text[last.end :]
+        is_doubted = patterns.DOUBT.search(after) or patterns.RETRACTION.search(after)
+        return UNREAD if goes_on or is_doubted else last.action
 
 
-def _stands(text: str, sentences: list[_Sentence], claims: list[_Claim], last: _Claim) -> bool:
-    """Whether the last claim is a decision, and not one of a list or a step in unfinished work."""
-    rivals = [c for c in claims if c.kind == last.kind and c.end <= last.start]
-    rival = max((c for c in rivals if c.action != last.action), default=None)
-    if rival and _is_a_list(text[rival.end : last.start], text[last.start : last.end]):
-        return False
-    if last.kind >= _Kind.LABELLED:
-        return True
-    starts = [sentence.start for sentence in sentences]
-    place = bisect.bisect(starts, last.start) - 1
-    is_last = place == len(sentences) - 1
-    is_up_front = place == 0 and text[sentences[0].end - 1] == "\n"  # A first line of its own.
-    if not is_last and not is_up_front and not patterns.FINISHED.search(text):
-        return False
-    if text[starts[place] :].rstrip(".)").isdecimal() and patterns.FIRST_ITEM.search(text):
-        return False  # A numbered list was cut off after a number.
-    if rival is None or patterns.CONCLUDING.search(text, rival.end, last.end):
-        return True
-    is_apart = place - (bisect.bisect(starts, rival.start) - 1) > (rival.action != UNREAD)
-    return is_last and is_apart and not sentences[place].is_list_item
+def opens_thinking(prompt: str) -> bool:
+    """Whether a prompt ends by opening the model's thinking, as some chat templates do."""
+    end = prompt.rstrip()[-_WINDOW:]
+    return any(it["opens"] and it.end() == len(end) for it in patterns.BOUNDARY.finditer(end))
 
 
-def _is_a_list(gap: str, second: str) -> bool:
-    """Whether no reasoning comes between two answers."""
-    words = {word for word in patterns.PIECE.findall(gap) if not word.isdecimal()}
-    is_bare = words <= {"and", "or"} and not patterns.CONCLUDING.match(second)
-    return is_bare or bool(patterns.NEXT_OBJECT.search(gap))
+def ends_turn(token: str) -> bool:
+    """Whether it is one of the tokens with which models end their turn."""
+    found = patterns.BOUNDARY.fullmatch(token.translate(_ASCII))
+    return bool(found and found["ends"])
 
 
-def _last_matches(pattern: re.Pattern[str], sentence: str) -> list[re.Match[str]]:
-    return list(pattern.finditer(sentence))[-_MOST_IN_SENTENCE:]
-
-
-def _is_tentative(sentence: str, place: int) -> bool:
-    return bool(patterns.TENTATIVE.search(sentence, max(0, place - _WINDOW), place + 2))
-
-
-def _without_thinking(text: str) -> str:
-    """Nothing is left of a reply that was cut off while it thought."""
-    kept, start, is_thinking = list[str](), 0, False
-    for tag in patterns.THINKING.finditer(text):
-        closes = any(tag.groups())
-        if closes and not is_thinking:  # The chat template wrote the opening tag.
+def _answering_part(reply: str) -> str:
+    """In lower case. Nothing is left of a reply that was cut off while it thought."""
+    text, kept, start, thinks = reply.translate(_ASCII), list[str](), 0, False
+    for token in patterns.BOUNDARY.finditer(text):
+        if token["ends"]:
+            text = text[: token.start()]
+            break
+        if token["closes"] and not thinks:  # The chat template wrote the opening token.
             kept.clear()
-        elif not is_thinking:
-            kept.append(text[start : tag.start()])
-        start, is_thinking = tag.end(), not closes
-    return "" if is_thinking else "\n".join([*kept, text[start:]])
+        elif not thinks:
+            kept.append(text[start : token.start()])
+        start, thinks = token.end(), bool(token["opens"])
+    answer = "" if thinks else "\n".join([*kept, text[start:]])
+    return patterns.SPECIAL_TOKEN.sub(" ", _folded(answer)).strip()
 
 
-def _folded(word: str) -> str:
-    return unicodedata.normalize("NFKC", word).lower()
+def _object_at(text: str, start: int) -> tuple[Any, int]:
+    """An object and its end. One that is cut off is None, and runs to the next tag or box."""
+    with contextlib.suppress(ValueError, RecursionError):
+        return _DECODER.raw_decode(text, start)
+    if loose := patterns.LOOSE_OBJECT.match(text, start):
+        return dict(reversed(patterns.LOOSE_FIELD.findall(loose[0]))), loose.end()
+    mark = patterns.OPENING.search(text, start)
+    return None, mark.start() if mark else len(text)
 
 
-@functools.lru_cache(4096)
-def _shape(word: str) -> str:
-    """Its letters and numbers: "a0" for "d3" and "z10", and "0" for any number."""
-    return patterns.LETTER.sub("a", patterns.NUMBER.sub("0", word))
+def _sentences(text: str) -> Iterator[_Sentence]:
+    """A line that ends with a colon, or is a heading for the answer, runs on to the next."""
+    held, start = None, 0
+    for end in [*(found.end() for found in patterns.SENTENCE_END.finditer(text)), len(text)]:
+        words = patterns.LIST_MARK.sub("", _plain(text[start:end]))
+        if words and held and held.words.endswith((":", " is", "final answer")):
+            held = _Sentence(held.start, end, f"{held.words[-_WINDOW:]} {words}")
+        elif words:
+            yield from filter(None, [held])
+            held = _Sentence(start, end, words)
+        start = end
+    yield from filter(None, [held])
+
+
+def _rival(claims: list[_Claim]) -> _Claim | None:
+    """The latest that names another move than the last does."""
+    return max((c for c in claims if c.action not in (claims[-1].action, UNREAD)), default=None)
+
+
+def _has_a_rival(text: str, marked: list[_Claim]) -> bool:
+    """Whether the last answer may be only one of several, and not what the reply comes to."""
+    rival, last = _rival(marked), marked[-1]
+    if not rival or patterns.CORRECTION.search(text, rival.end, last.end):
+        return False
+    ends_the_reply = not patterns.PIECE.search(text, last.end)
+    return not (ends_the_reply and patterns.NEW_SENTENCE.search(text, rival.end, last.start))
+
+
+def _is_denied(text: str, start: int, end: int) -> bool:
+    r"""As the mark is in "The worst move is \boxed{c4}"."""
+    before, after = text[max(start - _WINDOW, 0) : start], text[end : end + _WINDOW]
+    before, after = _plain(before.rpartition("\n")[2]), _plain(after)
+    return bool(patterns.DENIED_BEFORE.search(before) or patterns.DENIED_AFTER.match(after))
+
+
+def _lead(words: str) -> Match[str]:
+    """The words that lead up to a move, which may be none."""
+    lead = patterns.LEAD.match(words)
+    assert lead
+    return lead
+
+
+def _plain(text: str) -> str:
+    return " ".join(patterns.MARKUP.sub("", text).split())
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower()

@@ -1,8 +1,11 @@
 """Replies as models write them. None stands for a reply that is unread."""
 
 import inspect
+import json
+import os
 import re
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -37,7 +40,6 @@ ON_A_BOARD = {
         "<answer>c4</answer> Wait, that is worse. <answer>d3</answer>",
         "Answer: c4\nActually, that loses a corner. I play d3.",
         "<answer>d3</answer>\n\nExplanation of the answer: d4 is flipped.",
-        "<answer>d3</answer>\n\nWhite's best answer is c3. The answer is c3.",
         "<answer>d3</answer>\n\nAlternatively, c4 is also playable.",
         "<answer>d3</answer>\n\nMy final answer is given above.",
         "<answer>d3</answer>\n\nSorry for the long explanation",
@@ -52,8 +54,6 @@ ON_A_BOARD = {
         "d3\n\nThis flips the disc at d4",
         "Final answer: d3 instead of c4.",
         "The strongest move is d3.",
-        "I play d3. White's best move is c3.",
-        "The best move is d3. The second best move is c4.",
         "Initial answer: c4. Checking: c4 gives up a corner. Therefore I play d3.",
         "<answer>c4</answer> On second thought... Final answer: d3",
         "I must end with <answer>MOVE</answer>. So: <answer>d3</answer>",
@@ -89,7 +89,6 @@ ON_A_BOARD = {
         "Move: d3",
         "Legal moves: c4, d3, e6, f5\nMy move: d3",
         "c4 is tempting, but the best move is d3.",
-        "The best move for X is D3, since it takes the centre.",
         "c4 flips one disc. d3 is my move.",
         "I play d3",
         "I'll go with D3!",
@@ -102,18 +101,13 @@ ON_A_BOARD = {
         "I cannot pass. I play d3.",
         "Let's play d3.",
         "Play d3.",
-        "X plays d3",
         "I recommend d3.",
         "I've decided to play d3.",
         "Sure! Here's the move: d3",
         "c4 looks good but d3 is better.",
-        "I can't play c4, so d3.",
         "<|channel|>analysis<|message|>I play c4<|end|><|channel|>final<|message|>d3",
         "**d3**",
-        "The strongest square here is **D3**.",
         "1. **c4** flips one.\n2. **f5** flips one.\n\nI choose **d3**.",
-        "**c4** gives up a corner. So **d3** it is.",
-        "The options are **c4** and **d3**. The stronger is **d3**.",
         "Take **d3**, not **c4**.",
         "[d3]",
         "d3",
@@ -133,6 +127,17 @@ ON_A_BOARD = {
         "<thinking>c4</thinking><think>f5</think>**d3**",
         "[THINK]Answer: c4[/THINK]d3",
         "<answer>d3</answer><reasoning>Answer: c4 is worse.</reasoning>",
+        "<seed:think>Answer: c4</seed:think>d3",
+        "<|START_THINKING|>Answer: c4<|END_THINKING|><|START_RESPONSE|>d3<|END_RESPONSE|>",
+        "d3<|im_end|>\n<|im_start|>user\nFinal answer: c4",
+        "<answer>d3</answer>\n\nUser: And now?\nAssistant: <answer>c4</answer>",
+        "Let me try <answer>c4</answer>. It flips nothing.\n\n<answer>d3</answer>",
+        "<answer>c4</answer> I mean <answer>d3</answer>",
+        '{"move": "d3", "opponent": {"move": "c3"}}',
+        '{"reasoning": "<answer>c4</answer> is bad", "move": "d3"}',
+        '[TOOL_CALLS]make_move[ARGS]{"move": "d3"}',
+        '<tool_call>{"name": "play", "arguments": {"square": "d3", "player": "X"}}</tool_call>',
+        '<invoke name="make_move"><parameter name="move">d3</parameter></invoke>',
     ],
     "a1": ["<answer>a1</answer>", "d3 is legal. Final answer: a1"],  # It is illegal.
     "pass": [
@@ -220,6 +225,40 @@ ON_A_BOARD = {
         "I cannot pass.",
         "After that, White must pass.",
         "Legal moves: pass",
+        "The worst move is **c4**.",
+        "The worst move is <answer>c4</answer>.",
+        "Example: <answer>c4</answer>",
+        "For White, the best move is c4.",
+        "After d3, the best move is c3.",
+        "White plays c4",
+        "Last move: c4",
+        # These have the very shape of the mentions, and only the sense tells them apart.
+        "<answer>d3</answer>\n\nWhite's best answer is c3. The answer is c3.",
+        "I play d3. White's best move is c3.",
+        "The best move is d3. The second best move is c4.",
+        "The best move for X is D3, since it takes the centre.",
+        "X plays d3",
+        "I can't play c4, so d3.",
+        "The strongest square here is **D3**.",
+        "**c4** gives up a corner. So **d3** it is.",
+        "The options are **c4** and **d3**. The stronger is **d3**.",
+        # Taken back.
+        "<answer>d3</answer> Wait, that's illegal.",
+        "<answer>d3</answer> Wait, d3 is occupied.",
+        "<answer>d3</answer> Oh no, that is occupied. c4 it is.",
+        "<answer>d3</answer>\nThat is wrong. c4 is right.",
+        "<answer>d3</answer> Now White plays <answer>c3</answer>",
+        "<plan><answer>c4</answer></plan>d3",
+        # Data, and calls that play no single move.
+        '{"candidates": [{"move": "c4"}]}',
+        '{"worst": {"move": "c4"}}',
+        '{"position": "c4", "legal": false}',
+        '<tool_call>{"name": "evaluate", "arguments": {"move": "c4"}}</tool_call>',
+        "<tool_call>evaluate<arg_key>move</arg_key><arg_value>c4</arg_value></tool_call>",
+        "<function=play><parameter=a>c4</parameter><parameter=b>d3</parameter></function>",
+        "<function=make_move><parameter=move>d3",
+        "<|START_THINKING|>Answer: c4.",
+        " to=self<|message|>Draft: <answer>c4</answer>.",
     ],
 }
 
@@ -258,8 +297,6 @@ IN_A_RACE = {
         "To reach 18, add 2.",
         "I add 2, so 18 is reached.",
         "2 (to reach 18)",
-        # SmolLM2-135M-Instruct wrote these.
-        "2\n\nSo the answer is MOVE = 2",
     ],
     None: [
         "18",
@@ -302,8 +339,10 @@ IN_A_RACE = {
         "1. Look at the sum.\n2",
         "Option 1: I add 1.\nOption 2: I add 2.",
         "Legal moves: 1",
+        "The sum is 19. So the answer is 2. Let me verify: 19 plus",
         # SmolLM2-135M-Instruct wrote these.
         "<answer><p>2</p>\n\nThe answer is MOVE 2.",  # An answer tag that never closes.
+        "2\n\nSo the answer is MOVE = 2",
         "Output: 1, 2",
         "(1, 2)",
         "Here are the legal moves:\n\n1. Move 1.\n2. Move 2.\n\nYou have 1 point left.",
@@ -329,6 +368,68 @@ def move_read(game, reply):
 )
 def test_a_reply_gives_its_final_answer(game, reply, move):
     assert move_read(sparring.make_game(game), reply) == move
+
+
+def test_replies_in_the_forms_of_open_models(outside_data):
+    game = sparring.make_game("reversegam")
+    for row in map(json.loads, (outside_data / "typed/replies.jsonl").read_text().splitlines()):
+        assert move_read(game, row["reply"]) in row["right"], row
+
+
+def call(tool, arguments):
+    function = {"name": tool, "arguments": arguments}
+    return {"type": "function", "id": "abcdefghi", "function": function}
+
+
+@pytest.mark.parametrize(
+    ("content", "calls", "move"),
+    [
+        (None, [call("make_move", '{"move": "d3"}')], "d3"),
+        ("c4 is weak.", [call("play", {"square": "d3"})], "d3"),
+        ([{"type": "thinking", "thinking": "c4"}, {"type": "text", "text": "d3"}], None, "d3"),
+        (None, [call("make_move", '{"move": "d3')], None),
+        (None, [call("evaluate", {"move": "d3"})], None),
+        (None, [call("play", {"move": "c4"}), call("play", {"move": "d3"})], None),
+    ],
+)
+def test_a_message_answers_by_its_text_or_by_a_call(content, calls, move):
+    message = {"role": "assistant", "content": content, "tool_calls": calls}
+    assert move_read(sparring.make_game("reversegam"), message) == move
+
+
+@pytest.mark.extras
+def test_a_turn_is_read_as_each_of_trls_chat_templates_writes_it():
+    folder = Path(pytest.importorskip("trl").__file__).parent / "chat_templates"
+    from jinja2 import TemplateError
+    from transformers.utils.chat_template_utils import _compile_jinja_template
+
+    game, checked = sparring.make_game("reversegam"), 0
+    draft, asked = "Draft: <answer>c4</answer>. Check it.", [{"role": "user", "content": "Go"}]
+    thought = dict.fromkeys(["reasoning_content", "reasoning", "thinking"], draft)
+    settings = {"bos_token": "", "eos_token": "</s>", "enable_thinking": True}
+    for path in folder.glob("*.jinja"):
+        render = _compile_jinja_template(path.read_text()).render
+        for said, move in [
+            ({"content": "d3"}, "d3"),
+            ({"content": "", "tool_calls": [call("make_move", {"move": "d3"})]}, "d3"),
+            ({"content": "", "tool_calls": [call("evaluate", {"move": "d3"})]}, None),
+        ]:
+            try:
+                prompt = render(messages=asked, add_generation_prompt=True, **settings)
+                whole = render(
+                    messages=[*asked, {"role": "assistant"} | thought | said], **settings
+                )
+            except (TemplateError, TypeError):  # It has no tools, or wants them in another form.
+                continue
+            turn = whole[len(os.path.commonprefix([prompt, whole])) :]  # noqa: RUF071
+            if whole.startswith(prompt.rstrip()) and "d3" in turn:
+                checked += 1
+                assert move_read(game, turn) == move, path.name
+                cut = "<think>" * replies.opens_thinking(prompt) + "".join(
+                    turn.partition(draft)[:2]
+                )
+                assert draft not in turn or move_read(game, cut) is None, path.name
+    assert checked > 200
 
 
 class Named(Noughts):
@@ -424,7 +525,7 @@ def work_to_read(reply):
     def count(frame, event, _):
         nonlocal work
         work += 1
-        if event == "call" and frame.f_code.co_name == "_tokens":
+        if event == "call" and frame.f_code.co_name in ("_plain", "_mentions"):
             work += len(frame.f_locals["text"])
 
     sys.setprofile(count)
@@ -444,6 +545,8 @@ def work_to_read(reply):
             "I play d3 ",
             "I play c4. Or ",
             "**d3** ",
+            '{"a": 1} ',
+            "<function=play>",
             "d3\n",
             "1. ",
             "1",
