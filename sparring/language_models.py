@@ -10,11 +10,12 @@ import numpy as np
 from sparring.agents.solver import thread_solver
 from sparring.benchmarks.solving.evaluating import evaluate
 from sparring.benchmarks.solving.sampling import Sampler
+from sparring.completions import sampled
 from sparring.core import options
 from sparring.core.errors import SparringError
 from sparring.core.keys import seed_keys
 from sparring.core.validation import brief, flag, whole_number
-from sparring.envs.arrays import Floats
+from sparring.envs.arrays import Flags, Floats
 from sparring.envs.game import Game, one_for_each
 from sparring.envs.openings import MOST_OPENINGS
 from sparring.envs.prompts import PromptStyle
@@ -27,6 +28,7 @@ def questions(
     game: str | Game,
     count: int,
     *,
+    split: str | None = None,
     empties: int | tuple[int, int] | None = None,
     decisive: bool | None = None,
     depth: int | None = None,
@@ -44,6 +46,8 @@ def questions(
     Args:
         game: A game's name, or what `make_game` returns.
         count: How many questions. They all differ, unless the game has too few positions.
+        split: "train" or "test". The two share no position, even turned or mirrored, whatever the
+            seed and the other options. By default, questions come from both.
         empties: How many moves are left: a number, or a pair `(fewest, most)`. By default, up to
             the game's usual number for `grade`; with `depth`, or in a small game, any number.
         decisive: Whether to keep only positions in which the choice of move changes the result.
@@ -61,15 +65,17 @@ def questions(
     Returns:
         A dict of plain data for each question, for `datasets.Dataset.from_list` or JSON. It holds
         "prompt"; "game", the game's name; "position", as `Game.format` writes it; "best", the
-        names of the best moves; and "values", each action's final margin, or None if it is illegal.
+        names of the best moves; "values", each action's final margin, or None if it is illegal;
+        "difficulty", the share of the legal moves that throw away the win or the draw; and
+        "empties", the count of moves left, or None in a game that cannot count them.
 
     Raises:
         SparringError: If the game has no such position, or they are too early to solve.
 
     Examples:
         >>> row = sparring.questions("race-to-21", 1, empties=2)[0]
-        >>> row["position"], row["best"], row["values"]
-        ('19', ['2'], [-1.0, 1.0])
+        >>> row["position"], row["best"], row["values"], row["difficulty"]
+        ('19', ['2'], [-1.0, 1.0], 0.5)
     """
     found, count = make_game(game), whole_number("count", count, 0, MOST_OPENINGS)
     style = PromptStyle(board=board, legal_moves=legal_moves, history=history, template=template)
@@ -77,10 +83,11 @@ def questions(
     is_decisive = depth is None if decisive is None else flag("decisive", decisive)
     if depth is None:
         empties, depth = _solvable(found, empties), found.spec.max_moves_left
-    sampler, depth = Sampler(found, empties, is_decisive), whole_number("depth", depth, 1)
+    sampler, depth = Sampler(found, empties, is_decisive, split), whole_number("depth", depth, 1)
     positions, histories = sampler.sample(count, seed_keys([seed]))
     values = evaluate(found, positions, depth).action_values
     prompts = style.write(found.wording, positions, histories)
+    moves_left = sampler.moves_left(positions).tolist() if sampler.counts else [None] * count
     return [
         {
             "prompt": [{"role": "user", "content": prompt}] if is_chat else prompt,
@@ -90,8 +97,10 @@ def questions(
                 found.action_names[action] for action in np.flatnonzero(row == np.nanmax(row))
             ],
             "values": [None if math.isnan(value) else value for value in row.tolist()],
+            "difficulty": float(1 - _keeps(row).sum() / np.isfinite(row).sum()),
+            "empties": left,
         }
-        for prompt, position, row in zip(prompts, positions, values, strict=True)
+        for prompt, position, row, left in zip(prompts, positions, values, moves_left, strict=True)
     ]
 
 
@@ -100,48 +109,51 @@ def move_reward(
     *,
     game: Sequence[str] | None = None,
     values: Sequence[Sequence[float | None]] | None = None,
+    tokenizer: Any = None,
     **columns: Any,
 ) -> list[float]:
-    """Reward each answer to one of `questions`. TRL's `GRPOTrainer` takes this function as it is.
+    r"""Reward each answer to one of `questions`. TRL's `GRPOTrainer` takes this function as it is.
 
-    A best move earns 1, and an illegal or unread reply -1. Another move earns
-    `1.5 / (1 + lost / scale) - 0.5`, where `lost` is how much less it is worth than the best. The
-    scale is 12 discs in Reversegam and 1 elsewhere, so that turning a win into a loss earns 0.
+    Only the model's own final answer counts, in a reply that ended: one in `<answer>` tags,
+    `\boxed{}` or JSON, or after "Final answer:"; a call of a move tool; or the bare move. Any other
+    reply earns -1, and so does an illegal move.
+
+    A move that keeps the win or the draw earns from 0.5 to 1, and one that throws it away from -0.5
+    to 0. In each band the best move earns the most, and another `0.5 * lost / (lost + scale)` less,
+    where `lost` is how much less it is worth. The scale is 12 discs in Reversegam and 1 elsewhere.
 
     Args:
-        completions: `n` replies. Each is text, or a list of messages whose last is the answer.
+        completions: `n` replies. Each is text, or a list of messages.
         game: The "game" of each one's question.
         values: The "values" of each one's question.
-        **columns: Other columns, and the trainer's own keywords. Only TRL's `log_metric` is used,
-            to log the shares of best, illegal and unread replies.
+        tokenizer: The model's, which tells from `completion_ids` whether a reply ended. Give it to
+            a trainer that passes those but is not TRL's `GRPOTrainer` or `RLOOTrainer`.
+        **columns: Other columns, and the trainer's own keywords. `prompts` shows whether a reply
+            begins as thinking, and `log_metric` logs the shares of best, illegal and unread ones.
 
     Returns:
         `n` rewards from -1 to 1.
 
     Raises:
-        SparringError: If a column is missing, or is not as `questions` made it.
+        SparringError: If a column is missing or is not as `questions` made it, or if there are
+            `completion_ids` and no tokenizer.
 
     Examples:
         >>> rows = 3 * sparring.questions("race-to-21", 1, empties=2)
         >>> columns = {name: [row[name] for row in rows] for name in rows[0]}
-        >>> sparring.move_reward(completions=["I add 2.", "1", "1 or 2"], **columns)
+        >>> sparring.move_reward(completions=["<answer>2</answer>", "1", "1 or 2"], **columns)
         [1.0, 0.0, -1.0]
     """
-    if isinstance(completions, str | Mapping) or not np.iterable(completions):
-        raise SparringError(f"completions must be a list, not {brief(completions)}")
-    replies = list(map(_reply_in, completions))
+    replies = sampled(completions, tokenizer, columns)
     names = one_for_each("the column game", game, len(replies), "completion")
     rows = one_for_each("the column values", values, len(replies), "completion")
     games = {name: _registered_game(name) for name in set(map(str, names))}
     rewards, unread = [], 0
     for reply, name, row in zip(replies, names, rows, strict=True):
         asked = games[str(name)]
-        action, losses = asked.reply_reader.read(reply), _losses(asked, row)
+        action, earned = reply.action(asked.reply_reader), _rewards(asked, _checked(asked, row))
         unread += action == UNREAD
-        if action == UNREAD or np.isnan(losses[action]):
-            rewards.append(-1.0)
-        else:
-            rewards.append(float(1.5 / (1 + losses[action] / asked.spec.clear_lead) - 0.5))
+        rewards.append(-1.0 if action == UNREAD else float(earned[action]))
     if rewards and callable(log := columns.get("log_metric")):
         counts = {"best": rewards.count(1), "illegal": rewards.count(-1) - unread, "unread": unread}
         for kind, count in counts.items():
@@ -164,19 +176,19 @@ def _solvable(game: Game, empties: int | tuple[int, int] | None) -> int | tuple[
     return empties
 
 
-def _reply_in(completion: object) -> str:
-    match completion:
-        case str():
-            return completion
-        case None:
-            return ""
-        case [*_, {"content": str() | None as content}]:
-            return content or ""
-        case [*_, {"content": [*parts]}] if all(isinstance(part, Mapping) for part in parts):
-            return "".join(str(part.get("text")) for part in parts if part.get("type") == "text")
-        case [] | [*_, {"role": "assistant"}]:  # It only thought, or called a tool.
-            return ""
-    raise SparringError(f"a completion is text or a list of messages, not {brief(completion)}")
+def _keeps(values: Floats) -> Flags:
+    """Which actions are legal, and keep the result that perfect play has."""
+    keeps: Flags = np.sign(values) == np.sign(np.nanmax(values))
+    return keeps
+
+
+def _rewards(game: Game, values: Floats) -> Floats:
+    """What each action earns."""
+    rewards, keeps = np.full(len(values), -1.0), _keeps(values)
+    for most, band in (1, keeps), (0, np.isfinite(values) & ~keeps):
+        lost = values[band].max(initial=-np.inf) - values[band]
+        rewards[band] = most - 0.5 * lost / (lost + game.spec.clear_lead)
+    return rewards
 
 
 def _registered_game(name: str) -> Game:
@@ -185,13 +197,12 @@ def _registered_game(name: str) -> Game:
     return make_game(name)
 
 
-def _losses(game: Game, values: Any) -> Floats:
-    """How much less each action is worth than the best; NaN if it is illegal."""
+def _checked(game: Game, values: Any) -> Floats:
+    """Each action's value; NaN if it is illegal."""
     with contextlib.suppress(TypeError, ValueError, OverflowError):
         row = np.array(values, float)
         if row.shape == (game.action_count,) and np.isfinite(row).any() and not np.isinf(row).any():
-            losses: Floats = np.nanmax(row) - row
-            return losses
+            return row
     raise SparringError(
         f"a row of values has a number or None for each of the {game.action_count:,} actions of "
         f"{game.name}, not {brief(values)}"

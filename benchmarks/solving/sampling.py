@@ -16,7 +16,7 @@ from sparring.agents.solver import thread_solver
 from sparring.core.errors import SparringError
 from sparring.core.jit import kernel
 from sparring.core.keys import Keys, Purpose, derive, numbered_keys, pick, uniform
-from sparring.core.validation import brief, whole_number
+from sparring.core.validation import brief, one_of, whole_number
 from sparring.envs.arrays import (
     OVER,
     PLY,
@@ -39,21 +39,25 @@ from sparring.envs.spec import resolve
 _FEWEST_GAMES, _MOST_ACTIONS = 64, 1 << 17  # In one round of play, over all its games.
 _FRUITLESS_GAMES = 8192  # After so many in a row that add nothing, there is nothing to add.
 _STEMS, _FRESH_PLIES = 1024, 10
+_HELD_OUT = 0.2  # The share of all positions that is in the split "test".
 _FRESH_SKILL = 0.3  # Better players would mostly play the same moves again.
 
 
 class Sampler:
     """Finds a game's unfinished positions that have from `low` to `high` moves left."""
 
-    def __init__(self, game: Game, empties: object, decisive: bool = False) -> None:
+    def __init__(
+        self, game: Game, empties: object, decisive: bool = False, split: str | None = None
+    ) -> None:
         self.game, self.rules, self._decisive = game, game.rules, decisive
+        self._split = None if split is None else one_of("split", split, ("train", "test"))
         counter = moves_left_counter(self.rules)
         if counter is None and empties is not None:
             raise SparringError(
                 f"empties does not apply, since {game.name} cannot count the moves that are left: "
                 "give its rules an empties method"
             )
-        self.moves_left = counter or _countdown(self.rules)
+        self.counts, self.moves_left = counter is not None, counter or _countdown(self.rules)
         most = int(self.moves_left(self.rules.start())[0])
         if empties is not None:
             self.low, self.high = _checked_range(game, empties, most)
@@ -97,6 +101,7 @@ class Sampler:
             raise SparringError(
                 f"found no {'decisive' if self._decisive else 'unfinished'} position of "
                 f"{self.game.name} with {span} {self.game.spec.moves_left_name}"
+                + (f" in the split {self._split}" if self._split else "")
             )
         rows = derive(key.repeat(count), ~np.arange(count)).argsort() % max(len(positions), 1)
         return positions[rows], histories[rows]
@@ -125,12 +130,14 @@ class Sampler:
             columns[-1][rows], positions[rows] = actions, rules.play(going, actions)
 
     def allows(self, positions: Positions) -> Flags:
-        """Which are unfinished, in the range, and not in the exam."""
+        """Which are unfinished, in the range and the split, and not in the exam."""
         left = self.moves_left(positions)
         allowed: Flags = (positions[:, OVER] == 0) & (self.low <= left) & (left <= self.high)
         if self.game.spec.exam:
             exam, codes = _exam_codes(self.game), _observation_codes(self.rules, positions)
             allowed &= exam[exam.searchsorted(codes) % len(exam)] != codes
+        if self._split:
+            allowed &= _are_held_out(self.rules, positions) == (self._split == "test")
         return allowed
 
     def _wanted(self, positions: Positions, count: int) -> Ints:
@@ -287,9 +294,20 @@ def _are_decisive(game: Game, positions: Positions) -> Flags:
 def _exam_codes(game: Game) -> Keys:
     """The sorted codes of the exam's positions, under every symmetry."""
     assert game.spec.exam
-    seen = game.rules.observe(resolve(game.spec.exam)(game).positions)
-    copies = game.rules.symmetric_copies(seen.observations, seen.masks)
-    return np.unique(np.concatenate([_hashes(observations) for observations, _ in copies]))
+    return np.unique(_symmetric_codes(game.rules, resolve(game.spec.exam)(game).positions))
+
+
+def _are_held_out(rules: PackedRules, positions: Positions) -> Flags:
+    """It depends on the position alone, however it is turned, and must never change."""
+    codes = _symmetric_codes(rules, positions).min(axis=0)
+    return uniform(codes, Purpose.OPENING) < _HELD_OUT
+
+
+def _symmetric_codes(rules: PackedRules, positions: Positions) -> Keys:
+    """A row for each symmetry."""
+    seen = rules.observe(positions)
+    copies = rules.symmetric_copies(seen.observations, seen.masks)
+    return np.array([_hashes(observations) for observations, _ in copies])
 
 
 def _unseen(rules: PackedRules, positions: Positions, seen: set[int]) -> Ints:

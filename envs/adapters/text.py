@@ -1,29 +1,21 @@
 """The Gymnasium adapter for language models: observations are prompts, and actions are replies."""
 
 import dataclasses
-import string
+from collections.abc import Mapping
 from typing import Any
-
-from gymnasium import spaces
 
 from sparring.core.errors import IllegalMoveError, SparringError
 from sparring.core.validation import brief
 from sparring.envs.adapters.episodes import EnvState, Episodes
 from sparring.envs.adapters.single import LearnerEnv
+from sparring.envs.adapters.text_space import AnyText
 from sparring.envs.arrays import RESIGN
+from sparring.envs.messages import reply_text
 from sparring.envs.prompts import PromptStyle
 from sparring.envs.replies import UNREAD
 
-
-class AnyText(spaces.Text):
-    """Holds every string. Its length and characters only shape what `sample` gives."""
-
-    def __init__(self) -> None:
-        super().__init__(4096, min_length=0, charset=string.printable)
-
-    def contains(self, x: Any) -> bool:
-        """Whether it is a string."""
-        return isinstance(x, str)
+BAD_REPLY = -2.0
+"""Below all that a legal move can earn, or nothing would teach a weak model the format."""
 
 
 class TextEnv(LearnerEnv):
@@ -46,11 +38,11 @@ class TextEnv(LearnerEnv):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play the move that a reply names, and the opponent's answer to it.
 
-        A reply that is unread or illegal forfeits the game and earns -1. With the reward "regret"
-        it earns -1 too, but by default a random move is played for it, and the game goes on.
+        A reply that is unread or illegal earns -2, which is less than any loss, and forfeits the
+        game. With the reward "regret", by default a random move is played, and the game goes on.
 
         Args:
-            action: The model's whole reply, as `Game.read_replies` reads it.
+            action: The model's whole reply, as text or a message, as `Game.read_replies` reads it.
 
         Returns:
             The next prompt, and the rest as from `LearnerEnv.step`. The info also has "move", the
@@ -60,9 +52,9 @@ class TextEnv(LearnerEnv):
             IllegalMoveError: For such a reply, if `on_illegal` is "raise". The game is unchanged.
         """
         game, state = self._episodes.game, self._unfinished
-        if not isinstance(action, str | None):
+        if not isinstance(action, str | Mapping | None):
             raise SparringError(f"an action is the text of a reply, not {brief(action)}")
-        move = game.reply_reader.read(action or "")
+        move = game.reply_reader.read(reply_text(action))
         is_unread = move == UNREAD
         is_illegal = not is_unread and not state.step.masks[0, move]
         if is_unread and self.on_illegal == "raise":
@@ -72,8 +64,7 @@ class TextEnv(LearnerEnv):
         prompt, reward, is_over, is_cut, info = self._play(state, RESIGN if resigns else move)
         name = "" if is_unread else game.action_names[move]
         info |= {"move": name, "unread": is_unread, "illegal": is_illegal}
-        forfeits = resigns and self.on_illegal == "forfeit"
-        return prompt, -1.0 if forfeits else reward, is_over, is_cut, info
+        return prompt, BAD_REPLY if resigns else reward, is_over, is_cut, info
 
     def _snapshot(self) -> dict[str, Any]:
         return super()._snapshot() | {"kind": "text", "style": dataclasses.asdict(self._style)}

@@ -1,5 +1,6 @@
 """The environment of prompts and replies."""
 
+import contextlib
 import copy
 import pickle
 
@@ -71,7 +72,7 @@ def test_a_bad_reply_forfeits_and_its_kind_is_told(opponent, reward, position, r
     )
     env.reset(options={"position": position})
     _, earned, is_over, _, info = env.step(reply)
-    assert (earned, is_over, info["forfeit"], info["regret"]) == (-1, True, True, 2)
+    assert (earned, is_over, info["forfeit"], info["regret"]) == (-2, True, True, 2)
     assert (info["move"], info["unread"], info["illegal"]) == told
     with pytest.raises(sparring.SparringError, match="the game is over"):
         env.step("1")
@@ -82,9 +83,25 @@ def test_giving_up_a_lost_game_is_not_free():
     env.reset(options={"position": 18})
     assert copy.deepcopy(env).step("1")[1] == 0
     _, reward, _, _, info = env.step("I resign.")
-    assert (reward, info["unread"], info["illegal"], info["forfeit"]) == (-1, True, False, False)
+    assert (reward, info["unread"], info["illegal"], info["forfeit"]) == (-2, True, False, False)
     env.reset(options={"position": 3})
-    assert env.step("I resign.")[1:3] == (-1, False)
+    assert env.step("I resign.")[1:3] == (-2, False)
+
+
+@pytest.mark.parametrize("on_illegal", ["forfeit", "random"])
+@pytest.mark.parametrize("reward", ["result", "margin", "regret"])
+def test_a_bad_reply_costs_more_than_a_legal_loss(reward, on_illegal):
+    keywords = {"opponent": "optimal", "teacher_depth": 1, "on_illegal": on_illegal}
+    env = sparring.make_text("race-to-21", reward=reward, **keywords)
+    env.reset(options={"position": 19})
+    assert [copy.deepcopy(env).step(reply)[1] for reply in ("1", "Hmm.")] == [-1, -2]
+
+
+def test_a_call_of_a_move_tool_is_a_reply():
+    env = sparring.make_text("race-to-21")
+    env.reset(options={"position": 19})
+    call = {"function": {"name": "make_move", "arguments": '{"move": 2}'}}
+    assert env.step({"role": "assistant", "content": None, "tool_calls": [call]})[1] == 1
 
 
 def test_a_language_model_is_not_asked_for_trial_moves():
@@ -122,6 +139,18 @@ def test_gymnasium_runs_several_side_by_side():
     prompts, _, are_over, _, infos = envs.step(("1", "no idea"))
     assert "It is your turn." in prompts[0]
     assert are_over.tolist() == infos["unread"].tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    "keywords", [{}, {"copy": False}, {"shared_memory": False}, {"context": "spawn"}]
+)
+def test_prompts_come_whole_from_other_processes(keywords):
+    makers = [lambda: sparring.make_text("race-to-21", template="Züge 和 {board}" * 500)] * 2
+    here = gymnasium.vector.SyncVectorEnv(makers)
+    with contextlib.closing(gymnasium.vector.AsyncVectorEnv(makers, **keywords)) as apart:
+        assert tuple(apart.reset(seed=0)[0]) == here.reset(seed=0)[0]
+        for replies in ("1", "no idea"), ("2", "1"), ("1", "2"):
+            assert tuple(apart.step(replies)[0]) == here.step(replies)[0]
 
 
 def test_keywords_for_arrays_are_refused():
