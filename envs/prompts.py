@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sparring.core import options
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, flag, hint, one_of
-from sparring.envs.arrays import OVER, PLY, Position, Positions
+from sparring.envs.arrays import OVER, PLY, Actions, Flags, Position, Positions
 from sparring.envs.histories import History
 from sparring.envs.notation import Notation
 
@@ -26,6 +26,8 @@ class Wording(ABC):
 
     move_form: str
     """What completes "where MOVE is ...". It holds no example, which small models would copy."""
+    naive_rule = "the first move listed"
+    """A way to answer that needs no thought, and so is what a model's score must beat."""
 
     def __init__(self, notation: Notation) -> None:
         self.notation, self.rules = notation, notation.rules
@@ -39,6 +41,11 @@ class Wording(ABC):
     @abstractmethod
     def lists(self, position: Position) -> str:
         """The board as lists of the places that hold each kind of piece."""
+
+    def naive_actions(self, legal: Flags) -> Actions:
+        """What `naive_rule` plays, given a mask for each position."""
+        actions: Actions = legal.argmax(axis=1)
+        return actions
 
     def side(self, position: Position) -> str:
         return self.notation.sides[int(position[PLY]) % 2]

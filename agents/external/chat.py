@@ -3,9 +3,13 @@
 The key is read from the environment in each process, and only the `openai` client holds it.
 """
 
+import asyncio
+import contextlib
 import dataclasses
 import functools
+import itertools
 import json
+import logging
 import os
 import re
 import time
@@ -13,89 +17,119 @@ import urllib.parse
 from dataclasses import dataclass
 from typing import Any
 
+from sparring.agents.external.chat_responses import USUAL_RETRIES, Failure, backoff, read_response
 from sparring.agents.external.text_policies import (
     USUAL_CONCURRENCY,
+    Completion,
     ServerError,
+    Service,
     TextAgent,
     text_policy,
 )
 from sparring.agents.spec import AgentSpec, Loader
 from sparring.core import files
+from sparring.core.concurrency import awaited
 from sparring.core.errors import SparringError, require_extra
 from sparring.core.validation import brief, positive_seconds, real_number, whole_number
 from sparring.envs.game import Game
 
-USUAL_KEY_VARIABLE = "OPENAI_API_KEY"
+OPENAI_KEY_VARIABLE = "OPENAI_API_KEY"
+_OPENAI_URL = "https://api.openai.com/v1"
+_AT_OPENAI = re.compile(r"https://(?:[\w-]+\.)?api\.openai\.com(?::443)?(?:/.*)?", re.IGNORECASE)
 _NO_KEY = "none"  # The client insists on one, though a local server needs none.
 _SHORTEST_SECRET = 6  # A shorter key is a placeholder, and could be part of any reply.
-_LONGEST_MESSAGE, _LONGEST_TEMPLATE = 300, 1 << 20
-_FAILED = ("error", "abort", "insufficient_system_resource")  # As a reply's `finish_reason`.
-_FIRST_WAIT, _LONGEST_WAIT = 0.5, 8  # In seconds, as the client waits.
+_SECRET_FIELD = re.compile(r'api[_-]?key"|authorization"|password"|secret', re.IGNORECASE)
+_LONGEST_MESSAGE, _LONGEST_TEMPLATE = 400, 1 << 20
+_ANNOUNCED_WAIT, _LONGEST_WAIT = 30, 3600  # In seconds.
 # These change no move, so they are left out of its name, and a resumed run may change them.
 _UNNAMED = ("cache", "concurrency", "key_env", "server_retries", "timeout")
 
 
 @dataclass(frozen=True)
-class ChatModel:
+class ChatModel(Service):
     """The `ask` of a text policy. Pickles name it."""
 
     url: str | None
     settings: dict[str, Any]
-    """The body of a request, but for its messages."""
+    """The body of a request, but for the message with the prompt."""
     key_env: str
     timeout: float
     server_retries: int
+    is_key_named: bool = False
+    """Whether the user gave `key_env`. If not, it is OpenAI's variable."""
 
     def __call__(self, prompt: str) -> dict[str, Any]:
-        create, messages = (
-            self._client.chat.completions.create,
-            [{"role": "user", "content": prompt}],
-        )
-        try:
-            response = create(messages=messages, **self.settings)
-            for attempt in range(self.server_retries):  # The client retries only by the status.
-                if not _failure_in(response):
+        for attempt in itertools.count():
+            is_last = attempt == self.server_retries
+            try:
+                fields = self._complete(prompt, is_last)._asdict().items()
+                return {k: self._without_key(v) if isinstance(v, str) else v for k, v in fields}
+            except Failure as failure:
+                what, wait = str(failure), failure.wait or backoff(attempt)
+                if is_last or not failure.is_transient:
                     break
-                time.sleep(min(_FIRST_WAIT * 2**attempt, _LONGEST_WAIT))
-                response = create(messages=messages, **self.settings)
-            answer = _fields(response)
-        except Exception as error:
-            failure = self._explain(error)
-        else:
-            return answer | {"text": self._without_key(answer["text"])}
+            if wait > _LONGEST_WAIT:
+                what = f"a wait of {wait:,.0f} s is asked for, and the limit is an hour: {what}"
+                break
+            if wait >= _ANNOUNCED_WAIT:
+                logging.getLogger("sparring").warning("Waiting %.0f s, as the server asks.", wait)
+            time.sleep(wait)
         # Raised out here, it is not chained to the client's error, which holds the request's key.
-        raise ServerError(" ".join(self._without_key(failure).split())[:_LONGEST_MESSAGE])
+        raise ServerError(" ".join(self._without_key(what).split())[:_LONGEST_MESSAGE])
 
     def __getstate__(self) -> dict[str, Any]:
         return dataclasses.asdict(self)  # Without the client.
 
-    @functools.cached_property
+    @property
     def _client(self) -> Any:
+        """A forked child makes its own, since connections belong to the parent's event loop."""
+        if (name := f"_client_of_{os.getpid()}") not in vars(self):
+            vars(self)[name] = self._new_client()
+        return vars(self)[name]
+
+    def _new_client(self) -> Any:
         with require_extra("chat", "The openai package"):
             import openai
-        return openai.OpenAI(
-            api_key=_key(self.key_env, self.url),
-            base_url=self.url,
-            timeout=self.timeout,
-            max_retries=self.server_retries,
+        url = self.url or _openai_base_url() or _OPENAI_URL
+        is_openais = bool(_AT_OPENAI.fullmatch(url)) or url == _openai_base_url()
+        is_named = self.is_key_named or self.key_env != OPENAI_KEY_VARIABLE
+        key = _key(self.key_env, is_named) if is_named or is_openais else ""
+        if not key and _AT_OPENAI.fullmatch(url):
+            raise SparringError(f"chat needs url=, for your own server, or a key in {self.key_env}")
+        guard = functools.partial(_guard, url, None if is_openais else key or _NO_KEY)
+        return openai.AsyncOpenAI(
+            api_key=key or _NO_KEY,
+            base_url=url,
+            timeout=None,
+            max_retries=0,
+            http_client=openai.DefaultAsyncHttpxClient(event_hooks={"request": [guard]}),
         )
 
-    def _explain(self, error: Exception) -> str:
+    def _complete(self, prompt: str, is_last_try: bool) -> Completion:
+        """One try."""
+        client = self._client
         import openai
 
-        match error:
-            case openai.APITimeoutError():
-                return f"the server did not answer within the timeout of {self.timeout:g} s"
-            case openai.APIConnectionError():
-                return f"cannot reach the server: {error.__cause__ or error}"
-            case openai.APIStatusError(status_code=status, body=body):
-                advice = {
-                    401: f" (check the key in {self.key_env})",
-                    429: " (lower concurrency, or raise server_retries)",
-                }
-                said = body.get("message", body) if isinstance(body, dict) else body
-                return f"the server failed with status {status}{advice.get(status, '')}: {said}"
-        return f"the server sent no chat completion: {error}"
+        messages = [*self.settings.get("messages", ()), {"role": "user", "content": prompt}]
+        call = client.chat.completions.with_raw_response.create(
+            model=self.settings["model"],
+            messages=messages,
+            extra_body=self.settings | {"messages": messages},
+        )
+        try:
+            # The client's own timeout bounds each read, and so never ends a reply that trickles.
+            response = awaited(asyncio.wait_for(call, self.timeout)).http_response
+        except openai.APIStatusError as error:
+            response = error.response
+        except TimeoutError:
+            what = f"the server did not answer within the timeout of {self.timeout:g} s"
+            raise Failure(what) from None
+        except Exception as error:
+            cause = error.__cause__ or error
+            if isinstance(cause, Failure):
+                raise cause from None
+            raise Failure(f"cannot reach the server: {cause}") from None
+        return read_response(response.status_code, response.headers, response.text, is_last_try)
 
     def _without_key(self, text: str) -> str:
         """A server may repeat the key in what it sends."""
@@ -105,28 +139,29 @@ class ChatModel:
         return text
 
 
-def _failure_in(response: Any) -> object:
-    """Some servers and gateways report a failure with a status of 200."""
-    choice = (getattr(response, "choices", None) or [None])[0]
-    reason = getattr(choice, "finish_reason", None)
-    said = getattr(response, "error", None) or getattr(choice, "error", None)
-    return said or (reason in _FAILED and f"it stopped with {reason!r}")
+async def _guard(url: str, only_key: str | None, request: Any) -> None:
+    """Check each request as it leaves, also after a redirect.
 
-
-def _fields(response: Any) -> dict[str, Any]:
-    """The client checks nothing."""
-    choices, usage = getattr(response, "choices", None), getattr(response, "usage", None)
-    if (failure := _failure_in(response)) or not choices:
-        raise ValueError(failure or response)
-    content = choices[0].message.content or ""
-    if not isinstance(content, str):  # A list of parts.
-        content = "".join(part["text"] for part in content if part["type"] == "text")
-    return {
-        "text": content,
-        "input_tokens": int(getattr(usage, "prompt_tokens", 0) or 0),
-        "output_tokens": int(getattr(usage, "completion_tokens", 0) or 0),
-        "cut_off": choices[0].finish_reason in ("length", "content_filter"),
-    }
+    The client fills the headers from several of OpenAI's variables. For another server, which has
+    an `only_key`, they are all written anew, so that no later variable can leak either.
+    """
+    named, to = type(request.url)(url), request.url
+    if (to.scheme, to.host, to.port) != (named.scheme, named.host, named.port):
+        elsewhere = f"{to.scheme}://{to.netloc.decode()}"
+        what = f"the server redirects to {elsewhere}: if you trust that one, give it as url"
+        raise Failure(what, is_transient=False)
+    if only_key is not None:
+        request.headers = type(request.headers)(
+            {
+                "Host": to.netloc.decode(),
+                "User-Agent": "sparring",
+                "Authorization": f"Bearer {only_key}",
+                "Accept": "application/json",
+                "Content-Type": "application/json",
+                "Content-Length": str(len(await request.aread())),
+                "X-Stainless-Raw-Response": "true",  # The client reads this one back.
+            }
+        )
 
 
 def load(
@@ -135,13 +170,18 @@ def load(
     *,
     model: str | None = None,
     url: str | None = None,
-    key_env: str = USUAL_KEY_VARIABLE,
+    key_env: str | None = None,
+    system: str | None = None,
     temperature: float | None = None,
+    top_p: float | None = None,
+    seed: int | None = None,
     max_tokens: int | None = None,
     max_completion_tokens: int | None = None,
-    reasoning_effort: str | None = None,
+    reasoning_effort: str | None = "",
+    response_format: str | None = None,
+    extra_body: str | None = None,
     timeout: float = 600,
-    server_retries: int = 5,
+    server_retries: int = USUAL_RETRIES,
     concurrency: int = USUAL_CONCURRENCY,
     retries: int = 0,
     on_bad_answer: str = "forfeit",
@@ -154,31 +194,49 @@ def load(
     """It makes no call. A setting that is not given is not sent: servers refuse different ones."""
     if not (isinstance(model, str) and model):
         raise SparringError("chat needs model=NAME, in quotes if the name looks like a number")
-    settings: dict[str, Any] = {"model": model}
-    if temperature is not None:
-        settings["temperature"] = real_number("temperature", temperature, 0, 100)
-    for name, limit in ("max_tokens", max_tokens), ("max_completion_tokens", max_completion_tokens):
-        if limit is not None:
-            settings[name] = whole_number(name, limit, 1)
-    if reasoning_effort is not None:
-        settings["reasoning_effort"] = str(reasoning_effort)
+    settings: dict[str, Any] = {"model": model}  # A cache is keyed by these, in this order.
+    for name, share, most in ("temperature", temperature, 100), ("top_p", top_p, 1):
+        if share is not None:
+            settings[name] = real_number(name, share, 0, most)
+    for name, number, least in (
+        ("max_tokens", max_tokens, 1),
+        ("max_completion_tokens", max_completion_tokens, 1),
+        ("seed", seed, 0),
+    ):
+        if number is not None:
+            settings[name] = whole_number(name, number, least)
+    if reasoning_effort != "":  # Among options the word "none" is None, but here it is a level.
+        settings["reasoning_effort"] = "none" if reasoning_effort is None else str(reasoning_effort)
+    if system is not None:
+        settings["messages"] = [{"role": "system", "content": str(system)}]
+    if response_format in ("text", "json_object"):
+        settings["response_format"] = {"type": response_format}
+    elif response_format is not None:
+        settings["response_format"] = _json_object("response_format", response_format)
+    if extra_body is not None:
+        settings |= _extra_settings(extra_body, settings)
     asked = ChatModel(
-        _checked_url(url if url is not None else os.environ.get("OPENAI_BASE_URL")),
+        _checked_url(url if url is not None else _openai_base_url()),
         settings,
-        key_env,
+        OPENAI_KEY_VARIABLE if key_env is None else key_env,
         positive_seconds("timeout", timeout),
         whole_number("server_retries", server_retries, 0, 1000),
+        is_key_named=key_env is not None,
     )
+    identity = json.dumps([asked.url, settings])
     # Making the client now reports a missing key, or a missing package, before any game.
-    if len(key := asked._client.api_key) >= 3 * _SHORTEST_SECRET and key in f"{model} {url}":
-        raise SparringError(f"the key belongs in {key_env} alone: take it out of chat's options")
+    for key in asked._client.api_key, os.environ.get(OPENAI_KEY_VARIABLE, "").strip():
+        if len(key) >= 3 * _SHORTEST_SECRET and key in identity:
+            raise SparringError(
+                "a key belongs in its variable alone: take it out of chat's options"
+            )
     policy = text_policy(
         asked,
-        name=json.dumps([asked.url, settings]),
+        name=identity,
         retries=retries,
         on_bad_answer=on_bad_answer,
         concurrency=concurrency,
-        deterministic=temperature == 0,
+        deterministic=settings.get("temperature") == 0,
         cache=cache,
         board=board,
         legal_moves=legal_moves,
@@ -189,8 +247,8 @@ def load(
 
 
 def _name(spec: AgentSpec) -> str:
-    shown = (f"{name}={value}" for name, value in spec.options.items() if name not in _UNNAMED)
-    return f"chat:{','.join(shown)}"
+    shown = {name: value for name, value in spec.options.items() if name not in _UNNAMED}
+    return "chat:" + ",".join(f"{k}={'none' if v is None else v}" for k, v in shown.items())
 
 
 LOADER = Loader(
@@ -198,16 +256,42 @@ LOADER = Loader(
 )
 
 
-def _key(variable: object, url: str | None) -> str:
+def _json_object(name: str, written: object) -> dict[str, Any]:
+    """No message here repeats it, since it may hold a key."""
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(found := json.loads(str(written)), dict):
+            json.dumps(found, allow_nan=False)
+            return found
+    raise SparringError(f"""{name} must be a JSON object in quotes, as {name}='{{"a": 1}}' is""")
+
+
+def _extra_settings(written: object, settings: dict[str, Any]) -> dict[str, Any]:
+    extra = _json_object("extra_body", written)
+    if taken := sorted(extra.keys() & {*settings, "messages", "n", "stream"}):
+        raise SparringError(f"extra_body cannot hold {taken[0]}, which chat sets itself")
+    if _SECRET_FIELD.search(json.dumps(extra)):
+        raise SparringError(
+            "extra_body must hold no key or password, since results would keep it: use key_env"
+        )
+    return extra
+
+
+def _key(variable: object, is_named: bool) -> str:
     """No message here repeats `variable`, which may be the key itself, given by mistake."""
     key = os.environ.get(variable, "").strip() if isinstance(variable, str) else ""
-    if not key and variable != USUAL_KEY_VARIABLE:
+    if not key and is_named:
         raise SparringError("key_env must be the name of an environment variable that is set")
-    if not key and url is None:
-        raise SparringError(f"chat needs url=, for your own server, or a key in {variable}")
     if not re.fullmatch("[!-~]*", key):
         raise SparringError(f"the key in {variable} has a space or a character that is not ASCII")
-    return key or _NO_KEY
+    return key
+
+
+def _openai_base_url() -> str | None:
+    return _without_endpoint(os.environ.get("OPENAI_BASE_URL", "")) or None
+
+
+def _without_endpoint(url: str) -> str:
+    return url.rstrip("/").removesuffix("/chat/completions")
 
 
 def _checked_url(url: object) -> str | None:
@@ -217,7 +301,7 @@ def _checked_url(url: object) -> str | None:
     if isinstance(url, str) and re.search("[@?#]", url):
         raise SparringError(
             "chat's url, or OPENAI_BASE_URL, must hold no user name, password or query, since "
-            f"results would keep them: put the key in {USUAL_KEY_VARIABLE}"
+            "results would keep them: put the key in a variable, and name that with key_env"
         )
     if not (
         isinstance(url, str)
@@ -226,7 +310,7 @@ def _checked_url(url: object) -> str | None:
         raise SparringError(
             "chat's url, or OPENAI_BASE_URL, must be one such as http://localhost:8080/v1"
         )
-    return url.rstrip("/").removesuffix("/chat/completions")
+    return _without_endpoint(url)
 
 
 def _read_template(name: str) -> str:

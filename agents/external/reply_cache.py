@@ -5,7 +5,9 @@ It is an SQLite database, which survives a kill in mid-write and which many proc
 
 import contextlib
 import json
-from collections.abc import Callable, Iterator
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -28,19 +30,38 @@ class ReplyCache:
         with self._opened():
             pass
 
-    def get(self, request: str, ask: Callable[[], object]) -> Any:
+    def get(
+        self, request: str, ask: Callable[[], object], is_void: Callable[[object], bool]
+    ) -> Any:
         """The reply that is stored under this digest. If there is none, `ask` gives one to store.
 
         If two workers ask at once, both get the one that was stored first, as a later run will.
+        A stored reply that `is_void` is replaced.
         """
         query = "SELECT reply FROM replies WHERE request = ?"
         with self._opened() as database:
-            if found := database.execute(query, [request]).fetchone():
-                return json.loads(found[0])
+            (found,) = database.execute(query, [request]).fetchone() or [None]
+            if found and not is_void(stored := json.loads(found)):
+                return stored
         reply = json.dumps(ask())
         with self._opened() as database:
+            database.execute(
+                "DELETE FROM replies WHERE request = ? AND reply = ?", [request, found]
+            )
             database.execute("INSERT OR IGNORE INTO replies VALUES (?, ?)", [request, reply])
             return json.loads(database.execute(query, [request]).fetchone()[0])
+
+    @classmethod
+    def holding(cls, replies: Mapping[str, object]) -> "ReplyCache":
+        """A new one in the temporary folder, which only this user can read."""
+        descriptor, name = tempfile.mkstemp(".db", "sparring-replies-")
+        os.close(descriptor)
+        with (cache := cls(Path(name)))._opened() as database:
+            database.execute("BEGIN")
+            rows = ((request, json.dumps(reply)) for request, reply in replies.items())
+            database.executemany("INSERT INTO replies VALUES (?, ?)", rows)
+            database.execute("COMMIT")
+        return cache
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator[Any]:

@@ -1,10 +1,12 @@
 """Language models as agents: a prompt goes out for each move, and the reply is read as a move."""
 
+import contextlib
 import functools
 import hashlib
 import inspect
 import json
 import os
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -21,6 +23,7 @@ from sparring.core.validation import brief, file_path, flag, one_of, whole_numbe
 from sparring.envs.arrays import RESIGN, Actions, Flags, Position, Positions
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories, rows_of
+from sparring.envs.messages import reply_text
 from sparring.envs.prompts import PromptStyle
 from sparring.envs.records.record import Replies, Reply, Verdict
 from sparring.envs.replies import UNREAD
@@ -30,6 +33,7 @@ __all__ = ["text_policy"]
 USUAL_CONCURRENCY = 4
 _MOST_CONCURRENCY, _MOST_RETRIES = 256, 100
 _MATCH_GAMES = 20
+_MOST_RESCUED = 25_000
 # What a retry adds to the prompt. It is part of the wording, so it changes only with its version.
 _COMPLAINTS = {
     "illegal": "\n\nYou answered {}, which is not a legal move here. Choose another.",
@@ -44,6 +48,16 @@ class Completion(NamedTuple):
     input_tokens: int = 0
     output_tokens: int = 0
     cut_off: bool = False
+    reasoning: str = ""
+    refusal: str = ""
+
+
+class Service:
+    """An `ask` that calls a server, and raises `ServerError` if that fails."""
+
+
+class ServerError(Exception):
+    """A model's server failed. The message is fit to be shown."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,11 +105,12 @@ def text_policy(
     read by `Game.read_replies`. Results count its unread and illegal replies.
 
     Args:
-        ask: A plain or async function `ask(prompt)` that returns the reply. To have tokens counted,
-            return a dict with "text" and any of "input_tokens", "output_tokens" and "cut_off". If
-            it has an `rng` keyword, it gets a NumPy generator that is seeded for that move.
-        name: Its name in results. By default, the function's. A `cache` and a resumed run know
-            the model by this name alone, so change it whenever the model or its settings change.
+        ask: A plain or async function `ask(prompt)` that returns the reply. To tell more, return a
+            dict with "text" and any of "tool_calls", "reasoning", "refusal", "cut_off",
+            "input_tokens" and "output_tokens". If it has an `rng` keyword, it gets a NumPy
+            generator that is seeded for that move.
+        name: Its name in results. By default, the function's. To give a `cache` a name is to vouch
+            that it stands for one model with one set of settings.
         retries: How many more times it is asked after an unread or illegal reply.
         on_bad_answer: What happens if the last try is bad too: it loses the game ("forfeit"), or
             a random legal move is played for it, and counted ("random").
@@ -111,7 +126,8 @@ def text_policy(
         template: Your own wording, as in `Game.prompt`.
 
     Returns:
-        An agent, for `match`, `rate`, `grade` and everything else that takes one.
+        An agent, for `match`, `rate`, `grade` and everything else that takes one. A resumed run
+        asks it nothing again, and so needs `same_agents=True`, which vouches that it is unchanged.
 
     Examples:
         >>> model = sparring.text_policy(lambda prompt: "I add one. <answer>1</answer>")
@@ -146,7 +162,8 @@ def text_policy(
 
 def _judge(game: Game, completion: Completion, legal: Flags) -> tuple[int, Verdict]:
     """The action that a reply plays, which is `RESIGN` if it is unread, and the verdict on it."""
-    action = UNREAD if completion.cut_off else game.reply_reader.read(completion.text)
+    is_whole = not (completion.cut_off or completion.refusal)
+    action = game.reply_reader.read(completion.text) if is_whole else UNREAD
     if action == UNREAD:
         return RESIGN, "unread"
     return action, "legal" if legal[action] else "illegal"
@@ -171,6 +188,7 @@ class TextAgent(Agent):
         self._takes_rng = takes_keyword(policy.ask, "rng")
         # Here and not in the policy, whose model may have been trained further by the next run.
         self._remembered = dict[str, Completion]()
+        self._uncached = deque[tuple[str, Completion]](maxlen=_MOST_RESCUED)
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         return self.act_with_replies(positions, keys, histories)[0]
@@ -199,6 +217,8 @@ class TextAgent(Agent):
                     output_tokens=completion.output_tokens,
                     prompt_version=policy.style.version,
                     text=completion.text,
+                    reasoning=completion.reasoning,
+                    refusal=completion.refusal,
                 )
                 replies[row] += (reply,)
                 if is_final:
@@ -217,8 +237,20 @@ class TextAgent(Agent):
     def _complete_all(self, requests: list[_Request]) -> list[Completion]:
         digests = list(map(self._digest, requests))
         distinct = dict(zip(digests, requests, strict=True))
-        done = map_on_threads(self._complete, list(distinct.items()), self.policy.concurrency)
+        try:
+            done = map_on_threads(self._complete, list(distinct.items()), self.policy.concurrency)
+        except PolicyError as error:
+            error.args = (f"{error}{self._rescue()}",)
+            raise
         return list(map(dict(zip(distinct, done, strict=True)).__getitem__, digests))
+
+    def _rescue(self) -> str:
+        """Save the replies that no cache holds, since they may have been paid for, and say so."""
+        with contextlib.suppress(SparringError, OSError):
+            if replies := {digest: completion._asdict() for digest, completion in self._uncached}:
+                path = ReplyCache.holding(replies).path
+                return f". To use its {len(replies):,} replies again, give it cache={path}"
+        return ""
 
     def _digest(self, request: _Request) -> str:
         """A model that samples makes a new draw for each move, which the move's key stands for."""
@@ -234,12 +266,23 @@ class TextAgent(Agent):
         error = functools.partial(self._error, request.position)
         if cache is None:
             completion = _checked(self._ask(request), error)
+            if self.policy.model is not None:
+                self._uncached.append((digest, completion))
         else:
-            stored = cache.get(digest, lambda: _checked(self._ask(request), error)._asdict())
+            stored = cache.get(
+                digest, lambda: _checked(self._ask(request), error)._asdict(), self._was_a_failure
+            )
             completion = _checked(stored, lambda what: error(f"once {what} says {cache.path},"))
         if self.policy.deterministic:
             self._remembered[digest] = completion
         return completion
+
+    def _was_a_failure(self, stored: object) -> bool:
+        """Release 0.3.0 stored a server's failure as a reply of no text and no tokens."""
+        match stored:
+            case {"text": "", "output_tokens": 0, "cut_off": False, **rest}:
+                return isinstance(self.policy.ask, Service) and "refusal" not in rest
+        return False
 
     def _ask(self, request: _Request) -> object:
         extras = {"rng": np.random.default_rng(request.key)} if self._takes_rng else {}
@@ -255,19 +298,18 @@ class TextAgent(Agent):
         return PolicyError(f"policy {self.name!r} {what} in position {where!r}")
 
 
-class ServerError(Exception):
-    """A model's server failed. The message is fit to be shown."""
-
-
 def _checked(answer: Any, error: Callable[[str], PolicyError]) -> Completion:
     """Clients give None for an empty reply, and for tokens that were not counted."""
     fields = answer if isinstance(answer, Mapping) else {"text": answer}
-    is_known = "text" in fields and fields.keys() <= set(Completion._fields)
-    if not (is_known and isinstance(fields["text"], str | None)):
-        keys = ", ".join(Completion._fields)
+    known, texts = (*Completion._fields, "tool_calls"), ("text", "reasoning", "refusal")
+    is_text = all(isinstance(fields.get(name), str | None) for name in texts)
+    if not (is_text and "text" in fields and fields.keys() <= set(known)):
+        keys = ", ".join(known)
         raise error(f"returned {brief(answer)}, which is neither text nor a dict of {keys},")
     try:
         given, made = (whole_number(n, fields.get(n) or 0, 0) for n in Completion._fields[1:3])
+        text = reply_text({"content": fields["text"], "tool_calls": fields.get("tool_calls")})
     except SparringError as fault:
         raise error(f"returned nonsense ({fault})") from None
-    return Completion(str(fields["text"] or ""), given, made, bool(fields.get("cut_off")))
+    reasoning, refusal = (str(fields.get(name) or "") for name in texts[1:])
+    return Completion(str(text), given, made, bool(fields.get("cut_off")), reasoning, refusal)

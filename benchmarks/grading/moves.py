@@ -81,6 +81,8 @@ class GradedPositions(NamedTuple):
     lost: Floats  # Margin given away.
     random_kept: Floats  # The same two for a random mover.
     random_lost: Floats
+    naive_kept: Floats  # And for the game's `naive_rule`.
+    naive_lost: Floats
     illegal: Floats  # The chance of that, or of an illegal move.
     probabilities: Floats  # (n, action_count), as are the next three.
     mistaken: Floats  # The probabilities of the actions that do not keep the result.
@@ -124,6 +126,7 @@ def _compare(game: Game, positions: Positions, choices: Choices, scores: Ints) -
     best = scores.max(axis=1, keepdims=True)
     keeps, losses = legal & (np.sign(scores) == np.sign(best)), best - scores
     mistaken, resigned = np.where(keeps, 0, probabilities), choices.resigned
+    naive = np.arange(len(legal)), game.wording.naive_actions(legal)
     return GradedPositions(
         positions=positions,
         decisive=(legal & ~keeps).any(axis=1),
@@ -133,6 +136,8 @@ def _compare(game: Game, positions: Positions, choices: Choices, scores: Ints) -
         lost=(probabilities * losses).sum(axis=1) + resigned * (best[:, 0] + game.rules.max_margin),
         random_kept=(evenly(legal) * keeps).sum(axis=1),
         random_lost=(evenly(legal) * losses).sum(axis=1),
+        naive_kept=keeps[naive].astype(float),
+        naive_lost=losses[naive].astype(float),
         illegal=(probabilities * ~legal).sum(axis=1) + resigned,
         probabilities=probabilities,
         mistaken=mistaken,
@@ -236,8 +241,10 @@ def costliest_mistake(game: Game, graded: GradedPositions, row: int) -> Mistake:
     found = describe_mistake(game, graded.positions[row], scores, legal, action, chance)
     if graded.replies is None or not (replies := graded.replies[row]):
         return found
-    move = "unread" if action == RESIGN else found.move
-    return dataclasses.replace(found, move=move, reply=replies[-1].text)
+    move, last = "unread" if action == RESIGN else found.move, replies[-1]
+    return dataclasses.replace(
+        found, move=move, reply=last.text, reasoning=last.reasoning, refusal=last.refusal
+    )
 
 
 def describe_mistake(

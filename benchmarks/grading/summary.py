@@ -62,6 +62,17 @@ class Summary:
             "mistakes": tuple(self._worst()),
             "varies": self.varies,
             "replies": self._replies,
+            **(self._naive(total) if self._replies else {}),
+        }
+
+    def _naive(self, sums: Counter[str]) -> dict[str, Any]:
+        as_if = self._accuracy(
+            Counter({**sums, "kept": sums["naive_kept"], "lost": sums["naive_lost"]})
+        )
+        return {
+            "naive_rule": self.game.wording.naive_rule,
+            "naive_rate": as_if.optimal_rate if sums["decisive"] else None,
+            "naive_discs_lost": as_if.discs_lost,
         }
 
     def _accuracy(self, sums: Counter[str]) -> Accuracy:
@@ -130,6 +141,8 @@ def _sums(graded: GradedPositions, chosen: Flags) -> dict[str, Any]:
         "random_kept": _exact_sum(graded.random_kept[decisive]),
         "lost": _exact_sum(graded.lost[choices]),
         "random_lost": _exact_sum(graded.random_lost[choices]),
+        "naive_kept": _exact_sum(graded.naive_kept[decisive]),
+        "naive_lost": _exact_sum(graded.naive_lost[choices]),
     }
 
 

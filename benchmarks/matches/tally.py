@@ -143,6 +143,7 @@ class Tally:
 
 
 def _restored(saved: dict[str, Any]) -> ReplyCounts:
+    saved = {"uncounted": 0} | saved  # Release 0.3.0 did not count those.
     counts = {name: whole_number("a count of replies", saved[name], 0) for name in COUNTED}
     return ReplyCounts(**counts, prompt_version=str(saved["prompt_version"]))
 

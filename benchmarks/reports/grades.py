@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,8 @@ class Mistake:
         score: The margin after the move played. An illegal move scores as the worst loss.
         cost: `best_score - score`.
         reply: If the agent is a language model, what it said; else None.
+        reasoning: Its thinking, if that came apart from the reply.
+        refusal: Why the model or its server declined to answer, if either did.
 
     Examples:
         >>> mistake = sparring.grade("race-to-21", lambda observation, mask: 0).mistakes[0]
@@ -75,6 +77,8 @@ class Mistake:
     score: int
     cost: int
     reply: str | None = None
+    reasoning: str = ""
+    refusal: str = ""
 
     def _blocks(self, game: str, unit: str | None) -> list[Block]:
         played, best = outcome(self.score, unit), outcome(self.best_score, unit)
@@ -90,15 +94,21 @@ class Mistake:
             verdict += f" It errs here {percent(self.chance)}% of the time."
         if self.reply is None:
             return [Board(self.board), verdict]
-        said = " ".join(self.reply.split())
+        said = " ".join((self.refusal or self.reply).split())
         end = said if len(said) <= _REPLY_SHOWN else f"...{said[-_REPLY_SHOWN:]}"
-        return [Board(self.board), f"It said: {end}" if end else "It said nothing.", verdict]
+        label = "It was refused" if self.refusal else "It said"
+        return [Board(self.board), f"{label}: {end}" if end else "It said nothing.", verdict]
 
     def _entry(self, game: Game, agent: str, number: int) -> Entry:
         """For the viewer: a game of this one move."""
         seat = int(game.notation.set_up(self.position)[PLY]) % 2
         verdict: Verdict = "illegal" if self.illegal else "legal"
-        said = Reply(text=self.reply or "", verdict="unread" if self.action == RESIGN else verdict)
+        said = Reply(
+            text=self.reply or "",
+            verdict="unread" if self.action == RESIGN else verdict,
+            reasoning=self.reasoning,
+            refusal=self.refusal,
+        )
         record = GameRecord(
             actions=(self.action,),
             start=self.position,
@@ -216,6 +226,9 @@ class Grade(Result, Accuracy):
         scores: Each legal move's value, in the positions of `choices`.
         unit: What a margin counts. It is None in a game that is only won, drawn or lost.
         replies: If the agent is a language model, its `ReplyCounts`; else None.
+        naive_rule: For a language model, a way to answer that needs no thought, in words.
+        naive_rate: That rule's optimal rate on the same positions; None for other agents.
+        naive_discs_lost: That rule's `discs_lost`; None for other agents.
 
     Examples:
         >>> grade = sparring.grade("race-to-21", "random")
@@ -241,6 +254,10 @@ class Grade(Result, Accuracy):
     scores: dict[str, dict[str, int]]
     unit: str | None
     replies: ReplyCounts | None = None
+    # These describe the positions, and not what the agent did in them.
+    naive_rule: str | None = field(default=None, compare=False)
+    naive_rate: float | None = field(default=None, compare=False)
+    naive_discs_lost: float | None = field(default=None, compare=False)
 
     def _more_tables(self) -> dict[str, list[Row]]:
         return {
@@ -309,7 +326,7 @@ class Grade(Result, Accuracy):
                 notes.append(f"As {exploit.seat}, it is held to that by: {moves}{ending}")
         if not all(exploit.proven for exploit in self.exploits):
             notes.append("The search was cut off at its limit, so this is no proof.")
-        elif not notes:
+        elif not notes and not self.replies:  # One sample in each position proves no such thing.
             notes.append("Unexploitable: no opponent gets more from it than from perfect play.")
         if self.replies:
             notes.append("It was asked once in each position, and is assumed to answer so again.")
@@ -391,6 +408,12 @@ def summary_blocks(grade: Grade) -> list[Block]:
     ]
     if grade.unit:
         rows.append([f"{grade.unit} lost per move", *grade._margins_lost()])
+    columns = ["", "this agent", "a random mover"]
+    if grade.naive_rate is not None:
+        columns.append("no thought")
+        rows[0].append(percent(grade.naive_rate))
+        for row in rows[1:]:
+            row.append(f"{grade.naive_discs_lost:.2f}")
     kept = f"{grade.kept:,.1f}".removesuffix(".0")
     blocks: list[Block] = [
         Heading(f"{grade.game}: {grade.agent} against perfect play"),
@@ -398,7 +421,8 @@ def summary_blocks(grade: Grade) -> list[Block]:
         f"It kept the result in {kept} of {grade.decisive:,} decisive positions."
         if grade.decisive
         else "No position was decisive, so there is no optimal rate.",
-        Table(["", "this agent", "a random mover"], rows),
+        Table(columns, rows),
+        *[f"No thought: {grade.naive_rule}."] * (grade.naive_rate is not None),
         *skipped_notes(grade.skipped),
         *reply_blocks([(grade.agent, grade.replies)]),
     ]

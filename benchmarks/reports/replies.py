@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from sparring.benchmarks.reports.display import Block, Table, percent
 from sparring.envs.records.record import Reply
 
-COUNTED = ("moves", "total", "unread", "illegal", "replaced", "input_tokens", "output_tokens")
+COUNTED = (
+    "moves",
+    "total",
+    "unread",
+    "illegal",
+    "replaced",
+    "input_tokens",
+    "output_tokens",
+    "uncounted",
+)
 _COLUMNS = [
     "moves",
     "replies",
@@ -28,14 +37,16 @@ class ReplyCounts:
     Attributes:
         moves: For how many moves it was asked. It is not asked for a forced one.
         total: How many replies it gave, with those to retries.
-        unread: How many of them were cut off, or named no single move.
+        unread: How many of them were cut off or refused, or named no single move.
         illegal: How many named an illegal move.
         replaced: How many moves were played at random for it, after bad replies.
-        input_tokens: The tokens of the prompts; 0 if the model does not report them.
-        output_tokens: The tokens of the replies; 0 if the model does not report them.
+        input_tokens: The tokens of the prompts, as far as they were reported.
+        output_tokens: The tokens of the replies and their reasoning, likewise.
         prompt_version: The version of the prompts' wording, with any options.
         unread_rate: `unread / total`.
         illegal_rate: `illegal / total`.
+        uncounted: How many replies came without their counts of tokens. If any did, the two sums
+            are only lower bounds, and reports mark them so.
 
     Examples:
         >>> model = sparring.text_policy(lambda prompt: "Hmm.", retries=1)
@@ -54,6 +65,7 @@ class ReplyCounts:
     prompt_version: str
     unread_rate: float = 0.0
     illegal_rate: float = 0.0
+    uncounted: int = 0
 
     def __post_init__(self) -> None:
         total = max(self.total, 1)
@@ -72,6 +84,7 @@ def count_replies(replies: Iterable[Reply]) -> ReplyCounts | None:
             input_tokens=each.input_tokens,
             output_tokens=each.output_tokens,
             prompt_version=each.prompt_version,
+            uncounted=not (each.input_tokens and (each.output_tokens or not each.text)),
         )
         for each in replies
     )
@@ -99,12 +112,13 @@ def reply_blocks(counts: Iterable[tuple[str, ReplyCounts | None]]) -> list[Block
 
 
 def _cells(counts: ReplyCounts) -> list[str]:
+    tokens, at_least = (counts.input_tokens, counts.output_tokens), "≥" * bool(counts.uncounted)
     return [
         f"{counts.moves:,}",
         f"{counts.total:,}",
         percent(counts.unread_rate),
         percent(counts.illegal_rate),
         f"{counts.replaced:,}",
-        *(f"{n:,}" if n else "-" for n in (counts.input_tokens, counts.output_tokens)),
+        *(f"{at_least}{n:,}" if n else "-" for n in tokens),
         counts.prompt_version,
     ]

@@ -20,12 +20,14 @@ class Reply:
         seat: The seat that was asked.
         attempt: 1 for the first reply for that move, and more for those to retries.
         verdict: "legal" or "illegal", for the move that it named; or "unread", if it was cut off
-            or named no single move.
+            or refused, or named no single move.
         replaced: Whether it was the last try, and a random move was played in its place.
         input_tokens: The tokens of the prompt; 0 if the model does not report them.
         output_tokens: The tokens of the reply; 0 if the model does not report them.
         prompt_version: The version of the prompt's wording, with any options.
-        text: The whole reply.
+        text: The whole reply, with any tool calls written into it.
+        reasoning: Its thinking, if that came apart from the reply.
+        refusal: Why the model or its server declined to answer, if either did.
 
     Examples:
         >>> model = sparring.text_policy(lambda prompt: "Final answer: 2")
@@ -43,6 +45,8 @@ class Reply:
     output_tokens: int = 0
     prompt_version: str = ""
     text: str = ""
+    reasoning: str = ""
+    refusal: str = ""
 
 
 Replies: TypeAlias = tuple[Reply, ...]

@@ -12,6 +12,7 @@ NOTE = re.compile(r'[#%][^\S\n]*+replies[^\S\n]*+(\[\{"ply"[^\n]*+)')
 """A player's name cannot match it, since every format escapes a quote or a bracket in one."""
 
 _TYPES = {field.name: type(field.default) for field in dataclasses.fields(Reply)}
+_OPTIONAL = {"reasoning": "", "refusal": ""}  # These are written only if they hold something.
 _NOT_ASCII = re.compile("[^ -~]")
 
 
@@ -21,7 +22,11 @@ def write(mark: str, replies: Replies) -> str:
     def escaped(found: re.Match[str]) -> str:
         return found[0] if found[0].isprintable() else json.dumps(found[0])[1:-1]
 
-    written = json.dumps(list(map(dataclasses.asdict, replies)), ensure_ascii=False)
+    listed = [
+        {name: value for name, value in vars(each).items() if value or name not in _OPTIONAL}
+        for each in replies
+    ]
+    written = json.dumps(listed, ensure_ascii=False)
     return f"{mark} replies {_NOT_ASCII.sub(escaped, written)}"
 
 
@@ -31,7 +36,9 @@ def read(written: str | None) -> Replies:
         return ()
     try:
         # Other keys are passed over: a later version may have added them.
-        listed = [{name: each[name] for name in _TYPES} for each in json.loads(written)]
+        listed = [
+            {name: (_OPTIONAL | each)[name] for name in _TYPES} for each in json.loads(written)
+        ]
         if all(map(_is_sound, listed)):
             return tuple(Reply(**each) for each in listed)
     except (ValueError, LookupError, TypeError, RecursionError):

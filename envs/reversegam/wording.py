@@ -1,6 +1,8 @@
 """Reversegam in a prompt, under the name by which language models know it."""
 
-from sparring.envs.arrays import Position
+import numpy as np
+
+from sparring.envs.arrays import Actions, Flags, Position
 from sparring.envs.prompts import Wording
 from sparring.envs.reversegam.notation import COLUMNS, ReversegamNotation
 from sparring.envs.reversegam.rules import Reversegam
@@ -10,6 +12,14 @@ class ReversegamWording(Wording):
     rules: Reversegam
     notation: ReversegamNotation
     move_form = "a square (column letter, then row number) or pass"
+    naive_rule = "a corner, or else the first move listed"
+
+    def naive_actions(self, legal: Flags) -> Actions:
+        squares, width = self.rules.rows * self.rules.columns, self.rules.columns
+        liking = np.ones(legal.shape[1], np.int8)
+        liking[[0, width - 1, squares - width, squares - 1]] = 2
+        actions: Actions = (legal * liking).argmax(axis=1)
+        return actions
 
     def rules_text(self) -> str:
         return (

@@ -94,7 +94,10 @@ def _detail(game: Game, record: GameRecord, positions: Positions, legal: Flags) 
         "dealt": record.dealt,
         "forfeit": _forfeit(record) if record.forfeit else None,
         "replies": [
-            {name: getattr(reply, name) for name in ("ply", "verdict", "replaced", "text")}
+            {
+                name: getattr(reply, name)
+                for name in ("ply", "verdict", "replaced", "text", "reasoning", "refusal")
+            }
             for reply in record.replies
         ],
     }

@@ -4,12 +4,13 @@ import socket
 import subprocess
 import sys
 import time
+from collections import Counter
 from importlib import metadata
 
 import pytest
 
 import sparring
-from models import completion, first_listed, serving
+from models import FAILURES, NO_ANSWERS, calling, completion, first_listed, legal_moves, serving
 
 pytestmark = pytest.mark.extras
 
@@ -27,13 +28,13 @@ def inspect_exam(monkeypatch, tmp_path):
     monkeypatch.setenv("OPENAI_API_KEY", "dummy")
     monkeypatch.setenv("LOCAL_API_KEY", "dummy")
 
-    def run(url, model, *flags):
+    def run(url, model, *flags, status="success"):
         monkeypatch.setenv("LOCAL_BASE_URL", url)
         command = [sys.executable, "-m", "inspect_ai", "eval", "sparring/exam", "--display", "none"]
-        subprocess.run([*command, "--model", f"openai-api/local/{model}", *flags], check=True)
+        subprocess.run([*command, "--model", f"openai-api/local/{model}", *flags], check=False)
         (path,) = (tmp_path / "logs").iterdir()
         found = log.read_eval_log(path)
-        assert found.status == "success", found.error
+        assert found.status == status, found.error
         return found
 
     return run
@@ -50,6 +51,8 @@ def assert_agree(log, grade):
     assert metrics["discs_lost", "mean"] == pytest.approx(grade.discs_lost)
     assert metrics["unread", "mean"] == pytest.approx(grade.replies.unread_rate)
     assert metrics["illegal", "mean"] == pytest.approx(grade.replies.illegal_rate)
+    assert metrics["random_optimal", "mean"] == pytest.approx(grade.random_rate)
+    assert metrics["naive_optimal", "mean"] == pytest.approx(grade.naive_rate)
     assert log.eval.metadata["prompt_version"] == grade.replies.prompt_version
 
 
@@ -70,6 +73,47 @@ def test_inspect_asks_and_scores_as_grade_does(inspect_exam):
     assert grade.decisive < grade.positions
     assert min(grade.kept, grade.replies.unread, grade.replies.illegal) > 0
     assert_agree(log, grade)
+
+
+def test_both_ask_again_after_a_failure_and_neither_runs_a_tool(inspect_exam):
+    def respond(_, prompt):
+        number = order.setdefault(prompt, len(order))
+        asked[prompt] += 1
+        if asked[prompt] == 1 and number < len(FAILURES):
+            return FAILURES[number]
+        if 10 <= number < 10 + len(NO_ANSWERS):
+            return NO_ANSWERS[number - 10]
+        return calling(legal_moves(prompt)[0])
+
+    order, asked = {}, Counter()
+    with serving() as server:
+        server.respond = respond
+        agent = f"chat:model=m,url={server.url},concurrency=1"
+        grade = sparring.grade("reversegam", agent, exam=True, questions=30)
+        calls = asked.copy()
+        asked.clear()
+        log = inspect_exam(server.url, "m", "-Tquestions=30")
+    assert (asked, asked.total()) == (calls, 30 + len(FAILURES))
+    assert grade.replies.unread == len(NO_ANSWERS)
+    assert_agree(log, grade)
+
+
+def test_both_take_the_replies_of_a_server_that_never_says_how_they_end(inspect_exam):
+    with serving() as server:
+        server.respond = lambda _, text: completion(
+            first_listed(text) * (len(text) % 2) or "?", None
+        )
+        grade = sparring.grade(
+            "reversegam", f"chat:model=m,url={server.url}", exam=True, questions=9
+        )
+        assert_agree(inspect_exam(server.url, "m", "-Tquestions=9", "-Tserver_retries=1"), grade)
+
+
+def test_a_failure_that_lasts_is_an_error_and_no_score(inspect_exam):
+    with serving() as server:
+        server.respond = lambda *_: completion("", "error")
+        log = inspect_exam(server.url, "m", "-Tquestions=1", "-Tserver_retries=1", status="error")
+    assert "no chat completion" in log.error.message
 
 
 @pytest.fixture

@@ -33,8 +33,51 @@ def completion(text, finish_reason="stop"):
     }
 
 
+def with_message(message, finish_reason="stop", **more):
+    body = completion("", finish_reason) | more
+    body["choices"][0]["message"] = message and {"role": "assistant", "content": None} | message
+    return body
+
+
+def calling(move, tool="make_move"):
+    function = {"name": tool, "arguments": json.dumps({"move": move})}
+    call = {"id": "1", "type": "function", "function": function}
+    return with_message({"tool_calls": [call]}, "tool_calls")
+
+
+def declining(message, code=None):
+    return 400, {"error": {"message": message, "type": "invalid_request_error", "code": code}}
+
+
+# A server's failures that come with a status of 200.
+FAILURES = [
+    {"error": {"code": 429}},
+    completion("", "abort"),
+    completion("", "error"),
+    completion("I", "insufficient_system_resource"),
+    completion("", None)
+    | {"usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}},
+    completion(None, None),
+    completion("") | {"choices": []},
+    with_message(None),
+    (200, " \n", {"Content-Type": "application/json"}),
+    (200, ""),
+]
+# Ways in which a model's turn ends with no answer.
+NO_ANSWERS = [
+    declining("Could not finish the message because max_tokens or model output limit was reached."),
+    declining("Your prompt was flagged as potentially violating our policy.", "invalid_prompt"),
+    declining("The response was filtered.", "content_filter"),
+    with_message({"refusal": "I cannot help. <answer>1</answer>"}),
+    calling("1", "look_up"),
+]
+
+
 class Server(ThreadingHTTPServer):
-    """`respond(number, prompt)` gives a body, a status and a body, or None for a good move."""
+    """`respond(number, prompt)` gives None for a good move, a body, or `(status, body, headers)`.
+
+    The headers may be left out. A body that is an iterator is sent piece by piece.
+    """
 
     request_queue_size = 64
 
@@ -42,6 +85,7 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests, self.keys, self.respond = [], set(), lambda number, prompt: None
+        self.headers = []
         self.lock, self.closing = threading.Lock(), threading.Event()
 
 
@@ -51,16 +95,21 @@ class Handler(BaseHTTPRequestHandler):
         with self.server.lock:
             number, prompt = len(self.server.requests), request["messages"][-1]["content"]
             self.server.requests.append(request)
+            self.server.headers.append(self.headers)
             self.server.keys.add(self.headers["Authorization"].removeprefix("Bearer "))
         answer = self.server.respond(number, prompt) or completion(first_listed(prompt))
-        status, body = answer if isinstance(answer, tuple) else (200, answer)
+        status, body, *more = answer if isinstance(answer, tuple) else (200, answer)
         is_json = isinstance(body, dict)
+        headers = {"Content-Type": "application/json" if is_json else "text/html"}
+        headers |= more[0] if more else {"Retry-After-Ms": "1"}
+        body = json.dumps(body) if is_json else body
         with contextlib.suppress(OSError):  # The client may have given up.
             self.send_response(status)
-            self.send_header("Content-Type", "application/json" if is_json else "text/html")
-            self.send_header("Retry-After-Ms", "1")
+            for name, value in headers.items():
+                self.send_header(name, value)
             self.end_headers()
-            self.wfile.write((json.dumps(body) if is_json else body).encode())
+            for piece in [body] if isinstance(body, str) else body:
+                self.wfile.write(piece.encode())
 
     def log_message(self, *_):
         pass

@@ -117,18 +117,21 @@ export function choiceChips(game, ply, choices) {
 }
 
 /** @type {(reply: Reply, index: number, all: Reply[]) => HTMLElement} */
-function quote({ text, verdict, replaced }, index, all) {
+function quote({ text, verdict, replaced, reasoning, refusal }, index, all) {
   const facts = [
     all.length > 1 ? `Reply ${index + 1} of ${all.length}` : "Its reply",
     verdict === "illegal" && "names an illegal move",
-    verdict === "unread" && "names no single move",
+    verdict === "unread" && (refusal ? "is a refusal" : "names no single move"),
   ];
   const caption =
     facts.filter(Boolean).join(" ") + (replaced ? ", so a random one was played" : "");
+  const said = [text, refusal].filter(Boolean).join("\n\n");
+  const thought = html("blockquote", { dir: "auto" }, reasoning);
   return html(
     "figure",
     {},
     html("figcaption", {}, caption),
-    html("blockquote", { dir: "auto" }, text || html("i", {}, "It said nothing.")),
+    reasoning !== "" && html("details", {}, html("summary", {}, "Its reasoning"), thought),
+    html("blockquote", { dir: "auto" }, said || html("i", {}, "It said nothing.")),
   );
 }

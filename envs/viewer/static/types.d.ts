@@ -72,6 +72,8 @@ interface Reply {
   verdict: "legal" | "illegal" | "unread";
   replaced: boolean;
   text: string;
+  reasoning: string;
+  refusal: string;
 }
 
 type Mark = "" | "?" | "??";

@@ -18,7 +18,7 @@ import pytest
 
 import sparring
 from helpers import first_legal
-from models import first_listed, sloppy
+from models import first_listed, legal_moves, sloppy
 from noughts import Noughts
 from sparring import PolicyError, SparringError, text_policy
 from sparring.envs.state import unwrap
@@ -111,6 +111,28 @@ def test_grading_its_own_games_asks_nothing_twice():
     assert len(ask.prompts) == len(set(ask.prompts)) == grade.replies.total
     plain = sparring.grade("reversegam-6x6", first_legal, **settings)
     assert but_for_text(grade, mistakes=()) == but_for_text(plain, mistakes=())
+
+
+def test_one_lucky_sample_is_not_called_unexploitable():
+    model = text_policy(lambda prompt: str(-int(prompt) % 3 or 1), template="{position}")
+    grade = sparring.grade(RACE, model)
+    assert grade.optimal_rate == 1
+    assert "Unexploitable" not in repr(grade)
+
+
+def test_a_models_grade_shows_what_needs_no_thought():
+    def ask(prompt):
+        moves = legal_moves(prompt)
+        return next((move for move in moves if move in ("a1", "h1", "a8", "h8")), moves[0])
+
+    grade = sparring.grade("reversegam", text_policy(ask), exam=True)
+    assert (grade.naive_rate, grade.naive_discs_lost) == (grade.optimal_rate, grade.discs_lost)
+    assert (round(grade.naive_rate, 2), round(grade.random_rate, 2)) == (0.52, 0.41)
+    assert "No thought: a corner, or else the first move listed." in repr(grade)
+    assert repr(sparring.load_result(grade.to_dict())) == repr(grade)
+    race = sparring.grade(RACE, text_policy(first_listed))
+    assert race.naive_rate == race.optimal_rate
+    assert "thought" not in repr(sparring.grade(RACE, "random"))
 
 
 def test_an_unread_reply_is_a_mistake_even_where_every_action_is_legal():

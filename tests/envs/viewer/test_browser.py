@@ -424,6 +424,20 @@ def test_a_forfeit_is_explained_beside_its_replies(tab, show, answer, words):
     expect(tab.locator("#comment blockquote")).to_have_text([answer, answer])
 
 
+@pytest.mark.parametrize("kind", ["match", "grade"])
+def test_reasoning_unfolds_above_a_refusal(tab, show, kind):
+    model = sparring.text_policy(lambda _: {"text": "", "reasoning": AWKWARD, "refusal": "No."})
+    if kind == "grade":
+        show(sparring.grade("race-to-21", model))
+    else:
+        show(sparring.match("race-to-21", model, "random", games=2), "game=1&move=1")
+    expect(tab.locator("#comment")).to_contain_text("Its reply is a refusal")
+    expect(thought := tab.locator("#comment details blockquote")).to_be_hidden()
+    tab.get_by_text("Its reasoning").click()
+    expect(thought).to_be_visible()
+    assert tab.locator("#comment blockquote").all_text_contents() == [AWKWARD, "No."]
+
+
 def test_viewers_in_one_notebook_leave_each_other_alone(tab, tmp_path):
     games = sparring.play_games(SMALL, "random", "random", games=60)
     record = dataclasses.replace(games[0], players=(AWKWARD, "other"))
