@@ -3,7 +3,7 @@
 import csv
 import functools
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sparring.core.errors import PositionError
@@ -16,6 +16,7 @@ from sparring.envs.records.source import Entries, Source, refusal
 
 DELIMITERS = "\t;,|"
 NAME_THE_COLUMN = "name it with moves_column= (--moves-column)"
+ARCHIVE_SIGNS = frozenset(["black", "result"])  # With these headings, rows are no mere positions.
 _SAMPLE, _HEADINGS_SHOWN = 40, 12
 _HEADINGS = {
     "moves": r"(game)?(moves?|actions)(list|sequence|string)?|transcript|sequence",
@@ -128,10 +129,6 @@ def has_header(source: Source) -> bool:
     return any(re.search(r"[;,|]|\\t", title.partition("title: ")[2]) for title in source.titles)
 
 
-def is_archive(headings: Container[str]) -> bool:
-    return "result" in headings or "black" in headings
-
-
 def draft_of(notation: Notation, moves: str | list[object], cells: dict[str, str]) -> Draft:
     """A row's game, from its moves and its cells by the keys of `_HEADINGS`."""
     black, white, result, side, turn = (cells.get(key, "").strip() for key in [*_HEADINGS][1:])
@@ -156,7 +153,7 @@ def read(source: Source) -> Entries:
     if not (layout := (is_plain and _layout_of(source)) or _layout_of(source, is_table=True)):
         heading = next((line for line in source.head.splitlines() if line.strip()), "")
         raise no_moves_column(source, re.split(f"[{DELIMITERS}]", heading))
-    source.is_archive = is_archive(layout.columns)
+    source.is_archive = not ARCHIVE_SIGNS.isdisjoint(layout.columns)
     column, header = layout.columns["moves"], None
     for line, row, fault in _rows(source.text, layout.delimiter):
         cell = _unlisted(row[column]) if column < len(row) else ""

@@ -63,7 +63,8 @@ def _start(notation: ReversegamNotation, board: str) -> str | None:
 
 def write(notation: Notation, record: GameRecord) -> str:
     board = board_of(notation, "GGF")
-    size, margin = _size(board), margin_of(board, record)
+    rows, columns = board.rules.rows, board.rules.columns
+    size, margin = rows if rows == columns else f"{rows}x{columns}", margin_of(board, record)
     start = record.start or board.usual_start
     result = "?" if margin is None else f"{margin:+}.000"
     if record.forfeit or record.awarded is not None:  # Resigned, or else a score that was agreed.
@@ -80,8 +81,3 @@ def write(notation: Notation, record: GameRecord) -> str:
         f"(;GM[Othello]PC[Sparring]PB[{black}]PW[{white}]TY[{size}]RE[{result}]{forfeit}{dealt}"
         f"BO[{size} {start.replace('X', '*')}]{moves.replace('pass', 'PA')};){replies}\n"
     )
-
-
-def _size(notation: ReversegamNotation) -> str:
-    rows, columns = notation.rules.rows, notation.rules.columns
-    return str(rows) if rows == columns else f"{rows}x{columns}"

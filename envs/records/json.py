@@ -132,7 +132,7 @@ def _draft(source: Source, game: Any) -> Draft:
         keys, moves = _keys(source, game), game[key]
     if not isinstance(moves := _without_objects(source, moves), str | list):
         raise PositionError(f"moves are text or a list, not {brief(moves)}")
-    source.is_archive |= csv_tables.is_archive(keys)
+    source.is_archive |= not csv_tables.ARCHIVE_SIGNS.isdisjoint(keys)
     cells = {name: _as_text(game[key]) for name, key in keys.items() if name != "moves"}
     return csv_tables.draft_of(source.notation, moves, cells)
 

@@ -37,9 +37,7 @@ class GameFile:
         places = self.places()
         named = ", ".join(str(places[row]) for row in rows[:_NAMED])
         more = f" and {len(rows) - _NAMED:,} more" * (len(rows) > _NAMED)
-        return (
-            [f"{self.numbered_by}{'s' * (len(rows) > 1)} {named}{more}, for {why}"] if rows else []
-        )
+        return [f"{self.numbered_by}{'s' * (len(rows) > 1)} {named}{more}, for {why}"] * bool(rows)
 
     def places(self) -> list[int]:
         """Each record's line, or else its number."""
@@ -50,9 +48,8 @@ class GameFile:
         return record.finished or (self.is_archive and bool(record.actions))
 
     def error(self, row: int, cause: object) -> PositionError:
-        return PositionError(
-            f"{self.path}, {_place(self.lines[row], self.records[row].number)}: {cause}"
-        )
+        place = _place(self.lines[row], self.records[row].number)
+        return PositionError(f"{self.path}, {place}: {cause}")
 
 
 @contextlib.contextmanager
@@ -146,14 +143,12 @@ def _checked(
             except SparringError as error:
                 found[number] = error
         if numbered := {n: each for n, each in _drafts(found).items() if each.numbered}:
-            found.update(zip(numbered, renumber([*numbered.values()]), strict=True))
+            found |= zip(numbered, renumber([*numbered.values()]), strict=True)
         drafts = _drafts(found)
         if batch[0][0] == 1 and _has_a_move_each(notation, [*drafts.values()]):
             raise PositionError("it has a line for each move: put each game's moves together")
         result_cells |= {n: each.result_cell for n, each in drafts.items() if each.result_cell}
-        found.update(
-            zip(drafts, replay.check(notation, [*drafts.values()], [*drafts]), strict=True)
-        )
+        found |= zip(drafts, replay.check(notation, [*drafts.values()], [*drafts]), strict=True)
         yield from ((number, line, found[number]) for number, (line, _) in batch)
 
 

@@ -56,9 +56,7 @@ def settle(
     `most` is the greatest margin. With no `meaning`, the file must prove one.
     """
     if meaning in MEANINGS and not column:
-        raise PositionError(
-            f"{_SETTLE} needs a column headed result, winner or outcome, with results"
-        )
+        raise PositionError(f"{_SETTLE} needs a column headed result, winner or outcome")
     if meaning == IGNORE or all(each.finished or each.number not in column for each in records):
         return []
     cells = [_cell(column.get(each.number, ""), each.players, most) for each in records]

@@ -80,10 +80,11 @@ def _draft(notation: ReversegamNotation, body: str, _: str | None) -> Draft:
 
     # A win by resignation, on time or by forfeit has a word in place of its margin.
     result = re.sub(r"^([bw])\+[a-z]*$", r"\1+1", text_lines.tidy(values.get("RE", "")[:40]))
+    black, white = (re.sub(r"\\\n|\\(.)", r"\1", values.get(name, "")) for name in ("PB", "PW"))
     return Draft(
         notation.read_actions(text_lines.with_passes(moves, sides, first)),
         None if start == notation.usual_start else start,
-        players=(_unescaped(values.get("PB", "")), _unescaped(values.get("PW", ""))),
+        players=(black, white),
         result=(0, 0) if result == "0" else text_lines.read_result(result),
         overrules=bool(re.search("[1-9]", values.get("KM", ""))),
     )
@@ -94,7 +95,3 @@ def _square(point: str) -> str:
     if re.fullmatch("[a-h][a-h]", point := point.strip().lower()):
         return f"{point[0]}{ord(point[1]) - ord('a') + 1}"
     return "pass" if point in ("", "tt") else point
-
-
-def _unescaped(text: str) -> str:
-    return re.sub(r"\\\n|\\(.)", r"\1", text)
