@@ -3,6 +3,7 @@
 import csv
 import functools
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -131,7 +132,8 @@ def has_header(source: Source) -> bool:
 
 def draft_of(notation: Notation, moves: str | list[object], cells: dict[str, str]) -> Draft:
     """A row's game, from its moves and its cells by the keys of `_HEADINGS`."""
-    black, white, result, side, turn = (cells.get(key, "").strip() for key in [*_HEADINGS][1:])
+    tidied = (unicodedata.normalize("NFC", cells.get(key, "")).strip() for key in _HEADINGS)
+    _, black, white, result, side, turn = tidied
     if len(moves) > text_lines.LONGEST_LINE:
         raise PositionError(f"longer than {text_lines.LONGEST_LINE:,} characters or moves")
     text = moves if isinstance(moves, str) else f"[{' '.join(map(str, moves))}]"

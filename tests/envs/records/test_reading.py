@@ -408,6 +408,11 @@ def test_a_board_may_have_its_side_in_another_column(read, heading):
         assert [each.start for each in read(saved)] == [f"{cells} O"]
 
 
+def test_an_accent_that_is_stored_apart_makes_no_second_player(read):
+    games = read("black,white,moves\nZo\u00eb,Bob,f5\nZoe\u0308,Bob,d3")
+    assert games[0].players == games[1].players
+
+
 def test_sgfs_names_may_have_lower_case_letters():
     (game,) = read_games(GAME, TYPED / "long-names.sgf")
     assert (game.actions, game.players) == ((37, 43), ("Al", ""))
