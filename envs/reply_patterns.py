@@ -42,7 +42,7 @@ WORD = re.compile(r"-?\w(?:[\w.:+>'-]{0,98}[\w+>-])?")  # A name may be such as 
 PIECE = re.compile(r"\w{1,99}")
 LIKE_A_MOVE = re.compile(r"-?[a-z]?\d[\w.:+>-]{0,99}")  # As "z9" and "18" are.
 SQUARE = re.compile(r"\(?([a-z])[ ,_]{1,2}(\d{1,2})\)?")  # As in "d 3" and "(d, 3)".
-SENTENCE_END = re.compile(r"\n|(?<=[.!?。])[*\"')]{0,3} ")
+SENTENCE_END = re.compile(r"[\r\n]|(?<=[.!?。])[*\"')]{0,3} ")
 LIST_MARK = re.compile(r"\A(?:\d{1,2}[.)]|[-•]) (?=\S)")
 FIRST_ITEM = re.compile(r"(?m)^1[.)] ")
 UNFINISHED = re.compile(r"[\w,:;(=+-]\Z")

@@ -91,6 +91,7 @@ ON_A_BOARD = {
         "c4 is tempting, but the best move is d3.",
         "c4 flips one disc. d3 is my move.",
         "I play d3",
+        "c4 is weak.\rI play d3.\r",
         "I'll go with D3!",
         "I\u2019ll place my disc on d3, flipping d4.",
         "I could play c4, but I will play d3.",

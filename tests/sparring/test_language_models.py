@@ -226,7 +226,17 @@ def test_bad_columns_are_refused(change, complaint):
         sparring.move_reward(**good | change)
 
 
-def trained(rows, says, folder, *, template=None, tools=None, reward=sparring.move_reward, **more):
+def trained(
+    rows,
+    says,
+    folder,
+    *,
+    template=None,
+    tools=None,
+    reward=sparring.move_reward,
+    kind="GRPO",
+    **more,
+):
     """What TRL logs for one step of a tiny model, which is made to write `says`."""
     trl = pytest.importorskip("trl")
     import datasets
@@ -245,13 +255,13 @@ def trained(rows, says, folder, *, template=None, tools=None, reward=sparring.mo
     ids = tokenizer.encode(says)
     bias = [[ids[:count], 100.0 * count] for count in range(1, len(ids) + 1)]
     settings = {"per_device_train_batch_size": 2 * len(rows), "max_completion_length": len(ids)}
-    trainer = trl.GRPOTrainer(
+    trainer = getattr(trl, f"{kind}Trainer")(
         transformers.AutoModelForCausalLM.from_config(config, dtype="float32"),
         reward_funcs=reward,
         train_dataset=dataset,
         processing_class=tokenizer,
-        tools=tools,
-        args=trl.GRPOConfig(
+        **({"tools": tools} if tools else {}),
+        args=getattr(trl, f"{kind}Config")(
             folder,
             max_steps=1,
             num_generations=2,
@@ -300,6 +310,18 @@ def at_19():
 )
 def test_trl_pays_only_for_a_reply_that_ended(template, says, reward, tmp_path):
     assert trained(at_19(), says, tmp_path, template=template)["reward"] == reward
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize("kind", ["RLOO", "GRPO with tools, which parses replies"])
+@pytest.mark.parametrize(("closing", "reward"), [("", -1), ("</think>", 1)])
+def test_thinking_must_be_closed_however_trl_decodes(kind, closing, reward, tmp_path):
+    def wait() -> str:
+        """Do nothing."""
+
+    more = {"kind": kind} if kind == "RLOO" else {"tools": [wait]}
+    says = f"Hmm.{closing}<answer>2</answer><|im_end|>"
+    assert trained(at_19(), says, tmp_path, template=THINKS, **more)["reward"] == reward
 
 
 @pytest.mark.extras
