@@ -79,7 +79,7 @@ def one_reply(server_retries: int) -> Solver:
     Inspect calls an ending "unknown" both when the server reports an error and when it reports
     nothing. Only a server that has never told of an ending is taken for one that does not tell.
     """
-    from sparring.agents.external.chat_responses import backoff
+    from sparring.agents.external.chat_responses import backoff, is_users_fault
 
     endings, never_tells = set[str](), False
 
@@ -91,6 +91,12 @@ def one_reply(server_retries: int) -> Solver:
             state.messages = list(asked)
             if isinstance(output := await _try(state, generate, attempt), Exception):
                 continue
+            if (
+                output.stop_reason == "model_length"
+                and not output.usage
+                and is_users_fault(output.completion)
+            ):
+                raise RuntimeError(f"the server failed: {output.completion}")
             if output.stop_reason != "unknown":
                 endings.add(output.stop_reason)
                 return state

@@ -28,11 +28,13 @@ _FAILED = ("error", "abort", "insufficient_system_resource")
 # These errors are how the model's turn ended, unless the account or a setting is at fault.
 _DECLINED = re.compile(
     r"(?:tokens|(?:output|token) limit) (?:was |has been )?reached|context_length_exceeded"
-    r"|invalid_prompt|content_filter|content_policy|(?:bio|cyber)_policy|data_inspection_failed"
+    r"|reached (?:the|its) (?:max\w*|output|token)[ _](?:tokens?|limit)"
+    r"|invalid_prompt|prompt was (?:flagged|refused|blocked|rejected)|prohibited_content"
+    r"|content[ _](?:filter|policy|management)|(?:bio|cyber)_policy|data_inspection_failed"
     r"|(?:tool_use|json_validate|output_parse)_failed",
     re.IGNORECASE,
 )
-_NOT_THE_MODELS = re.compile(
+_USERS_FAULT = re.compile(
     r"quota|billing|credit|daily|monthly|(?:in|for) the completion", re.IGNORECASE
 )
 _ASKED_WAIT = re.compile(
@@ -63,7 +65,12 @@ def backoff(attempt: int) -> float:
 
 def is_declined(error: str) -> bool:
     """Whether an error says that the model ran out of tokens, or that its prompt was refused."""
-    return bool(_DECLINED.search(error)) and not _NOT_THE_MODELS.search(error)
+    return bool(_DECLINED.search(error)) and not is_users_fault(error)
+
+
+def is_users_fault(error: str) -> bool:
+    """Whether a limit that an error names is the account's, or was set too high for the model."""
+    return bool(_USERS_FAULT.search(error))
 
 
 def read_response(

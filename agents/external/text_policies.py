@@ -240,7 +240,7 @@ class TextAgent(Agent):
         try:
             done = map_on_threads(self._complete, list(distinct.items()), self.policy.concurrency)
         except PolicyError as error:
-            error.args = (f"{error}{self._rescue()}",)
+            error.args = (str(error).rstrip(".") + self._rescue(),)
             raise
         return list(map(dict(zip(distinct, done, strict=True)).__getitem__, digests))
 

@@ -10,7 +10,16 @@ from importlib import metadata
 import pytest
 
 import sparring
-from models import FAILURES, NO_ANSWERS, calling, completion, first_listed, legal_moves, serving
+from models import (
+    FAILURES,
+    NO_ANSWERS,
+    calling,
+    completion,
+    declining,
+    first_listed,
+    legal_moves,
+    serving,
+)
 
 pytestmark = pytest.mark.extras
 
@@ -109,11 +118,18 @@ def test_both_take_the_replies_of_a_server_that_never_says_how_they_end(inspect_
         assert_agree(inspect_exam(server.url, "m", "-Tquestions=9", "-Tserver_retries=1"), grade)
 
 
-def test_a_failure_that_lasts_is_an_error_and_no_score(inspect_exam):
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (completion("", "error"), "no chat completion"),
+        (declining("You requested 81 in the completion.", "context_length_exceeded"), "requested"),
+    ],
+)
+def test_a_failure_that_lasts_is_an_error_and_no_score(inspect_exam, answer, said):
     with serving() as server:
-        server.respond = lambda *_: completion("", "error")
+        server.respond = lambda *_: answer
         log = inspect_exam(server.url, "m", "-Tquestions=1", "-Tserver_retries=1", status="error")
-    assert "no chat completion" in log.error.message
+    assert said in log.error.message
 
 
 @pytest.fixture

@@ -68,6 +68,8 @@ NO_ANSWERS = [
     declining("Could not finish the message because max_tokens or model output limit was reached."),
     declining("Your prompt was flagged as potentially violating our policy.", "invalid_prompt"),
     declining("The response was filtered.", "content_filter"),
+    declining("Output blocked by content filtering policy"),
+    declining("The model reached its token limit."),
     with_message({"refusal": "I cannot help. <answer>1</answer>"}),
     calling("1", "look_up"),
 ]
