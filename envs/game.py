@@ -149,12 +149,14 @@ class Game:
             observations: `(n, *observation_shape)` zeros and ones, of any type.
 
         Returns:
-            A state of `n` games. An observation does not say whose turn it is, so it is player 0's.
+            A state of `n` games. It is player 0's turn, unless the game's observations tell.
 
         Raises:
             PositionError: If no position has one of the observations.
+            SparringError: If a game of your own cannot be played on from its observations.
         """
         given = array("observations", observations, (None, *self.observation_shape), "biuf")
+        self.rules.check_invertible()
         seen = self.rules.recognise(given)
         return wrap(self, seen.positions, seen=seen)
 

@@ -94,6 +94,13 @@ class PackedRules(ABC):
         margins[rows] *= step.rewards[rows].astype(np.int64)
         return margins
 
+    def check_invertible(self) -> None:  # noqa: B027
+        """Refuse if the positions of `from_observations` may play on unlike those observed."""
+
+    def can_arise(self, positions: Positions) -> Flags:
+        """False for any that plainly cannot come about in a game from the start."""
+        return np.ones(len(positions), np.bool_)
+
     def piece_counts(self, positions: Positions) -> Ints | None:
         """Each player's count, `(n, 2)`, in a game that keeps one."""
         return None

@@ -5,7 +5,7 @@ import numpy as np
 from sparring.agents.tree import nodes, selection
 from sparring.agents.tree.nodes import NONE, Forest, back_up, edges_of, expand, need_priors
 from sparring.core.jit import kernel
-from sparring.envs.arrays import WAIT, Actions, Bytes, Flags, Float32s, Floats, Ints, Positions
+from sparring.envs.arrays import PLY, WAIT, Actions, Bytes, Flags, Float32s, Floats, Ints, Positions
 
 MOST_VALUE = 3.0
 """Values lie within ±1. A head with no tanh strays a little, but a margin goes far beyond."""
@@ -82,6 +82,8 @@ def descend(
         if taken != NONE:
             for column in range(positions.shape[1]):
                 positions[tree, column] = forest.positions[index, column]
+            # Where positions repeat, a line of the tree may be longer than any game.
+            positions[tree, PLY] &= np.uint64(1)
 
 
 @kernel

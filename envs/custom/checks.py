@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from sparring.core.errors import SparringError
+from sparring.core.errors import PositionError, SparringError
 from sparring.core.keys import derive, numbered_keys
 from sparring.envs.arrays import OVER, Flags, Positions, Step, identities
-from sparring.envs.custom.rules import NotInvertibleError
+from sparring.envs.custom.rules import CustomRules, NotInvertibleError
+from sparring.envs.custom.tandem import play_alike, same_rows
 from sparring.envs.game import Game
 from sparring.envs.prompts import PromptStyle
 from sparring.envs.rules import repeat_error
@@ -39,6 +40,7 @@ def check(game: Game) -> None:
         raise repeat_error(game.name, game.notation.format(repeating))
     positions = np.concatenate(seen)
     _check_observations(game, positions)
+    _check_symmetries(game)
     for position in positions[:: -(-len(positions) // _SAMPLE)]:
         game.renderer.text(position)
     game.renderer.picture(positions[-1])
@@ -57,16 +59,37 @@ def _check_observations(game: Game, positions: Positions) -> None:
 
     complaint = "observe hides something: it gives the same for boards with other legal actions"
     _require(game, positions, agrees(seen.observations, seen.masks), complaint)
-    try:
-        again = rules.observe(rules.from_observations(seen.observations))
-    except NotInvertibleError:
-        pass  # The method is optional.
-    else:
-        same = _same(again.observations, seen.observations) & _same(again.masks, seen.masks)
-        _require(game, positions, same, "from_observations does not undo observe")
     for observations, turned in rules.symmetric_copies(seen.observations, seen.masks):
         fits = agrees(observations.astype(np.int8), turned.astype(np.int8))
         _require(game, positions, fits, "symmetries moves the board and the actions differently")
+    if (
+        isinstance(rules, CustomRules)
+        and rules.call("from_observations", seen.observations[:1].copy()) is None
+    ):
+        return  # The method is optional.
+    again = rules.observe(rules.from_observations(seen.observations))
+    same = same_rows(again.observations, seen.observations) & same_rows(again.masks, seen.masks)
+    complaint = "from_observations does not undo observe (it may return (boards, players))"
+    _require(game, positions, same, complaint)
+    rules.check_invertible()
+
+
+def _check_symmetries(game: Game) -> None:
+    """A game that is turned move by move must end as the game itself does."""
+    rules, starts = game.rules, game.rules.start(_GAMES)
+    seen = rules.observe(starts)
+    copies = rules.symmetric_copies(seen.observations, seen.masks)
+    for number, (observations, _) in enumerate(copies):
+        try:
+            is_fixed = np.array_equal(observations, seen.observations)
+            twins = starts if is_fixed else rules.recognise(observations).positions
+        except (NotInvertibleError, PositionError):
+            continue  # It turns the start into a board that we have no way to make.
+        if not play_alike(rules, starts, twins, number).all():
+            raise SparringError(
+                f"{game.name}: pair {number} that symmetries gives is no symmetry of the game: a "
+                "game that is turned so has other moves, or another result"
+            )
 
 
 def _require_same(game: Game, before: Positions, one: Step, other: Step, when: str) -> None:
@@ -78,13 +101,8 @@ def _require_same(game: Game, before: Positions, one: Step, other: Step, when: s
         ("observe", "observations"),
         ("legal_actions", "masks"),
     ):
-        same = _same(getattr(one, field), getattr(other, field))
+        same = same_rows(getattr(one, field), getattr(other, field))
         _require(game, before, same, f"{method} gives another answer {when}")
-
-
-def _same(one: np.ndarray, other: np.ndarray) -> Flags:
-    same: Flags = (one == other).reshape(len(one), -1).all(axis=1)
-    return same
 
 
 def _require(game: Game, positions: Positions, holds: Flags, complaint: str) -> None:

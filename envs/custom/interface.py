@@ -120,15 +120,18 @@ class Rules(ABC):
             `(n, ...)` zeros and ones, in any one shape.
         """
 
-    def from_observations(self, observations: Array) -> ArrayLike | None:
+    def from_observations(
+        self, observations: Array
+    ) -> ArrayLike | tuple[ArrayLike, ArrayLike] | None:
         """Undo `observe`. A game of over 250,000 positions needs it for `make_policy`.
 
         Args:
             observations: `(n, ...)` observations.
 
         Returns:
-            The `(n, ...)` boards on which player 0 sees them. With the default, None, they are
-            looked up among all the game's positions.
+            A pair: the `(n, ...)` boards, and `(n,)` who is to move on each. If both sides have
+            the same rules, the boards on which player 0 sees them are enough. With the default,
+            None, they are looked up among all the game's positions.
         """
         return None
 

@@ -28,11 +28,13 @@ from sparring.envs.arrays import (
     identities,
     players,
 )
+from sparring.envs.custom import tandem
 from sparring.envs.custom.interface import Array, Rules
 from sparring.envs.rules import PackedRules, max_plies_error
 
 _BOARD = OVER + 1  # The column at which the board's bytes begin.
 _MOST = 30_000  # Actions or plies: both are stored in 16 bits.
+_GAMES_TRIED, _POSITIONS_TRIED = 32, 256
 
 
 class NotInvertibleError(SparringError):
@@ -157,8 +159,31 @@ class CustomRules(PackedRules):
         if boards is None:
             rows = [self._rows_by_observation.get(each.tobytes(), 0) for each in observations]
             return self.start(0) if self.reachable is None else self.reachable[rows]
-        boards = self._checked("from_observations", boards, (len(observations), *self.board.shape))
-        return self.at(boards, np.zeros(len(boards), np.int64))
+        count = len(observations)
+        is_pair = isinstance(boards, tuple) and len(boards) == 2
+        boards, movers = boards if is_pair else (boards, np.zeros(count, np.int64))
+        movers = self._checked("from_observations", movers, (count,)).astype(np.int64)
+        if any_true(movers & ~1 != 0):
+            raise SparringError(f"{self.name}: from_observations must give the players as 0 or 1")
+        return self.at(
+            self._checked("from_observations", boards, (count, *self.board.shape)), movers
+        )
+
+    def check_invertible(self) -> None:
+        if (position := self._unrecoverable) is not None:
+            boards, movers = self.unpack(position[None])
+            raise SparringError(
+                f"{self.name}: the position that is found from an observation does not play on as "
+                f"the one observed, {brief(boards[0].tolist())} with player {movers[0]} to move. "
+                "Let observe show all that matters, and from_observations return (boards, players)"
+            )
+
+    @functools.cached_property
+    def _unrecoverable(self) -> Position | None:
+        positions = tandem.random_positions(self, _GAMES_TRIED, _POSITIONS_TRIED)
+        twins = self.from_observations(self.observe(positions).observations)
+        unlike = positions[~tandem.play_alike(self, positions, twins)]
+        return unlike[0] if len(unlike) else None
 
     def moves_left(self, positions: Positions) -> Ints | None:
         # A user's method need not cope with no boards at all.

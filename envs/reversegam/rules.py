@@ -91,6 +91,11 @@ class Reversegam(PackedRules):
             kernels.rewarded_margins(self.cells, step.positions, step.rewards, step.forfeits, out)
         return out
 
+    def can_arise(self, positions: Positions) -> Flags:
+        centre = np.bitwise_or(*self.start()[0, OWN : OTHER + 1])
+        is_filled: Flags = (positions[:, OWN] | positions[:, OTHER]) & centre == centre
+        return is_filled
+
     def piece_counts(self, positions: Positions) -> Ints:
         counts = np.bitwise_count(positions[:, OWN : OTHER + 1]).astype(np.int64)
         return np.where(players(positions)[:, None], counts[:, ::-1], counts)

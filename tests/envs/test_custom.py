@@ -236,6 +236,15 @@ def test_a_game_that_repeats_can_still_be_played_and_its_ending_solved():
         sparring.match(game, first_legal, first_legal)
 
 
+def test_a_search_may_look_further_than_a_game_that_repeats_may_last():
+    game = graph_game([[1, 1], [0, 2], [-1, -1]], [0, 0, 1], max_plies=10)
+
+    def even(observations, masks):
+        return np.zeros(masks.shape), np.zeros(len(masks))
+
+    assert sparring.TreeSearch(even, 400).run(game, game.parse(["0"])).action.tolist() == [0]
+
+
 def test_the_check_finds_a_repeat_that_random_games_miss():
     """At each of 30 steps one move of two ends the game. The loop lies beyond them."""
     after = [[step + 1, 32] for step in range(31)] + [[30, 32], [-1, -1]]
