@@ -22,6 +22,8 @@ class Traits:
 
     needs_history: bool = False
     """Whether `act` must be given each game's actions so far. Only then are they gathered."""
+    needs_only_observations: bool = False
+    """Whether it reads nothing of a position but its observation and its legal actions."""
     releases_gil: bool = False
     """Whether it spends its time outside the GIL, so that it can run on threads."""
     batch_size: int = 2048
@@ -45,6 +47,8 @@ class Agent(ABC):
     traits = Traits()
     spec: AgentSpec | None = None
     """Who it is. The registry gives it one, with its defaults filled in and its paths resolved."""
+    training_run: str | None = None
+    """What tells the run that trained it from others, such as "seed 3", if that is known."""
 
     def __init__(self, game: Game | None = None) -> None:
         if game is not None:  # Subclasses written for 0.1.0 set `game` themselves.
@@ -88,6 +92,7 @@ class Wrapper(Agent):
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent.game)
         self.agent, self.name, self.traits = agent, agent.name, agent.traits
+        self.training_run = agent.training_run
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         return self.agent.act(positions, keys, histories)

@@ -15,7 +15,7 @@ from sparring.envs.records.record import Replies
 class Random(Agent):
     def __init__(self, game: Game) -> None:
         super().__init__(game)
-        self.traits = Traits(releases_gil=game.rules.is_compiled)
+        self.traits = Traits(needs_only_observations=True, releases_gil=game.rules.is_compiled)
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         return self.rules.random_actions(positions, keys)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sparring.agents import layouts
 from sparring.agents.agent import Agent
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import Keys, numbered_keys
@@ -20,6 +21,7 @@ class Bot:
     """An agent as a function, for your own loop. `sparring.make_policy` makes one."""
 
     _INSIDES = ("agent", "seed", "moves_made", "history")  # Pickled as plain data.
+    _proved_layout: str | None = None
 
     def __init__(self, agent: Agent, seed: int) -> None:
         self.agent = agent
@@ -30,13 +32,16 @@ class Bot:
 
         Args:
             observation: One observation or a batch of `n`, in any layout, alone or in a dict.
-            action_mask: Ignored, since the legal moves follow from the observation.
+            action_mask: Its mask, or theirs. It is needed only to tell the two flat layouts apart,
+                where the observation does not.
             history: The game's actions so far, or a list of `n` such, for an agent that needs them.
 
         Returns:
             An integer, or `(n,)` integers. A finished game gets 0.
         """
-        boards, is_one = self._boards(observation)
+        boards, is_one = self._boards(observation, action_mask)
+        if not self.agent.traits.needs_only_observations:
+            self.agent.game.rules.check_invertible()
         seen, histories = self.agent.game.rules.recognise(boards.astype(np.bool_)), None
         if self.agent.traits.needs_history:
             histories = self._histories([history] if is_one else history, boards)
@@ -88,7 +93,7 @@ class Bot:
             raise PolicyError(f"row {wrong[0]}: the history does not lead to the observation")
         return as_histories(tuple(map(int, each)) for each in listed)
 
-    def _boards(self, observation: Any) -> tuple[np.ndarray, bool]:
+    def _boards(self, observation: Any, mask: Any) -> tuple[np.ndarray, bool]:
         """From any layout, as a batch; and whether it was a single observation."""
         game, native = self.agent.game, self.agent.game.observation_shape
         parts = observation.values() if isinstance(observation, Mapping) else [observation]
@@ -96,9 +101,32 @@ class Bot:
         for encoding in _encodings(native):
             for seen in arrays:
                 if encoding.shape in (seen.shape, seen.shape[1:]):
+                    if encoding.layout == "flat":
+                        others = [each for each in (*arrays, as_array(mask)) if each is not seen]
+                        encoding = Encoding(native, self._flat_layout(seen, others))
                     return encoding.decode(seen), encoding.shape == seen.shape
         got = arrays[0].shape if arrays else type(observation).__name__
         raise SparringError(f"an observation of {game.name} has shape {native}, not {got}")
+
+    def _flat_layout(self, seen: np.ndarray, others: list[Any]) -> str:
+        """The one that these observations prove, or else the one that earlier ones did."""
+        game, native = self.agent.game, self.agent.game.observation_shape
+        flat = layouts.different(native, LAYOUTS[2:])
+        last, first = (Encoding(native, each).decode(seen) for each in LAYOUTS[2:])
+        if np.array_equal(last, first):
+            return flat[0]
+        shape = (*seen.shape[:-1], game.action_count)
+        mask = next((it for it in others if it is not None and it.shape == shape), None)
+        if len(found := layouts.possible(game.rules, seen != 0, flat, mask)) == 1:
+            self._proved_layout = found[0]
+        elif not found:
+            return flat[0]  # In which they are refused, with the row.
+        elif self._proved_layout is None:
+            raise SparringError(
+                f"this flat observation shows one position of {game.name} with its channels last, "
+                f"and another with them first: give its mask too, or give it the shape {native}"
+            )
+        return self._proved_layout
 
 
 @functools.cache

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, one_of
 
-LAYOUTS = ("channels_last", "channels_first", "flat")
+LAYOUTS = ("channels_last", "channels_first", "flat", "flat_channels_first")
 
 
 class Encoding:
@@ -22,8 +22,9 @@ class Encoding:
         self.native = native
         self.layout = one_of("layout", layout, LAYOUTS)
         self.dtype = _dtype(dtype)
-        shapes = native, (native[-1], *native[:-1]), (math.prod(native),)
-        self.shape = shapes[LAYOUTS.index(layout)]
+        self.is_channels_first = layout.endswith("channels_first")
+        self._unflattened = (native[-1], *native[:-1]) if self.is_channels_first else native
+        self.shape = (math.prod(native),) if layout.startswith("flat") else self._unflattened
         self._is_native = layout == "channels_last" and self.dtype == np.int8
 
     def space(self, shape: tuple[int, ...] | None = None) -> spaces.Box:
@@ -34,18 +35,14 @@ class Encoding:
         if self._is_native:
             return observations
         batch = observations.shape[: observations.ndim - len(self.native)]
-        if self.layout == "channels_first":
+        if self.is_channels_first:
             observations = np.moveaxis(observations, -1, len(batch))
         return observations.astype(self.dtype, order="C").reshape(*batch, *self.shape)
 
     def decode(self, encoded: NDArray[Any]) -> NDArray[Any]:
         """Any number of observations, as a batch with the channels last."""
-        boards = encoded.reshape(-1, *self.shape)
-        return (
-            np.moveaxis(boards, 1, -1)
-            if self.layout == "channels_first"
-            else boards.reshape(-1, *self.native)
-        )
+        boards = encoded.reshape(-1, *self._unflattened)
+        return np.moveaxis(boards, 1, -1) if self.is_channels_first else boards
 
     def settings(self) -> dict[str, str]:
         return {"layout": self.layout, "dtype": self.dtype.name}

@@ -18,6 +18,7 @@ from sparring.core.old_paths import old_modules
 from sparring.registry import game_table
 
 if TYPE_CHECKING:
+    from sparring.agents.external.networks import torch_policy
     from sparring.agents.external.policies import batched
     from sparring.agents.external.text_policies import text_policy
     from sparring.agents.learning.saving import TrainedAgent
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
 else:
     # These load on first use, so that importing Sparring does not import Numba.
     _HOMES = {
+        "agents.external.networks": "torch_policy",
         "agents.external.policies": "batched",
         "agents.external.text_policies": "text_policy",
         "agents.learning.saving": "TrainedAgent",
@@ -145,6 +147,7 @@ __all__ = [
     "solve_file",
     "summarize",
     "text_policy",
+    "torch_policy",
     "tournament",
     "train",
 ]

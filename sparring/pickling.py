@@ -13,7 +13,7 @@ from sparring.agents.basic import Epsilon
 from sparring.agents.bot import Bot
 from sparring.agents.external import policies, sb3
 from sparring.agents.external.imported import Imported
-from sparring.agents.external.model_files import HighestScoring
+from sparring.agents.external.networks import NetworkAgent, TorchPolicy
 from sparring.agents.external.policies import UserAgent
 from sparring.agents.external.text_policies import TextAgent
 from sparring.agents.learning.alphazero_agent import AlphaZeroAgent
@@ -24,6 +24,7 @@ from sparring.agents.reversegam.nnue.learner import NNUE
 from sparring.agents.spec import AgentSpec
 from sparring.agents.tree.search import TreeSearchAgent
 from sparring.core.errors import SparringError
+from sparring.core.redaction import without_secrets
 from sparring.envs.adapters.aec import TwoPlayerEnv
 from sparring.envs.adapters.episodes import Episodes
 from sparring.envs.adapters.opponents import SELF_PLAY
@@ -34,8 +35,9 @@ from sparring.envs.game import Game
 from sparring.envs.prompts import PromptStyle
 from sparring.registry.agents import adopt, find_agent, load
 from sparring.registry.learners import LEARNERS
+from sparring.released.agents import from_format_1
 
-FORMAT = 1
+FORMAT = 2
 Plain = dict[str, Any]
 
 
@@ -47,7 +49,7 @@ class Restored:
     def __setstate__(self, data: Plain) -> None:
         if data["format"] > FORMAT:
             raise SparringError(f"this pickle's format is newer than {FORMAT}: upgrade Sparring")
-        made = _restore(data)
+        made = _restore(from_format_1(data) if data["format"] == 1 else data)
         object.__setattr__(self, "__class__", type(made))
         vars(self).update(vars(made) | data["attributes"])
 
@@ -159,10 +161,10 @@ def _describe(agent: Agent) -> tuple[Any, ...]:
             return agent.name, "gtp", agent.command, agent.time_limit, agent.cwd
         case Engine():
             return agent.name, "gtp", agent.command, agent.time_limit
-        case HighestScoring() if hasattr(agent.network, "module"):
-            return agent.name, "given", agent.network.module
-        case HighestScoring():
-            return agent.name, "scored", agent.network
+        case NetworkAgent(network=object(module=module, feed=feed)):
+            return agent.name, "module", module, feed.layout, agent.temperature
+        case NetworkAgent():
+            return agent.name, "scored", agent.network, agent.temperature
         case UserAgent():
             return agent.name, "given", agent.agent
         case sb3.Model():
@@ -195,11 +197,13 @@ def _agent(game: Game, described: tuple[Any, ...]) -> Agent:
             agent = Engine(game, command, time_limit=time_limit)
         case "gtp", command, time_limit, cwd:
             agent = Engine(game, command, time_limit=time_limit, cwd=cwd)
-        case "scored", network:
-            agent = HighestScoring(network)
+        case "module", module, layout, temperature:
+            agent = find_agent(game, TorchPolicy(module, layout, temperature))
+        case "scored", network, *temperature:
+            agent = NetworkAgent(game, network, *temperature)
         case "sb3", dumped:
             agent = sb3.loads(game, dumped, described[0])
-    agent.name = described[0]
+    agent.name = without_secrets(described[0])
     return agent
 
 

@@ -74,6 +74,6 @@ def _load(loader: Callable[..., Any], options: tuple[tuple[str, Any], ...], _: o
 def _stamp(written: Any) -> object:
     with contextlib.suppress(OSError, ValueError, RuntimeError):
         path = Path(str(written)).expanduser().resolve()
-        parts = [path, *(path.iterdir() if path.is_dir() else [])]
+        parts = [path, *path.rglob("*")]
         return path, *((part.stat().st_mtime_ns, part.stat().st_size) for part in parts)
     return repr(written)

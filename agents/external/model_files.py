@@ -1,34 +1,29 @@
-"""Model files and PyTorch modules as agents: fitting one to a game, and checking it is sound."""
+"""Model files as agents: fitting one to a game, and checking it is sound."""
 
-import contextlib
 import hashlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from sparring.agents.agent import Agent, Traits
-from sparring.agents.external.policies import UserPolicy, best_legal, fixed_batches
+from sparring.agents import layouts
+from sparring.agents.agent import Agent
+from sparring.agents.external.networks import NetworkAgent
+from sparring.agents.external.outputs import scores_and_values
+from sparring.agents.external.policies import fixed_batches
 from sparring.agents.external.runtimes import Input, open_model
 from sparring.agents.tree.search import TreeSearch, TreeSearchAgent
 from sparring.core.errors import PolicyError, SparringError
-from sparring.core.keys import Keys
 from sparring.core.validation import brief, one_of
-from sparring.envs.arrays import Actions, Positions
 from sparring.envs.encoding import LAYOUTS, Encoding
 from sparring.envs.game import Game
-from sparring.envs.histories import Histories, as_histories
-from sparring.envs.state import State
 
-if TYPE_CHECKING:
-    from sparring.agents.external.modules import ModuleNetwork
-
-_PROBE_PLIES, _PROBE_BATCH = 64, 32
+_PROBE_BATCH = 32
 _ROUNDING, _QUANTISED_ROUNDING = 0.01, 0.25  # Shares of an output's size.
 
 
 class FileNetwork:
-    """`network(observations, masks)`: the file's first output, and its second if it has one."""
+    """`network(observations, masks)`: the file's scores, and any values."""
 
     def __init__(
         self, game: Game, path: Path, layout: str | None = None, digest: str | None = None
@@ -84,11 +79,12 @@ class FileNetwork:
 
     def _run(self, inputs: list[np.ndarray]) -> list[np.ndarray]:
         named = {each.name: array for each, array in zip(self._inputs, inputs, strict=True)}
+        count, actions = len(inputs[0]), self.game.action_count
         try:
-            scores, *more = map(np.asarray, self._model.run(named)[:2])
+            outputs = scores_and_values(self._model.run(named), actions, self._model.output_names)
+            scores, *more = map(np.asarray, outputs)
         except Exception as error:
             raise PolicyError(f"{self.path.name} raised {brief(error)}") from error
-        count, actions = len(inputs[0]), self.game.action_count
         if scores.shape != (count, actions) or scores.dtype.kind not in "iuf":
             raise PolicyError(
                 f"the first output of {self.path.name} must score the actions, in the shape "
@@ -106,7 +102,7 @@ class FileNetwork:
         They keep their rows, in batches of one size, so that even 16-bit sums round alike.
         """
         size = int(np.clip(_PROBE_BATCH, *self._batches))
-        kept, line = max(1, size // 4), _random_play(self.game)
+        kept, line = max(1, size // 4), layouts.random_positions(self.game)
         varied = np.random.default_rng(0).integers(len(line), size=size)
         batches = line[varied], line[np.where(np.arange(size) < kept, varied, 0)]
         try:
@@ -127,38 +123,17 @@ class FileNetwork:
 
     def _layout(self, shape: tuple[int | None, ...], wanted: str | None) -> str:
         native = self.game.observation_shape
-        layouts = (
-            LAYOUTS[: 1 if len(native) == 1 else None]
-            if wanted is None
-            else [one_of("layout", wanted, LAYOUTS)]
-        )
-        options = {layout: Encoding(native, layout).shape for layout in layouts}
-        fitting = [layout for layout in options if _fits(shape, options[layout])]
-        if len(fitting) == 1:
-            return fitting[0]
+        shapes = {layout: Encoding(native, layout).shape for layout in LAYOUTS}
+        fitting = [layout for layout in LAYOUTS if _fits(shape, shapes[layout])]
         takes = f"{self.path.name} takes the shape {str(shape).replace('None', 'n')}"
-        if fitting:
-            raise SparringError(
-                f"{takes}, which fits {' and '.join(fitting)}: say which, as :layout=NAME"
-            )
-        known = " or ".join(str(("n", *each)).replace("'", "") for each in options.values())
-        raise SparringError(f"{takes}, but {self.game.name} gives {known}")
-
-
-class HighestScoring(Agent):
-    """Plays the legal action that the network scores highest."""
-
-    traits = Traits(batch_size=512)
-
-    def __init__(self, network: "FileNetwork | ModuleNetwork") -> None:
-        super().__init__(network.game)
-        self.network, self.name = network, network.__name__
-
-    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
-        seen = self.rules.observe(positions)
-        return best_legal(
-            self, positions, seen.masks, self.network(seen.observations, seen.masks)[0]
-        )
+        if not fitting:
+            known = (str(("n", *each)).replace("'", "") for each in dict.fromkeys(shapes.values()))
+            raise SparringError(f"{takes}, but {self.game.name} gives {' or '.join(known)}")
+        if wanted is None:
+            return layouts.only_one(self.path.name, native, fitting, ":layout={} to its name")
+        if one_of("layout", wanted, LAYOUTS) not in fitting:
+            raise SparringError(f"{takes}, which fits {' and '.join(fitting)}, not {wanted}")
+        return wanted
 
 
 def load(
@@ -166,6 +141,7 @@ def load(
     path: Path,
     *,
     layout: str | None = None,
+    temperature: float = 0,
     simulations: int | None = None,
     method: str | None = None,
 ) -> Agent:
@@ -175,43 +151,20 @@ def load(
         simulations = 0 if method is None else 64
     search = TreeSearch(network, simulations, method="gumbel" if method is None else method)
     if not search.simulations:
-        return HighestScoring(network)
+        return NetworkAgent(game, network, temperature)
+    if temperature:
+        raise SparringError("temperature does not apply to a search, which plays its best move")
     if not network.has_value:
         raise SparringError(
-            f"{path} cannot search: its second output must be a value for each board, "
-            "the same in any batch (export it after .eval())"
+            f"{path} cannot search: its second output, or the one named value, must be a value for "
+            "each board, the same in any batch (export it after .eval())"
         )
     return TreeSearchAgent(game, search)
-
-
-def from_module(game: Game, module: Any) -> Agent:
-    """A module that chooses an action itself, from NumPy's arrays, is a policy like any other."""
-    from sparring.agents.external.modules import ModuleNetwork, stand_in
-
-    try:
-        return HighestScoring(ModuleNetwork(game, module))
-    except PolicyError:
-        import torch
-
-        trial, start = UserPolicy(game, stand_in(module)), game.rules.start()
-        with contextlib.suppress(PolicyError), torch.random.fork_rng(devices=[]):
-            trial.act(start, np.zeros(1, np.uint64), as_histories([()]))
-            return UserPolicy(game, module)
-        raise
 
 
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _random_play(game: Game) -> State:
-    """The start, and then the unfinished positions of random games."""
-    rng, line = np.random.default_rng(0), [game.init()]
-    for _ in range(_PROBE_PLIES):
-        after = game.step(line[-1], [rng.choice(line[-1].legal_action_mask[0].nonzero()[0])])
-        line.append(line[0] if after.terminated[0] else after)
-    return State.concatenate(line)
 
 
 def _fits(shape: tuple[int | None, ...], one: tuple[int, ...]) -> bool:

@@ -90,7 +90,11 @@ class UserPolicy(Agent):
         self._is_batched, self._pad_to = mark is not None, mark.pad_to if mark else None
         self._takes_rng = takes_keyword(policy, "rng")
         batch_size = (mark.pad_to or 512) if mark else 32
-        self.traits = Traits(needs_history=takes_keyword(policy, "history"), batch_size=batch_size)
+        self.traits = Traits(
+            needs_history=takes_keyword(policy, "history"),
+            needs_only_observations=True,
+            batch_size=batch_size,
+        )
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         count = len(positions)
@@ -189,7 +193,7 @@ def takes_keyword(policy: Any, keyword: str) -> bool:
     if keyword == "history" and keyword in getattr(policy, "keywords", ()):
         return False  # A partial has bound it to something of its own.
     try:
-        found = inspect.signature(getattr(policy, "forward", policy)).parameters.get(keyword)
+        found = inspect.signature(policy).parameters.get(keyword)
         # `history=[]` is an old trick for keeping notes, not a request.
         return found is not None and not isinstance(found.default, list | dict | set)
     except (TypeError, ValueError):  # Some built-in callables have no signature.

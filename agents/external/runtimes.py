@@ -29,7 +29,8 @@ class Input(NamedTuple):
 
 class Model(NamedTuple):
     inputs: list[Input]
-    run: Callable[[dict[str, np.ndarray]], Sequence[Any]]
+    run: Callable[[dict[str, np.ndarray]], Any]  # It returns a list or a dict of arrays.
+    output_names: Sequence[str] = ()
     batches: tuple[int, int] = (1, _LARGEST_BATCH)  # If the batch is free, its least and most.
     data_files: Sequence[Path] = ()  # Weights that are kept outside the file.
     quantises_batches: bool = False  # Whether it rounds to a scale that it takes from each batch.
@@ -79,6 +80,7 @@ def _open_onnx(path: Path) -> Model:
     return Model(
         inputs,
         run,
+        [each.name for each in session.get_outputs()],
         data_files=[file for name in _locations(content) if (file := path.parent / name).is_file()],
         quantises_batches=b"DynamicQuantize" in content,
     )
@@ -119,12 +121,13 @@ def _open_pt2(path: Path) -> Model:
     module, arguments = program.module(), program.graph_signature.user_inputs
     examples = {name: placeholders[name].meta["val"] for name in arguments if name in placeholders}
 
-    def run(arrays: dict[str, np.ndarray]) -> list[np.ndarray]:
+    def run(arrays: dict[str, np.ndarray]) -> Any:
         given = {n: torch.as_tensor(arrays[n]).to(x.device, x.dtype) for n, x in examples.items()}
         args, keywords = program.call_spec.in_spec.unflatten([given.get(a, a) for a in arguments])
         with torch.inference_mode():
             outputs = module(*args, **keywords)
-        outputs = list(outputs.values()) if isinstance(outputs, dict) else outputs
+        if isinstance(outputs, dict):
+            return {key: each.cpu().double().numpy() for key, each in outputs.items()}
         listed = outputs if isinstance(outputs, tuple | list) else [outputs]
         return [each.cpu().double().numpy() for each in listed]
 

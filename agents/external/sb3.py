@@ -1,12 +1,10 @@
 """Stable-Baselines3 models as agents: deterministic, in batches, and always masked."""
 
-import contextlib
 import math
 import pickle
 import sys
 import warnings
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +12,18 @@ import cloudpickle
 import numpy as np
 from gymnasium import spaces
 
+from sparring.agents import layouts
 from sparring.agents.agent import Agent, Traits
+from sparring.agents.external import sb3_layouts
 from sparring.agents.external.policies import best_legal
 from sparring.core import files
-from sparring.core.errors import PositionError, SparringError, require_extra
+from sparring.core.errors import SparringError, require_extra
 from sparring.core.keys import Keys
-from sparring.core.validation import brief
+from sparring.core.validation import brief, one_of
 from sparring.envs.arrays import Actions, Positions
-from sparring.envs.custom.rules import NotInvertibleError
 from sparring.envs.encoding import LAYOUTS, Encoding
 from sparring.envs.game import Game
 from sparring.envs.histories import Histories
-
-_AS_A_FUNCTION = "hand it in as a function that calls its predict"
 
 
 def is_model(candidate: object) -> bool:
@@ -37,7 +34,7 @@ def is_model(candidate: object) -> bool:
 class Model(Agent):
     """Plays the legal action with the highest logit or Q-value under the live `policy`."""
 
-    traits = Traits(batch_size=512)
+    traits = Traits(batch_size=512, needs_only_observations=True)
 
     def __init__(self, game: Game, name: str, policy: Any, normalizer: Any, layout: str) -> None:
         super().__init__(game)
@@ -88,41 +85,24 @@ def loads(game: Game, dumped: bytes, name: str) -> Model:
     parts = cloudpickle.loads(dumped)
     if isinstance(parts, tuple):
         return Model(game, name, *parts)
-    return _adopt(game, name, parts, None, {})  # 0.1.0 kept the policy alone.
+    return Model(game, name, parts, None, LAYOUTS[0])  # 0.1.0 kept the policy alone.
 
 
 def from_model(game: Game, model: Any) -> Model:
     name = type(model).__name__
     _check_kind(name, type(model.policy))
-    memory, envs = vars(model), model.get_env()
-    if memory.get("_last_obs") is None and model.num_timesteps and envs is not None:
-        # Loading with an env, or `set_env`, forgets the last observations. It is reset before the
-        # next `learn` anyway, so resetting it here disturbs nothing.
-        with _frozen(normalizer := model.get_vec_normalize_env()):
-            memory = memory | {"_last_obs": envs.reset()}
-        if normalizer is not None:
-            memory["_last_original_obs"] = normalizer.get_original_obs()
-        elif memory.get("_last_original_obs") is not None:
-            raise SparringError(
-                f"{name} was trained under VecNormalize, and its env now has none: wrap that with "
-                "VecNormalize.load, or name the files, as in model.zip:normalize=FILE"
-            )
-    return _adopt(game, name, model.policy, model.get_vec_normalize_env(), memory)
+    memory, normalizer = vars(model), model.get_vec_normalize_env()
+    # Loading with an env forgets the last observations, but not that they were normalised.
+    is_unknown = memory.get("_last_obs") is None and memory.get("_last_original_obs") is not None
+    if is_unknown and normalizer is None:
+        raise SparringError(
+            f"{name} was trained under VecNormalize, and its env now has none: wrap that with "
+            "VecNormalize.load, or name the files, as in model.zip:normalize=FILE"
+        )
+    return _adopt(game, name, model.policy, normalizer, memory, 'model.observation_layout = "{}"')
 
 
-@contextlib.contextmanager
-def _frozen(normalizer: Any) -> Iterator[None]:
-    was_training = normalizer is not None and normalizer.training
-    if was_training:
-        normalizer.training = False
-    try:
-        yield
-    finally:
-        if was_training:
-            normalizer.training = True
-
-
-def load(game: Game, path: Path, *, normalize: object = None) -> Model:
+def load(game: Game, path: Path, *, normalize: object = None, layout: str | None = None) -> Model:
     """Load any algorithm's `.zip`, and a saved `VecNormalize`. This runs code stored in them."""
     statistics = None if normalize is None else files.existing(str(normalize))
     if not zipfile.is_zipfile(path):
@@ -147,7 +127,8 @@ def load(game: Game, path: Path, *, normalize: object = None) -> Model:
     except Exception as error:
         raise SparringError(f"{path} is not a Stable-Baselines3 model: {brief(error)}") from error
     normalizer = statistics and _load_normalizer(statistics, policy.observation_space)
-    return _adopt(game, str(path), policy, normalizer, data)
+    memory = data | ({"observation_layout": layout} if layout else {})
+    return _adopt(game, str(path), policy, normalizer, memory, ":layout={} to its name")
 
 
 def _load_normalizer(path: Path, space: Any) -> Any:
@@ -174,7 +155,8 @@ def _check_kind(name: str, kind: type) -> None:
         hasattr(kind, part) for part in ("get_distribution", "make_q_net", "make_quantile_net")
     ):
         raise SparringError(
-            f"{name} is of a kind ({kind.__name__}) that gives no scores to mask: {_AS_A_FUNCTION}"
+            f"{name} is of a kind ({kind.__name__}) that gives no scores to mask: "
+            f"{sb3_layouts.AS_A_FUNCTION}"
         )
 
 
@@ -203,8 +185,10 @@ def _board_key(game: Game, name: str, policy: Any) -> str | None:
     )
 
 
-def _adopt(game: Game, name: str, policy: Any, normalizer: Any, memory: dict[str, Any]) -> Model:
-    """A model remembers its last observations, which show how it was fed."""
+def _adopt(
+    game: Game, name: str, policy: Any, normalizer: Any, memory: dict[str, Any], line: str
+) -> Model:
+    """`memory` holds the model's attributes, and `line` is what a user adds to name its layout."""
     key, space = _board_key(game, name, policy), policy.observation_space
     box = space if key is None else space[key]
     normalizer = normalizer if normalizer is not None and normalizer.norm_obs else None
@@ -224,47 +208,26 @@ def _adopt(game: Game, name: str, policy: Any, normalizer: Any, memory: dict[str
             'Stable-Baselines3\'s buffers truncate: make the environment with dtype="float32"',
             stacklevel=2,
         )
-    fed = last if normalizer is None else original
-    return Model(
-        game,
-        name,
-        policy,
-        normalizer,
-        _layout(game, name, box.shape, fed[key] if fed is not None and key else fed),
-    )
+    fed = original if normalizer is not None and last is not None else last
+
+    def board(given: Any) -> Any:
+        return given if key is None else given[key]
+
+    fitting = sb3_layouts.by_shape(game, name, box.shape)
+    if named := memory.get("observation_layout"):
+        fitting = [one_of("layout", named, LAYOUTS)]
+    elif shown := sb3_layouts.by_env(game, name, memory.get("env"), fed, board):
+        fitting = [each for each in shown if each in fitting] or shown
+    elif fed is not None:
+        fitting = sb3_layouts.by_memory(game, name, fitting, board(fed))
+    layout = layouts.only_one(name, game.observation_shape, fitting, line)
+    agent = Model(game, name, policy, normalizer, layout)
+    agent.training_run = _training_run(memory)
+    return agent
 
 
-def _layout(game: Game, name: str, shape: tuple[int, ...], fed: np.ndarray | None) -> str:
-    """The order of the board's numbers: by the shape, unless what it was fed says otherwise."""
-    native = game.observation_shape
-    layouts = [each for each in LAYOUTS[:2] if _merges(Encoding(native, each).shape, shape)]
-    if layouts == ["channels_first"]:
-        layouts.append("channels_last")  # A wrapper may have reshaped what it should have turned.
-    if not layouts:
-        raise SparringError(
-            f"{name} sees the shape {shape}, which is no layout of {game.name}: {_AS_A_FUNCTION}"
-        )
-    if fed is None:
-        return layouts[0]
-    fits = {layout: _fit(game, Encoding(native, layout).decode(fed)) for layout in layouts}
-    if not any(fits.values()):
-        raise SparringError(
-            f"{name} was trained on observations that a wrapper had changed: {_AS_A_FUNCTION}"
-        )
-    return max(layouts, key=fits.__getitem__)
-
-
-def _merges(shape: tuple[int, ...], merged: tuple[int, ...]) -> bool:
-    """Whether joining neighbouring axes, or adding some of length 1, turns one into the other."""
-    return set(np.cumprod(merged)) - {1} <= set(np.cumprod(shape)) or len(shape) == 1
-
-
-def _fit(game: Game, boards: np.ndarray) -> int:
-    """0 if they cannot be the game's; 2 if, besides, whatever is filled at the start still is."""
-    try:
-        game.from_observations(boards)
-    except NotInvertibleError:
-        return int(np.isin(boards, (0, 1)).all())
-    except PositionError:
-        return 0
-    return 1 + bool((boards.any(axis=-1) >= game.init().observation.any(axis=-1)).all())
+def _training_run(memory: dict[str, Any]) -> str | None:
+    """By its seed or, since most models have none, by when its `learn` began."""
+    if memory.get("seed") is not None:
+        return f"seed {memory['seed']}"
+    return f"start_time {memory['start_time']}" if memory.get("start_time") else None

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from sparring.agents.external.modules import Trainable, check_built
+from sparring.agents.external.modules import Trainable, fitting_feeds, frozen_copy, only_feed
 from sparring.agents.external.policies import name_of
 from sparring.agents.learning.alphazero import ConvNetwork, Network, choose_device
 from sparring.agents.learning.learner import Arrays
@@ -42,7 +42,9 @@ def chosen(game: Game, wanted: object, saved_kind: str | None) -> tuple[str, Mak
         raise SparringError(
             f"the agent has {_DESCRIPTIONS[saved_kind or kind]}, not {_DESCRIPTIONS[kind]}"
         )
-    return kind, (lambda: _made(game, wanted, name)) if callable(wanted) else None
+    if not callable(wanted):
+        return kind, None
+    return kind, lambda: _trainable(game, wanted, name, is_saved=saved_kind is not None)
 
 
 def _imported(source: str, attribute: str) -> tuple[str, Any]:
@@ -56,21 +58,29 @@ def _imported(source: str, attribute: str) -> tuple[str, Any]:
     return f"{source}:{attribute}", found
 
 
-def _made(game: Game, make: Any, name: str | None) -> nn.Module:
+def _trainable(game: Game, make: Any, name: str | None, is_saved: bool) -> Trainable:
+    """Weights that we train from scratch can take the first layout that fits. Others cannot."""
+    made = _made(game, make)
+    feed, *others = fitting_feeds(game, made)
+    if others and not is_saved:
+        with torch.random.fork_rng(devices=[]):
+            pairs = zip(made.parameters(), _made(game, make).parameters(), strict=False)
+        matrices = [(one, other) for one, other in pairs if one.ndim > 1 and one.any()]
+        if any(torch.equal(*pair) for pair in matrices):  # They were not drawn at random.
+            feed = only_feed(game, made)
+    return Trainable(game, made, feed, name)
+
+
+def _made(game: Game, make: Any) -> nn.Module:
     try:
         made = make if isinstance(make, nn.Module) else make(*[game] * _needs_an_argument(make))
     except Exception as error:
         raise SparringError(f"{name_of(make)} raised {brief(error)}") from error
     if not isinstance(made, nn.Module):
         raise SparringError(f"{name_of(make)} must return a torch.nn.Module, not {brief(made)}")
-    check_built(made)
+    made = frozen_copy(made)
     _check_weights(made)
-    try:
-        with torch.no_grad():
-            made = copy.deepcopy(made)
-    except Exception as error:
-        raise SparringError(f"{name_of(made)} cannot be copied: {brief(error)}") from error
-    return Trainable(game, made.float(), name)
+    return made.float()
 
 
 def _needs_an_argument(function: Callable[..., Any]) -> bool:

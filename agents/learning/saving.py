@@ -97,6 +97,7 @@ class TrainedAgent(Bot):
     def __init__(self, learner: Learner, log: TrainingLog, optimiser_state: Arrays) -> None:
         super().__init__(learner, log.seed)
         self.history, self._optimiser_state = log, optimiser_state
+        learner.training_run = training_run(log)
 
     @property
     def games(self) -> int:
@@ -185,6 +186,11 @@ def load_history(path: Path) -> tuple[str, TrainingLog]:
         return str(settings["game"]), _log(settings)
 
 
+def training_run(log: TrainingLog) -> str:
+    """Runs of one method that have one seed learn from the same games."""
+    return f"seed {log.seed}"
+
+
 def load_agent(
     game: Game,
     path: Path,
@@ -198,7 +204,9 @@ def load_agent(
     named = {"simulations": simulations, "depth": depth, "network": network, "device": device}
     given = {name: value for name, value in named.items() if value is not None}
     options.check(f"the {learner.kind} agent {path}", given, learner.play_options)
-    return learner.with_options(**given)
+    agent = learner.with_options(**given)
+    agent.training_run = learner.training_run
+    return agent
 
 
 @contextlib.contextmanager

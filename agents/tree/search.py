@@ -267,6 +267,7 @@ class TreeSearchAgent(Agent):
         )
         self.traits = Traits(
             batch_size=max(1, min(512, _SIMULATIONS_IN_BATCH // (simulations + 1))),
+            needs_only_observations=not simulations,
             match_games=200 if simulations else USUAL_MATCH_GAMES,
         )
 

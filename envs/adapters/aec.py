@@ -50,7 +50,7 @@ class TwoPlayerEnv(AECEnv[str, Any, Any]):
             is played for it, and the info says "illegal". With "raise" it is an error. The default
             is "forfeit", but "random" with the reward "regret", where giving up could pay.
         render_mode: "ansi" returns text, "human" prints each move, and "rgb_array" draws.
-        layout: Of observations: "channels_last", "channels_first" or "flat".
+        layout: Of observations: "channels_last", "channels_first", "flat" or "flat_channels_first".
         dtype: Of observations, such as "float32".
     """
 

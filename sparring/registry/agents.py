@@ -13,7 +13,7 @@ from typing import Any
 from sparring.agents.agent import Agent, check_game_of
 from sparring.agents.basic import Epsilon, Random
 from sparring.agents.bot import Bot
-from sparring.agents.external import chat, model_files, sb3
+from sparring.agents.external import chat, model_files, networks, sb3
 from sparring.agents.external.imported import Imported
 from sparring.agents.external.policies import UserAgent, UserPolicy
 from sparring.agents.external.text_policies import TextAgent, TextPolicy
@@ -24,7 +24,8 @@ from sparring.agents.tree.search import TreeSearch, TreeSearchAgent
 from sparring.agents.uct import UCT, is_quick
 from sparring.core import files, options
 from sparring.core.errors import SparringError
-from sparring.core.validation import brief, is_module, one_of, probability
+from sparring.core.redaction import without_secrets
+from sparring.core.validation import brief, one_of, probability
 from sparring.envs.game import Game
 from sparring.registry.game_table import BUILT_IN
 
@@ -73,7 +74,7 @@ LOADERS: tuple[Loader, ...] = (  # The first row that fits is used.
     ),
     Loader("text", TextAgent, "", form="object", accepts=lambda it: isinstance(it, TextPolicy)),
     Loader("sb3", sb3.from_model, "", form="object", accepts=sb3.is_model),
-    Loader("module", model_files.from_module, "", form="object", accepts=is_module),
+    Loader("module", networks.from_module, "", form="object", accepts=networks.is_torch),
     Loader("policy", UserPolicy, "", form="object", accepts=callable),
 )
 
@@ -83,9 +84,14 @@ def find_agent(game: Game, wanted: object) -> Agent:
     if not isinstance(wanted, str | os.PathLike):
         return adopt(game, wanted)
     text = os.fsdecode(wanted).strip()
-    agent = load(game, spec := parse(text, LOADERS))
+    try:
+        agent = load(game, spec := parse(text, LOADERS))
+    except SparringError as error:
+        if (message := without_secrets(str(error), text)) == str(error):
+            raise
+        raise type(error)(message) from None
     name = _loader(game, spec.kind).name
-    agent.name = name(spec) if name else text.lower() if spec.is_built_in else text
+    agent.name = without_secrets(name(spec) if name else text.lower() if spec.is_built_in else text)
     return agent
 
 

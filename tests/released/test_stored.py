@@ -92,6 +92,9 @@ def test_a_pickle_goes_on_as_it_did_and_so_does_its_own_pickle(path, monkeypatch
     monkeypatch.chdir(path.parent)
     kept = pickle.loads(gzip.decompress(path.read_bytes()))
     for each in (pickle.loads(pickle.dumps(kept)), kept):
+        if path.name == "key.pickle.gz":  # Its games were noted under a name that showed its key.
+            assert each["agent"].agent.name == "keepsakes:load_with_key:api_key=[hidden]"
+            each["agent"].agent.name = "keepsakes:load_with_key:api_key=secret"
         now = json.loads(json.dumps(keepsakes.go_on(each)))
         then = expected(path)
         if isinstance(kept, sparring.Review):

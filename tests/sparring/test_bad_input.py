@@ -70,6 +70,12 @@ def vector(**keywords):
     return gymnasium.make_vec("sparring/Reversegam4x4-v0", 2, **keywords)
 
 
+def with_a_module(layout=None, temperature=0, copy=False):
+    module = pytest.importorskip("torch").nn.Linear(32, 17)
+    policy = sparring.torch_policy(module, layout=layout, temperature=temperature, copy=copy)
+    return sparring.make_policy(SMALL, policy)
+
+
 def calls():
     """Each public call, with arguments that work."""
     aec, state, envs = started(sparring.make_aec(SMALL)), GAME.init(2), started(vector())
@@ -119,6 +125,7 @@ def calls():
         "solve": (sparring.solve, {"game": SMALL, "memory_mb": 1}),
         "solve_file": (sparring.solve_file, {"game": SMALL, "path": "lines.txt", "memory_mb": 1}),
         "text_policy": (sparring.text_policy, {"ask": str, "name": "echo"}),
+        "torch_policy": (with_a_module, {"layout": "flat"}),
         "train": (sparring.train, {"game": "race-to-21", "games": 1}),
         "TreeSearch": (sparring.TreeSearch, {"network": blank}),
         "run": (sparring.TreeSearch(blank, 2).run, {"game": GAME, "state": state}),

@@ -190,7 +190,7 @@ def newer_pickles():
         "review": sparring.review(SMALL, games),
         "error": sparring.PositionError("no such square"),
         "bot-gtp": sparring.make_policy(SMALL, "gtp:time_limit=5:engine --level=2"),
-        "extra-onnx": sparring.make_policy(SMALL, "net.onnx"),
+        "extra-onnx": sparring.make_policy(SMALL, "net.onnx:layout=flat"),
         "extra-model": sparring.make_policy(SMALL, model),
         "extra-jax": jax_env.init(jax.random.key(0)),
         "extra-jax-race": sparring.make_jax("race-to-21").init(jax.random.key(0)),
@@ -232,6 +232,8 @@ def newest_pickles(chat):
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)
     torch.export.save(program, "net.pt2")
+    flat = nn.Linear(32, 17)
+    flattening.observation_layout, flat.observation_layout = "channels_last", "flat"
     convolving = nn.Sequential(nn.Conv2d(2, 2, 3, padding=1), nn.Flatten(), nn.Linear(32, 17))
     model = sparring.text_policy(sloppy, retries=1, on_bad_answer="random", board="lists")
     agents = {
@@ -240,9 +242,9 @@ def newest_pickles(chat):
         "key": "keepsakes:load_with_key:api_key=secret",
         "extra-chat": chat,
         "extra-torch-flatten": flattening,
-        "extra-torch-flat": nn.Linear(32, 17),
+        "extra-torch-flat": flat,
         "extra-torch-conv": convolving,
-        "extra-torch-file": "net.pt2",
+        "extra-torch-file": "net.pt2:layout=flat",
         "extra-torch-conv-file": "extra-conv.npz:simulations=2",
     }
     players = {name: sparring.make_policy(SMALL, agent) for name, agent in agents.items()}

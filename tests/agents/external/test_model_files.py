@@ -15,6 +15,7 @@ pytest.importorskip("onnxruntime")
 pytestmark = pytest.mark.filterwarnings("ignore")
 GAME = "reversegam-4x6"
 SHAPES = {"flat": (48,), "channels_last": (4, 6, 2), "channels_first": (2, 4, 6)}
+BOARD = SHAPES["channels_last"]
 
 
 class Net(torch.nn.Module):
@@ -46,7 +47,7 @@ def games_of(agent, **keywords):
 def original(net, layout):
     def policy(observation, mask):
         board = torch.tensor(
-            observation.transpose(2, 0, 1) if layout == "channels_first" else observation
+            observation.transpose(2, 0, 1) if layout.endswith("channels_first") else observation
         )
         return net(board[None])[0][0].masked_fill(torch.tensor(mask == 0), -torch.inf).argmax()
 
@@ -69,6 +70,12 @@ def test_layouts_types_batches_and_masks(tmp_path, suffix, layout, dtype, free, 
     ]
     path = export(tmp_path / f"net{suffix}", net := Net(), *examples, free=free)
     expected = games_of(original(net, layout))
+    if layout == "flat":
+        with pytest.raises(sparring.SparringError, match=r":layout=flat to.*=flat_channels_first"):
+            games_of(path)
+        planes = games_of(f"{path}:layout=flat_channels_first")
+        assert planes == games_of(original(net, "flat_channels_first")) != expected
+        path = f"{path}:layout=flat"
     assert games_of(path) == games_of(path, batch_size=1) == expected
     if layout == "flat":
         assert games_of(path, workers=2) == expected
@@ -88,9 +95,9 @@ def test_what_fits_no_layout_or_two_or_gives_nan_is_refused(tmp_path):
             (0,),
             r"\(n, 6, 8\), but reversegam-4x6 gives \(n, 4, 6, 2\)",
         ),
-        (Net(outputs=24), torch.zeros(3, 48), (0,), "must score the actions"),
-        (broken, torch.zeros(3, 48), (0,), "NaN in position"),
-        (Net(), torch.zeros(3, 2, 4, 6), range(4), "fits channels_last and channels_first"),
+        (Net(outputs=24), torch.zeros(3, *BOARD), (0,), "must score the actions"),
+        (broken, torch.zeros(3, *BOARD), (0,), "NaN in position"),
+        (Net(), torch.zeros(3, 2, 4, 6), range(4), "fits several layouts"),
     ]:
         with pytest.raises(sparring.SparringError, match=cause):
             games_of(export(path, net, example, free=free))
@@ -105,19 +112,37 @@ def test_a_damaged_file_is_one_line(cli, tmp_path, name, content):
 
 
 def test_a_second_output_is_a_value_to_search_with(tmp_path):
-    path = export(tmp_path / "net.onnx", net := Net(), torch.zeros(8, 48), free=())
+    path = export(tmp_path / "net.onnx", net := Net(), torch.zeros(8, *BOARD), free=())
     search = sparring.TreeSearch(lambda boards, masks: net(torch.tensor(boards)), 8)
     assert games_of(f"{path}:simulations=8") == games_of(search) != games_of(path)
     path = export(tmp_path / "policy.pt2", net.layer, torch.zeros(8, 48))
     with pytest.raises(sparring.SparringError, match="second output"):
-        games_of(f"{path}:simulations=8")
+        games_of(f"{path}:layout=flat,simulations=8")
+
+
+@pytest.mark.parametrize("suffix", [".onnx", ".pt2"])
+def test_outputs_are_read_by_name(tmp_path, suffix):
+    class Keyed(Net):
+        def forward(self, boards):
+            scores, values = super().forward(boards)
+            return {"ownership": -scores, "value": values, "logits": scores}
+
+    path, example = tmp_path / f"keyed{suffix}", torch.zeros(8, *BOARD)
+    if suffix == ".onnx":
+        torch.onnx.export(Keyed().eval(), example, path, output_names=list(Keyed()(example)))
+    else:
+        export(path, Keyed(), example)
+    plain = export(tmp_path / "plain.pt2", Net(), example)
+    for options in ("", ":simulations=4", ":temperature=1"):
+        assert games_of(f"{path}{options}") == games_of(f"{plain}{options}")
+    assert games_of(f"{path}:temperature=1") != games_of(path)
 
 
 def test_a_network_exported_with_its_dropout_on_is_refused(tmp_path):
     net = torch.nn.Sequential(torch.nn.Linear(48, 25), torch.nn.Dropout())
     torch.export.save(torch.export.export(net, (torch.zeros(2, 48),)), tmp_path / "net.pt2")
     with pytest.raises(sparring.SparringError, match="eval"):
-        games_of(tmp_path / "net.pt2")
+        games_of(f"{tmp_path}/net.pt2:layout=flat")
 
 
 def normalised(norm):
@@ -179,7 +204,7 @@ def test_a_second_output_that_varies_matters_only_to_a_search(tmp_path):
             scores, values = super().forward(boards)
             return scores, values - values.mean()
 
-    path = export(tmp_path / "a.pt2", Centred(), torch.zeros(8, 48))
+    path = export(tmp_path / "a.pt2", Centred(), torch.zeros(8, *BOARD))
     assert games_of(path) == games_of(original(Net(), "flat"))
     with pytest.raises(sparring.SparringError, match="the same in any batch"):
         games_of(f"{path}:simulations=2")
@@ -193,9 +218,9 @@ def test_a_pickle_notices_other_weights_in_the_external_data(tmp_path, location)
 
     path = export_as_it_is(tmp_path / "net.onnx", Net().layer, torch.zeros(2, 48))
     onnx.save(onnx.load(path), path, save_as_external_data=True, location=location)
-    policy = sparring.make_policy(GAME, path)
+    policy = sparring.make_policy(GAME, f"{path}:layout=flat")
     pickled = pickle.dumps(policy)
-    assert games_of(pickle.loads(pickled)) == games_of(path)
+    assert games_of(pickle.loads(pickled)) == games_of(policy)
     # As a pickle of 0.2.0 calls it.
     old_digest = hashlib.sha256(path.read_bytes()).hexdigest()
     assert FileNetwork(policy.agent.game, path, "flat", old_digest).encoding.layout == "flat"
@@ -213,12 +238,12 @@ def test_an_onnx_file_may_take_and_give_bfloat16(tmp_path):
     examples = torch.zeros(2, 48).bfloat16(), torch.ones(2, 25, dtype=bool)
     path = export(tmp_path / "a.onnx", net := Rounded(), *examples, free=())
     search = sparring.TreeSearch(lambda *seen: net(torch.tensor(seen[0]).flatten(1)), 2)
-    assert games_of(f"{path}:simulations=2") == games_of(search)
+    assert games_of(f"{path}:layout=flat,simulations=2") == games_of(search)
 
 
 @pytest.mark.parametrize("keywords", ["masks", "masks boards", "no masks"])
 def test_a_pt2_may_take_keywords_in_any_order(tmp_path, keywords):
-    boards, masks = torch.zeros(4, 48), torch.ones(4, 25, dtype=bool)
+    boards, masks = torch.zeros(4, *BOARD), torch.ones(4, 25, dtype=bool)
     arguments = {
         "masks": ((boards,), {"masks": masks}),
         "masks boards": ((), {"masks": masks, "boards": boards}),
@@ -234,13 +259,13 @@ def test_a_pt2_from_a_gpu_that_is_not_here_plays_on_the_cpu(tmp_path, monkeypatc
 
         def forward(self, boards):
             with torch.autocast("cpu", torch.bfloat16):
-                scores = self.layer(boards.to("cpu", torch.float32))
+                scores = self.layer(boards.flatten(1).to("cpu", torch.float32))
             return scores.float() + torch.zeros(25, device=boards.device) + torch.tensor([1.0] * 25)
 
-    here = export(tmp_path / "here.pt2", Bound(), torch.zeros(4, 48), free=())
+    here = export(tmp_path / "here.pt2", Bound(), torch.zeros(4, *BOARD), free=())
     with monkeypatch.context() as patch:
         patch.setattr(torch.serialization, "location_tag", lambda _: "cuda:99")
-        tagged = export(tmp_path / "tagged.pt2", Bound(), torch.zeros(4, 48), free=())
+        tagged = export(tmp_path / "tagged.pt2", Bound(), torch.zeros(4, *BOARD), free=())
     with zipfile.ZipFile(tagged) as source, zipfile.ZipFile(tmp_path / "gpu.pt2", "w") as target:
         for name in source.namelist():
             content = source.read(name)

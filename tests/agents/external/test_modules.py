@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -44,45 +45,146 @@ def by_hand(module, arrange):
     return policy
 
 
+def linear(outputs=17):
+    module = nn.Linear(32, outputs)
+    module.observation_layout = "flat"
+    return module
+
+
+def test_the_only_layout_that_fits_is_found():
+    from sparring.agents.learning.alphazero import Network
+
+    torch.manual_seed(0)
+    module = nn.Sequential(nn.Conv2d(2, 3, 3), nn.Flatten(), nn.Linear(12, 17))
+    assert moves(module) == moves(by_hand(module, lambda x: x.movedim(3, 1)))
+    assert moves(Permuting())
+    assert moves(Network(32, 17, 8, 1))
+    assert sparring.match("race-to-21", nn.Linear(22, 2), "random", games=2).games == 2
+
+
 @pytest.mark.parametrize(
-    ("layers", "arrange"),
+    ("layers", "last", "first", "cast"),
     [
-        (lambda: [nn.Linear(32, 17)], lambda x: x.flatten(1)),
-        (lambda: [nn.Flatten(), nn.Linear(32, 17)], lambda x: x),
-        (lambda: [nn.Embedding(2, 2), nn.Flatten(), nn.Linear(64, 17)], lambda x: x.long()),
-        (lambda: [nn.Conv2d(2, 3, 3), nn.Flatten(), nn.Linear(12, 17)], lambda x: x.movedim(3, 1)),
+        (lambda: [nn.Linear(32, 17)], "flat", "flat_channels_first", lambda x: x.flatten(1)),
+        (lambda: [nn.Flatten(), nn.Linear(32, 17)], "channels_last", "channels_first", lambda x: x),
+        (
+            lambda: [nn.Embedding(2, 2), nn.Flatten(), nn.Linear(64, 17)],
+            "channels_last",
+            "channels_first",
+            lambda x: x.long(),
+        ),
     ],
 )
-def test_the_layout_is_found(layers, arrange):
+def test_a_layout_that_shapes_cannot_tell_must_be_named(layers, last, first, cast):
     torch.manual_seed(0)
     module = nn.Sequential(*layers())
-    assert moves(module) == moves(by_hand(module, arrange))
-
-
-def test_a_layout_that_shapes_cannot_tell_is_named():
-    torch.manual_seed(0)
-    module = nn.Sequential(nn.Flatten(), nn.Linear(32, 17))
-    with pytest.warns(UserWarning, match="Sequential accepts several layouts"):
-        found, module.observation_layout = moves(module), "channels_first"
-    assert moves(module) == moves(by_hand(module, lambda x: x.movedim(3, 1))) != found
+    lines = f'observation_layout = "{last}".*observation_layout = "{first}"'
+    for agent in (module, sparring.torch_policy(module), sparring.TreeSearch(module)):
+        with pytest.raises(sparring.SparringError, match=f"several layouts.*{lines}"):
+            moves(agent)
+    expected = {
+        last: moves(by_hand(module, cast)),
+        first: moves(by_hand(module, lambda x: cast(x.movedim(3, 1)))),
+    }
+    assert expected[last] != expected[first]
+    for layout, games in expected.items():
+        assert moves(sparring.torch_policy(module, layout=layout)) == games
+        module.observation_layout = layout
+        assert moves(module) == games
     module.observation_layout = "sideways"
     with pytest.raises(sparring.SparringError, match="observation_layout"):
         moves(module)
 
 
-@pytest.mark.filterwarnings("error")
-def test_no_warning_comes_where_the_layout_is_beyond_doubt():
-    from sparring.agents.learning.alphazero import Network
+@pytest.mark.parametrize("wrap", [nn.DataParallel, torch.optim.swa_utils.AveragedModel])
+def test_a_wrapper_hides_neither_the_layout_nor_the_masks(wrap):
+    module = nn.Sequential(nn.Flatten(), nn.Linear(32, 17))
+    module.observation_layout = "channels_first"
+    for each in (module, Permuting()):
+        assert moves(wrap(each)) == moves(each)
 
-    named = nn.Sequential(nn.Flatten(), nn.Linear(32, 17))
-    named.observation_layout = "channels_last"
-    for module in (named, nn.Linear(32, 17), Permuting(), Network(32, 17, 8, 1)):
-        assert moves(module)
-    assert sparring.match("race-to-21", nn.Linear(22, 2), "random", games=2).games == 2
+
+@pytest.mark.parametrize(
+    "package",
+    [
+        lambda logits, values: {"value": values, "logits": logits},
+        lambda logits, values: {"ownership": -logits, "policy": logits, "v": values},
+        lambda logits, values: {"value": values, "anything": logits},
+        lambda logits, values: namedtuple("Outputs", "aux value pi")(-logits, values, logits),
+        lambda logits, values: (values, logits),
+    ],
+)
+def test_outputs_are_read_by_name(package):
+    class Packaging(Permuting):
+        def forward(self, observations, masks):
+            return package(*super().forward(observations, masks))
+
+    for as_agent in (lambda it: it, lambda it: sparring.TreeSearch(it, 4)):
+        assert moves(as_agent(Packaging())) == moves(as_agent(Permuting()))
+
+
+def test_scores_under_two_unknown_keys_are_refused():
+    class Twins(Permuting):
+        def forward(self, observations, masks):
+            return dict.fromkeys("ab", super().forward(observations, masks)[0])
+
+    with pytest.raises(sparring.PolicyError, match='under "logits"'):
+        moves(Twins())
+
+
+def test_its_own_train_is_called():
+    class Noisy(Permuting):
+        noise = 100
+
+        def train(self, mode=True):
+            self.noise = 100 * mode
+            return super().train(mode)
+
+        def forward(self, observations, masks):
+            return super().forward(observations, masks)[0] + self.noise * torch.arange(17)
+
+    module = Noisy()
+    assert moves(module) == moves(Permuting())
+    assert (module.noise, module.training) == (100, True)
+
+
+@pytest.mark.parametrize("temperature", [0.5, 2])
+def test_torch_policy_draws_from_the_softmax_of_the_legal_scores(temperature):
+    module, start = linear(), GAME.init()
+    with torch.no_grad():
+        module.weight.zero_(), module.bias.copy_(torch.arange(17) / 4)
+    legal = start.legal_action_mask[0].nonzero()[0]
+    chances = module.bias.detach()[legal].div(temperature).softmax(0).numpy()
+    policy = sparring.torch_policy(module, temperature=temperature)
+    played = sparring.play_games(GAME, policy, "random", games=4000)
+    firsts = np.array([game.actions[0] for game in played if game.players[0] != "random"])
+    assert (firsts[:, None] == legal).mean(axis=0) == pytest.approx(chances, abs=0.035)
+    assert moves(policy) == moves(policy, batch_size=1) == moves(policy, workers=2)
+
+
+def test_torch_policy_may_freeze_the_weights():
+    module = linear()
+    live, frozen = sparring.torch_policy(module), sparring.torch_policy(module, copy=True)
+    before = moves(module)
+    module.weight.data.neg_()
+    assert moves(frozen) == before != moves(live)
+
+
+@pytest.mark.parametrize(
+    ("module", "keywords", "cause"),
+    [
+        (len, {}, "needs a torch.nn.Module"),
+        (linear(), {"layout": "nchw"}, "layout"),
+        (linear(), {"temperature": -1}, "temperature"),
+    ],
+)
+def test_torch_policy_checks_its_arguments(module, keywords, cause):
+    with pytest.raises(sparring.SparringError, match=cause):
+        sparring.torch_policy(module, **keywords)
 
 
 def test_a_module_is_called_by_its_class_unless_it_has_a_name():
-    new, old = nn.Linear(32, 17), nn.Linear(32, 17)
+    new, old = linear(), linear()
     report = sparring.compare("reversegam-4x4", new, old, games=2)
     assert "the new Linear is stronger than the old Linear" in " ".join(str(report).split())
     new.__name__ = "best"
@@ -110,6 +212,8 @@ def test_it_gets_its_own_type_and_is_left_as_it_was(dtype, as_agent):
 
 def test_its_tensors_are_on_its_own_device():
     class Elsewhere(nn.Module):
+        observation_layout = "flat"
+
         def __init__(self):
             super().__init__()
             self.layer = nn.Linear(32, 17, device="meta")
@@ -144,7 +248,7 @@ def test_threads_may_share_it():
 
 def test_it_plays_its_latest_weights_and_travels():
     torch.manual_seed(0)
-    module = nn.Linear(32, 17)
+    module = linear()
     policy = sparring.make_policy(GAME, module)
     first = moves(policy)
     assert b"sparring.agents" not in pickle.dumps(policy)
@@ -154,42 +258,21 @@ def test_it_plays_its_latest_weights_and_travels():
 
 
 def test_a_match_does_not_resume_with_other_weights(tmp_path):
-    module, keywords = nn.Linear(32, 17), {"games": 4, "resume": tmp_path / "match.json"}
+    module, keywords = linear(), {"games": 4, "resume": tmp_path / "match.json"}
     sparring.match(GAME, module, "random", **keywords)
     module.weight.data.neg_()
-    with pytest.raises(sparring.SparringError, match="changed since"):
+    with pytest.raises(sparring.SparringError, match="no longer play the games"):
         sparring.match(GAME, module, "random", **keywords)
 
 
-def test_a_module_written_for_numpy_plays_as_it_did():
+def test_a_module_written_for_numpy_is_handed_in_by_its_forward():
     class Choosing(nn.Module):
         def forward(self, observation, mask):
             return int(np.flatnonzero(mask.astype(bool))[-1])
 
-    class Converting(Permuting):
-        def forward(self, observations, masks):
-            return super().forward(torch.from_numpy(observations).float(), torch.from_numpy(masks))
-
-    class Either(nn.Linear):
-        def forward(self, seen, masks):
-            if isinstance(seen, np.ndarray):
-                seen = torch.from_numpy(seen).float().flip(3)
-            outputs = super().forward(seen.flatten(1))
-            return outputs[:, 1:], outputs[:, 0].tanh()
-
-    class Drawing(nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.generator = np.random.default_rng(0)
-
-        def forward(self, observation, mask):
-            return self.generator.choice(np.flatnonzero(mask))
-
-    either = Either(32, 18).requires_grad_(False)
-    assert moves(sparring.TreeSearch(either, 4)) == moves(sparring.TreeSearch(either.forward, 4))
-    assert moves(Drawing()) == moves(Drawing().forward)
-    assert moves(Choosing()) == moves(lambda observation, mask: np.flatnonzero(mask)[-1])
-    assert moves(sparring.TreeSearch(Converting(), 4)) == moves(sparring.TreeSearch(Permuting(), 4))
+    with pytest.raises(sparring.PolicyError, match="hand in its forward"):
+        moves(Choosing())
+    assert moves(Choosing().forward) == moves(lambda observation, mask: np.flatnonzero(mask)[-1])
 
 
 @pytest.mark.parametrize(
@@ -198,7 +281,7 @@ def test_a_module_written_for_numpy_plays_as_it_did():
         (lambda: nn.Linear(32, 16), r"17 scores .* as flat, it returned the shape \(7, 16\)"),
         (lambda: nn.LazyLinear(17), "call it once first"),
         (lambda: nn.Linear(31, 17), "as flat, it raised RuntimeError"),
-        (lambda: sparring.TreeSearch(nn.Linear(32, 17)), "must return logits .* and values"),
+        (lambda: sparring.TreeSearch(linear()), "must return logits .* and values"),
     ],
 )
 def test_one_that_does_not_fit_is_explained(make, cause):

@@ -116,6 +116,58 @@ def test_other_kinds_are_refused_as_what_they_are(make, cause, tmp_path):
             sparring.make_policy(GAME, given)
 
 
+class Mirroring(gymnasium.Wrapper):
+    """No ObservationWrapper, so only what it has handed on shows what it does."""
+
+    def reset(self, **keywords):
+        seen, info = super().reset(**keywords)
+        return seen[::-1], info
+
+    def step(self, action):
+        seen, *rest = super().step(action)
+        return seen[::-1], *rest
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: wrapped(lambda seen: seen[::-1], (4, 4, 2)),
+        lambda: wrapped(lambda seen: seen[..., ::-1], (4, 4, 2)),
+        lambda: wrapped(lambda seen: seen.transpose(1, 0, 2), (4, 4, 2)),
+        lambda: wrapped(lambda seen: seen.T, (2, 4, 4)),
+        lambda: Mirroring(gymnasium.make(ID)),
+    ],
+)
+def test_a_wrapper_that_gives_other_positions_of_the_game_is_refused(make):
+    with pytest.raises(sparring.SparringError, match="cannot reproduce"):
+        sparring.make_policy(GAME, learned(make()))
+
+
+def test_a_model_that_has_seen_nothing_takes_its_layout_from_its_env_or_by_name(tmp_path):
+    envs = sparring.make_sb3_vec(GAME, num_envs=2, layout="flat_channels_first")
+    (model := contrib.MaskablePPO("MlpPolicy", envs, seed=0)).save(path := tmp_path / "model.zip")
+    with pytest.raises(sparring.SparringError, match="several layouts"):
+        games_of(path)
+    expected = through_predict(model, lambda seen, _: channels_first(seen).ravel())
+    assert games_of(model) == games_of(f"{path}:layout=channels_first") == expected
+
+
+def test_checkpoints_of_a_run_without_a_seed_are_one_run(tmp_path):
+    from stable_baselines3.common.callbacks import CheckpointCallback
+
+    def summary_of(pattern):
+        paths = enumerate(sorted(tmp_path.glob(pattern)))
+        matches = [sparring.match(GAME, path, "random", games=20, seed=n) for n, path in paths]
+        return sparring.summarize({"ppo": matches})
+
+    for run in "ab":
+        model = contrib.MaskablePPO("MlpPolicy", gymnasium.make(ID), n_steps=16, batch_size=16)
+        model.learn(32, CheckpointCallback(16, tmp_path, run))
+    assert summary_of("*_32_steps.zip").rows[0]["seeds"] == 2
+    with pytest.raises(sparring.SparringError, match="one training run"):
+        summary_of("a_*.zip")
+
+
 def test_a_model_loaded_with_its_env_is_held_to_the_same(tmp_path):
     def reloaded(make, env=None):
         learned(make()).save(tmp_path / "model.zip")
