@@ -1,9 +1,9 @@
 """`sparring.summarize`: taking each run's figures, and averaging them over seeds."""
 
+import dataclasses
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,8 @@ class Sample(NamedTuple):
     value: float
     below: float = 0.0
     above: float = 0.0
+    seed: int | None = None
+    """Of the games that measured it, unless they are its own."""
 
 
 class _Figure(NamedTuple):
@@ -41,14 +43,16 @@ class _Figure(NamedTuple):
     conditions: str  # How it was measured. Only like may be compared with like.
 
 
-@dataclass
+@dataclasses.dataclass
 class _Run:
     game: str
     figures: list[_Figure]
     partial: bool
+    training_run: str | None
     ladder_version: int | None = None
     ratings: Sequence[Mapping[str, Any]] = ()
     replies: ReplyCounts | None = None
+    contents: str = ""  # All but the agent's name, which a copy of its file would change.
 
 
 def summarize(results: Mapping[str, Any], *, x_axis: str = "games") -> Summary:
@@ -69,8 +73,9 @@ def summarize(results: Mapping[str, Any], *, x_axis: str = "games") -> Summary:
         A `Summary`, with the mean of each measure and its 95% interval over seeds.
 
     Raises:
-        SparringError: If a result is of another kind, or if results differ in their game, their
-            ladder, their openings or the positions graded.
+        SparringError: If a result is of another kind; if results differ in their game, their
+            ladder, their openings or the positions graded; or if two of a method's results are
+            the same, or come from the same training run.
 
     Examples:
         >>> agents = {"random": "random", "careless": "optimal:epsilon=0.2"}
@@ -104,18 +109,22 @@ def mean_over_seeds(samples: Sequence[Sample]) -> tuple[float, Interval | None, 
     """The mean, its 95% interval, and whether it is a bound.
 
     The interval is Student's. A few seeds may agree closely by luck, so it is never narrower than
-    the seeds' own errors of measurement allow. A bound hides the seeds' spread, so it has none.
+    the seeds' own errors of measurement allow. Agents that were measured with one seed may have
+    had the same luck, so their errors do not cancel. A bound hides the spread, so it has none.
     """
     from scipy import special  # It takes a while to import.
 
-    (values, below, above), count = np.array(samples, float).T, len(samples)
+    (values, below, above), count = np.array([each[:3] for each in samples], float).T, len(samples)
+    seeds = [each.seed for each in samples]
+    groups = [n if seed is None else seeds.index(seed) for n, seed in enumerate(seeds)]
     sides = bool(np.isinf(above).any()), bool(np.isinf(below).any())
     bound = {(True, False): "lower", (False, True): "upper", (True, True): "both"}.get(sides)
     mean = float(values.mean())
     interval = None
     if count > 1 and not bound:
         reach = special.stdtrit(count - 1, 0.975) * values.std(ddof=1) / math.sqrt(count)
-        down, up = (float(max(reach, math.hypot(*side) / count)) for side in (below, above))
+        errors = (math.hypot(*np.bincount(groups, side)) / count for side in (below, above))
+        down, up = (float(max(reach, error)) for error in errors)
         interval = Interval(mean - down, mean + up)
     return math.nan if bound == "both" else mean, interval, bound
 
@@ -141,14 +150,15 @@ def _curve(method: str, runs: list[_Run], x_axis: str) -> Iterator[EloPoint]:
         return
     if any(x_axis not in rows[0] for rows in rated):
         raise SparringError(f"{brief(method)} did not count its {x_axis}")
-    curves = [np.array([(row[x_axis], *_elo(row).sample) for row in rows]).T for rows in rated]
+    curves = [np.array([(row[x_axis], *_elo(row).sample[:3]) for row in rows]).T for rows in rated]
     first, last = max(curve[0, 0] for curve in curves), min(curve[0, -1] for curve in curves)
     grid = np.unique(np.concatenate([curve[0] for curve in curves]))
     grid = grid[(first <= grid) & (grid <= last)]
     if len(grid) > _MOST_CURVE_POINTS:
         grid = np.linspace(first, last, _MOST_CURVE_POINTS)
     for x in grid.tolist():
-        samples = [Sample(*(np.interp(x, xs, ys) for ys in rest)) for xs, *rest in curves]
+        points = [[np.interp(x, xs, ys) for ys in rest] for xs, *rest in curves]
+        samples = [Sample(elo, below, above) for elo, below, above in points]
         yield EloPoint(method, x, *mean_over_seeds(samples))
 
 
@@ -171,65 +181,91 @@ def _runs(method: str, given: Any) -> list[_Run]:
         raise SparringError(f"{brief(method)} has no result with a figure to average")
     # Methods may differ in their prompts, but not the seeds of one.
     _check_alike("from different prompts", (r.replies.prompt_version for r in runs if r.replies))
+    _refuse_repeats(method, runs)
     return runs
+
+
+def _refuse_repeats(method: str, runs: list[_Run]) -> None:
+    """A repeat would count as another seed, and so narrow the interval."""
+    first = dict[tuple[object, ...], int]()
+    for number, run in enumerate(runs, 1):
+        for figure in run.figures:
+            earlier = first.setdefault((*figure[:2], run.training_run or run.contents), number)
+            if earlier == number:
+                continue
+            both = f"results {earlier} and {number} of {brief(method)}"
+            if run.training_run:
+                raise SparringError(
+                    f"{both} come from one training run ({run.training_run}), so they are one "
+                    "seed: give one result for each run, and train each with a seed of its own"
+                )
+            raise SparringError(
+                f"{both} are the same, so they are one seed: list each once. If they are of "
+                "different runs, measure each with a seed of its own"
+            )
 
 
 def _run(given: Any) -> _Run:
     if isinstance(given, str | os.PathLike) and str(given).lower().endswith(".npz"):
         game, log = saving.load_history(files.existing(given))
-        return _training(game, log.ratings, log.partial)
+        return _training(game, log.ratings, log.partial, saving.training_run(log))
     if isinstance(given, str | os.PathLike | dict):
         given = load_result(given)
     match given:
-        case RatingResult():
-            return _Run(
-                given.game,
-                [_elo(given.rows[0])],
-                given.partial,
-                given.ladder_version,
-                (),
-                given.replies,
-            )
+        case RatingResult(matches=(first, *_)):
+            run = _measured(given, first, [_elo(given.rows[0], given.settings["seed"])])
+            return dataclasses.replace(run, ladder_version=given.ladder_version)
         case MatchResult():
-            return _Run(given.game, [_score(given)], given.partial, replies=given.replies)
+            return _measured(given, given, [_score(given)])
         case BenchResult() if len({match.agent for match in given.matches}) == 1:
-            scores = list(map(_score, given.matches))
-            return _Run(given.game, scores, given.partial, replies=given.matches[0].replies)
+            return _measured(given, given.matches[0], list(map(_score, given.matches)))
         case Grade():
-            marks = _marks(given.rows[0], given.source)
-            return _Run(given.game, marks, given.partial, replies=given.replies)
+            return _measured(given, given, _marks(given.rows[0], given.source))
         case saving.TrainedAgent():
-            return _training(given.agent.game.name, given.ratings, given.partial)
+            return _training(
+                given.agent.game.name, given.ratings, given.partial, given.agent.training_run
+            )
         case object(game=Game(name=name), ratings=list(ratings)):  # Stable-Baselines3's callback.
-            return _training(name, ratings, False)
+            return _training(name, ratings, False, getattr(given, "training_run", None))
     kind = f"a {type(given).__name__}" if isinstance(given, Result | list) else brief(given)
     raise SparringError(
         f"give one agent's rating, match, benchmark, grade or training for each seed, not {kind}"
     )
 
 
-def _training(game: str, ratings: Sequence[Mapping[str, Any]], partial: bool) -> _Run:
+def _measured(result: Any, part: MatchResult | Grade, figures: list[_Figure]) -> _Run:
+    """`part` is the result, or any of its matches."""
+    contents = repr(result.to_dict()).replace(repr(part.agent), "")
+    return _Run(
+        result.game, figures, result.partial, part.training_run, None, (), part.replies, contents
+    )
+
+
+def _training(
+    game: str, ratings: Sequence[Mapping[str, Any]], partial: bool, run: str | None
+) -> _Run:
     if not ratings:
         raise SparringError("an agent has no ratings: train it with rate_every, or give its `rate`")
     _check_alike("measured differently", (_elo(row).conditions for row in ratings))
     last = ratings[-1]
     figures = [_elo(last), *_marks(last, last.get("exam", ""))]
-    return _Run(game, figures, partial, last["ladder_version"], ratings)
+    return _Run(game, figures, partial, run, last["ladder_version"], ratings, None, repr(ratings))
 
 
-def _sample(value: float, low: float, high: float) -> Sample:
-    return Sample(value, value - low, high - value)
+def _sample(value: float, low: float, high: float, seed: int | None) -> Sample:
+    return Sample(value, value - low, high - value, seed)
 
 
-def _elo(row: Mapping[str, Any]) -> _Figure:
+def _elo(row: Mapping[str, Any], seed: int | None = None) -> _Figure:
     version = row["ladder_version"] or math.nan
     ladder = "on a ladder of its own" if math.isnan(version) else f"on ladder {version}"
-    return _Figure("elo", None, _sample(row["elo"], row["low"], row["high"]), ladder)
+    return _Figure("elo", None, _sample(row["elo"], row["low"], row["high"], seed), ladder)
 
 
 def _score(match: MatchResult) -> _Figure:
     openings = f"with opening_moves={match.opening_moves}, openings={match.openings!r}"
-    return _Figure("score", match.opponent, _sample(match.score, *match.score_interval), openings)
+    sample = _sample(match.score, *match.score_interval, match.seed)
+    return _Figure("score", match.opponent, sample, openings)
 
 
 def _marks(row: Mapping[str, Any], source: str) -> list[_Figure]:

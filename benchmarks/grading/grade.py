@@ -43,6 +43,7 @@ def run(agent: Agent, plan: Plan, seed: int, time_limit: float | None, workers: 
             settings={"seed": seed, **plan.settings},
             partial=partial,
             unit=game.spec.unit,
+            training_run=agent.training_run,
         )
 
     chunks = (functools.partial(work, deadline.left()) for work in plan.chunks)

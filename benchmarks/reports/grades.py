@@ -229,6 +229,7 @@ class Grade(Result, Accuracy):
         naive_rule: For a language model, a way to answer that needs no thought, in words.
         naive_rate: That rule's optimal rate on the same positions; None for other agents.
         naive_discs_lost: That rule's `discs_lost`; None for other agents.
+        training_run: As in a `MatchResult`.
 
     Examples:
         >>> grade = sparring.grade("race-to-21", "random")
@@ -258,6 +259,7 @@ class Grade(Result, Accuracy):
     naive_rule: str | None = field(default=None, compare=False)
     naive_rate: float | None = field(default=None, compare=False)
     naive_discs_lost: float | None = field(default=None, compare=False)
+    training_run: str | None = None
 
     def _more_tables(self) -> dict[str, list[Row]]:
         return {

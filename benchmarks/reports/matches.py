@@ -81,6 +81,8 @@ class MatchResult(Result, Record):
             if they began at the start, or after random moves.
         replies: If the agent is a language model, its `ReplyCounts`; else None.
         opponent_replies: The same for the opponent.
+        training_run: What tells the agent's training from others, such as "seed 3", so that
+            `summarize` counts it once. It is None if that is not known.
 
     Examples:
         >>> result = sparring.match("race-to-21", "optimal", "optimal", games=10)
@@ -105,6 +107,7 @@ class MatchResult(Result, Record):
     openings: str | list[str] | None = None
     replies: ReplyCounts | None = None
     opponent_replies: ReplyCounts | None = None
+    training_run: str | None = None
 
     _PAIR_COLUMNS = ("{}", "opponent_{}")
 

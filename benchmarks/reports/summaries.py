@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -21,6 +22,13 @@ from sparring.envs.drawing import BLUE, GREY
 
 SHARES = ("score", "optimal_rate")
 _SIGNS: dict[str | None, str] = {"lower": "≥ ", "upper": "≤ "}
+_OWN_TABLES = {  # A file is replaced only if it is empty, or holds such a table and nothing more.
+    ".md": rb"(\| method +\| +seeds \|.*\n(\|.*\n)+)?\s*",
+    ".tex": rb"(\\begin{tabular}.*\s+\\toprule\s+method +& +seeds &.*\s+\\midrule\s+"
+    rb"(.*\\\\\r?\n)+\\bottomrule\s+\\end{tabular})?\s*",
+    ".csv": rb"(?s)(method,measure,opponent,mean,.*)?",
+}
+_LARGEST_TABLE = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -276,6 +284,14 @@ def _saved(text: str, name: str | os.PathLike[str] | None, suffix: str) -> str:
         path = file_path("path", name)
         if path.suffix.lower() in (files.FORMAT_SUFFIXES | {".tex"}) - {suffix}:
             raise SparringError(f"cannot write this table to {path}: use {suffix}")
+        files.check_writable(path)
+        if path.exists() and not files.is_stream(path):
+            with path.open("rb") as earlier:
+                if not re.fullmatch(_OWN_TABLES[suffix], earlier.read(_LARGEST_TABLE)):
+                    raise SparringError(
+                        f"cannot write this table to {path}: it holds something else, which would "
+                        "be overwritten. Choose another name, or delete it"
+                    )
         with files.replacing(path, text=True) as file:
             file.write(text)
     return text

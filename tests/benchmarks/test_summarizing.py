@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import functools
 import io
+import itertools
 import json
 import math
 from pathlib import Path
@@ -18,6 +19,7 @@ from sparring.benchmarks.intervals import Interval, Z, mean_interval
 from sparring.benchmarks.summarizing import Sample, mean_over_seeds
 
 SMALL = "reversegam-4x4"
+SEEDS = itertools.count()
 NAMES = ["=cmd|' /C calc'!A0", r"\input{x} 50% & $a_b$ #1 ~^", "[a](b) *c* <i>`d`&amp;", "_é\n--x"]
 
 
@@ -31,15 +33,17 @@ def a_rating():
     return dataclasses.replace(sparring.rate(SMALL, "corner-best", games=20), ladder_version=1)
 
 
-def rated(elo, bound=None, reach=1.0):
+def rated(elo, bound=None, reach=1.0, seed=None):
     low = {"lower": elo, "upper": -math.inf, None: elo - reach}[bound]
     high = {"lower": math.inf, "upper": elo, None: elo + reach}[bound]
-    return dataclasses.replace(a_rating(), elo=elo, interval=Interval(low, high), bound=bound)
+    settings = {"seed": next(SEEDS) if seed is None else seed}
+    changes = {"elo": elo, "interval": Interval(low, high), "bound": bound, "settings": settings}
+    return dataclasses.replace(a_rating(), **changes)
 
 
 def trained(*points):
     """An agent with these ratings, each of games, Elo and perhaps a bound."""
-    agent = sparring.train(SMALL, learner="ntuple", games=1)
+    agent = sparring.train(SMALL, learner="ntuple", games=1, seed=next(SEEDS))
     for games, *rest in points:
         row = rated(*rest).rows[0] | {"games": games, "seconds": games / 10}
         keys = ("games", "seconds", "elo", "low", "high", "bound", "ladder_version")
@@ -58,8 +62,52 @@ def test_the_interval_is_students():
 
 
 def test_seeds_that_agree_by_luck_are_no_surer_than_their_ratings():
-    (estimate,) = sparring.summarize({"ppo": [rated(900.0, reach=50)] * 4}).estimates
+    (estimate,) = sparring.summarize({"ppo": [rated(900.0, reach=50) for _ in range(4)]}).estimates
     assert estimate.interval == (875, 925)
+
+
+def test_the_errors_of_agents_that_were_rated_with_one_seed_do_not_cancel():
+    ratings = [rated(elo, reach=50, seed=0) for elo in (899.0, 900.0, 901.0)]
+    assert sparring.summarize({"ppo": ratings}).estimates[0].interval == (850, 950)
+
+
+def test_a_result_that_is_listed_twice_is_refused_even_under_another_name():
+    one, other = (sparring.rate(SMALL, "corner-best", games=20, seed=n) for n in range(2))
+    Path("copy.json").write_text(json.dumps(one.to_dict()).replace("corner-best", "copy.onnx"))
+    for repeat in (one, one.to_dict(), "copy.json"):
+        with pytest.raises(sparring.SparringError, match="results 1 and 3 of 'a' are the same"):
+            sparring.summarize({"a": [one, other, repeat]})
+    assert [row["seeds"] for row in sparring.summarize({"a": [one], "b": [one]}).rows] == [1, 1]
+
+
+MEASURES = {
+    "rate": lambda agent, seed: sparring.rate(SMALL, agent, games=20, seed=seed),
+    "match": lambda agent, seed: sparring.match(SMALL, agent, "random", games=20, seed=seed),
+    "bench": lambda agent, seed: sparring.bench(SMALL, agent, games=4, seed=seed).to_dict(),
+    "grade": lambda agent, seed: sparring.grade(SMALL, agent, seed=seed),
+    "careless": lambda agent, seed: sparring.rate(
+        SMALL, f"{agent}:epsilon=0.1", games=20, seed=seed
+    ),
+}
+
+
+@pytest.mark.parametrize("measure", MEASURES.values(), ids=MEASURES)
+def test_checkpoints_of_one_run_are_one_seed(measure):
+    for seed in (0, 1):
+        keep = {"checkpoint_dir": f"run{seed}", "checkpoint_every": 250}
+        sparring.train(SMALL, learner="ntuple", games=500, seed=seed, **keep)
+    one_run, last = sorted(Path("run0").iterdir()), sorted(Path().glob("*/*500.npz"))
+    with pytest.raises(sparring.SparringError, match=r"one training run \(seed 0\)"):
+        sparring.summarize({"a": [measure(path, n) for n, path in enumerate(one_run)]})
+    assert sparring.summarize({"a": [measure(path, 0) for path in last]}).rows[0]["seeds"] == 2
+
+
+def test_trainings_with_the_default_seed_are_one_seed():
+    first, second = (sparring.train("race-to-21", games=n, rate_every=60) for n in (10, 20))
+    second.save("second.npz")
+    for repeat in (second, "second.npz", sparring.rate("race-to-21", second, seed=5)):
+        with pytest.raises(sparring.SparringError, match="train each with a seed of its own"):
+            sparring.summarize({"a": [first, repeat]})
 
 
 def coverage(draw, truth, seeds, trials=1500):
