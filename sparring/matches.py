@@ -64,6 +64,7 @@ def match(
     batch_size: int | None = None,
     on_game: Callable[[GameRecord], object] | None = None,
     resume: str | os.PathLike[str] | MatchResult | None = None,
+    same_agents: bool = False,
     workers: int = 1,
     executor: Executor | None = None,
     progress: bool = True,
@@ -85,7 +86,9 @@ def match(
         batch_size: How many games an agent is shown at once. By default, what suits it.
         resume: A JSON file in which the run keeps its progress, and from which it goes on if the
             file exists; or the `partial` result of a stopped run. The result is that of an
-            unbroken run. Other settings or agents are refused.
+            unbroken run. Some earlier games are played again, and it is refused if they differ.
+        same_agents: Vouch that the agents and the game are as they were, so that `resume` plays
+            no game again. A language model needs this, as does an agent that is not repeatable.
         workers: How many local processes or threads share the games. It changes no result.
         executor: A `concurrent.futures.Executor` to play on instead, such as a cluster's.
         progress: Whether a long run shows a progress bar on a terminal.
@@ -110,7 +113,7 @@ def match(
     opened = make_openings(found, opening_moves, openings)
     pairing = make_match(*players, games, seed, opened, batch_size)
     tally, names = pairing.new_tally(), {"agent": players[0].name, "opponent": players[1].name}
-    return as_checkpoint(resume).play(
+    return as_checkpoint(resume, same_agents).play(
         "match", names, [pairing], [tally], lambda _: pairing.result(tally), pool, on_game
     )
 
@@ -127,6 +130,7 @@ def bench(
     openings: object = None,
     batch_size: int | None = None,
     resume: str | os.PathLike[str] | BenchResult | None = None,
+    same_agents: bool = False,
     workers: int = 1,
     executor: Executor | None = None,
     progress: bool = True,
@@ -147,7 +151,9 @@ def bench(
         batch_size: How many games an agent is shown at once. By default, what suits it.
         resume: A JSON file in which the run keeps its progress, and from which it goes on if the
             file exists; or the `partial` result of a stopped run. The result is that of an
-            unbroken run. Other settings or agents are refused.
+            unbroken run. Some earlier games are played again, and it is refused if they differ.
+        same_agents: Vouch that the agents and the game are as they were, so that `resume` plays
+            no game again. A language model needs this, as does an agent that is not repeatable.
         workers: How many local processes or threads share the games. It changes no result.
         executor: A `concurrent.futures.Executor` to play on instead, such as a cluster's.
         progress: Whether a long run shows a progress bar on a terminal.
@@ -171,8 +177,9 @@ def bench(
     opened = make_openings(found, opening_moves, openings, found.spec.ladder_opening * ladder)
     new_match = partial(make_match, games=games, seed=seed, openings=opened, batch_size=batch_size)
     players = find_agents(found, agents), find_agents(found, opponents) or find_agents(found, usual)
+    checkpoint = as_checkpoint(resume, same_agents)
     return league.run_bench(
-        *players, new_match, pool, ladder=ladder, games=games, checkpoint=as_checkpoint(resume)
+        *players, new_match, pool, ladder=ladder, games=games, checkpoint=checkpoint
     )
 
 
@@ -294,6 +301,7 @@ def tournament(
     openings: object = None,
     batch_size: int | None = None,
     resume: str | os.PathLike[str] | TournamentResult | None = None,
+    same_agents: bool = False,
     workers: int = 1,
     executor: Executor | None = None,
     progress: bool = True,
@@ -313,7 +321,9 @@ def tournament(
         batch_size: How many games an agent is shown at once. By default, what suits it.
         resume: A JSON file in which the run keeps its progress, and from which it goes on if the
             file exists; or the `partial` result of a stopped run. The result is that of an
-            unbroken run. Other settings or agents are refused.
+            unbroken run. Some earlier games are played again, and it is refused if they differ.
+        same_agents: Vouch that the agents and the game are as they were, so that `resume` plays
+            no game again. A language model needs this, as does an agent that is not repeatable.
         workers: How many local processes or threads share the games. It changes no result.
         executor: A `concurrent.futures.Executor` to play on instead, such as a cluster's.
         progress: Whether a long run shows a progress bar on a terminal.
@@ -341,4 +351,5 @@ def tournament(
     )
     new_match = partial(make_match, games=games, seed=seed, openings=opened, batch_size=batch_size)
     rungs = find_agents(found, ladder_of(found)) if ladder else []
-    return league.run_tournament(players, rungs, new_match, pool, games, as_checkpoint(resume))
+    checkpoint = as_checkpoint(resume, same_agents)
+    return league.run_tournament(players, rungs, new_match, pool, games, checkpoint)

@@ -35,6 +35,7 @@ Callback = Callable[[TrainedAgent, Metrics], object]
 _TEST_GAMES = 250
 _MOST_POSITIONS_GRADED = 10_000
 _WRITE_SECONDS = 1.0
+_DIGITS = 9  # Checkpoints' names are padded to so many, so that they sort.
 _TAGS = {
     "elo": "eval/elo",
     "low": "eval/elo_low",
@@ -123,17 +124,36 @@ class NumberedCheckpoints:
     def __init__(self, folder: object, every: int, games: int) -> None:
         self._folder, self._every, self._games = file_path("checkpoint_dir", folder), every, games
         make_folder(self._folder)
-        saved = {int(it.stem): it for it in self._folder.glob("*.npz") if it.stem.isdecimal()}
-        if max(saved, default=0) > games:
-            raise SparringError(
-                f"{self._folder} has later checkpoints, which would be overwritten: "
-                f"choose another folder, or resume from {saved[max(saved)]}"
-            )
+        self._latest = games
+        self._refuse_later_ones()
 
     def save_if_due(self, trained: TrainedAgent, is_last: bool) -> None:
         if is_last or trained.games // self._every > self._games // self._every:
-            trained.save(self._folder / f"{trained.games:09}.npz")  # Padded, so that names sort.
+            self._refuse_later_ones()  # Another run may have begun in the same folder.
+            path = self._folder / f"{trained.games:0{_DIGITS}}.npz"
+            try:
+                with files.claimed(path):
+                    trained.save(path)
+            except FileExistsError:
+                raise self._taken(path) from None
+            self._latest = trained.games
         self._games = trained.games
+
+    def _refuse_later_ones(self) -> None:
+        saved = {int(it.stem): it for it in self._folder.glob("*.npz") if it.stem.isdecimal()}
+        if max(saved, default=0) > self._latest:
+            raise self._taken(saved[max(saved)])
+
+    def _taken(self, latest: Path) -> SparringError:
+        return SparringError(
+            f"{self._folder} has later checkpoints, of another run, which would be overwritten: "
+            f"choose another folder, or resume from {latest}"
+        )
+
+
+def is_numbered(path: Path) -> bool:
+    """Whether it is named as a checkpoint, and so must go on holding that count of games."""
+    return path.stem.isdecimal() and len(path.stem) >= _DIGITS
 
 
 class TensorBoardLog:
@@ -152,7 +172,9 @@ class TensorBoardLog:
         self._waiting, self._written_at = defaultdict[str, list[float]](list), time.monotonic()
         # Its names go by the second, so a quick resume would overwrite the file before.
         self._file = EventsWriter(str(self._folder / "events"), f".{time.time_ns()}.{os.getpid()}")
-        if games:  # TensorBoard then forgets what a killed run logged after its last save.
+        # At a restart TensorBoard forgets the later steps of earlier runs. It takes the first
+        # such event in a folder for no restart, so there are two.
+        for _ in range(2):
             self._write(games + 1, session_log=SessionLog(status=SessionLog.START))
 
     def add(self, games: int, metrics: Metrics) -> None:

@@ -10,6 +10,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from sparring.agents.external import sb3
 from sparring.core import files
+from sparring.core.errors import SparringError
 from sparring.envs.game import Game
 from sparring.monitoring import TrainingClock, quick_score, rate_and_examine, rating_metrics
 
@@ -22,16 +23,15 @@ class RatingCallback(BaseCallback):
         self.game, self._rate_every, self._best_path = game, rate_every, best_path
         self.ratings: list[dict[str, Any]] = []
         self.best: dict[str, Any] | None = None
+        self.training_run: str | None = None
         self._games = 0
+        self._kept_digest: str | None = None  # Of the file at `best_path`, when it was rated.
+        self._kept_strength = -math.inf
 
     def _on_training_start(self) -> None:
-        sb3.from_model(self.game, self.model)  # Refuses another game's model before it trains.
-        path = self._best_path
-        if path and path.exists() and self.num_timesteps and self.best is None:
-            # Training goes on, so the best of its earlier part is replaced only by a better one.
-            is_normalized = self.model.get_vec_normalize_env() is not None
-            kept = sb3.load(self.game, path, normalize=_statistics(path) if is_normalized else None)
-            self.best = rate_and_examine(kept, self.num_timesteps)
+        # This refuses another game's model before it trains.
+        self.training_run = sb3.from_model(self.game, self.model).training_run
+        self._rate_the_file()
         self._clock, self._rated_steps = TrainingClock(), self.num_timesteps
         self._earlier_seconds = self.ratings[-1]["seconds"] if self.ratings else 0.0
         self._due = self._rate_every if self.ratings else 0.0
@@ -66,16 +66,35 @@ class RatingCallback(BaseCallback):
             self.logger.dump(steps)
             if self.best is None or _strength(row) >= _strength(self.best):
                 self.best = row
-                self._save()
+            self._save_if_better(_strength(row))
 
-    def _save(self) -> None:
-        if self._best_path is None:
+    def _rate_the_file(self) -> None:
+        """A model that this callback did not save, of an earlier run or a rival, must be beaten."""
+        path = self._best_path
+        if path is None or (digest := files.digest(path)) == self._kept_digest:
+            return
+        self._kept_digest, self._kept_strength = digest, -math.inf
+        if digest and path.stat().st_size:
+            statistics = _statistics(path) if _statistics(path).exists() else None
+            try:
+                kept = sb3.load(self.game, path, normalize=statistics)
+            except SparringError as error:
+                self._kept_digest = None
+                raise SparringError(f"cannot replace {path}: {error}") from None
+            self._kept_strength = _strength(rate_and_examine(kept, self.num_timesteps))
+
+    def _save_if_better(self, strength: float) -> None:
+        self._rate_the_file()
+        if self._best_path is None or strength < self._kept_strength:
             return
         with files.replacing(self._best_path) as file:
             self.model.save(file)  # type: ignore[arg-type]
-            if (normalizer := self.model.get_vec_normalize_env()) is not None:
+            if (normalizer := self.model.get_vec_normalize_env()) is None:
+                _statistics(self._best_path).unlink(missing_ok=True)  # The replaced model's.
+            else:
                 with files.replacing(_statistics(self._best_path)) as statistics:
                     pickle.dump(normalizer, statistics)
+        self._kept_digest, self._kept_strength = files.digest(self._best_path), strength
 
 
 def _statistics(model: Path) -> Path:

@@ -5,10 +5,10 @@ import copy
 import math
 import os
 import time
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,8 @@ from sparring.benchmarks.reports.curves import elo_text
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core import files, options
 from sparring.core.errors import SparringError, require_extra
-from sparring.core.interrupts import keep_partial_result
+from sparring.core.interrupts import keep_partial_result, uninterrupted
+from sparring.core.run_files import RunFile
 from sparring.core.validation import (
     file_path,
     one_of,
@@ -95,9 +96,11 @@ def train(
             0.2 for "ntuple". Only for those two.
         resume: A saved agent's file, or a `TrainedAgent`, to go on from with a new budget. Its
             settings become the defaults, and it is itself left unchanged.
-        checkpoint: An `.npz` file to which the agent is saved every 20 s and at the end.
+        checkpoint: An `.npz` file to which the agent is saved every 20 s and however the run ends.
+            Until the run has finished, an agent that is already there stays, and this one is kept
+            beside it as `NAME.partial.npz`; unless it is the unfinished one that is resumed.
         checkpoint_dir: A folder in which to keep numbered checkpoints, such as `000010000.npz`
-            after 10,000 games. One is also saved at the end.
+            after 10,000 games. One is also saved at the end. Each run needs a folder of its own.
         checkpoint_every: How many games lie between those; by default 10,000. Each is saved at
             the end of a round.
         log_dir: A folder for TensorBoard's events: the score, the losses, the games a second, and
@@ -140,10 +143,10 @@ def train(
         seconds = positive_seconds("seconds", seconds)
     if games is not None:
         games = whole_number("games", games, 1)
-    if checkpoint is not None:
-        saving.check_suffix(checkpoint := file_path("checkpoint", checkpoint))
-        make_folder_for(checkpoint, log_dir, checkpoint_dir)
-        files.check_writable(checkpoint, files.AGENT)
+    file = None if checkpoint is None else _agent_file(checkpoint, log_dir, checkpoint_dir)
+    is_unfinished = resumed and resumed.partial and not isinstance(resume, TrainedAgent)
+    if file and is_unfinished and files.is_same(file.path, file_path("resume", resume)):
+        file.go_on_in(file.path)
     if checkpoint_every is None:
         checkpoint_every = _USUAL_CHECKPOINT_GAMES
     elif checkpoint_dir is None:
@@ -189,8 +192,10 @@ def train(
             numbered = NumberedCheckpoints(checkpoint_dir, checkpoint_every, log.games)
         if log_dir is not None:
             events = stack.enter_context(contextlib.closing(TensorBoardLog(log_dir, log.games)))
-        loop = _Loop(trained, rate_every, callback, checkpoint, numbered, events)
+        loop = _Loop(trained, rate_every, callback, file, numbered, events)
         loop.run(play_round, games, seconds, pool.progress)
+    if file and not isinstance(checkpoint, RunFile) and file.place != file.path:
+        warnings.warn(file.displacement(), stacklevel=2)
     return trained
 
 
@@ -206,8 +211,9 @@ def make_sb3_callback(
         game: The game that the model learns: its name, or what `make_game` returns.
         rate_every: Rate the model after its first rollout, then after every so many seconds of
             training, and at the end.
-        best_path: A `.zip` file in which to keep the model with the highest rating. Under
-            `VecNormalize`, the statistics go beside it, as `NAME.vecnormalize.pkl`.
+        best_path: A `.zip` file in which to keep the model with the highest rating. A model that
+            is already there is rated too, and stays until it is beaten. Under `VecNormalize`, the
+            statistics go beside it, as `NAME.vecnormalize.pkl`.
 
     Returns:
         A `BaseCallback`, for `model.learn(callback=...)`. Its `ratings` are like those of a
@@ -243,7 +249,7 @@ class _Loop:
     trained: TrainedAgent
     rate_every: float | None
     callback: Callback | None
-    checkpoint: Path | None
+    file: RunFile | None
     numbered: NumberedCheckpoints | None
     events: TensorBoardLog | None
 
@@ -252,8 +258,12 @@ class _Loop:
     ) -> None:
         log, clock = self.trained.history, TrainingClock()
         first, earlier_seconds, is_last = log.games, log.seconds, False
-        log.partial, self._saved_at = True, time.monotonic()
-        with keep_partial_result(lambda: self.trained), progress_bar(progress) as update:
+        log.partial, self._saved_at, self._saved_games = True, time.monotonic(), first
+        with (
+            keep_partial_result(lambda: self.trained),
+            self._saving_after_a_stop(),
+            progress_bar(progress) as update,
+        ):
             while not is_last:
                 losses = play_round(2**62 if games is None else first + games - log.games)
                 played, elapsed = log.games - first, clock.seconds()
@@ -291,13 +301,31 @@ class _Loop:
         return metrics
 
     def _record(self, metrics: Metrics, is_last: bool) -> None:
-        if self.checkpoint and (is_last or time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS):
-            self.trained.save(self.checkpoint)
-            self._saved_at = time.monotonic()
+        if is_last or time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+            self._save(is_finished=is_last)
         if self.numbered:
             self.numbered.save_if_due(self.trained, is_last)
         if self.events:
             self.events.add(self.trained.games, metrics)
+
+    def _save(self, is_finished: bool) -> None:
+        if self.file and self.trained.games > self._saved_games:
+            with uninterrupted():
+                self.file.save(self.trained.save, is_finished=is_finished)
+                self._saved_at, self._saved_games = time.monotonic(), self.trained.games
+
+    @contextlib.contextmanager
+    def _saving_after_a_stop(self) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, KeyboardInterrupt) as stop:
+            try:
+                self._save(is_finished=False)
+            except SparringError as error:  # What stopped the run comes first.
+                stop.add_note(f"Its latest progress is not saved: {error}.")
+            if self.file and self.file.place:
+                stop.add_note(f"Saved {self.file.place} after {self._saved_games:,} games.")
+            raise
 
     def _standing(self) -> str:
         log, opponent = self.trained.history, self.trained.agent.game.spec.default_opponent
@@ -305,6 +333,15 @@ class _Loop:
         if self.rate_every:
             standing += f"; {elo_text(log.ratings[-1]['elo'], log.ratings[-1]['bound'])} Elo"
         return standing
+
+
+def _agent_file(checkpoint: object, *folders: object) -> RunFile:
+    if isinstance(checkpoint, RunFile):  # The command line brings its own.
+        return checkpoint
+    saving.check_suffix(path := file_path("checkpoint", checkpoint))
+    make_folder_for(path, *folders)
+    files.check_writable(path, files.AGENT)
+    return RunFile(path)
 
 
 def _resumed(game: Game, source: str | os.PathLike[str] | TrainedAgent) -> TrainedAgent:

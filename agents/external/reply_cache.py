@@ -15,7 +15,7 @@ from sparring.core import files
 from sparring.core.errors import SparringError
 
 FORMAT = 1
-_MARK, _MARK_AT = b"Spar", 68  # SQLite's application id, and its place in the file.
+_MARK = b"Spar"  # SQLite keeps it as the application id.
 _LOCK_SECONDS = 60
 
 
@@ -94,8 +94,3 @@ class ReplyCache:
                 PRAGMA user_version = {FORMAT};
                 COMMIT;
             """)
-
-
-def is_cache(head: bytes) -> bool:
-    """Whether a file that begins so is one."""
-    return head.startswith(b"SQLite format 3\0") and head.startswith(_MARK, _MARK_AT)

@@ -75,12 +75,6 @@ class TextPolicy:
     deterministic: bool
     cache: ReplyCache | None
 
-    @property
-    def identity(self) -> tuple[object, ...]:
-        """All that decides its moves. A resumed run may change the rest."""
-        rules = self.retries, self.on_bad_answer, self.deterministic
-        return self.model or self.ask, self.style.version, *rules
-
     def __repr__(self) -> str:
         return f"<text policy {self.name}>"
 

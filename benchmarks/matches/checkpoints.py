@@ -1,21 +1,20 @@
 """Going on with matches after a stop.
 
-A pair of games depends only on the settings and its number, so all that a run must keep is each
-match's tally. It is kept in the run's ordinary JSON, under the key "resume" of each result, with
-enough about the settings and the agents to refuse any others.
+A pair of games depends only on the settings, the agents and its number, so all that a run must
+keep is each match's tally. It is kept in the run's ordinary JSON, under the key "resume" of each
+result. To see that the agents and the game are as they were, a resumed run plays some of its
+earlier games again.
 """
 
 import contextlib
+import dataclasses
+import hashlib
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
-from sparring.benchmarks.matches.identity import (
-    check_same,
-    describe,
-)
 from sparring.benchmarks.matches.playing import FirstGames, Match, play_matches
 from sparring.benchmarks.matches.tally import Tally
 from sparring.benchmarks.reports.result import Result, write_json
@@ -23,23 +22,30 @@ from sparring.benchmarks.workers.pool import Workers
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import keep_partial_result, uninterrupted
-from sparring.core.validation import brief, file_path
+from sparring.core.redaction import without_secrets
+from sparring.core.run_files import RunFile
+from sparring.core.validation import brief, file_path, flag
+from sparring.envs.openings import ListedOpenings
 from sparring.envs.records.record import GameRecord
 
+OnGame: TypeAlias = Callable[[GameRecord], object]
 Report = TypeVar("Report", bound=Result)
 
-FORMAT = 1
+FORMAT = 2
 SAVE_SECONDS = 20
+_VOUCH = "add --same-agents (in Python, same_agents=True)"
 
 
 class Checkpoint:
     """What a run goes on from, if anything; and the file that it keeps up to date, if any."""
 
-    def __init__(self, resume: object = None) -> None:
+    def __init__(self, resume: object = None, same_agents: bool = False) -> None:
         """From a partial result, or from a file, which need not exist yet."""
-        self.path: Path | None = None
-        self.saved: list[Path] = []
-        """The files that `save` last wrote."""
+        self.file: RunFile | None = None
+        self.same_agents = flag("same_agents", same_agents)
+        """Whether the user vouches for the agents and the game, so that nothing is replayed."""
+        self.is_paid = False
+        """Whether a language model has played, so that only such a user can go on."""
         self._source, self._command = "that result", ""
         self._earlier: dict[str, Any] = {}  # Each game's result as plain data, with its state.
         self.latest: dict[str, tuple[Result, dict[str, Any]]] = {}
@@ -52,14 +58,15 @@ class Checkpoint:
             self._earlier[state["settings"]["game"]] = {"resume": state}
             self.first_games.extend(vars(resume).get("_first_games", ()))
         elif resume is not None:
-            self.path = file_path("resume", resume)
-            self._source = str(self.path)
-            files.check_writable(self.path, files.JSON)
-            if files.is_stream(self.path):
-                raise SparringError(f"cannot resume from {self.path}: it is not a regular file")
-            if self.path.exists() and self.path.stat().st_size:
+            self._source = str(path := file_path("resume", resume))
+            files.check_writable(path, files.JSON)
+            if files.is_stream(path):
+                raise SparringError(f"cannot resume from {path}: it is not a regular file")
+            self.file = RunFile(path)
+            if path.exists() and path.stat().st_size:
+                self.file.go_on_in(path)
                 with self._explained():
-                    self._earlier = _read(self.path)
+                    self._earlier = _read(path)
 
     def play(
         self,
@@ -69,13 +76,15 @@ class Checkpoint:
         tallies: Sequence[Tally],
         report: Callable[[bool], Report],
         workers: Workers,
-        on_game: Callable[[GameRecord], object] | None = None,
+        on_game: OnGame | None = None,
     ) -> Report:
         """Play what is left. `report(partial)` makes the result of the `tallies` as they stand."""
         self._command, game = command, matches[0].game.name
-        described = {"command": command, "game": game} | settings | describe(matches)
+        described = {"command": command, "game": game} | settings | _describe(matches)
         with self._explained():
-            self._restore(described, matches, tallies)
+            on_earlier_game = self._restore(described, matches, tallies)
+        if not self.same_agents:
+            self._replay(matches, tallies, workers, on_earlier_game)
         save_at = time.monotonic() + SAVE_SECONDS
         first_games = self.first_games if command == "match" else None
 
@@ -84,6 +93,7 @@ class Checkpoint:
             counts = [tally.to_dict(is_final=tally.games == m.games) for m, tally in each]
             state = {"format": FORMAT, "settings": described, "tallies": counts} | self.extras()
             self.latest[game] = result, state
+            self.is_paid |= any(m.is_paid for m, t in zip(matches, tallies, strict=True) if t.games)
             if first_games:
                 vars(result)["_first_games"] = first_games
             if partial:
@@ -92,7 +102,7 @@ class Checkpoint:
 
         def save_if_due() -> None:
             nonlocal save_at
-            if self.path and (began := time.monotonic()) >= save_at:
+            if self.file and (began := time.monotonic()) >= save_at:
                 note(partial=True)
                 self.save()
                 ended = time.monotonic()  # However large the run, saving takes a twentieth at most.
@@ -116,10 +126,9 @@ class Checkpoint:
         return result
 
     def save(self) -> None:
-        if self.path:
+        if self.file:
             with uninterrupted():
-                self.write(self.path)
-                self.saved = [self.path]
+                self.file.save(self.write, is_finished=False)
 
     def write(self, path: Path) -> None:
         """As `--json` does, with what it takes to go on."""
@@ -132,22 +141,62 @@ class Checkpoint:
         """What else a subclass keeps in the state."""
         return {}
 
-    def resumed(self, state: dict[str, Any], games: int) -> None:
-        """Tells a subclass of the state that it goes on from, after so many games."""
+    def resumed(self, state: dict[str, Any], games: int) -> OnGame | None:
+        """Tells a subclass of the state that it goes on from, after so many games.
+
+        If it returns a function, all those games are played again, and handed to that.
+        """
+        return None
 
     def _restore(
         self, settings: dict[str, Any], matches: Sequence[Match], tallies: Sequence[Tally]
-    ) -> None:
+    ) -> OnGame | None:
         game = settings["game"]
         if game not in self._earlier and (self.latest or not self._earlier):
-            return  # A new run, or a benchmark of several games that had not come to this one.
+            return None  # A new run, or a benchmark of several games that had not come to this one.
         state = self._earlier.get(game, next(iter(self._earlier.values())))["resume"]
         if state["format"] > FORMAT:
             raise SparringError(f"its format is newer than {FORMAT}: upgrade Sparring")
-        check_same(state["settings"], settings)
+        for name, now in settings.items():
+            if (then := _as_named_now(state["settings"][name])) != now:
+                raise SparringError(f"it has {name}={brief(then)}, not {brief(now)}")
         for match, tally, counts in zip(matches, tallies, state["tallies"], strict=True):
             tally.restore(counts, match.games)
-        self.resumed(state, sum(tally.games for tally in tallies))
+            if tally.games and match.is_paid and not self.same_agents:
+                raise SparringError(
+                    "a language model is not asked again, so Sparring cannot check that it is "
+                    f"the same. If the agents and the game have not changed, {_VOUCH}"
+                )
+        return self.resumed(state, sum(tally.games for tally in tallies))
+
+    def _replay(
+        self,
+        matches: Sequence[Match],
+        tallies: Sequence[Tally],
+        workers: Workers,
+        on_game: OnGame | None,
+    ) -> None:
+        """Play the first games of each match again, and refuse to go on if they differ."""
+
+        def first_part(match: Match, tally: Tally) -> Match:
+            is_whole = on_game or tally.checksum is None
+            games = tally.games if is_whole else min(tally.games, 2 * match.checked_pairs)
+            return dataclasses.replace(match, games=games)
+
+        if not (begun := [(m, t) for m, t in zip(matches, tallies, strict=True) if t.games]):
+            return
+        parts = [first_part(*each) for each in begun]
+        replays = [part.new_tally() for part in parts]
+        play_matches(parts, replays, workers, on_game)
+        for (match, tally), replayed in zip(begun, replays, strict=True):
+            if not tally.agrees_with(replayed):
+                raise SparringError(
+                    f"cannot resume from {self._source}: {match.agent.name} and "
+                    f"{match.opponent.name} no longer play the games that they did, so one of "
+                    "them or the game has changed since that run. If nothing has, and an agent "
+                    f"only draws random numbers of its own, {_VOUCH}"
+                )
+            tally.checksum = replayed.checksum
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
@@ -160,9 +209,32 @@ class Checkpoint:
             raise SparringError(f"cannot resume from {self._source}: {cause}") from None
 
 
-def as_checkpoint(resume: object) -> Checkpoint:
+def as_checkpoint(resume: object, same_agents: bool) -> Checkpoint:
     """The command line brings its own."""
-    return resume if isinstance(resume, Checkpoint) else Checkpoint(resume)
+    return resume if isinstance(resume, Checkpoint) else Checkpoint(resume, same_agents)
+
+
+def _describe(matches: Sequence[Match]) -> dict[str, Any]:
+    first, listed = matches[0], None
+    if isinstance(first.openings, ListedOpenings):
+        opened = first.openings.all
+        hashed = hashlib.sha256(opened.moves.astype("<i4").tobytes())
+        for start in [] if opened.starts is None else opened.starts.tolist():
+            hashed.update(ascii(start).encode())
+        listed = f"{first.openings.count} listed, with digest {hashed.hexdigest()[:16]}"
+    return {
+        "games": max(match.games for match in matches),
+        "seed": first.seed,
+        "openings": listed,
+        "opening_moves": first.openings.plies,
+    }
+
+
+def _as_named_now(setting: Any) -> Any:
+    """Format 1 kept the agents' names with any keys in them."""
+    if isinstance(setting, list):
+        return list(map(_as_named_now, setting))
+    return without_secrets(setting) if isinstance(setting, str) else setting
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import contextlib
 import copy
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -128,15 +129,18 @@ class Match:
     seed: int
     openings: Openings
     pairs_in_chunk: int
+    checked_pairs: int
+    """How many of the first pairs a resumed run plays again, to see that nothing has changed."""
 
     def play(self, pairs: range, keep_games: bool = False) -> tuple[Tally, list[PlayedGames]]:
         """These pairs' tally and, if asked, the agent's games as first player and as second."""
         rules, numbers, seats = self.game.rules, np.arange(pairs.start, pairs.stop), []
-        opened = self.openings.for_pairs(self.seed, numbers)
+        opened, tally = self.openings.for_pairs(self.seed, numbers), self.new_tally()
         for seat, agents in enumerate([(self.agent, self.opponent), (self.opponent, self.agent)]):
             keys = numbered_keys(self.seed, 3 * numbers + seat)
             seats.append(play_batch(rules, agents, opened, keys))
-        tally = self.new_tally()
+            if (checked := self.checked_pairs - pairs.start) > 0:
+                tally.add_to_checksum(seats[-1].head(checked), keys[:checked])
         tally.count(rules, *seats)
         return tally, seats if keep_games else []
 
@@ -148,6 +152,11 @@ class Match:
             numbered_keys(self.seed, numbers),
         )
         return self.records(range(1), [play_batch(self.game.rules, agents, opened, keys)])[0]
+
+    @property
+    def is_paid(self) -> bool:
+        """Whether a player is a language model, which is never asked twice for a move."""
+        return self.agent.traits.is_language_model or self.opponent.traits.is_language_model
 
     def new_tally(self) -> Tally:
         return Tally(self.openings.count if self.openings.label else None)
@@ -181,6 +190,7 @@ class Match:
             partial=tally.games < self.games,
             replies=tally.replies[0],
             opponent_replies=tally.replies[1],
+            training_run=self.agent.training_run,
         )
 
 
@@ -206,7 +216,11 @@ def make_match(
     if batch_size is not None:
         batch = whole_number("batch_size", batch_size, 1, _MAX_BATCH)
     batch = min(batch, _MOVES_IN_CHUNK // agent.rules.max_plies)
-    return Match(agent.game, agent, opponent, games, whole_number("seed", seed, 0), openings, batch)
+    # A score's interval reaches about 1/√N each way. A change in that share of the games shows
+    # in 4√N of them 98 times in 100.
+    checked_pairs = 2 * math.isqrt(games)
+    seed = whole_number("seed", seed, 0)
+    return Match(agent.game, agent, opponent, games, seed, openings, batch, checked_pairs)
 
 
 @contextlib.contextmanager
@@ -223,6 +237,6 @@ def workers_for(matches: Sequence[Match], workers: Workers) -> Iterator[Run]:
                 trial.play(range(1))
 
     threads = all(agent.traits.releases_gil for agent in agents)
-    is_paid = any(agent.traits.is_language_model for agent in agents)
+    is_paid = any(match.is_paid for match in matches)
     with closing(*agents), workers.started(warm_up, threads=threads, frugal=is_paid) as run:
         yield run

@@ -9,9 +9,9 @@ import numpy as np
 from sparring.benchmarks.intervals import DISTINCT_COUNTED, mean_interval, padded_mean
 from sparring.benchmarks.reports.matches import Record
 from sparring.benchmarks.reports.replies import COUNTED, ReplyCounts, count_replies, summed
-from sparring.core.keys import derive, numbered_keys
+from sparring.core.keys import Keys, derive, numbered_keys
 from sparring.core.validation import array, whole_number
-from sparring.envs.arrays import RESIGN, WAIT, Floats, Ints
+from sparring.envs.arrays import RESIGN, WAIT, Floats, Ints, Moves
 from sparring.envs.playout import PlayedGames
 from sparring.envs.rules import PackedRules
 
@@ -32,6 +32,8 @@ class Tally:
     fingerprints: set[int] = field(default_factory=set)
     replies: tuple[ReplyCounts | None, ...] = (None, None)
     """The agent's and the opponent's, if it is a language model."""
+    checksum: int | None = 0
+    """Of the match's first games, which a resumed run plays again. Format 1 did not keep one."""
 
     def count(self, rules: PackedRules, first: PlayedGames, second: PlayedGames) -> None:
         """Add pairs of games: the agent's as the first player, and as the second."""
@@ -53,7 +55,14 @@ class Tally:
                 if len(self.fingerprints) < self._counted:
                     self.fingerprints.update(_fingerprints(played, rows))
 
+    def add_to_checksum(self, played: PlayedGames, keys: Keys) -> None:
+        """It sums a hash of each game's key, moves and result, so batches make no difference."""
+        hashes = derive(_hashes(played.moves) ^ keys, played.results + 1)
+        self.add(Tally(checksum=sum(hashes.tolist())))
+
     def add(self, other: "Tally") -> None:
+        if self.checksum is not None:
+            self.checksum = (self.checksum + (other.checksum or 0)) % 2**64
         self.pieces += other.pieces
         self.forfeits += other.forfeits
         self.resignations += other.resignations
@@ -61,6 +70,12 @@ class Tally:
             self.fingerprints |= other.fingerprints
         self._add_replies(other.replies)
         self.pairs += other.pairs
+
+    def agrees_with(self, replayed: "Tally") -> bool:
+        """Whether the tally of its first games, or of all, shows the same games."""
+        same_counts = (np.array_equal(getattr(self, n), getattr(replayed, n)) for n in _COUNTS)
+        is_whole = replayed.games == self.games
+        return self.checksum in (None, replayed.checksum) and (not is_whole or all(same_counts))
 
     def _add_replies(self, more: Iterable[ReplyCounts | None]) -> None:
         self.replies = tuple(map(summed, zip(self.replies, more, strict=True)))
@@ -73,6 +88,7 @@ class Tally:
             "distinct": min(len(self.fingerprints), self._counted),
             "fingerprints": " ".join(f"{each:x}" for each in sorted(needed)),
             "replies": [counts and vars(counts) for counts in self.replies],
+            "checksum": None if self.checksum is None else f"{self.checksum:x}",
         }
 
     def restore(self, saved: dict[str, Any], most_games: int) -> None:
@@ -85,6 +101,8 @@ class Tally:
         distinct = whole_number("its count of distinct games", saved["distinct"], 0, self._counted)
         known = {int(each, 16) for each in str.split(saved["fingerprints"])}
         self.fingerprints = known or set(range(distinct))
+        if self.games:
+            self.checksum = int(saved["checksum"], 16) if saved.get("checksum") else None
         self._add_replies(each and _restored(each) for each in saved.get("replies", (None, None)))
 
     @property
@@ -152,10 +170,16 @@ def _pair_means(values: Floats) -> Floats:
     return (values[:, None] + values) / 2
 
 
+def _hashes(moves: Moves) -> Keys:
+    """A hash of each game's moves, to which the padding adds nothing."""
+    weights = numbered_keys(0, np.arange(moves.shape[1])).view(np.int64)
+    hashes: Keys = np.einsum("gp,p->g", moves - WAIT, weights).view(np.uint64)
+    return hashes
+
+
 def _fingerprints(played: PlayedGames, rows: slice) -> list[int]:
-    """A hash of each game's moves, to which the padding adds nothing, and of its last board."""
-    weights = numbered_keys(0, np.arange(played.moves.shape[1])).view(np.int64)
-    hashes = np.einsum("gp,p->g", played.moves[rows] - WAIT, weights).view(np.uint64)
+    """A hash of each game's moves and of its last board."""
+    hashes = _hashes(played.moves[rows])
     for column in played.finals[rows].T:  # Set-up positions may be followed by the same moves.
         hashes = derive(hashes ^ column, 1)
     return list(hashes.tolist())

@@ -65,16 +65,19 @@ Position = Annotated[
     typer.Option(help="Begin here: at these moves, or at a position as the game writes it."),
 ]
 CsvFile = Annotated[Path | None, file_option("--csv", "Save a row for each match.")]
-
-
 ResumeFile = Annotated[
     Path | None,
     file_option(
         "--resume", "Keep the run's progress in this JSON file; if it exists, go on from it."
     ),
 ]
-
-
+SameAgents = Annotated[
+    bool,
+    typer.Option(
+        "--same-agents",
+        help="Vouch that the agents and the game are as they were, so --resume replays nothing.",
+    ),
+]
 Format = Annotated[str | None, typer.Option(help="The input file's format, if it is ambiguous.")]
 MovesColumn = Annotated[
     str | None, typer.Option(help="The heading, or the number from 1, of its column of moves.")

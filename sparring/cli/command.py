@@ -22,6 +22,7 @@ from sparring.cli import outputs
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
+from sparring.core.run_files import RunFile
 from sparring.envs.openings import BALANCED, read_openings
 from sparring.envs.records.reading import GameFile
 from sparring.registry.games import make_game
@@ -36,17 +37,19 @@ class Command:
 
     def __init__(self, context: typer.Context, **changes: Any) -> None:
         self.name, given = str(context.info_name), context.params | changes
-        self.paths: dict[str, Path] = {
-            flag: path for flag in _OUTPUT_FLAGS if (path := given.pop(flag, None)) is not None
-        }
+        paths = {flag: path for flag in _OUTPUT_FLAGS if (path := given.pop(flag, None))}
         self.flags: dict[str, Any] = given
         """All but the output files."""
         self.stop: BaseException | None = None
         """What ended the work early, if anything did."""
+        self.is_unfinished = False
+        """Whether the user left the work unfinished, with no error."""
         self._checkpoint: Checkpoint | None = None
         values = (each if isinstance(each, list | tuple) else [each] for each in given.values())
         inputs = [str(text) for each in values for text in each if isinstance(text, str | Path)]
-        outputs.check_paths(self.paths, inputs, given.get("resume"))
+        outputs.check_paths(paths, inputs, given.get("resume"))
+        self.files = {flag: RunFile(path) for flag, path in paths.items()}
+        """The output files, by flag."""
         if "openings" in given and (reading := self.take_reading_flags()):
             given["openings"] = _read_openings(given["game"], given["openings"], reading)
 
@@ -57,8 +60,12 @@ class Command:
     def keep_progress(self, checkpoint: Checkpoint) -> None:
         """Let the work be resumed: from the checkpoint's file, or from --json if it stops early."""
         self._checkpoint = self.flags["resume"] = checkpoint
-        if checkpoint.path and not checkpoint.path.exists():  # In case its name was mistyped.
-            print(f"There is no {checkpoint.path} yet, so this is a new run.", file=sys.stderr)
+        if not (file := checkpoint.file):
+            return
+        if "json" in self.files and files.is_same(self.files["json"].path, file.path):
+            self.files["json"] = file
+        if not file.path.exists():  # In case its name was mistyped.
+            print(f"There is no {file.path} yet, so this is a new run.", file=sys.stderr)
 
     def run(self, function: Callable[..., Outcome], *without: str, **changes: Any) -> Outcome:
         """Call the library's function with the flags, then save and print its result."""
@@ -103,7 +110,7 @@ class Command:
         if self.stop and self._checkpoint:
             writers["json"] = self._checkpoint.write
         saved, trouble = self._save(writers) if matches else ({}, self.stop)
-        notes = self._notes(saved) if self.stop and matches else []
+        notes = self._notes(saved) if matches else []
         if notes and isinstance(trouble, Exception):
             trouble.add_note(" ".join(notes))
             notes = []
@@ -119,31 +126,35 @@ class Command:
     ) -> tuple[dict[str, Path], BaseException | None]:
         """The files that were saved, by flag, and the first thing that went wrong."""
         saved, trouble = dict[str, Path](), self.stop
-        kept = self._checkpoint.saved if self._checkpoint and self.stop else []
-        # A run that fails never replaces an earlier file: its part goes beside that.
-        has_failed = isinstance(self.stop, Exception) and not isinstance(self.stop, OSError)
+        is_finished = not (self.stop or self.is_unfinished)
         with uninterrupted():
-            for flag in filter(writers.__contains__, self.paths):
-                path = self.paths[flag]
+            for flag in filter(writers.__contains__, self.files):
                 try:
-                    if not any(files.is_same(path, other) for other in kept):
-                        path = outputs.free_path(path, ".partial") if has_failed else path
-                        writers[flag](path)
-                    saved[flag] = path
+                    saved[flag] = self.files[flag].save(writers[flag], is_finished=is_finished)
                 except (SparringError, BrokenPipeError) as error:
                     if trouble is not None:
                         trouble.add_note(f"Also: {error}.")
                     trouble = trouble or error
-        return saved | ({"resume": kept[0]} if kept else {}), trouble
+        return saved, trouble
 
     def _notes(self, saved: dict[str, Path]) -> list[str]:
-        """Where a stopped run's part is, and how to go on."""
+        """Where the work is, if it is not where it was asked for; and how to go on with it."""
+        if not (self.stop or self.is_unfinished):
+            moved = (self.files[flag] for flag in saved if saved[flag] != self.files[flag].path)
+            return [file.displacement() for file in moved]
+        checkpoint = self._checkpoint
+        if checkpoint and checkpoint.file and checkpoint.file.place:
+            saved = saved | {"resume": checkpoint.file.place}
         places = ", ".join(dict.fromkeys(map(str, saved.values())))
         notes = [f"The finished part is saved in {places}."] if saved else []
         progress = saved.get("resume", saved.get("json"))
-        if self._checkpoint and progress and not files.is_stream(progress):
-            notes.append(f"To go on, repeat the command with --resume {shlex.quote(str(progress))}")
-        elif self._checkpoint:
+        if checkpoint and progress and not files.is_stream(progress):
+            advice = f"--resume {shlex.quote(str(progress))}{' --same-agents' * checkpoint.is_paid}"
+            is_ahead = progress == saved.get("json") and "record" in self.files.keys() - saved
+            if is_ahead and (checkpoint.is_paid or checkpoint.same_agents):  # So no replay.
+                advice += " and without --record"
+            notes.append(f"To go on, repeat the command with {advice}")
+        elif checkpoint:
             notes.append("A run that is given --resume FILE can go on after a stop.")
         return notes
 

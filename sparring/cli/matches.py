@@ -10,21 +10,23 @@ from typing import Annotated, Any
 import typer
 
 import sparring
-from sparring.benchmarks.matches.checkpoints import Checkpoint
+from sparring.benchmarks.matches.checkpoints import Checkpoint, OnGame
 from sparring.benchmarks.matches.compare import USUAL_MOST_GAMES
 from sparring.benchmarks.matches.rate import USUAL_PRECISION
 from sparring.benchmarks.reports.display import printable
 from sparring.benchmarks.reports.leagues import BenchResult, plot_bench
 from sparring.benchmarks.reports.matches import game_line
-from sparring.cli import arguments, outputs
+from sparring.cli import arguments
 from sparring.cli.command import Command
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import raise_afterwards
+from sparring.core.run_files import RunFile, free_path
 from sparring.envs.game import Game
 from sparring.envs.openings import make_openings
 from sparring.envs.records.record import GameRecord
 from sparring.envs.records.writing import Recorder
+from sparring.envs.viewer.page import MOST_GAMES
 from sparring.registry.game_table import BUILT_IN
 from sparring.registry.games import make_game
 from sparring.registry.lineups import find_agents
@@ -52,6 +54,7 @@ def match(
     json: arguments.JsonFile = None,
     csv: arguments.CsvFile = None,
     resume: arguments.ResumeFile = None,
+    same_agents: arguments.SameAgents = False,
     record: arguments.RecordFile = None,
     html: arguments.HtmlFile = None,
 ) -> None:
@@ -67,7 +70,7 @@ def match(
             raise_afterwards(error)  # So that the record and the totals hold the same games.
 
     with Recorder(found := make_game(game), record) as recorder:
-        command.keep_progress(progress := _RecordedMatch(resume, found, recorder, command.paths))
+        command.keep_progress(progress := _RecordedMatch(command, found, recorder))
         totals = command.call(sparring.match, "each", on_game=on_game if each or record else None)
         command.finish([totals] if totals else [], record=progress.save_record)
 
@@ -75,69 +78,79 @@ def match(
 class _RecordedMatch(Checkpoint):
     """Keeps the files of --record and --html in step with the match, so that no game is lost."""
 
-    def __init__(
-        self, resume: Path | None, game: Game, recorder: Recorder, paths: dict[str, Path]
-    ) -> None:
-        """`paths` are the command's outputs, by flag. Resuming may change that of --html."""
-        super().__init__(resume)
-        self._paths, record = paths, paths.get("record")
-        self._game, self._recorder, self._record = game, recorder, record
-        self._is_file, self._checksum = bool(record and not files.is_stream(record)), 0
+    def __init__(self, command: Command, game: Game, recorder: Recorder) -> None:
+        super().__init__(command.flags["resume"], command.flags["same_agents"])
+        self._files, record = command.files, command.files.get("record")
+        self._record = record if record and not files.is_stream(record.path) else None
+        self._game, self._recorder, self._checksum, self._count = game, recorder, 0, 0
 
     def add(self, played: GameRecord) -> None:
         self._recorder.add(played)
-        if self._is_file:
-            self._checksum = _checksum(self._checksum, played)
+        if self._record:
+            self._checksum, self._count = _checksum(self._checksum, played), self._count + 1
 
     def save_record(self, path: Path) -> None:
         result: Any = self.latest[self._game.name][0]
+        if self._record and self._count < result.games:
+            raise SparringError(f"cannot write {path}: some of its games were not recorded")
         note = f"PARTIAL: {result.games:,} of {result.games_planned:,} games"
         self._recorder.save(path, note if result.partial else "")
 
     def save(self) -> None:
-        records = [self._record] if self.path and self._record and self._is_file else []
-        for path in records:  # First, since a record that is ahead does no harm.
-            self.save_record(path)
+        if self.file and self._record:  # First, since a record that is ahead does no harm.
+            self._record.save(self.save_record, is_finished=False)
         super().save()
-        self.saved += records
 
     def extras(self) -> dict[str, Any]:
         return {"record_checksum": self._checksum}
 
-    def resumed(self, state: dict[str, Any], games: int) -> None:
-        if self._record and self._is_file:
-            self._read_earlier_games(self._record, games, state["record_checksum"])
-        elif games and (page := self._paths.get("html")):
-            self._spare_earlier_page(page, is_finished=games == state["settings"]["games"])
+    def resumed(self, state: dict[str, Any], games: int) -> OnGame | None:
+        planned = state["settings"]["games"]
+        if not self._record:
+            if games and "html" in self._files:
+                self._spare_earlier_page(is_finished=games == planned)
+            return None
+        if self._read_earlier_games(self._record, games, planned, state["record_checksum"]):
+            return None
+        missing = f"{self._record.path} does not hold the {games:,} games that were played"
+        if self.same_agents:
+            raise SparringError(f"{missing}: name the file that does, or leave out --record")
+        print(f"{missing}, so they are played again.", file=sys.stderr)
+        return self._add_earlier
 
-    def _spare_earlier_page(self, page: Path, is_finished: bool) -> None:
+    def _add_earlier(self, played: GameRecord) -> None:
+        self.add(played)
+        if played.number <= MOST_GAMES:
+            self.first_games.extend([played])
+
+    def _spare_earlier_page(self, is_finished: bool) -> None:
         """With no record to read them from, only that page holds the earlier games."""
-        if (free := outputs.free_path(page, "-")) == page:
+        page = self._files["html"].path
+        if (free := free_path(page)) == page:
             return
         if is_finished:
-            del self._paths["html"]
+            del self._files["html"]
             print(f"No game is left to play, so {page} stays as it is.", file=sys.stderr)
         else:
-            self._paths["html"] = free
+            self._files["html"] = RunFile(free)
             print(f"{page} keeps the earlier games, and {free} gets the rest.", file=sys.stderr)
 
-    def _read_earlier_games(self, record: Path, games: int, checksum: int) -> None:
-        """From the file, or from beside it, where a failure puts them."""
-        pattern = f"{glob.escape(record.stem)}.partial*{glob.escape(record.suffix)}"
-        for path in (record, *record.parent.glob(pattern)):
+    def _read_earlier_games(self, record: RunFile, games: int, planned: int, checksum: int) -> bool:
+        """From the file, or from beside it, where a stop puts them. False if none has them."""
+        pattern = f"{glob.escape(record.path.stem)}.partial*{glob.escape(record.path.suffix)}"
+        for path in (*record.path.parent.glob(pattern), record.path):
             try:
-                earlier = sparring.read_games(self._game, path)[:games]
+                held = sparring.read_games(self._game, path)
             except SparringError:
                 continue
-            if functools.reduce(_checksum, earlier, 0) == checksum:
-                for played in earlier:
+            if len(held) >= games and functools.reduce(_checksum, held[:games], 0) == checksum:
+                for played in held[:games]:
                     self.add(played)
-                self.first_games.extend(earlier)
-                return
-        raise SparringError(
-            f"{record} does not hold the {games:,} games that it has played: "
-            "name the file that does, or leave out --record"
-        )
+                self.first_games.extend(held[:games])
+                if len(held) < planned:
+                    record.go_on_in(path)
+                return True
+        return False
 
 
 def _checksum(before: int, played: GameRecord) -> int:
@@ -175,11 +188,12 @@ def bench(
     json: arguments.JsonFile = None,
     csv: arguments.CsvFile = None,
     resume: arguments.ResumeFile = None,
+    same_agents: arguments.SameAgents = False,
     plot: arguments.PlotFile = None,
 ) -> None:
     """Report win rates of the baselines, or of your agents against them."""
     command, results = Command(context), list[BenchResult]()
-    command.keep_progress(Checkpoint(resume))
+    command.keep_progress(Checkpoint(resume, same_agents))
 
     def each_game(**flags: Any) -> None:
         named = [*(agent or []), *(opponent or [])]
@@ -278,9 +292,10 @@ def tournament(
     json: arguments.JsonFile = None,
     csv: arguments.CsvFile = None,
     resume: arguments.ResumeFile = None,
+    same_agents: arguments.SameAgents = False,
     plot: arguments.PlotFile = None,
 ) -> None:
     """Play a round robin, rate the agents, and point out any cycles."""
     command = Command(context)
-    command.keep_progress(Checkpoint(resume))
+    command.keep_progress(Checkpoint(resume, same_agents))
     command.run(sparring.tournament)

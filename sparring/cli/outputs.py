@@ -50,12 +50,3 @@ def check_paths(outputs: Mapping[str, Path], inputs: Iterable[str], resumed: Pat
             raise SparringError(f"{path} is named twice, and would be overwritten")
         files.check_writable(path, kinds.get(flag))
         taken.append(path)
-
-
-def free_path(path: Path, mark: str) -> Path:
-    """The path if it is free; otherwise a free one such as `name.partial.json` or `name-2.npz`."""
-    place, number = path, int(mark == "-")
-    while place.exists() and not files.is_stream(place):
-        number += 1
-        place = path.with_stem(f"{path.stem}{mark}{number if number > 1 else ''}")
-    return place

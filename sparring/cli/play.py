@@ -215,6 +215,7 @@ def play(
     with Recorder(found, record) as recorder:
         command.call(lambda **_: contest.run())
         recorder.add(contest.record())
+        command.is_unfinished = not contest.is_over
         command.finish([contest] if contest.actions else [], [], record=recorder.save)
     if contest.is_over:
         contest.review()

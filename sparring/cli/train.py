@@ -1,5 +1,6 @@
 """`sparring train`."""
 
+import shlex
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,10 +13,10 @@ from sparring.benchmarks.reports.curves import elo_text, plot_curve
 from sparring.benchmarks.reports.grades import summary_blocks
 from sparring.cli import arguments, outputs
 from sparring.cli.command import Command
-from sparring.core import files, options
-from sparring.core.interrupts import uninterrupted
+from sparring.core import options
+from sparring.core.run_files import free_path
 from sparring.core.validation import file_path
-from sparring.monitoring import make_folder_for
+from sparring.monitoring import is_numbered, make_folder_for
 from sparring.registry.games import make_game
 
 
@@ -83,36 +84,29 @@ def train(
 ) -> None:
     """Train an agent, save it, then benchmark and grade it."""
     found = make_game(game)
-    is_numbered = resume and checkpoint_dir and files.is_same(resume.parent, checkpoint_dir)
-    out = out or (None if is_numbered else resume)  # A numbered checkpoint stays as it is.
-    out = out or outputs.free_path(Path(f"{found.spec.name}.npz"), "-")
+    out = out or (None if resume and is_numbered(resume) else resume)
+    out = out or free_path(Path(f"{found.spec.name}.npz"))
     saving.check_suffix(out)
     make_folder_for(out, log_dir, checkpoint_dir)
     command = Command(context, out=out)
-    # Until the run ends well, it keeps clear of another agent that has the name.
-    is_own = resume and files.is_same(out, resume)
-    checkpoint = out if is_own else outputs.free_path(out, ".partial")
-    trained = command.call(sparring.train, checkpoint=checkpoint)
-    if trained is None or not trained.games:
+    trained = command.call(sparring.train, checkpoint=(file := command.files["out"]))
+    if trained is None or file.place is None:
         command.finish([])
         return
-    place = checkpoint if isinstance(command.stop, Exception) else out
-    note = f"Saved {place} after {trained.games:,} games."
-    if trained.curve and (last := trained.curve[-1]).elo is not None and not command.stop:
-        note += f" It is rated {elo_text(last.elo, last.bound)} Elo."
-    with uninterrupted():
-        if command.stop or place != checkpoint:
-            trained.save(place)
-        if place != checkpoint:
-            checkpoint.unlink(missing_ok=True)
     if command.stop:
-        note += f" PARTIAL: go on with --resume {place}"
-        command.stop.add_note(note)
+        command.stop.add_note(f"PARTIAL: go on with --resume {shlex.quote(str(file.place))}")
+        note = " ".join(command.stop.__notes__)
+    else:
+        note = f"Saved {file.place} after {trained.games:,} games."
+        if trained.curve and (last := trained.curve[-1]).elo is not None:
+            note += f" It is rated {elo_text(last.elo, last.bound)} Elo."
+        if file.place != out:
+            note = f"{file.displacement()} {note}"
     curve = found.name, found.spec.default_opponent, trained.curve, trained.ratings
     command.finish([trained], [[note]], plot=lambda path: plot_curve(*curve).save(path))
-    saved: Path | str = out
+    saved: Path | str = file.place
     if trained.history.options.get("network") == "yours":
-        saved = f"{out}:network={network or options.split(learner or '')[1]['network']}"
+        saved = f"{saved}:network={network or options.split(learner or '')[1]['network']}"
     outputs.show(sparring.bench(found, saved))
     if found.rules.has_endgames:
         hint = f"For its mistakes: sparring grade {game} {saved}"

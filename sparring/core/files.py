@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import glob
+import hashlib
 import importlib.util
 import os
 import re
@@ -158,6 +159,28 @@ def replacing(path: Path, *, text: bool = False) -> Iterator[IO[Any]]:
         draft.unlink(missing_ok=True)
 
 
+@contextlib.contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Make an empty file to write in the block. Of two rivals, one gets `FileExistsError`."""
+    with _reporting(path):
+        path.resolve().touch(exist_ok=False)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            if not path.stat().st_size:
+                path.resolve().unlink()
+
+
+def digest(path: Path) -> str | None:
+    """A hash of a regular file's contents, or None if there is no such file to read."""
+    with contextlib.suppress(OSError):
+        if not is_stream(path):
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
+
+
 def is_stream(path: Path) -> bool:
     """Whether it is a pipe or a device, such as /dev/stdout, which must not be replaced."""
     return path.exists() and (not path.is_file() or _descriptor(path) is not None)
@@ -183,7 +206,7 @@ def _reporting(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno is None or isinstance(error, BrokenPipeError):  # As in `... | head`.
-            raise
+        if error.errno is None or isinstance(error, BrokenPipeError | FileExistsError):
+            raise  # The caller has its own answer to a closed pipe, or to a name that is taken.
         cause = error.strerror if path.parent.exists() else f"there is no folder {path.parent}"
         raise SparringError(f"cannot write {path}: {cause}") from None

@@ -87,9 +87,12 @@ def keep_partial_result(finished: Callable[[], object]) -> Iterator[None]:
     with guarded(signal.SIGINT):
         try:
             yield
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as stop:
             partial = finished()
-            raise KeyboardInterrupt if partial is None else Interrupted(partial) from None
+            again = KeyboardInterrupt() if partial is None else Interrupted(partial)
+            for note in getattr(stop, "__notes__", ()):
+                again.add_note(note)
+            raise again from None
         except Exception as error:
             vars(error)["partial"] = finished()
             raise

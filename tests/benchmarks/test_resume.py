@@ -3,6 +3,7 @@
 import functools
 import json
 import pickle
+import runpy
 import shutil
 import signal
 import subprocess
@@ -14,7 +15,9 @@ import pytest
 
 import sparring
 from helpers import first_legal, last_legal, wait_until
+from models import first_listed
 from sparring.benchmarks.matches import checkpoints
+from sparring.envs.records.writing import Recorder
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SMALL = "reversegam-4x4"
@@ -32,6 +35,7 @@ def policy(observation, mask, rng):
     return 0 if rng.random() < 0.02 else rng.choice(mask.nonzero()[0])
 """
 MATCH = f"match {SMALL} my.py:policy random --games 200 --opening-moves 2"
+CHANGED = "no longer play the games that they did"
 STATUS = {"SIGINT": 130, "SIGTERM": 143, "error": 2}
 
 
@@ -73,7 +77,9 @@ def test_two_stops_change_nothing(cli, stopped, command, how, calls):
     whole = cli(*command.split(), "--json", "whole.json", "--csv", "whole.csv")
     assert "--resume r.json" in stopped(f"{command} --json r.json", how, calls)
     first = Path("r.json").read_text()
-    assert "--resume r.json" in stopped(f"{command} --json r.json --resume r.json", how, calls)
+    assert "--resume r.json" in stopped(
+        f"{command} --json r.json --resume r.json", how, calls + 450
+    )
     assert first != Path("r.json").read_text()
     assert (
         cli(*command.split(), "--json", "r.json", "--csv", "r.csv", "--resume", "r.json") == whole
@@ -87,7 +93,7 @@ def test_the_record_gets_every_game_and_each_prints_the_new_ones(cli, stopped, s
     whole = cli(*MATCH.split(), "--each", "--record", f"whole.{suffix}").splitlines()
     command = f"{MATCH} --resume r.json --record g.{suffix}"
     stopped(command)
-    stopped(command, "error")
+    stopped(command, "error", calls=700)  # It first plays 56 games again.
     rest = cli(*command.split(), "--each").splitlines()
     assert (rest[0].split(":")[0], rest) == ("#129", whole[128:])
     assert any("forfeit" in line for line in whole[:128])
@@ -117,16 +123,29 @@ def test_with_no_record_the_page_of_the_earlier_games_is_spared(cli, stopped):
     assert "holds no games" in cli(*command.split()[:-1], "new.html", status=2)
 
 
-def test_a_record_is_found_beside_an_earlier_file_and_another_is_refused(cli, stopped):
+def test_without_replay_the_record_must_hold_the_earlier_games(cli, stopped):
     cli(*MATCH.split(), "--record", "whole.txt")
     cli(*MATCH.split(), "--seed", 1, "--json", "r.json", "--record", "g.txt")
     shutil.copy("g.txt", "other.txt")
     assert "--resume r.partial.json" in stopped(f"{MATCH} --json r.json --record g.txt", "error")
     again = [*MATCH.split(), "--resume", "r.partial.json", "--record"]
     for name in ("other.txt", "absent.txt"):
-        assert "does not hold the 64 games" in cli(*again, name, status=2)
+        assert "does not hold the 64 games" in cli(*again, name, "--same-agents", status=2)
     assert contents("other.txt") == contents("g.txt")
-    cli(*again, "g.txt")
+    cli(*again, "g.txt", "--same-agents")
+    assert contents("g.txt") == contents("whole.txt")
+
+
+def test_games_that_a_failed_record_lost_are_played_again(cli, stopped, monkeypatch):
+    def full(*_):
+        raise sparring.SparringError("cannot write g.txt: No space left on device")
+
+    cli(*MATCH.split(), "--record", "whole.txt")
+    with monkeypatch.context() as patch:
+        patch.setattr(Recorder, "save", full)
+        said = stopped(command := f"{MATCH} --json r.json --record g.txt", "error")
+    assert "repeat the command with --resume r.json" in said
+    cli(*command.split(), "--resume", "r.json")
     assert contents("g.txt") == contents("whole.txt")
 
 
@@ -174,9 +193,9 @@ def test_changed_files_are_refused(cli, stopped):
         (
             "a.npz",
             (FIXTURES / "../../released/fixtures/0.2.0/tabular.npz").read_bytes(),
-            "agent a.npz changed",
+            CHANGED,
         ),
-        ("my.py", POLICY.replace("0.02", "0.03").encode(), "agent my.py:policy changed"),
+        ("my.py", POLICY.replace("0.02", "0.03").encode(), CHANGED),
         ("lines.txt", b"1\n1 1\n", "openings="),
     ]:
         before = Path(name).read_bytes()
@@ -193,7 +212,7 @@ def test_changed_files_are_refused(cli, stopped):
         ('"tallies"', '"other"', "damaged"),
         ('"pairs": [', '"pairs": [1,', "pairs must be"),
         ('"forfeits": [\n       ', '"forfeits": [-', "count of forfeits"),
-        ('"resume": {\n    "format": 1', '"resume": {"format": 2', "upgrade Sparring"),
+        ('"resume": {\n    "format": 2', '"resume": {"format": 3', "upgrade Sparring"),
         ('"resume"', '"released"', "not what it takes to go on"),
         ('"command": "match"', '"command": "grade"', "a result of 'grade'"),
     ],
@@ -238,7 +257,7 @@ def test_objects_that_have_changed_are_refused():
         play = functools.partial(sparring.match, "race-to-21", opponent="random", games=100)
         partial = partial_of(play, agent=one)
         assert play(agent=one, resume=partial) == play(agent=one)
-        with pytest.raises(sparring.SparringError, match="changed since"):
+        with pytest.raises(sparring.SparringError, match=CHANGED):
             play(agent=other, resume=partial)
 
 
@@ -275,7 +294,7 @@ def naming_a_global(n):
 def closing_over_a_module(n):
     torch = pytest.importorskip("torch")
     network = torch.nn.Linear(1, 2)
-    network.load_state_dict({"weight": torch.zeros(2, 1), "bias": torch.tensor([0.0, n])})
+    network.load_state_dict({"weight": torch.zeros(2, 1), "bias": torch.tensor([0.0, -n])})
     return sparring.batched(
         lambda seen, masks: (masks * network.bias.exp().detach().numpy()).argmax(1)
     )
@@ -298,5 +317,90 @@ def test_a_finished_run_is_not_given_out_as_another_policys(make):
         sparring.match, "race-to-21", opponent="random", games=20, resume="r.json"
     )
     assert play(agent=make(0)) == play(agent=make(0))
-    with pytest.raises(sparring.SparringError, match="changed since"):
+    with pytest.raises(sparring.SparringError, match=CHANGED):
         play(agent=make(-1))
+
+
+OWN_FILES = """
+import pathlib, numpy as np, sparring
+from noughts import Noughts
+CHOICE = 0
+weights = np.zeros(1000, int)
+class Policy:
+    def __call__(self, observation, mask):
+        kept = sum(int(path.read_text()) for path in pathlib.Path("folder").iterdir())
+        return mask.nonzero()[0][CHOICE + weights[-1] + kept + 0]
+policy = Policy()
+class Game(Noughts):
+    def result(self, boards, players):
+        return 1 * super().result(boards, players)
+sparring.register_game("own", Game)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("folder/weights", "0", "-1"),
+        ("own.py", "CHOICE = 0", "CHOICE = -1"),
+        ("own.py", "np.zeros(1000, int)", "-(np.arange(1000) // 999)"),
+        ("own.py", "kept + 0", "kept - 1"),
+        ("own.py", "return 1 *", "return -1 *"),
+    ],
+)
+def test_any_change_that_changes_the_games_is_noticed(name, old, new):
+    def play(**keywords):
+        own = runpy.run_path("own.py")
+        return sparring.match("own", own["policy"], "random", games=2000, **keywords)
+
+    Path("folder").mkdir()
+    Path("folder/weights").write_text("0")
+    Path("own.py").write_text(OWN_FILES)
+    partial = partial_of(play)
+    Path("own.py").write_text(f"# An edit that changes no move.{OWN_FILES}")
+    assert play(resume=partial) == play()
+    Path(name).write_text(Path(name).read_text().replace(old, new))
+    with pytest.raises(sparring.SparringError, match=CHANGED):
+        play(resume=partial)
+
+
+def test_a_stop_during_the_replay_loses_nothing(stopped):
+    stopped(command := f"{MATCH} --resume r.json --record g.txt")
+    before = contents("r.json", "g.txt")
+    stopped(command, calls=10)
+    assert contents("r.json", "g.txt") == before
+
+
+def test_only_the_first_games_are_played_again():
+    def policy(observation, mask):
+        starts.append(observation.argmax() == 0)
+        return mask.argmax()
+
+    play = functools.partial(sparring.match, "race-to-21", policy, "random", resume="r.json")
+    for keywords, first_moves in (({}, 5000), ({}, 200), ({"same_agents": True}, 0)):
+        starts = []
+        assert play(games=10_000, **keywords).games == 10_000
+        assert sum(starts) == first_moves
+
+
+def test_an_agent_with_random_numbers_of_its_own_must_be_vouched_for():
+    own = np.random.default_rng(0)
+    play = functools.partial(
+        sparring.match, SMALL, lambda seen, mask: own.choice(mask.nonzero()[0]), "random", games=100
+    )
+    partial = partial_of(play)
+    with pytest.raises(sparring.SparringError, match="same_agents=True"):
+        play(resume=partial)
+    assert play(resume=partial, same_agents=True).games == 100
+
+
+def test_a_language_model_is_not_asked_again():
+    prompts = []
+    model = sparring.text_policy(lambda prompt: prompts.append(prompt) or first_listed(prompt))
+    play = functools.partial(sparring.match, SMALL, model, "random", games=100)
+    whole, needed = play(), len(prompts)
+    partial = partial_of(play)
+    with pytest.raises(sparring.SparringError, match=r"not asked again.*same_agents=True"):
+        play(resume=partial)
+    assert play(resume=partial, same_agents=True) == whole
+    assert len(prompts) == 2 * needed

@@ -24,6 +24,8 @@ def policy(observation, mask):
     if next(calls) == 4000:
         pathlib.Path(f"{os.getpid()}.pid").touch()
     return mask.argmax()
+def first(observation, mask):
+    return mask.argmax()
 def fragile(observation, mask):
     return int(mask.argmax()) // (next(calls) < 4000)
 """
@@ -205,3 +207,74 @@ def test_only_a_run_that_ends_well_replaces_another_agent(cli, monkeypatch):
     assert Path("a.npz").read_bytes() == earlier
     assert "Saved a.npz" in cli("train", "race-to-21", "--games", 500, "--out", "a.npz")
     assert sorted(path.name for path in Path().glob("*.npz")) == ["a.npz", "a.partial.npz"]
+
+
+@pytest.mark.parametrize(
+    ("command", "names"), [(MATCH, ["r.json", "g.txt"]), (TRAIN, ["a.npz"])], ids=["match", "train"]
+)
+def test_ctrl_c_never_replaces_finished_work(cli, command, names):
+    cli(*command.format("first").replace("1000000000", "10").split())
+    finished = {name: Path(name).read_bytes() for name in names}
+    run = under_way(command)
+    run.send_signal(signal.SIGINT)
+    shown, _ = run.communicate()
+    for name, contents in finished.items():
+        beside = name.replace(".", ".partial.")
+        assert Path(name).read_bytes() == contents != Path(beside).read_bytes()
+        assert beside in shown
+
+
+def test_a_stop_spares_the_finished_agent_that_was_resumed(cli):
+    cli("train", "race-to-21", "--games", 250, "--out", "a.npz")
+    finished, again = Path("a.npz").read_bytes(), TRAIN.format("fragile").split()[:-2]
+    assert "--resume a.partial.npz" in cli(*again, "--resume", "a.npz", status=2)
+    assert Path("a.npz").read_bytes() == finished
+
+
+def test_two_trainings_at_once_keep_both_agents(cli):
+    Path("rival.py").write_text(
+        "import sparring\n"
+        "def load():\n"
+        "    sparring.train('race-to-21', games=500, checkpoint='race-to-21.npz')\n"
+        "    return lambda observation, mask: mask.argmax()\n"
+    )
+    shown = cli("train", "race-to-21", "--games", 250, "--opponent", "rival.py:load:")
+    assert "Saved race-to-21-2.npz" in " ".join(shown.split())
+    saved = {path.name: json.loads(str(np.load(path)["settings"])) for path in Path().glob("*.npz")}
+    games = {name: settings["games"] for name, settings in saved.items()}
+    assert games == {"race-to-21.npz": 500, "race-to-21-2.npz": 250}
+
+
+def test_two_trainings_do_not_mix_their_checkpoints():
+    def start_another(agent, metrics):
+        if agent.games == 250:
+            sparring.train("race-to-21", games=500, seed=1, checkpoint_dir="c")
+            theirs.append(Path("c/000000500.npz").read_bytes())
+
+    theirs = []
+    with pytest.raises(sparring.SparringError, match="of another run") as caught:
+        sparring.train("race-to-21", games=500, checkpoint_dir="c", callback=start_another)
+    assert [path.read_bytes() for path in Path("c").iterdir()] == theirs
+    assert caught.value.partial.games == 500
+
+
+def test_a_numbered_checkpoint_that_is_resumed_stays_as_it_is(cli):
+    sparring.train("race-to-21", games=250, checkpoint_dir="c")
+    before = (path := Path("c/000000250.npz")).read_bytes()
+    assert "Saved race-to-21.npz" in cli("train", "race-to-21", "--resume", path, "--games", 250)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("method", "name"), [("to_latex", "a.tex"), ("to_markdown", "a.md"), ("to_csv", "a.csv")]
+)
+def test_a_table_replaces_only_a_table(method, name):
+    matches = [sparring.match("race-to-21", "random", "random", seed=seed) for seed in range(2)]
+    write = getattr(sparring.summarize({"random": matches}), method)
+    table = write(name)
+    assert write(name) == table
+    for other in ("My own work.\n", f"My own work.\n{table}"):
+        Path(name).write_text(other)
+        with pytest.raises(sparring.SparringError, match="holds something else"):
+            write(name)
+        assert Path(name).read_text() == other

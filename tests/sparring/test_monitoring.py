@@ -29,12 +29,14 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 def events():
     """What TensorBoard's own reader finds in a folder: each tag's values, by step."""
     pytest.importorskip("tensorboardX")
-    reader = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    reader = pytest.importorskip("tensorboard.backend.event_processing.plugin_event_accumulator")
 
     def read(folder):
         found = reader.EventAccumulator(str(folder)).Reload()
-        tags = found.Tags()["scalars"]
-        return {tag: [(each.step, each.value) for each in found.Scalars(tag)] for tag in tags}
+        return {
+            tag: [(each.step, *each.tensor_proto.float_val) for each in found.Tensors(tag)]
+            for tag in found.Tags()["tensors"]
+        }
 
     return read
 
@@ -272,14 +274,16 @@ def test_the_sb3_callback_logs_keeps_the_best_and_changes_nothing(events):
 
 
 @pytest.mark.extras
-def test_going_on_never_replaces_the_best_model_by_a_worse():
-    model = small_ppo(learning_rate=0.01).learn(8192)
-    model.save("best.zip")
-    kept, worse = Path("best.zip").read_bytes(), small_ppo().learn(256)
-    callback = sparring.make_sb3_callback(RACE, best_path="best.zip")
-    worse.learn(256, callback=callback, reset_num_timesteps=False)
-    assert callback.best["elo"] > callback.ratings[-1]["elo"]
-    assert Path("best.zip").read_bytes() == kept
+def test_the_best_model_is_replaced_only_by_a_better():
+    def going_on(model, **keywords):
+        before = Path("best.zip").read_bytes()
+        model.learn(256, sparring.make_sb3_callback(RACE, best_path="best.zip"), **keywords)
+        return Path("best.zip").read_bytes() != before
+
+    small_ppo().save("best.zip")
+    assert going_on(small_ppo(learning_rate=0.01).learn(8192))
+    assert not going_on(small_ppo())
+    assert not going_on(small_ppo().learn(256), reset_num_timesteps=False)
 
 
 @pytest.mark.extras

@@ -401,10 +401,11 @@ def test_a_rate_limited_command_goes_on_more_slowly_and_pays_once(server, cli, t
     server.respond = lambda number, _: number >= 45 and (429, {"error": "slow down"})
     (tmp_path / "run.json").touch()
     flags = "--resume", "run.json", "--record", "games.txt"
-    assert "--resume run.json" in match(",cache=c.db,server_retries=0", *flags, status=2)
+    said = match(",cache=c.db,server_retries=0", *flags, status=2)
+    assert "--resume run.json --same-agents" in said
     server.requests.clear()
     server.respond = lambda *_: None
-    assert match(",cache=c.db,concurrency=1", *flags) == expected
+    assert match(",cache=c.db,concurrency=1", *flags, "--same-agents") == expected
     assert len(server.requests) == needed - 45
     assert (tmp_path / "games.txt").read_text() == (tmp_path / "whole.txt").read_text()
 

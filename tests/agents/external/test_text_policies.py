@@ -252,9 +252,10 @@ def test_workers_share_a_cache_and_change_no_result(tmp_path):
 
 
 def test_a_stopped_run_goes_on_and_pays_for_nothing_twice(tmp_path):
-    def run(ask, name="m", **more):
+    def run(ask, name="m", same_agents=False, **more):
         policy = text_policy(ask, name=name, on_bad_answer="random", **more)
-        return sparring.match(SMALL, policy, "random", resume=tmp_path / "r.json" if more else None)
+        resume = tmp_path / "r.json" if more else None
+        return sparring.match(SMALL, policy, "random", resume=resume, same_agents=same_agents)
 
     whole, broken, mended = Counting(sloppy), Counting(sloppy, fails_at=30), Counting(sloppy)
     expected, cache = run(whole), tmp_path / "c.db"
@@ -262,9 +263,9 @@ def test_a_stopped_run_goes_on_and_pays_for_nothing_twice(tmp_path):
         run(broken, cache=cache)
     assert 0 < stop.value.partial.games < 20
     assert stop.value.partial.forfeits == (0, 0)
-    with pytest.raises(SparringError, match="changed since"):
+    with pytest.raises(SparringError, match="not asked again"):
         run(mended, retries=1)
-    assert run(mended, cache=cache, concurrency=2) == expected
+    assert run(mended, cache=cache, concurrency=2, same_agents=True) == expected
     assert sorted(broken.prompts + mended.prompts) == sorted(whole.prompts)
 
 
