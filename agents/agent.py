@@ -1,6 +1,7 @@
 """The interface of everything that plays, and of what wraps another agent."""
 
 import contextlib
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -33,11 +34,18 @@ class Traits:
     is_language_model: bool = False
     """Whether each move is a call that may be paid for, with a reply to keep. The harness asks such
     an agent through `act_with_replies`, only for moves that count, and never twice for one."""
+    tries: int = 1
+    """The most calls that a language model makes for one move."""
 
     @property
     def is_quick(self) -> bool:
         """Whether it can be asked for hundreds of games without a thought."""
         return 2 * self.match_games >= USUAL_MATCH_GAMES
+
+    @property
+    def cost(self) -> float:
+        """Roughly what a game of it costs, where any quick agent's costs 1."""
+        return math.pow(max(1, USUAL_MATCH_GAMES / 2 / self.match_games), 1.5)
 
 
 class Agent(ABC):

@@ -1,6 +1,8 @@
-"""Building blocks for any game: a random mover, random slips, and random tie-breaks."""
+"""Building blocks for any game: a random mover, random tie-breaks, and wrappers of an agent."""
 
+import dataclasses
 from abc import abstractmethod
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -58,6 +60,68 @@ class Epsilon(Wrapper):
         if meant is None:
             return None
         return (1 - self.epsilon) * meant + self.epsilon * evenly(self.rules.legal(positions))
+
+
+class InBatches(Wrapper):
+    """Shows the agent at most `size` positions at once: by default, as many as its traits ask."""
+
+    def __init__(self, agent: Agent, size: int | None = None) -> None:
+        super().__init__(agent)
+        self._size = size or agent.traits.batch_size
+
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
+        parts = self.parts(len(positions))
+        return np.concatenate(
+            [self.agent.act(positions[it], keys[it], rows_of(histories, it)) for it in parts]
+        )
+
+    def action_probabilities(self, positions: Positions) -> Floats | None:
+        chances = [
+            self.agent.action_probabilities(positions[it]) for it in self.parts(len(positions))
+        ]
+        declared = [each for each in chances if each is not None]
+        return np.concatenate(declared) if declared else None
+
+    def parts(self, count: int) -> Iterator[slice]:
+        return (slice(first, first + self._size) for first in range(0, count, self._size))
+
+
+class AskedOnce(Wrapper):
+    """Remembers a language model's answers by their keys, so that a replay costs no calls."""
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._actions, self.replies = dict[int, int](), dict[int, Replies]()
+
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
+        return self.act_with_replies(positions, keys, histories)[0]
+
+    def act_with_replies(
+        self, positions: Positions, keys: Keys, histories: Histories | None = None
+    ) -> tuple[Actions, list[Replies]]:
+        listed = keys.tolist()
+        new = np.flatnonzero([key not in self._actions for key in listed])
+        actions, said = self.agent.act_with_replies(
+            positions[new], keys[new], rows_of(histories, new)
+        )
+        self._actions.update(zip(keys[new].tolist(), actions.tolist(), strict=True))
+        self.replies.update(zip(keys[new].tolist(), said, strict=True))
+        actions = np.array([self._actions[key] for key in listed], np.int64)
+        return actions, [self.replies[key] for key in listed]
+
+
+class Forgiven(Wrapper):
+    """A language model for which a random move is played wherever its reply would forfeit."""
+
+    def act_with_replies(
+        self, positions: Positions, keys: Keys, histories: Histories | None = None
+    ) -> tuple[Actions, list[Replies]]:
+        actions, replies = self.agent.act_with_replies(positions, keys, histories)
+        forfeits = self.rules.step(positions, actions, observe=False).forfeits
+        for row in np.flatnonzero(forfeits).tolist():
+            *earlier, last = replies[row]
+            replies[row] = (*earlier, dataclasses.replace(last, replaced=True))
+        return np.where(forfeits, self.rules.random_actions(positions, keys), actions), replies
 
 
 class Chooser(Agent):

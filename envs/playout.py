@@ -50,7 +50,7 @@ class Ply(NamedTuple):
     """One move in each game of a batch that was still going."""
 
     rows: Ints  # Which games those are.
-    player: int
+    player: int  # The place of the agent that moved, which without a `seating` is its seat.
     positions: Positions
     actions: Actions
     step: Step
@@ -58,31 +58,59 @@ class Ply(NamedTuple):
     replies: list[Replies] | None  # For each move, if the mover is a language model.
 
 
+class _Games(NamedTuple):
+    """Some unfinished games of a batch."""
+
+    rows: Ints
+    positions: Positions
+    keys: Keys
+    histories: Histories | None
+
+    def take(self, which: Ints) -> "_Games":
+        positions, histories = self.positions.take(which, axis=0), rows_of(self.histories, which)
+        return _Games(self.rows[which], positions, self.keys[which], histories)
+
+    def joined(self, others: "_Games") -> "_Games":
+        pairs: Any = zip(self, others, strict=True)
+        return _Games._make(None if pair[0] is None else np.concatenate(pair) for pair in pairs)
+
+
 def play_out(
-    rules: PackedRules, agents: Sequence[Player], opened: OpenedGames, keys: Keys
+    rules: PackedRules,
+    agents: Sequence[Player],
+    opened: OpenedGames,
+    keys: Keys,
+    seating: Ints | None = None,
 ) -> Iterator[Ply]:
-    """Play every game to its end."""
-    sides = players(opened.positions)
-    for side in np.unique(sides).tolist():  # One agent moves at a time, so each side goes apart.
-        rows = np.flatnonzero(sides == side)
-        positions, own_keys, player = opened.positions[rows], keys[rows], side
-        histories = (
-            opened.take(rows).histories() if any(a.traits.needs_history for a in agents) else None
-        )
-        while len(rows):
-            agent, ply_keys = agents[player], move_keys(own_keys, positions)
-            if agent.traits.is_language_model:
-                actions, replies = agent.act_with_replies(positions, ply_keys, histories)
-            else:
-                actions, replies = agent.act(positions, ply_keys, histories), None
-            step = rules.step(positions, actions, observe=False)
-            yield Ply(rows, player, positions, actions, step, histories, replies)
-            positions, player = step.positions, 1 - player
-            histories = None if histories is None else extended(histories, actions)
-            if any_true(step.over):
-                going = np.flatnonzero(~step.over)
-                rows, own_keys, histories = rows[going], own_keys[going], rows_of(histories, going)
-                positions = positions.take(going, axis=0)
+    """Play every game to its end.
+
+    `seating` is `(n, 2)`: which agents sit in each game. By default there are two, in their order.
+    An agent waits until those after it have moved, so the first is shown all its games at once.
+    """
+    needs_history = any(agent.traits.needs_history for agent in agents)
+    histories = opened.histories() if needs_history else None
+    games = _Games(np.arange(len(keys)), opened.positions, keys, histories)
+    while len(games.rows):
+        movers = players(games.positions)
+        movers = movers if seating is None else seating[games.rows, movers]
+        player, waiting = int(movers[movers.argmax()]), None
+        if movers[movers.argmin()] < player:
+            waiting = games.take(np.flatnonzero(movers < player))
+            games = games.take(np.flatnonzero(movers == player))
+        rows, positions, own_keys, histories = games
+        agent, ply_keys = agents[player], move_keys(own_keys, positions)
+        if agent.traits.is_language_model:
+            actions, replies = agent.act_with_replies(positions, ply_keys, histories)
+        else:
+            actions, replies = agent.act(positions, ply_keys, histories), None
+        step = rules.step(positions, actions, observe=False)
+        yield Ply(rows, player, positions, actions, step, histories, replies)
+        histories = None if histories is None else extended(histories, actions)
+        games = _Games(rows, step.positions, own_keys, histories)
+        if any_true(step.over):
+            games = games.take(np.flatnonzero(~step.over))
+        if waiting:
+            games = games.joined(waiting)
 
 
 class PlayedGames(NamedTuple):
@@ -96,8 +124,8 @@ class PlayedGames(NamedTuple):
     dealt: Ints  # How many of the moves were each game's opening.
     replies: list[Replies] | None = None  # Each game's, if a player is a language model.
 
-    def head(self, count: int) -> "PlayedGames":
-        columns: list[Any] = [None if column is None else column[:count] for column in self]
+    def take(self, rows: slice) -> "PlayedGames":
+        columns: list[Any] = [None if column is None else column[rows] for column in self]
         return PlayedGames(*columns)
 
     def records(
@@ -120,7 +148,11 @@ class PlayedGames(NamedTuple):
 
 
 def play_batch(
-    rules: PackedRules, agents: Sequence[Player], opened: OpenedGames, keys: Keys
+    rules: PackedRules,
+    agents: Sequence[Player],
+    opened: OpenedGames,
+    keys: Keys,
+    seating: Ints | None = None,
 ) -> PlayedGames:
     """`play_out`, keeping what happened."""
     count, opening = opened.moves.shape
@@ -131,19 +163,18 @@ def play_batch(
     finals, results = opened.positions.copy(), np.zeros(count, np.int64)
     forfeits = np.zeros(count, np.bool_)
     replies: list[Replies] | None = None
-    for ply in play_out(rules, agents, opened, keys):
+    for ply in play_out(rules, agents, opened, keys, seating):
         if ply.replies is not None:
             replies = replies or [()] * count
-            for row, said in zip(ply.rows.tolist(), ply.replies, strict=True):
+            seats = players(ply.positions).tolist()
+            for row, seat, said in zip(ply.rows.tolist(), seats, ply.replies, strict=True):
                 at = int(lengths[row])
-                replies[row] += tuple(
-                    dataclasses.replace(it, ply=at, seat=ply.player) for it in said
-                )
+                replies[row] += tuple(dataclasses.replace(it, ply=at, seat=seat) for it in said)
         if _append(moves, lengths, ply.rows, ply.actions) == moves.shape[1]:
             moves = np.hstack([moves, np.full_like(moves, WAIT)])
         if len(over := ply.step.over.nonzero()[0]):
-            ended = ply.rows[over]
-            results[ended] = ply.step.rewards[over] * (1 - 2 * ply.player)
+            ended, movers = ply.rows[over], players(ply.positions.take(over, axis=0))
+            results[ended] = ply.step.rewards[over] * (1 - 2 * movers)
             finals[ended] = ply.step.positions.take(over, axis=0)
             forfeits[ended] = ply.step.forfeits[over]
     moves = moves[:, : lengths.max()]

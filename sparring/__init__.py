@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from sparring.agents.learning.saving import TrainedAgent
     from sparring.agents.race.recursion import is_winning_sum
     from sparring.agents.tree.search import SearchResult, TreeSearch
+    from sparring.benchmarks.reports.attacks import ExploitResult
     from sparring.benchmarks.reports.comparisons import Comparison
     from sparring.benchmarks.reports.grades import Grade
     from sparring.benchmarks.reports.leagues import BenchResult, TournamentResult
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
     from sparring.game_records import play_games, read_games, review
     from sparring.language_models import move_reward, questions
     from sparring.matches import bench, compare, make_policy, match, rate, tournament
-    from sparring.perfect_play import evaluate, grade, sample_positions, solve, solve_file
+    from sparring.perfect_play import evaluate, exploit, grade, sample_positions, solve, solve_file
     from sparring.registry.games import check_game, make_game, register_game
     from sparring.training import make_sb3_callback, train
 else:
@@ -54,6 +55,7 @@ else:
         "agents.external.text_policies": "text_policy",
         "agents.learning.saving": "TrainedAgent",
         "agents.race.recursion": "is_winning_sum",
+        "benchmarks.reports.attacks": "ExploitResult",
         "benchmarks.reports.comparisons": "Comparison",
         "benchmarks.reports.grades": "Grade",
         "benchmarks.reports.leagues": "BenchResult TournamentResult",
@@ -73,7 +75,7 @@ else:
         "envs.state": "State",
         "language_models": "move_reward questions",
         "matches": "bench compare make_policy match rate tournament",
-        "perfect_play": "evaluate grade sample_positions solve solve_file",
+        "perfect_play": "evaluate exploit grade sample_positions solve solve_file",
         "registry.games": "check_game make_game register_game",
         "agents.tree.search": "SearchResult TreeSearch",
         "training": "make_sb3_callback train",
@@ -96,6 +98,7 @@ __all__ = [
     "BenchResult",
     "Comparison",
     "Evaluation",
+    "ExploitResult",
     "Game",
     "GameCollection",
     "GameRecord",
@@ -123,6 +126,7 @@ __all__ = [
     "check_game",
     "compare",
     "evaluate",
+    "exploit",
     "grade",
     "is_winning_sum",
     "load_result",

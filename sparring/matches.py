@@ -173,11 +173,11 @@ def bench(
     """
     found, pool = make_game(game), Workers(workers, executor, progress)
     ladder = flag("ladder", ladder)
-    usual = ladder_of(found) if ladder else baselines(found)
+    checkpoint = as_checkpoint(resume, same_agents)
+    usual = checkpoint.rungs(found.name, ladder_of(found)) if ladder else baselines(found)
     opened = make_openings(found, opening_moves, openings, found.spec.ladder_opening * ladder)
     new_match = partial(make_match, games=games, seed=seed, openings=opened, batch_size=batch_size)
     players = find_agents(found, agents), find_agents(found, opponents) or find_agents(found, usual)
-    checkpoint = as_checkpoint(resume, same_agents)
     return league.run_bench(
         *players, new_match, pool, ladder=ladder, games=games, checkpoint=checkpoint
     )
@@ -197,17 +197,19 @@ def rate(
 ) -> RatingResult:
     """Find an agent's Elo rating on the game's ladder, where "random" is 0, in few games.
 
-    A few games find the agent's part of the ladder. It then plays the rungs near it, in pairs of
-    games from the ladder's own openings, until its rating is sure enough. A game with no stored
-    ladder, such as your own, first has its rungs rated, once in each process.
+    It is the rating of a steady player who would score as much as the agent does, against
+    opponents spread evenly over the ladder. A few games against each quick rung find its part of
+    the ladder. It then plays the rungs that tell most, until its rating is sure enough. A game
+    with no stored ladder, such as your own, first has its rungs rated, and they are kept in your
+    cache folder.
 
     Args:
         game: A game's name, such as "reversegam", or a `Game`.
         agent: The agent, in any form that `match` takes.
         precision: Stop once the 95% interval is within so many Elo of the rating, on each side.
             From 1 to 1,000. Half as much takes four times the games.
-        games: The most games to play, at least 12. By default 2,000, and more for a finer
-            precision than 50.
+        games: The most games to play, at least 12. By default 2,000, or 600 for a language
+            model, and more for a finer precision than 50.
         seed: Fixes every random choice.
         batch_size: The most games that an agent is shown at once. By default, what suits it.
         workers: How many local processes or threads share the games. It changes no result.
@@ -350,6 +352,6 @@ def tournament(
         found, opening_moves, openings, found.spec.ladder_opening if ladder else varied_plies(found)
     )
     new_match = partial(make_match, games=games, seed=seed, openings=opened, batch_size=batch_size)
-    rungs = find_agents(found, ladder_of(found)) if ladder else []
     checkpoint = as_checkpoint(resume, same_agents)
+    rungs = find_agents(found, checkpoint.rungs(found.name, ladder_of(found))) if ladder else []
     return league.run_tournament(players, rungs, new_match, pool, games, checkpoint)

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from sparring.agents.learning.saving import TrainedAgent
 from sparring.agents.solver import DEFAULT_MEMORY_MB, MAX_THREADS
+from sparring.benchmarks.grading import exploit as exploiting
 from sparring.benchmarks.grading import grade as grading
 from sparring.benchmarks.grading import plans
+from sparring.benchmarks.reports.attacks import ExploitResult
 from sparring.benchmarks.reports.grades import Grade
 from sparring.benchmarks.reports.solutions import Evaluation, Solution, SolvedFile
 from sparring.benchmarks.solving import evaluating
@@ -17,7 +19,7 @@ from sparring.benchmarks.solving.sampling import Sampler
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
 from sparring.core.keys import seed_keys
-from sparring.core.validation import file_path, flag, whole_number
+from sparring.core.validation import file_path, flag, positive_seconds, whole_number
 from sparring.envs.game import Game, only_position
 from sparring.envs.openings import MOST_OPENINGS
 from sparring.envs.records import reading
@@ -297,6 +299,52 @@ def grade(
     else:
         plan = plans.own_games(player, seed, endgame, games, opening_moves)
     return grading.run(player, plan, seed, time_limit, pool)
+
+
+def exploit(
+    game: str | Game,
+    agent: object,
+    *,
+    seconds: float | None = None,
+    calls: int | None = None,
+    seed: int = 0,
+    progress: bool = True,
+) -> ExploitResult:
+    """Search for the game that beats an agent by most, from each seat.
+
+    The search asks the agent itself how it would reply. Each game that it finds is then played
+    against the agent afresh, which shows whether it is a weakness or only luck.
+
+    Args:
+        game: A game's name, or what `make_game` returns.
+        agent: The agent, in any form that `match` takes.
+        seconds: How long both attacks may take together. By default 10, but a language model has
+            no limit. They end sooner if they have searched everything.
+        calls: The most calls to make to a language model; by default 1,000.
+        seed: Fixes every random choice. How far the search gets still depends on the clock.
+        progress: Whether a long run shows a progress bar on a terminal.
+
+    Returns:
+        The two games, their margins, and how the attacks did in fresh games.
+
+    Raises:
+        SparringError: An argument is bad, a policy failed, or the budget is too small for a game.
+        Interrupted: Ctrl-C was pressed. An attack that was finished is in its `partial`.
+
+    Examples:
+        >>> found = sparring.exploit("reversegam", "master:depth=2")
+        >>> found.margins, found.games[0].winner
+        ((64, 64), 0)
+    """
+    player = find_agent(make_game(game), agent)
+    if player.traits.is_language_model:
+        calls = exploiting.USUAL_CALLS if calls is None else whole_number("calls", calls, 1)
+    else:
+        _refuse_unused("the agent is no language model", calls=calls)
+        seconds = exploiting.USUAL_SECONDS if seconds is None else seconds
+    seconds = None if seconds is None else positive_seconds("seconds", seconds)
+    seed, progress = whole_number("seed", seed, 0), flag("progress", progress)
+    return exploiting.run(player, seconds, calls, seed, progress)
 
 
 def _read(

@@ -39,6 +39,11 @@ def signals_are_not_ignored():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def the_users_cache_is_left_alone(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(autouse=True)
 def only_the_built_in_games():
     """Forget the games that a test registers, and the files that it ran to do so."""

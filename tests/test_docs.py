@@ -25,6 +25,7 @@ SMALL_FLAGS = {  # By a pattern of the command. A flag that is given again overr
     r"sparring bench .*--ladder": "--opponent random",
     r"sparring match .* expert": "--games 2",
     r"sparring rate": "--games 12",
+    r"sparring exploit": "--seconds 4",
     r"sparring train": "--games 16",
     r"sparring train .*--checkpoint-dir": "--games 1000 --checkpoint-every 100",
     r"sparring grade .*--exam": "--questions 4",

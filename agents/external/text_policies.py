@@ -178,6 +178,7 @@ class TextAgent(Agent):
             batch_size=policy.concurrency,
             match_games=_MATCH_GAMES,
             is_language_model=True,
+            tries=policy.retries + 1,
         )
         self._takes_rng = takes_keyword(policy.ask, "rng")
         # Here and not in the policy, whose model may have been trained further by the next run.

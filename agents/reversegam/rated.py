@@ -3,6 +3,9 @@
 It values its moves with a search, and plays each with a chance that falls exponentially with the
 discs that it loses. So it often makes a small mistake and seldom a large one, as weaker players do.
 A higher rating prefers good moves more sharply and, from some point on, also searches deeper.
+
+The weaker levels also slip at random. Small mistakes alone add up so surely that a level would
+beat the one below it far more often than their ratings say.
 """
 
 import itertools
@@ -35,20 +38,22 @@ class Level(NamedTuple):
     sharpness: float
     """A move that is worth one disc more is e to this power times as likely."""
     depth: int
+    slips: float = 0
+    """The share of its moves that are random."""
 
 
 _PERFECT = 36  # As a depth on 6×6: it plays as `optimal` does.
 LEVELS = {
     "reversegam": (
-        Level(0, 0, 1),
-        Level(195, 0.05, 1),
-        Level(381, 0.1, 1),
-        Level(616, 0.2, 1),
-        Level(778, 0.35, 1),
-        Level(940, 0.6, 1),
-        Level(1071, 1.2, 1),
-        Level(1366, 1.3, 2),
-        Level(1527, 1.5, 3),
+        Level(0, 0, 1, 0.36),
+        Level(190, 0.085, 1, 0.36),
+        Level(404, 0.3, 1, 0.35),
+        Level(556, 0.5, 1, 0.23),
+        Level(740, 0.6, 1, 0.1),
+        Level(960, 0.75, 1, 0.015),
+        Level(1077, 1.2, 1),
+        Level(1360, 1.3, 2),
+        Level(1554, 1.5, 3),
         Level(1746, 1.7, 4),
         Level(1967, 2, 6),
         Level(2150, 3, 10),
@@ -85,6 +90,7 @@ class Softmax(Agent):
     def __init__(self, game: Game, lower: Level, upper: Level, share: float) -> None:
         super().__init__(game)
         self._sharpness = (1 - share) * lower.sharpness + share * upper.sharpness
+        self._slips = (1 - share) * lower.slips + share * upper.slips
         # There are no depths between two, so it takes the greater for that share of its moves.
         self._depths = lower.depth, upper.depth
         self._deep_share = share if lower.depth != upper.depth else 0
@@ -141,7 +147,11 @@ class Softmax(Agent):
 
         weights = np.zeros(legal.shape)
         lost = search() if is_brief(len(positions), depth) else searcher.run(search)
-        weights[rows, actions] = np.exp(-self._sharpness * lost)
+        liking = np.exp(-self._sharpness * lost)
+        if self._slips:
+            means = np.bincount(rows, liking) / np.bincount(rows)
+            liking += self._slips * (means[rows] - liking)
+        weights[rows, actions] = liking
         return weights
 
 

@@ -5,8 +5,8 @@ import functools
 import numpy as np
 
 from sparring.agents.agent import Agent, closing
-from sparring.agents.solver import thread_solver
-from sparring.benchmarks.grading.exploitability import GradedMoves, PolicyVaries, find_exploit
+from sparring.benchmarks.grading.best_response import BeamSearch, Guide, is_small
+from sparring.benchmarks.grading.moves import Choices, GradedPositions, find_choices, warm_up
 from sparring.benchmarks.grading.plans import Plan
 from sparring.benchmarks.grading.summary import Summary
 from sparring.benchmarks.progress import progress_bar
@@ -14,10 +14,12 @@ from sparring.benchmarks.reports.grades import Exploit, Grade
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import TimeLimitError
 from sparring.core.interrupts import Deadline, keep_partial_result, uninterrupted
-from sparring.core.keys import numbered_keys
+from sparring.core.keys import Keys
 from sparring.core.validation import positive_seconds
+from sparring.envs.arrays import RESIGN, Actions, Positions
 from sparring.envs.game import Game
-from sparring.envs.histories import as_histories
+from sparring.envs.histories import Histories
+from sparring.envs.text_lines import FORFEIT
 
 
 def run(agent: Agent, plan: Plan, seed: int, time_limit: float | None, workers: Workers) -> Grade:
@@ -27,7 +29,7 @@ def run(agent: Agent, plan: Plan, seed: int, time_limit: float | None, workers: 
     summary, exploits = Summary(game), list[Exploit]()
     is_paid = agent.traits.is_language_model
     # A language model is not asked again, so its best response needs a move in every position.
-    graded_moves = GradedMoves(game) if is_paid and plan.is_complete else None
+    graded_moves = _GradedMoves(game) if is_paid and plan.is_complete else None
     exploited = graded_moves if is_paid else agent
 
     def result(partial: bool) -> Grade:
@@ -53,9 +55,12 @@ def run(agent: Agent, plan: Plan, seed: int, time_limit: float | None, workers: 
         progress_bar(workers.progress) as update,
     ):
         try:
-            warm_up = functools.partial(_warm_up, agent)
             with workers.run(
-                chunks, warm_up, deadline, agent.traits.releases_gil, is_paid
+                chunks,
+                functools.partial(warm_up, agent),
+                deadline,
+                agent.traits.releases_gil,
+                is_paid,
             ) as results:
                 for chunk in results:
                     with uninterrupted():
@@ -63,26 +68,54 @@ def run(agent: Agent, plan: Plan, seed: int, time_limit: float | None, workers: 
                     if graded_moves:
                         graded_moves.add(chunk.graded)
                     update(summary.chunks / plan.chunk_count, "solving positions")
-            if exploited and plan.seeks_exploits and _is_small(game) and not summary.varies:
+            if exploited and plan.seeks_exploits and is_small(game) and not summary.varies:
                 update(0.99, "finding the best response")
-                exploits += [find_exploit(exploited, seat, seed, deadline) for seat in (0, 1)]
-        except PolicyVaries:
+                exploits += [_exploit(exploited, seat, seed, deadline) for seat in (0, 1)]
+        except _PolicyVaries:
             summary.varies = True
         except TimeLimitError:  # A chunk knows only its own share of the time.
             raise deadline.error() from None
     return result(partial=False)
 
 
-def _is_small(game: Game) -> bool:
-    """Whether it is solved from its first move, so that a best response can be found."""
-    at_start = game.rules.moves_left(game.rules.start())
-    is_short = at_start is not None and at_start[0] <= game.spec.graded_moves_left
-    return is_short or game.rules.reachable is not None
+def _exploit(agent: Agent, seat: int, seed: int, deadline: Deadline) -> Exploit:
+    """Of the moves that the agent may draw, the worst counts."""
+
+    def replies(positions: Positions, keys: Keys, histories: Histories | None) -> Choices:
+        if (choices := find_choices(agent, positions, keys, histories)).varied:
+            raise _PolicyVaries
+        return choices
+
+    game = agent.game
+    search = BeamSearch(agent, 1 - seat, seed, Guide(game, deadline), replies)
+    line = search.run()
+    value, has_resigned = int(search.guide.values(game.rules.start())[0]), RESIGN in line.actions
+    moves = game.notation.transcript(line.actions[: len(line.actions) - has_resigned])
+    return Exploit(
+        seat=("first", "second")[seat],
+        forced=-line.margin,
+        perfect=-value if seat else value,
+        refutation=f"{moves} {FORFEIT * has_resigned}".strip(),
+        forfeit=line.forfeit,
+        proven=search.is_exact,
+    )
 
 
-def _warm_up(agent: Agent) -> None:
-    thread_solver(agent.game).compile()
-    if agent.traits.is_language_model:
-        return
-    with closing(agent):
-        agent.act(agent.rules.start(), numbered_keys(0, np.arange(1)), as_histories([()]))
+class _PolicyVaries(Exception):
+    """A policy gave different answers in one position."""
+
+
+class _GradedMoves(Agent):
+    """Plays the moves that a language model gave in a grade, so that it is not asked again."""
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
+        self._actions = dict[int, int]()  # By each position's code.
+
+    def add(self, graded: GradedPositions) -> None:
+        actions = np.where(graded.resigned, RESIGN, graded.probabilities.argmax(axis=1))
+        codes = self.rules.codes(graded.positions).tolist()
+        self._actions.update(zip(codes, actions.tolist(), strict=True))
+
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
+        return np.array([self._actions[code] for code in self.rules.codes(positions).tolist()])

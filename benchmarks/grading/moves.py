@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.agents.agent import Agent, Wrapper
+from sparring.agents.agent import Agent, Wrapper, closing
+from sparring.agents.basic import AskedOnce
 from sparring.agents.solver import thread_solver
 from sparring.benchmarks.reports.grades import Mistake
 from sparring.benchmarks.reports.replies import ReplyCounts, count_replies
@@ -158,7 +159,7 @@ def grade_own_games(
     """Grade the ends of games that the agent plays against itself."""
     rules = agent.rules
     game_numbers = np.arange(numbers.start, numbers.stop)
-    agent = _AskedOnce(agent) if agent.traits.is_language_model else agent
+    agent = AskedOnce(agent) if agent.traits.is_language_model else agent
     player = _IllegalMovesReplaced(agent, moves_left)
     keys = numbered_keys(seed, game_numbers)
     moves = play_batch(rules, [player, player], openings.draw(keys), keys).moves
@@ -176,42 +177,23 @@ def grade_own_games(
     chunk = grade_positions(
         agent, positions, game_numbers[rows], keys, histories, 1, None, time_limit
     )
-    if isinstance(agent, _AskedOnce):
-        chunk = chunk._replace(replies=agent.counts())
+    if isinstance(agent, AskedOnce):
+        chunk = chunk._replace(replies=count_replies(itertools.chain(*agent.replies.values())))
     return chunk._replace(early_illegal=player.early_illegal)
+
+
+def warm_up(agent: Agent) -> None:
+    """Compile the solver and the agent, so that no worker or time limit waits for that."""
+    thread_solver(agent.game).compile()
+    if not agent.traits.is_language_model:
+        with closing(agent):
+            agent.act(agent.rules.start(), numbered_keys(0, np.arange(1)), as_histories([()]))
 
 
 def in_endgame(game: Game, positions: Positions, moves_left: int) -> Flags:
     """Which have at most so many moves left: all, in a game that does not count them."""
     counted = game.rules.moves_left(positions)
     return np.ones(len(positions), np.bool_) if counted is None else counted <= moves_left
-
-
-class _AskedOnce(Wrapper):
-    """Remembers a language model's answers by their keys, so that grading them costs no calls."""
-
-    def __init__(self, agent: Agent) -> None:
-        super().__init__(agent)
-        self._actions, self._replies = dict[int, int](), dict[int, Replies]()
-
-    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
-        return self.act_with_replies(positions, keys, histories)[0]
-
-    def act_with_replies(
-        self, positions: Positions, keys: Keys, histories: Histories | None = None
-    ) -> tuple[Actions, list[Replies]]:
-        listed = keys.tolist()
-        new = np.flatnonzero([key not in self._actions for key in listed])
-        actions, said = self.agent.act_with_replies(
-            positions[new], keys[new], rows_of(histories, new)
-        )
-        self._actions.update(zip(keys[new].tolist(), actions.tolist(), strict=True))
-        self._replies.update(zip(keys[new].tolist(), said, strict=True))
-        actions = np.array([self._actions[key] for key in listed], np.int64)
-        return actions, [self._replies[key] for key in listed]
-
-    def counts(self) -> ReplyCounts | None:
-        return count_replies(itertools.chain(*self._replies.values()))
 
 
 class _IllegalMovesReplaced(Wrapper):

@@ -33,6 +33,7 @@ Report = TypeVar("Report", bound=Result)
 
 FORMAT = 2
 SAVE_SECONDS = 20
+_RUNGS_SINCE_FORMAT_1 = {"grandmaster:depth=8"}
 _VOUCH = "add --same-agents (in Python, same_agents=True)"
 
 
@@ -48,6 +49,7 @@ class Checkpoint:
         """Whether a language model has played, so that only such a user can go on."""
         self._source, self._command = "that result", ""
         self._earlier: dict[str, Any] = {}  # Each game's result as plain data, with its state.
+        self._rungs = dict[str, list[str]]()
         self.latest: dict[str, tuple[Result, dict[str, Any]]] = {}
         """For each game, this run's last result and its state."""
         self.first_games = FirstGames()
@@ -67,6 +69,14 @@ class Checkpoint:
                 self.file.go_on_in(path)
                 with self._explained():
                     self._earlier = _read(path)
+
+    def rungs(self, game: str, ladder: list[str]) -> list[str]:
+        """Those that the ladder had when the run began, since a later release may add some."""
+        with self._explained():
+            state = self._earlier.get(game, {}).get("resume", {"rungs": ladder})
+            began = state.get("rungs") or set(ladder) - _RUNGS_SINCE_FORMAT_1
+            self._rungs[game] = [name for name in ladder if name in began]
+        return self._rungs[game]
 
     def play(
         self,
@@ -92,6 +102,7 @@ class Checkpoint:
             result, each = report(partial), zip(matches, tallies, strict=True)
             counts = [tally.to_dict(is_final=tally.games == m.games) for m, tally in each]
             state = {"format": FORMAT, "settings": described, "tallies": counts} | self.extras()
+            state["rungs"] = self._rungs.get(game)
             self.latest[game] = result, state
             self.is_paid |= any(m.is_paid for m, t in zip(matches, tallies, strict=True) if t.games)
             if first_games:

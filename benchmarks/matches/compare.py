@@ -108,7 +108,8 @@ class _RunningTest:
     def add(self, first: PlayedGames, second: PlayedGames) -> None:
         pairs, before = first.results - second.results + 2, self.tally.games
         ratios = self.sprt.course(self.counts, pairs)
-        self.tally.count(self.match.game.rules, first.head(len(ratios)), second.head(len(ratios)))
+        counted = slice(len(ratios))
+        self.tally.count(self.match.game.rules, first.take(counted), second.take(counted))
         self.counts += np.bincount(pairs[: len(ratios)], minlength=5)
         self.llr = float(ratios[-1])
 

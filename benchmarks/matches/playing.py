@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from sparring.agents.agent import USUAL_MATCH_GAMES, Agent, closing
-from sparring.agents.basic import Random
+from sparring.agents.basic import InBatches, Random
 from sparring.benchmarks.matches.tally import Tally
 from sparring.benchmarks.progress import progress_bar
 from sparring.benchmarks.reports.matches import MatchResult
@@ -26,7 +26,7 @@ from sparring.core.interrupts import uninterrupted
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import whole_number
 from sparring.envs.game import Game
-from sparring.envs.openings import Openings, RandomOpenings
+from sparring.envs.openings import OpenedGames, Openings, RandomOpenings
 from sparring.envs.playout import PlayedGames, play_batch
 from sparring.envs.records.record import GameRecord
 from sparring.envs.viewer.page import MOST_GAMES
@@ -93,7 +93,8 @@ class FirstGames:
     def add_chunk(self, match: "Match", pairs: range, seats: Sequence[PlayedGames]) -> None:
         if pairs := pairs[: self._room // 2]:
             # Copies, since a view would keep the whole chunk in memory.
-            heads = [PlayedGames._make(map(copy.copy, each.head(len(pairs)))) for each in seats]
+            first = slice(len(pairs))
+            heads = [PlayedGames._make(map(copy.copy, each.take(first))) for each in seats]
             names = match.agent.name, match.opponent.name  # The agents may hold large models.
             self._parts.append(functools.partial(_records, match.game, names, pairs, heads))
             self._room -= 2 * len(pairs)
@@ -140,7 +141,7 @@ class Match:
             keys = numbered_keys(self.seed, 3 * numbers + seat)
             seats.append(play_batch(rules, agents, opened, keys))
             if (checked := self.checked_pairs - pairs.start) > 0:
-                tally.add_to_checksum(seats[-1].head(checked), keys[:checked])
+                tally.add_to_checksum(seats[-1].take(slice(checked)), keys[:checked])
         tally.count(rules, *seats)
         return tally, seats if keep_games else []
 
@@ -192,6 +193,28 @@ class Match:
             opponent_replies=tally.replies[1],
             training_run=self.agent.training_run,
         )
+
+
+def play_together(agent: Agent, matches: Sequence[Match], pairs: Sequence[range]) -> list[Tally]:
+    """The tallies of these pairs of each match, which the agent plays as one batch of games."""
+    numbers = [np.arange(each.start, each.stop) for each in pairs]
+    each = list(zip(matches, numbers, strict=True))
+    opened = [match.openings.for_pairs(match.seed, own) for match, own in each] * 2
+    keys = [numbered_keys(match.seed, 3 * own + seat) for seat in (0, 1) for match, own in each]
+    opponents = np.repeat(np.arange(len(matches)) + 1, list(map(len, pairs)))
+    as_first = np.column_stack([0 * opponents, opponents])
+    played = play_batch(
+        agent.rules,
+        [agent, *(InBatches(match.opponent) for match in matches)],
+        OpenedGames(*(np.concatenate([it[part] for it in opened]) for part in (0, 1))),
+        np.concatenate(keys),
+        np.concatenate([as_first, as_first[:, ::-1]]),
+    )
+    tallies, ends = [match.new_tally() for match in matches], np.cumsum(list(map(len, pairs)))
+    for tally, end, own in zip(tallies, ends, pairs, strict=True):
+        seats = (slice(last - len(own), last) for last in (end, ends[-1] + end))
+        tally.count(agent.rules, *map(played.take, seats))
+    return tallies
 
 
 def make_match(

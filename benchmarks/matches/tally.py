@@ -71,6 +71,12 @@ class Tally:
         self._add_replies(other.replies)
         self.pairs += other.pairs
 
+    def by_points(self) -> Floats:
+        """How many pairs gave the agent 0, 0.5, 1, 1.5 and 2 points."""
+        return np.bincount(np.add.outer(range(3), range(3)).ravel(), self.pairs.ravel()).astype(
+            float
+        )
+
     def agrees_with(self, replayed: "Tally") -> bool:
         """Whether the tally of its first games, or of all, shows the same games."""
         same_counts = (np.array_equal(getattr(self, n), getattr(replayed, n)) for n in _COUNTS)

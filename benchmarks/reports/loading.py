@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from sparring.benchmarks.reports import display
+from sparring.benchmarks.reports.attacks import ExploitResult
 from sparring.benchmarks.reports.comparisons import Comparison
 from sparring.benchmarks.reports.grades import Grade
 from sparring.benchmarks.reports.leagues import BenchResult, TournamentResult, plot_bench
@@ -28,6 +29,7 @@ from sparring.core.validation import brief, whole_number
 KINDS: tuple[type[Result], ...] = (
     BenchResult,
     Comparison,
+    ExploitResult,
     Grade,
     MatchResult,
     RatingResult,

@@ -1,7 +1,7 @@
 """One agent's rating on a ladder: its fields, its table and its plot."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -10,8 +10,8 @@ from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.reports.charts import new_plot, shortened
 from sparring.benchmarks.reports.display import Block, Heading, Table, percent
 from sparring.benchmarks.reports.leagues import Rating
-from sparring.benchmarks.reports.matches import MatchResult, warning_blocks
-from sparring.benchmarks.reports.replies import ReplyCounts
+from sparring.benchmarks.reports.matches import MatchResult
+from sparring.benchmarks.reports.replies import ReplyCounts, reply_blocks
 from sparring.benchmarks.reports.result import Result
 from sparring.envs.drawing import BLUE, GREY
 
@@ -24,6 +24,7 @@ class RatingResult(Result):
         game: The game's name, with its options.
         agent: The agent's name.
         elo: Its rating on the game's ladder, where `random` is 0; or the `bound`, if there is one.
+            A steady player of this rating would score as much, if both met every rung equally.
         interval: The 95% interval of `elo`, as `(low, high)`. It takes the rungs' ratings as given.
             With a `bound`, one end is infinite.
         bound: "lower" if the agent is above the ladder, so that `elo` is the least that it has;
@@ -38,6 +39,9 @@ class RatingResult(Result):
         settings: The arguments that repeat the run.
         partial: Whether it was stopped before it had ended by itself.
         replies: For a language model, the `ReplyCounts` of all its matches; otherwise None.
+        upsets: Those of the `matches` that it lost far more often than its rating allows.
+        without_forfeits: For a language model, its `RatingResult` from the same games, played on
+            with a random move in place of each bad reply; otherwise None.
 
     Examples:
         >>> rating = sparring.rate("reversegam-4x4", "corner-best", precision=100)
@@ -58,6 +62,8 @@ class RatingResult(Result):
     settings: dict[str, Any]
     partial: bool
     replies: ReplyCounts | None = None
+    upsets: tuple[MatchResult, ...] = ()
+    without_forfeits: "RatingResult | None" = None
 
     def _blocks(self) -> list[Block]:
         rows = [
@@ -72,14 +78,17 @@ class RatingResult(Result):
         ]
         ladder = f"ladder {self.ladder_version}" if self.ladder_version else "a ladder of its own"
         on = f"{ladder}, seed {self.settings['seed']}"
-        return [
+        blocks: list[Block] = [
             Heading(f"{self.game}: {self.agent} on {on}"),
             Table(["against", "its Elo", "won", "drawn", "lost", "score %", "expected %"], rows),
-            # Openings that come up again do no harm: the rungs were rated on the same ones.
-            *warning_blocks([replace(match, repetitive=False) for match in self.matches]),
+            *reply_blocks([(self.agent, (self.without_forfeits or self).replies)]),
             *self._notes(),
             Heading(f"{self.agent}: {self._figure()}, after {self.games:,} games."),
         ]
+        if (forgiven := self.without_forfeits) and any(m.forfeits[0] for m in self.matches):
+            figure = forgiven._figure()
+            blocks.append(Heading(f"With a random move for each bad reply: {figure}."))
+        return blocks
 
     def _figure(self) -> str:
         elo, low, high = (f"{each:z,.0f}" for each in (self.elo, *self.interval))
@@ -92,6 +101,14 @@ class RatingResult(Result):
 
     def _notes(self) -> list[str]:
         notes, (low, high), precision = [], self.interval, self.settings["precision"]
+        if forfeits := sum(match.forfeits[0] for match in self.matches):
+            notes.append(f"It forfeited {forfeits:,} games.")
+        elo = {rung.agent: rung.elo for rung in self.rungs}
+        notes += [
+            f"Upset: {match.opponent} scored {1 - match.score:.0%} in {match.games:,} games, where "
+            f"the rating allows it {percent(1 - self._expected(elo[match.opponent]))}%."
+            for match in self.upsets
+        ]
         if self.bound:
             side = "strong" if self.bound == "lower" else "weak"
             notes.append(f"It is too {side} for these rungs to measure, so it has only a bound.")

@@ -2,7 +2,7 @@
 
     python benchmarks/scripts/make_rated.py reversegam
 
-The levels' sharpness and depth are chosen, so that both only grow. Their ratings are measured.
+The levels' sharpness, depth and slips are chosen. Their ratings are measured.
 """
 
 import argparse
@@ -37,4 +37,4 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     game, levels = sparring.make_game(arguments.game), LEVELS[arguments.game]
     for level in [levels[place] for place in arguments.levels] or levels:
-        print(f"Level({measure(game, level):.0f}, {level.sharpness}, {level.depth}),", flush=True)
+        print(f"Level{(round(measure(game, level)), *level[1:])},", flush=True)

@@ -29,6 +29,7 @@ _REVERSEGAM = GameSpec(
         *(f"search:depth={depth}" for depth in (1, 2, 3, 4, 6)),
         "master:depth=6",
         "expert",
+        "grandmaster:depth=8",
         "master:depth=13",
         "master",
         "grandmaster",

@@ -40,6 +40,7 @@ for _command in (
     matches.compare,
     matches.tournament,
     perfect_play.grade,
+    perfect_play.exploit,
     perfect_play.review,
     perfect_play.solve,
     train.train,

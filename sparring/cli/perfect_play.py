@@ -142,6 +142,28 @@ def grade(
     Command(context).run(sparring.grade)
 
 
+def exploit(
+    context: typer.Context,
+    game: arguments.GameName,
+    agent: arguments.AgentName,
+    seconds: Annotated[
+        float | None, typer.Option(help="How long to search. By default 10; for chat, no limit.")
+    ] = None,
+    calls: Annotated[
+        int | None, typer.Option(help="The most calls to a language model. By default 1,000.")
+    ] = None,
+    seed: arguments.Seed = 0,
+    json: arguments.JsonFile = None,
+    record: arguments.RecordFile = None,
+    plot: arguments.PlotFile = None,
+    html: arguments.HtmlFile = None,
+) -> None:
+    """Find the games that beat an agent by most."""
+    command = Command(context)
+    found = list(filter(None, [command.call(sparring.exploit)]))
+    command.finish(found, record=lambda path: found[0].games.save(path))
+
+
 def review(
     context: typer.Context,
     game: arguments.GameName,

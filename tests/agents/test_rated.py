@@ -22,12 +22,21 @@ def test_it_has_the_rating_that_it_is_asked_for(game, wanted):
     assert found == pytest.approx(wanted, abs=60)
 
 
+@pytest.mark.parametrize(
+    ("game", "elo"), [(FULL, 0), (FULL, 400), (FULL, 600), (FULL, 900), (MEDIUM, 300)]
+)
+def test_a_level_scores_as_its_rating_says_against_one_200_below(game, elo):
+    levels = (f"rated:elo={each}" for each in (elo + 200, elo))
+    assert 0.7 <= sparring.match(game, *levels, games=2000, opening_moves=6).score <= 0.82
+
+
 @pytest.mark.parametrize("game", LEVELS)
 def test_a_higher_level_is_sharper_and_searches_no_less(game):
     for lower, upper in itertools.pairwise(LEVELS[game]):
         assert lower.elo < upper.elo
         assert lower.sharpness < upper.sharpness
         assert lower.depth <= upper.depth
+        assert lower.slips >= upper.slips
 
 
 def test_it_spans_the_ladders():

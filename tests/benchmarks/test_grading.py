@@ -8,7 +8,7 @@ import pytest
 import sparring
 from helpers import always_zero, any_legal, first_legal, plain_discs, plain_minimax, plain_moves
 from sparring import make_game
-from sparring.benchmarks.grading import exploitability, summary
+from sparring.benchmarks.grading import best_response, summary
 from sparring.registry.agents import find_agent
 
 SMALL = make_game("reversegam-4x4")
@@ -113,9 +113,10 @@ def test_a_policy_that_varies_gets_no_proof():
 
 
 def test_a_search_that_is_cut_off_is_no_proof(monkeypatch):
-    monkeypatch.setattr(exploitability, "MAX_POSITIONS", 3)
+    monkeypatch.setattr(best_response, "MOST_WIDTH", 1)
     grade = sparring.grade("race-to-21", "optimal")
-    assert not any(each.proven for each in grade.exploits)
+    # Nothing is worse than the loss that it has as the first player, so that needs no more search.
+    assert [(each.forced, each.proven) for each in grade.exploits] == [(-1, True), (1, False)]
     assert "Unexploitable" not in str(grade)
 
 

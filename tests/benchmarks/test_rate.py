@@ -1,18 +1,26 @@
 import json
 import math
+import os
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import sparring
 from helpers import GAMES, first_legal
+from models import first_listed
 from noughts import Noughts
+from sparring.agents.agent import Traits
+from sparring.agents.external import text_policies
 from sparring.benchmarks.intervals import Interval
-from sparring.benchmarks.matches import ratings
+from sparring.benchmarks.matches import league, own_ladders, ratings
 from sparring.benchmarks.matches.placement import Placement
+from sparring.benchmarks.matches.strength import expected_scores, rung_shares, steady_elo
 from sparring.benchmarks.reports.leagues import Rating
 from sparring.benchmarks.scripts import rate_trials
+from sparring.registry.agents import baselines
 
 SMALL = "reversegam-4x4"
 
@@ -29,10 +37,10 @@ def span(game):
 def placed(chances, games=2000):
     """Among rungs 100 apart, by an agent whose score against each is exactly its chance."""
     rungs = [Rating(str(n), 100.0 * n, Interval(100 * n, 100 * n), True) for n in range(8)]
-    placement = Placement(rungs, [True] * 8, 50, games)
-    for wanted in placement.rounds():
-        for n, pairs in wanted.items():
-            placement.pairs[n], placement.points[n] = pairs, 2 * pairs * chances[n]
+    placement = Placement(Traits(), rungs, [Traits()] * 8, 50, games)
+    for wanted, _ in placement.rounds():
+        for n, (pairs, p) in enumerate(zip(wanted, chances, strict=True)):
+            placement.count(n, [pairs * np.array([(1 - p) ** 2, 0, 2 * p * (1 - p), 0, p**2])], [0])
     return placement
 
 
@@ -41,15 +49,95 @@ def logistic(elo):
 
 
 def test_intervals_cover_known_strengths_in_spite_of_the_stopping_rule():
-    strengths = np.linspace(*span("reversegam"), 250)
-    placements = rate_trials.simulate("reversegam", strengths)
+    strengths, elo = np.linspace(*span("reversegam"), 250), rate_trials.rung_elo("reversegam")
+    placements = rate_trials.simulate("reversegam", expected_scores(strengths[:, None], elo))
     assert 0.93 <= rate_trials.coverage(placements, strengths) < 0.99
-    assert np.mean([each.rungs_disagree() for each in placements]) < 0.03
+    assert np.mean([each.rungs_disagree() or each.upsets().any() for each in placements]) < 0.03
+    assert np.median([2 * each.pairs.sum() for each in placements]) < 350
     for each, truth in zip(placements, strengths, strict=True):
-        assert 2 * each.pairs.sum() < 600
-        assert np.sort(each.pairs)[-3] >= 8
         met = [rung.agent for rung, pairs in zip(each.rungs, each.pairs, strict=True) if pairs]
         assert truth > 1500 or not {"expert", "master:depth=13", "master"} & set(met)
+
+
+@pytest.mark.parametrize(
+    ("scores", "forfeits"),
+    [
+        (lambda elo: 0.72 * expected_scores(1100, elo), True),
+        (lambda elo: (expected_scores(1100, elo) + expected_scores(0, elo)) / 2, False),
+        (lambda elo: np.where(elo.round() == 357, 0.99, expected_scores(0, elo)), False),
+    ],
+    ids=["forfeits", "weak in one seat", "overfitted"],
+)
+def test_intervals_cover_the_rating_of_an_unsteady_agent(scores, forfeits):
+    chances = scores(elo := rate_trials.rung_elo("reversegam"))
+    placements = rate_trials.simulate("reversegam", [chances] * 100, forfeits=forfeits)
+    assert rate_trials.coverage(placements, steady_elo(elo, chances @ rung_shares(elo))) >= 0.9
+
+
+def test_intervals_hold_though_the_crowded_top_rungs_gain_nothing_on_a_weaker_agent():
+    # On 6x6 the opening wins about one game in six, even against perfect play.
+    chances = expected_scores(820, elo := rate_trials.rung_elo("reversegam-6x6")).clip(0.19)
+    placements = rate_trials.simulate("reversegam-6x6", [chances] * 100)
+    truth = steady_elo(elo, chances @ rung_shares(elo))
+    assert abs(truth - 820) < 10
+    assert rate_trials.coverage(placements, truth) >= 0.9
+
+
+def test_a_rung_stands_for_the_ratings_nearest_to_it():
+    assert rung_shares(np.array([900, 0, 1000])) == pytest.approx([0.5, 0.45, 0.05], abs=0.002)
+    assert rung_shares(np.zeros(2)).tolist() == [0.5, 0.5]
+
+
+def test_a_cheap_rung_that_upsets_a_strong_agent_is_reported():
+    rating = sparring.rate("reversegam", "master:depth=2", games=600)
+    assert {"corner-best", "weighted"} & {match.opponent for match in rating.upsets}
+    assert all(match in rating.matches and match.losses > 1 for match in rating.upsets)
+    assert f"Upset: {rating.upsets[0].opponent} scored" in repr(rating)
+    assert sparring.load_result(rating.to_dict()) == rating
+    assert sparring.rate("reversegam", "search:depth=2").upsets == ()
+
+
+def test_a_language_model_gets_both_ratings_from_one_set_of_calls(capsys):
+    def ask(prompt, rng):
+        said.append(capsys.readouterr().err)
+        return "Hmm." if rng.random() < 0.1 else first_listed(prompt)
+
+    said = []
+    rating = sparring.rate(SMALL, sparring.text_policy(ask), games=200)
+    forgiven = rating.without_forfeits
+    assert len(said) == forgiven.replies.total > rating.replies.total
+    announced = int(re.match(r"This will make about (\d+) calls", said[0])[1])
+    assert announced == pytest.approx(len(said), rel=0.2)
+    assert rating.elo < forgiven.elo
+    assert f"for each bad reply: {forgiven.elo:,.0f} Elo" in repr(rating)
+    assert sparring.load_result(rating.to_dict()) == rating
+    assert rating.rows[0]["without_forfeits_elo"] == forgiven.elo
+    for result, way in ((rating, "forfeit"), (forgiven, "random")):
+        model = sparring.text_policy(ask, on_bad_answer=way)
+        for m in result.matches:
+            settings = {"games": m.games, "seed": m.seed, "opening_moves": m.opening_moves}
+            assert sparring.match(SMALL, model, m.opponent, **settings) == m
+
+
+def test_a_language_model_is_kept_busy(monkeypatch):
+    def counting(function, items, threads):
+        asked.append(len(items))
+        return list(map(function, items))
+
+    asked = []
+    monkeypatch.setattr(text_policies, "map_on_threads", counting)
+    sparring.rate("reversegam", sparring.text_policy(first_listed, concurrency=64))
+    assert sum(asked) / np.ceil(np.array(asked) / 64).sum() >= 40
+
+
+def test_a_network_gets_large_batches():
+    sizes = []
+    policy = sparring.batched(lambda seen, masks: sizes.append(len(masks)) or masks.argmax(axis=1))
+    sparring.rate("reversegam", policy)
+    assert np.average(sizes, weights=sizes) >= 100
+    sizes.clear()
+    sparring.rate(SMALL, policy, batch_size=5)
+    assert max(sizes) == 5
 
 
 @pytest.mark.parametrize(
@@ -65,13 +153,13 @@ def test_an_agent_between_rungs_lands_where_the_whole_ladder_puts_it(game, agent
 
 
 @pytest.mark.parametrize("game", GAMES)
-def test_it_plays_three_rungs_or_more_until_it_is_precise(game):
+def test_it_plays_every_baseline_and_goes_on_until_it_is_precise(game):
     rating = sparring.rate(game, "random", precision=60)
     assert 50 < max(abs(end - rating.elo) for end in rating.interval) <= 60
     assert abs(rating.elo) < 100
     assert rating.games == sum(match.games for match in rating.matches)
     assert [rung.agent for rung in rating.rungs] == [match.opponent for match in rating.matches]
-    assert sum(match.games >= 16 for match in rating.matches) >= 3
+    assert {rung.agent for rung in rating.rungs} >= set(baselines(sparring.make_game(game)))
     assert rating.ladder_version == ratings.ladder_version()
     assert f"ladder {rating.ladder_version}" in repr(rating)
 
@@ -133,6 +221,30 @@ def test_a_game_with_no_stored_ladder_has_one_scale_for_every_seed():
         assert weak.interval.high < strong.interval.low
         assert (weak.ladder_version, abs(weak.elo) < 100) == (None, True)
         assert set(weak.rungs) & set(strong.rungs)
+
+
+def test_a_games_own_ladder_is_kept_until_its_rules_change(monkeypatch):
+    class Kept(Noughts):
+        def result(self, boards, players):
+            return sign * super().result(boards, players)
+
+    def is_measured():
+        before = len(measured)
+        sparring.register_game("kept", Kept)
+        sparring.rate("kept", "random", games=12)
+        return len(measured) > before
+
+    sign, measured, run_bench = 1, [], league.run_bench
+    monkeypatch.setattr(own_ladders, "_GAMES", 4)
+    monkeypatch.setattr(
+        league, "run_bench", lambda *a, **k: measured.append(1) or run_bench(*a, **k)
+    )
+    assert (is_measured(), is_measured()) == (True, False)
+    sign = -1
+    assert (is_measured(), is_measured()) == (True, False)
+    for path in Path(os.environ["XDG_CACHE_HOME"]).glob("sparring/ladders/*"):
+        path.write_text("{")
+    assert is_measured()
 
 
 def test_a_function_named_after_a_rung_is_told_apart():

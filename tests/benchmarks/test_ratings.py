@@ -71,10 +71,13 @@ def test_each_stored_rung_beats_those_below():
         for a, b in itertools.pairwise(names)
         if stored[a].interval.high >= stored[b].interval.low
     ]
-    # The top rung's interval takes in master's own, which is wider than the gap between them.
-    assert overlapping == [("master", "grandmaster")]
-    assert stored["master"].elo < stored["grandmaster"].elo
-    assert all(match["score_interval"][0] > 0.5 for match in matches)
+    # These intervals take in the errors of the rungs below, which are wider than the gaps.
+    assert overlapping == [("expert", "grandmaster:depth=8"), ("master", "grandmaster")]
+    assert names == sorted(names, key=lambda name: stored[name].elo)
+    for match in matches:
+        low, high = match["score_interval"]
+        is_higher = names.index(match["agent"]) > names.index(match["opponent"])
+        assert low > 0.5 if is_higher else high < 0.5
     assert min(match["games"] for match in matches) >= 300
     assert len({match["seed"] for match in matches}) == len(matches)
 

@@ -1,6 +1,7 @@
 """What users stored with a release opens whole, and its commands still write the same JSON."""
 
 import gzip
+import itertools
 import json
 import pickle
 import pickletools
@@ -40,6 +41,8 @@ def rounded(text):
     Boards have their columns labelled as moves are named; 0.1.0 numbered them.
     """
     timeless = re.sub(r'"(seconds|nodes)": [^,\s}]+', r'"\1": 0', text)
+    # Many games hold an agent to its worst result, and any of them will do.
+    timeless = re.sub(r'"refutation": "[^"]+"', '"refutation": "a game"', timeless)
     lettered = re.sub(
         r"(?<=  )1234(5678|56)?", lambda digits: "abcdefgh"[: len(digits[0])], timeless
     )
@@ -144,6 +147,23 @@ def test_a_stopped_command_goes_on_to_the_result_of_an_unbroken_one(cli, name):
     assert cli(*command, "--resume", f"{name}.json") == whole
 
 
+def test_a_stopped_run_goes_on_with_the_ladder_that_it_began_on(tmp_path):
+    def played(moves):
+        def policy(observation, mask):
+            if next(calls) > moves:
+                raise KeyboardInterrupt
+            return mask.argmax()
+
+        calls, agents = itertools.count(), {"a": policy, "b": "worst"}
+        with pytest.raises(sparring.Interrupted) as stop:
+            sparring.tournament("reversegam", agents, ladder=True, games=2, resume=path)
+        return stop.value.partial.matches
+
+    stored = sparring.load_result(path := shutil.copy(LATEST / "stopped/ladder.json", tmp_path))
+    first, second = played(150), played(300)
+    assert stored.matches == first[: len(stored.matches)] != first == second[: len(first)] != second
+
+
 def test_a_pickled_partial_result_goes_on():
     partial = pickle.loads(gzip.decompress((LATEST / "partial.pickle.gz").read_bytes()))
     assert keepsakes.stoppable_match(resume=partial) == keepsakes.stoppable_match()
@@ -158,7 +178,17 @@ def test_a_pickle_opens_in_a_process_that_has_imported_nothing(name, release):
     assert shown == f"{pickle.loads(stored)}\n"
 
 
-@pytest.mark.parametrize("path", RESULTS, ids=short)
+def test_a_rating_has_the_same_keys_and_agrees_though_its_games_are_others(cli):
+    cli(*keepsakes.COMMANDS["rate"].split(), "--json", "now.json")
+    (now,), (then,) = (
+        json.loads(path.read_text())["results"] for path in (Path("now.json"), LATEST / "rate.json")
+    )
+    assert now.keys() >= then.keys()
+    assert now["matches"][0].keys() >= then["matches"][0].keys()
+    assert then["interval"][0] < now["elo"] < then["interval"][1]
+
+
+@pytest.mark.parametrize("path", [it for it in RESULTS if it != LATEST / "rate.json"], ids=short)
 def test_a_command_writes_the_same_keys_and_values(cli, path, monkeypatch):
     if short(path) == "0.2.0/tournament.json":  # It gave all its matches one seed, wrongly.
         monkeypatch.setattr(league, "match_seeds", lambda seed, count: [seed] * count)

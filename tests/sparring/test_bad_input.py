@@ -93,6 +93,7 @@ def calls():
             {"game": SMALL, "agents": ["random", "worst"], "games": 2},
         ),
         "check_game": (sparring.check_game, {"game": "race-to-21"}),
+        "exploit": (sparring.exploit, {"game": "race-to-21", "agent": "optimal-stall"}),
         "grade": (sparring.grade, run | {"game": "reversegam", "games": 1, "empties": 2}),
         "is_winning_sum": (sparring.is_winning_sum, {"s": 1}),
         "load_result": (sparring.load_result, {"source": sparring.solve("race-to-21").to_dict()}),

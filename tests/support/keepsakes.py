@@ -29,6 +29,7 @@ from sparring.games import find_game
 SMALL = "reversegam-4x4"
 POSITIONS = "Three games\na2a1b1\n-----OX--XO----- X\nd3d2d1 forfeit\n"
 COMMANDS = {
+    "exploit": "exploit reversegam-4x4 corner-best --seconds 60",
     "bench": "bench --games 20 --opponent random --opponent random:epsilon=1",
     "ladder": f"bench {SMALL} --ladder --games 20 --opponent random --opponent optimal",
     "match": "match reversegam weighted helpers:any_legal --games 40 --opening-moves 2 --seed 3",
