@@ -4,8 +4,10 @@ TRL hands a reward decoded text, which shows neither that a reply was cut off no
 template opened its thinking. The tokens and the tokenizer show both.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief
@@ -30,9 +32,9 @@ class Sampled(NamedTuple):
         return UNREAD if found is None else found
 
 
-def sampled(completions: object, tokenizer: Any, given: Mapping[str, Any]) -> list[Sampled]:
+def sampled(completions: Any, tokenizer: Any, given: Mapping[str, Any]) -> list[Sampled]:
     """The completions that a reward got, read by the other keywords that it was `given`."""
-    if isinstance(completions, str | Mapping) or not isinstance(completions, Iterable):
+    if isinstance(completions, str | Mapping) or not np.iterable(completions):
         raise SparringError(f"completions must be a list, not {brief(completions)}")
     turns = list(map(_own_messages, completions))
     prompts, tokens = (
