@@ -68,7 +68,7 @@ class ReplyCache:
         import sqlite3  # Some Pythons are built without it, and only a cache needs it.
 
         try:
-            connection = sqlite3.connect(self.path, _LOCK_SECONDS, isolation_level=None)
+            connection = sqlite3.connect(self.path, timeout=_LOCK_SECONDS, isolation_level=None)
             with contextlib.closing(connection) as database:
                 self._prepare(database)
                 yield database
