@@ -10,6 +10,7 @@ from sparring.benchmarks.grading.moves import Choices, GradedPositions, find_cho
 from sparring.benchmarks.grading.plans import Plan
 from sparring.benchmarks.grading.summary import Summary
 from sparring.benchmarks.progress import progress_bar
+from sparring.benchmarks.reports.attacks import SEATS
 from sparring.benchmarks.reports.grades import Exploit, Grade
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import TimeLimitError
@@ -92,7 +93,7 @@ def _exploit(agent: Agent, seat: int, seed: int, deadline: Deadline) -> Exploit:
     value, has_resigned = int(search.guide.values(game.rules.start())[0]), RESIGN in line.actions
     moves = game.notation.transcript(line.actions[: len(line.actions) - has_resigned])
     return Exploit(
-        seat=("first", "second")[seat],
+        seat=SEATS[seat],
         forced=-line.margin,
         perfect=-value if seat else value,
         refutation=f"{moves} {FORFEIT * has_resigned}".strip(),

@@ -94,7 +94,7 @@ class _RunningTest:
 
     def __init__(self, match: Match, sprt: SPRT) -> None:
         self.match, self.sprt, self.tally = match, sprt, match.new_tally()
-        self.counts, self.course, self.llr = np.zeros(5, np.int64), list[tuple[int, float]](), 0.0
+        self.course, self.llr = list[tuple[int, float]](), 0.0
         self.out_of_openings, self._stride = False, 2
 
     @property
@@ -107,10 +107,9 @@ class _RunningTest:
 
     def add(self, first: PlayedGames, second: PlayedGames) -> None:
         pairs, before = first.results - second.results + 2, self.tally.games
-        ratios = self.sprt.course(self.counts, pairs)
+        ratios = self.sprt.course(self.tally.by_points(), pairs)
         counted = slice(len(ratios))
         self.tally.count(self.match.game.rules, first.take(counted), second.take(counted))
-        self.counts += np.bincount(pairs[: len(ratios)], minlength=5)
         self.llr = float(ratios[-1])
 
         self.course += [(before + 2 * n, llr) for n, llr in enumerate(ratios.tolist(), 1)]
@@ -148,7 +147,7 @@ class _RunningTest:
             elo_interval=interval,
             llr=self.llr,
             llr_bounds=sprt.bounds,
-            pentanomial=tuple(self.counts.tolist()),
+            pentanomial=tuple(self.tally.by_points().tolist()),
             out_of_openings=self.out_of_openings,
             course=tuple(dict([*self.course, (match.games, self.llr)]).items()),
             match=dataclasses.replace(match, partial=partial),

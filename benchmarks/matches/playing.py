@@ -23,8 +23,9 @@ from sparring.benchmarks.workers.pool import Run, Workers
 from sparring.benchmarks.workers.tasks import SharedJob
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
-from sparring.core.keys import numbered_keys
+from sparring.core.keys import Keys, numbered_keys
 from sparring.core.validation import whole_number
+from sparring.envs.arrays import Ints
 from sparring.envs.game import Game
 from sparring.envs.openings import OpenedGames, Openings, RandomOpenings
 from sparring.envs.playout import PlayedGames, play_batch
@@ -138,20 +139,21 @@ class Match:
         rules, numbers, seats = self.game.rules, np.arange(pairs.start, pairs.stop), []
         opened, tally = self.openings.for_pairs(self.seed, numbers), self.new_tally()
         for seat, agents in enumerate([(self.agent, self.opponent), (self.opponent, self.agent)]):
-            keys = numbered_keys(self.seed, 3 * numbers + seat)
+            keys = self.keys(numbers, seat)
             seats.append(play_batch(rules, agents, opened, keys))
             if (checked := self.checked_pairs - pairs.start) > 0:
                 tally.add_to_checksum(seats[-1].take(slice(checked)), keys[:checked])
         tally.count(rules, *seats)
         return tally, seats if keep_games else []
 
+    def keys(self, pairs: Ints, seat: int) -> Keys:
+        """Those of the games, in these pairs, in which the agent has that seat."""
+        return numbered_keys(self.seed, 3 * pairs + seat)
+
     def first_game(self) -> GameRecord:
         """Play the first game of the first pair alone."""
         numbers, agents = np.arange(1), (self.agent, self.opponent)
-        opened, keys = (
-            self.openings.for_pairs(self.seed, numbers),
-            numbered_keys(self.seed, numbers),
-        )
+        opened, keys = self.openings.for_pairs(self.seed, numbers), self.keys(numbers, 0)
         return self.records(range(1), [play_batch(self.game.rules, agents, opened, keys)])[0]
 
     @property
@@ -200,7 +202,7 @@ def play_together(agent: Agent, matches: Sequence[Match], pairs: Sequence[range]
     numbers = [np.arange(each.start, each.stop) for each in pairs]
     each = list(zip(matches, numbers, strict=True))
     opened = [match.openings.for_pairs(match.seed, own) for match, own in each] * 2
-    keys = [numbered_keys(match.seed, 3 * own + seat) for seat in (0, 1) for match, own in each]
+    keys = [match.keys(own, seat) for seat in (0, 1) for match, own in each]
     opponents = np.repeat(np.arange(len(matches)) + 1, list(map(len, pairs)))
     as_first = np.column_stack([0 * opponents, opponents])
     played = play_batch(

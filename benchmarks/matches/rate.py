@@ -1,10 +1,9 @@
 """Rating one agent quickly: playing the matches that its `Placement` asks for."""
 
-import dataclasses
 import math
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -106,7 +105,7 @@ def run(
     return result(partial=False)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class _Gauntlet:
     """The agent's match with each rung. It plays them together, so that its batches are large."""
 

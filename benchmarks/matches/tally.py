@@ -71,11 +71,10 @@ class Tally:
         self._add_replies(other.replies)
         self.pairs += other.pairs
 
-    def by_points(self) -> Floats:
+    def by_points(self) -> Ints:
         """How many pairs gave the agent 0, 0.5, 1, 1.5 and 2 points."""
-        return np.bincount(np.add.outer(range(3), range(3)).ravel(), self.pairs.ravel()).astype(
-            float
-        )
+        half_points = np.add.outer(range(3), range(3))
+        return np.bincount(half_points.ravel(), self.pairs.ravel()).astype(np.int64)
 
     def agrees_with(self, replayed: "Tally") -> bool:
         """Whether the tally of its first games, or of all, shows the same games."""

@@ -24,7 +24,7 @@ class RatingResult(Result):
         game: The game's name, with its options.
         agent: The agent's name.
         elo: Its rating on the game's ladder, where `random` is 0; or the `bound`, if there is one.
-            A steady player of this rating would score as much, if both met every rung equally.
+            A steady player of this rating would score as much, over the whole ladder.
         interval: The 95% interval of `elo`, as `(low, high)`. It takes the rungs' ratings as given.
             With a `bound`, one end is infinite.
         bound: "lower" if the agent is above the ladder, so that `elo` is the least that it has;
