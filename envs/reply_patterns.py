@@ -51,7 +51,7 @@ UNFINISHED = re.compile(r"[\w,:;(=+-]\Z")
 OPENING = re.compile(
     r"(?P<tag>< ?(?:final[_ ])?(?:answer|move) ?>(?!`? tags?\b)|<\|begin_of_box\|>)"
     r"|(?P<box>\\(?:boxed|fbox) ?\{)"
-    r'|(?P<call>(?:<tool_call>|<function=|invoke name="|<function_calls>|call_start\|>\[)'
+    r'|(?P<call>(?:<tool_call>|<function(?:=| name="|_calls>)|invoke name="|call_start\|>\[)'
     r"\s{0,9}(?P<tool>[\w.-]{1,64}+)(?=\s{0,9}[<(>\"]))"
 )
 CONTENTS = {

@@ -139,6 +139,7 @@ ON_A_BOARD = {
         '[TOOL_CALLS]make_move[ARGS]{"move": "d3"}',
         '<tool_call>{"name": "play", "arguments": {"square": "d3", "player": "X"}}</tool_call>',
         '<invoke name="make_move"><parameter name="move">d3</parameter></invoke>',
+        '<function name="make_move"><param name="move">d3</param></function>',
     ],
     "a1": ["<answer>a1</answer>", "d3 is legal. Final answer: a1"],  # It is illegal.
     "pass": [
@@ -258,6 +259,8 @@ ON_A_BOARD = {
         "<tool_call>evaluate<arg_key>move</arg_key><arg_value>c4</arg_value></tool_call>",
         "<function=play><parameter=a>c4</parameter><parameter=b>d3</parameter></function>",
         "<function=make_move><parameter=move>d3",
+        '<function name="make_move"><param name="move">d3',
+        '<function name="evaluate"><param name="move">d3</param></function>',
         "<|START_THINKING|>Answer: c4.",
         " to=self<|message|>Draft: <answer>c4</answer>.",
     ],
