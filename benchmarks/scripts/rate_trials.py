@@ -7,6 +7,7 @@ are left out once it has scored under 3%, since they would add time and next to 
 """
 
 import argparse
+import itertools
 import time
 from collections.abc import Iterable
 
@@ -115,6 +116,16 @@ def report_simulation(game: str, trials: int) -> None:
         )
 
 
+def report_lapses(game: str, trials: int) -> None:
+    """Agents that throw away a share of all their games, with no forfeit to show it."""
+    elo = rung_elo(game)
+    for share, strength in itertools.product((0.02, 0.05, 0.1, 0.2), (700, 1100, 1600)):
+        chances = (1 - share) * expected_scores(strength, elo)
+        truth = steady_elo(elo, float(chances @ rung_shares(elo)))
+        held = coverage(simulate(game, [chances] * trials), truth)
+        print(f"{game}, {strength} Elo less {share:.0%}: {held:.1%} hold the truth", flush=True)
+
+
 def true_rating(game: Game, agent: object) -> float:
     rungs, scores = find_agents(game, ladder(game)), dict[float, float]()
     for seed, (rung, elo) in enumerate(zip(rungs, rung_elo(game.name), strict=True), 1000):
@@ -149,6 +160,8 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for spec in BUILT_IN if arguments.trials else ():
         report_simulation(spec.name, arguments.trials)
+    if arguments.trials:
+        report_lapses("reversegam", arguments.trials)
     for name, steady in STEADY_AGENTS.items() if arguments.seeds else ():
         game, agents = sparring.make_game(name), dict[str, object](zip(steady, steady, strict=True))
         agents |= unsteady_agents(game) if name == "reversegam" else {}
