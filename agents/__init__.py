@@ -1,5 +1,1 @@
-"""Heuristics, solvers, search, learners, and adapters for users' policies."""
-
-from sparring.core.old_paths import old_modules
-
-__path__.append(old_modules(__name__))
+"""Everything that plays: baselines, solvers, searches, learners and models."""

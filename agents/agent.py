@@ -5,16 +5,25 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 from sparring.agents.spec import AgentSpec
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import Keys
-from sparring.envs.arrays import Actions, Floats, Positions
-from sparring.envs.game import Game
-from sparring.envs.histories import Histories
-from sparring.envs.records.record import Replies
+from sparring.games.arrays import Actions, Floats, Positions
+from sparring.games.game import Game
+from sparring.games.histories import Histories
+from sparring.games.records.record import Replies
+
+SELF_PLAY = "self"
+
 
 USUAL_MATCH_GAMES = 2000
+
+Recipe: TypeAlias = tuple[Any, ...]
+"""A tag, and then plain data or users' own objects. After "given" comes what a user would give as
+the agent, after "spec" the fields of an `AgentSpec`, and after a class's tag its arguments."""
+TAGGED: dict[str, type["Agent"]] = {}
 
 
 @dataclass(frozen=True)
@@ -58,9 +67,13 @@ class Agent(ABC):
     training_run: str | None = None
     """What tells the run that trained it from others, such as "seed 3", if that is known."""
 
-    def __init__(self, game: Game | None = None) -> None:
-        if game is not None:  # Subclasses written for 0.1.0 set `game` themselves.
-            self.game, self.rules = game, game.rules
+    def __init__(self, game: Game) -> None:
+        self.game, self.rules = game, game.rules
+
+    def __init_subclass__(cls, tag: str | None = None) -> None:
+        """A class with a `tag` is made again by its own `from_recipe`."""
+        if tag:
+            TAGGED[tag] = cls
 
     @abstractmethod
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
@@ -79,6 +92,16 @@ class Agent(ABC):
 
     def close(self) -> None:  # noqa: B027
         """End any program that it has started. It starts that again if it is asked to move."""
+
+    def recipe(self) -> Recipe:
+        """How a pickle makes it again. By default it is loaded afresh, as it was asked for."""
+        assert self.spec
+        return "spec", vars(self.spec)
+
+    @classmethod
+    def from_recipe(cls, game: Game, /, *arguments: Any) -> "Agent":
+        """The inverse of `recipe`, which gives the `arguments` after the class's tag."""
+        return cls(game, *arguments)
 
     def known_histories(
         self, positions: Positions, histories: Histories | None
@@ -135,6 +158,9 @@ def closing(*agents: Agent) -> Iterator[None]:
 
 
 def check_game_of(agent: Agent, game: Game) -> None:
-    played = getattr(getattr(agent, "game", None), "name", "no game")
-    if played != game.name:
+    if (played := agent.game.name) != game.name:
         raise SparringError(f"{agent.name or 'this agent'} plays {played}, not {game.name}")
+
+
+def is_self_play(opponent: object) -> bool:
+    return isinstance(opponent, str) and opponent == SELF_PLAY

@@ -3,15 +3,17 @@
 import dataclasses
 from abc import abstractmethod
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from sparring.agents.agent import Agent, Traits, Wrapper
+from sparring.agents.agent import Agent, Recipe, Traits, Wrapper
+from sparring.agents.bot import Bot
 from sparring.core.keys import Keys, Purpose, derive, pick, uniform
-from sparring.envs.arrays import Actions, Flags, Floats, Ints, Positions, evenly
-from sparring.envs.game import Game
-from sparring.envs.histories import Histories, rows_of
-from sparring.envs.records.record import Replies
+from sparring.games.arrays import Actions, Flags, Floats, Ints, Positions, evenly
+from sparring.games.game import Game
+from sparring.games.histories import Histories, rows_of
+from sparring.games.records.record import Replies
 
 
 class Random(Agent):
@@ -26,7 +28,7 @@ class Random(Agent):
         return evenly(self.rules.legal(positions))
 
 
-class Epsilon(Wrapper):
+class Epsilon(Wrapper, tag="epsilon"):
     """Plays as `agent` does, but with chance `epsilon` any legal move."""
 
     def __init__(self, agent: Agent, epsilon: float) -> None:
@@ -48,6 +50,14 @@ class Epsilon(Wrapper):
         )
         by_row = dict(zip(rows.tolist(), said, strict=True))
         return actions, [by_row.get(row, ()) for row in range(len(positions))]
+
+    def recipe(self) -> Recipe:
+        return "epsilon", Bot(self.agent, 0), self.epsilon
+
+    @classmethod
+    def from_recipe(cls, game: Game, /, *arguments: Any) -> Agent:
+        bot, epsilon = arguments
+        return cls(bot.agent, epsilon)
 
     def _meant(self, keys: Keys) -> tuple[Ints, Keys]:
         """The rows in which the agent moves, and fresh keys, so that any slips of its own are

@@ -2,25 +2,28 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from sparring.agents import layouts
 from sparring.agents.agent import Agent
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import Keys, numbered_keys
+from sparring.core.pickling import PicklesAsSnapshot, Snapshot
+from sparring.core.public import public
+from sparring.core.upward import Upward
 from sparring.core.validation import as_array, whole_number
-from sparring.envs.arrays import RESIGN, Actions, Positions, any_true
-from sparring.envs.encoding import LAYOUTS, Encoding
-from sparring.envs.histories import Histories, as_histories, rows_of
-from sparring.envs.spec import resolve
+from sparring.games import layouts
+from sparring.games.arrays import RESIGN, Actions, Positions, any_true
+from sparring.games.histories import Histories, as_histories, rows_of
+from sparring.games.layouts import LAYOUTS, Encoding
 
 
-class Bot:
+@public
+class Bot(PicklesAsSnapshot):
     """An agent as a function, for your own loop. `sparring.make_policy` makes one."""
 
-    _INSIDES = ("agent", "seed", "moves_made", "history")  # Pickled as plain data.
+    _INSIDES: ClassVar[tuple[str, ...]] = ("agent",)
     _proved_layout: str | None = None
 
     def __init__(self, agent: Agent, seed: int) -> None:
@@ -64,8 +67,14 @@ class Bot:
             return self.agent.game.rules.without_resignations(positions, chosen)
         return chosen
 
-    def __reduce__(self) -> Any:
-        return resolve("sparring.pickling:reduce")(self)
+    def _snapshot(self) -> Snapshot:
+        agent, built_in = self.agent, self.agent.spec and self.agent.spec.built_in_name
+        recipe = ("given", built_in) if built_in else agent.recipe()
+        return {"game": agent.game, "name": agent.name, "recipe": recipe}
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        self.agent = Upward.RESTORE_AGENT.load()(snapshot["game"], *snapshot["recipe"])
+        self.agent.name = snapshot["name"]
 
     def __repr__(self) -> str:
         return f"<policy {self.agent.name} for {self.agent.game.name}>"

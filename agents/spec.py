@@ -19,7 +19,7 @@ from typing import Any, Literal
 
 from sparring.core import options
 from sparring.core.errors import SparringError
-from sparring.envs.game import Game
+from sparring.games.game import Game
 
 CODE = "code"
 _WITH_COMMAND = re.compile(r"""(\w+)(:\w+=(?:"[^"]*"|'[^']*'|[^:\s])*+(?=:))?:(.*)""", re.DOTALL)
@@ -45,7 +45,7 @@ class AgentSpec:
 
 @dataclass(frozen=True)
 class Loader:
-    """A kind of agent: one row of the table in `sparring.registry.agents`."""
+    """A kind of agent: one row of the table in `sparring.agents.registry`."""
 
     kind: str
     load: Callable[..., Any]

@@ -1,5 +1,1 @@
-"""Playing matches, statistics, grading and reports."""
-
-from sparring.core.old_paths import old_modules
-
-__path__.append(old_modules(__name__))
+"""Measuring agents. Each subject has its own module or folder, which also holds its result."""

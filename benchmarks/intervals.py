@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparring.envs.arrays import Floats
+from sparring.core.public import public
+from sparring.games.arrays import Floats
 
 Z = NormalDist().inv_cdf(0.975)
 DISTINCT_COUNTED = 1000
 """A match counts its different games up to here, to see whether its samples are only repeats."""
 
 
+@public
 class Interval(NamedTuple):
     """A 95% confidence interval, which unpacks as a pair.
 

@@ -22,10 +22,10 @@ import typer
 import sparring
 from sparring.agents.bot import Bot
 from sparring.cli import app
-from sparring.envs.adapters.aec import TwoPlayerEnv
-from sparring.envs.adapters.single import LearnerEnv
-from sparring.envs.adapters.vector import LearnerVectorEnv
-from sparring.envs.records.collection import GameArrays
+from sparring.envs.gymnasium_env import LearnerEnv
+from sparring.envs.pettingzoo_env import TwoPlayerEnv
+from sparring.envs.vector_env import LearnerVectorEnv
+from sparring.games.records.collection import GameArrays
 
 ROOT = Path(__file__).resolve().parents[1]
 DOCS, MANUAL = ROOT / "docs", ROOT / "build/manual"

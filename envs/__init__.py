@@ -1,5 +1,1 @@
-"""The rules of each game, and their PettingZoo, Gymnasium and vector adapters."""
-
-from sparring.core.old_paths import old_modules
-
-__path__.append(old_modules(__name__))
+"""The environments for Gymnasium, PettingZoo, Stable-Baselines3 and JAX, and their teacher."""

@@ -7,22 +7,19 @@ from typing import TYPE_CHECKING, Any
 from gymnasium.vector import AutoresetMode
 
 from sparring.core.errors import KeywordError, SparringError, require_extra
+from sparring.core.public import public
 from sparring.core.validation import hint, whole_number
-from sparring.envs.adapters.aec import TwoPlayerEnv
-from sparring.envs.adapters.episodes import Episodes
-from sparring.envs.adapters.parallel import TurnBasedEnv
-from sparring.envs.adapters.single import LearnerEnv
-from sparring.envs.adapters.text import TextEnv
-from sparring.envs.adapters.vector import LearnerVectorEnv
-from sparring.envs.game import Game
-from sparring.envs.prompts import PromptStyle
-from sparring.envs.spec import resolve
-from sparring.registry.agents import find_agent
-from sparring.registry.games import make_game
+from sparring.envs.batch import Episodes
+from sparring.envs.gymnasium_env import LearnerEnv
+from sparring.envs.pettingzoo_env import TurnBasedEnv, TwoPlayerEnv
+from sparring.envs.text_env import TextEnv
+from sparring.envs.vector_env import LearnerVectorEnv
+from sparring.games.game import Game, make_game
+from sparring.games.text.prompts import PromptStyle
 
 if TYPE_CHECKING:
-    from sparring.envs.adapters.jax_env import Env
-    from sparring.envs.adapters.sb3 import LearnerVecEnv
+    from sparring.envs.jax.env import Env
+    from sparring.envs.sb3_env import LearnerVecEnv
 
 _SHARED_KEYWORDS = (
     *("opening_moves", "openings", "empties", "teacher_depth", "reward"),
@@ -32,6 +29,7 @@ _LEARNER_KEYWORDS = ("opponent", "weights", "seat", "dict_keys", *_SHARED_KEYWOR
 _TEXT_KEYWORDS = tuple(k for k in _LEARNER_KEYWORDS if k not in ("dict_keys", "layout", "dtype"))
 
 
+@public
 def make_aec(game: str | Game, **keywords: Any) -> TwoPlayerEnv:
     """Make a PettingZoo environment in which `player_0` and `player_1` take turns.
 
@@ -55,6 +53,7 @@ def make_aec(game: str | Game, **keywords: Any) -> TwoPlayerEnv:
     return TwoPlayerEnv(found, **rest)
 
 
+@public
 def make_parallel(game: str | Game, **keywords: Any) -> TurnBasedEnv:
     """Make a PettingZoo environment with the parallel interface, which SuperSuit needs.
 
@@ -77,6 +76,7 @@ def make_parallel(game: str | Game, **keywords: Any) -> TurnBasedEnv:
     return TurnBasedEnv(make_aec(game, **keywords))
 
 
+@public
 def make_jax(game: str | Game, **options: Any) -> Env:
     """Make an environment in pure JAX, to `jit` and `vmap`. It needs the `jax` extra.
 
@@ -98,10 +98,11 @@ def make_jax(game: str | Game, **options: Any) -> Env:
     if found.spec.jax_env is None:
         raise SparringError(f"{found.name} has no rules in JAX, which cannot trace NumPy's")
     with require_extra("jax", "Pgx"):
-        env: Env = resolve(found.spec.jax_env)(found)
+        env: Env = found.spec.jax_env.load()(found)
     return env
 
 
+@public
 def make_text(
     game: str | Game,
     *,
@@ -135,7 +136,7 @@ def make_text(
     """
     style = PromptStyle(board=board, legal_moves=legal_moves, history=history, template=template)
     found, rest = _game_and_rest(game, keywords, _TEXT_KEYWORDS)
-    return TextEnv(Episodes(found, find_agent, **rest), style)
+    return TextEnv(Episodes(found, **rest), style)
 
 
 def make_single(game: str | Game, **keywords: Any) -> LearnerEnv:
@@ -157,6 +158,7 @@ def make_vector(
     return LearnerVectorEnv(_episodes(game, keywords), num_envs, autoreset_mode, max_episode_steps)
 
 
+@public
 def make_sb3_vec(
     game: str | Game, *, num_envs: int = 64, seed: int | None = None, **keywords: Any
 ) -> LearnerVecEnv:
@@ -179,7 +181,7 @@ def make_sb3_vec(
         (4, 8, 8, 2)
     """
     with require_extra("sb3", "Stable-Baselines3"):
-        from sparring.envs.adapters.sb3 import LearnerVecEnv
+        from sparring.envs.sb3_env import LearnerVecEnv
     envs = LearnerVecEnv(
         LearnerVectorEnv(_episodes(game, keywords), num_envs, AutoresetMode.SAME_STEP)
     )
@@ -190,7 +192,7 @@ def make_sb3_vec(
 
 def _episodes(game: str | Game, keywords: dict[str, Any]) -> Episodes:
     found, rest = _game_and_rest(game, keywords, _LEARNER_KEYWORDS)
-    return Episodes(found, find_agent, **rest)
+    return Episodes(found, **rest)
 
 
 def _game_and_rest(

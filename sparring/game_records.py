@@ -6,23 +6,24 @@ from concurrent.futures import Executor
 from dataclasses import replace
 
 from sparring.agents.learning.saving import TrainedAgent
-from sparring.agents.solver import MAX_THREADS, thread_solver
-from sparring.benchmarks.grading import review as reviewing
-from sparring.benchmarks.reports.reviews import Review
-from sparring.benchmarks.solving.evaluating import USUAL_DEPTH
+from sparring.agents.registry import find_evaluation
+from sparring.agents.search.evaluating import USUAL_DEPTH
+from sparring.agents.search.solver import MAX_THREADS, thread_solver
+from sparring.benchmarks.review import reviewing
+from sparring.benchmarks.review.result import Review
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import keep_partial_result
+from sparring.core.public import public
 from sparring.core.validation import brief, file_path, flag, whole_number
-from sparring.envs.game import Game
-from sparring.envs.records import reading
-from sparring.envs.records.collection import GameCollection, collect
-from sparring.envs.records.record import GameRecord
+from sparring.games.game import Game, make_game
+from sparring.games.records import reading
+from sparring.games.records.collection import GameCollection, collect
+from sparring.games.records.record import GameRecord
 from sparring.matches import match
-from sparring.registry.agents import find_evaluation
-from sparring.registry.games import make_game
 
 
+@public
 def read_games(
     game: str | Game,
     path: str | os.PathLike[str],
@@ -77,6 +78,7 @@ def read_games(
     return collect(found, file.records, file.skipped, file.illegal)
 
 
+@public
 def play_games(
     game: str | Game,
     agent: object,
@@ -135,6 +137,7 @@ def play_games(
     return collect(found, records)
 
 
+@public
 def review(
     game: str | Game,
     games: GameCollection | GameRecord | Iterable[object] | str | os.PathLike[str],

@@ -29,11 +29,11 @@ def exam(
     server_retries: int = 5,
 ) -> Task:
     """The positions and prompts of `sparring.grade(game, agent, exam=True)`, with its options."""
-    from sparring.benchmarks.grading.plans import exam_rows
+    from sparring.benchmarks.grade.plans import exam_rows
     from sparring.core.validation import whole_number
-    from sparring.envs.prompts import PromptStyle
-    from sparring.registry.game_table import BUILT_IN
-    from sparring.registry.games import make_game
+    from sparring.games.game import make_game
+    from sparring.games.registry import BUILT_IN
+    from sparring.games.text.prompts import PromptStyle
 
     found = make_game(next(spec.name for spec in BUILT_IN if spec.exam) if game is None else game)
     style = PromptStyle(board=board, legal_moves=legal_moves, history=history, template=template)
@@ -79,7 +79,7 @@ def one_reply(server_retries: int) -> Solver:
     Inspect calls an ending "unknown" both when the server reports an error and when it reports
     nothing. Only a server that has never told of an ending is taken for one that does not tell.
     """
-    from sparring.agents.external.chat_responses import backoff, is_users_fault
+    from sparring.agents.chat.client import backoff, is_users_fault
 
     endings, never_tells = set[str](), False
 
@@ -115,11 +115,7 @@ def one_reply(server_retries: int) -> Solver:
 
 async def _try(state: TaskState, generate: Generate, attempt: int) -> ModelOutput | Exception:
     """The model's output, or else a failure that may pass."""
-    from sparring.agents.external.chat_responses import (
-        DECLINING_STATUSES,
-        MALFORMED,
-        is_declined,
-    )
+    from sparring.agents.chat.client import DECLINING_STATUSES, MALFORMED, is_declined
 
     try:
         if attempt:  # Inspect's cache would give the same failure again.
@@ -139,7 +135,7 @@ async def _try(state: TaskState, generate: Generate, attempt: int) -> ModelOutpu
 
 def _text(output: ModelOutput) -> str:
     """The reply with its tool calls, or nothing if it is cut off or is a refusal."""
-    from sparring.envs.messages import tool_call_text
+    from sparring.games.text.replies import tool_call_text
 
     if not output.choices or output.stop_reason in _CUT_OFF:
         return ""
@@ -161,8 +157,8 @@ def _text(output: ModelOutput) -> str:
 )
 def perfect_play(game: str) -> Scorer:
     """A move is optimal if it keeps the win or the draw. A bad reply counts as the worst loss."""
-    from sparring.envs.replies import UNREAD
-    from sparring.registry.games import make_game
+    from sparring.games.game import make_game
+    from sparring.games.text.replies import UNREAD
 
     found = make_game(game)
 

@@ -7,23 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from sparring.agents.solver import thread_solver
-from sparring.benchmarks.solving.evaluating import evaluate
-from sparring.benchmarks.solving.sampling import Sampler
-from sparring.completions import sampled
+from sparring.agents.search.evaluating import evaluate
+from sparring.agents.search.sampling import Sampler
+from sparring.agents.search.solver import thread_solver
 from sparring.core import options
 from sparring.core.errors import SparringError
 from sparring.core.keys import seed_keys
+from sparring.core.public import public
 from sparring.core.validation import brief, flag, whole_number
-from sparring.envs.arrays import Flags, Floats
-from sparring.envs.game import Game, one_for_each
-from sparring.envs.openings import MOST_OPENINGS
-from sparring.envs.prompts import PromptStyle
-from sparring.envs.replies import UNREAD
-from sparring.envs.rules import MOST_SOLVED
-from sparring.registry.games import make_game
+from sparring.games.arrays import Flags, Floats
+from sparring.games.game import Game, make_game, one_for_each
+from sparring.games.openings import MOST_OPENINGS
+from sparring.games.rules import MOST_SOLVED
+from sparring.games.text.completions import sampled
+from sparring.games.text.prompts import PromptStyle
+from sparring.games.text.replies import UNREAD
 
 
+@public
 def questions(
     game: str | Game,
     count: int,
@@ -104,6 +105,7 @@ def questions(
     ]
 
 
+@public
 def move_reward(
     completions: Sequence[str | Sequence[Mapping[str, Any]]],
     *,

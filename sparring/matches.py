@@ -6,30 +6,29 @@ from concurrent.futures import Executor
 from functools import partial
 
 from sparring.agents.bot import Bot
-from sparring.benchmarks.matches import compare as comparing
-from sparring.benchmarks.matches import league
-from sparring.benchmarks.matches import rate as rating
-from sparring.benchmarks.matches.checkpoints import as_checkpoint
-from sparring.benchmarks.matches.compare import SPRT
-from sparring.benchmarks.matches.playing import make_match
-from sparring.benchmarks.reports.comparisons import Comparison
-from sparring.benchmarks.reports.leagues import BenchResult, TournamentResult
-from sparring.benchmarks.reports.matches import MatchResult
-from sparring.benchmarks.reports.ratings import RatingResult
+from sparring.agents.registry import baselines, find_agent, find_agents
+from sparring.agents.registry import ladder as ladder_of
+from sparring.benchmarks import compare as comparing
+from sparring.benchmarks.compare import SPRT, Comparison
+from sparring.benchmarks.league import playing as league
+from sparring.benchmarks.league.result import BenchResult, TournamentResult
+from sparring.benchmarks.match.playing import make_match
+from sparring.benchmarks.match.result import MatchResult
+from sparring.benchmarks.match.resuming import as_checkpoint
+from sparring.benchmarks.rate import playing as rating
+from sparring.benchmarks.rate.result import RatingResult
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
+from sparring.core.public import public
 from sparring.core.validation import brief, flag
-from sparring.envs.game import Game
-from sparring.envs.openings import make_openings, varied_plies
-from sparring.envs.records.record import GameRecord
-from sparring.registry.agents import baselines, find_agent
-from sparring.registry.agents import ladder as ladder_of
-from sparring.registry.games import make_game
-from sparring.registry.lineups import find_agents
+from sparring.games.game import Game, make_game
+from sparring.games.openings import make_openings, varied_plies
+from sparring.games.records.record import GameRecord
 
 _MOST_IN_TOURNAMENT = 100
 
 
+@public
 def make_policy(game: str | Game, agent: object, *, seed: int = 0) -> Bot:
     """Turn any agent into a function that chooses moves, for use in your own loop.
 
@@ -52,6 +51,7 @@ def make_policy(game: str | Game, agent: object, *, seed: int = 0) -> Bot:
     return Bot(find_agent(make_game(game), agent), seed)
 
 
+@public
 def match(
     game: str | Game,
     agent: object,
@@ -118,6 +118,7 @@ def match(
     )
 
 
+@public
 def bench(
     game: str | Game,
     agents: object = (),
@@ -183,6 +184,7 @@ def bench(
     )
 
 
+@public
 def rate(
     game: str | Game,
     agent: object,
@@ -235,6 +237,7 @@ def rate(
     return rating.run(player, rungs, precision, games, seed, batch_size, pool)
 
 
+@public
 def compare(
     game: str | Game,
     new: object,
@@ -292,6 +295,7 @@ def compare(
     return comparing.run(make_match(*players, most, seed, opened, batch_size), sprt, pool)
 
 
+@public
 def tournament(
     game: str | Game,
     agents: object,

@@ -18,15 +18,15 @@ import numpy as np
 
 from sparring.agents.agent import Agent
 from sparring.agents.learning.saving import TrainedAgent
+from sparring.agents.registry import find_agent
 from sparring.core import files
 from sparring.core.errors import SparringError, require_extra
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import brief, file_path
-from sparring.envs.openings import at_start
-from sparring.envs.playout import play_out
+from sparring.games.openings import at_start
+from sparring.games.playout import play_out
 from sparring.matches import rate
 from sparring.perfect_play import grade
-from sparring.registry.agents import find_agent
 
 Metrics = dict[str, float]
 """Figures by their TensorBoard tags."""

@@ -6,29 +6,29 @@ from concurrent.futures import Executor
 from pathlib import Path
 
 from sparring.agents.learning.saving import TrainedAgent
-from sparring.agents.solver import DEFAULT_MEMORY_MB, MAX_THREADS
-from sparring.benchmarks.grading import exploit as exploiting
-from sparring.benchmarks.grading import grade as grading
-from sparring.benchmarks.grading import plans
-from sparring.benchmarks.reports.attacks import ExploitResult
-from sparring.benchmarks.reports.grades import Grade
-from sparring.benchmarks.reports.solutions import Evaluation, Solution, SolvedFile
-from sparring.benchmarks.solving import evaluating
-from sparring.benchmarks.solving.positions import SolveOptions
-from sparring.benchmarks.solving.sampling import Sampler
+from sparring.agents.registry import find_agent, find_evaluation
+from sparring.agents.search import evaluating
+from sparring.agents.search.evaluating import Evaluation
+from sparring.agents.search.sampling import Sampler
+from sparring.agents.search.solver import DEFAULT_MEMORY_MB, MAX_THREADS
+from sparring.benchmarks.exploit import attacking
+from sparring.benchmarks.exploit.result import ExploitResult
+from sparring.benchmarks.grade import grading, plans
+from sparring.benchmarks.grade.result import Grade
+from sparring.benchmarks.solve import Solution, SolvedFile, SolveOptions
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
 from sparring.core.keys import seed_keys
+from sparring.core.public import public
 from sparring.core.validation import file_path, flag, positive_seconds, whole_number
-from sparring.envs.game import Game, only_position
-from sparring.envs.openings import MOST_OPENINGS
-from sparring.envs.records import reading
-from sparring.envs.records.record import GameRecord
-from sparring.envs.state import State, unwrap, wrap
-from sparring.registry.agents import find_agent, find_evaluation
-from sparring.registry.games import make_game
+from sparring.games.game import Game, make_game, only_position
+from sparring.games.openings import MOST_OPENINGS
+from sparring.games.records import reading
+from sparring.games.records.record import GameRecord
+from sparring.games.state import State, unwrap, wrap
 
 
+@public
 def solve(
     game: str | Game,
     position: State | str | int | Sequence[int] | GameRecord | None = None,
@@ -72,6 +72,7 @@ def solve(
     return options.solve(found.notation.replay(record)[-1], record.forfeit)
 
 
+@public
 def solve_file(
     game: str | Game,
     path: str | os.PathLike[str],
@@ -127,6 +128,7 @@ def solve_file(
     return options.solve_file(file, empties, pool)
 
 
+@public
 def evaluate(
     game: str | Game,
     state: State,
@@ -170,6 +172,7 @@ def evaluate(
     )
 
 
+@public
 def sample_positions(
     game: str | Game,
     count: int,
@@ -210,6 +213,7 @@ def sample_positions(
     return wrap(found, positions, histories=histories)
 
 
+@public
 def grade(
     game: str | Game,
     agent: object,
@@ -301,6 +305,7 @@ def grade(
     return grading.run(player, plan, seed, time_limit, pool)
 
 
+@public
 def exploit(
     game: str | Game,
     agent: object,
@@ -338,13 +343,13 @@ def exploit(
     """
     player = find_agent(make_game(game), agent)
     if player.traits.is_language_model:
-        calls = exploiting.USUAL_CALLS if calls is None else whole_number("calls", calls, 1)
+        calls = attacking.USUAL_CALLS if calls is None else whole_number("calls", calls, 1)
     else:
         _refuse_unused("the agent is no language model", calls=calls)
-        seconds = exploiting.USUAL_SECONDS if seconds is None else seconds
+        seconds = attacking.USUAL_SECONDS if seconds is None else seconds
     seconds = None if seconds is None else positive_seconds("seconds", seconds)
     seed, progress = whole_number("seed", seed, 0), flag("progress", progress)
-    return exploiting.run(player, seconds, calls, seed, progress)
+    return attacking.run(player, seconds, calls, seed, progress)
 
 
 def _read(

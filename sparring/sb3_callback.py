@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
-from sparring.agents.external import sb3
+from sparring.agents.models import sb3
 from sparring.core import files
 from sparring.core.errors import SparringError
-from sparring.envs.game import Game
+from sparring.games.game import Game
 from sparring.monitoring import TrainingClock, quick_score, rate_and_examine, rating_metrics
 
 

@@ -13,17 +13,20 @@ from typing import Any
 
 import numpy as np
 
-from sparring.agents.agent import Agent, closing
+from sparring.agents.agent import SELF_PLAY, Agent, closing, is_self_play
 from sparring.agents.learning import saving
 from sparring.agents.learning.learner import Learner, PlayRound, TrainingLog, TrainingRun
+from sparring.agents.learning.registry import LEARNERS, default_learner
 from sparring.agents.learning.saving import TrainedAgent
-from sparring.benchmarks.progress import progress_bar
-from sparring.benchmarks.reports.curves import elo_text
+from sparring.agents.registry import baselines, find_agent, is_built_in, listed
+from sparring.benchmarks.report.charts import elo_text
+from sparring.benchmarks.report.progress import progress_bar
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core import files, options
 from sparring.core.errors import SparringError, require_extra
+from sparring.core.files import RunFile
 from sparring.core.interrupts import keep_partial_result, uninterrupted
-from sparring.core.run_files import RunFile
+from sparring.core.public import public
 from sparring.core.validation import (
     file_path,
     one_of,
@@ -31,8 +34,7 @@ from sparring.core.validation import (
     probability,
     whole_number,
 )
-from sparring.envs.adapters.opponents import SELF_PLAY, is_self_play
-from sparring.envs.game import Game
+from sparring.games.game import Game, make_game
 from sparring.monitoring import (
     Callback,
     Metrics,
@@ -46,16 +48,13 @@ from sparring.monitoring import (
     rate_and_examine,
     rating_metrics,
 )
-from sparring.registry.agents import baselines, find_agent, is_built_in
-from sparring.registry.games import make_game
-from sparring.registry.learners import LEARNERS, default_learner
-from sparring.registry.lineups import listed
 
 CHECKPOINT_SECONDS = 20
 _USUAL_CHECKPOINT_GAMES = 10_000
 _TEST_GROWTH, _LONGEST_UNTESTED = 1.2, 25_000
 
 
+@public
 def train(
     game: str | Game,
     *,
@@ -199,6 +198,7 @@ def train(
     return trained
 
 
+@public
 def make_sb3_callback(
     game: str | Game, *, rate_every: float = 60, best_path: str | os.PathLike[str] | None = None
 ) -> Any:

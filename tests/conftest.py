@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 from sparring.cli import main
-from sparring.registry import game_table
+from sparring.games import registry as game_table
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")

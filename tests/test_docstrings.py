@@ -4,24 +4,20 @@ import dataclasses
 import doctest
 import inspect
 import re
-import subprocess
-import sys
 import typing
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import manuals
 import sparring
-from helpers import ROOT
 from sparring.agents.bot import Bot
-from sparring.envs.adapters.aec import TwoPlayerEnv
-from sparring.envs.adapters.attributes import LearnerAttributes
-from sparring.envs.adapters.single import LearnerEnv
-from sparring.envs.adapters.vector import LearnerVectorEnv
-from sparring.envs.game import Diagram
-from sparring.envs.records.collection import GameArrays
+from sparring.envs.attributes import LearnerAttributes
+from sparring.envs.gymnasium_env import LearnerEnv
+from sparring.envs.pettingzoo_env import TwoPlayerEnv
+from sparring.envs.vector_env import LearnerVectorEnv
+from sparring.games.game import Diagram
+from sparring.games.records.collection import GameArrays
 
 EXPORTED = {name: getattr(sparring, name) for name in sparring.__all__}
 RETURNED = [Bot, Diagram, GameArrays, LearnerAttributes, LearnerEnv, LearnerVectorEnv, TwoPlayerEnv]
@@ -77,12 +73,3 @@ def test_the_example_runs(name, monkeypatch, tmp_path):
     manuals.skip_without_extras(text := SURFACE[name].__doc__)
     test = doctest.DocTestParser().get_doctest(text, {"sparring": sparring, "np": np}, name, "", 0)
     assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test).failed == 0
-
-
-def test_ruff_checks_the_docstrings_of_every_file_of_the_surface():
-    pytest.importorskip("ruff")
-    for path in {Path(inspect.getsourcefile(each)).resolve() for each in SURFACE.values()}:
-        command = [sys.executable, "-m", "ruff", "check", "--stdin-filename", path]
-        text = 'def f(a, b):\n    """F.\n\n    Args:\n        a: A.\n    """\n'
-        found = subprocess.run(command, input=text, capture_output=True, text=True, cwd=ROOT)
-        assert "D417" in found.stdout, path

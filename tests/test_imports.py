@@ -2,57 +2,62 @@
 
 import ast
 import graphlib
-import importlib
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-import sparring
 from helpers import ROOT
+from sparring.core.upward import Upward
 
-LAYERS = ("sparring.core", "sparring.envs", "sparring.agents", "sparring.benchmarks", "sparring")
-SCRIPTS = tuple(f"sparring.benchmarks.{name}" for name in ("run", "peers", "scripts"))
+LAYERS = ("core", "games", "agents", "envs", "benchmarks")  # The rest of sparring/ is on top.
+PROGRAMS = ("run.py", "peers", "scripts")
 
 
 def modules():
-    for folder in ("sparring", "envs", "agents", "benchmarks"):
+    for folder in ("sparring", *LAYERS[1:]):
         for path in (ROOT / folder).rglob("*.py"):
-            if path == path.resolve() and "modules" not in path.parts:
-                parts = path.relative_to(ROOT).with_suffix("").parts
+            parts = path.relative_to(ROOT).parts
+            if path == path.resolve() and not set(parts) & set(PROGRAMS):
                 name = ".".join(parts if folder == "sparring" else ("sparring", *parts))
-                yield name.removesuffix(".__init__"), path
+                yield name.removesuffix(".py").removesuffix(".__init__"), path
+
+
+def imports_in(path):
+    nodes = ast.walk(ast.parse(path.read_text()))
+    return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
 
 
 def import_graph():
     paths, graph = dict(modules()), {}
+    exports = imports_in(ROOT / "sparring/__init__.pyi")
+    homes = {f"sparring.{node.names[0].name}": f"sparring.{node.module}" for node in exports}
+    homes |= {name: name for name in paths}
     for name, path in paths.items():
         graph[name] = set()
-        for node in ast.walk(ast.parse(path.read_text())):
+        for node in imports_in(path):
             if isinstance(node, ast.Import):
                 graph[name] |= {alias.name for alias in node.names} & paths.keys()
-            elif isinstance(node, ast.ImportFrom):
-                source = node.module
-                if node.level:  # Only where users are to copy the folder.
-                    assert (node.level, path.parent.name) == (1, "alphazero")
-                    source = f"sparring.agents.learning.alphazero.{source}"
-                for alias in node.names:
-                    inner = f"{source}.{alias.name}"
-                    graph[name] |= {inner if inner in paths else source} & paths.keys()
+                continue
+            source = node.module
+            if node.level:  # Only where users are to copy the folder.
+                assert (node.level, path.parent.name) == (1, "algorithm")
+                source = f"sparring.agents.learning.alphazero.algorithm.{source}"
+            if source.startswith("sparring"):
+                graph[name] |= {homes.get(f"{source}.{it.name}", source) for it in node.names}
     return graph
 
 
 def layer(module):
-    return next(number for number, name in enumerate(LAYERS) if f"{module}.".startswith(f"{name}."))
+    room = f"{module}.".split(".")[1]
+    return LAYERS.index(room) if room in LAYERS else len(LAYERS)
 
 
 def test_imports_point_down_the_layers():
     graph = import_graph()
-    assert "sparring.core.errors" in graph["sparring.envs.game"]
-    upward = [(a, b) for a in graph for b in graph[a] if layer(b) > layer(a)]
-    assert [pair for pair in upward if not pair[0].startswith(SCRIPTS)] == []
+    assert "sparring.agents.search.evaluating" in graph["sparring.envs.teacher"]
+    assert [(a, b) for a in graph for b in graph[a] if layer(b) > layer(a)] == []
 
 
 def test_there_are_no_circles():
@@ -60,39 +65,41 @@ def test_there_are_no_circles():
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)
 
 
-def test_every_package_is_installed():
-    listed = (ROOT / "pyproject.toml").read_text()
-    packages = [name for name, path in modules() if path.name == "__init__.py"]
-    assert [name for name in packages if f'"{name}",' not in listed] == []
+def test_no_import_goes_by_an_old_name():
+    graph = import_graph()
+    assert set().union(*graph.values()) - graph.keys() == set()
 
 
-def test_importing_installs_no_hook_and_no_reducer():
+def test_only_one_table_names_modules_in_strings():
+    importing = {
+        name
+        for name, path in modules()
+        if re.search(r"resolve_name|import_module|__import__", path.read_text())
+    }
+    users_code, pickles = "sparring.core.loading", "sparring.storage.old_names"
+    assert importing == {"sparring.core.upward", users_code, pickles}
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize("entry", Upward)
+def test_every_entry_of_that_table_loads(entry):
+    pytest.importorskip("pgx")
+    assert entry.load()
+
+
+def test_the_packages_are_installed_and_the_programs_are_not():
+    listed = re.findall(r'(?m)^    "(sparring[\w.]*)",$', (ROOT / "pyproject.toml").read_text())
+    assert listed == sorted(name for name, path in modules() if path.name == "__init__.py")
+
+
+def test_importing_loads_no_compiler_and_installs_no_reducer():
     script = """
-import copyreg, sys, gymnasium, pettingzoo
-finders = list(sys.meta_path)
-import sparring
-assert sys.meta_path == finders and "numba" not in sys.modules
-import sparring.cli, sparring.pickling
+import copyreg, sys, sparring
+assert "numba" not in sys.modules
+import sparring.cli
 assert not [kind for kind in copyreg.dispatch_table if kind.__module__.startswith("sparring")]
 """
     subprocess.run([sys.executable, "-c", script], check=True)
-
-
-def test_old_import_paths_give_the_real_classes():
-    from sparring.benchmarks.grading import Grade
-    from sparring.envs import arrays
-    from sparring.envs.game import Step
-
-    assert (Step, Grade) == (arrays.Step, sparring.Grade)
-
-
-def test_every_old_module_imports():
-    pytest.importorskip("pgx")
-    folder = ROOT / "sparring/released/modules"
-    names = [".".join(p.relative_to(folder).parts)[:-3] for p in folder.rglob("*.py")]
-    assert "sparring.envs.errors" in names
-    for name in names:
-        assert folder in Path(importlib.import_module(name).__file__).parents
 
 
 def words_in_code(path):
@@ -105,13 +112,12 @@ def words_in_code(path):
 
 
 def test_generic_code_names_no_game():
-    may = r"\b(race|reversegam|released|scripts|peers|registry.(game_table|learners))\b"
-    may += r"|^sparring(.cli|.cli.play|.pickling)?$"  # They import what only one game has.
-    may += r"|records.(othello_shared|square_numbers|pgn|ggf|sgf|wthor)$"
+    may = r"\b(race|reversegam|storage|registry|upward|records.formats)\b"
+    may += r"|^sparring.cli(.play)?$"  # They have the `gtp` command.
     naming = {
         name: named
         for name, path in modules()
         if (named := words_in_code(path) & {"race", "reversegam", "othello", "squares"})
     }
-    assert "sparring.envs.race.rules" in naming
+    assert "sparring.games.race.rules" in naming
     assert {name: named for name, named in naming.items() if not re.search(may, name)} == {}

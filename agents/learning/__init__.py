@@ -1,5 +1,1 @@
 """The learners behind `sparring train`, and the files that they save."""
-
-from sparring.core.old_paths import old_modules
-
-__path__.append(old_modules(__name__))

@@ -1,6 +1,6 @@
 """What `sparring.train` and the saved files need from a learner.
 
-To add a learner, write a subclass of `Learner`, and list it in `sparring.registry.learners`.
+To add a learner, write a subclass of `Learner`, and list it in `sparring.agents.learning.registry`.
 """
 
 import dataclasses
@@ -11,12 +11,12 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 from numpy.typing import NDArray
 
-from sparring.agents.agent import Agent
+from sparring.agents.agent import SELF_PLAY, Agent, Recipe
 from sparring.core import options
 from sparring.core.errors import SparringError
+from sparring.core.public import public
 from sparring.core.validation import brief, probability, whole_number
-from sparring.envs.adapters.opponents import SELF_PLAY
-from sparring.envs.game import Game
+from sparring.games.game import Game
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 PlayRound: TypeAlias = Callable[[int], dict[str, float]]
@@ -24,6 +24,7 @@ PlayRound: TypeAlias = Callable[[int], dict[str, float]]
 RunJobs: TypeAlias = Callable[[Iterable[Callable[[], Any]]], Iterator[Any]]
 
 
+@public
 @dataclass
 class TrainingLog:
     """How an agent was trained.
@@ -79,6 +80,9 @@ class Learner(Agent):
     default_games: int
     default_exploration: ClassVar[float] = 0
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__(tag=vars(cls).get("kind"))
+
     @abstractmethod
     def __init__(self, game: Game, arrays: Mapping[str, NDArray[Any]] | None = None) -> None:
         """Start from nothing, or from saved `arrays`; raise ValueError if they do not fit."""
@@ -104,6 +108,9 @@ class Learner(Agent):
     def without_search(self) -> "Learner":
         """Quick enough to test again and again."""
         return self
+
+    def recipe(self) -> Recipe:
+        return self.kind, self.arrays()
 
     def copy(self) -> Self:
         return type(self)(self.game, {name: array.copy() for name, array in self.arrays().items()})

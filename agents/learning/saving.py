@@ -17,20 +17,19 @@ import numpy as np
 
 from sparring.agents.bot import Bot
 from sparring.agents.learning.learner import Arrays, Learner, TrainingLog
+from sparring.agents.learning.registry import LEARNERS
 from sparring.core import files, options
 from sparring.core.errors import SparringError
+from sparring.core.pickling import Snapshot
+from sparring.core.public import public
+from sparring.core.upward import Upward
 from sparring.core.validation import brief, file_path, one_of, probability, whole_number
-from sparring.envs.game import Game
-from sparring.envs.spec import resolve
-
-__all__ = ["TrainedAgent"]
+from sparring.games.game import Game
 
 FORMAT = 1
 MAX_BYTES = 256 << 20
-_NOT_LEARNED = ("sparring_format", "settings", "allow_pickle")  # 0.1.0 wrote the last on NumPy 2.1.
+_HEADER = ("sparring_format", "settings")
 _OPTIMISER = "optimiser."
-# 0.2.0 plays a file that holds an optimiser, but cannot resume it, and quotes this as its reason.
-_NOTICE = "newer format: upgrade Sparring to resume this file"
 _RATING_TYPES = {"games": int, "seconds": float, "elo": float, "low": float, "high": float}
 _EXAM_TYPES = {"exam": str, "optimal_rate": float, "discs_lost": float}
 
@@ -51,6 +50,7 @@ _DAMAGE = (
 )
 
 
+@public
 class CurvePoint(tuple[int, float]):
     """A point of a learning curve, which unpacks as the pair `(games, score)`.
 
@@ -73,6 +73,7 @@ class CurvePoint(tuple[int, float]):
         return point
 
 
+@public
 class TrainedAgent(Bot):
     """What `sparring.train` returns: a policy that can be saved, and trained further.
 
@@ -91,7 +92,7 @@ class TrainedAgent(Bot):
         True
     """
 
-    _INSIDES = (*Bot._INSIDES, "_optimiser_state")  # type: ignore[assignment]
+    _INSIDES = ("agent", "history", "_optimiser_state")
     agent: Learner
 
     def __init__(self, learner: Learner, log: TrainingLog, optimiser_state: Arrays) -> None:
@@ -154,10 +155,19 @@ class TrainedAgent(Bot):
                 stacklevel=2,
             )
         elif optimiser:
-            arrays, settings["options"][_NOTICE] = arrays | optimiser, True
+            arrays = arrays | optimiser
         header = {"sparring_format": np.array(FORMAT), "settings": np.array(json.dumps(settings))}
         with files.replacing(path) as file:
             np.savez_compressed(file, **header, **arrays)  # type: ignore[arg-type]
+
+    def _snapshot(self) -> Snapshot:
+        training = {"history": vars(self.history), "optimiser": self._optimiser_state}
+        return super()._snapshot() | training
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        super()._restore(snapshot)
+        log = TrainingLog(**snapshot["history"])
+        TrainedAgent.__init__(self, self.agent, log, snapshot["optimiser"])
 
 
 def check_suffix(path: Path) -> None:
@@ -169,13 +179,12 @@ def load(game: Game, path: Path) -> TrainedAgent:
     with _opened(path) as (settings, arrays):
         if settings["game"] != game.name:
             raise SparringError(f"it was trained on {brief(settings['game'])}, not {game.name!r}")
-        learned = {n: np.asarray(arrays[n], order="C") for n in arrays if n not in _NOT_LEARNED}
+        learned = {n: np.asarray(arrays[n], order="C") for n in arrays if n not in _HEADER}
         kept = [name for name in learned if name.startswith(_OPTIMISER)]
         optimiser = {name.removeprefix(_OPTIMISER): learned.pop(name) for name in kept}
         log = _log(settings)
-        learners: Any = resolve("sparring.registry.learners:LEARNERS")
-        kind = one_of("learner", settings["learner"], learners)
-        trained = TrainedAgent(learners[kind](game, learned), log, optimiser)
+        kind = one_of("learner", settings["learner"], LEARNERS)
+        trained = TrainedAgent(LEARNERS[kind](game, learned), log, optimiser)
     trained.agent.name = str(path)
     return trained
 
@@ -221,7 +230,7 @@ def _opened(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
             if version > FORMAT:
                 newer = f"it is in format {version}, newer than {FORMAT}"
                 raise SparringError(f"{newer}: upgrade Sparring")
-            yield json.loads(str(arrays["settings"])), arrays
+            yield Upward.OLD_FILES.load().saved_agent(json.loads(str(arrays["settings"])), arrays)
     except SparringError as error:
         raise SparringError(f"{path}: {error}") from None
     except PermissionError as error:
@@ -246,10 +255,10 @@ def _log(settings: dict[str, Any]) -> TrainingLog:
         probability("its exploration", settings["exploration"]),
         whole_number("its count of games", settings["games"], 0, 2**62),
         [(int(games), float(score)) for games, score in settings["curve"]],
-        bool(settings.get("partial")),
-        {name: it for name, it in dict(settings.get("options", {})).items() if name != _NOTICE},
-        list(map(_rating, settings.get("ratings", []))),
-        float(settings.get("seconds", 0)),
+        bool(settings["partial"]),
+        dict(settings["options"]),
+        list(map(_rating, settings["ratings"])),
+        float(settings["seconds"]),
     )
 
 

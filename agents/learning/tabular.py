@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from sparring.agents.basic import Chooser
 from sparring.agents.learning.temporal_difference import TemporalDifference
 from sparring.core.errors import SparringError
-from sparring.envs.arrays import RESIGN, Flags, Positions
-from sparring.envs.game import Game
-from sparring.envs.playout import Ply
+from sparring.games.arrays import RESIGN, Flags, Positions
+from sparring.games.game import Game
+from sparring.games.playout import Ply
 
 
 class QTable(Chooser, TemporalDifference):

@@ -5,15 +5,15 @@ from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Self
 
+from sparring.agents.agent import SELF_PLAY
 from sparring.agents.basic import Epsilon
 from sparring.agents.learning.learner import Learner, PlayRound, TrainingRun
 from sparring.core import options
 from sparring.core.interrupts import uninterrupted
 from sparring.core.keys import training_keys
-from sparring.envs.adapters.opponents import SELF_PLAY
-from sparring.envs.game import Game
-from sparring.envs.openings import RandomOpenings
-from sparring.envs.playout import Ply, play_out
+from sparring.games.game import Game
+from sparring.games.openings import RandomOpenings
+from sparring.games.playout import Ply, play_out
 
 GAMES_IN_ROUND = 250
 

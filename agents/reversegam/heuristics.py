@@ -12,12 +12,12 @@ from sparring.agents.agent import Agent, Traits
 from sparring.core.intrinsics import lowest_bit, signed
 from sparring.core.jit import inline, kernel
 from sparring.core.keys import Keys
-from sparring.envs.arrays import Actions, Floats, Positions, evenly
-from sparring.envs.game import Game
-from sparring.envs.histories import Histories
-from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, flip_counts, flips
-from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
-from sparring.envs.reversegam.rules import Bitboards, Reversegam
+from sparring.games.arrays import Actions, Floats, Positions, evenly
+from sparring.games.game import Game
+from sparring.games.histories import Histories
+from sparring.games.reversegam.bitboards import NONE, ONE, Bitboard, bit, flip_counts, flips
+from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.games.reversegam.rules import Bitboards, Reversegam
 
 _QUARTER = [[100, -25, 10, 5], [-25, -25, 1, 1], [10, 1, 5, 2], [5, 1, 2, 1]]
 SQUARE_WEIGHTS = np.pad(_QUARTER, (0, 4), "symmetric").ravel()

@@ -1,7 +1,7 @@
 """The agents that only Reversegam has, weakest first, as rows of the table of loaders."""
 
 from sparring.agents.reversegam import heuristics, rated, search_agents
-from sparring.agents.reversegam.gtp.client import Engine
+from sparring.agents.reversegam.gtp import Engine
 from sparring.agents.reversegam.uct import UCT
 from sparring.agents.spec import Loader
 

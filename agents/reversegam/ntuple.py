@@ -19,13 +19,13 @@ from sparring.agents.reversegam.patterns import LONGEST_PATTERN, row_table, writ
 from sparring.core.errors import SparringError
 from sparring.core.intrinsics import lowest_bit, popcount
 from sparring.core.jit import inline, kernel
-from sparring.envs.arrays import Floats, Ints, Positions
-from sparring.envs.game import Game
-from sparring.envs.openings import RandomOpenings
-from sparring.envs.playout import Ply
-from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, bit, flips, legal_moves, play
-from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
-from sparring.envs.reversegam.rules import Bitboards, Reversegam
+from sparring.games.arrays import Floats, Ints, Positions
+from sparring.games.game import Game
+from sparring.games.openings import RandomOpenings
+from sparring.games.playout import Ply
+from sparring.games.reversegam.bitboards import NONE, ONE, Bitboard, bit, flips, legal_moves, play
+from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.games.reversegam.rules import Bitboards, Reversegam
 
 STAGES = 4
 """Each quarter of the game has weights of its own."""

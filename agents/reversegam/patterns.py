@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from sparring.core.intrinsics import Pointer, load16, signed, store
 from sparring.core.jit import inline
-from sparring.envs.reversegam.bitboards import Bitboard
+from sparring.games.reversegam.bitboards import Bitboard
 
 Pattern: TypeAlias = Sequence[int]
 

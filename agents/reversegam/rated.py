@@ -25,12 +25,12 @@ from sparring.core.intrinsics import lowest_bit, popcount
 from sparring.core.jit import kernel, subroutine
 from sparring.core.keys import Keys, Purpose, pick_weighted, uniform
 from sparring.core.validation import real_number
-from sparring.envs.arrays import Actions, Floats, Positions
-from sparring.envs.game import Game
-from sparring.envs.histories import Histories
-from sparring.envs.reversegam.bitboards import NONE, ONE, Bitboard, flips, legal_moves, play
-from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
-from sparring.envs.reversegam.rules import Reversegam
+from sparring.games.arrays import Actions, Floats, Positions
+from sparring.games.game import Game
+from sparring.games.histories import Histories
+from sparring.games.reversegam.bitboards import NONE, ONE, Bitboard, flips, legal_moves, play
+from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.games.reversegam.rules import Reversegam
 
 
 class Level(NamedTuple):

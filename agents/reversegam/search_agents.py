@@ -10,12 +10,12 @@ from sparring.agents.reversegam.engine.linear import shipped_weights
 from sparring.agents.reversegam.engine.network import shipped_network
 from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.agents.reversegam.heuristics import SquareChooser
-from sparring.agents.solver import MakeSolver, thread_solver
+from sparring.agents.search.solver import MakeSolver, thread_solver
 from sparring.core.validation import whole_number
-from sparring.envs.arrays import Ints, Positions, any_true
-from sparring.envs.game import Game
-from sparring.envs.reversegam.kernels import MOVES
-from sparring.envs.reversegam.rules import Bitboards, Reversegam
+from sparring.games.arrays import Ints, Positions, any_true
+from sparring.games.game import Game
+from sparring.games.reversegam.kernels import MOVES
+from sparring.games.reversegam.rules import Bitboards, Reversegam
 
 MAX_DEPTH = 14
 EXPERT_DEPTH, EXPERT_SOLVES_FROM = 9, 20

@@ -6,16 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.agents.agent import Agent, Traits
-from sparring.agents.uct import MAX_SIMULATIONS, most_promising_child
+from sparring.agents.search.uct import MAX_SIMULATIONS, most_promising_child
 from sparring.core.interrupts import run_stoppably
 from sparring.core.intrinsics import popcount, read_shared
 from sparring.core.jit import inline, kernel
 from sparring.core.keys import Keys, mix
 from sparring.core.validation import whole_number
-from sparring.envs.arrays import Actions, Ints, Positions
-from sparring.envs.game import Game
-from sparring.envs.histories import Histories
-from sparring.envs.reversegam.bitboards import (
+from sparring.games.arrays import Actions, Ints, Positions
+from sparring.games.game import Game
+from sparring.games.histories import Histories
+from sparring.games.reversegam.bitboards import (
     NONE,
     PASS,
     Bitboard,
@@ -24,8 +24,8 @@ from sparring.envs.reversegam.bitboards import (
     play,
     random_square,
 )
-from sparring.envs.reversegam.kernels import OTHER, OWN
-from sparring.envs.reversegam.rules import Bitboards, Reversegam
+from sparring.games.reversegam.kernels import OTHER, OWN
+from sparring.games.reversegam.rules import Bitboards, Reversegam
 
 _BRIEF_SIMULATIONS = 50_000  # Over in a moment, so there is no need for a thread to stop.
 

@@ -11,9 +11,9 @@ import functools
 import jax
 import numpy as np
 import pgx
+from timing import Work, pin_to_one_core, rate, report, side_by_side
 
 import sparring
-from sparring.benchmarks.peers.timing import Work, pin_to_one_core, rate, report, side_by_side
 
 PLIES = 60
 

@@ -11,9 +11,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-
-import sparring
-from sparring.benchmarks.peers.timing import (
+from timing import (
     Work,
     pin_to_one_core,
     random_actions,
@@ -21,6 +19,8 @@ from sparring.benchmarks.peers.timing import (
     report,
     side_by_side,
 )
+
+import sparring
 
 GAMES_AT_ONCE, STEPS = 1024, 256
 

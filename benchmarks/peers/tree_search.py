@@ -8,9 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-
-import sparring
-from sparring.benchmarks.peers.timing import (
+from timing import (
     Work,
     pin_to_one_core,
     random_actions,
@@ -18,6 +16,8 @@ from sparring.benchmarks.peers.timing import (
     report,
     side_by_side,
 )
+
+import sparring
 
 TREES = 256
 
@@ -80,11 +80,11 @@ def midgame_actions() -> Iterator[Any]:
 
 def share_outside_the_network() -> float:
     """Of the time of AlphaZero's self-play on 8×8, with its usual settings."""
-    from sparring.agents.learning import alphazero
+    from sparring.agents.learning.alphazero import algorithm
 
-    game, settings, inside = sparring.make_game("reversegam"), alphazero.Settings(), list[float]()
+    game, settings, inside = sparring.make_game("reversegam"), algorithm.Settings(), list[float]()
 
-    class Timed(alphazero.Network):
+    class Timed(algorithm.Network):
         def forward(self, *seen: Any) -> Any:
             began = time.perf_counter()
             answer = super().forward(*seen)
@@ -92,10 +92,10 @@ def share_outside_the_network() -> float:
             return answer
 
     network = Timed(128, 65, settings.width, settings.blocks)
-    alphazero.self_play(game, network, settings, "cpu", 2, 0)
+    algorithm.self_play(game, network, settings, "cpu", 2, 0)
     inside.clear()
     games_a_second = rate(
-        1, lambda: alphazero.self_play(game, network, settings, "cpu", settings.games_in_job, 0)
+        1, lambda: algorithm.self_play(game, network, settings, "cpu", settings.games_in_job, 0)
     )
     return 1 - sum(inside) * games_a_second
 

@@ -6,7 +6,7 @@ python benchmarks/scripts/evaluation_error.py
 import numpy as np
 
 import sparring
-from sparring.envs.reversegam.exam import shipped_exam
+from sparring.games.exam import shipped_exam
 
 EMPTIES, DEPTHS = 20, (1, 4, 8, 12, 16)
 

@@ -12,19 +12,17 @@ import json
 from pathlib import Path
 
 from sparring.agents.agent import Agent
-from sparring.benchmarks.matches import ratings
-from sparring.benchmarks.matches.checkpoints import Checkpoint
-from sparring.benchmarks.matches.league import League, anchor_among
-from sparring.benchmarks.matches.playing import Match, make_match
-from sparring.benchmarks.reports.leagues import BenchResult, Rating, plot_ladders
+from sparring.agents.registry import find_agents, ladder
+from sparring.benchmarks.league import ratings
+from sparring.benchmarks.league.playing import League, anchor_among
+from sparring.benchmarks.league.result import BenchResult, Rating, plot_ladders
+from sparring.benchmarks.match.playing import Match, make_match
+from sparring.benchmarks.match.resuming import Checkpoint
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core import files
-from sparring.envs.game import Game
-from sparring.envs.openings import RandomOpenings
-from sparring.registry.agents import ladder
-from sparring.registry.game_table import BUILT_IN
-from sparring.registry.games import make_game
-from sparring.registry.lineups import find_agents
+from sparring.games.game import Game, make_game
+from sparring.games.openings import RandomOpenings
+from sparring.games.registry import BUILT_IN
 
 NEIGHBOURS, QUICK_NEIGHBOURS = 2, 5
 TIMES_THE_USUAL_GAMES, FEWEST_GAMES = 4, 300

@@ -14,8 +14,8 @@ import numpy as np
 
 from sparring.agents.reversegam.engine.book import NOTATION, RULES, Book, look_up, read
 from sparring.agents.reversegam.engine.searcher import Searcher
-from sparring.envs.arrays import OVER, Positions
-from sparring.envs.reversegam.kernels import MOVES
+from sparring.games.arrays import OVER, Positions
+from sparring.games.reversegam.kernels import MOVES
 
 COMPLETE_FROM, BOOKED_FROM = 28, 24
 """In empty squares."""

@@ -1,4 +1,4 @@
-"""Rebuild one of Reversegam's exams, which are kept in envs/reversegam/.
+"""Rebuild one of Reversegam's exams, which are kept in games/reversegam/.
 
     python benchmarks/scripts/make_exam.py reversegam exam-1-reversegam.txt
 
@@ -16,12 +16,12 @@ from pathlib import Path
 import numpy as np
 
 import sparring
-from sparring.benchmarks.solving.positions import values_by_name
+from sparring.benchmarks.solve import values_by_name
 from sparring.benchmarks.workers.pool import Workers
-from sparring.envs.arrays import identities
-from sparring.envs.game import Game
-from sparring.envs.reversegam.exam import VERSION
-from sparring.envs.state import unwrap
+from sparring.games.arrays import identities
+from sparring.games.exam import VERSION
+from sparring.games.game import Game
+from sparring.games.state import unwrap
 
 POSITIONS, FEWEST_EMPTIES = 2000, 7
 MOST_EMPTIES = {"reversegam": 22, "reversegam-6x6": 26}

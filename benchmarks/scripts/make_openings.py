@@ -1,6 +1,6 @@
 """Rebuild the balanced openings: random lines that the search finds nearly even.
 
-    python benchmarks/scripts/make_openings.py envs/reversegam/balanced.txt
+    python benchmarks/scripts/make_openings.py games/reversegam/balanced.txt
 
 No two end in the same position, even turned or mirrored.
 """
@@ -13,10 +13,10 @@ import numpy as np
 from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.core import files
 from sparring.core.keys import numbered_keys
-from sparring.envs.arrays import Ints, Positions
-from sparring.envs.openings import RandomOpenings
-from sparring.envs.reversegam.notation import ReversegamNotation
-from sparring.envs.reversegam.rules import Reversegam
+from sparring.games.arrays import Ints, Positions
+from sparring.games.openings import RandomOpenings
+from sparring.games.reversegam.notation import ReversegamNotation
+from sparring.games.reversegam.rules import Reversegam
 
 COUNT, PLIES, BATCH = 4096, 8, 1024
 SIEVES = ((2, 4.0), (6, 3.0), (12, 2.0))

@@ -9,8 +9,8 @@ import argparse
 
 import sparring
 from sparring.agents.reversegam.rated import LEVELS, Level, Softmax
-from sparring.benchmarks.matches import ratings
-from sparring.envs.game import Game
+from sparring.benchmarks.league import ratings
+from sparring.games.game import Game
 
 SEED = 100  # Not the default, with which users will check the result.
 PRECISION_BY_DEPTH = {1: 12, 2: 15, 3: 25}

@@ -22,9 +22,9 @@ from sparring.agents.reversegam.engine.workspace import DISC
 from sparring.agents.reversegam.nnue import self_play
 from sparring.core import files
 from sparring.core.keys import numbered_keys
-from sparring.envs.arrays import Floats, Ints, Positions
-from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
-from sparring.envs.reversegam.rules import Reversegam
+from sparring.games.arrays import Floats, Ints, Positions
+from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.games.reversegam.rules import Reversegam
 
 GENERATIONS = ((20_000, 2), (40_000, 2), (80_000, 3), (700_000, 3))
 """How many games each plays, and at what depth, from 2 up."""

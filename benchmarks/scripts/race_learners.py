@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import sparring
-from sparring.benchmarks.matches.ratings import stored
-from sparring.benchmarks.reports.charts import STYLES, draw_band, new_plot
-from sparring.benchmarks.reports.leagues import Rating
-from sparring.benchmarks.reports.result import write_json
-from sparring.envs.drawing import GREY
+from sparring.benchmarks.league.ratings import stored
+from sparring.benchmarks.league.result import Rating
+from sparring.benchmarks.report.charts import STYLES, draw_band, new_plot
+from sparring.benchmarks.report.result import write_json
+from sparring.games.rendering import GREY
 
 
 class Entrant(NamedTuple):

@@ -15,17 +15,16 @@ import numpy as np
 
 import sparring
 from sparring.agents.agent import Traits, Wrapper
-from sparring.benchmarks.matches import ratings
-from sparring.benchmarks.matches.placement import Placement
-from sparring.benchmarks.matches.rate import USUAL_PRECISION
-from sparring.benchmarks.matches.strength import expected_scores, rung_shares, steady_elo
+from sparring.agents.registry import find_agent, find_agents, ladder
+from sparring.benchmarks.league import ratings
+from sparring.benchmarks.rate.placement import Placement
+from sparring.benchmarks.rate.playing import USUAL_PRECISION
+from sparring.benchmarks.rate.strength import expected_scores, rung_shares, steady_elo
 from sparring.core.keys import Keys, Purpose, uniform
-from sparring.envs.arrays import Actions, Floats, Positions, players
-from sparring.envs.game import Game
-from sparring.envs.histories import Histories
-from sparring.registry.agents import find_agent, ladder
-from sparring.registry.game_table import BUILT_IN
-from sparring.registry.lineups import find_agents
+from sparring.games.arrays import Actions, Floats, Positions, players
+from sparring.games.game import Game
+from sparring.games.histories import Histories
+from sparring.games.registry import BUILT_IN
 
 BEYOND = 200  # Simulated strengths reach so far past the ladder's ends.
 STEADY_AGENTS = {

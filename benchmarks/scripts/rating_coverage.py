@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import sparring
-from sparring.benchmarks.matches import ratings
-from sparring.benchmarks.matches.league import League
-from sparring.benchmarks.matches.playing import make_match
-from sparring.benchmarks.reports.leagues import BenchResult, Rating, TournamentResult
+from sparring.agents.registry import find_agents
+from sparring.benchmarks.league import ratings
+from sparring.benchmarks.league.playing import League
+from sparring.benchmarks.league.result import BenchResult, Rating, TournamentResult
+from sparring.benchmarks.match.playing import make_match
 from sparring.benchmarks.workers.pool import Workers
-from sparring.envs.openings import RandomOpenings
-from sparring.registry.lineups import find_agents
+from sparring.games.openings import RandomOpenings
 
 SMALL, LARGER, RACE = "reversegam-4x4", "reversegam-6x6", "race-to-21"
 RUNGS = ["random", "worst", "corner-side-best", "corner-best"]

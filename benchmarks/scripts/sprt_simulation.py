@@ -7,8 +7,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from sparring.benchmarks.matches.compare import SCORES, SPRT
-from sparring.envs.arrays import Floats
+from sparring.benchmarks.compare import SCORES, SPRT
+from sparring.games.arrays import Floats
 
 ELO, ALPHA, BETA, TRIALS = (0, 20), 0.05, 0.05, 10_000
 DRAWS, OPENING_BIAS = 0.03, 0.2

@@ -34,6 +34,6 @@ JOBS = {
 }
 
 if __name__ == "__main__":
-    from sparring.benchmarks.scripts import checkouts  # The other checkout may lack it.
+    import checkouts  # The other checkout may lack it.
 
     checkouts.main(__file__, __doc__, JOBS)

@@ -35,6 +35,6 @@ def stepping(keywords: dict[str, Any], seed: int) -> tuple[float, int]:
 JOBS = {str(keywords): partial(stepping, keywords) for keywords in KEYWORDS}
 
 if __name__ == "__main__":
-    from sparring.benchmarks.scripts import checkouts  # The other checkout may lack it.
+    import checkouts  # The other checkout may lack it.
 
     checkouts.main(__file__, __doc__, JOBS)

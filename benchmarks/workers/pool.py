@@ -1,22 +1,57 @@
-"""Running chunks of work in order: here, on local processes, or on any `Executor`."""
+"""Running chunks of work in order: here, on local processes, or on any `Executor`.
+
+Dask clusters.
+"""
 
 import contextlib
 import functools
+import logging
 import operator
 import os
+import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from typing import Any, TypeAlias
 
-from sparring.benchmarks.workers.cluster import Watch
 from sparring.benchmarks.workers.processes import local_processes
 from sparring.benchmarks.workers.tasks import Result, Task, other_version, version
-from sparring.core.errors import SparringError
+from sparring.core.errors import SparringError, require_extra
 from sparring.core.interrupts import Deadline, stop_searches_when
 from sparring.core.validation import brief, flag, whole_number
+
+
+class Watch:
+    """Dask waits for ever, and in silence, for workers. Any other executor is left alone."""
+
+    def __init__(self, executor: Executor | None, patience: float | None = None) -> None:
+        self._client: Any = getattr(executor, "_client", None)
+        self._patience = patience or LOST_WORKERS_SECONDS
+        self._empty_since: float | None = None
+
+    def threads(self) -> int:
+        """How many the cluster has. Raises once it has had none for too long."""
+        if not hasattr(self._client, "nthreads"):
+            return 1
+        try:
+            threads: int = sum(self._client.nthreads().values())
+        except Exception as error:
+            raise SparringError("the Dask scheduler was lost") from error
+        if threads:
+            self._empty_since = None
+        elif self._empty_since is None:
+            self._empty_since = time.monotonic()
+            print(
+                f"The cluster has no workers: waiting {self._patience:g} s for one.",
+                file=sys.stderr,
+            )
+        elif time.monotonic() - self._empty_since > self._patience:
+            raise SparringError(f"the Dask cluster has had no workers for {self._patience:g} s")
+        return threads
+
 
 Run: TypeAlias = Callable[[Iterable[Callable[[], Any]]], Iterator[Any]]
 
@@ -43,12 +78,12 @@ class Workers:
         warm_up: Callable[[], object],
         deadline: Deadline | None = None,
         threads: bool = False,
-        frugal: bool = False,
+        is_paid: bool = False,
     ) -> contextlib.closing[Generator[Result, None, None]]:
         """Each chunk's result, in order. `warm_up` compiles here what the workers will need."""
 
         def results() -> Generator[Result, None, None]:
-            with self.started(warm_up, deadline, threads, frugal) as run:
+            with self.started(warm_up, deadline, threads, is_paid) as run:
                 yield from run(chunks)
 
         return contextlib.closing(results())
@@ -59,12 +94,12 @@ class Workers:
         warm_up: Callable[[], object],
         deadline: Deadline | None = None,
         threads: bool = False,
-        frugal: bool = False,
+        is_paid: bool = False,
     ) -> Iterator[Run]:
         """Yields `run(chunks)`, to be called again and again on the same workers.
 
         Work that releases the GIL may ask for `threads`, which unlike processes start at once.
-        Work that costs money asks to be `frugal`: with only one chunk under way for each worker,
+        If the work `is_paid` for, only one chunk is under way for each worker, so
         little is wasted if the run ends early.
         """
         if self.executor is None and self.count == 1:
@@ -79,7 +114,7 @@ class Workers:
                 submit, count = stack.enter_context(local(self.count)), self.count
             else:
                 submit, count = self.executor.submit, max(self.count, os.cpu_count() or 1)
-            room = count if frugal else _CHUNKS_PER_WORKER * count
+            room = count if is_paid else _CHUNKS_PER_WORKER * count
             queue = _Queue(submit, room, Watch(self.executor), deadline or Deadline(None))
             stack.callback(queue.cancel)  # An executor is the caller's, and lives on.
             yield queue.in_order
@@ -142,3 +177,34 @@ def _explained() -> Iterator[None]:
         if is_dasks or isinstance(error, BrokenExecutor | CancelledError):
             raise SparringError(f"the workers were lost: {brief(error)}") from error
         raise
+
+
+_CONNECT_SECONDS, FIRST_WORKER_SECONDS, LOST_WORKERS_SECONDS = 5, 600, 30
+
+
+@contextlib.contextmanager
+def cluster(address: str) -> Iterator[tuple[Executor, int]]:
+    """An executor on the Dask cluster at `address`, and how many threads the cluster has."""
+    with require_extra("cluster", "Dask"):
+        from distributed import Client
+    _silence_dask()
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise SparringError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    try:
+        executor = client.get_executor(pure=False)
+        watch = Watch(executor, FIRST_WORKER_SECONDS)
+        while not (threads := watch.threads()):
+            time.sleep(0.2)
+        yield executor, threads
+    finally:
+        with contextlib.suppress(Exception):  # The scheduler may be gone.
+            client.close(timeout=_CONNECT_SECONDS)
+
+
+def _silence_dask() -> None:
+    """We say what went wrong. Dask gives some loggers levels of their own, so set every one."""
+    for name in list(logging.root.manager.loggerDict):
+        if name.partition(".")[0] in ("distributed", "tornado", "asyncio", "concurrent"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)

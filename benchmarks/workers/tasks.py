@@ -111,7 +111,7 @@ def run(expected: str, chunk: bytes) -> Any:
 
 def version() -> str:
     """With a hash of all that workers run or read, since a clone changes between releases."""
-    packages = "core", "envs", "agents", "benchmarks", "registry"
+    packages = "core", "games", "agents", "envs", "benchmarks"
     hashed = digest(*packages, suffixes=(".py", ".npz", ".txt"))
     return f"{sys.modules['sparring'].__version__} ({hashed[:7]})"
 

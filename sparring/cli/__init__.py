@@ -19,9 +19,9 @@ import typer
 from numba.core import event
 
 import sparring
-from sparring.benchmarks.reports.display import printable
+from sparring.benchmarks.report.display import printable
 from sparring.cli import compiling, listing, matches, perfect_play, play, train
-from sparring.core import subprocesses
+from sparring.core import interrupts
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.interrupts import guarded
 
@@ -93,7 +93,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     atexit.register(gc.freeze)  # A last collection of all that Numba has made takes 0.3 s.
     with guarded(*_STOPS) as guard:
         status = _run(arguments)
-        subprocesses.end_all()
+        interrupts.end_all()
         status = 128 + guard.signal if guard.signal and status else status
     sys.exit(status)
 

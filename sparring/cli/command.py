@@ -1,31 +1,32 @@
 """What every command does: check its files, do its work, save the result, and then print it.
 
 A command's flags have the names of its library function's parameters, and are passed on by name.
+
+Printing reports, and choosing where output files may go.
 """
 
 import contextlib
 import shlex
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import typer
+from rich.console import Console, Group
 
-from sparring.benchmarks.matches.checkpoints import Checkpoint
-from sparring.benchmarks.reports.display import Block, printable
-from sparring.benchmarks.reports.matches import write_csv
-from sparring.benchmarks.reports.result import write_json
-from sparring.benchmarks.workers.cluster import cluster
-from sparring.benchmarks.workers.pool import MAX_WORKERS
-from sparring.cli import outputs
+from sparring.benchmarks.match.result import write_csv
+from sparring.benchmarks.match.resuming import Checkpoint
+from sparring.benchmarks.report.display import Block, as_text, for_terminal, printable
+from sparring.benchmarks.report.result import Result, write_json
+from sparring.benchmarks.workers.pool import MAX_WORKERS, cluster
 from sparring.core import files
 from sparring.core.errors import SparringError
+from sparring.core.files import RunFile
 from sparring.core.interrupts import uninterrupted
-from sparring.core.run_files import RunFile
-from sparring.envs.openings import BALANCED, read_openings
-from sparring.envs.records.reading import GameFile
-from sparring.registry.games import make_game
+from sparring.games.game import make_game
+from sparring.games.openings import BALANCED, read_openings
+from sparring.games.records.reading import GameFile
 
 Outcome = TypeVar("Outcome")
 _OUTPUT_FLAGS = ("json", "csv", "gif", "record", "out", "plot", "html")
@@ -47,7 +48,7 @@ class Command:
         self._checkpoint: Checkpoint | None = None
         values = (each if isinstance(each, list | tuple) else [each] for each in given.values())
         inputs = [str(text) for each in values for text in each if isinstance(text, str | Path)]
-        outputs.check_paths(paths, inputs, given.get("resume"))
+        check_paths(paths, inputs, given.get("resume"))
         self.files = {flag: RunFile(path) for flag, path in paths.items()}
         """The output files, by flag."""
         if "openings" in given and (reading := self.take_reading_flags()):
@@ -116,7 +117,7 @@ class Command:
             notes = []
         try:
             for report in [*(results if reports is None else reports), *filter(None, [notes])]:
-                outputs.show(report)
+                show(report)
         finally:
             if trouble:
                 raise trouble
@@ -167,3 +168,44 @@ def _read_openings(game: str | None, path: str | None, reading: dict[str, Any]) 
     if file.illegal:
         print(printable(f"Skipped in {path}: {'; '.join(file.skipped)}"), file=sys.stderr)
     return file
+
+
+_KINDS = {
+    "json": files.JSON,
+    "csv": files.CSV,
+    "gif": files.GIF,
+    "html": files.HTML,
+    "out": files.AGENT,
+}
+_PLOT_KINDS = {".png": files.PNG, ".svg": files.SVG}
+
+
+def show(report: Result | Sequence[Block]) -> None:
+    blocks = report._blocks() if isinstance(report, Result) else report
+    if sys.stdout.isatty():
+        Console(highlight=False).print(Group(*for_terminal(blocks)))
+    else:
+        text, rule = as_text(blocks), "\N{BOX DRAWINGS LIGHT HORIZONTAL}"
+        has_rule = rule.encode(sys.stdout.encoding or "ascii", "ignore")
+        print(f"\n{text if has_rule else text.replace(rule, '-')}", flush=True)
+
+
+def check_paths(outputs: Mapping[str, Path], inputs: Iterable[str], resumed: Path | None) -> None:
+    """Refuse, before the work begins, files that could not be written or would destroy another.
+
+    `outputs` has them by flag. Only --json or --out may replace the file that is `resumed`.
+    """
+    kinds = dict(_KINDS)
+    if plot := outputs.get("plot"):
+        if plot.suffix.lower() not in _PLOT_KINDS:
+            raise SparringError(f"a plot's name must end in .png or .svg, and {plot} does not")
+        kinds["plot"] = _PLOT_KINDS[plot.suffix.lower()]
+    taken = [path for text in inputs for path in files.named_in(text)]
+    taken += [resumed] if resumed else []
+    for flag, path in outputs.items():
+        files.check_writable(path)
+        goes_on = flag in ("json", "out") and resumed and files.is_same(path, resumed)
+        if not (goes_on or files.is_stream(path)) and any(files.is_same(path, p) for p in taken):
+            raise SparringError(f"{path} is named twice, and would be overwritten")
+        files.check_writable(path, kinds.get(flag))
+        taken.append(path)

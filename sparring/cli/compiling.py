@@ -8,17 +8,17 @@ import gymnasium
 import numpy as np
 
 import sparring
-from sparring.agents.learning import perceptron
-from sparring.agents.learning.alphazero_agent import AlphaZeroAgent
-from sparring.agents.minimax import Minimax
-from sparring.agents.solver import thread_solver
-from sparring.benchmarks.progress import progress_bar
+from sparring.agents.learning.alphazero import perceptron
+from sparring.agents.learning.alphazero.agent import AlphaZeroAgent
+from sparring.agents.learning.registry import LEARNERS
+from sparring.agents.registry import LOADERS
+from sparring.agents.search.minimax import Minimax
+from sparring.agents.search.solver import thread_solver
+from sparring.benchmarks.report.progress import progress_bar
 from sparring.core.errors import SparringError
-from sparring.envs.game import Game
-from sparring.envs.state import unwrap
-from sparring.registry.agents import LOADERS
-from sparring.registry.game_table import SPECS
-from sparring.registry.learners import LEARNERS
+from sparring.games.game import Game
+from sparring.games.registry import SPECS
+from sparring.games.state import unwrap
 
 
 def compile_all() -> None:

@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
+from sparring.agents.registry import LOADERS
 from sparring.agents.spec import Loader
-from sparring.benchmarks.matches import ratings
-from sparring.benchmarks.reports.display import Block, Heading, Table
-from sparring.cli import outputs
+from sparring.benchmarks.league import ratings
+from sparring.benchmarks.report.display import Block, Heading, Table
+from sparring.cli import command
 from sparring.core import options
-from sparring.registry.agents import LOADERS
-from sparring.registry.game_table import SPECS
-from sparring.registry.games import make_game
+from sparring.games.game import make_game
+from sparring.games.registry import SPECS
 
 _FORMS = {
     "file": "FILE{}",
@@ -40,7 +40,7 @@ def list_all(
     ]
     own = [[_FORMS[row.form].format(row.kind), row.about] for row in rows if row.form in _FORMS]
     ids = [[spec.name, spec.gymnasium_id, spec.pettingzoo_id] for spec in specs]
-    outputs.show(
+    command.show(
         [
             Heading("Games"),
             Table(["name", "Gymnasium id", "PettingZoo id"], ids, words=range(3)),

@@ -10,26 +10,25 @@ from typing import Annotated, Any
 import typer
 
 import sparring
-from sparring.benchmarks.matches.checkpoints import Checkpoint, OnGame
-from sparring.benchmarks.matches.compare import USUAL_MOST_GAMES
-from sparring.benchmarks.matches.rate import USUAL_PRECISION
-from sparring.benchmarks.reports.display import printable
-from sparring.benchmarks.reports.leagues import BenchResult, plot_bench
-from sparring.benchmarks.reports.matches import game_line
+from sparring.agents.registry import find_agents
+from sparring.benchmarks.compare import USUAL_MOST_GAMES
+from sparring.benchmarks.league.result import BenchResult, plot_bench
+from sparring.benchmarks.match.result import game_line
+from sparring.benchmarks.match.resuming import Checkpoint, OnGame
+from sparring.benchmarks.rate.playing import USUAL_PRECISION
+from sparring.benchmarks.report.display import printable
+from sparring.benchmarks.viewer.page import MOST_GAMES
 from sparring.cli import arguments
 from sparring.cli.command import Command
 from sparring.core import files
 from sparring.core.errors import SparringError
+from sparring.core.files import RunFile, free_path
 from sparring.core.interrupts import raise_afterwards
-from sparring.core.run_files import RunFile, free_path
-from sparring.envs.game import Game
-from sparring.envs.openings import make_openings
-from sparring.envs.records.record import GameRecord
-from sparring.envs.records.writing import Recorder
-from sparring.envs.viewer.page import MOST_GAMES
-from sparring.registry.game_table import BUILT_IN
-from sparring.registry.games import make_game
-from sparring.registry.lineups import find_agents
+from sparring.games.game import Game, make_game
+from sparring.games.openings import make_openings
+from sparring.games.records.record import GameRecord
+from sparring.games.records.writing import Recorder
+from sparring.games.registry import BUILT_IN
 
 _MAIN_GAMES = [spec.name for spec in BUILT_IN if not spec.fixed]  # Not their smaller boards.
 _STATUS = {"stronger": 0, "not stronger": 1, "undecided": 3}

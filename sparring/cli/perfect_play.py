@@ -7,15 +7,14 @@ from typing import Annotated
 import typer
 
 import sparring
-from sparring.agents.solver import DEFAULT_MEMORY_MB, new_solver
-from sparring.benchmarks.reports.display import Block, Board, Heading
-from sparring.benchmarks.solving.evaluating import USUAL_DEPTH
-from sparring.cli import arguments, outputs
-from sparring.cli.command import Command
+from sparring.agents.search.evaluating import USUAL_DEPTH
+from sparring.agents.search.solver import DEFAULT_MEMORY_MB, new_solver
+from sparring.benchmarks.report.display import Block, Board, Heading
+from sparring.cli import arguments
+from sparring.cli.command import Command, show
 from sparring.core.errors import SparringError, TimeLimitError
 from sparring.core.validation import brief
-from sparring.envs.game import Game
-from sparring.registry.games import make_game
+from sparring.games.game import Game, make_game
 
 _TRACE_LINES = 200
 
@@ -86,7 +85,7 @@ def solve(
     )
     command.run(sparring.solve, "trace", *for_files, position=written)
     if traced:
-        outputs.show(traced)
+        show(traced)
 
 
 def _trace_blocks(game: Game, written: str | None) -> list[Block]:

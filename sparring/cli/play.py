@@ -15,25 +15,24 @@ import typer
 
 import sparring
 from sparring.agents.agent import Agent
-from sparring.agents.reversegam.gtp.server import Server
-from sparring.benchmarks.matches.playing import make_match
-from sparring.benchmarks.reports.display import printable
-from sparring.cli import arguments, outputs
-from sparring.cli.command import Command
+from sparring.agents.registry import find_agent
+from sparring.agents.reversegam.gtp import Server
+from sparring.benchmarks.match.playing import make_match
+from sparring.benchmarks.report.display import printable
+from sparring.benchmarks.viewer.page import page_of_games
+from sparring.cli import arguments
+from sparring.cli.command import Command, show
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.keys import seed_keys
 from sparring.core.validation import one_of
-from sparring.envs.adapters.dealing import SEATS, seats_for
-from sparring.envs.arrays import OVER, PLY, RESIGN, WAIT, Position, Positions, move_keys
-from sparring.envs.game import Game
-from sparring.envs.histories import as_histories
-from sparring.envs.openings import make_openings
-from sparring.envs.records.record import GameRecord, Replies
-from sparring.envs.records.writing import Recorder
-from sparring.envs.viewer.page import page_of_games
-from sparring.registry.agents import find_agent
-from sparring.registry.games import make_game
+from sparring.envs.starts import SEATS, seats_for
+from sparring.games.arrays import OVER, PLY, RESIGN, WAIT, Position, Positions, move_keys
+from sparring.games.game import Game, make_game
+from sparring.games.histories import as_histories
+from sparring.games.openings import make_openings
+from sparring.games.records.record import GameRecord, Replies
+from sparring.games.records.writing import Recorder
 
 _HELP = "Type a move, or: hints, undo, quit."
 _FRAME_MS, _LAST_FRAME_MS, _MOST_FRAMES = 500, 3000, 1000
@@ -122,9 +121,7 @@ class InteractiveGame:
     def review(self) -> None:
         game = self._game
         if game.rules.has_endgames:
-            outputs.show(
-                sparring.review(game, self.record(), empties=game.spec.reviewed_moves_left)
-            )
+            show(sparring.review(game, self.record(), empties=game.spec.reviewed_moves_left))
 
     @property
     def _now(self) -> Positions:

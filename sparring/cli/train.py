@@ -9,15 +9,15 @@ import typer
 
 import sparring
 from sparring.agents.learning import saving
-from sparring.benchmarks.reports.curves import elo_text, plot_curve
-from sparring.benchmarks.reports.grades import summary_blocks
-from sparring.cli import arguments, outputs
-from sparring.cli.command import Command
+from sparring.benchmarks.grade.result import summary_blocks
+from sparring.benchmarks.report.charts import elo_text, plot_curve
+from sparring.cli import arguments
+from sparring.cli.command import Command, show
 from sparring.core import options
-from sparring.core.run_files import free_path
+from sparring.core.files import free_path
 from sparring.core.validation import file_path
+from sparring.games.game import make_game
 from sparring.monitoring import is_numbered, make_folder_for
-from sparring.registry.games import make_game
 
 
 def _folder_option(flag: str, description: str) -> Any:
@@ -107,7 +107,7 @@ def train(
     saved: Path | str = file.place
     if trained.history.options.get("network") == "yours":
         saved = f"{saved}:network={network or options.split(learner or '')[1]['network']}"
-    outputs.show(sparring.bench(found, saved))
+    show(sparring.bench(found, saved))
     if found.rules.has_endgames:
         hint = f"For its mistakes: sparring grade {game} {saved}"
-        outputs.show([*summary_blocks(sparring.grade(found, saved)), hint])
+        show([*summary_blocks(sparring.grade(found, saved)), hint])

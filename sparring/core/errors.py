@@ -6,7 +6,10 @@ from typing import Any, Self
 
 import gymnasium
 
+from sparring.core.public import public
 
+
+@public
 class SparringError(ValueError):
     """Bad input. The command line shows these as one line, without a traceback.
 
@@ -24,26 +27,32 @@ class SparringError(ValueError):
     partial: Any = None
 
 
+@public
 class KeywordError(SparringError, TypeError):
     """An unknown keyword. TorchRL tries some, and goes on only after Python's own kind of error."""
 
 
+@public
 class IllegalMoveError(SparringError):
     """A move that the rules forbid in this position."""
 
 
+@public
 class PositionError(SparringError):
     """Text that describes no position of the game."""
 
 
+@public
 class PolicyError(SparringError):
     """A user's policy raised, or returned something that is not an action."""
 
 
+@public
 class ResetNeededError(SparringError, gymnasium.error.ResetNeeded):
     """An environment was used before `reset`, or stepped after the end of its game."""
 
 
+@public
 class TimeLimitError(SparringError, TimeoutError):
     """A search or a grade ran out of time."""
 
@@ -52,6 +61,22 @@ class TimeLimitError(SparringError, TimeoutError):
         return TimeoutError.__new__(cls, *arguments)
 
 
+@public
+class RowError(SparringError, IndexError):
+    """A row that a state does not have."""
+
+
+@public
+class NotInvertibleError(SparringError):
+    """The rules have no way back from an observation to a board."""
+
+
+@public
+class TooLargeError(SparringError):
+    """The search does not fit in the solver's memory."""
+
+
+@public
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a long run.
 

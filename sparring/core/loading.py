@@ -3,7 +3,6 @@
 import importlib
 import importlib.util
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -32,25 +31,20 @@ def load_attribute(source: str, name: str) -> Any:
     return found
 
 
-@dataclass
-class _InFile:
-    path: str
-    name: str
-
-    def __reduce__(self) -> Any:
-        return load_attribute, (self.path, self.name)
-
-
 def file_of(kind: type) -> str | None:
     """The path, if the class is from a `file.py` that was loaded here."""
     module = sys.modules.get(kind.__module__)
     return module.__file__ if module and kind.__module__.startswith(_OF_A_FILE) else None
 
 
-def picklable(kind: type) -> object:
-    """A class from a file pickles as that file's path: no other process knows its module's name."""
+def portable(kind: type) -> type | tuple[str, str]:
+    """A class from a file travels as that file's path and its name: no other process knows it."""
     path = file_of(kind)
-    return _InFile(path, kind.__qualname__) if path and "<" not in kind.__qualname__ else kind
+    return (path, kind.__qualname__) if path and "<" not in kind.__qualname__ else kind
+
+
+def from_portable(kind: type | tuple[str, str]) -> Any:
+    return load_attribute(*kind) if isinstance(kind, tuple) else kind
 
 
 def _import(module: str) -> ModuleType:

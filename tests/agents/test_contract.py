@@ -8,7 +8,7 @@ import pytest
 import sparring
 from helpers import GAMES, any_legal, first_legal_batched, keys, random_positions
 from sparring import make_game
-from sparring.registry.agents import find_agent, ladder
+from sparring.agents.registry import find_agent, ladder
 
 CASES = [
     *((game, name) for game in GAMES for name in ladder(make_game(game))),

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 import sparring
 from sparring import make_game
-from sparring.agents.race import recursion
-from sparring.registry.agents import find_agent
+from sparring.agents import race
+from sparring.agents.registry import find_agent
 
 GAME = make_game("race-to-21")
 
@@ -28,14 +28,12 @@ def test_any_moves_agree_with_the_plain_recursion(goal, moves):
 
     game = make_game("race-to-21", goal=goal, moves=moves)
     assert sparring.is_winning_sum(0, goal=goal, moves=moves) == plain(0)
-    assert [
-        int(line.split("(")[1].split(")")[0]) for line in recursion.trace(game.rules, 0)
-    ] == calls
-    assert recursion.count_calls(game.rules, 0) == len(calls)
+    assert [int(line.split("(")[1].split(")")[0]) for line in race.trace(game.rules, 0)] == calls
+    assert race.count_calls(game.rules, 0) == len(calls)
 
 
 def test_the_known_call_counts():
-    assert (recursion.count_calls(GAME.rules, 17), recursion.count_calls(GAME.rules, 0)) == (
+    assert (race.count_calls(GAME.rules, 17), race.count_calls(GAME.rules, 0)) == (
         8,
         6559,
     )
@@ -65,11 +63,3 @@ def test_play_when_lost(name, probabilities):
     assert find_agent(GAME, name).action_probabilities(GAME.notation.parse(3)[None]).tolist() == [
         probabilities
     ]
-
-
-def test_the_sum_may_be_named_either_way_but_only_once():
-    assert (sparring.is_winning_sum(total=0), sparring.is_winning_sum(total=1)) == (True, False)
-    assert (sparring.is_winning_sum(s=0), sparring.is_winning_sum(s=1)) == (True, False)
-    for keywords in ({}, {"total": 3, "s": 3}):
-        with pytest.raises(sparring.SparringError, match="the sum"):
-            sparring.is_winning_sum(**keywords)

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparring
+from sparring.agents import registry
 from sparring.agents.agent import Agent, Traits
 from sparring.agents.spec import AgentSpec, Loader, parse
-from sparring.registry import agents
 
 GAME = sparring.make_game("race-to-21")
 
@@ -30,7 +30,7 @@ class Echo(Agent):
         return np.zeros(len(positions), np.int64)
 
 
-LOADERS = (Loader("oracle", Echo, "the first move"), *agents.LOADERS)
+LOADERS = (Loader("oracle", Echo, "the first move"), *registry.LOADERS)
 
 
 @pytest.mark.parametrize(
@@ -81,14 +81,14 @@ def test_a_path_may_look_like_options(name, tmp_path, monkeypatch):
 
 
 def test_a_new_kind_is_one_class_and_one_row(monkeypatch):
-    monkeypatch.setattr(agents, "LOADERS", LOADERS)
+    monkeypatch.setattr(registry, "LOADERS", LOADERS)
     name = 'oracle:model="a,b:8",epsilon=0.1'
     assert sparring.match(GAME, name, "random").games == 6
-    assert agents.find_agent(GAME, name).traits == Echo.traits
+    assert registry.find_agent(GAME, name).traits == Echo.traits
     twin = pickle.loads(pickle.dumps(sparring.make_policy(GAME, name)))
     assert (twin.agent.name, twin.agent.agent.model) == (name, "a,b:8")
     with pytest.raises(sparring.SparringError, match="did you mean 'model'"):
-        agents.find_agent(GAME, "oracle:modle=a")
+        registry.find_agent(GAME, "oracle:modle=a")
 
 
 def test_a_loader_gets_its_text_as_written_after_pickling_too(tmp_path):
@@ -103,13 +103,13 @@ def test_a_loader_gets_its_text_as_written_after_pickling_too(tmp_path):
 
 def test_the_same_agent_has_the_same_spec_however_it_is_spelled():
     spelled = ("search", "SEARCH:depth=4", "search:depth=3")
-    specs = [agents.find_agent(sparring.make_game("reversegam"), each).spec for each in spelled]
+    specs = [registry.find_agent(sparring.make_game("reversegam"), each).spec for each in spelled]
     assert specs[0] == specs[1] != specs[2]
     assert specs[0].built_in_name == "search:depth=4"
 
 
 @pytest.mark.parametrize("batch_size", [1, 4096])
 def test_a_matchs_length_does_not_go_by_the_batch(monkeypatch, batch_size):
-    monkeypatch.setattr(agents, "LOADERS", LOADERS)
+    monkeypatch.setattr(registry, "LOADERS", LOADERS)
     monkeypatch.setattr(Echo, "traits", dataclasses.replace(Echo.traits, batch_size=batch_size))
     assert sparring.match(GAME, "oracle", "random").games == 6

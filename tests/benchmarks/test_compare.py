@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sprt_simulation
 from scipy import optimize
 
 import sparring
 from helpers import first_legal, last_legal
-from sparring.benchmarks.matches.compare import SCORES, SPRT
-from sparring.benchmarks.scripts import sprt_simulation
+from sparring.benchmarks.compare import SCORES, SPRT
 
 SMALL = "reversegam-6x6"
 

@@ -1,5 +1,6 @@
 import hashlib
 
+import make_exam
 import numpy as np
 import pytest
 
@@ -7,9 +8,8 @@ import sparring
 from helpers import first_legal_batched
 from sparring import make_game
 from sparring.agents.reversegam.engine.searcher import Searcher
-from sparring.benchmarks.scripts import make_exam
-from sparring.envs.arrays import identities
-from sparring.envs.reversegam.exam import read, shipped_exam
+from sparring.games.arrays import identities
+from sparring.games.exam import read, shipped_exam
 
 GAME, SIX = make_game("reversegam"), make_game("reversegam-6x6")
 

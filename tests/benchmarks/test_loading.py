@@ -19,10 +19,10 @@ import sparring
 import sparring.cli
 from helpers import always_zero
 from noughts import Noughts
+from sparring.benchmarks import loading
 from sparring.benchmarks.intervals import Interval
-from sparring.benchmarks.reports import loading
-from sparring.benchmarks.reports.result import Result
-from sparring.registry.game_table import SPECS
+from sparring.benchmarks.report.result import Result
+from sparring.games.registry import SPECS
 
 SMALL = "reversegam-4x4"
 
@@ -88,7 +88,7 @@ def test_every_exported_result_can_be_loaded():
 @each_result
 def test_a_result_comes_back_with_every_field_as_it_was(name):
     result = made(name)
-    assert list(result.to_dict()) == [field.name for field in dataclasses.fields(result)]
+    assert list(result.to_dict()) == ["kind", *(it.name for it in dataclasses.fields(result))]
     for source in (result.to_dict(), saved(result.to_dict())):
         loaded = sparring.load_result(source)
         assert insides(loaded) == insides(result)
@@ -125,7 +125,8 @@ def test_a_new_kind_needs_only_to_be_declared_and_listed(monkeypatch):
     height = Height(np.float64(2), Interval(-math.inf, math.inf), "lower")
     plain = height.to_dict()
     assert plain.pop("later") == [1, 2]
-    assert plain == {"metres": 2, "interval": ["-Infinity", "Infinity"], "bound": "lower"}
+    fields = {"metres": 2, "interval": ["-Infinity", "Infinity"], "bound": "lower"}
+    assert plain == {"kind": "Height"} | fields
     assert sparring.load_result(saved(plain | {"from the future": 1})) == height
     columns = {"metres": 2, "low": -math.inf, "high": math.inf, "bound": "lower"}
     assert height.rows == [columns | {"later_0": 1, "later_1": 2}]

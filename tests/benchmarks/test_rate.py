@@ -7,20 +7,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rate_trials
 
 import sparring
 from helpers import GAMES, first_legal
 from models import first_listed
 from noughts import Noughts
 from sparring.agents.agent import Traits
-from sparring.agents.external import text_policies
+from sparring.agents.chat import text_policy
+from sparring.agents.registry import baselines
 from sparring.benchmarks.intervals import Interval
-from sparring.benchmarks.matches import league, own_ladders, ratings
-from sparring.benchmarks.matches.placement import Placement
-from sparring.benchmarks.matches.strength import expected_scores, rung_shares, steady_elo
-from sparring.benchmarks.reports.leagues import Rating
-from sparring.benchmarks.scripts import rate_trials
-from sparring.registry.agents import baselines
+from sparring.benchmarks.league import playing as league
+from sparring.benchmarks.league import ratings
+from sparring.benchmarks.league.result import Rating
+from sparring.benchmarks.rate import own_ladders
+from sparring.benchmarks.rate.placement import Placement
+from sparring.benchmarks.rate.strength import expected_scores, rung_shares, steady_elo
 
 SMALL = "reversegam-4x4"
 
@@ -125,7 +127,7 @@ def test_a_language_model_is_kept_busy(monkeypatch):
         return list(map(function, items))
 
     asked = []
-    monkeypatch.setattr(text_policies, "map_on_threads", counting)
+    monkeypatch.setattr(text_policy, "map_on_threads", counting)
     sparring.rate("reversegam", sparring.text_policy(first_listed, concurrency=64))
     assert sum(asked) / np.ceil(np.array(asked) / 64).sum() >= 40
 

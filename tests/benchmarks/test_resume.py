@@ -14,12 +14,12 @@ import numpy as np
 import pytest
 
 import sparring
-from helpers import first_legal, last_legal, wait_until
+from helpers import ROOT, first_legal, last_legal, wait_until
 from models import first_listed
-from sparring.benchmarks.matches import checkpoints
-from sparring.envs.records.writing import Recorder
+from sparring.benchmarks.match import resuming
+from sparring.games.records.writing import Recorder
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = ROOT / "tests/storage/fixtures"
 SMALL = "reversegam-4x4"
 POLICY = """
 import os, pathlib, signal, time
@@ -153,7 +153,7 @@ def test_a_killed_run_goes_on_from_its_last_save_with_other_workers(cli, monkeyp
     whole = cli(*MATCH.split(), "--record", "whole.txt")
     command = [*MATCH.split(), "--resume", "r.json", "--record", "g.txt"]
     script = (
-        f"import {checkpoints.__name__} as c, sparring.cli; c.SAVE_SECONDS = 0; sparring.cli.main()"
+        f"import {resuming.__name__} as c, sparring.cli; c.SAVE_SECONDS = 0; sparring.cli.main()"
     )
     with monkeypatch.context() as patch:
         patch.setenv("STOP", "wait 450")
@@ -192,7 +192,7 @@ def test_changed_files_are_refused(cli, stopped):
     for name, changed, cause in [
         (
             "a.npz",
-            (FIXTURES / "../../released/fixtures/0.2.0/tabular.npz").read_bytes(),
+            (FIXTURES / "0.2.0/tabular.npz").read_bytes(),
             CHANGED,
         ),
         ("my.py", POLICY.replace("0.02", "0.03").encode(), CHANGED),
@@ -263,7 +263,7 @@ def test_objects_that_have_changed_are_refused():
 
 def test_a_file_of_format_1_is_resumed(cli):
     command = f"tournament {SMALL} worst a.npz:epsilon=0.1 random --games 60 --openings lines.txt"
-    shutil.copy(FIXTURES / "../../released/fixtures/0.2.0/ntuple.npz", "a.npz")
+    shutil.copy(FIXTURES / "0.2.0/ntuple.npz", "a.npz")
     shutil.copyfile(FIXTURES / "resume-format-1.json", "r.json")
     Path("lines.txt").write_text("a2\nb1a1\nb1c1\n")
     (stored,) = json.loads(Path("r.json").read_text())["results"]

@@ -9,8 +9,8 @@ import pytest
 import sparring
 from helpers import ROOT, always_zero
 from sparring import make_game, play_games, review
-from sparring.benchmarks.grading import review as reviewing
-from sparring.envs.records.collection import collect
+from sparring.benchmarks.review import reviewing
+from sparring.games.records.collection import collect
 
 GAME = make_game("reversegam")
 QUICK = {"depth": 4, "empties": 10}
@@ -70,7 +70,7 @@ def test_exact_losses_add_up_to_the_result(name):
 
 @pytest.fixture(scope="module")
 def estimated():
-    typed = sparring.read_games(GAME, ROOT / "tests/envs/records/typed/logistello.gam")
+    typed = sparring.read_games(GAME, ROOT / "tests/games/records/typed/logistello.gam")
     searched = play_games(GAME, "search:depth=2", "search:depth=4", games=6, opening_moves=4)
     return review(GAME, typed + searched, **QUICK)
 

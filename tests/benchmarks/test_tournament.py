@@ -6,7 +6,7 @@ import pytest
 
 import sparring
 from helpers import first_legal
-from sparring.benchmarks.matches import ratings
+from sparring.benchmarks.league import ratings
 
 
 def test_everyone_meets_and_a_dict_names_them():

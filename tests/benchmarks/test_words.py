@@ -9,7 +9,7 @@ from matplotlib.text import Text
 
 import sparring
 from helpers import ROOT
-from sparring.benchmarks.reports.result import Result
+from sparring.benchmarks.report.result import Result
 
 CONNECT_FOUR = f"{ROOT / 'examples/connect_four.py'}:connect-four"
 BORROWED = re.compile(r"disc|square|empt(y|ies)|reversegam|\bsums?\b|expert", re.IGNORECASE)

@@ -16,7 +16,7 @@ import pytest
 
 import sparring
 from helpers import any_legal, wait_until
-from sparring.benchmarks.workers import cluster
+from sparring.benchmarks.workers import pool as cluster
 from sparring.benchmarks.workers.pool import Workers
 from sparring.cli import main
 
@@ -234,7 +234,7 @@ def test_a_failure_in_dasks_event_loop_prints_nothing():
     pytest.importorskip("distributed")
     script = """
 import distributed
-from sparring.benchmarks.workers.cluster import cluster
+from sparring.benchmarks.workers.pool import cluster
 with distributed.LocalCluster(n_workers=1, host="127.0.0.1", protocol="tcp", processes=False,
                               dashboard_address=None, silence_logs=False) as local:
     with cluster(local.scheduler_address) as (executor, _):

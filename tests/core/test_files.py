@@ -49,11 +49,11 @@ def kept(tmp_path, monkeypatch):
     """Files of many kinds. It returns a function that tells whether all are as they were."""
     monkeypatch.chdir(tmp_path)
     for name in ("it1.npz", "it2.npz", "it3.npz"):
-        shutil.copy(ROOT / "tests/released/fixtures/0.2.0/tabular.npz", name)
+        shutil.copy(ROOT / "tests/storage/fixtures/0.2.0/tabular.npz", name)
     for name in ("best", "best.json", "best.png"):
         shutil.copy("it1.npz", name)
     for name in ("a.pgn", "games"):
-        shutil.copy(ROOT / "tests/released/fixtures/0.2.0/games.pgn", name)
+        shutil.copy(ROOT / "tests/storage/fixtures/0.2.0/games.pgn", name)
     np.savez("data.npz", boards=np.zeros(3))
     Path("config.json").write_text('{"rate": 0.1}')
     Path("games.csv").write_text("black,white,moves\n")

@@ -57,7 +57,7 @@ def test_help_compiles_nothing_and_the_first_run_says_so(tmp_path):
 
 def test_editing_a_callee_in_another_file_renews_the_cache(copy_of_the_package):
     assert python(START, copy_of_the_package) == "4"
-    rules = copy_of_the_package / "sparring/envs/reversegam/bitboards.py"
+    rules = copy_of_the_package / "sparring/games/reversegam/bitboards.py"
     rules.write_text(rules.read_text().replace("(up << shift) | (down >> shift)", "up << shift"))
     assert python(START, copy_of_the_package) == "2"
 
@@ -149,7 +149,7 @@ def test_compile_leaves_nothing_to_compile_even_in_a_read_only_folder(tmp_path):
     assert said == "Everything is compiled."
     kernels = {
         f"{path.stem}.{name}"
-        for folder in ("sparring/core", "envs", "agents", "benchmarks")
+        for folder in ("sparring/core", "games", "envs", "agents", "benchmarks")
         for path in (ROOT / folder).rglob("*.py")
         for name in re.findall(r"^@kernel\ndef (\w+)", path.read_text(), re.MULTILINE)
     }

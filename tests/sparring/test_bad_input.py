@@ -95,7 +95,7 @@ def calls():
         "check_game": (sparring.check_game, {"game": "race-to-21"}),
         "exploit": (sparring.exploit, {"game": "race-to-21", "agent": "optimal-stall"}),
         "grade": (sparring.grade, run | {"game": "reversegam", "games": 1, "empties": 2}),
-        "is_winning_sum": (sparring.is_winning_sum, {"s": 1}),
+        "is_winning_sum": (sparring.is_winning_sum, {"total": 1}),
         "load_result": (sparring.load_result, {"source": sparring.solve("race-to-21").to_dict()}),
         "make_aec": (sparring.make_aec, ENV | {"game": "race-to-21", "goal": 9, "moves": [1]}),
         "make_game": (

@@ -13,7 +13,7 @@ import pytest
 import sparring
 from helpers import ROOT
 from noughts import Noughts
-from sparring.envs.reversegam.exam import shipped_exam
+from sparring.games.exam import shipped_exam
 
 FOUR = f"{ROOT}/examples/connect_four.py:connect-four"
 MODEL, THINKS = "HuggingFaceTB/SmolLM2-135M-Instruct", "qwen3_thinking_2507"

@@ -31,7 +31,7 @@ def fragile(observation, mask):
 """
 MATCH = "match race-to-21 my.py:{} random --games 1000000000 --json r.json --record g.txt"
 TRAIN = "train race-to-21 --opponent my.py:{} --games 1000000000 --out a.npz"
-RELEASED = ROOT / "tests/released/fixtures/0.2.0"
+RELEASED = ROOT / "tests/storage/fixtures/0.2.0"
 SPARRING = f"{sys.executable} -m sparring"
 
 

@@ -81,7 +81,7 @@ def test_the_curve_is_still_pairs_and_its_elo_is_what_rate_gives():
 @pytest.mark.parametrize("release", ["ntuple.npz", "tabular.npz"])
 def test_a_released_agent_is_rated_as_it_goes_on(release):
     game = SMALL if "ntuple" in release else RACE
-    path = ROOT / "tests/released/fixtures/0.2.0" / release
+    path = ROOT / "tests/storage/fixtures/0.2.0" / release
     agent = sparring.train(game, resume=path, games=250, rate_every=60)
     assert [(point.games, point.elo is None) for point in agent.curve] == [
         (250, True),

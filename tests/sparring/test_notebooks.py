@@ -5,7 +5,7 @@ import pytest
 import sparring
 from helpers import GAMES
 from sparring.benchmarks.intervals import Interval
-from sparring.benchmarks.reports.curves import plot_curve
+from sparring.benchmarks.report.charts import plot_curve
 
 SMALL = "reversegam-4x4"
 

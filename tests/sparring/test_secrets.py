@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import sparring
-from sparring.core.redaction import without_secrets
+from sparring.core.options import without_secrets
 
 KEY = "hunter2-x"
 LOADERS = f"""

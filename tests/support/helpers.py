@@ -9,8 +9,8 @@ import pettingzoo
 
 import sparring
 from sparring.core.keys import numbered_keys
-from sparring.envs.arrays import OVER
-from sparring.envs.openings import play_randomly
+from sparring.games.arrays import OVER
+from sparring.games.openings import play_randomly
 
 ROOT = Path(__file__).resolve().parents[2]
 GAMES = ["race-to-21", "reversegam", "reversegam-6x6", "reversegam-4x6", "reversegam-4x4"]

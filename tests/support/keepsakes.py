@@ -20,11 +20,10 @@ import numpy as np
 import pettingzoo
 
 import sparring
-from helpers import always_zero, any_legal, blank, first_legal, first_legal_batched
+from helpers import always_zero, any_legal, blank, first_legal, first_legal_batched, last_legal
 from models import first_listed, serving, sloppy
 from noughts import Noughts
 from sparring.agents.basic import Chooser
-from sparring.games import find_game
 
 SMALL = "reversegam-4x4"
 POSITIONS = "Three games\na2a1b1\n-----OX--XO----- X\nd3d2d1 forfeit\n"
@@ -61,10 +60,9 @@ LEARNERS = {
 
 
 class LastLegal(Chooser):
-    name = "last-legal"
+    """The pickles of earlier releases hold one, with a game that was its rules too."""
 
-    def __init__(self, game):
-        self.game = game
+    name = "last-legal"
 
     def candidates(self, positions):
         legal = self.game.legal(positions)
@@ -79,7 +77,7 @@ def environments():
     forfeited.reset(options={"position": 28})
     forfeited.step(1)
     pool = ["random", "weighted:epsilon=0.2", "mcts:simulations=5", "search:depth=2", "worst"]
-    own = [any_legal, first_legal_batched, "helpers:first_legal", LastLegal(find_game(SMALL))]
+    own = [any_legal, first_legal_batched, "helpers:first_legal", last_legal]
     made = {
         "single": gymnasium.make("sparring/Reversegam-v0", opponent=pool, opening_moves=2),
         "single-race": gymnasium.make(
@@ -305,9 +303,7 @@ def recorded_games():
 def go_on(kept, steps=60):
     """Use it further, and sum up all that it shows."""
     if hasattr(kept, "to_dict"):
-        # The one change allowed: since 0.2.0, a comparison says that its bounds are logistic Elo.
-        text = str(kept).replace(" logistic Elo, with alpha", " Elo, with alpha")
-        return {"fields": kept.to_dict(), "text": text}
+        return {"fields": kept.to_dict(), "text": str(kept)}
     if isinstance(kept, dict):
         return go_on(sparring.play_games(**kept, opponent="random", games=6))
     if hasattr(kept, "winner"):

@@ -12,10 +12,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sparring.envs.arrays import Positions
-from sparring.envs.reversegam.kernels import OTHER, OWN
-from sparring.envs.reversegam.notation import ReversegamNotation
-from sparring.envs.reversegam.rules import Bitboards, Reversegam
+from sparring.games.arrays import Positions
+from sparring.games.reversegam.kernels import OTHER, OWN
+from sparring.games.reversegam.notation import ReversegamNotation
+from sparring.games.reversegam.rules import Bitboards, Reversegam
 
 Book: TypeAlias = dict[tuple[int, int], int]
 """From the discs of the side to move and of the other, to a bitboard of perfect moves."""

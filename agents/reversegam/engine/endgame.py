@@ -12,7 +12,7 @@ a move to try first in each position that matters.
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.reversegam.engine import parallel
+from sparring.agents.reversegam.engine import transpositions
 from sparring.agents.reversegam.engine.last_moves import (
     LOST,
     NEAR_END,
@@ -37,8 +37,8 @@ from sparring.agents.reversegam.engine.workspace import (
 )
 from sparring.core.intrinsics import lowest_bit, popcount, read_shared, signed
 from sparring.core.jit import inline, kernel, subroutine
-from sparring.envs.arrays import Ints, Positions
-from sparring.envs.reversegam.bitboards import (
+from sparring.games.arrays import Ints, Positions
+from sparring.games.reversegam.bitboards import (
     NONE,
     ONE,
     PASS,
@@ -50,7 +50,7 @@ from sparring.envs.reversegam.bitboards import (
     play,
     with_neighbours,
 )
-from sparring.envs.reversegam.kernels import OTHER, OWN
+from sparring.games.reversegam.kernels import OTHER, OWN
 
 _LAST = 1 << 20  # The cost of a move that is put off.
 
@@ -153,9 +153,9 @@ def _prove(
         if side:
             return bar + side
 
-    is_shared = parallel.is_shared(search, empties)
+    is_shared = transpositions.is_shared(search, empties)
     if is_shared:
-        parallel.enter(search, own, other, empties, bar)
+        transpositions.enter(search, own, other, empties, bar)
     best = LOST
     if best_move != PASS:  # It usually settles the matter, and then nothing needs ordering.
         moves ^= bit(best_move)
@@ -166,7 +166,7 @@ def _prove(
     if best < bar and not stopped(search):
         floor = _queue_moves(search, own, other, empty, odd, moves, bar)
         if floor > bar:
-            return parallel.leave(search, empties, floor) if is_shared else floor
+            return transpositions.leave(search, empties, floor) if is_shared else floor
         queue, count = search.endgame_moves[empties], popcount(moves)
         while count and best < bar and not stopped(search):
             square = dequeue(queue, count)
@@ -174,7 +174,7 @@ def _prove(
             theirs, ours = other ^ turned, own | turned | bit(square)
             # Once the first move has failed, all will probably be needed, in any order.
             may_wait = is_shared and best != LOST and moves & bit(square)
-            if may_wait and parallel.is_taken(search, theirs, ours, empties - 1):
+            if may_wait and transpositions.is_taken(search, theirs, ours, empties - 1):
                 moves ^= bit(square)
                 enqueue(queue, count - 1, square, _LAST - count)
                 continue
@@ -187,7 +187,7 @@ def _prove(
     if not stopped(search):
         lower, upper = (best, upper) if best > bar else (lower, best)
         store(search, bucket, own, other, empties, lower, upper, best_move)
-    return parallel.leave(search, empties, best) if is_shared else best
+    return transpositions.leave(search, empties, best) if is_shared else best
 
 
 @subroutine

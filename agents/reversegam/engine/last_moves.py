@@ -12,7 +12,7 @@ from sparring.agents.reversegam.engine.transpositions import near_entry
 from sparring.agents.reversegam.engine.workspace import DISC, Search, dequeue, enqueue
 from sparring.core.intrinsics import intersection, load4, lowest_bit, pointer, popcount, signed
 from sparring.core.jit import inline, subroutine
-from sparring.envs.reversegam.bitboards import (
+from sparring.games.reversegam.bitboards import (
     DIAGONALS,
     NONE,
     ONE,

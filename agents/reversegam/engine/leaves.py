@@ -16,8 +16,8 @@ from sparring.agents.reversegam.engine.transpositions import hash_of
 from sparring.agents.reversegam.engine.workspace import CACHE_BITS, DISC, INFINITY, Search
 from sparring.core.intrinsics import lowest_bit, popcount
 from sparring.core.jit import inline, kernel, subroutine
-from sparring.envs.arrays import Ints, Positions
-from sparring.envs.reversegam.bitboards import (
+from sparring.games.arrays import Ints, Positions
+from sparring.games.reversegam.bitboards import (
     NONE,
     ONE,
     PASS,
@@ -28,7 +28,7 @@ from sparring.envs.reversegam.bitboards import (
     legal_moves,
     play,
 )
-from sparring.envs.reversegam.kernels import OTHER, OWN
+from sparring.games.reversegam.kernels import OTHER, OWN
 
 _SINGLE = cast(int, np.int64(1))  # Not a literal, which would compile `_predict_batch` twice.
 # A node whose static value is this far below beta will probably need all its leaves. In any other,

@@ -14,8 +14,8 @@ from sparring.agents.reversegam.engine.workspace import Search, aligned_copy
 from sparring.agents.reversegam.patterns import row_table, write_indices
 from sparring.core.intrinsics import pointer, popcount
 from sparring.core.jit import inline
-from sparring.envs.reversegam.bitboards import Bitboard
-from sparring.envs.reversegam.rules import Reversegam
+from sparring.games.reversegam.bitboards import Bitboard
+from sparring.games.reversegam.rules import Reversegam
 
 STAGES, PLIES_IN_STAGE = 12, 5
 

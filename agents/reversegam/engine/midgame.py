@@ -17,16 +17,9 @@ from sparring.agents.reversegam.engine.workspace import (
 )
 from sparring.core.intrinsics import lowest_bit, popcount
 from sparring.core.jit import kernel, subroutine
-from sparring.envs.arrays import Ints, Positions
-from sparring.envs.reversegam.bitboards import (
-    NONE,
-    ONE,
-    Bitboard,
-    bit,
-    legal_moves,
-    play,
-)
-from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.games.arrays import Ints, Positions
+from sparring.games.reversegam.bitboards import NONE, ONE, Bitboard, bit, legal_moves, play
+from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
 
 
 @subroutine

@@ -30,7 +30,7 @@ from sparring.core.intrinsics import (
     widen_unsigned,
 )
 from sparring.core.jit import inline
-from sparring.envs.reversegam.bitboards import Bitboard
+from sparring.games.reversegam.bitboards import Bitboard
 
 VIEWS, PATTERNS_IN_VIEW, CHANNELS, HIDDEN = 4, 12, 32, 16
 OWN_MOVES, OTHER_MOVES, EMPTIES, FIRST_PATTERN = 0, 64, 128, 192

@@ -6,15 +6,22 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.reversegam.engine import endgame, leaves, linear, midgame, parallel, selective
+from sparring.agents.reversegam.engine import (
+    endgame,
+    leaves,
+    linear,
+    midgame,
+    selective,
+    transpositions,
+)
 from sparring.agents.reversegam.engine.network import SHAPES, EvaluationNetwork, shipped_network
 from sparring.agents.reversegam.engine.selective import MEMO_WORDS
 from sparring.agents.reversegam.engine.transpositions import TranspositionTable
 from sparring.agents.reversegam.engine.workspace import DISC, SEARCH, aligned_zeros
-from sparring.agents.solver import DEFAULT_MEMORY_MB, Solver
-from sparring.envs.arrays import Flags, Floats, Ints, Positions
-from sparring.envs.reversegam.bitboards import DIRECTIONS, bitboard
-from sparring.envs.reversegam.rules import Bitboards, Reversegam
+from sparring.agents.search.solver import DEFAULT_MEMORY_MB, Solver
+from sparring.games.arrays import Flags, Floats, Ints, Positions
+from sparring.games.reversegam.bitboards import DIRECTIONS, bitboard
+from sparring.games.reversegam.rules import Bitboards, Reversegam
 
 
 class Searcher(Solver):
@@ -34,7 +41,7 @@ class Searcher(Solver):
         self._network = network or (shipped_network(rules.rows) if self.estimates else None)
         self._table = TranspositionTable(memory_mb, threads)
         self._memos = [aligned_zeros(MEMO_WORDS, np.int64) for _ in range(threads)]
-        self._busy = np.zeros((threads, parallel.LEVELS), np.int64)
+        self._busy = np.zeros((threads, transpositions.LEVELS), np.int64)
         self._workspace = space = aligned_zeros(threads, SEARCH)
         space["cells"], space["board"], space["corners"] = rules.cells, rules.board, rules.corners
         space["line_ends"], space["quadrant"] = _line_ends(rules), _quadrants(rules)

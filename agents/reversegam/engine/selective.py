@@ -28,9 +28,9 @@ from sparring.agents.reversegam.engine.workspace import (
 from sparring.core.intrinsics import lowest_bit, pointer, popcount, prefetch, signed
 from sparring.core.jit import inline, kernel, subroutine
 from sparring.core.keys import mix
-from sparring.envs.arrays import Ints, Positions
-from sparring.envs.reversegam.bitboards import PASS, Bitboard, Square, bit, legal_moves, play
-from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.games.arrays import Ints, Positions
+from sparring.games.reversegam.bitboards import PASS, Bitboard, Square, bit, legal_moves, play
+from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
 
 MEMO_WORDS = 1 << 20
 """A bucket is four words: the key and the facts of the deeper entry, then those of the newer."""

@@ -6,14 +6,20 @@ wrote at once is passed over. A bucket is one cache line of two entries: the fir
 position with more empty squares, and the second takes whatever comes.
 
 An entry from the solver's selective pass is marked as a guess. A proof takes only its move.
+
+How several threads solve one position, after Weill's ABDADA.
+
+All run the same search over one transposition table. A thread puts off a move that another is
+searching, and gives up a node as soon as the table shows that another has settled it. Neither can
+change a value, only who finds it.
 """
 
 import numpy as np
 
 from sparring.agents.reversegam.engine.workspace import Search, aligned_zeros
 from sparring.core.intrinsics import pointer, prefetch, read_shared, signed
-from sparring.core.jit import inline
-from sparring.envs.reversegam.bitboards import PASS, Bitboard, Square
+from sparring.core.jit import inline, subroutine
+from sparring.games.reversegam.bitboards import PASS, Bitboard, Square
 
 BUCKET_BYTES = 64
 _ENTRY = 4  # Words: own, other, the packed facts, and the checksum.
@@ -101,3 +107,48 @@ def store(
     table[entry], table[entry + 1] = own, other
     facts = lower + 64 | upper + 64 << 8 | move << 16 | search.is_guessing << 24 | empties << 25
     table[entry + 2], table[entry + 3] = facts, _checksum(own, other, facts)
+
+
+LEVELS = 64
+"""For each number of empty squares, `busy` names the node that a thread is in."""
+_SHARED_FROM = 13  # With fewer empty squares, a node is solved sooner than it is shared.
+
+
+@inline
+def is_shared(search: Search, empties: int) -> bool:
+    return bool(empties >= _SHARED_FROM and search.threads > 1)
+
+
+@inline
+def _name(own: Bitboard, other: Bitboard) -> int:
+    return signed(own * np.uint64(0x9E3779B97F4A7C15) + other)
+
+
+@subroutine
+def enter(search: Search, own: Bitboard, other: Bitboard, empties: int, bar: int) -> None:
+    """Mark the node as busy, and look whether any above it has been settled meanwhile."""
+    pointer(search.busy, np.int64)[LEVELS * search.thread + empties] = _name(own, other)
+    search.path[empties, 0], search.path[empties, 1], search.bars[empties] = own, other, bar
+    for level in range(search.root_empties, empties, -1):
+        own, other, bar = search.path[level, 0], search.path[level, 1], search.bars[level]
+        lower, upper, _ = probe(search, bucket_of(search, own, other), own, other)
+        if lower > bar or upper < bar:
+            search.settled, search.verdict = level, lower if lower > bar else upper
+            return
+
+
+@inline
+def leave(search: Search, empties: int, found: int) -> int:
+    """What the node returns: what we found, or else what another thread did."""
+    pointer(search.busy, np.int64)[LEVELS * search.thread + empties] = 0
+    if search.settled == empties:
+        search.settled, found = 0, search.verdict
+    return found
+
+
+@inline
+def is_taken(search: Search, own: Bitboard, other: Bitboard, empties: int) -> bool:
+    busy, taken = pointer(search.busy, np.int64), False
+    for thread in range(search.threads):
+        taken |= read_shared(busy, LEVELS * thread + empties) == _name(own, other)
+    return taken

@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from sparring.core.intrinsics import pointer, read_shared
 from sparring.core.jit import inline
-from sparring.envs.reversegam.bitboards import Square
+from sparring.games.reversegam.bitboards import Square
 
 Search: TypeAlias = Any
 """A record of `SEARCH`. Numba passes it by pointer, whereas each array would take seven words."""

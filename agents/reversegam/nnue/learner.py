@@ -16,6 +16,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from sparring.agents.agent import Recipe
 from sparring.agents.learning.learner import (
     Arrays,
     Learner,
@@ -31,8 +32,8 @@ from sparring.agents.reversegam.search_agents import Master
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
 from sparring.core.keys import Keys, training_keys
-from sparring.envs.game import Game
-from sparring.envs.reversegam.rules import Reversegam
+from sparring.games.game import Game
+from sparring.games.reversegam.rules import Reversegam
 
 USUAL_DEPTH = 8
 _MOST_MATCH_GAMES, _SOLVER_MB = 200, 4
@@ -120,6 +121,9 @@ class NNUE(Master, Learner):
 
     def without_search(self) -> "NNUE":
         return self.with_options(depth=1)
+
+    def recipe(self) -> Recipe:
+        return self.kind, self.arrays(), self.depth
 
     def arrays(self) -> Arrays:
         return self.network._asdict()

@@ -16,9 +16,9 @@ from sparring.agents.reversegam.patterns import write_indices
 from sparring.core.errors import SparringError
 from sparring.core.intrinsics import dot, keep_if, load16, load32, popcount, prefetch, relu, store
 from sparring.core.jit import inline, kernel
-from sparring.envs.arrays import Float32s
-from sparring.envs.reversegam.bitboards import Bitboard, legal_moves
-from sparring.envs.reversegam.rules import Reversegam
+from sparring.games.arrays import Float32s
+from sparring.games.reversegam.bitboards import Bitboard, legal_moves
+from sparring.games.reversegam.rules import Reversegam
 
 BATCH, DAMPING = 2048, 1.0
 HUBER_DISCS = 6.0

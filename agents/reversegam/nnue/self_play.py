@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.agents.reversegam.engine.workspace import DISC
 from sparring.core.keys import Keys, Purpose, uniform
-from sparring.envs.arrays import OVER, Ints, Positions, move_keys
-from sparring.envs.reversegam.kernels import MOVES, OTHER, OWN
-from sparring.envs.reversegam.rules import Bitboards
+from sparring.games.arrays import OVER, Ints, Positions, move_keys
+from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.games.reversegam.rules import Bitboards
 
 SearchFunction: TypeAlias = Callable[[Positions, int], tuple[Ints, Bitboards]]
 """Each position's value at a depth, in `DISC` units, and its best moves."""

@@ -1,1 +1,0 @@
-"""Users' functions and models as agents."""

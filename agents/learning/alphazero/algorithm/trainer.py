@@ -1,0 +1,144 @@
+"""Learning from self-play: the losses, the optimiser, and the average of the weights that plays."""
+
+import contextlib
+import copy
+import functools
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sparring import Game
+
+from .devices import choose_device, precision
+from .networks import ConvNetwork, Network
+from .playing import Endgame, self_play
+from .replay import ReplayBuffer, Samples, joined
+from .settings import Settings
+
+
+class Trainer:
+    """`make_network` makes any module that takes and gives what those in networks.py do."""
+
+    def __init__(
+        self,
+        game: Game,
+        settings: Settings,
+        seed: int | Sequence[int],
+        device: str | None = None,
+        make_network: Callable[[], nn.Module] | None = None,
+        endgame: Endgame | None = None,
+    ) -> None:
+        self.game, self.settings, self.endgame = game, settings, endgame
+        self.wanted_device, self.device = device, choose_device(device)
+        self.rng = np.random.default_rng(seed)
+        sizes = math.prod(game.observation_shape), game.action_count
+        with self._seeded():
+            made = (
+                make_network() if make_network else Network(*sizes, settings.width, settings.blocks)
+            )
+        self.network = made.to(self.device).eval()
+        with torch.no_grad():  # Or the copy of a TorchScript module would stay tied to it.
+            self.average = copy.deepcopy(self.network).requires_grad_(False)
+        learned = {name: p for name, p in self.network.named_parameters() if p.requires_grad}
+        matrices = [p for name, p in learned.items() if p.ndim > 1 and "head" not in name]
+        self.momenta = {matrix: torch.zeros_like(matrix) for matrix in matrices}
+        others = [each for each in learned.values() if each not in self.momenta]
+        self.adam = torch.optim.Adam([{"params": others}], settings.learning_rate / 10)
+        for each in others:  # Adam would make these at its first step, too late for `tensors`.
+            moments = {name: torch.zeros_like(each) for name in ("exp_avg", "exp_avg_sq")}
+            self.adam.state[each] = {"step": torch.tensor(0.0), **moments}
+        self.buffer = ReplayBuffer(game, self.device)
+        self.rounds = self.updates = 0
+
+    def tensors(self) -> list[Tensor]:
+        """To resume, restore these in place, with `average`, `rounds` and `updates`."""
+        adams = [each for state in self.adam.state.values() for each in state.values()]
+        return [*self.network.state_dict().values(), *self.momenta.values(), *adams]
+
+    def self_play_jobs(self, games: int) -> list[Callable[[], Samples]]:
+        """Call them here, or hand them to workers."""
+        size, network = self.settings.games_in_job, copy.deepcopy(self.average).cpu()
+        if isinstance(network, ConvNetwork):
+            network.fold_batch_norms()
+        play = functools.partial(
+            self_play, self.game, network, self.settings, self.wanted_device, endgame=self.endgame
+        )
+        return [
+            functools.partial(play, min(size, games - first), int(self.rng.integers(2**63)))
+            for first in range(0, games, size)
+        ]
+
+    def learn(self, played: Sequence[Samples]) -> dict[str, float]:
+        """Add a round's games to the buffer, learn from it, and return the mean losses."""
+        settings, fresh = self.settings, joined(played)
+        self.rounds += 1
+        self.buffer.add(fresh, min(settings.buffer_rounds, 4 + self.rounds // 5))
+        # Of equal sizes, since a tiny last batch would upset batch normalisation.
+        count = math.ceil(settings.reuse * len(fresh.values))
+        batches = math.ceil(count / settings.batch_size)
+        drawn = self.buffer.draw(batches, max(2, count // batches), self.rng)
+        self.network.train()
+        with self._seeded():  # For dropout.
+            losses = torch.stack([self._descend(*batch) for batch in drawn]).mean(dim=0)
+        self.network.eval()
+        return dict(zip(("policy_loss", "value_loss"), losses.tolist(), strict=True))
+
+    def _descend(
+        self, observations: Tensor, masks: Tensor, policies: Tensor, values: Tensor
+    ) -> Tensor:
+        with precision(values.device, self.settings.half_precision):
+            logits, predicted = (each.float() for each in self.network(observations, masks))
+        policy_loss = nn.functional.cross_entropy(logits.masked_fill(~masks, -1e4), policies)
+        value_loss = nn.functional.mse_loss(predicted, values)
+        loss = policy_loss + self.settings.value_weight * value_loss
+        self.network.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        self._update()
+        return torch.stack([policy_loss, value_loss]).detach()
+
+    @torch.no_grad()
+    def _update(self) -> None:
+        """Muon (Jordan et al., 2024) steps along the momentum, made nearly orthogonal."""
+        self.adam.step()
+        rate = self.settings.learning_rate / math.sqrt(1 + self.updates / 2000)
+        for matrix, momentum in self.momenta.items():
+            if matrix.grad is not None:
+                momentum.lerp_(matrix.grad, 0.1)
+                with precision(matrix.device, self.settings.half_precision):
+                    step = _orthogonalised(matrix.grad.lerp(momentum, 0.9).flatten(1))
+                matrix.mul_(1 - rate * self.settings.weight_decay)
+                matrix.sub_(step.reshape_as(matrix), alpha=rate)
+
+        self.updates += 1
+        share = max(1 - self.settings.averaging, 10 / (self.updates + 10))
+        torch._foreach_lerp_([*self.average.parameters()], [*self.network.parameters()], share)
+        for mean, latest in zip(self.average.buffers(), self.network.buffers(), strict=True):
+            # Running statistics are averaged, but not counts, nor a mask's infinities.
+            if mean.is_floating_point():
+                latest = mean.lerp(latest, share).where(latest.isfinite(), latest)
+            mean.copy_(latest)
+
+    @contextlib.contextmanager
+    def _seeded(self) -> Iterator[None]:
+        """PyTorch's own generators follow the seed, and are then put back as they were."""
+        seed, gpus = int(self.rng.integers(2**63)), [self.device] * self.device.startswith("cuda")
+        with torch.random.fork_rng(devices=gpus):
+            torch.default_generator.manual_seed(seed)
+            for gpu in gpus:
+                with torch.cuda.device(gpu):
+                    torch.cuda.manual_seed(seed)
+            yield
+
+
+def _orthogonalised(step: Tensor) -> Tensor:
+    """By Newton-Schulz iteration, with the coefficients of Muon's authors."""
+    if step.shape[0] > step.shape[1]:
+        return _orthogonalised(step.T).T
+    step = step / (step.norm() + 1e-7)
+    for _ in range(4):
+        gram = step @ step.T
+        step = step.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), step, beta=3.4445)
+    return step

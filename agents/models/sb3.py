@@ -1,0 +1,352 @@
+"""Stable-Baselines3 models as agents: deterministic, in batches, and always masked.
+
+How a Stable-Baselines3 model is fed: as its environment shows, or else its last observations.
+
+The model may be in mid-training, so an environment that it has used is never stepped or reset.
+"""
+
+import contextlib
+import functools
+import math
+import pickle
+import sys
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import cloudpickle
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from sparring.agents.agent import Agent, Recipe, Traits
+from sparring.agents.models.functions import best_legal
+from sparring.core import files
+from sparring.core.errors import ResetNeededError, SparringError, require_extra
+from sparring.core.keys import Keys
+from sparring.core.upward import Upward
+from sparring.core.validation import brief, one_of
+from sparring.games import layouts
+from sparring.games.arrays import Actions, Positions
+from sparring.games.game import Game
+from sparring.games.histories import Histories
+from sparring.games.layouts import LAYOUTS, Encoding
+
+
+def is_model(candidate: object) -> bool:
+    base = sys.modules.get("stable_baselines3.common.base_class")
+    return base is not None and isinstance(candidate, base.BaseAlgorithm)
+
+
+class Model(Agent, tag="sb3"):
+    """Plays the legal action with the highest logit or Q-value under the live `policy`."""
+
+    traits = Traits(batch_size=512, needs_only_observations=True)
+
+    def __init__(self, game: Game, name: str, policy: Any, normalizer: Any, layout: str) -> None:
+        super().__init__(game)
+        self.name, self._policy, self._normalizer = name, policy, normalizer
+        self._encoding = Encoding(game.observation_shape, layout)
+        self._board_key = _board_key(game, name, policy)
+
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
+        import torch
+
+        seen, policy = self.rules.observe(positions), self._policy
+        boards, space = self._encoding.encode(seen.observations), policy.observation_space
+
+        def shaped(array: np.ndarray, box: Any) -> np.ndarray:
+            return array.reshape(-1, *box.shape).astype(box.dtype, copy=False)
+
+        given: Any
+        if self._board_key is None:
+            given = shaped(boards, space)
+        else:
+            given = {
+                k: shaped(boards if k == self._board_key else seen.masks, space[k]) for k in space
+            }
+        inputs, _ = policy.obs_to_tensor(
+            self._normalizer.normalize_obs(given) if self._normalizer else given
+        )
+        was_training = policy.training
+        policy.set_training_mode(False)
+        with torch.no_grad():
+            if hasattr(policy, "q_net"):
+                scores = policy.q_net(inputs)
+            elif hasattr(policy, "quantile_net"):
+                scores = policy.quantile_net(inputs).mean(dim=1)
+            else:
+                scores = policy.get_distribution(inputs).distribution.logits
+        policy.set_training_mode(was_training)
+        return best_legal(self, positions, seen.masks, scores.cpu().double().numpy())
+
+    def recipe(self) -> Recipe:
+        # As bytes, since a policy that has been trained holds tensors that deepcopy refuses.
+        parts = self._policy, self._normalizer, self._encoding.layout
+        return "sb3", self.name, cloudpickle.dumps(parts)
+
+    @classmethod
+    def from_recipe(cls, game: Game, /, *arguments: Any) -> Agent:
+        name, dumped = arguments
+        return cls(game, name, *cloudpickle.loads(dumped))
+
+    def __reduce__(self) -> Any:
+        return Model.from_recipe, (self.game, *self.recipe()[1:]), {"spec": self.spec}
+
+
+def from_model(game: Game, model: Any) -> Model:
+    name = type(model).__name__
+    _check_kind(name, type(model.policy))
+    memory, normalizer = vars(model), model.get_vec_normalize_env()
+    # Loading with an env forgets the last observations, but not that they were normalised.
+    is_unknown = memory.get("_last_obs") is None and memory.get("_last_original_obs") is not None
+    if is_unknown and normalizer is None:
+        raise SparringError(
+            f"{name} was trained under VecNormalize, and its env now has none: wrap that with "
+            "VecNormalize.load, or name the files, as in model.zip:normalize=FILE"
+        )
+    return _adopt(game, name, model.policy, normalizer, memory, 'model.observation_layout = "{}"')
+
+
+def load(game: Game, path: Path, *, normalize: object = None, layout: str | None = None) -> Model:
+    """Load any algorithm's `.zip`, and a saved `VecNormalize`. This runs code stored in them."""
+    statistics = None if normalize is None else files.existing(str(normalize))
+    if not zipfile.is_zipfile(path):
+        raise SparringError(f"{path} is not a Stable-Baselines3 model: it is not a whole zip file")
+    with require_extra("sb3", "Stable-Baselines3"):
+        import torch
+        from stable_baselines3.common.save_util import load_from_zip_file
+    try:
+        data: Any
+        data, parameters, _ = load_from_zip_file(path, device="cpu")
+        _check_kind(str(path), data["policy_class"])
+        with torch.random.fork_rng(devices=[]):  # Building a network draws random weights.
+            policy = data["policy_class"](
+                data["observation_space"],
+                data["action_space"],
+                lambda _: 0.0,
+                **data["policy_kwargs"],
+            )
+        policy.load_state_dict(parameters["policy"])
+    except SparringError:
+        raise
+    except Exception as error:
+        raise SparringError(f"{path} is not a Stable-Baselines3 model: {brief(error)}") from error
+    normalizer = statistics and _load_normalizer(statistics, policy.observation_space)
+    memory = data | ({"observation_layout": layout} if layout else {})
+    return _adopt(game, str(path), policy, normalizer, memory, ":layout={} to its name")
+
+
+def _load_normalizer(path: Path, space: Any) -> Any:
+    from stable_baselines3.common.utils import check_shape_equal
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    try:
+        normalizer = pickle.loads(path.read_bytes())
+        if not isinstance(normalizer, VecNormalize):
+            raise TypeError(f"it holds a {type(normalizer).__name__}")
+        check_shape_equal(normalizer.observation_space, space)
+    except Exception as error:
+        raise SparringError(f"{path} is not this model's VecNormalize: {brief(error)}") from error
+    return normalizer
+
+
+def _check_kind(name: str, kind: type) -> None:
+    if any("Recurrent" in base.__name__ for base in kind.__mro__):
+        raise SparringError(
+            f"{name} is recurrent, and what its memory saw in training cannot be known: "
+            "hand it in as a function with a history keyword"
+        )
+    if not any(
+        hasattr(kind, part) for part in ("get_distribution", "make_q_net", "make_quantile_net")
+    ):
+        raise SparringError(
+            f"{name} is of a kind ({kind.__name__}) that gives no scores to mask: {AS_A_FUNCTION}"
+        )
+
+
+def _board_key(game: Game, name: str, policy: Any) -> str | None:
+    """Which part of a dict of observations is the board. The others must be the mask."""
+    space, board = policy.observation_space, math.prod(game.observation_shape)
+    parts = dict(space) if isinstance(space, spaces.Dict) else {None: space}
+    sizes = {key: math.prod(part.shape or ()) for key, part in parts.items()}
+    if getattr(policy.action_space, "n", None) == game.action_count:
+        boards = [key for key in sizes if sizes[key] == board]
+        if len(boards) > 1:  # The mask is as large as the board, so only a name tells them apart.
+            boards = [key for key in boards if "mask" not in str(key).lower()]
+        if len(boards) == 1 and {sizes[key] for key in sizes.keys() - boards} <= {
+            game.action_count
+        }:
+            return boards[0]
+        frames, rest = divmod(max(sizes.values()), board)
+        if frames > 1 and not rest:
+            raise SparringError(
+                f"{name} sees a stack of {frames} frames, or another game: "
+                "hand it in as a function with a history keyword"
+            )
+    raise SparringError(
+        f"{name} was not trained on {game.name}: "
+        f"it sees {brief(space)} and plays {policy.action_space}"
+    )
+
+
+def _adopt(
+    game: Game, name: str, policy: Any, normalizer: Any, memory: dict[str, Any], line: str
+) -> Model:
+    """`memory` holds the model's attributes, and `line` is what a user adds to name its layout."""
+    key, space = _board_key(game, name, policy), policy.observation_space
+    box = space if key is None else space[key]
+    normalizer = normalizer if normalizer is not None and normalizer.norm_obs else None
+    last, original = memory.get("_last_obs"), memory.get("_last_original_obs")
+    parts = last.values() if isinstance(last, dict) else [] if last is None else [last]
+    is_binary = all(np.isin(part, (0, 1)).all() for part in parts)
+    if normalizer is None and original is not None and not is_binary:
+        raise SparringError(
+            f"{name} was trained under VecNormalize, and needs its statistics: name their file, "
+            "as in model.zip:normalize=FILE, or load the model with its env"
+        )
+    if normalizer is not None and parts and is_binary:
+        raise SparringError(f"{name} was not trained on normalised observations")
+    if normalizer is not None and box.dtype.kind != "f":
+        warnings.warn(
+            f"{name} was trained under VecNormalize over {box.dtype} observations, which "
+            'Stable-Baselines3\'s buffers truncate: make the environment with dtype="float32"',
+            stacklevel=2,
+        )
+    fed = original if normalizer is not None and last is not None else last
+
+    def board(given: Any) -> Any:
+        return given if key is None else given[key]
+
+    fitting = by_shape(game, name, box.shape)
+    if named := memory.get("observation_layout"):
+        fitting = [one_of("layout", named, LAYOUTS)]
+    elif shown := by_env(game, name, memory.get("env"), fed, board):
+        fitting = [each for each in shown if each in fitting] or shown
+    elif fed is not None:
+        fitting = by_memory(game, name, fitting, board(fed))
+    layout = layouts.only_one(name, game.observation_shape, fitting, line)
+    agent = Model(game, name, policy, normalizer, layout)
+    agent.training_run = _training_run(memory)
+    return agent
+
+
+def _training_run(memory: dict[str, Any]) -> str | None:
+    """By its seed or, since most models have none, by when its `learn` began."""
+    if memory.get("seed") is not None:
+        return f"seed {memory['seed']}"
+    return f"start_time {memory['start_time']}" if memory.get("start_time") else None
+
+
+Evidence: TypeAlias = Iterator[tuple[Any, NDArray[Any]]]
+"""What the model is given for some positions, beside the game's own observations of them."""
+
+AS_A_FUNCTION = "hand it in as a function that calls its predict"
+_ORDERS = ("channels_last", "channels_first")
+_LIBRARIES = ("gymnasium", "stable_baselines3", "sb3_contrib")
+
+
+def by_shape(game: Game, name: str, shape: tuple[int, ...]) -> list[str]:
+    """The orders in which a board of this shape may list its numbers."""
+    found = [it for it in _ORDERS if _merges(Encoding(game.observation_shape, it).shape, shape)]
+    if not found:
+        raise SparringError(
+            f"{name} sees the shape {shape}, which is no layout of {game.name}: {AS_A_FUNCTION}"
+        )
+    return found
+
+
+def by_memory(game: Game, name: str, fitting: list[str], last: NDArray[Any]) -> list[str]:
+    """Those in which its last observations are positions of the game."""
+    # A wrapper may have reshaped what it should have turned.
+    found = layouts.possible(game.rules, last, list(dict.fromkeys([*fitting, _ORDERS[0]])))
+    if not found:
+        raise SparringError(
+            f"{name} was trained on observations that a wrapper had changed: {AS_A_FUNCTION}"
+        )
+    return [each for each in found if each in fitting] or found
+
+
+def by_env(game: Game, name: str, envs: Any, last: Any, board: Callable[[Any], Any]) -> list[str]:
+    """The orders in which its environment passes the game's observations on; none if unknown.
+
+    `last` is what it was given last, if anything, and `board` finds the board in such a thing.
+    """
+    found = None
+    for given, true in _evidence(game, envs, last):
+        boards, native = np.asarray(board(given)), game.observation_shape
+        same = {it for it in _ORDERS if np.array_equal(Encoding(native, it).decode(boards), true)}
+        if not (found := same if found is None else found & same):
+            raise SparringError(
+                f"{name} is under a wrapper that changes its observations in a way that Sparring "
+                f"cannot reproduce: {AS_A_FUNCTION}. If none does, add "
+                f'model.observation_layout = "{envs.get_attr("layout", 0)[0]}"'
+            )
+    return sorted(found or (), key=_ORDERS.index)
+
+
+def _evidence(game: Game, envs: Any, last: Any) -> Evidence:
+    from stable_baselines3.common import vec_env
+
+    ours = Upward.ENV_CLASSES.load()
+    while isinstance(envs, vec_env.VecMonitor | vec_env.VecNormalize | vec_env.VecCheckNan):
+        envs = envs.venv
+    if isinstance(envs, ours.LearnerVecEnv):
+        yield from _of_random_positions(game, envs._envs, [])
+    elif isinstance(envs, vec_env.DummyVecEnv):
+        if isinstance(base := envs.envs[0].unwrapped, ours.LearnerEnv):
+            wrappers = _wrappers(envs.envs[0])
+            if any(map(_may_change_observations, wrappers)):
+                with contextlib.suppress(ResetNeededError):
+                    yield envs._obs_from_buf(), _shown(envs)
+            yield from _of_random_positions(game, base, wrappers)
+    elif _is_ours(envs) and (
+        envs is not envs.unwrapped or any(envs.env_is_wrapped(gymnasium.ObservationWrapper))
+    ):
+        yield _first_observations(envs) if last is None else last, _shown(envs)
+
+
+def _of_random_positions(game: Game, base: Any, wrappers: list[Any]) -> Evidence:
+    changes = [it.observation for it in wrappers if isinstance(it, gymnasium.ObservationWrapper)]
+    line = layouts.random_positions(game)
+    for true, mask in zip(line.observation, line.legal_action_mask, strict=True):
+        given = base._episodes.package(true.copy(), mask.astype(np.int8))
+        yield functools.reduce(lambda seen, change: change(seen), changes, given), true[None]
+
+
+def _wrappers(env: Any) -> list[Any]:
+    """From the innermost outwards."""
+    return [*_wrappers(env.env), env] if isinstance(env, gymnasium.Wrapper) else []
+
+
+def _may_change_observations(wrapper: Any) -> bool:
+    """Other than by an `observation` method, that takes a `reset` and a `step` of its own."""
+    homes = (getattr(wrapper, name).__module__.partition(".")[0] for name in ("reset", "step"))
+    return all(home not in _LIBRARIES for home in homes)
+
+
+def _is_ours(envs: Any) -> bool:
+    with contextlib.suppress(Exception):  # Other libraries' vector environments may not answer.
+        return bool(envs.has_attr("set_opponent"))
+    return False
+
+
+def _first_observations(envs: Any) -> Any:
+    """The model resets it before it learns, and must then find the same seeds waiting."""
+    inner = envs.unwrapped
+    waiting = inner._seeds, inner._options
+    observations = envs.reset()
+    inner._seeds, inner._options = waiting
+    return observations
+
+
+def _shown(envs: Any) -> NDArray[Any]:
+    return np.concatenate([state.observation for state in envs.get_attr("game_state")])
+
+
+def _merges(shape: tuple[int, ...], merged: tuple[int, ...]) -> bool:
+    """Whether joining neighbouring axes, or adding some of length 1, turns one into the other."""
+    return set(np.cumprod(merged)) - {1} <= set(np.cumprod(shape)) or len(shape) == 1

@@ -1,1 +1,0 @@
-"""The Go Text Protocol, as Othello engines and their GUIs speak it."""

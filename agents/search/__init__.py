@@ -1,0 +1,1 @@
+"""Searches for any game: the solver and what follows from it, UCT and `TreeSearch`."""

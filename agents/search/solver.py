@@ -1,0 +1,110 @@
+"""The interface of perfect play. A game's entry in the registry names its solver."""
+
+import functools
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sparring.agents.basic import Chooser
+from sparring.core.errors import SparringError
+from sparring.core.interrupts import Result, run_stoppably
+from sparring.games.arrays import Flags, Floats, Ints, Position, Positions
+from sparring.games.game import Game
+from sparring.games.rules import PackedRules
+
+DEFAULT_MEMORY_MB, _KEPT_MEMORY_MB = 128, 64
+MAX_THREADS = 256
+
+_thread = threading.local()
+
+
+class Solver(ABC):
+    """Values are final margins for the side to move. For use by one thread at a time.
+
+    Call the searches inside `run`, which is what lets Ctrl-C or a time limit stop them.
+    """
+
+    nodes = 0
+    """How many positions have been searched."""
+    bounds: tuple[Ints, Ints] | None = None
+    """What the latest search had proved about its positions when it ended."""
+    estimates = False
+    """Whether `estimate` is only that: a game is otherwise small enough to solve."""
+
+    def __init__(
+        self, rules: PackedRules, memory_mb: int = DEFAULT_MEMORY_MB, threads: int = 1
+    ) -> None:
+        self.rules = rules
+        self.stop = np.zeros(1, np.int64)
+
+    @abstractmethod
+    def values(self, positions: Positions) -> Ints:
+        """Raises InterruptedError once `stop` is set."""
+
+    def estimate(self, positions: Positions, depth: int) -> Floats:
+        """The values as a search of this depth sees them."""
+        return self.values(positions).astype(float)
+
+    def compile(self) -> None:
+        """Get ready, so that no time limit or worker has to wait for the compiler."""
+        self.scores(self.rules.start(0))
+
+    def run(self, work: Callable[[], Result], time_limit: float | None = None) -> Result:
+        return run_stoppably(work, self.stop, time_limit)
+
+    def scores(self, positions: Positions) -> Ints:
+        """The value of every action, `(n, action_count)`. An illegal one is the worst loss."""
+        legal = self.rules.legal(positions)
+        rows, actions = map(np.ascontiguousarray, legal.nonzero())
+        scores = np.full(legal.shape, -self.rules.max_margin)
+        scores[rows, actions] = -self.values(self.rules.play(positions[rows], actions))
+        return scores
+
+    def best_moves(self, positions: Positions, values: Ints) -> Flags:
+        """Which actions keep each position's value."""
+        best: Flags = self.rules.legal(positions) & (self.scores(positions) == values[:, None])
+        return best
+
+    def extra_fields(self) -> dict[str, Any]:
+        """The fields of a `Solution` that only this game fills."""
+        return {}
+
+    def trace(self, position: Position) -> tuple[int, Iterator[str]]:
+        """How many steps a solver that can explain itself takes, and a line for each."""
+        raise SparringError(f"--trace does not apply: the solver of {self.rules.name} keeps none")
+
+
+MakeSolver: TypeAlias = Callable[[Any, int, int], Solver]
+"""Takes what a `Solver` does. It stands in for the game's own, to estimate by another network."""
+
+
+def new_solver(
+    game: Game, memory_mb: int = DEFAULT_MEMORY_MB, threads: int = 1, make: MakeSolver | None = None
+) -> Solver:
+    try:
+        solver: Solver = (make or game.spec.solver.load())(game.rules, memory_mb, threads)
+    except MemoryError:
+        raise SparringError(f"this machine cannot spare {memory_mb:,} MB") from None
+    return solver
+
+
+def thread_solver(game: Game, threads: int = 1, make: MakeSolver | None = None) -> Solver:
+    """This thread's solver for the game, which remembers earlier calls' work."""
+    if not hasattr(_thread, "solver"):
+        _thread.solver = functools.lru_cache(4)(lambda _, *arguments: new_solver(*arguments))
+    # The entry is part of the key, because a name may be registered again.
+    solver: Solver = _thread.solver(game.spec, game, _KEPT_MEMORY_MB, threads, make)
+    return solver
+
+
+class Perfect(Chooser):
+    """Any move that keeps the exact value."""
+
+    def candidates(self, positions: Positions) -> Flags:
+        solver = thread_solver(self.game)
+        scores = solver.run(lambda: solver.scores(positions))
+        best: Flags = self.rules.legal(positions) & (scores == scores.max(axis=1, keepdims=True))
+        return best

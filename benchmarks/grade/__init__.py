@@ -1,0 +1,1 @@
+"""`grade`: comparing an agent's moves with perfect play."""

@@ -1,0 +1,1 @@
+"""`bench` and `tournament`: many matches, and the Elo ratings that are fitted to them."""

@@ -1,1 +1,0 @@
-"""Playing matches, counting them, and rating the players."""

@@ -1,0 +1,1 @@
+"""`rate`: placing one agent on a ladder, in few games."""

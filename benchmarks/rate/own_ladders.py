@@ -1,0 +1,65 @@
+"""The ladder of a game that has none stored. It is measured once, and kept in the user's cache."""
+
+import contextlib
+import hashlib
+import inspect
+import itertools
+from collections.abc import Sequence
+
+import platformdirs
+
+from sparring.agents.agent import Agent
+from sparring.benchmarks.intervals import Interval
+from sparring.benchmarks.league import playing as league
+from sparring.benchmarks.league.result import Rating
+from sparring.benchmarks.loading import load_result
+from sparring.benchmarks.match.playing import Match, make_match
+from sparring.benchmarks.match.resuming import Checkpoint
+from sparring.benchmarks.report.result import write_json
+from sparring.benchmarks.workers.pool import Workers
+from sparring.benchmarks.workers.tasks import version
+from sparring.core.errors import SparringError
+from sparring.games.openings import Openings
+
+_GAMES = 200  # In each match among the rungs.
+_RANDOM_PLIES = 1 << 22  # At most so many are played at random, to tell one game from another.
+
+
+def own_ladder(rungs: Sequence[Agent], openings: Openings, workers: Workers) -> dict[str, Rating]:
+    """From a round robin. Its seed is fixed, so that all the game's ratings are on one scale."""
+
+    def new_match(agent: Agent, opponent: Agent) -> Match:
+        return make_match(agent, opponent, _GAMES, 0, openings)
+
+    if len(rungs) == 1:  # Its games are too long for any search.
+        return {league.ANCHOR: Rating(league.ANCHOR, 0.0, Interval(0.0, 0.0), False)}
+    path = platformdirs.user_cache_path("sparring") / "ladders" / f"{_digest(rungs, openings)}.json"
+    try:
+        rated = load_result(path)
+    except SparringError:
+        rated = league.run_bench(
+            [], rungs, new_match, workers, ladder=True, games=_GAMES, checkpoint=Checkpoint()
+        )
+        with contextlib.suppress(OSError, SparringError):  # It will then be measured again.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_json(path, "bench", [rated])
+    return {rating.agent: rating for rating in rated.ratings}
+
+
+def _digest(rungs: Sequence[Agent], openings: Openings) -> str:
+    """Of thousands of random games, of a pair between each rung and the next, and of the source.
+
+    The games show a change wherever it was made. The source shows one that they would seldom meet.
+    """
+    game, random = rungs[0].game, rungs[0]
+    parts: list[object] = [version(), game.name, [rung.name for rung in rungs]]
+    trials = [(random, random, max(1, min(2048, _RANDOM_PLIES // 2 // game.rules.max_plies)))]
+    trials += [(*pair, 1) for pair in itertools.pairwise(rungs)]
+    for agent, opponent, pairs in trials:
+        _, seats = make_match(agent, opponent, 2 * pairs, 0, openings).play(range(pairs), True)
+        columns = (it for played in seats for it in (played.moves, played.finals, played.results))
+        parts += [hashlib.sha256(column.tobytes()).hexdigest() for column in columns]
+    for kind in game.spec.rules.__mro__ if game.spec.rules else ():
+        with contextlib.suppress(OSError, TypeError):  # Code that was typed in has no source.
+            parts.append(inspect.getsource(inspect.getmodule(kind) or kind))
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]

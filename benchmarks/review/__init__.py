@@ -1,0 +1,1 @@
+"""`review`: judging the moves of recorded games."""

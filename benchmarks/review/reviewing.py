@@ -1,0 +1,332 @@
+"""Reviewing the moves of recorded games: exactly near the end, and by estimate before that.
+
+The games are searched apart, and then their estimates are made to agree. So a move's loss is
+always the fall from one position's value to the next.
+
+Making the estimates of many games agree, by minimax over all the positions that they reach.
+
+Searches of a position and of the next one give values that differ. Afterwards a position has one
+value, however it is reached or turned: that of its best move, which is that of where it leads.
+"""
+
+import functools
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.agents.search.evaluating import evaluate
+from sparring.agents.search.solver import MakeSolver, thread_solver
+from sparring.benchmarks.grade.moves import describe_mistake, in_endgame
+from sparring.benchmarks.report.progress import progress_bar
+from sparring.benchmarks.review.result import GameReview, Losses, PlayerReview, Review, TurningPoint
+from sparring.benchmarks.viewer.analysis import expected_result
+from sparring.benchmarks.workers.pool import Workers
+from sparring.core.errors import SparringError
+from sparring.core.interrupts import keep_partial_result
+from sparring.games.arrays import Actions, Flags, Floats, Ints, Positions, players
+from sparring.games.game import Game
+from sparring.games.records import replay
+from sparring.games.records.collection import GameCollection
+from sparring.games.records.record import GameRecord
+from sparring.games.rules import PackedRules
+
+MAX_DEPTH, USUAL_MOVES_LEFT = 24, 16
+PHASES = ("opening", "midgame", "endgame")
+_FIRST_PASS_SHALLOWER = 2  # By so many plies. It finds the rival of the move played.
+_MOVES_IN_CHUNK = 512
+_SOLVED = 2  # The trust in an exact value. An estimate has 1 at the full depth, or else 0.
+
+
+class Tree(NamedTuple):
+    """Some positions, and then all their legal moves, position after position."""
+
+    names: NDArray[Any]  # Of the positions.
+    heights: Ints  # A position stands higher than any that can follow it.
+    move_counts: Ints
+    children: NDArray[Any]  # The name of the position that each move leads to.
+    values: NDArray[np.float32]  # For the mover. It may be NaN if the child is among the positions.
+    trust: NDArray[np.int8]  # Of two values for one child, the more trusted is taken.
+
+
+class _Searched(NamedTuple):
+    """One game's moves. All the games are held until the last is searched, so it is kept small."""
+
+    positions: Positions
+    actions: Actions
+    judged: Flags
+    exact: Flags
+    values: NDArray[np.float32]  # For the mover, of each legal action where the move is judged.
+    tree: Tree | None  # Of those positions, in a game that has estimates.
+
+
+class _JudgedMoves(NamedTuple):
+    """An entry for each move. Where it was not judged, `best` and `losses` are NaN."""
+
+    positions: Positions
+    actions: Actions
+    values: Floats  # (n, action_count): for the mover, and NaN where a move has none.
+    better: Actions  # A best move: the one played, if it is one.
+    best: Floats  # Its value.
+    losses: Floats
+    exact: Flags
+    phases: Ints  # -1 where the move does not count towards its player's losses.
+
+
+@dataclass(frozen=True)
+class Reviewer:
+    game: Game
+    depth: int
+    moves_left: int  # From so many down, moves are solved.
+    threads: int = 1
+    network: str | None = None  # The name of the user's, if that makes the estimates,
+    make_solver: MakeSolver | None = None  # through this.
+
+    def search(self, records: Sequence[GameRecord]) -> list[_Searched]:
+        rules, (positions, actions, lengths) = self.game.rules, self._moves(records)
+        numbered = zip(map(np.arange, lengths), records, strict=True)
+        chosen = np.concatenate([plies >= record.dealt for plies, record in numbered])
+        exact = chosen & in_endgame(self.game, positions, self.moves_left)
+        values = np.full((len(actions), self.game.action_count), np.nan)
+        values[exact] = evaluate(
+            self.game, positions[exact], self.moves_left, self.threads, self.make_solver
+        ).action_values
+        trust, ends = np.full(values.shape, _SOLVED), lengths.cumsum()
+        if estimates := thread_solver(self.game, self.threads, self.make_solver).estimates:
+            early, is_last = chosen & ~exact, np.isin(np.arange(len(actions)), ends - 1)
+            values[early], trust[early] = self._estimates(
+                positions[early], actions[early], is_last[early]
+            )
+        judged, found = chosen if estimates else exact, []
+        for rows in np.split(np.arange(len(actions)), ends[:-1]):
+            own = rows[judged[rows]]
+            tree = tree_of(rules, positions[own], values[own], trust[own]) if estimates else None
+            listed = values[own][rules.legal(positions[own])].astype(np.float32)
+            found.append(
+                _Searched(positions[rows], actions[rows], judged[rows], exact[rows], listed, tree)
+            )
+        return found
+
+    def judge(self, searched: Sequence[_Searched]) -> Iterator[_JudgedMoves]:
+        trees = [each.tree for each in searched if each.tree]
+        agreed = agreed_values(trees) if trees else [each.values for each in searched]
+        for (positions, actions, judged, exact, _, _), listed in zip(searched, agreed, strict=True):
+            legal, rows = self.game.rules.legal(positions), np.arange(len(actions))
+            values = np.full(legal.shape, np.nan)
+            values[legal & judged[:, None]] = listed
+            best, is_legal = np.fmax.reduce(values, axis=1), legal[rows, actions]
+            played = np.where(is_legal, values[rows, actions], -self.game.rules.max_margin)
+            is_best = is_legal & (played == best)
+            better = np.where(is_best, actions, (values == best[:, None]).argmax(axis=1))
+            counted = judged & ((legal.sum(axis=1) > 1) | ~is_legal)
+            losses = best - played + 0  # Which is never -0.0.
+            phases = np.where(counted, self._phases(positions), -1)
+            yield _JudgedMoves(positions, actions, values, better, best, losses, exact, phases)
+
+    def _moves(self, records: Sequence[GameRecord]) -> replay.Plies:
+        """An illegal move is judged too; a resignation is not."""
+        positions, actions = list[Positions](), list[tuple[int, ...]]()
+        for record, along in replay.each_along(self.game.notation, records):
+            is_illegal = record.forfeit and 0 <= record.actions[-1] < self.game.action_count
+            actions.append(record.actions if is_illegal else record.played_actions)
+            positions.append(along[: len(actions[-1])])
+        joined = np.fromiter(itertools.chain.from_iterable(actions), np.int64)
+        return replay.Plies(np.concatenate(positions), joined, np.array(list(map(len, actions))))
+
+    def _estimates(
+        self, positions: Positions, actions: Actions, is_last: Flags
+    ) -> tuple[Floats, Flags]:
+        """Whole margins, and which are of the full depth. The move played has one if it `is_last`.
+
+        The best of many rough values is too high, so the likeliest rival of the move played is
+        searched afresh. The other moves stay as far behind the rival as they first seemed.
+        """
+        game, rows = self.game, np.arange(len(actions))
+        shallower = max(1, self.depth - _FIRST_PASS_SHALLOWER)
+        rough = evaluate(game, positions, shallower, self.threads, self.make_solver).action_values
+        rough[rows, actions] = np.nan
+        rivals = rows, np.nan_to_num(rough, nan=-np.inf).argmax(axis=1)
+        wanted, deep = np.zeros(rough.shape, np.bool_), np.full(rough.shape, np.nan)
+        wanted[rivals] = ~np.isnan(rough[rivals])
+        wanted[rows, actions] = is_last & game.rules.legal(positions)[rows, actions]
+        rows, actions, step = game.rules.successors(positions, wanted)
+        solver = thread_solver(game, self.threads, self.make_solver)
+        deep[rows, actions] = -solver.run(lambda: solver.estimate(step.positions, self.depth - 1))
+        values = np.where(wanted, deep, rough + (deep[rivals] - rough[rivals])[:, None])
+        return values.round().clip(-game.rules.max_margin, game.rules.max_margin), wanted
+
+    def phase_names(self) -> dict[str, int]:
+        """The most moves left in each. In a long game, the endgame is what is solved."""
+        if (at_start := self.game.rules.moves_left(self.game.rules.start())) is None:
+            return {"game": 0}
+        first = int(at_start[0])
+        last = self.moves_left if self.moves_left < first else first // 3
+        return dict(zip(PHASES, (first, max(last, 2 * first // 3), last), strict=True))
+
+    def _phases(self, positions: Positions) -> Ints:
+        moves_left, (_, *later) = self.game.rules.moves_left(positions), self.phase_names().values()
+        if moves_left is None:
+            return np.zeros(len(positions), np.int64)
+        phases: Ints = (moves_left[:, None] <= later).sum(axis=1)
+        return phases
+
+    def game_review(self, record: GameRecord, moves: _JudgedMoves) -> GameReview:
+        positions, actions, values, better, best, losses, exact, phases = moves
+        movers, name = players(positions), self.game.notation.action_name
+        names = tuple(n or s for n, s in zip(record.players, self.game.notation.sides, strict=True))
+        turning_point = None
+        if (ply := self._turning_ply(record.winner, moves)) is not None:
+            legal = self.game.rules.legal(positions[ply][None])[0]
+            scores = np.nan_to_num(values[ply], nan=-self.game.rules.max_margin)
+            mistake = describe_mistake(
+                self.game, positions[ply], scores.astype(np.int64), legal, int(actions[ply])
+            )
+            turning_point = TurningPoint(ply + 1, names[movers[ply]], bool(exact[ply]), mistake)
+        usual_start = self.game.notation.format(self.game.rules.start()[0])
+        review = GameReview(
+            number=record.number,
+            players=(names[0], names[1]),
+            winner=record.winner,
+            finished=record.finished,
+            discs=record.discs,
+            moves=tuple(map(name, actions.tolist())),
+            movers=tuple(movers.tolist()),
+            best_moves=tuple(
+                "" if np.isnan(v) else name(a) for a, v in zip(better.tolist(), best, strict=True)
+            ),
+            values=tuple((best * (1 - 2 * movers) + 0).tolist()),
+            losses=tuple(losses.tolist()),
+            exact=tuple(exact.tolist()),
+            turning_point=turning_point,
+            dealt=min(record.dealt, len(actions)),
+            start=None if record.start == usual_start else record.start,
+            forfeit=record.forfeit,
+        )
+        review._keep_for_page(record, values[self.game.rules.legal(positions)], phases)
+        return review
+
+    def _turning_ply(self, winner: int | None, moves: _JudgedMoves) -> int | None:
+        """As `TurningPoint` defines it."""
+        best, losses, is_loser = moves.best, moves.losses, players(moves.positions) != winner
+        suspects = is_loser & (losses >= 1)
+        if winner is not None:
+            suspects[: np.flatnonzero(is_loser & (best >= 0)).max(initial=0)] = False
+        before, after = (
+            expected_result(margin, moves.exact, self.game.spec.clear_lead)
+            for margin in (best, best - losses)
+        )
+        plies = np.flatnonzero(suspects).tolist()
+        return max(plies, key=lambda n: (before[n] - after[n], losses[n]), default=None)
+
+
+def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
+    game, names = reviewer.game, list(reviewer.phase_names())
+    if not game.rules.has_endgames:
+        raise SparringError(
+            f"{game.name} is too large to solve whole: give its rules an empties method, so that "
+            "its endgames can be found"
+        )
+    searched = list[_Searched]()
+
+    def result(partial: bool) -> Review:
+        reviews = list[GameReview]()
+        # For each player and phase: moves, those solved, and the margin lost.
+        sums = defaultdict[str, Floats](lambda: np.zeros((len(names), 3)))
+        for record, moves in zip(games, reviewer.judge(searched), strict=False):
+            reviews.append(reviewer.game_review(record, moves))
+            _add_losses(sums, reviews[-1], moves.phases)
+        counts = Counter(name for each in reviews for name in set(each.players))
+        found = [
+            PlayerReview(
+                **vars(_losses(*by_phase.sum(axis=0))),
+                player=name,
+                games=counts[name],
+                phases={n: _losses(*row) for n, row in zip(names, by_phase, strict=True)},
+            )
+            for name, by_phase in sums.items()
+        ]
+        found.sort(key=lambda each: (not each.moves, each.discs_lost if each.moves else 0))
+        dealt = sum(each.dealt for each in reviews)
+        note = f"{dealt:,} opening move{'s' * (dealt != 1)}, which neither player chose"
+        skipped = (*games.skipped, note) if dealt else games.skipped
+        settings: dict[str, object] = {"depth": reviewer.depth, "empties": reviewer.moves_left}
+        settings |= {"network": reviewer.network} if reviewer.network else {}
+        return Review(
+            game.name, tuple(found), tuple(reviews), skipped, settings, partial, game.spec.unit
+        )
+
+    with keep_partial_result(lambda: result(partial=True) if searched else None):
+        with (
+            progress_bar(workers.progress) as update,
+            workers.run(
+                _chunks(reviewer, games),
+                lambda: thread_solver(game).compile(),
+                threads=game.rules.is_compiled,
+            ) as results,
+        ):
+            for chunk in results:
+                searched.extend(chunk)
+                update(len(searched) / len(games), f"game {len(searched):,}")
+        return result(partial=False)
+
+
+def _chunks(
+    reviewer: Reviewer, games: GameCollection
+) -> Iterator[functools.partial[list[_Searched]]]:
+    size = max(1, _MOVES_IN_CHUNK // reviewer.game.rules.max_plies)
+    for first in range(0, len(games), size):
+        yield functools.partial(reviewer.search, list(games[first : first + size]))
+
+
+def _add_losses(sums: dict[str, Floats], review: GameReview, phases: Ints) -> None:
+    for seat, name in enumerate(review.players):
+        own = (phases >= 0) & (np.array(review.movers) == seat)
+        figures = np.column_stack([np.ones(len(phases)), review.exact, review.losses])
+        np.add.at(sums[name], phases[own], figures[own])
+
+
+def _losses(moves: float, solved: float, lost: float) -> Losses:
+    return Losses(int(moves), float(lost / moves) if moves else np.nan, bool(solved == moves))
+
+
+def tree_of(rules: PackedRules, positions: Positions, values: Floats, trust: Ints) -> Tree:
+    """`values` and `trust` have a row for each position, and a column for each action."""
+    legal, moves_left = rules.legal(positions), rules.moves_left(positions)
+    assert moves_left is not None
+    must_pass = 0 if rules.pass_action is None else legal[:, rules.pass_action]
+    return Tree(
+        _names(rules, positions),
+        2 * moves_left + must_pass,
+        legal.sum(axis=1),
+        _names(rules, rules.successors(positions, legal)[2].positions),
+        values[legal].astype(np.float32),
+        trust[legal].astype(np.int8),
+    )
+
+
+def agreed_values(trees: Sequence[Tree]) -> list[NDArray[np.float32]]:
+    """What is to replace each tree's `values`."""
+    whole = Tree(*map(np.concatenate, zip(*trees, strict=True)))
+    names, numbers = np.unique(np.concatenate([whole.names, whole.children]), return_inverse=True)
+    parents, children = np.split(numbers, [len(whole.names)])
+    worth = np.full(len(names), np.nan, np.float32)  # To the player who moves into each position.
+    for level in np.unique(whole.trust):
+        known = (whole.trust == level) & ~np.isnan(whole.values)
+        worth[children[known]] = whole.values[known]
+    each_ones = np.split(children, whole.move_counts.cumsum())
+    for row in np.argsort(whole.heights):
+        worth[parents[row]] = 0 - worth[each_ones[row]].max()
+    return np.split(worth[children], np.cumsum([len(each.children) for each in trees])[:-1])
+
+
+def _names(rules: PackedRules, positions: Positions) -> NDArray[Any]:
+    """Bytes that are the same for a position and all its images. Observations are 0 or 1."""
+    seen, size = rules.observe(positions), int(np.prod(rules.observation_shape))
+    images = rules.symmetric_copies(seen.observations, seen.masks)
+    packed = np.packbits([boards.reshape(-1, size) for boards, _ in images], axis=2)
+    least: NDArray[Any] = np.sort(packed.view(f"S{packed.shape[2]}")[..., 0], axis=0)[0]
+    return least

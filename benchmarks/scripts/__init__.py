@@ -1,1 +1,0 @@
-"""Commands that rebuild shipped data, or measure a figure of the manual."""

@@ -1,0 +1,1 @@
+"""`summarize`: comparing methods over their seeds."""

@@ -1,0 +1,430 @@
+"""A batch of games between a learner and its opponents: the heart of the Gymnasium adapters.
+
+The single environment is a batch of one, which is why the two agree step for step. Methods return
+a new `EnvState` and change no unfinished game, so an error part-way leaves every game as it was.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from sparring.agents.agent import SELF_PLAY
+from sparring.agents.bot import Bot
+from sparring.core.errors import SparringError
+from sparring.core.jit import kernel
+from sparring.core.keys import Keys, Purpose, chance, derive, mix
+from sparring.core.validation import brief
+from sparring.envs.opponents import Opponents, close_unused, let_names_through_wrappers
+from sparring.envs.refereeing import Referee
+from sparring.envs.starts import Dealer, Starts
+from sparring.envs.teacher import Lesson, Teacher
+from sparring.games.arrays import (
+    OVER,
+    PLY,
+    WAIT,
+    Actions,
+    Bytes,
+    Flags,
+    Ints,
+    Moves,
+    Position,
+    Positions,
+    Step,
+    any_true,
+    players,
+)
+from sparring.games.game import Game
+from sparring.games.histories import Histories, as_histories
+from sparring.games.layouts import Encoding
+from sparring.games.openings import OpenedGames
+from sparring.games.rules import PackedRules
+from sparring.games.state import State, wrap
+
+_SWEEP_PLIES = 32  # How often to look whether an earlier pool's opponents are still needed.
+
+
+class MoveLog(NamedTuple):
+    """A ring with a row for each ply of the whole batch, so that a step writes one row.
+
+    A game's moves are the last `PLY` entries of its column before the environment's clock.
+    """
+
+    ring: Moves  # (slots, n)
+    from_start: Flags  # (n,): false for a game that began at a set-up position.
+
+    @staticmethod
+    def blank(rules: PackedRules, count: int) -> "MoveLog":
+        return MoveLog(np.zeros((rules.max_plies + 4, count), np.int16), np.zeros(count, np.bool_))
+
+    def open(self, clock: int, rows: Ints, opened: OpenedGames, last_actions: Actions) -> None:
+        """Put new games in these rows, as if their openings had just been played."""
+        _write_openings(self.ring, clock, rows, opened.moves, last_actions)
+        self.from_start[rows] = True if opened.starts is None else np.equal(opened.starts, None)  # type: ignore[call-overload]
+
+    def histories(self, clock: int, rows: Ints | slice, positions: Positions) -> Histories:
+        plies = positions[:, PLY].astype(np.int64)
+        recent = self.recent(clock, plies.max(initial=0))[:, rows].T.tolist()
+        return as_histories(
+            tuple(moves[len(moves) - count :]) if is_known else None
+            for moves, count, is_known in zip(
+                recent, plies.tolist(), self.from_start[rows], strict=True
+            )
+        )
+
+    def recent(self, clock: int, count: int) -> Moves:
+        return self.ring.take(np.arange(clock - count, clock) % len(self.ring), axis=0)
+
+
+@kernel
+def _write_openings(
+    ring: Moves, clock: int, rows: Ints, moves: Ints, last_actions: Actions
+) -> None:
+    for i in range(len(rows)):
+        slot, last_actions[rows[i]] = clock, WAIT
+        for ply in range(moves.shape[1] - 1, -1, -1):
+            if moves[i, ply] != WAIT:
+                slot -= 1
+                ring[slot % len(ring), rows[i]] = moves[i, ply]
+                if slot == clock - 1:
+                    last_actions[rows[i]] = moves[i, ply]
+
+
+class EnvState(NamedTuple):
+    """The games as the learner finds them."""
+
+    step: Step  # Rewards are the learner's, and the observations are from its side.
+    keys: Keys  # Each game's key.
+    last_actions: Actions
+    log: MoveLog  # Shared with earlier states, whose unfinished games it leaves alone.
+    clock: int
+    lesson: Lesson | None = None  # Only with a teacher.
+    replaced: Flags | None = None  # Where a random move stood in for an illegal one.
+
+
+class Episodes:
+    def __init__(
+        self,
+        game: Game,
+        *,
+        opponent: object = None,
+        weights: object = None,
+        seat: str | None = None,
+        opening_moves: int = 0,
+        openings: object = None,
+        empties: object = None,
+        teacher_depth: int | None = None,
+        reward: str = "result",
+        dict_keys: tuple[str, str] | None = None,
+        on_illegal: str | None = None,
+        render_mode: str | None = None,
+        layout: str = "channels_last",
+        dtype: Any = "int8",
+    ) -> None:
+        self.game, self.rules = game, game.rules
+        self.referee = Referee(game, on_illegal, render_mode, reward)
+        self.encoding = Encoding(game.observation_shape, layout, dtype)
+        self._start = game.rules.start()[0]
+        self.teacher, self._count = Teacher(game, teacher_depth, reward), 1
+        starts = Starts(game, opening_moves, openings, empties)
+        self._dealer = Dealer(game, self.referee, seat, starts)
+        self.teacher.check(starts.openings, self._count)
+        self.dict_keys = None if dict_keys is None else _two_names(dict_keys)
+        let_names_through_wrappers()
+        self.opponents = Opponents(game, SELF_PLAY)
+        self.set_opponent(game.spec.default_opponent if opponent is None else opponent, weights)
+
+    def observation_space(self) -> spaces.Space[Any]:
+        board = self.encoding.space()
+        if self.dict_keys is None:
+            return board
+        mask = self.encoding.space((self.game.action_count,))
+        return spaces.Dict(dict(zip(self.dict_keys, (board, mask), strict=True)))
+
+    def package(self, observations: Bytes, masks: Bytes) -> Any:
+        """What the learner is handed as its observation."""
+        boards = self.encoding.encode(observations)
+        if self.dict_keys is None:
+            return boards
+        return dict(zip(self.dict_keys, (boards, masks.astype(self.encoding.dtype)), strict=True))
+
+    def set_opponent(self, opponent: object, weights: object, held: Keys | None = None) -> None:
+        """The games with the keys in `held` keep the opponents that they have."""
+        opponents = Opponents(self.game, opponent, weights)
+        self._dealer.check_learner_gets_a_turn(opponents)
+        if held is not None:
+            opponents.take_over(self.opponents, held)
+        close_unused(self.opponents.agents, opponents.agents)
+        self.opponents = opponents
+
+    def set_count(self, count: int) -> None:
+        """Say how many games there will be, since the teacher may be too slow for so many."""
+        self.teacher.check(self._dealer.starts.openings, count)
+        self._count = count
+
+    def set_starts(self, name: str, value: object) -> None:
+        """Change `empties` or `openings`, for the games that are dealt from now on."""
+        starts = self._dealer.starts.changed(name, value)
+        dealer = Dealer(self.game, self.referee, self._dealer.seat, starts)
+        dealer.check_learner_gets_a_turn(self.opponents)
+        self.teacher.check(starts.openings, self._count)
+        self._dealer = dealer
+
+    def game_state(self, state: EnvState) -> State:
+        """The positions as users hold them. Those of unfinished games have their histories."""
+        step = state.step
+        histories = state.log.histories(state.clock, np.arange(len(step.over)), step.positions)
+        histories[step.over] = None
+        # A state's rewards are those of the side that moved last, and an opponent always has.
+        rewards = step.rewards * (-1 if self.opponents.agents else 1)
+        return wrap(self.game, step.positions.copy(), rewards, histories=histories)
+
+    def infos(self, state: EnvState) -> dict[str, NDArray[Any]]:
+        step = state.step
+        infos: dict[str, NDArray[Any]] = {
+            "action_mask": step.masks,
+            "player": players(step.positions),
+            "forfeit": step.forfeits.copy(),
+            "margin": self.rules.rewarded_margins(step),
+        }
+        if self.opponents.agents:
+            infos["opponent"] = self.opponents.names(state.keys)
+        if self.referee.on_illegal == "random":
+            replaced = state.replaced
+            infos["illegal"] = np.zeros_like(step.over) if replaced is None else replaced.copy()
+        return infos if state.lesson is None else infos | state.lesson.infos()
+
+    def info(self, state: EnvState) -> dict[str, Any]:
+        """The `infos` of a single game, as Python's own numbers, without the arrays between."""
+        step = state.step
+        info = {
+            "action_mask": step.masks[0].copy(),
+            "player": step.positions.item(PLY) & 1,
+            "forfeit": step.forfeits.item(),
+            "margin": self.rules.rewarded_margins(step).item() if step.over.item() else 0,
+        }
+        if self.opponents.agents:
+            info["opponent"] = self.opponents.name(state.keys)
+        if self.referee.on_illegal == "random":
+            info["illegal"] = state.replaced is not None and state.replaced.item()
+        if state.lesson is not None:
+            values, exact, regret = state.lesson
+            info.update(action_values=values[0].copy(), exact=exact.item(), regret=regret.item())
+        return info
+
+    def settings(self) -> dict[str, Any]:
+        parts = self._dealer.settings() | self.referee.settings() | self.encoding.settings()
+        return parts | self.teacher.settings() | {"dict_keys": self.dict_keys}
+
+    def snapshot(self, state: EnvState | None) -> dict[str, Any]:
+        """The settings and the games, as plain data but for the game and the opponents."""
+        games = state and {
+            "positions": state.step.positions,
+            "forfeits": state.step.forfeits,
+            "keys": state.keys,
+            "last_actions": state.last_actions,
+            "moves": state.log.recent(state.clock, int(state.step.positions[:, PLY].max())),
+            "from_start": state.log.from_start,
+        }
+        return {
+            "game": self.game,
+            "opponents": [Bot(agent, 0) for agent in self.opponents.agents],
+            "pool": self.opponents.snapshot(),
+            "settings": self.settings(),
+            "starts": self._dealer.starts.snapshot(),
+            "warned": self.referee.warned,
+            "games": games,
+        }
+
+    @staticmethod
+    def from_snapshot(snapshot: dict[str, Any]) -> "Episodes":
+        """With the settings and the opponents. `resume` then brings back the games."""
+        opponent = snapshot["opponents"] or SELF_PLAY
+        return Episodes(snapshot["game"], opponent=opponent, **snapshot["settings"])
+
+    def resume(self, snapshot: dict[str, Any]) -> EnvState | None:
+        self.referee.warned = snapshot["warned"]
+        self._dealer.starts = self._dealer.starts.resumed(snapshot["starts"])
+        if snapshot["pool"]:
+            self.opponents.resume(snapshot["pool"])
+        if (games := snapshot["games"]) is None:
+            return None
+        step = self.rules.observe(games["positions"])._replace(forfeits=games["forfeits"])
+        log, moves = MoveLog.blank(self.rules, len(step.over)), games["moves"]
+        log.ring[: len(moves)], log.from_start[:] = moves, games["from_start"]
+        lesson = self.teacher.begin(step.positions)
+        return EnvState(step, games["keys"], games["last_actions"], log, len(moves), lesson)
+
+    def begin(self, keys: Keys, given: OpenedGames | None = None) -> EnvState:
+        """New games, where the keywords say or else at the positions `given`, one for each key."""
+        self.opponents.hold_only(keys[:0])
+        opened, keys = self._dealer.deal(self.opponents, keys, given)
+        log, last_actions = MoveLog.blank(self.rules, len(keys)), np.empty(len(keys), np.int64)
+        log.open(0, np.arange(len(keys)), opened, last_actions)
+        lesson = self.teacher.begin(opened.positions)
+        return EnvState(self.rules.observe(opened.positions), keys, last_actions, log, 0, lesson)
+
+    def restart(
+        self,
+        state: EnvState,
+        rows: Ints,
+        keys: Keys,
+        given: OpenedGames | None = None,
+        is_seeded: bool = False,
+    ) -> EnvState:
+        """New games in some rows; the others stand as they are."""
+        positions, all_keys = state.step.positions.copy(), state.keys.copy()
+        last_actions = np.where(state.step.forfeits, WAIT, state.last_actions)
+        if is_seeded:  # Then a new game may have the key of one that is held.
+            self.opponents.hold_only(np.delete(all_keys, rows))
+        opened, all_keys[rows] = self._dealer.deal(self.opponents, keys, given)
+        positions[rows], lesson = opened.positions, self.teacher.begin(opened.positions)
+        lesson = state.lesson and lesson and state.lesson.replaced(rows, lesson)
+        state.log.open(state.clock, rows, opened, last_actions)
+        if (replaced := state.replaced) is not None:
+            (replaced := replaced.copy())[rows] = False
+        return EnvState(
+            self.rules.observe(positions),
+            all_keys,
+            last_actions,
+            state.log,
+            state.clock,
+            lesson,
+            replaced,
+        )
+
+    def advance(
+        self, state: EnvState, given: NDArray[np.integer], is_checked: bool = False
+    ) -> EnvState:
+        """Play the learner's actions and the replies. Finished games begin anew instead.
+
+        An action outside the action space is an error. With `is_checked`, the caller vouches that
+        no game is over, and that `given` holds only actions or `RESIGN`.
+        """
+        replaced, step = None, state.step
+        if self.referee.on_illegal == "random":
+            is_sound = (given >= 0) & (given < self.game.action_count) | step.over
+            if is_checked or is_sound.all():  # Or else `_play` says which is not.
+                given, replaced = self.referee.replace_illegal(
+                    step.positions, given, state.keys, "the learner"
+                )
+        after = self._play(state, given, is_checked)
+        if state.lesson is None and replaced is None:
+            return after
+        lesson = state.lesson and self.teacher.follow(
+            state.lesson, given, ~step.over, after.step.positions, replaced
+        )
+        return after._replace(lesson=lesson, replaced=replaced)
+
+    def _play(self, state: EnvState, given: NDArray[np.integer], is_checked: bool) -> EnvState:
+        positions, keys, log, clock = state.step.positions, state.keys, state.log, state.clock + 1
+        actions, is_renewing = given.astype(np.int64), not is_checked and any_true(state.step.over)
+        if is_renewing:
+            positions, keys = positions.copy(), keys.copy()
+        if not is_checked:
+            count = self.game.action_count
+            if (row := _renew(self._start, count, positions, keys, actions, log.from_start)) >= 0:
+                raise SparringError(f"actions[{row}] is {given[row]}, outside 0 to {count - 1}")
+        log.ring[state.clock % len(log.ring)] = actions
+        if clock % _SWEEP_PLIES < 2:
+            self.opponents.hold_only(state.keys)
+        if is_dealing := is_renewing and self._dealer.starts.has_openings:
+            renewed = state.step.over.nonzero()[0]
+            opened, keys[renewed] = self._dealer.deal(self.opponents, keys[renewed])
+            positions[renewed] = opened.positions
+        step = self.referee.play(positions, actions, "the learner", not self.opponents.agents)
+        if self.opponents.agents:
+            after = self._reply(step, keys, actions, log, clock, state.step.over)
+        else:
+            after = EnvState(step, keys, actions, log, clock)
+        if is_dealing:
+            log.open(after.clock, renewed, opened, after.last_actions)
+        return after
+
+    def _reply(
+        self, own: Step, keys: Keys, actions: Actions, log: MoveLog, clock: int, renewed: Flags
+    ) -> EnvState:
+        """The opponents' moves, with their first in any game that has just begun at the start.
+
+        A game that has just ended ignores its action here, and hands the turn back.
+        """
+        rows: Ints | slice = slice(None)
+        facing, facing_keys = own.positions, keys
+        if any_true(own.over) or any_true(renewed):
+            rows = _replying_rows(own.over, renewed, keys, self._dealer.chance_to_open)
+            facing, facing_keys = facing.take(rows, axis=0), keys.take(rows)
+        histories = log.histories(clock, rows, facing) if self.opponents.need_history else None
+        actions[rows] = self.opponents.act(facing, facing_keys, histories)
+        step = self.referee.play(own.positions, actions, "the opponent", observe=True)
+        log.ring[clock % len(log.ring)] = actions
+        after = EnvState(step, keys, actions, log, clock + 1)
+        if any_true(step.over):
+            np.subtract(own.rewards, step.rewards, out=step.rewards)
+            np.logical_or(own.forfeits, step.forfeits, out=step.forfeits)
+            if any_true(too_soon := step.over & renewed):
+                return self._dealt_again(after, too_soon.nonzero()[0])
+        return after
+
+    def _dealt_again(self, state: EnvState, rows: Ints) -> EnvState:
+        """For games that the opponent's first move has ended."""
+        rewards, forfeits = state.step.rewards, state.step.forfeits
+        after = self.restart(state, rows, derive(state.keys[rows], Purpose.REDRAW))
+        rewards[rows] = forfeits[rows] = 0
+        return after._replace(step=after.step._replace(rewards=rewards, forfeits=forfeits))
+
+
+def _replying_rows(over: Flags, renewed: Flags, keys: Keys, chance_to_open: float) -> Ints:
+    rows = np.empty(len(keys), np.int64)
+    return rows[: _list_replying(over, renewed, keys, chance_to_open, rows)]
+
+
+@kernel
+def _list_replying(
+    over: Flags, renewed: Flags, keys: Keys, chance_to_open: float, rows: Ints
+) -> int:
+    count = 0
+    for i in range(len(rows)):
+        rows[count] = i
+        count += chance(keys[i], Purpose.SEAT.value) < chance_to_open if renewed[i] else not over[i]
+    return count
+
+
+@kernel
+def _renew(
+    start: Position,
+    action_count: int,
+    positions: Positions,
+    keys: Keys,
+    actions: Actions,
+    from_start: Flags,
+) -> int:
+    """Put finished games back at the start, to wait there with their next keys.
+
+    Returns the first other game whose action is outside the action space, or -1.
+    """
+    for i in range(len(positions)):
+        if positions[i, OVER]:
+            from_start[i] = True
+            for column in range(len(start)):
+                positions[i, column] = start[column]
+            keys[i], actions[i] = mix(keys[i], Purpose.NEXT_GAME.value), WAIT
+        elif not 0 <= actions[i] < action_count:
+            return i
+    return -1
+
+
+def next_keys(keys: Keys) -> Keys:
+    return derive(keys, Purpose.NEXT_GAME)
+
+
+def last_move(state: EnvState, row: int) -> int:
+    """The move to mark in a picture: none after a forfeit."""
+    return WAIT if state.step.forfeits[row] else int(state.last_actions[row])
+
+
+def _two_names(keys: object) -> tuple[str, str]:
+    match keys:
+        case (str(board), str(mask)) if board != mask:
+            return board, mask
+    raise SparringError(f'dict_keys must be two names, such as ("obs", "mask"), not {brief(keys)}')

@@ -1,1 +1,0 @@
-"""Users' own games, written in plain NumPy."""

@@ -1,5 +1,0 @@
-"""Reversegam (Othello) on bitboards."""
-
-from sparring.core.old_paths import old_modules
-
-__path__.append(old_modules(__name__))

@@ -1,0 +1,1 @@
+"""The games: their rules and positions, the loop that plays them, their files and their text."""

@@ -1,0 +1,1 @@
+"""Users' own games: the `Rules` that they write, and all that Sparring derives from those."""

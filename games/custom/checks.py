@@ -1,0 +1,128 @@
+"""`check_game`: random games that hold a game's rules to what the rest of Sparring assumes."""
+
+import numpy as np
+
+from sparring.core.errors import NotInvertibleError, PositionError, SparringError
+from sparring.core.keys import derive, numbered_keys
+from sparring.core.public import public
+from sparring.games.arrays import OVER, Flags, Positions, Step, identities
+from sparring.games.custom.rules import CustomRules, play_alike, same_rows
+from sparring.games.game import Game, make_game
+from sparring.games.rules import repeat_error
+from sparring.games.text.prompts import PromptStyle
+
+_GAMES, _SAMPLE = 200, 50
+
+
+def _check(game: Game) -> None:
+    rules, keys = game.rules, numbered_keys(0, np.arange(_GAMES))
+    seen, games = [rules.start(_GAMES)], np.arange(_GAMES)
+    met = set[tuple[int, bytes]]()  # Each game's number, with each of its positions.
+    while len(rows := np.flatnonzero(seen[-1][:, OVER] == 0)):
+        going, games = seen[-1][rows], games[rows]
+        for row, visit in enumerate(zip(games.tolist(), identities(going), strict=True)):
+            if visit in met:
+                raise repeat_error(game.name, game.notation.format(going[row]))
+            met.add(visit)
+        actions = rules.random_actions(going, derive(keys[: len(going)], len(seen)))
+        step = rules.step(going, actions)
+        _require_same(game, going, step, rules.step(going, actions), "when it is asked again")
+        row = len(seen) % len(going)
+        alone = rules.step(going[[row]], actions[[row]])
+        in_batch = Step._make(part[[row]] for part in step)
+        _require_same(game, going[[row]], in_batch, alone, "in a batch than alone")
+        before, after = rules.moves_left(going), rules.moves_left(step.positions)
+        if before is not None and after is not None:
+            _require(game, going, after <= before, "empties rises after a move")
+            _require(game, going, before > 0, "empties is 0 or less in an unfinished game")
+        seen.append(step.positions)
+    if (repeating := rules.repeating_position()) is not None:  # Random play may have missed it.
+        raise repeat_error(game.name, game.notation.format(repeating))
+    positions = np.concatenate(seen)
+    _check_observations(game, positions)
+    _check_symmetries(game)
+    for position in positions[:: -(-len(positions) // _SAMPLE)]:
+        game.renderer.text(position)
+    game.renderer.picture(positions[-1])
+    PromptStyle().write(game.wording, positions[:1])
+
+
+def _check_observations(game: Game, positions: Positions) -> None:
+    rules, seen = game.rules, game.rules.observe(positions)
+    masks = dict[bytes, bytes]()
+
+    def agrees(observations: np.ndarray, action_masks: np.ndarray) -> Flags:
+        pairs = zip(observations, action_masks, strict=True)
+        return np.array(
+            [masks.setdefault(o.tobytes(), m.tobytes()) == m.tobytes() for o, m in pairs]
+        )
+
+    complaint = "observe hides something: it gives the same for boards with other legal actions"
+    _require(game, positions, agrees(seen.observations, seen.masks), complaint)
+    for observations, turned in rules.symmetric_copies(seen.observations, seen.masks):
+        fits = agrees(observations.astype(np.int8), turned.astype(np.int8))
+        _require(game, positions, fits, "symmetries moves the board and the actions differently")
+    if (
+        isinstance(rules, CustomRules)
+        and rules.call("from_observations", seen.observations[:1].copy()) is None
+    ):
+        return  # The method is optional.
+    again = rules.observe(rules.from_observations(seen.observations))
+    same = same_rows(again.observations, seen.observations) & same_rows(again.masks, seen.masks)
+    complaint = "from_observations does not undo observe (it may return (boards, players))"
+    _require(game, positions, same, complaint)
+    rules.check_invertible()
+
+
+def _check_symmetries(game: Game) -> None:
+    """A game that is turned move by move must end as the game itself does."""
+    rules, starts = game.rules, game.rules.start(_GAMES)
+    seen = rules.observe(starts)
+    copies = rules.symmetric_copies(seen.observations, seen.masks)
+    for number, (observations, _) in enumerate(copies):
+        try:
+            is_fixed = np.array_equal(observations, seen.observations)
+            twins = starts if is_fixed else rules.recognise(observations).positions
+        except (NotInvertibleError, PositionError):
+            continue  # It turns the start into a board that we have no way to make.
+        if not play_alike(rules, starts, twins, number).all():
+            raise SparringError(
+                f"{game.name}: pair {number} that symmetries gives is no symmetry of the game: a "
+                "game that is turned so has other moves, or another result"
+            )
+
+
+def _require_same(game: Game, before: Positions, one: Step, other: Step, when: str) -> None:
+    for method, field in (
+        ("legal_actions", "forfeits"),
+        ("is_over", "over"),
+        ("play", "positions"),
+        ("result", "rewards"),
+        ("observe", "observations"),
+        ("legal_actions", "masks"),
+    ):
+        same = same_rows(getattr(one, field), getattr(other, field))
+        _require(game, before, same, f"{method} gives another answer {when}")
+
+
+def _require(game: Game, positions: Positions, holds: Flags, complaint: str) -> None:
+    if not holds.all():
+        where = game.notation.format(positions[holds.argmin()])
+        raise SparringError(f"{game.name}: {complaint}, at or after the position {where!r}")
+
+
+@public
+def check_game(game: str | Game) -> None:
+    """Play 200 random games, to check that a game's rules keep the contract of `Rules`.
+
+    Args:
+        game: A game or its name.
+
+    Raises:
+        SparringError: If they do not. It names the method at fault, or says that a position can
+            repeat, and gives a position that shows it.
+
+    Examples:
+        >>> sparring.check_game("race-to-21")
+    """
+    _check(make_game(game))

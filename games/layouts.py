@@ -1,0 +1,124 @@
+"""The forms in which learners and models want their observations.
+
+Which layout of observations a network or an array has. Where two could be meant, we refuse.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from sparring.core.errors import NotInvertibleError, PositionError, SparringError
+from sparring.core.validation import brief, one_of
+from sparring.games.game import Game
+from sparring.games.rules import PackedRules
+from sparring.games.state import State
+
+LAYOUTS = ("channels_last", "channels_first", "flat", "flat_channels_first")
+
+
+class Encoding:
+    """Observations are int8 with their channels last, until this lays them out otherwise."""
+
+    def __init__(
+        self, native: tuple[int, ...], layout: str = "channels_last", dtype: Any = "int8"
+    ) -> None:
+        self.native = native
+        self.layout = one_of("layout", layout, LAYOUTS)
+        self.dtype = _dtype(dtype)
+        self.is_channels_first = layout.endswith("channels_first")
+        self._unflattened = (native[-1], *native[:-1]) if self.is_channels_first else native
+        self.shape = (math.prod(native),) if layout.startswith("flat") else self._unflattened
+        self._is_native = layout == "channels_last" and self.dtype == np.int8
+
+    def space(self, shape: tuple[int, ...] | None = None) -> spaces.Box:
+        return spaces.Box(0, 1, shape or self.shape, self.dtype.type)
+
+    def encode(self, observations: NDArray[Any]) -> NDArray[Any]:
+        """One observation, or a batch."""
+        if self._is_native:
+            return observations
+        batch = observations.shape[: observations.ndim - len(self.native)]
+        if self.is_channels_first:
+            observations = np.moveaxis(observations, -1, len(batch))
+        return observations.astype(self.dtype, order="C").reshape(*batch, *self.shape)
+
+    def decode(self, encoded: NDArray[Any]) -> NDArray[Any]:
+        """Any number of observations, as a batch with the channels last."""
+        boards = encoded.reshape(-1, *self._unflattened)
+        return np.moveaxis(boards, 1, -1) if self.is_channels_first else boards
+
+    def settings(self) -> dict[str, str]:
+        return {"layout": self.layout, "dtype": self.dtype.name}
+
+
+def _dtype(given: Any) -> np.dtype[Any]:
+    try:
+        dtype: np.dtype[Any] | None = None if given is None else np.dtype(given)
+    except (TypeError, ValueError, SyntaxError):
+        dtype = None
+    if dtype is None or dtype.kind not in "biuf":
+        raise SparringError(
+            f'dtype must be a type of number, such as "float32", not {brief(given)}'
+        )
+    return dtype
+
+
+_PLIES_TRIED = 64
+
+
+def different(native: tuple[int, ...], layouts: Iterable[str]) -> list[str]:
+    """The first of these layouts for each order in which they list an observation's numbers."""
+    has_one_order = native[-1] in (1, math.prod(native))
+    first = dict[bool, str]()
+    for layout in layouts:
+        first.setdefault(has_one_order or Encoding(native, layout).is_channels_first, layout)
+    return list(first.values())
+
+
+def only_one(name: str, native: tuple[int, ...], fitting: Iterable[str], line: str) -> str:
+    """The layout that fits a network. `line` is what a user adds to name one, with {} for it."""
+    layout, *others = different(native, fitting)
+    if not others:
+        return layout
+    last, first = sorted([layout, *others], key=lambda it: Encoding(native, it).is_channels_first)
+    raise SparringError(
+        f"{name} fits several layouts of observation, so name the one that it was trained on. "
+        f"If that has the channels last, as the environments do by default, add "
+        f"{line.format(last)}; if it has one whole plane after the other, add {line.format(first)}"
+    )
+
+
+def possible(
+    rules: PackedRules, encoded: NDArray[Any], layouts: Sequence[str], masks: Any = None
+) -> list[str]:
+    """Those in which these are the game's observations. Of several, those that explain them best.
+
+    A position may have been set up, and a mask may be stale, so neither rules out every layout.
+    """
+    shown = {}
+    for layout in layouts:
+        try:
+            shown[layout] = rules.recognise(
+                Encoding(rules.observation_shape, layout).decode(encoded)
+            )
+        except NotInvertibleError:
+            return list(layouts) if ((encoded == 0) | (encoded == 1)).all() else []
+        except PositionError:
+            continue
+    natural = [each for each in shown if rules.can_arise(shown[each].positions).all()] or [*shown]
+    if masks is None:
+        return natural
+    return [each for each in natural if (shown[each].masks == masks).all()] or natural
+
+
+def random_positions(game: Game) -> State:
+    """The start, and then the unfinished positions of random games, on which to try a network."""
+    rng, line = np.random.default_rng(0), [game.init()]
+    for _ in range(_PLIES_TRIED):
+        after = game.step(line[-1], [rng.choice(line[-1].legal_action_mask[0].nonzero()[0])])
+        line.append(line[0] if after.terminated[0] else after)
+    return State.concatenate(line)

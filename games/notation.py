@@ -1,0 +1,210 @@
+"""How a game's moves and positions are written and read."""
+
+import contextlib
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import IllegalMoveError, PositionError, SparringError
+from sparring.core.validation import brief, whole_number
+from sparring.games.arrays import OVER, RESIGN, Position, Positions
+from sparring.games.records import replay, text_lines
+from sparring.games.records.record import Draft, GameRecord
+from sparring.games.rules import PackedRules
+
+
+class Notation(ABC):
+    sides = ("first player", "second player")
+
+    def __init__(self, rules: PackedRules) -> None:
+        self.rules = rules
+
+    @abstractmethod
+    def action_name(self, action: int) -> str: ...
+
+    @abstractmethod
+    def read_action(self, text: str) -> int:
+        """The action that a person typed, legal or not."""
+
+    def read_actions(self, names: Sequence[str]) -> list[int]:
+        return list(map(self.read_action, names))
+
+    @abstractmethod
+    def format(self, position: Position) -> str:
+        """A set-up position, as one line that `read` accepts."""
+
+    @abstractmethod
+    def transcript(self, actions: Sequence[int]) -> str:
+        """Moves from the start, as one line that `read` accepts."""
+
+    @abstractmethod
+    def scan(self, text: str) -> Draft:
+        """A transcript, a set-up position, or such a position and then moves: legal or not.
+
+        It is a whole line of a file, so it may end in a result, "forfeit" or a comment. The
+        functions `tidy` and `split_ending` take those off.
+        """
+
+    @abstractmethod
+    def set_up(self, formatted: str) -> Position:
+        """The inverse of `format`."""
+
+    @abstractmethod
+    def resembles_position(self, text: str) -> bool:
+        """Whether a line of a file is meant as a position, even a damaged one, or is a title."""
+
+    @functools.cached_property
+    def usual_start(self) -> str:
+        return self.format(self.rules.start()[0])
+
+    def mentions_move(self, tidied: str) -> bool:
+        """Whether words hold something that can only be a move, and so are no name."""
+        return False
+
+    def lacks_side(self, text: str) -> bool:
+        """Whether it is a board that does not say who is to move."""
+        return False
+
+    def numbered_moves(self, tidied: str, *, is_cell: bool = False) -> list[int] | None:
+        """The numbers in the text, if the game may be written as numbers and the text is that."""
+        return None
+
+    def renumberer(self) -> Callable[[Sequence[Draft]], Sequence[Draft | PositionError]]:
+        """A function that turns one file's `numbered_moves` into actions, a batch at a time."""
+        return list
+
+    def with_boards_on_one_line(self, text: str) -> str:
+        """A file's text, with blank lines in place of those that were joined."""
+        return text
+
+    def read(self, text: str) -> GameRecord:
+        return self.record_of(text)
+
+    def line(self, record: GameRecord) -> str:
+        """Its set-up position, if it has one, and its legal moves, as `read` accepts them."""
+        return " ".join(filter(None, [record.start, self.transcript(record.played_actions)]))
+
+    def forfeit_in_words(self, record: GameRecord) -> str:
+        if record.ended_unread:
+            return "unread reply"
+        last = record.actions[-1]
+        return "resigned" if last == RESIGN else f"illegal move {self.action_name(last)}"
+
+    def forfeit_from_words(self, words: str) -> int:
+        with contextlib.suppress(SparringError):
+            if words.startswith("illegal move "):
+                return self.read_action(words.removeprefix("illegal move "))
+        return RESIGN
+
+    def record_of(self, given: object) -> GameRecord:
+        """Whatever a user gave as a position: text, a sum, a list of actions or a record."""
+        return self.check([given])[0][0]
+
+    def check(self, given: Sequence[object], place: str = "") -> tuple[list[GameRecord], Positions]:
+        """Many such positions: their records, and where they end.
+
+        The first fault is raised, after `place`, in which `{}` stands for its row.
+        """
+        records, finals = list[GameRecord](), self.rules.start(len(given))
+        for first in range(0, len(given), replay.BATCH):
+            batch, drafts, unreadable = given[first : first + replay.BATCH], [], []
+            try:
+                for each in batch:
+                    drafts.append(self._draft_of(each))
+            except SparringError as error:
+                unreadable.append(error)
+            numbers = [each.number if isinstance(each, GameRecord) else 1 for each in batch]
+            followed = replay.follow(self, drafts)
+            for found in *replay.judge(self, drafts, numbers[: len(drafts)], followed), *unreadable:
+                if isinstance(found, SparringError):
+                    raise PositionError(f"{place.format(len(records))}{found}")
+                records.append(found)
+            finals[first : len(records)] = followed.finals
+        return records, finals
+
+    def replay(self, record: GameRecord) -> Positions:
+        """Every position of a sound record, up to the last or the one that was forfeited."""
+        along = [self.rules.start() if record.start is None else self.set_up(record.start)[None]]
+        for action in record.played_actions:
+            along.append(self.rules.step(along[-1], np.array([action]), observe=False).positions)
+        return np.concatenate(along)
+
+    def parse(self, given: object) -> Position:
+        last: Position = self.check([given])[1][0]
+        return last
+
+    def unfinished(self, given: object) -> GameRecord:
+        """A position for an environment to reset to."""
+        record = self.record_of(given)
+        if record.finished:
+            raise PositionError("cannot reset to a finished game")
+        return record
+
+    def after(self, position: Position, action: int) -> Position:
+        """The position after one move, which must be legal."""
+        step = self.rules.step(position[None], np.array([action]), observe=False)
+        if position[OVER] or step.forfeits[0]:
+            raise IllegalMoveError(self.explain_illegal(position, action))
+        after: Position = step.positions[0]
+        return after
+
+    def legal_names(self, position: Position) -> list[str]:
+        legal = np.flatnonzero(self.rules.legal(position[None])).tolist()
+        return list(map(self.action_name, legal))
+
+    def explain_illegal(self, position: Position, action: int) -> str:
+        if position[OVER]:
+            return f"{self.action_name(action)} comes after the end of the game"
+        return (
+            f"{self.action_name(action)} (action {action}) is illegal in position "
+            f"{self.format(position)!r}; legal: {', '.join(self.legal_names(position))}"
+        )
+
+    def _draft_of(self, given: object) -> Draft:
+        if isinstance(given, GameRecord):
+            return self._draft_of_record(given)
+        if isinstance(given, np.ndarray) and given.ndim == 1:
+            given = given.tolist()
+        if isinstance(given, list | tuple):
+            return Draft(self._as_actions(given), is_strict=True)
+        if isinstance(given, bool) or not isinstance(given, str | int | np.integer):
+            raise PositionError(
+                f"a position is text, a sum or a list of actions, not {type(given).__name__}"
+            )
+        # Only a file's results count: a position is where the game stands.
+        return self.scan(given if isinstance(given, str) else brief(int(given)))._replace(
+            result=None
+        )
+
+    def _draft_of_record(self, record: GameRecord) -> Draft:
+        """Users may make a record by hand, so nothing in it is trusted."""
+        if record.game not in ("", self.rules.name):
+            raise PositionError(f"this is a game of {record.game}, not {self.rules.name}")
+        if not (isinstance(record.actions, list | tuple) and isinstance(record.start, str | None)):
+            raise PositionError("a record's actions are a tuple, and its start is text or None")
+        if record.start is not None:
+            self.set_up(record.start)
+        return Draft(
+            self._as_actions(record.played_actions),
+            record.start,
+            (RESIGN, *record.actions)[-1] if record.forfeit else None,
+            record.players,
+            None if record.awarded is None else text_lines.lead(record.awarded),
+            is_strict=True,
+            dealt=whole_number("dealt", record.dealt, 0),
+            overrules=record.finished,
+            replies=record.replies,
+        )
+
+    def _as_actions(self, moves: Sequence[Any]) -> Sequence[int]:
+        last = self.rules.action_count - 1
+        for number, move in enumerate(moves, 1):
+            is_integer = isinstance(move, int | np.integer) and type(move) is not bool
+            if not (is_integer and 0 <= move <= last):
+                raise PositionError(
+                    f"move {number}: {brief(move)} is not an action from 0 to {last}"
+                )
+        return moves

@@ -1,0 +1,98 @@
+"""A file that is being read: its bytes, its text, and what its reader passed over."""
+
+import functools
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+from sparring.core.errors import PositionError, SparringError
+from sparring.core.files import PAGE_BEGINNING
+from sparring.core.validation import brief
+from sparring.games.notation import Notation
+from sparring.games.records import reply_notes
+from sparring.games.records.record import Draft
+
+Entries: TypeAlias = Iterator[tuple[int | None, Callable[[], Draft]]]
+"""What a reader yields for each game: its line, if it has one, and what reads it, or refuses it."""
+
+MAX_BYTES = 1 << 30
+HEAD = 1 << 16  # A format shows within so many characters.
+_TITLES_SHOWN = 10
+_ARCHIVES = (b"PK\3\4", b"\x1f\x8b", b"7z\xbc\xaf", b"\xfd7zXZ", b"BZh9")
+
+
+@dataclass
+class Source:
+    notation: Notation
+    path: Path
+    raw: bytes
+    named: bool = False  # A mere space may part a line's moves from a name.
+    moves_column: str | int | None = None
+    is_archive: bool = True  # It holds games, so that one which stops early is no mere position.
+    titles: list[str] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)  # How many of each other kind.
+
+    @functools.cached_property
+    def text(self) -> str:
+        return decode(self.raw)
+
+    @functools.cached_property
+    def head(self) -> str:
+        """Its beginning, without replies, which could pass for any format."""
+        return reply_notes.NOTE.sub("", self.text[:HEAD])
+
+    def skip_title(self, line: int, text: str) -> None:
+        if len(self.titles) < _TITLES_SHOWN:
+            self.titles.append(f"line {line} as a title: {brief(text.strip())}")
+        else:
+            self.skipped["more title line"] += 1
+
+    def skipped_in_words(self) -> tuple[str, ...]:
+        kinds = sorted(self.skipped.items(), reverse=True)
+        return (*self.titles, *(f"{n:,} {kind}{'s' * (n > 1)}" for kind, n in kinds))
+
+
+def refusal(why: str) -> Callable[[], Draft]:
+    """The entry for a game that cannot be read."""
+
+    def refuse() -> Draft:
+        raise PositionError(why)
+
+    return refuse
+
+
+def read_bytes(path: Path) -> bytes:
+    too_large = PositionError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GiB")
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise too_large
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)  # A pipe has no size to go by.
+    except OSError as error:
+        raise SparringError(f"cannot read {path}: {error.strerror}") from None
+    if len(raw) > MAX_BYTES:
+        raise too_large
+    return raw
+
+
+def decode(raw: bytes, charset: str | None = None) -> str:
+    """The text, with every line ending as a newline. A file may have named its `charset`."""
+    if raw.startswith(_ARCHIVES):
+        raise PositionError("it is not a text file: unpack it, or export it as CSV")
+    if re.match(PAGE_BEGINNING, raw):
+        raise PositionError("it is the viewer's page, for a browser: save games with --record")
+    encoding = charset or json.detect_encoding(raw)
+    try:
+        text = raw.decode(encoding)
+    except (LookupError, ValueError):
+        if charset or not encoding.startswith("utf-8"):
+            why = "correct its CA" if charset else "is it cut short?"
+            raise PositionError(f"it cannot be read as {encoding.upper()}: {why}") from None
+        text = raw.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise PositionError("it is not a text file")
+    return text.rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")

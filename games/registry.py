@@ -1,0 +1,69 @@
+"""The table of games, and their ids with Gymnasium and PettingZoo. Nothing is compiled."""
+
+import functools
+import inspect
+import re
+
+import gymnasium
+import pettingzoo
+
+from sparring.core.errors import SparringError
+from sparring.core.validation import brief
+from sparring.games import race, reversegam
+from sparring.games.custom.interface import Rules
+from sparring.games.spec import GameSpec
+
+BUILT_IN = (race.SPEC, *reversegam.SPECS)
+ALIASES = {alias: spec.name for spec in BUILT_IN for alias in spec.aliases}
+SPECS = dict[str, GameSpec]()
+
+
+def register(spec: GameSpec, game: object) -> None:
+    """`game` is what the entry points get: a name, or a game that another process can rebuild."""
+    SPECS[spec.name] = spec
+    gymnasium.registry.pop(spec.gymnasium_id, None)
+    # Gymnasium's default wrappers would hide action_masks() and set_opponent().
+    gymnasium.register(
+        spec.gymnasium_id,
+        entry_point="sparring.environments:make_single",
+        vector_entry_point="sparring.environments:make_vector",
+        order_enforce=False,
+        disable_env_checker=True,
+        kwargs={"game": game},
+    )
+    for kind in ("aec", "parallel"):
+        if hasattr(pettingzoo, f"{kind}_registry"):  # It has none before 1.27.
+            getattr(pettingzoo, f"{kind}_registry").pop(spec.pettingzoo_id, None)
+            entry_point = f"sparring.environments:make_{kind}"
+            pettingzoo.register(kind, spec.pettingzoo_id, entry_point, kwargs={"game": game})
+
+
+def register_built_in() -> None:
+    for spec in BUILT_IN:
+        register(spec, spec.name)
+
+
+def spec_for(name: object, rules: object) -> GameSpec:
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name):
+        raise SparringError(
+            f"a game's name is in lower case, as connect-four is, not {brief(name)}"
+        )
+    camel_case = "".join(word.capitalize() for word in name.split("-"))
+    rivals = [spec for spec in SPECS.values() if spec in BUILT_IN or spec.name != name]
+    if name in ALIASES or any(s.name == name or s.gymnasium_name == camel_case for s in rivals):
+        raise SparringError(f"the name {name} is taken")
+    if not (isinstance(rules, type) and issubclass(rules, Rules)):
+        raise SparringError(f"rules must be a subclass of sparring.Rules, not {brief(rules)}")
+    if inspect.isabstract(rules):
+        raise SparringError(
+            f"{name} lacks the methods {', '.join(sorted(rules.__abstractmethods__))}"
+        )
+    return _custom_spec(name, camel_case, rules)
+
+
+@functools.lru_cache(64)
+def _custom_spec(name: str, gymnasium_name: str, rules: type[Rules]) -> GameSpec:
+    parameters = inspect.signature(rules).parameters.values()
+    known = tuple(each.name for each in parameters if each.default is not each.empty)
+    unit = None if rules.max_margin == 1 else "points"
+    return GameSpec(name, gymnasium_name, rules, options=known, unit=unit)

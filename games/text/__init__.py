@@ -1,0 +1,1 @@
+"""Games in words, for language models: writing prompts, and reading replies."""

@@ -1,0 +1,133 @@
+"""Positions in words, for language models. Each game has a `Wording`; `PromptStyle` lays it out."""
+
+import hashlib
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sparring.core import options
+from sparring.core.errors import SparringError
+from sparring.core.validation import brief, flag, hint, one_of
+from sparring.games.arrays import OVER, PLY, Actions, Flags, Position, Positions
+from sparring.games.histories import History
+from sparring.games.notation import Notation
+
+PROMPT_VERSION = 1
+"""Scores depend on the wording, so a released one never changes: a better one gets a new number."""
+
+FIELDS = ("rules", "board", "position", "turn", "side", "history", "legal_moves", "how_to_answer")
+# Other braces are the user's own text, as in JSON and in `\boxed{move}`.
+_FIELD = re.compile(r"\\[a-z]{2,}\{\w+\}|\{(\w+)\}")
+
+
+class Wording(ABC):
+    """A game's own part of its prompts."""
+
+    move_form: str
+    """What completes "where MOVE is ...". It holds no example, which small models would copy."""
+    naive_rule = "the first move listed"
+    """A way to answer that needs no thought, and so is what a model's score must beat."""
+
+    def __init__(self, notation: Notation) -> None:
+        self.notation, self.rules = notation, notation.rules
+
+    @abstractmethod
+    def rules_text(self) -> str: ...
+
+    @abstractmethod
+    def grid(self, position: Position) -> str: ...
+
+    @abstractmethod
+    def lists(self, position: Position) -> str:
+        """The board as lists of the places that hold each kind of piece."""
+
+    def naive_actions(self, legal: Flags) -> Actions:
+        """What `naive_rule` plays, given a mask for each position."""
+        actions: Actions = legal.argmax(axis=1)
+        return actions
+
+    def side(self, position: Position) -> str:
+        return self.notation.sides[int(position[PLY]) % 2]
+
+    def turn(self, position: Position) -> str:
+        return f"You are {self.side(position)}, and it is your turn."
+
+
+@dataclass(frozen=True, kw_only=True)
+class PromptStyle:
+    """The options of `Game.prompt`, checked. Here `history` only says whether to show one."""
+
+    board: str = "grid"
+    legal_moves: bool = True
+    history: bool = False
+    template: str | None = None
+
+    def __post_init__(self) -> None:
+        one_of("board", self.board, ("grid", "lists"))
+        for name in ("legal_moves", "history"):
+            object.__setattr__(self, name, flag(name, getattr(self, name)))
+        if self.template is not None:
+            _check_template(self.template)
+
+    @property
+    def needs_history(self) -> bool:
+        return self.history if self.template is None else "history" in _FIELD.findall(self.template)
+
+    @property
+    def version(self) -> str:
+        """For results: the wording's version with any options, as in "1:board=lists"."""
+        chosen = vars(self)
+        if self.template is not None:
+            digest = hashlib.sha256(self.template.encode(errors="replace")).hexdigest()
+            chosen = {"board": self.board, "template": digest[:8]}
+        return options.join(str(PROMPT_VERSION), chosen, vars(PromptStyle()))
+
+    def write(
+        self, wording: Wording, positions: Positions, histories: Iterable[History] | None = None
+    ) -> list[str]:
+        """A prompt for each position. A history that is None is not known."""
+        histories = [None] * len(positions) if histories is None else histories
+        return [self._prompt(wording, *pair) for pair in zip(positions, histories, strict=True)]
+
+    def _prompt(self, wording: Wording, position: Position, history: History) -> str:
+        notation, is_over = wording.notation, position[OVER]
+        played = "unknown" if history is None else ", ".join(map(notation.action_name, history))
+        request = f"End your reply with <answer>MOVE</answer>, where MOVE is {wording.move_form}."
+        fields = {
+            "rules": wording.rules_text(),
+            "board": wording.grid(position) if self.board == "grid" else wording.lists(position),
+            "position": notation.format(position),
+            "turn": "The game is over." if is_over else wording.turn(position),
+            "side": wording.side(position),
+            "history": played or "none",
+            "legal_moves": ", ".join(notation.legal_names(position)) or "none",
+            "how_to_answer": "" if is_over else request,
+        }
+
+        def fill(found: re.Match[str]) -> str:
+            return fields[found[1]] if found[1] else found[0]
+
+        if self.template is not None:
+            return _FIELD.sub(fill, self.template)
+        lines = [
+            "{rules}\n",
+            *["Moves so far: {history}"] * (self.history and history is not None),
+            "{board}\n{turn}",
+            *["Legal moves: {legal_moves}"] * (self.legal_moves and not is_over),
+            "\n{how_to_answer}",
+        ]
+        return "\n".join(lines).format(**fields).rstrip()
+
+
+def _check_template(template: object) -> None:
+    if not isinstance(template, str):
+        raise SparringError(f"template must be text, not {brief(template)}")
+    names = list(filter(None, _FIELD.findall(template)))
+    for name in names:
+        if name not in FIELDS:
+            raise SparringError(f"unknown field {brief(name)} in template: {hint(name, FIELDS)}")
+    if {"board", "position", "history"}.isdisjoint(names):
+        raise SparringError(
+            f"template must hold {{board}}, {{position}} or {{history}}, not {brief(template)}"
+        )

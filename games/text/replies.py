@@ -1,0 +1,377 @@
+"""Finding the final answer in a language model's reply. The position plays no part in it.
+
+1. Thinking is dropped, and so is all that follows the end of the model's turn.
+2. A marked answer counts: in tags, a box, JSON or a call of a move tool, or after "Final answer:".
+3. Failing that, a plain statement such as "I play d3" does, if it is the last word on any move.
+
+An answer that is taken back, or has a rival that it does not clearly replace, leaves the reply
+unread: that is better than to play a move that the model did not mean.
+
+Every pattern has a longest match, so the time is linear in the reply's length.
+
+A chat message as text. Its tool calls are written into it, so that one reader serves all.
+"""
+
+import contextlib
+import json
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from re import Match
+from typing import Any, NamedTuple
+
+from sparring.core.errors import SparringError
+from sparring.core.validation import brief
+from sparring.games.text import reply_patterns
+
+UNREAD = -1
+
+_WINDOW = 300  # Characters. An answer that is longer is unclear.
+_MOST_CLAIMS = 100  # Only the last are read, since a model may loop.
+_MOST_OBJECTS, _DEEPEST_OBJECT = 1000, 6
+_ASCII = {0xFF01 + n: 0x21 + n for n in range(94)} | {0x2019: "'", 0x201C: '"', 0x201D: '"'}
+_DECODER = json.JSONDecoder(strict=False)
+
+
+class _Claim(NamedTuple):
+    """A place where a reply says what its move is."""
+
+    start: int
+    end: int
+    action: int
+
+
+class _Sentence(NamedTuple):
+    start: int
+    end: int
+    words: str  # Without markup.
+
+
+class ReplyReader:
+    def __init__(self, action_names: Sequence[str]) -> None:
+        self._actions = {_folded(name): action for action, name in enumerate(action_names)}
+
+    def read(self, reply: str) -> int:
+        """The action that is its final answer, legal or not, or else `UNREAD`."""
+        action = self._answer(_answering_part(reply), in_prose=True)
+        return UNREAD if action is None else action
+
+    def read_marked(self, reply: str, has_ended: bool = False) -> int | None:
+        """As `read`, but only a marked answer or the bare move counts. None if it has neither.
+
+        Unless it is known that the reply `has_ended`, one that breaks off in a sentence is unread.
+        """
+        return self._answer(_answering_part(reply), in_prose=False, may_break_off=has_ended)
+
+    def read_bare(self, reply: str) -> int | None:
+        """The action, if the reply holds nothing else."""
+        if reply_patterns.OPENING.search(text := _folded(reply)):
+            return None
+        return self._actions.get(_plain(text).strip(" .!()").removeprefix("+"))
+
+    def _answer(self, text: str, in_prose: bool, may_break_off: bool = True) -> int | None:
+        if (bare := self.read_bare(text)) is not None:
+            return bare
+        in_json, text = self._json_claims(text)
+        sentences = list(_sentences(text))
+        marked = [*in_json, *self._enclosed_claims(text), *self._labelled(sentences)]
+        marked.sort(key=lambda claim: claim.end)
+        since = marked[-1].end if marked else 0
+        stated = [claim for claim in self._statements(text, sentences) if claim.start >= since]
+        if marked and not self._takes_back(text[since:], marked[-1].action):
+            action = marked[-1].action
+            later = (it.words.rpartition(">")[2].strip() for it in sentences if it.end > since)
+            listed = (self._actions.get(words, action) for words in later)
+            is_denied = {*listed, *(claim.action for claim in stated)} - {action}
+            is_cut_off = not may_break_off and reply_patterns.UNFINISHED.search(text, since)
+            return UNREAD if is_denied or is_cut_off or _has_a_rival(text, marked) else action
+        if in_prose and stated:
+            return self._last_word(text, sentences, stated)
+        return UNREAD if marked else None
+
+    def _takes_back(self, rest: str, action: int) -> bool:
+        """Whether what follows an answer begins to doubt it, and does not come back to it."""
+        if not (doubt := reply_patterns.RETRACTION.search(rest)):
+            return False
+        is_reaffirmed = reply_patterns.REAFFIRMATION.search(rest, doubt.end())
+        is_open = reply_patterns.DOUBT.search(rest) or reply_patterns.UNFINISHED.search(rest)
+        return bool(is_open or not is_reaffirmed or self._mentions(rest) != {action})
+
+    def _json_claims(self, text: str) -> tuple[list[_Claim], str]:
+        """Also the text with the objects blanked out, since what they hold besides is only data."""
+        claims, pieces, at = list[_Claim](), list[str](), 0
+        while found := reply_patterns.OBJECT.search(text, at):
+            start = found.start()
+            fields, end = (
+                _object_at(text, start) if len(pieces) < _MOST_OBJECTS else (None, len(text))
+            )
+            if called := reply_patterns.CALLED.search(text, max(at, start - _WINDOW), start):
+                fields = {"name": called[1], "arguments": fields}
+            if (action := self._in_json(fields)) is not None:
+                claims.append(_Claim(start, end, action))
+            pieces.append(text[at:start] + "}".rjust(end - start))
+            at = end
+        return claims, "".join([*pieces, text[at:]])
+
+    def _in_json(self, value: Any, depth: int = 0, is_move_tool: bool = False) -> int | None:
+        """The answer of an object is in its own fields, and not in the objects that it lists."""
+        if isinstance(value, list) and len(value) == 1 and depth < _DEEPEST_OBJECT:
+            return self._in_json(value[0], depth + 1, is_move_tool)
+        if isinstance(value, str | int | float):
+            return self._in_enclosure(str(value))
+        if not isinstance(value, dict) or depth >= _DEEPEST_OBJECT:
+            return UNREAD
+        if "name" in value and (
+            keys := value.keys() & {"arguments", "args", "parameters", "input"}
+        ):
+            is_move_tool = bool(reply_patterns.MOVE_TOOL.fullmatch(str(value["name"])))
+            action = self._in_json(value[min(keys)], depth + 1, True) if is_move_tool else None
+            return UNREAD if action is None else action  # After another tool, it has more to say.
+        fields = {
+            key: it for key, it in value.items() if not reply_patterns.REASON_KEY.fullmatch(key)
+        }
+        answers = set[int | None]()
+        for key, it in fields.items():
+            if reply_patterns.ANSWER_KEY.fullmatch(key):
+                action = self._in_json(it, depth + 1)
+                answers.add(UNREAD if action is None and key != "action" else action)
+            elif (
+                # Any two of these signs show that a field holds the move.
+                is_move_tool + (len(fields) == 1) + bool(reply_patterns.PLACE_KEY.fullmatch(key))
+                >= 2
+                or (reply_patterns.WRAPPER_KEY.fullmatch(key) and isinstance(it, dict | list))
+            ):
+                answers.add(self._in_json(it, depth + 1))
+        answers.discard(None)
+        return UNREAD if len(answers) > 1 else next(iter(answers), None)
+
+    def _enclosed_claims(self, text: str) -> Iterator[_Claim]:
+        """Those in tags, boxes and calls. One that is never closed was cut off."""
+        end = 0
+        for opening in list(reply_patterns.OPENING.finditer(text))[-_MOST_CLAIMS:]:
+            if opening.start() < end:  # It is within the last one.
+                continue
+            found = reply_patterns.CONTENTS[str(opening.lastgroup)].match(text, opening.end())
+            if opening["call"]:
+                yield _Claim(
+                    opening.start(), end := (found or opening).end(), self._called(opening, found)
+                )
+                continue
+            action = self._in_enclosure(found[1]) if found else None
+            if action is not None or not (found and reply_patterns.PLACEHOLDER.fullmatch(found[1])):
+                start, end = opening.start(), (found or opening).end()
+                if action is None or _is_denied(text, start, end):
+                    action = UNREAD
+                yield _Claim(start, end, action)
+
+    def _called(self, opening: Match[str], arguments: Match[str] | None) -> int:
+        """The move in a call that is not written as JSON. It must be the only argument."""
+        if not (arguments and reply_patterns.MOVE_TOOL.fullmatch(opening["tool"])):
+            return UNREAD
+        return self._actions.get(_plain(reply_patterns.CALL_MARKUP.sub(" ", arguments[1])), UNREAD)
+
+    def _in_enclosure(self, content: str) -> int | None:
+        words = _plain(content[: _WINDOW + 1])
+        if square := reply_patterns.SQUARE.fullmatch(words):
+            words = square[1] + square[2]
+        return self._actions.get(words, self._named(words[_lead(words).end() :]))
+
+    def _labelled(self, sentences: list[_Sentence]) -> Iterator[_Claim]:
+        """Such as "Final answer: d3"."""
+        for start, end, words in sentences:
+            label = reply_patterns.LABEL.search(words)
+            if label and not (
+                reply_patterns.CONDITION.search(words, 0, label.start())
+                or _is_denied(words, *label.span())
+            ):
+                action = self._in_enclosure(words[label.end() :])
+                if action is not None and not reply_patterns.OPENING.search(words):
+                    yield _Claim(start, end, action)
+
+    def _statements(self, text: str, sentences: list[_Sentence]) -> Iterator[_Claim]:
+        """Such as "I play d3", "The best move is d3", "so add 2" and "d3" between sentences."""
+        has_numbered_list = reply_patterns.FIRST_ITEM.search(text)
+        for number, (start, end, words) in list(enumerate(sentences))[-_MOST_CLAIMS:]:
+            is_item = has_numbered_list and words.rstrip(".)").isdecimal()
+            if is_item or reply_patterns.CONDITION.search(
+                reply_patterns.CAUSE.split(words, maxsplit=1)[0]
+            ):
+                continue
+            is_apart = not number or sentences[number - 1].words.endswith((".", "!"))
+            conclusion = [found.end() for found in reply_patterns.CONCLUSION.finditer(words)][-1:]
+            for at in 0, *conclusion:
+                action = self._stated(words[at : at + _WINDOW], is_apart and not at)
+                if action is not None:
+                    yield _Claim(start, end, action)
+
+    def _stated(self, clause: str, may_be_bare: bool) -> int | None:
+        lead = _lead(clause)
+        if lead["states"]:
+            return self._named(clause[lead.end() :])
+        move = reply_patterns.WORD.match(clause, lead.end())
+        alone = move and reply_patterns.ALONE.match(clause, move.end())
+        return self._named(move[0]) if move and alone and (alone["chosen"] or may_be_bare) else None
+
+    def _named(self, words: str) -> int | None:
+        """The move that these words begin with; `UNREAD` if it is unclear; None if it is none."""
+        if not (move := reply_patterns.WORD.match(words)):
+            return None
+        name, rest = move[0], words[move.end() :]
+        if name in reply_patterns.NUMBER_WORDS and name not in self._actions and rest in ("", "."):
+            name = str(reply_patterns.NUMBER_WORDS.index(name))
+        if name not in self._actions:
+            return UNREAD if reply_patterns.LIKE_A_MOVE.fullmatch(name) else None
+        if not (reasons := reply_patterns.REASONS.match(rest)):
+            return UNREAD
+        # As in "2 to reach 18", but not in "1 to 2" or "d3, which loses".
+        said = (
+            reply_patterns.CAUSE.split(rest[reasons.end() :], maxsplit=1)[0]
+            if reasons["link"]
+            else ""
+        )
+        is_list = reasons["lists"] and self._mentions(said.strip().partition(" ")[0])
+        is_doubted = (
+            "?" in said
+            or reply_patterns.DOUBT.search(said)
+            or reply_patterns.CONDITION.search(said)
+        )
+        return UNREAD if is_list or is_doubted else self._actions[name]
+
+    def _mentions(self, text: str) -> set[int]:
+        words = {*reply_patterns.WORD.findall(text), *reply_patterns.PIECE.findall(text)}
+        return {self._actions[word] for word in words if word in self._actions}
+
+    def _last_word(self, text: str, sentences: list[_Sentence], stated: list[_Claim]) -> int:
+        """The last statement, unless an earlier one stands against it, or the reply goes on."""
+        last, rival = stated[-1], _rival(stated)
+        if rival and not reply_patterns.RETRACTION.search(text[rival.end : last.end]):
+            return UNREAD
+        later = [each.words for each in sentences if each.start > last.start]
+        rest = " ".join(words for words in later if not reply_patterns.EXPLANATION.match(words))
+        goes_on = self._mentions(rest) - {last.action} or reply_patterns.UNFINISHED.search(rest)
+        after = text[last.end :]
+        is_doubted = reply_patterns.DOUBT.search(after) or reply_patterns.RETRACTION.search(after)
+        return UNREAD if goes_on or is_doubted else last.action
+
+
+def opens_thinking(prompt: str) -> bool:
+    """Whether a prompt ends by opening the model's thinking, as some chat templates do."""
+    end = prompt.rstrip()[-_WINDOW:]
+    return any(it["opens"] and it.end() == len(end) for it in reply_patterns.BOUNDARY.finditer(end))
+
+
+def ends_turn(token: str) -> bool:
+    """Whether it is one of the tokens with which models end their turn."""
+    found = reply_patterns.BOUNDARY.fullmatch(token.translate(_ASCII))
+    return bool(found and found["ends"])
+
+
+def _answering_part(reply: str) -> str:
+    """In lower case. Nothing is left of a reply that was cut off while it thought."""
+    text, kept, start, thinks = reply.translate(_ASCII), list[str](), 0, False
+    for token in reply_patterns.BOUNDARY.finditer(text):
+        if token["ends"]:
+            text = text[: token.start()]
+            break
+        if token["closes"] and not thinks:  # The chat template wrote the opening token.
+            kept.clear()
+        elif not thinks:
+            kept.append(text[start : token.start()])
+        start, thinks = token.end(), bool(token["opens"])
+    answer = "" if thinks else "\n".join([*kept, text[start:]])
+    return reply_patterns.SPECIAL_TOKEN.sub(" ", _folded(answer)).strip()
+
+
+def _object_at(text: str, start: int) -> tuple[Any, int]:
+    """An object and its end. One that is cut off is None, and runs to the next tag or box."""
+    with contextlib.suppress(ValueError, RecursionError):
+        return _DECODER.raw_decode(text, start)
+    if loose := reply_patterns.LOOSE_OBJECT.match(text, start):
+        return dict(reversed(reply_patterns.LOOSE_FIELD.findall(loose[0]))), loose.end()
+    mark = reply_patterns.OPENING.search(text, start)
+    return None, mark.start() if mark else len(text)
+
+
+def _sentences(text: str) -> Iterator[_Sentence]:
+    """A line that ends with a colon, or is a heading for the answer, runs on to the next."""
+    held, start = None, 0
+    for end in [*(found.end() for found in reply_patterns.SENTENCE_END.finditer(text)), len(text)]:
+        words = reply_patterns.LIST_MARK.sub("", _plain(text[start:end]))
+        if words and held and held.words.endswith((":", " is", "final answer")):
+            held = _Sentence(held.start, end, f"{held.words[-_WINDOW:]} {words}")
+        elif words:
+            yield from filter(None, [held])
+            held = _Sentence(start, end, words)
+        start = end
+    yield from filter(None, [held])
+
+
+def _rival(claims: list[_Claim]) -> _Claim | None:
+    """The latest that names another move than the last does."""
+    return max((c for c in claims if c.action not in (claims[-1].action, UNREAD)), default=None)
+
+
+def _has_a_rival(text: str, marked: list[_Claim]) -> bool:
+    """Whether the last answer may be only one of several, and not what the reply comes to."""
+    rival, last = _rival(marked), marked[-1]
+    if not rival or reply_patterns.CORRECTION.search(text, rival.end, last.end):
+        return False
+    ends_the_reply = not reply_patterns.PIECE.search(text, last.end)
+    return not (ends_the_reply and reply_patterns.NEW_SENTENCE.search(text, rival.end, last.start))
+
+
+def _is_denied(text: str, start: int, end: int) -> bool:
+    r"""As the mark is in "The worst move is \boxed{c4}"."""
+    before, after = text[max(start - _WINDOW, 0) : start], text[end : end + _WINDOW]
+    before, after = _plain(before.rpartition("\n")[2]), _plain(after)
+    return bool(
+        reply_patterns.DENIED_BEFORE.search(before) or reply_patterns.DENIED_AFTER.match(after)
+    )
+
+
+def _lead(words: str) -> Match[str]:
+    """The words that lead up to a move, which may be none."""
+    lead = reply_patterns.LEAD.match(words)
+    assert lead
+    return lead
+
+
+def _plain(text: str) -> str:
+    return " ".join(reply_patterns.MARKUP.sub("", text).split())
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower()
+
+
+_MESSAGE_KEYS = ("role", "content", "tool_calls")
+
+
+def reply_text(reply: object) -> str:
+    """The text of a reply that is text, None, or a message with "content" and "tool_calls"."""
+    if isinstance(reply, str | None):
+        return reply or ""
+    if isinstance(reply, Mapping) and not reply.keys().isdisjoint(_MESSAGE_KEYS):
+        try:
+            calls = (call.get("function", call) for call in reply.get("tool_calls") or ())
+            written = (tool_call_text(call.get("name"), call.get("arguments")) for call in calls)
+            return "\n".join(filter(None, [parts_text(reply.get("content"), "text"), *written]))
+        except (AttributeError, TypeError):
+            pass
+    raise SparringError(f"a reply must be text or a message, not {brief(reply)}")
+
+
+def parts_text(content: Any, kind: str) -> str:
+    """The parts of one kind, such as "text" or "thinking", of a message's content."""
+    if isinstance(content, str | None):
+        return content if content and kind == "text" else ""
+    parts = (part.get(kind) for part in content if part.get("type") == kind)
+    return "".join(parts_text(part, "text") for part in parts)
+
+
+def tool_call_text(name: object, arguments: object) -> str:
+    """In the form that most models write one. Servers send the arguments as JSON in a string."""
+    if not isinstance(arguments, str):
+        arguments = json.dumps(arguments, ensure_ascii=False, default=str)
+    return (
+        f'<tool_call>{{"name": {json.dumps(name)}, "arguments": {arguments or "{}"}}}</tool_call>'
+    )

@@ -1,1 +1,0 @@
-"""The look-up of games and agents by name."""

@@ -1,1 +1,0 @@
-"""All that exists only so that programs and pickles from earlier releases keep working."""

@@ -1,6 +1,0 @@
-"""A command of 0.2.0."""
-
-import runpy
-
-if __name__ == "__main__":
-    runpy.run_module("sparring.benchmarks.scripts.make_weights", run_name="__main__")

@@ -1,3 +1,0 @@
-"""An import path of 0.2.0."""
-
-from sparring.envs.reversegam.jax_rules import Bits
