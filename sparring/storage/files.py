@@ -14,7 +14,7 @@ def saved_agent(settings: dict[str, Any], arrays: Any) -> tuple[dict[str, Any], 
     """The settings of an open `.npz` file, and the file."""
     # With NumPy 2.1, release 0.1.0 saved this keyword of `savez` as an array.
     arrays.files = [name for name in arrays.files if name != "allow_pickle"]
-    return training_log(settings.get("learner"), settings), arrays
+    return training_log(dict(settings).get("learner"), dict(settings)), arrays
 
 
 def training_log(learner: object, log: dict[str, Any]) -> dict[str, Any]:
