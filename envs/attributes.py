@@ -14,7 +14,7 @@ from sparring.games.state import State
 
 
 class FixedKeyword:
-    """A keyword of the environment, to which an assignment would otherwise do nothing."""
+    """A keyword as a read-only attribute. An assignment raises, since it would have no effect."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name

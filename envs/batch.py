@@ -1,4 +1,4 @@
-"""A batch of games between a learner and its opponents: the heart of the Gymnasium adapters.
+"""A batch of games between a learner and its opponents: the heart of the Gymnasium environments.
 
 The single environment is a batch of one, which is why the two agree step for step. Methods return
 a new `EnvState` and change no unfinished game, so an error part-way leaves every game as it was.
@@ -42,11 +42,11 @@ from sparring.games.openings import OpenedGames
 from sparring.games.rules import PackedRules
 from sparring.games.state import State, wrap
 
-_SWEEP_PLIES = 32  # How often to look whether an earlier pool's opponents are still needed.
+_SWEEP_PLIES = 32  # After this many plies, old opponents that no game needs are released.
 
 
 class MoveLog(NamedTuple):
-    """A ring with a row for each ply of the whole batch, so that a step writes one row.
+    """A ring buffer of moves, with a row for each ply of the batch and a column for each game.
 
     A game's moves are the last `PLY` entries of its column before the environment's clock.
     """
@@ -92,14 +92,14 @@ def _write_openings(
 
 
 class EnvState(NamedTuple):
-    """The games as the learner finds them."""
+    """The games at the moment when the learner is to move."""
 
     step: Step  # Rewards are the learner's, and the observations are from its side.
     keys: Keys  # Each game's key.
     last_actions: Actions
-    log: MoveLog  # Shared with earlier states, whose unfinished games it leaves alone.
+    log: MoveLog  # Earlier states share it, and their unfinished games are never overwritten.
     clock: int
-    lesson: Lesson | None = None  # Only with a teacher.
+    lesson: Lesson | None = None  # It is None without a teacher.
     replaced: Flags | None = None  # Where a random move stood in for an illegal one.
 
 
@@ -143,14 +143,14 @@ class Episodes:
         return spaces.Dict(dict(zip(self.dict_keys, (board, mask), strict=True)))
 
     def package(self, observations: Bytes, masks: Bytes) -> Any:
-        """What the learner is handed as its observation."""
+        """Put observations in the layout, and any dict, that the learner asked for."""
         boards = self.encoding.encode(observations)
         if self.dict_keys is None:
             return boards
         return dict(zip(self.dict_keys, (boards, masks.astype(self.encoding.dtype)), strict=True))
 
     def set_opponent(self, opponent: object, weights: object, held: Keys | None = None) -> None:
-        """The games with the keys in `held` keep the opponents that they have."""
+        """Change the opponents, except in the games whose keys are `held`."""
         opponents = Opponents(self.game, opponent, weights)
         self._dealer.check_learner_gets_a_turn(opponents)
         if held is not None:
@@ -196,7 +196,7 @@ class Episodes:
         return infos if state.lesson is None else infos | state.lesson.infos()
 
     def info(self, state: EnvState) -> dict[str, Any]:
-        """The `infos` of a single game, as Python's own numbers, without the arrays between."""
+        """The info of a single game. Taking it from `infos` would be much slower."""
         step = state.step
         info = {
             "action_mask": step.masks[0].copy(),
@@ -218,7 +218,7 @@ class Episodes:
         return parts | self.teacher.settings() | {"dict_keys": self.dict_keys}
 
     def snapshot(self, state: EnvState | None) -> dict[str, Any]:
-        """The settings and the games, as plain data but for the game and the opponents."""
+        """The settings, the opponents and the games, for a pickle."""
         games = state and {
             "positions": state.step.positions,
             "forfeits": state.step.forfeits,
@@ -239,7 +239,7 @@ class Episodes:
 
     @staticmethod
     def from_snapshot(snapshot: dict[str, Any]) -> "Episodes":
-        """With the settings and the opponents. `resume` then brings back the games."""
+        """Restore the settings and the opponents. `resume` then brings back the games."""
         opponent = snapshot["opponents"] or SELF_PLAY
         return Episodes(snapshot["game"], opponent=opponent, **snapshot["settings"])
 
@@ -257,7 +257,7 @@ class Episodes:
         return EnvState(step, games["keys"], games["last_actions"], log, len(moves), lesson)
 
     def begin(self, keys: Keys, given: OpenedGames | None = None) -> EnvState:
-        """New games, where the keywords say or else at the positions `given`, one for each key."""
+        """Begin a game for each key: at the positions `given`, or else as the keywords say."""
         self.opponents.hold_only(keys[:0])
         opened, keys = self._dealer.deal(self.opponents, keys, given)
         log, last_actions = MoveLog.blank(self.rules, len(keys)), np.empty(len(keys), np.int64)
@@ -273,10 +273,10 @@ class Episodes:
         given: OpenedGames | None = None,
         is_seeded: bool = False,
     ) -> EnvState:
-        """New games in some rows; the others stand as they are."""
+        """Begin new games in some rows, and leave the others as they are."""
         positions, all_keys = state.step.positions.copy(), state.keys.copy()
         last_actions = np.where(state.step.forfeits, WAIT, state.last_actions)
-        if is_seeded:  # Then a new game may have the key of one that is held.
+        if is_seeded:  # A seed can repeat the key of a game that is held to an old opponent.
             self.opponents.hold_only(np.delete(all_keys, rows))
         opened, all_keys[rows] = self._dealer.deal(self.opponents, keys, given)
         positions[rows], lesson = opened.positions, self.teacher.begin(opened.positions)
@@ -304,8 +304,8 @@ class Episodes:
         """
         replaced, step = None, state.step
         if self.referee.on_illegal == "random":
-            is_sound = (given >= 0) & (given < self.game.action_count) | step.over
-            if is_checked or is_sound.all():  # Or else `_play` says which is not.
+            is_in_range = (given >= 0) & (given < self.game.action_count) | step.over
+            if is_checked or is_in_range.all():  # Otherwise `_play` raises, and names the row.
                 given, replaced = self.referee.replace_illegal(
                     step.positions, given, state.keys, "the learner"
                 )
@@ -345,7 +345,7 @@ class Episodes:
     def _reply(
         self, own: Step, keys: Keys, actions: Actions, log: MoveLog, clock: int, renewed: Flags
     ) -> EnvState:
-        """The opponents' moves, with their first in any game that has just begun at the start.
+        """Play the opponents' replies, and their first move in any new game that they open.
 
         A game that has just ended ignores its action here, and hands the turn back.
         """
@@ -367,7 +367,7 @@ class Episodes:
         return after
 
     def _dealt_again(self, state: EnvState, rows: Ints) -> EnvState:
-        """For games that the opponent's first move has ended."""
+        """Replace the new games that the opponent's first move has already ended."""
         rewards, forfeits = state.step.rewards, state.step.forfeits
         after = self.restart(state, rows, derive(state.keys[rows], Purpose.REDRAW))
         rewards[rows] = forfeits[rows] = 0

@@ -1,4 +1,4 @@
-"""The Gymnasium adapter: one learner against an opponent, or against itself."""
+"""The Gymnasium environment: one learner against an opponent, or against itself."""
 
 from typing import Any, ClassVar
 

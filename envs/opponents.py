@@ -20,10 +20,10 @@ from sparring.games.histories import Histories, rows_of
 
 
 class Opponents:
-    """A pool from which each game's key picks its own. In self-play it is empty.
+    """A pool of agents, from which each game's key picks its opponent. In self-play it is empty.
 
-    Games that began under an earlier pool may be held to their opponents, by their keys. Those
-    agents stand after the pool's own.
+    When the pool is changed, games under way may be *held* to their old opponents. Those games are
+    known by their keys, and those agents are listed after the pool's own.
     """
 
     def __init__(self, game: Game, given: object, weights: object = None) -> None:
@@ -37,12 +37,12 @@ class Opponents:
                 '"self" cannot be listed with other opponents, since the learner then plays both '
                 "sides: list a snapshot of your policy instead"
             )
-        self._weigh(weights, len(listed))
+        self._set_weights(weights, len(listed))
         self.given = given
         self.agents = [] if plays_itself else [find_agent(game, each) for each in listed]
         self._is_named = isinstance(given, Mapping)
         names = given if isinstance(given, Mapping) else [agent.name for agent in self.agents]
-        self._names, self._size = _told_apart(list(map(str, names))), len(self.agents)
+        self._names, self._size = _made_unique(list(map(str, names))), len(self.agents)
         self._held_keys, self._held = np.empty(0, np.uint64), np.empty(0, np.int64)
         self.need_history = any(agent.traits.needs_history for agent in self.agents)
 
@@ -51,7 +51,7 @@ class Opponents:
         return bool(len(self._held))
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None) -> Actions:
-        """`keys` are the games'."""
+        """Ask each game's opponent for its move. The `keys` are those of the games."""
         ply_keys = move_keys(keys, positions)
         if len(self.agents) == 1 and len(keys):
             return self.agents[0].act(positions, ply_keys, histories)
@@ -64,19 +64,19 @@ class Opponents:
         return actions
 
     def names(self, keys: Keys) -> NDArray[Any]:
-        """Each game's opponent."""
+        """The name of each game's opponent."""
         if len(self.agents) == 1:
             (names := np.empty(len(keys), object)).fill(self._names[0])  # Quicker than `repeat`.
             return names
         return self._names.take(self._draw(keys))
 
     def name(self, keys: Keys) -> str:
-        """The opponent of a single game."""
+        """The name of a single game's opponent."""
         name: str = self._names.item(self._draw(keys).item() if len(self.agents) > 1 else 0)
         return name
 
     def take_over(self, earlier: "Opponents", keys: Keys) -> None:
-        """Let these games go on against the opponents that they have."""
+        """Hold the games with these keys to the opponents that the `earlier` pool gave them."""
         if bool(self.agents) != bool(earlier.agents):
             raise SparringError('a change to or from "self" cannot wait: make it, and then reset')
         if self.agents:
@@ -88,7 +88,7 @@ class Opponents:
             self._names = np.append(self._names, earlier._names[needed])
 
     def hold_only(self, keys: Keys) -> None:
-        """Any other game that was held is over. With the last, the earlier opponents go."""
+        """Release the held games that are not among `keys`. With the last, close the old agents."""
         if self.are_holding:
             kept = np.isin(self._held_keys, keys, kind="sort")  # NumPy 2.0's other way overflows.
             self._held_keys, self._held = self._held_keys[kept], self._held[kept]
@@ -98,12 +98,12 @@ class Opponents:
                 close_unused(gone, self.agents)
 
     def as_given(self, members: list[Any]) -> object:
-        """One thing for each agent, in the form that the pool was given in."""
+        """Arrange `members`, one for each agent, as the pool was given: in a dict or a list."""
         own = members[: self._size]
         return dict(zip(self._names, own, strict=False)) if self._is_named else own or SELF_PLAY
 
     def snapshot(self) -> dict[str, Any]:
-        """All but the agents, as plain data."""
+        """Everything except the agents, as plain data."""
         return {
             "weights": self.weights,
             "names": self._names.tolist(),
@@ -114,18 +114,18 @@ class Opponents:
         }
 
     def resume(self, snapshot: dict[str, Any]) -> None:
-        """It has been made from a list of all the agents, the held ones too."""
+        """Restore a snapshot, into a pool that was made from all its agents, held ones included."""
         self._names, self._is_named = np.array(snapshot["names"], object), snapshot["is_named"]
         self._held, self._held_keys = snapshot["held"], snapshot["held_keys"]
         self._size = snapshot["size"]
-        self._weigh(snapshot["weights"], self._size or 1)
+        self._set_weights(snapshot["weights"], self._size or 1)
         if isinstance(self.given, list):
             self.given = self.as_given(self.given)
 
     def close(self) -> None:
         close_unused(self.agents, [])
 
-    def _weigh(self, weights: object, count: int) -> None:
+    def _set_weights(self, weights: object, count: int) -> None:
         self.weights: tuple[float, ...] | None = None
         self._bounds: Floats | None = None  # Where each one's share of the range from 0 to 1 ends.
         if weights is None:
@@ -167,8 +167,8 @@ def close_unused(agents: list[Agent], used: list[Agent]) -> None:
             agent.close()
 
 
-def _told_apart(names: list[str]) -> NDArray[Any]:
-    """Later bearers of a name are numbered, so that adding to a pool renames no one."""
+def _made_unique(names: list[str]) -> NDArray[Any]:
+    """Number the second and later agents of a name, so that adding one renames no other."""
     counts = dict.fromkeys(names, 0)
     for place, name in enumerate(names):
         counts[name] += 1

@@ -1,7 +1,4 @@
-"""The PettingZoo adapter: both players take turns through the AEC interface.
-
-PettingZoo's parallel interface, turn by turn: only the mover's action counts.
-"""
+"""The PettingZoo environments, in which both players take turns: AEC, and its parallel form."""
 
 import math
 import secrets
@@ -28,6 +25,9 @@ from sparring.games.layouts import Encoding
 from sparring.games.state import State, wrap
 
 PLAYERS = ("player_0", "player_1")
+
+
+_INFO_WITHOUT_A_MOVE = {"regret": 0.0, "illegal": False}
 
 
 @public
@@ -150,7 +150,7 @@ class TwoPlayerEnv(PicklesAsSnapshot, AECEnv[str, Any, Any]):
         opened, key = given_positions(self._game, reset_options(options)), self._key
         if seed is not None:
             try:
-                key = seed_keys([seed])  # Also for openings that are only set later.
+                key = seed_keys([seed])  # Openings may yet be assigned, so the key is kept.
             except SparringError:
                 if self._starts.has_openings:
                     raise
@@ -171,7 +171,7 @@ class TwoPlayerEnv(PicklesAsSnapshot, AECEnv[str, Any, Any]):
         if self._referee.on_illegal == "random":
             self.infos = {player: {"illegal": False} for player in PLAYERS}
         if self._lesson is not None:
-            self._tell(self._lesson, dict.fromkeys(PLAYERS, 0.0))
+            self._add_teacher_infos(self._lesson, dict.fromkeys(PLAYERS, 0.0))
         if self.render_mode == "human":
             self.render()
 
@@ -210,7 +210,7 @@ class TwoPlayerEnv(PicklesAsSnapshot, AECEnv[str, Any, Any]):
         if replaced is not None:
             self.infos[mover] = self.infos[mover] | {"illegal": replaced.item()}
         if over and step.forfeits[0]:
-            self._referee.object_to(before[0], action, mover)
+            self._referee.report_illegal(before[0], action, mover)
             self.infos[mover], action = {"forfeit": True}, WAIT
         if over or lesson is not None:
             reward = float(self._teacher.rewards(step, lesson)[0])
@@ -221,7 +221,7 @@ class TwoPlayerEnv(PicklesAsSnapshot, AECEnv[str, Any, Any]):
             self.terminations = dict.fromkeys(PLAYERS, True)
         self._mover = None if over else other
         if lesson is not None:
-            self._tell(lesson, {mover: lesson.regret.item()})
+            self._add_teacher_infos(lesson, {mover: lesson.regret.item()})
         if self._history is not None:
             self._history += (action,)
         self._step, self._last_action, self.agent_selection = step, action, other
@@ -266,7 +266,7 @@ class TwoPlayerEnv(PicklesAsSnapshot, AECEnv[str, Any, Any]):
     def close(self) -> None:
         """Nothing is held open."""
 
-    def _tell(self, lesson: Lesson, regrets: dict[str, float]) -> None:
+    def _add_teacher_infos(self, lesson: Lesson, regrets: dict[str, float]) -> None:
         """Only the side to move gets values, and each keeps the regret of its own last move."""
         self._lesson, (values,), exact = lesson, lesson.action_values, lesson.exact.item()
         for player in PLAYERS:
@@ -321,12 +321,9 @@ class TwoPlayerEnv(PicklesAsSnapshot, AECEnv[str, Any, Any]):
         return self._step
 
 
-_NO_MOVE = {"regret": 0.0, "illegal": False}
-
-
 @public
 class TurnBasedEnv(turn_based_aec_to_parallel_wrapper):  # type: ignore[type-arg]
-    """PettingZoo's wrapper, but every info names the mover, from the reset on, and is fresh."""
+    """PettingZoo's parallel wrapper, in which every info names the mover and is of this step."""
 
     empties, openings, game_state = (Forwarded("aec_env") for _ in range(3))
 
@@ -346,8 +343,8 @@ class TurnBasedEnv(turn_based_aec_to_parallel_wrapper):  # type: ignore[type-arg
         *results, infos = super().step(actions)  # type: ignore[no-untyped-call]
         infos = self._with_mover(infos)
         for player, info in infos.items():
-            if player != mover:  # What it has is of an earlier step.
-                info |= {name: none for name, none in _NO_MOVE.items() if name in info}
+            if player != mover:  # Its info still describes its own last move.
+                info |= {name: none for name, none in _INFO_WITHOUT_A_MOVE.items() if name in info}
         return *results, infos
 
     def _with_mover(self, infos: dict[str, Any]) -> dict[str, Any]:

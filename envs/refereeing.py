@@ -1,4 +1,4 @@
-"""What every adapter does alike: check actions, rule on illegal moves, and render."""
+"""What every environment does alike: it rules on illegal moves, and renders the board."""
 
 import warnings
 from collections.abc import Mapping
@@ -55,23 +55,25 @@ class Referee:
         step = self._game.rules.step(positions, actions, observe=observe)
         if any_true(step.forfeits):
             for row in np.flatnonzero(step.forfeits & (actions != RESIGN))[:1]:
-                self.object_to(positions[row], int(actions[row]), who)
+                self.report_illegal(positions[row], int(actions[row]), who)
         return step
 
     def replace_illegal(
         self, positions: Positions, actions: NDArray[np.integer], keys: Keys, who: str
     ) -> tuple[Actions, Flags]:
-        """The actions, with a random legal one for each that is illegal, and which those were."""
+        """Replace each illegal action with a random legal one, and flag the rows where it did."""
         rules, played = self._game.rules, actions.astype(np.int64)
         illegal = (positions[:, OVER] == 0) & rules.step(positions, played, observe=False).forfeits
         if len(rows := illegal.nonzero()[0]):
             for row in rows[played[rows] != RESIGN][:1]:
-                self.object_to(positions[row], int(played[row]), who, "is replaced by a random one")
+                self.report_illegal(
+                    positions[row], int(played[row]), who, "is replaced by a random one"
+                )
             keys = derive(move_keys(keys[rows], positions[rows]), Purpose.EXPLORATION)
             played[rows] = rules.random_actions(positions[rows], keys)
         return played, illegal
 
-    def object_to(
+    def report_illegal(
         self, position: Position, action: int, offender: str, ruling: str = "forfeits the game"
     ) -> None:
         """Raise for an illegal move, or let the ruling stand, with a warning the first time."""

@@ -13,7 +13,7 @@ from sparring.envs.attributes import Forwarded
 from sparring.envs.teacher import Lesson
 from sparring.envs.vector_env import LearnerVectorEnv
 
-_PASSED_ON = ("forfeit", "margin", "opponent", "regret", "illegal")
+_FINAL_INFO_KEYS = ("forfeit", "margin", "opponent", "regret", "illegal")
 
 
 @public
@@ -35,7 +35,7 @@ class LearnerVecEnv(VecEnv):
                 raise SparringError("give all games the same options, or each a position alone")
             options = {"positions": [each["position"] for each in self._options]}
         observations, infos = self._envs.reset(seed=self._seeds, options=options)
-        self._masks, self.reset_infos = infos["action_mask"], self._lessons(infos)
+        self._masks, self.reset_infos = infos["action_mask"], self._step_infos(infos)
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -47,7 +47,7 @@ class LearnerVecEnv(VecEnv):
         observations, rewards, terminated, truncated, batched = self._envs.step(self._actions)
         over = terminated | truncated
         self._masks = batched["action_mask"]
-        infos = self._lessons(batched)
+        infos = self._step_infos(batched)
         for row in over.nonzero()[0].tolist():
             final, ending = batched["final_obs"], batched["final_info"]
             infos[row] |= {
@@ -58,7 +58,7 @@ class LearnerVecEnv(VecEnv):
                 ),
                 "TimeLimit.truncated": not terminated[row],
                 "is_success": bool(ending["margin"][row] > 0),
-            } | {name: ending[name].item(row) for name in _PASSED_ON if name in ending}
+            } | {name: ending[name].item(row) for name in _FINAL_INFO_KEYS if name in ending}
         return observations, rewards.astype(np.float32), over, infos
 
     def action_masks(self) -> Any:
@@ -103,8 +103,8 @@ class LearnerVecEnv(VecEnv):
     def close(self) -> None:
         self._envs.close()
 
-    def _lessons(self, infos: dict[str, Any]) -> list[dict[str, Any]]:
-        """An info for each game, with what is said of every move."""
+    def _step_infos(self, infos: dict[str, Any]) -> list[dict[str, Any]]:
+        """An info for each game, with the teacher's entries and "illegal", if there are any."""
         names = [name for name in (*Lesson._fields, "illegal") if name in infos]
         if not names:
             return [{} for _ in range(self.num_envs)]

@@ -1,7 +1,4 @@
-"""Where an environment's episodes begin: by its keywords, or at positions given to `reset`.
-
-Beginning games for a learner: the opening, the seat, and any move that comes before its own.
-"""
+"""How an episode begins: its opening, the learner's seat, and any move before the learner's own."""
 
 import copy
 from collections.abc import Mapping
@@ -34,8 +31,12 @@ from sparring.games.state import State, unwrap
 CHANGEABLE = ("empties", "openings")
 
 
+SEATS, TO_MOVE = ("first", "second", "random"), "to_move"
+_CHANCES_TO_BE_SECOND = {"first": 0.0, "second": 1.0, "random": 0.5, TO_MOVE: 0.0}
+
+
 class Starts:
-    """The keywords `opening_moves`, `openings` and `empties`, checked. It never changes."""
+    """The checked keywords `opening_moves`, `openings` and `empties`. It is immutable."""
 
     def __init__(
         self, game: Game, opening_moves: object, openings: object, empties: object
@@ -53,7 +54,7 @@ class Starts:
         self.has_openings = bool(self.openings.plies or self.openings.label or self.empties)
 
     def changed(self, name: str, value: object) -> "Starts":
-        """With new `empties` or `openings`. Each replaces the other; None clears only itself."""
+        """A copy with new `empties` or `openings`, which replace each other. None clears one."""
         if value is None and (self.empties if name == "empties" else self.openings.label) is None:
             return self
         if name == "empties" and value is not None:
@@ -64,7 +65,7 @@ class Starts:
         return plain_settings(self._game, self.openings) | {"empties": self.empties}
 
     def snapshot(self) -> dict[str, Any]:
-        """What `settings` leaves out, since it only counts after a change."""
+        """The `opening_moves` as it was given, which applies again if the openings are cleared."""
         return {"opening_moves": self._opening_moves}
 
     def resumed(self, snapshot: Mapping[str, Any]) -> "Starts":
@@ -105,7 +106,7 @@ def given_positions(
 
 
 def _is_batch(listed: list[object] | tuple[object, ...]) -> bool:
-    """A list of numbers is one game's actions."""
+    """Whether it lists positions. A list of numbers is instead one game's actions."""
     return any(isinstance(each, str | list | tuple | State | GameRecord) for each in listed)
 
 
@@ -119,13 +120,9 @@ def _from_state(game: Game, state: State) -> OpenedGames:
 
 def _from_list(game: Game, listed: list[object]) -> OpenedGames:
     records, positions = game.notation.check(listed, "positions[{}]: ")
-    positions[:, OVER] = [record.finished for record in records]  # Also by a forfeit.
+    positions[:, OVER] = [record.finished for record in records]  # A forfeit ends a game too.
     starts = np.array([record.start for record in records], object)
     return OpenedGames(positions, padded([record.actions for record in records]), starts)
-
-
-SEATS, TO_MOVE = ("first", "second", "random"), "to_move"
-_CHANCES_TO_BE_SECOND = {"first": 0.0, "second": 1.0, "random": 0.5, TO_MOVE: 0.0}
 
 
 class Dealer:
@@ -133,9 +130,9 @@ class Dealer:
         self._game, self._referee, self.starts = game, referee, starts
         self.seat = None if seat is None else one_of("seat", seat, (*SEATS, TO_MOVE))
         self.chance_to_open = _CHANCES_TO_BE_SECOND[self.seat or game.spec.default_seat]
-        """That an opponent has yet to move in a new game. After an opening, `deal` sees to that."""
+        """The chance that the opponent moves first in a game that begins at the usual start."""
         if starts.has_openings:
-            self.chance_to_open = 0.0
+            self.chance_to_open = 0.0  # `deal` then plays that move itself.
 
     def settings(self) -> dict[str, Any]:
         return {"seat": self.seat} | self.starts.settings()
@@ -143,17 +140,20 @@ class Dealer:
     def deal(
         self, opponents: Opponents, keys: Keys, given: OpenedGames | None = None
     ) -> tuple[OpenedGames, Keys]:
-        """Unfinished games with the learner to move. Any that end too soon are dealt again."""
-        opened = self._try(opponents, keys, given)
+        """Begin games with the learner to move, and return them with their keys.
+
+        A game that ends before the learner's turn is dealt again, with a new key.
+        """
+        opened = self._deal_once(opponents, keys, given)
         for _ in range(MAX_DRAWS):
             again = opened.positions[:, OVER].nonzero()[0]
             if not len(again):
                 return opened, keys
             keys = keys.copy()
             keys[again] = derive(keys[again], Purpose.REDRAW)
-            redrawn = self._try(opponents, keys[again], given and given.take(again))
+            redrawn = self._deal_once(opponents, keys[again], given and given.take(again))
             opened = opened.replaced(again, redrawn)
-        raise _never_a_turn()
+        raise _no_turn_error()
 
     def check_learner_gets_a_turn(self, opponents: Opponents) -> None:
         rules, keys = self._game.rules, trial_keys()
@@ -162,7 +162,7 @@ class Dealer:
             opponents = Opponents(self._game, "random")
 
         def is_seldom_dealt() -> bool:
-            dealt = self._try(opponents, keys).positions
+            dealt = self._deal_once(opponents, keys).positions
             return bool((dealt[:, OVER] == 0).sum() < TRIAL_SURVIVORS)
 
         if self.starts.empties:
@@ -172,13 +172,13 @@ class Dealer:
                     f"{self.starts.empties}: leave out the seat, or give a wider range"
                 )
             return
-        # Opponents are only troubled for a trial if a game can end that early at all.
+        # The opponents are asked for trial moves only if a game can end that early at all.
         opened = self.starts.openings.draw(keys).positions
         can_end = rules.step(opened, rules.random_actions(opened, keys), observe=False).over.any()
         if can_end and is_seldom_dealt():
-            raise _never_a_turn()
+            raise _no_turn_error()
 
-    def _try(
+    def _deal_once(
         self, opponents: Opponents, keys: Keys, given: OpenedGames | None = None
     ) -> OpenedGames:
         opened = given or self.starts.openings.draw(keys)
@@ -206,7 +206,7 @@ def seats_for(seat: str, keys: Keys) -> Flags:
     return uniform(keys, Purpose.SEAT) < _CHANCES_TO_BE_SECOND[seat]
 
 
-def _never_a_turn() -> SparringError:
+def _no_turn_error() -> SparringError:
     return SparringError(
         "the opponent ends or forfeits the game before the learner's first turn: "
         "change the seat, the opening moves, the position or the opponent"

@@ -1,7 +1,4 @@
-"""The Gymnasium space of all strings, and how `AsyncVectorEnv` passes them between processes.
-
-The Gymnasium adapter for language models: observations are prompts, and actions are replies.
-"""
+"""The Gymnasium environment for language models, whose observations and actions are text."""
 
 import dataclasses
 import multiprocessing
@@ -25,6 +22,10 @@ from sparring.games.text.replies import UNREAD, reply_text
 _MOST_BYTES, _LENGTH_BYTES = 1 << 18, 4
 
 
+BAD_REPLY = -2.0
+"""This is less than any legal move earns, so that even a weak model learns the format."""
+
+
 @public
 class AnyText(spaces.Text):
     """Holds every string. Its length and characters only shape what `sample` gives."""
@@ -38,9 +39,10 @@ class AnyText(spaces.Text):
 
 
 class _SharedTexts(Sequence[Any]):
-    """Gymnasium reads shared memory only once, and then copies what it got for each step.
+    """The prompts that `AsyncVectorEnv` passes between processes, decoded whenever they are read.
 
-    So its own tuple of strings never changes. This decodes the memory whenever it is looked at.
+    Gymnasium reads shared memory once, and copies that object at each step. A tuple of strings
+    would therefore never change.
     """
 
     def __init__(self, buffers: list[Any]) -> None:
@@ -79,10 +81,6 @@ def _write(_: AnyText, index: int, value: str, shared_memory: Any) -> None:
             "AsyncVectorEnv shared_memory=False"
         )
     shared_memory[index].raw = len(encoded).to_bytes(_LENGTH_BYTES) + encoded
-
-
-BAD_REPLY = -2.0
-"""Below all that a legal move can earn, or nothing would teach a weak model the format."""
 
 
 @public

@@ -22,7 +22,7 @@ from sparring.games.arrays import OVER, Flags, Floats, Ints, any_true
 from sparring.games.game import check_count
 
 _INFOS = ("action_mask", "player", "forfeit", "margin", "opponent", "illegal", *Lesson._fields)
-_PRESENT = {name: f"_{name}" for name in _INFOS}
+_PRESENCE_KEYS = {name: f"_{name}" for name in _INFOS}
 _FOR_EACH_GAME = ("action_masks", "render", "game_state")
 _SPACES = ("observation_space", "action_space")
 
@@ -76,7 +76,9 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         self._episodes = episodes
         self._state: EnvState | None = None
         self._all = np.ones(self.num_envs, np.bool_)
-        self._elapsed = np.zeros(self.num_envs, np.int64)  # Counted only under a limit.
+        self._elapsed = np.zeros(
+            self.num_envs, np.int64
+        )  # Steps are counted only if there is a limit.
         self.max_episode_steps = max_episode_steps
 
     @property
@@ -134,7 +136,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         Returns:
             What `LearnerEnv.step` does, with a row for each game. The infos are a dict of arrays.
         """
-        before = self._current if self._step_limit is None else self._cut_short()
+        before = self._current if self._step_limit is None else self._with_truncations()
         if self.autoreset_mode is AutoresetMode.DISABLED and any_true(before.step.over):
             raise ResetNeededError(
                 f"game {before.step.over.argmax()} is over and autoreset is disabled: "
@@ -251,7 +253,7 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
         keys[list(given)] = seed_keys(list(given.values()))
         return keys
 
-    def _cut_short(self) -> EnvState:
+    def _with_truncations(self) -> EnvState:
         """The games, with those that have reached the limit of steps marked as over."""
         state = self._current
         over = state.step.over | (self._elapsed >= (self.max_episode_steps or 0))
@@ -262,11 +264,11 @@ class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
     def _infos(self, state: EnvState) -> dict[str, Any]:
         infos = self._episodes.infos(state)
         for name in tuple(infos):
-            infos[_PRESENT[name]] = self._all.copy()
+            infos[_PRESENCE_KEYS[name]] = self._all.copy()
         return infos
 
     def _infos_of(self, state: EnvState, rows: Ints) -> dict[str, Any]:
-        """Infos for some games only: Gymnasium has zeros, or None, for the rest."""
+        """The infos of some rows. The other rows hold zeros or None, as in Gymnasium."""
         infos = {}
         for name, values in self._infos(state).items():
             infos[name] = (np.empty if values.dtype == object else np.zeros)(

@@ -21,11 +21,8 @@ if TYPE_CHECKING:
     from sparring.envs.jax.env import Env
     from sparring.envs.sb3_env import LearnerVecEnv
 
-_SHARED_KEYWORDS = (
-    *("opening_moves", "openings", "empties", "teacher_depth", "reward"),
-    *("on_illegal", "render_mode", "layout", "dtype"),
-)
-_LEARNER_KEYWORDS = ("opponent", "weights", "seat", "dict_keys", *_SHARED_KEYWORDS)
+_SHARED_KEYWORDS = tuple(TwoPlayerEnv.__init__.__kwdefaults__ or ())
+_LEARNER_KEYWORDS = tuple(Episodes.__init__.__kwdefaults__ or ())
 _TEXT_KEYWORDS = tuple(k for k in _LEARNER_KEYWORDS if k not in ("dict_keys", "layout", "dtype"))
 
 
@@ -140,7 +137,7 @@ def make_text(
 
 
 def make_single(game: str | Game, **keywords: Any) -> LearnerEnv:
-    """What `gymnasium.make` calls."""
+    """The entry point of `gymnasium.make`. Saved `EnvSpec`s name it."""
     return LearnerEnv(_episodes(game, keywords))
 
 
@@ -154,7 +151,7 @@ def make_vector(
     max_episode_steps: int | None = None,
     **keywords: Any,
 ) -> LearnerVectorEnv:
-    """What `gymnasium.make_vec` calls."""
+    """The entry point of `gymnasium.make_vec`. Saved `EnvSpec`s name it."""
     return LearnerVectorEnv(_episodes(game, keywords), num_envs, autoreset_mode, max_episode_steps)
 
 

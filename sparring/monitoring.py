@@ -62,7 +62,7 @@ class TrainingClock:
 
 
 def quick_score(agent: Agent, seed: int) -> float:
-    """Against the game's default opponent, from the seats that the environment would give it."""
+    """The score against the game's default opponent, from the environment's default seats."""
     game, results = agent.game, []
     opponent = find_agent(game, game.spec.default_opponent)
     for seat in {"first": [0], "second": [1], "random": [0, 1]}[game.spec.default_seat]:
@@ -79,7 +79,7 @@ def rate_and_examine(agent: Agent, seed: int) -> dict[str, Any]:
     rating = rate(game, agent, seed=seed, progress=False)
     row = {"elo": rating.elo, **rating.interval._asdict(), "bound": rating.bound}
     row["ladder_version"] = rating.ladder_version
-    every = game.rules.reachable  # A game as small as this is its own exam.
+    every = game.rules.reachable  # A small game is graded on all its positions instead.
     if game.spec.exam or (every is not None and len(every) <= _MOST_POSITIONS_GRADED):
         marks = grade(game, agent, exam=bool(game.spec.exam), seed=seed, progress=False)
         row["exam"] = marks.source
@@ -90,7 +90,7 @@ def rate_and_examine(agent: Agent, seed: int) -> dict[str, Any]:
 
 
 def rating_metrics(row: dict[str, Any]) -> Metrics:
-    """A bound has only one end of an interval, and a tag that says which it is."""
+    """A rating's figures by their tags. A bound has one end, and a tag that says which."""
     metrics = {tag: row[key] for key, tag in _TAGS.items() if math.isfinite(row.get(key, math.nan))}
     return metrics | ({f"eval/elo_is_{row['bound']}_bound": 1.0} if row["bound"] else {})
 

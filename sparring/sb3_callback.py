@@ -41,7 +41,7 @@ class RatingCallback(BaseCallback):
         return True
 
     def _on_rollout_start(self) -> None:
-        """The policy has just been updated."""
+        """Rate here, since the policy has just been updated."""
         if self._clock.seconds() >= self._due:
             self._rate()
 
@@ -69,7 +69,7 @@ class RatingCallback(BaseCallback):
             self._save_if_better(_strength(row))
 
     def _rate_the_file(self) -> None:
-        """A model that this callback did not save, of an earlier run or a rival, must be beaten."""
+        """Rate a model that another run left at `best_path`, since it stays until it is beaten."""
         path = self._best_path
         if path is None or (digest := files.digest(path)) == self._kept_digest:
             return
@@ -90,7 +90,7 @@ class RatingCallback(BaseCallback):
         with files.replacing(self._best_path) as file:
             self.model.save(file)  # type: ignore[arg-type]
             if (normalizer := self.model.get_vec_normalize_env()) is None:
-                _statistics(self._best_path).unlink(missing_ok=True)  # The replaced model's.
+                _statistics(self._best_path).unlink(missing_ok=True)  # They were the old model's.
             else:
                 with files.replacing(_statistics(self._best_path)) as statistics:
                     pickle.dump(normalizer, statistics)
@@ -102,5 +102,5 @@ def _statistics(model: Path) -> Path:
 
 
 def _strength(row: dict[str, Any]) -> float:
-    """A model beyond an end of the ladder is beyond any that has a rating."""
+    """A figure to rank by. A model beyond an end of the ladder outranks, or trails, all others."""
     return float({"lower": math.inf, "upper": -math.inf}.get(row["bound"], row["elo"]))

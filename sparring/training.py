@@ -274,7 +274,7 @@ class _Loop:
                 metrics = {f"train/{name}": loss for name, loss in losses.items()}
                 metrics["time/games_per_second"] = played / max(elapsed, 1e-9)
                 metrics |= self._measure(clock, is_last)
-                update(min(spent, 1), self._standing())
+                update(min(spent, 1), self._status_line())
                 log.partial = not is_last
                 with clock.paused():
                     answer = self.callback(self.trained, dict(metrics)) if self.callback else None
@@ -327,16 +327,16 @@ class _Loop:
                 stop.add_note(f"Saved {self.file.place} after {self._saved_games:,} games.")
             raise
 
-    def _standing(self) -> str:
+    def _status_line(self) -> str:
         log, opponent = self.trained.history, self.trained.agent.game.spec.default_opponent
-        standing = f"{log.games:,} games; {log.curve[-1][1]:.1%} against {opponent}"
+        status = f"{log.games:,} games; {log.curve[-1][1]:.1%} against {opponent}"
         if self.rate_every:
-            standing += f"; {elo_text(log.ratings[-1]['elo'], log.ratings[-1]['bound'])} Elo"
-        return standing
+            status += f"; {elo_text(log.ratings[-1]['elo'], log.ratings[-1]['bound'])} Elo"
+        return status
 
 
 def _agent_file(checkpoint: object, *folders: object) -> RunFile:
-    if isinstance(checkpoint, RunFile):  # The command line brings its own.
+    if isinstance(checkpoint, RunFile):  # The command line has made it already.
         return checkpoint
     saving.check_suffix(path := file_path("checkpoint", checkpoint))
     make_folder_for(path, *folders)
@@ -356,7 +356,7 @@ def _resumed(game: Game, source: str | os.PathLike[str] | TrainedAgent) -> Train
 def _learner_and_log(
     game: Game, learner: object, resumed: TrainedAgent | None
 ) -> tuple[type[Learner], TrainingLog, Any]:
-    """And any network that is named among the learner's settings."""
+    """The learner's class, its log, and any network that is named among its settings."""
     name, given = options.split(learner) if isinstance(learner, str) else (learner, {})
     if name is None or (isinstance(name, str) and not name):
         name = resumed.agent.kind if resumed else default_learner(game)
@@ -371,7 +371,7 @@ def _learner_and_log(
 
 
 def _stored_name(opponent: Agent | None) -> str:
-    """A user's agent must not be stored under a name that would resume as another."""
+    """An opponent's name in the log. A user's agent must not be taken for a built-in one."""
     if opponent is None:
         return SELF_PLAY
     misleads = opponent.name == SELF_PLAY or is_built_in(opponent.name)
@@ -383,7 +383,7 @@ def _stored_name(opponent: Agent | None) -> str:
 
 
 def _former_opponents(log: TrainingLog) -> list[object]:
-    """A file may name built-in opponents only: any other name could make us run code."""
+    """The opponents in a resumed log. Only built-in ones are loaded, since others run code."""
     others = [name for name in log.opponents if name != SELF_PLAY and not is_built_in(name)]
     if others or not log.opponents:
         raise SparringError(f"name the opponents again: it was trained against {', '.join(others)}")

@@ -54,7 +54,7 @@ class JaxState(pgx.State):  # type: ignore[misc]
 
     @property
     def _x(self) -> Any:
-        """What Pgx's own drawing functions read."""
+        """Pgx's drawing functions read this attribute."""
         return self._env.as_pgx_sees(self)
 
     def to_svg(self, **style: Any) -> str:
@@ -114,7 +114,7 @@ class Env(pgx.Env):  # type: ignore[misc]
 
     @abstractmethod
     def legal(self, board: Board, over: Array) -> Array:
-        """All true once it is over."""
+        """The mask of legal actions, which is all true once the game is over."""
 
     @abstractmethod
     def view(self, board: Board, on_turn: Array) -> Array: ...
@@ -123,7 +123,7 @@ class Env(pgx.Env):  # type: ignore[misc]
         raise AttributeError(f"Pgx cannot draw {self.game.name}: use state.save_svg")
 
     def step(self, state: JaxState, action: Array, key: Array = None) -> JaxState:
-        """Not Pgx's own, whose branches would each go over the unpacked boards and masks."""
+        """Play one action. Pgx's own `step` is slower, since each branch unpacks the boards."""
         action = jnp.asarray(action)
         if action.shape or action.dtype.kind not in "iu" or state._env != self:
             raise SparringError(
@@ -179,7 +179,7 @@ class Env(pgx.Env):  # type: ignore[misc]
 
 
 def computed_once(integers: Any) -> Any:
-    """The same values, by way of a loop that inverts them twice.
+    """Return the same values, after passing them through a loop that inverts them twice.
 
     XLA fuses nothing across a loop. Otherwise it would compute them anew at each use, and two steps
     in one `jit` would be up to a hundred times as slow.
@@ -188,7 +188,7 @@ def computed_once(integers: Any) -> Any:
 
 
 def pick(key: Array, candidates: Array) -> Array:
-    """Uniformly, with one random number."""
+    """Choose one of the true entries uniformly, with a single random number."""
     counts = jnp.cumsum(candidates)
     return jnp.int32(jnp.argmax(counts > jax.random.uniform(key) * counts[-1]))
 

@@ -1,6 +1,6 @@
-"""Race in JAX. The board is the sum.
+"""Race and its baselines in JAX. The board is the sum.
 
-Race's baselines as JAX functions. Each plays as its namesake does, by JAX's random keys.
+Each baseline plays as its namesake does, but draws from JAX's random keys.
 """
 
 import functools

@@ -1,8 +1,7 @@
-"""Reversegam in JAX, on bitboards that are pairs of uint32: it has no 64-bit integers by default.
+"""Reversegam and its quick baselines in JAX.
 
-Squares are numbered as in `bitboards.py`.
-
-The quick baselines as JAX functions. Each plays as its namesake does, by JAX's keys.
+A bitboard is a pair of uint32, since JAX has no 64-bit integers by default. Squares are numbered as
+in `bitboards.py`. Each baseline plays as its namesake does, but draws from JAX's random keys.
 """
 
 import dataclasses
@@ -38,6 +37,9 @@ from sparring.games.reversegam.rules import Reversegam
 _STEPS = (1, -1, 7, -7, 8, -8, 9, -9)
 
 
+_SQUARES = np.arange(64)
+
+
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Bits:
@@ -50,7 +52,7 @@ class Bits:
 
     @staticmethod
     def at(square: Array) -> "Bits":
-        """Empty unless the square is from 0 to 63."""
+        """The bitboard of one square. It is empty unless the square is from 0 to 63."""
         bit = jnp.uint32(1) << (square & 31).astype(jnp.uint32)
         return Bits(bit * (square >> 5 == 0), bit * (square >> 5 == 1))
 
@@ -179,11 +181,8 @@ class ReversegamEnv(Env):
         return Bits.at(jnp.where((row >= 0) & (row < self.rules.rows), 8 * row + column, -1))
 
 
-_SQUARES = np.arange(64)
-
-
 def greedy(env: ReversegamEnv, per_flip: int = 1, preferred: tuple[str, ...] = ()) -> Policy:
-    """Any of the first `preferred` kind of square that it can take; else it goes by the flips."""
+    """Take a square of the first `preferred` kind that is legal, or else go by the flips."""
     ranks = np.zeros(env.game.action_count, np.int32)
     for rank, kind in enumerate(reversed(preferred), 1):
         ranks[env.rules.unpack(np.array([getattr(env.rules, kind)]))[0]] = 100 * rank
@@ -202,7 +201,7 @@ def weighted(env: ReversegamEnv) -> Policy:
 
 
 def search(env: ReversegamEnv) -> Policy:
-    """One ply over the evaluation that `search` has on this board."""
+    """Search one ply, with the evaluation that the agent `search` uses on this board."""
     cells, whole = env.rules.cells, Bits.of(env.rules.board)
     evaluate = _linear if cells == 64 else functools.partial(_network, env.rules.rows)
 
@@ -221,7 +220,7 @@ def search(env: ReversegamEnv) -> Policy:
 
 
 def _by_gain(env: ReversegamEnv, gain: Callable[..., Array]) -> Policy:
-    """`gain` is given the discs, and for each action its square and the discs that it flips."""
+    """Play for the most `gain`, a function of the discs, each action's square and its flips."""
 
     def policy(key: Array, state: JaxState) -> Array:
         (own, other, _), move = state._board, Bits.at(jnp.int32(env.rules.squares))
@@ -239,13 +238,13 @@ class _Leaf(NamedTuple):
     other_moves: Array
 
     def indices(self, row_table: Array) -> Array:
-        """Of the patterns. A lone disc's entry in a row table is its square's power of 3."""
+        """Each pattern's index. A lone disc's entry in a row table is its square's power of 3."""
         powers = np.float32(row_table[_SQUARES // 8, 1 << _SQUARES % 8])
         return jnp.int32(jnp.dot(self.contents, powers, precision="highest"))
 
 
 def _linear(leaf: _Leaf) -> Array:
-    """As `linear.add_weights`."""
+    """The linear evaluation, as `linear.add_weights` computes it."""
     stage = ((leaf.empties - 1) // linear.PLIES_IN_STAGE).clip(0, linear.STAGES - 1)
     weights = jnp.asarray(linear.shipped_weights())
     patterns = leaf.indices(linear.ROW_TABLE[..., : linear.PATTERN_COUNT]) + linear.OFFSETS
@@ -255,7 +254,7 @@ def _linear(leaf: _Leaf) -> Array:
 
 
 def _network(side: int, leaf: _Leaf) -> Array:
-    """As `network.predict`."""
+    """The network's evaluation, as `network.predict` computes it."""
     embeddings, weights, biases, outputs = map(jnp.int32, network.shipped_network(side))
     rows = leaf.indices(network.view_table(side)).reshape(network.VIEWS, -1)
     views = embeddings[rows + network.offsets(side)[:-1]].sum(axis=1)

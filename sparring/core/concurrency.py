@@ -18,9 +18,9 @@ _starting = threading.Lock()
 def map_on_threads(
     function: Callable[[Item], Result], items: Sequence[Item], most_at_once: int
 ) -> list[Result]:
-    """After a failure no call is begun, and those under way are finished before it is raised.
+    """Like `map`. After a failure no more calls begin, and it is raised once the others have ended.
 
-    After Ctrl-C they are not waited for. `ThreadPoolExecutor` would, as the program exits.
+    After Ctrl-C nothing is waited for, whereas `ThreadPoolExecutor` would wait at the exit.
     """
     if most_at_once == 1:
         return list(map(function, items))
@@ -73,7 +73,7 @@ async def _result_of(awaitable: Awaitable[Result]) -> Result:
 
 @functools.cache
 def _event_loop(process: int) -> asyncio.AbstractEventLoop:
-    """One for the life of each process, since an async client is tied to its first loop."""
+    """Each process keeps one loop for good, since an async client is tied to its first loop."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop

@@ -29,7 +29,7 @@ class SparringError(ValueError):
 
 @public
 class KeywordError(SparringError, TypeError):
-    """An unknown keyword. TorchRL tries some, and goes on only after Python's own kind of error."""
+    """An unknown keyword. It is a TypeError too, since TorchRL tries keywords and catches that."""
 
 
 @public
@@ -91,7 +91,7 @@ class Interrupted(KeyboardInterrupt):
 
 @contextlib.contextmanager
 def require_extra(extra: str, library: str) -> Iterator[None]:
-    """Put round an import, this says how to install what is missing."""
+    """Turn an ImportError in the block into advice on installing the extra."""
     try:
         yield
     except ImportError as error:

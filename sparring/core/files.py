@@ -1,7 +1,4 @@
-"""Finding files, and writing them so that a failure never damages what was there.
-
-Where a run's output goes, so that it never destroys the work of another run.
-"""
+"""Finding files, and writing them so that neither a failure nor another run destroys any work."""
 
 import codecs
 import contextlib
@@ -62,6 +59,7 @@ _BEGINNINGS = {  # The first that matches tells a file's kind.
     "another table": rb"[^\n]*[,;\t]\S",
 }
 _HEAD_BYTES = 4096
+_DIGEST_OF_NOTHING = hashlib.sha256().hexdigest()
 
 
 def existing(name: str | os.PathLike[str]) -> Path:
@@ -72,7 +70,7 @@ def existing(name: str | os.PathLike[str]) -> Path:
 
 
 def named_in(text: str) -> Iterator[Path]:
-    """Whatever the name of an agent or a game may stand for: files, modules and options' values."""
+    """The files that an agent's or a game's name refers to, so that none is overwritten."""
     names = [text]
     with contextlib.suppress(ValueError):
         names += [word.rpartition("=")[2] for word in shlex.split(text.partition(":")[2])]
@@ -92,13 +90,13 @@ def named_in(text: str) -> Iterator[Path]:
 def is_same(one: Path, other: Path) -> bool:
     try:
         return one.samefile(other)
-    except OSError:  # One is yet to be written.
+    except OSError:  # One of the two does not exist yet.
         return os.path.realpath(one) == os.path.realpath(other)
 
 
 def check_writable(path: Path, kind: str | None = None) -> None:
     """Find out before a long run that its result could not be saved, or not as this `kind`."""
-    with _reporting(path):
+    with _explaining_errors(path):
         if path.is_dir():
             raise SparringError(f"cannot write {path}: it is a folder")
         if path.exists() and not os.access(path, os.W_OK):
@@ -132,7 +130,7 @@ def _kind_of(path: Path) -> str | None:
 
 @contextlib.contextmanager
 def replacing(path: Path, *, text: bool = False) -> Iterator[IO[Any]]:
-    """A file that takes the place of `path` only once it is whole, and never of another kind."""
+    """Open a draft that replaces `path` once it is whole, unless the two differ in kind."""
     check_writable(path := file_path("path", path))
     mode: dict[str, Any] = (
         {"mode": "w", "encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
@@ -143,13 +141,13 @@ def replacing(path: Path, *, text: bool = False) -> Iterator[IO[Any]]:
         # A descriptor is written to where it stands, so that `>> log` adds to the log.
         descriptor = _descriptor(path)
         opener = path.open if descriptor is None else partial(os.fdopen, os.dup(descriptor))
-        with _reporting(path), opener(**mode) as file:
+        with _explaining_errors(path), opener(**mode) as file:
             yield file
         return
     target = path.resolve()
     draft = _draft_of(target)
     try:
-        with _reporting(path):
+        with _explaining_errors(path):
             with draft.open(**mode) as file:
                 yield file
                 file.flush()
@@ -165,8 +163,8 @@ def replacing(path: Path, *, text: bool = False) -> Iterator[IO[Any]]:
 
 @contextlib.contextmanager
 def claimed(path: Path) -> Iterator[None]:
-    """Make an empty file to write in the block. Of two rivals, one gets `FileExistsError`."""
-    with _reporting(path):
+    """Reserve the name with an empty file. If two runs try at once, one gets `FileExistsError`."""
+    with _explaining_errors(path):
         path.resolve().touch(exist_ok=False)
     try:
         yield
@@ -191,7 +189,7 @@ def is_stream(path: Path) -> bool:
 
 
 def _descriptor(path: Path) -> int | None:
-    """The descriptor of ours that the path stands for, if any."""
+    """The open file descriptor of this process that the path stands for, if any."""
     if found := re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", str(path.absolute())):
         return int(found[1])
     for descriptor in (1, 2):
@@ -206,7 +204,7 @@ def _draft_of(path: Path) -> Path:
 
 
 @contextlib.contextmanager
-def _reporting(path: Path) -> Iterator[None]:
+def _explaining_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -214,9 +212,6 @@ def _reporting(path: Path) -> Iterator[None]:
             raise  # The caller has its own answer to a closed pipe, or to a name that is taken.
         cause = error.strerror if path.parent.exists() else f"there is no folder {path.parent}"
         raise SparringError(f"cannot write {path}: {cause}") from None
-
-
-_EMPTY = hashlib.sha256().hexdigest()
 
 
 class RunFile:
@@ -231,11 +226,11 @@ class RunFile:
         self.path, self._found = path, digest(path)
         self.place: Path | None = None
         """The file that holds this run's work."""
-        if self._found == _EMPTY:
+        if self._found == _DIGEST_OF_NOTHING:
             self.go_on_in(path)
 
     def go_on_in(self, place: Path) -> None:
-        """Take that file for an earlier save of this run."""
+        """Treat `place` as this run's own earlier save, which later saves may replace."""
         self.place, self._saved = place, digest(place)
 
     def save(self, write: Callable[[Path], object], *, is_finished: bool) -> Path:
@@ -248,14 +243,16 @@ class RunFile:
         elif own and (own == self.path or not is_finished):
             write(place := own)
         else:
-            place = _write_anew(_names(self.path, "-" if is_finished else ".partial"), write)
+            place = _write_to_first_free(
+                _names(self.path, "-" if is_finished else ".partial"), write
+            )
         self.go_on_in(place)
         if own and own != place:
             own.unlink(missing_ok=True)
         return place
 
     def displacement(self) -> str:
-        """What to say of finished work that is not where it was asked for."""
+        """The note for the user, if finished work had to be saved under another name."""
         return f"Another run has written {self.path}, so this one is in {self.place}."
 
 
@@ -270,7 +267,7 @@ def _names(path: Path, mark: str) -> Iterator[Path]:
         yield path.with_stem(f"{path.stem}{mark}{number if number > 1 else ''}")
 
 
-def _write_anew(names: Iterator[Path], write: Callable[[Path], object]) -> Path:
+def _write_to_first_free(names: Iterator[Path], write: Callable[[Path], object]) -> Path:
     while True:
         with contextlib.suppress(FileExistsError), claimed(place := next(names)):
             write(place)

@@ -23,8 +23,8 @@ from sparring.core.errors import Interrupted, TimeLimitError
 Result = TypeVar("Result")
 
 GRACE_SECONDS = 5.0
-"""For so long after a signal, more are ignored: a second Ctrl-C must not spoil the saving."""
-_GLANCE_SECONDS = 0.1
+"""For this long after a signal, others are ignored: a second Ctrl-C must not spoil the saving."""
+_POLL_SECONDS = 0.1
 _thread = threading.local()
 
 
@@ -46,7 +46,7 @@ class _Guard:
         self.pending = KeyboardInterrupt()
 
 
-_guards = list[_Guard]()  # The main thread's, while it has one.
+_guards = list[_Guard]()  # It holds the main thread's guard, while there is one.
 
 
 @contextlib.contextmanager
@@ -82,7 +82,7 @@ def uninterrupted() -> Iterator[None]:
 
 
 def raise_afterwards(error: BaseException) -> None:
-    """Raise it when the `uninterrupted` block that this is in has ended."""
+    """Raise the error at the end of the enclosing `uninterrupted` block."""
     with uninterrupted(), guarded() as guard:
         guard.pending = guard.pending or error
 
@@ -109,7 +109,7 @@ class Deadline:
         self._seconds, self._began = seconds, time.monotonic()
 
     def left(self) -> float | None:
-        """The seconds that are left, if there is a limit. Raises once none are."""
+        """The seconds that are left, or None if there is no limit. It raises once time is up."""
         if self._seconds is None:
             return None
         if (left := self._began + self._seconds - time.monotonic()) <= 0:
@@ -121,7 +121,7 @@ class Deadline:
 
 
 def stop_searches_when(dismissed: threading.Event) -> None:
-    """For this thread, which Ctrl-C never reaches."""
+    """Make the event stop this thread's searches, since Ctrl-C reaches only the main thread."""
     _thread.dismissed = dismissed
 
 
@@ -143,7 +143,7 @@ def run_stoppably(
     threading.Thread(target=run, daemon=True).start()
     try:
         while not (dismissed and dismissed.is_set()):
-            if wait([outcome], min(_GLANCE_SECONDS, end - time.monotonic())).done:
+            if wait([outcome], min(_POLL_SECONDS, end - time.monotonic())).done:
                 return outcome.result()
             if time.monotonic() >= end:
                 raise TimeLimitError(f"not solved within the time limit of {time_limit:g} s")
@@ -157,11 +157,11 @@ def run_stoppably(
 _WATCH = "read _; kill -KILL -$0"
 
 _running = dict[subprocess.Popen[Any], tuple[int, subprocess.Popen[bytes] | None]]()
-"""Each with the process that started it, since a fork must leave it be, and with its watchdog."""
+"""Each child's parent and watchdog. A fork inherits this table, but must end none of them."""
 
 
 def adopt(process: subprocess.Popen[Any]) -> None:
-    """End it when we end. If we are killed, a watchdog sees our end of its pipe close."""
+    """End the child when this process ends. A watchdog does so even if this one is killed."""
     watchdog = None
     with contextlib.suppress(OSError):  # There may be no shell.
         watchdog = subprocess.Popen(
@@ -175,14 +175,14 @@ def adopt(process: subprocess.Popen[Any]) -> None:
 
 
 def close_input(process: subprocess.Popen[Any]) -> None:
-    """Which asks it to leave."""
+    """Close the child's input, so that it exits."""
     with contextlib.suppress(OSError, ValueError):
         if process.stdin:
             process.stdin.close()
 
 
 def end(process: subprocess.Popen[Any], patience: float = 0.2) -> None:
-    """Give it a moment to leave, then kill it and whatever it has started."""
+    """Give the child a moment to exit, then kill it and whatever it has started."""
     close_input(process)
     with contextlib.suppress(subprocess.TimeoutExpired):
         process.wait(patience)

@@ -1,15 +1,10 @@
-"""The decorators through which all code is compiled.
+"""The decorators through which all code is compiled, and the compiler and cache behind them.
 
 Compiled functions allocate nothing and run without Numba's reference counting, which makes
 them quicker to compile and to call: the caller passes in the arrays to fill. They compile on
 their first call, never on import.
 
-Numba's compiler, less the work that it would do many times over.
-
-These classes override Numba's private methods. Where a later Numba no longer calls one, compiling
-only takes as long as it usually does.
-
-Where compiled kernels are kept between runs. Any trouble there costs only a compilation.
+The classes here override Numba's private methods, so pyproject.toml bounds its version.
 """
 
 import contextlib
@@ -35,9 +30,11 @@ _COMPILED = ("core", "games", "agents", "envs")  # These hold compiled code, or 
 
 
 class KernelCompiler(Compiler):  # type: ignore[misc]
+    """Numba's compiler, without the work that it would repeat."""
+
     def __init__(self, typing_context: Any, *rest: Any) -> None:
         super().__init__(typing_context, *rest)
-        self.state.typingctx = _remembering(typing_context)
+        self.state.typingctx = _memoizing(typing_context)
 
     def compile_extra(self, function: Any) -> Any:
         """Compiling makes millions of objects that stay alive, so collecting only wastes time."""
@@ -51,7 +48,7 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
 
 
 class HelperCompiler(KernelCompiler):
-    """For a function that only compiled code calls."""
+    """The compiler of a function that only other compiled code calls."""
 
     def __init__(self, typing_context: Any, target: Any, _: Any, *rest: Any) -> None:
         super().__init__(typing_context, target, _HelperLibrary(target.codegen(), "helper"), *rest)
@@ -73,7 +70,7 @@ class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
         super()._finalize_final_module()
 
 
-class _RememberingContext:
+class _MemoizingContext:
     """Numba types each operator and call afresh in every pass over a function, and makes more
     passes for each recursive call. This context does each once."""
 
@@ -92,11 +89,11 @@ class _RememberingContext:
         return getattr(self._context, name)
 
 
-_remembering = functools.cache(_RememberingContext)
+_memoizing = functools.cache(_MemoizingContext)
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
-    """Numba's own cache, and behind it the one that came with a read-only installation."""
+    """Numba's own cache, and then that of a read-only installation. Any error means a miss."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function

@@ -52,13 +52,13 @@ def chance(key: np.uint64, purpose: int) -> float:
 
 
 @kernel
-def _mix_all(keys: Keys, numbers: NDArray[np.int64], out: Keys) -> None:
+def _mix_pairwise(keys: Keys, numbers: NDArray[np.int64], out: Keys) -> None:
     for i in range(len(out)):
         out[i] = mix(keys[i], numbers[i])
 
 
 @kernel
-def _mix_alike(keys: Keys, number: int, out: Keys) -> None:
+def _mix_one_number(keys: Keys, number: int, out: Keys) -> None:
     for i in range(len(out)):
         out[i] = mix(keys[i], number)
 
@@ -67,9 +67,9 @@ def derive(keys: Keys, numbers: int | NDArray[np.integer]) -> Keys:
     """A new key from each key and its number."""
     out = np.empty(len(keys), np.uint64)
     if isinstance(numbers, int):
-        _mix_alike(keys, int(numbers), out)
+        _mix_one_number(keys, int(numbers), out)
     else:
-        _mix_all(keys, np.array(numbers, np.int64), out)
+        _mix_pairwise(keys, np.array(numbers, np.int64), out)
     return out
 
 
@@ -80,19 +80,19 @@ def seed_keys(seeds: list[int]) -> Keys:
 
 
 def training_keys(seed: int, first: int, count: int) -> Keys:
-    """Of a run's games from number `first` on. No evaluation draws these."""
+    """The keys of `count` training games, from number `first` on. No match uses the same keys."""
     return derive(numbered_keys(seed, first + np.arange(count)), Purpose.TRAINING)
 
 
 def numbered_keys(seed: int, numbers: NDArray[np.integer]) -> Keys:
     """The keys of the games, or calls, with these numbers under one seed."""
     out = np.empty(len(numbers), np.uint64)
-    _mix_one(_seed_key(whole_number("seed", seed, 0)), np.array(numbers, np.int64), out)
+    _mix_one_key(_seed_key(whole_number("seed", seed, 0)), np.array(numbers, np.int64), out)
     return out
 
 
 @kernel
-def _mix_one(key: Keys, numbers: NDArray[np.int64], out: Keys) -> None:
+def _mix_one_key(key: Keys, numbers: NDArray[np.int64], out: Keys) -> None:
     for i in range(len(out)):
         out[i] = mix(key[0], numbers[i])
 
@@ -132,10 +132,7 @@ def _pick(masks: NDArray[np.bool_], keys: Keys, out: NDArray[np.int64]) -> None:
 
 def pick(masks: NDArray[np.bool_], keys: Keys) -> NDArray[np.int64]:
     """The column of one true entry in each row, chosen uniformly."""
-    if np.ndim(masks) != 2 or len(masks) != len(keys):  # Users' `Chooser`s reach this.
-        raise ValueError(
-            f"expected {len(keys)} rows of candidates, not the shape {np.shape(masks)}"
-        )
+    assert len(masks) == len(keys)  # The kernel checks no bounds.
     out = np.empty(len(keys), np.int64)
     _pick(np.ascontiguousarray(masks), keys, out)
     return out

@@ -10,7 +10,7 @@ from typing import Any
 from sparring.core.errors import SparringError
 from sparring.core.validation import one_of
 
-_OF_A_FILE = "_sparring_file_"
+_FILE_MODULE_PREFIX = "_sparring_file_"
 
 
 def load_module(source: str) -> ModuleType:
@@ -32,9 +32,9 @@ def load_attribute(source: str, name: str) -> Any:
 
 
 def file_of(kind: type) -> str | None:
-    """The path, if the class is from a `file.py` that was loaded here."""
+    """The path of the `file.py` that defines the class, if `load_module` ran that file."""
     module = sys.modules.get(kind.__module__)
-    return module.__file__ if module and kind.__module__.startswith(_OF_A_FILE) else None
+    return module.__file__ if module and kind.__module__.startswith(_FILE_MODULE_PREFIX) else None
 
 
 def portable(kind: type) -> type | tuple[str, str]:
@@ -54,7 +54,7 @@ def _import(module: str) -> ModuleType:
 
 
 def _run_file(path: Path) -> ModuleType:
-    name = f"{_OF_A_FILE}{hash((path, path.stat().st_mtime_ns)):x}"
+    name = f"{_FILE_MODULE_PREFIX}{hash((path, path.stat().st_mtime_ns)):x}"
     if name not in sys.modules:
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))  # So that it can import its neighbours.

@@ -1,9 +1,7 @@
-r"""Names with options, as in `search:depth=4` and `race-to-21:goal=30,moves=1+2+3`.
+r"""Names with options, as in `search:depth=4`, and hiding the secrets among those options.
 
 A value runs to the next comma, so it may hold colons, spaces and backslashes. In quotes it may hold
 commas too, and stays text: `model=llama3:8b,path=C:\runs\a.pt,prompt="a,b"`. Nothing is escaped.
-
-Keeping keys and passwords out of agents' names, which are printed, saved and shared.
 """
 
 import glob
@@ -19,9 +17,25 @@ _OPTIONS_BEGIN = re.compile(r":(?=\s*[\w.-]+\s*=)")
 _OPTION = re.compile(
     r"""\s*([\w.-]+)\s*=\s*+(?:(["'])(.*?)\2\s*(?=,\s*[\w.-]+\s*=|$)|([^,]*))(,|$)""", re.DOTALL
 )
-_SPELLED = re.compile(r"0\d+|[+-]?(nan|inf|infinity)|\d+(_\d+)+", re.IGNORECASE)
+_NUMBER_LIKE_NAME = re.compile(r"0\d+|[+-]?(nan|inf|infinity)|\d+(_\d+)+", re.IGNORECASE)
 _REST_OF_A_PATH = re.compile(r"[^/\\]*[/\\]|[^/\\]*?\.[a-zA-Z]\w*(?=:|$)")
 _WORDS = {"true": True, "false": False, "none": None}
+
+
+_HIDDEN = "[hidden]"
+_NAME = r"(?:key|token|secret|passw(?:or)?d|pwd|passphrase|auth|authorization|credentials?)"
+_VALUE = r"""(?!\[hidden])("[^"]*"|'[^']*'|{})"""
+_SECRETS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"(?<=\s)--?[\w-]*{_NAME}[ =]+{_VALUE.format('[^ ]+')}",  # In a command line.
+        rf"(?<=[?&])\w*{_NAME}=(?!\[hidden])([^&,\s\"']+)",  # In a URL's query.
+        rf"(?<=[:,])\s*[\w.-]*{_NAME}\s*=\s*+{_VALUE.format('[^,]+')}",  # As an option.
+        r"(?<=://)([^/@\s,]+)(?=@)",  # A URL's user and password.
+        r"(?<![\w/.-])((?:sk-[\w-]{20,}|hf_[a-z0-9]{20,}))",  # OpenAI's or Hugging Face's form.
+    )
+]
+_SHORTEST_SECRET = 4  # A shorter secret could be part of any word.
 
 
 def split(text: str, literal: bool = False) -> tuple[str, dict[str, Any]]:
@@ -56,7 +70,7 @@ def _is_in_a_path(text: str, at: int) -> bool:
 
 
 def _value(written: str, literal: bool) -> Any:
-    if literal and _SPELLED.fullmatch(written):
+    if literal and _NUMBER_LIKE_NAME.fullmatch(written):
         return written
     values = tuple(map(_number, re.split(r"(?<![eE])\+", written)))
     is_list = len(values) > 1 and not any(isinstance(each, str) for each in values)
@@ -92,27 +106,14 @@ def _written(value: object) -> str:
     return "+".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
-_HIDDEN = "[hidden]"
-_NAME = r"(?:key|token|secret|passw(?:or)?d|pwd|passphrase|auth|authorization|credentials?)"
-_VALUE = r"""(?!\[hidden])("[^"]*"|'[^']*'|{})"""
-_SECRETS = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        rf"(?<=\s)--?[\w-]*{_NAME}[ =]+{_VALUE.format('[^ ]+')}",  # In a command line.
-        rf"(?<=[?&])\w*{_NAME}=(?!\[hidden])([^&,\s\"']+)",  # In a URL's query.
-        rf"(?<=[:,])\s*[\w.-]*{_NAME}\s*=\s*+{_VALUE.format('[^,]+')}",  # As an option.
-        r"(?<=://)([^/@\s,]+)(?=@)",  # A URL's user and password.
-        r"(?<![\w/.-])((?:sk-[\w-]{20,}|hf_[a-z0-9]{20,}))",  # OpenAI's or Hugging Face's form.
-    )
-]
-_SHORTEST_SOUGHT = 4  # A shorter secret could be part of any word.
-
-
 def without_secrets(text: str, source: str = "") -> str:
-    """The text, less whatever is written as a secret there or in the text of its `source`."""
+    """Hide keys and passwords, since agents' names are printed, saved and shared.
+
+    A secret that is found in `source` is hidden too, wherever the text repeats it.
+    """
     for pattern in _SECRETS:
         for secret in (found.strip("\"' ") for found in pattern.findall(source)):
-            if len(secret) >= _SHORTEST_SOUGHT:
+            if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, _HIDDEN)
         text = pattern.sub(lambda found: found[0].removesuffix(found[1]) + _HIDDEN, text)
     return text

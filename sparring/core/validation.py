@@ -1,4 +1,4 @@
-"""Checks of what users pass in. Each returns the value in its plain type: use that one."""
+"""Checks of what users pass in. Each returns the value as a plain type, for the caller to use."""
 
 import contextlib
 import difflib
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from sparring.core.errors import SparringError
 
-_INTEGERS = (int, numbers.Integral)  # The second alone would do, but is slow to ask.
+_INTEGERS = (int, numbers.Integral)  # Checking for `int` first is much quicker.
 _KINDS = {"b": "booleans", "iu": "integers", "biu": "integers", "iuf": "numbers", "biuf": "numbers"}
 
 
@@ -64,7 +64,7 @@ def hint(value: object, known: Collection[str]) -> str:
 
 
 def brief(value: object) -> str:
-    """A repr that fits in a one-line message. An error gets more room, to come to its cause."""
+    """A repr that fits in a one-line message. An error gets more room, to show its cause."""
     if isinstance(value, OSError) and value.filename:  # Its repr leaves out the file.
         return f"{type(value).__name__}({value.strerror!r}, {brief(value.filename)})"
     try:
