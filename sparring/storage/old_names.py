@@ -48,6 +48,12 @@ OLD_MODULES = {
     "envs.adapters.pgx.reversegam": "storage.jax",
     "envs.adapters.sb3": _PUBLIC,
     "envs.custom.interface": _PUBLIC,
+    "envs.rendering": "games.rendering",
+    **{
+        f"envs.{game}.{part}": "storage.diagrams"
+        for game in ("custom", "race", "reversegam")
+        for part in ("rules", "notation", "rendering")
+    },
     "envs.records.collection": _PUBLIC,
     "envs.records.record": _PUBLIC,
     "envs.state": _PUBLIC,

@@ -17,6 +17,7 @@ import pytest
 
 import keepsakes
 import sparring
+from noughts import Noughts
 from sparring.benchmarks.league import playing as league
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -123,6 +124,23 @@ def test_a_saved_agent_plays_as_it_did(path):
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/games.*")), ids=short)
 def test_saved_games_read_as_they_did(path):
     assert keepsakes.go_on(sparring.read_games(keepsakes.SMALL, path)) == expected(path)
+
+
+def test_forfeited_games_keep_their_dealt_moves(tmp_path):
+    games = sparring.read_games(keepsakes.SMALL, LATEST / "dealt.txt")
+    games.save(tmp_path / "again.txt")
+    for each in games, sparring.read_games(keepsakes.SMALL, tmp_path / "again.txt"):
+        assert [(record.dealt, record.actions[-1]) for record in each] == [(2, 0)] * 4
+
+
+def test_a_diagram_still_draws_its_picture():
+    sparring.register_game("noughts", Noughts)
+    stored = pickle.loads((LATEST / "diagrams.pickle").read_bytes())
+    for name, old in zip([keepsakes.SMALL, "race-to-21", "noughts"], stored, strict=True):
+        start = (game := sparring.make_game(name)).init()
+        new = game.show(start, heat=start.legal_action_mask[0] * 0.1)
+        for each in old, pickle.loads(pickle.dumps(old)):
+            assert (repr(each), each.picture().tobytes()) == (repr(new), new.picture().tobytes())
 
 
 @pytest.mark.parametrize("model", ["text", pytest.param("chat", marks=pytest.mark.extras)])
