@@ -11,7 +11,7 @@ import sparring
 class DefaultValues(griffe.Extension):
     def on_function_instance(self, *, func: griffe.Function, **_: Any) -> None:
         public = getattr(sparring, func.name) if func.name in sparring.__all__ else None
-        if public and func.path == f"{public.__module__}.{func.name}":
+        if inspect.isfunction(public) and func.module.path == public.__globals__["__name__"]:
             for name, parameter in inspect.signature(public).parameters.items():
                 if isinstance(parameter.default, int | float):
                     func.parameters[name].default = repr(parameter.default)
