@@ -24,9 +24,9 @@ Float32s: TypeAlias = NDArray[np.float32]
 
 PLY, OVER = 0, 1
 WAIT = -1
-"""Not a move: the position stays as it is, and is only observed."""
+"""An action that is not a move: the position stays as it is, and is only observed."""
 RESIGN = -2
-"""Illegal in every position. It also stands for an illegal move that was not written down."""
+"""An action that is always illegal. It also stands for an illegal move that was not recorded."""
 
 
 class Step(NamedTuple):
@@ -41,18 +41,18 @@ class Step(NamedTuple):
 
 
 def evenly(candidates: Flags) -> Floats:
-    """The chance of each of a row's candidates, in a uniform choice."""
+    """Return probabilities that are uniform over each row's candidates."""
     probabilities: Floats = candidates / candidates.sum(axis=1, keepdims=True)
     return probabilities
 
 
 def any_true(flags: Flags) -> bool:
-    """Several times as quick as `flags.any()` on a small batch, where that would show."""
+    """Return `flags.any()`, several times as fast on a small batch."""
     return 1 in flags.tobytes()
 
 
 def players(positions: Positions) -> Ints:
-    """Who is to move in each position: 0 or 1."""
+    """Return who is to move in each position: 0 or 1."""
     out = np.empty(len(positions), np.int64)
     _players(positions, out)
     return out
@@ -77,7 +77,7 @@ def _move_keys(game_keys: Keys, positions: Positions, out: Keys) -> None:
 
 
 def identities(positions: Positions) -> list[bytes]:
-    """A hashable value for each position, equal however many plies it took to get there."""
+    """Return a hashable value for each position, which ignores how many plies led to it."""
     rows = positions.copy()
     rows[:, PLY] &= 1
     as_bytes: list[bytes] = rows.view(f"V{rows.shape[1] * 8}").ravel().tolist()

@@ -283,7 +283,7 @@ class Game:
         return np.array([self.reply_reader.read(reply_text(each)) for each in texts], np.int64)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A user's game brings its rules, so that another process need not register it."""
+        """Store a user's rules with the game, so that another process need not register it."""
         if self.spec.rules is None or self.spec in BUILT_IN:
             return {"name": self.name}
         return {"name": self.spec.name, "options": self.options, "rules": portable(self.spec.rules)}
@@ -379,7 +379,7 @@ def _histories(game: Game, positions: Positions, given: object) -> list[History]
 
 @kernel
 def _hold_finished(positions: Positions, actions: Actions) -> None:
-    """Make finished games wait, and let no other."""
+    """Set each finished game's action to `WAIT`, and make `WAIT` illegal in the other games."""
     for i in range(len(positions)):
         actions[i] = WAIT if positions[i, OVER] else RESIGN if actions[i] == WAIT else actions[i]
 
@@ -460,7 +460,7 @@ def register_game(name: str, rules: type[Rules]) -> None:
 
 
 def as_action(game: Game, action: Any) -> int:
-    """`action` as an int, if it is in the action space."""
+    """Return a user's action as an int, or raise if it is outside the action space."""
     try:
         number = operator.index(action)
     except (TypeError, RuntimeError):

@@ -31,7 +31,7 @@ def rows_of(histories: Histories | None, rows: Any) -> Histories | None:
 
 
 def shortest_histories(rules: PackedRules, wanted: Positions) -> Histories:
-    """A shortest way to each position, as its mover sees it, in a game small enough to list."""
+    """Find a shortest way to each position, as its mover sees it, in a game that can be listed."""
     positions, histories = rules.start(), as_histories([()])
     seen, by_code = set[bytes](), dict[int, History]()
     while len(positions):

@@ -1,7 +1,4 @@
-"""The forms in which learners and models want their observations.
-
-Which layout of observations a network or an array has. Where two could be meant, we refuse.
-"""
+"""Layouts of observations: converting between them, and finding the one that a network uses."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -18,10 +15,11 @@ from sparring.games.rules import PackedRules
 from sparring.games.state import State
 
 LAYOUTS = ("channels_last", "channels_first", "flat", "flat_channels_first")
+_PLIES_TRIED = 64
 
 
 class Encoding:
-    """Observations are int8 with their channels last, until this lays them out otherwise."""
+    """Converts observations from their native form, int8 with channels last, and back."""
 
     def __init__(
         self, native: tuple[int, ...], layout: str = "channels_last", dtype: Any = "int8"
@@ -38,7 +36,7 @@ class Encoding:
         return spaces.Box(0, 1, shape or self.shape, self.dtype.type)
 
     def encode(self, observations: NDArray[Any]) -> NDArray[Any]:
-        """One observation, or a batch."""
+        """Convert one observation, or a batch."""
         if self._is_native:
             return observations
         batch = observations.shape[: observations.ndim - len(self.native)]
@@ -47,7 +45,7 @@ class Encoding:
         return observations.astype(self.dtype, order="C").reshape(*batch, *self.shape)
 
     def decode(self, encoded: NDArray[Any]) -> NDArray[Any]:
-        """Any number of observations, as a batch with the channels last."""
+        """Convert any number of encoded observations to a batch with the channels last."""
         boards = encoded.reshape(-1, *self._unflattened)
         return np.moveaxis(boards, 1, -1) if self.is_channels_first else boards
 
@@ -67,11 +65,8 @@ def _dtype(given: Any) -> np.dtype[Any]:
     return dtype
 
 
-_PLIES_TRIED = 64
-
-
 def different(native: tuple[int, ...], layouts: Iterable[str]) -> list[str]:
-    """The first of these layouts for each order in which they list an observation's numbers."""
+    """Drop each layout that orders an observation's numbers as an earlier one does."""
     has_one_order = native[-1] in (1, math.prod(native))
     first = dict[bool, str]()
     for layout in layouts:
@@ -80,7 +75,10 @@ def different(native: tuple[int, ...], layouts: Iterable[str]) -> list[str]:
 
 
 def only_one(name: str, native: tuple[int, ...], fitting: Iterable[str], line: str) -> str:
-    """The layout that fits a network. `line` is what a user adds to name one, with {} for it."""
+    """Return the layout that fits a network, or raise if several that differ do.
+
+    `line` is what a user must add to name a layout, with {} in place of the name.
+    """
     layout, *others = different(native, fitting)
     if not others:
         return layout
@@ -95,9 +93,10 @@ def only_one(name: str, native: tuple[int, ...], fitting: Iterable[str], line: s
 def possible(
     rules: PackedRules, encoded: NDArray[Any], layouts: Sequence[str], masks: Any = None
 ) -> list[str]:
-    """Those in which these are the game's observations. Of several, those that explain them best.
+    """Return the layouts under which `encoded` holds observations of this game.
 
-    A position may have been set up, and a mask may be stale, so neither rules out every layout.
+    Layouts that give reachable positions and match `masks` are preferred. Neither is required,
+    since a position may have been set up and a mask may be stale.
     """
     shown = {}
     for layout in layouts:
@@ -116,7 +115,7 @@ def possible(
 
 
 def random_positions(game: Game) -> State:
-    """The start, and then the unfinished positions of random games, on which to try a network."""
+    """Return the start and some unfinished positions of random games, to try a network on."""
     rng, line = np.random.default_rng(0), [game.init()]
     for _ in range(_PLIES_TRIED):
         after = game.step(line[-1], [rng.choice(line[-1].legal_action_mask[0].nonzero()[0])])

@@ -27,64 +27,64 @@ class Notation(ABC):
 
     @abstractmethod
     def read_action(self, text: str) -> int:
-        """The action that a person typed, legal or not."""
+        """Return the action that a person typed, legal or not."""
 
     def read_actions(self, names: Sequence[str]) -> list[int]:
         return list(map(self.read_action, names))
 
     @abstractmethod
     def format(self, position: Position) -> str:
-        """A set-up position, as one line that `read` accepts."""
+        """Write a set-up position, as one line that `read` accepts."""
 
     @abstractmethod
     def transcript(self, actions: Sequence[int]) -> str:
-        """Moves from the start, as one line that `read` accepts."""
+        """Write moves from the start, as one line that `read` accepts."""
 
     @abstractmethod
     def scan(self, text: str) -> Draft:
-        """A transcript, a set-up position, or such a position and then moves: legal or not.
+        """Read a transcript, a set-up position, or a position and then moves, legal or not.
 
-        It is a whole line of a file, so it may end in a result, "forfeit" or a comment. The
-        functions `tidy` and `split_ending` take those off.
+        The text is a whole line of a file, so it may end in a result, "forfeit" or a comment.
+        `text_lines.tidy` and `text_lines.split_ending` remove those.
         """
 
     @abstractmethod
     def set_up(self, formatted: str) -> Position:
-        """The inverse of `format`."""
+        """Read a position that `format` wrote."""
 
     @abstractmethod
     def resembles_position(self, text: str) -> bool:
-        """Whether a line of a file is meant as a position, even a damaged one, or is a title."""
+        """Whether a line is meant as a position, even a damaged one, rather than a title."""
 
     @functools.cached_property
     def usual_start(self) -> str:
         return self.format(self.rules.start()[0])
 
     def mentions_move(self, tidied: str) -> bool:
-        """Whether words hold something that can only be a move, and so are no name."""
+        """Whether the text holds a word that can only be a move, and so is not a name."""
         return False
 
     def lacks_side(self, text: str) -> bool:
-        """Whether it is a board that does not say who is to move."""
+        """Whether the text is a board that does not say who is to move."""
         return False
 
     def numbered_moves(self, tidied: str, *, is_cell: bool = False) -> list[int] | None:
-        """The numbers in the text, if the game may be written as numbers and the text is that."""
+        """Read a game that is written as a list of numbers. Return None for any other text."""
         return None
 
     def renumberer(self) -> Callable[[Sequence[Draft]], Sequence[Draft | PositionError]]:
-        """A function that turns one file's `numbered_moves` into actions, a batch at a time."""
+        """Return a function that turns one file's `numbered_moves` into actions, in batches."""
         return list
 
     def with_boards_on_one_line(self, text: str) -> str:
-        """A file's text, with blank lines in place of those that were joined."""
+        """Join the rows of each board in a file. Blank lines keep the line numbers unchanged."""
         return text
 
     def read(self, text: str) -> GameRecord:
         return self.record_of(text)
 
     def line(self, record: GameRecord) -> str:
-        """Its set-up position, if it has one, and its legal moves, as `read` accepts them."""
+        """Write a record's set-up position, if any, and its legal moves, as `read` accepts them."""
         return " ".join(filter(None, [record.start, self.transcript(record.played_actions)]))
 
     def forfeit_in_words(self, record: GameRecord) -> str:
@@ -100,13 +100,13 @@ class Notation(ABC):
         return RESIGN
 
     def record_of(self, given: object) -> GameRecord:
-        """Whatever a user gave as a position: text, a sum, a list of actions or a record."""
+        """Check one position from a user: text, a sum, a list of actions or a record."""
         return self.check([given])[0][0]
 
     def check(self, given: Sequence[object], place: str = "") -> tuple[list[GameRecord], Positions]:
-        """Many such positions: their records, and where they end.
+        """Check many positions from a user, and return their records and final positions.
 
-        The first fault is raised, after `place`, in which `{}` stands for its row.
+        The first fault is raised. Its message begins with `place`, in which `{}` is the row.
         """
         records, finals = list[GameRecord](), self.rules.start(len(given))
         for first in range(0, len(given), replay.BATCH):
@@ -126,7 +126,7 @@ class Notation(ABC):
         return records, finals
 
     def replay(self, record: GameRecord) -> Positions:
-        """Every position of a sound record, up to the last or the one that was forfeited."""
+        """Return every position of a valid record, up to its end or its forfeit."""
         along = [self.rules.start() if record.start is None else self.set_up(record.start)[None]]
         for action in record.played_actions:
             along.append(self.rules.step(along[-1], np.array([action]), observe=False).positions)
@@ -137,14 +137,14 @@ class Notation(ABC):
         return last
 
     def unfinished(self, given: object) -> GameRecord:
-        """A position for an environment to reset to."""
+        """Check a position for an environment to reset to."""
         record = self.record_of(given)
         if record.finished:
             raise PositionError("cannot reset to a finished game")
         return record
 
     def after(self, position: Position, action: int) -> Position:
-        """The position after one move, which must be legal."""
+        """Return the position after one move, or raise if the move is illegal."""
         step = self.rules.step(position[None], np.array([action]), observe=False)
         if position[OVER] or step.forfeits[0]:
             raise IllegalMoveError(self.explain_illegal(position, action))
@@ -180,7 +180,7 @@ class Notation(ABC):
         )
 
     def _draft_of_record(self, record: GameRecord) -> Draft:
-        """Users may make a record by hand, so nothing in it is trusted."""
+        """Check every field, since users may build a record themselves."""
         if record.game not in ("", self.rules.name):
             raise PositionError(f"this is a game of {record.game}, not {self.rules.name}")
         if not (isinstance(record.actions, list | tuple) and isinstance(record.start, str | None)):

@@ -24,7 +24,7 @@ from sparring.games.rules import PackedRules
 from sparring.games.state import State, unwrap
 
 MAX_DRAWS = 1000
-"""How often a game that ends before it is handed over is drawn again."""
+"""The most times that a game is drawn again because it ended before the player's first turn."""
 TRIAL_GAMES, TRIAL_SURVIVORS = 256, 16
 """Settings are refused if fewer trial games survive, so that `MAX_DRAWS` is never too few."""
 _MAX_OPENING = 10_000
@@ -33,10 +33,10 @@ MOST_OPENINGS = 1_000_000
 
 
 class OpenedGames(NamedTuple):
-    """Unfinished games, ready to be handed over."""
+    """Unfinished games after their openings, ready for the players."""
 
     positions: Positions
-    moves: Ints  # (n, plies): how each came about, padded with WAIT.
+    moves: Ints  # (n, plies): each game's opening moves, padded with WAIT.
     starts: NDArray[Any] | None = None  # `GameRecord.start` for each, if any has one.
 
     def histories(self) -> Histories:
@@ -54,7 +54,7 @@ class OpenedGames(NamedTuple):
         )
 
     def replaced(self, rows: Any, others: "OpenedGames") -> "OpenedGames":
-        """These games, with others from the same source in some rows."""
+        """Return a copy with `others`, which come from the same `Openings`, in the given rows."""
         width = max(self.moves.shape[1], others.moves.shape[1])
         positions, moves = self.positions.copy(), np.full((len(self.moves), width), WAIT)
         moves[:, : self.moves.shape[1]], moves[rows] = self.moves, WAIT
@@ -86,18 +86,18 @@ def after_moves(
 
 class Openings(ABC):
     plies = 0
-    """The `opening_moves` that, with `label`, asks for them again."""
+    """The value of `opening_moves` that reproduces these openings."""
     label: str | list[str] | None = None
-    """How to ask for them again, if they are listed."""
+    """The value of `openings` that reproduces these openings."""
     count: int | None = None
-    """How many there are, where that is known."""
+    """The number of openings, if it is known."""
 
     @abstractmethod
     def draw(self, keys: Keys) -> OpenedGames:
-        """An opening for each key, in fresh arrays."""
+        """Draw an opening for each key, in fresh arrays."""
 
     def for_pairs(self, seed: int, numbers: Ints) -> OpenedGames:
-        """The openings of these pairs of a match."""
+        """Return the opening of each numbered pair of games in a match."""
         # Keys 3n, 3n + 1 and 3n + 2 are pair n's two games and its opening.
         return self.draw(numbered_keys(seed, 3 * numbers + 2))
 
@@ -137,7 +137,7 @@ class ListedOpenings(Openings):
         label: str | list[str] | None = None,
         plies: int = 0,
     ) -> None:
-        """The records must be sound and unfinished."""
+        """The records must be valid and unfinished."""
         self.records, self.label, self.plies, self.count = records, label, plies, len(records)
         rules, starts = notation.rules, np.array([record.start for record in records], object)
         positions = rules.start(len(records))
@@ -153,7 +153,7 @@ class ListedOpenings(Openings):
         )
 
     def for_pairs(self, seed: int, numbers: Ints) -> OpenedGames:
-        """In a shuffled order, so that none comes twice before all have come once."""
+        """Deal the openings in a shuffled order, so that all come once before any comes twice."""
         return self.all.take(_shuffled(seed, len(self.records))[numbers % len(self.records)])
 
 
@@ -163,7 +163,7 @@ def _shuffled(seed: int, count: int) -> Ints:
 
 
 def play_randomly(rules: PackedRules, keys: Keys, plies: int) -> tuple[Positions, Ints]:
-    """Where random moves from the start lead, and the moves, `(n, plies)`. Games may finish."""
+    """Return the positions after random moves, and the moves, `(n, plies)`. Games may finish."""
     positions, keys = rules.start(len(keys)), derive(keys, Purpose.OPENING)
     moves = np.zeros((len(keys), plies), np.int64)
     for ply in range(plies):
@@ -179,7 +179,10 @@ def trial_keys() -> Keys:
 def make_openings(
     game: Game, opening_moves: object, openings: object, usual_moves: int = 0
 ) -> Openings:
-    """`opening_moves` is an opening's length: so many random moves, or of each game given."""
+    """Check the user's `opening_moves` and `openings`.
+
+    `opening_moves` counts random moves or, with `openings`, the moves to keep of each game.
+    """
     if openings is None:
         return RandomOpenings(game.rules, usual_moves if opening_moves is None else opening_moves)
     plies = 0 if opening_moves is None else whole_number("opening_moves", opening_moves, 0)
@@ -198,12 +201,12 @@ def make_openings(
 
 
 def read_openings(game: Game, path: object, **keywords: Any) -> reading.GameFile:
-    """A file to give as `openings`, read with `read_games`'s keywords. It keeps its name."""
+    """Read a file with `read_games`'s keywords. The result may be given as `openings`."""
     return reading.read(game.notation, file_path("openings", path), named=True, **keywords)
 
 
 def varied_plies(game: Game) -> int:
-    """How many random moves tell agents apart: never more than half of a usual game."""
+    """Return how many random moves make games differ: at most half the length of a usual game."""
     for plies in range(game.spec.varied_opening, 0, -1):
         if (play_randomly(game.rules, trial_keys(), 2 * plies)[0][:, OVER] == 0).mean() > 0.5:
             return plies
@@ -211,7 +214,7 @@ def varied_plies(game: Game) -> int:
 
 
 def plain_settings(game: Game, openings: Openings) -> dict[str, object]:
-    """For a pickle. It holds a file's lines, since the file may be gone when it is opened."""
+    """Return settings to pickle. A file's lines are included, since the file may be gone later."""
     listed = openings.label
     if isinstance(openings, ListedOpenings) and listed != BALANCED:
         return {"opening_moves": 0, "openings": list(map(game.notation.line, openings.records))}
@@ -219,7 +222,7 @@ def plain_settings(game: Game, openings: Openings) -> dict[str, object]:
 
 
 def as_written(game: Game, given: object) -> Any:
-    """A `State`, or a list with some in it, as a list for `Notation.check`, with its histories."""
+    """Replace each `State` with its histories, or else its text, for `Notation.check`."""
     if isinstance(given, State):
         pairs = zip(unwrap(game, given, "the State"), given.histories, strict=True)
         return [game.notation.format(each) if moves is None else moves for each, moves in pairs]
@@ -255,9 +258,9 @@ def _first_moves(
     is_whole_game: Callable[[GameRecord], bool],
     error: Callable[[int, str], PositionError],
 ) -> list[GameRecord]:
-    """The first `plies` moves of each. If that is 0, only whole games are cut short.
+    """Cut each record to its first `plies` moves. If `plies` is 0, cut only whole games.
 
-    Of those that are cut, none is kept twice, since most games begin alike.
+    Duplicates among the cut records are dropped, since many games begin alike.
     """
     records, seen = [], set()
     for row, record in enumerate(given):
@@ -277,7 +280,7 @@ def _first_moves(
 
 @functools.cache
 def _balanced(game: Game) -> ListedOpenings:
-    """A line is moves with spaces between. A test checks them, so they are not replayed here."""
+    """Load the shipped openings. A test checks that they are legal, so this does not."""
     if game.spec.balanced is None:
         raise SparringError(f"{game.name} has no balanced openings: use random moves, or a file")
     package, _, name = game.spec.balanced.partition(":")

@@ -19,7 +19,10 @@ SPECS = dict[str, GameSpec]()
 
 
 def register(spec: GameSpec, game: object) -> None:
-    """`game` is what the entry points get: a name, or a game that another process can rebuild."""
+    """Add a game to the table, and register its environment ids.
+
+    The entry points receive `game`: a name, or a game that another process can rebuild.
+    """
     SPECS[spec.name] = spec
     gymnasium.registry.pop(spec.gymnasium_id, None)
     # Gymnasium's default wrappers would hide action_masks() and set_opponent().

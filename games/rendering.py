@@ -1,7 +1,4 @@
-"""How a game's positions are shown, and galleries of them for notebooks.
-
-The colours and brushes that the games' pictures share.
-"""
+"""How positions are shown: the `Renderer` interface, notebook galleries and drawing helpers."""
 
 import base64
 import functools
@@ -26,6 +23,12 @@ EMPTY, PIECES, NOBODYS = ".", "xo", "*"
 """What a cell of a `Scene` holds: nothing, a piece of either seat, or a piece of neither."""
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 
+OVERSAMPLING = 3
+"""Pillow's shapes have hard edges, so pictures are drawn this much too large and then reduced."""
+PAPER, FAINT, BLACK, WHITE = "#f4f1ea", "#a9a59b", "#1b1b1b", "#ffffff"
+BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"  # For plots, from Okabe and Ito's palette.
+FELT, GRID, ACCENT = "#23794f", "#14502f", "#f0a020"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scene:
@@ -41,7 +44,7 @@ class Scene:
     targets: Ints | None = None  # (n, action_count): the cell that each action takes, or -1.
     column_names: Sequence[str] = ()
     row_names: Sequence[str] = ()
-    numbered_from: Sequence[int] = ()  # If the cells are numbered: the first's, in each position.
+    numbered_from: Sequence[int] = ()  # Each position's first cell number, if cells have numbers.
 
 
 class Shade(NamedTuple):
@@ -54,7 +57,7 @@ Heat: TypeAlias = Mapping[int, Shade]
 
 
 def shade(figures: Floats, legal: Flags) -> Heat:
-    """Probabilities are shaded from 0, and values from the lowest. Only values come with NaNs."""
+    """Shade probabilities from 0, and values from the lowest. Figures with a NaN are values."""
     actions = np.flatnonzero(np.isfinite(figures) & legal)
     shown = figures[actions]
     are_shares = not np.isnan(figures).any() and (shown >= 0).all() and 0 < shown.sum() <= 1.001
@@ -81,19 +84,19 @@ class Renderer(ABC):
     def plot_choices(
         self, axes: Any, choices: dict[str, dict[str, float]], scores: dict[str, dict[str, int]]
     ) -> None:
-        """Draw these fields of a `Grade` on Matplotlib's axes, if the spec `tabulates_choices`."""
+        """Plot a `Grade`'s choices and scores. A game whose spec `tabulates_choices` needs it."""
         raise NotImplementedError
 
     def scene(self, positions: Positions) -> Scene:
-        """Of a game's positions, in order. By default they are shown as text."""
+        """Describe one game's positions for the viewer. By default they are shown as text."""
         return Scene(kind="text", frames=list(map(self.plain_text, positions)))
 
     def plain_text(self, position: Position) -> str:
-        """Its text, without any colours for a terminal."""
+        """Return `text` without any terminal colour codes."""
         return _COLOUR_CODE.sub("", self.text(position))
 
     def caption(self, heat: Heat) -> str:
-        """The heat in words, hottest first."""
+        """List the actions with their figures, highest first."""
         ranked = sorted(heat, key=lambda action: -heat[action].strength)
         return ", ".join(f"{self.notation.action_name(a)}: {heat[a].label}" for a in ranked)
 
@@ -121,14 +124,6 @@ def data_url(picture: Image) -> str:
     return f"data:image/png;base64,{base64.b64encode(png(picture)).decode()}"
 
 
-OVERSAMPLING = 3
-"""Pillow's shapes have hard edges, so pictures are drawn this much too large and then reduced."""
-
-PAPER, FAINT, BLACK, WHITE = "#f4f1ea", "#a9a59b", "#1b1b1b", "#ffffff"
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"  # For plots, from Okabe and Ito's palette.
-FELT, GRID, ACCENT = "#23794f", "#14502f", "#f0a020"
-
-
 def canvas(width: int, height: int) -> Image:
     return PIL.Image.new("RGB", (width * OVERSAMPLING, height * OVERSAMPLING), PAPER)
 
@@ -138,7 +133,7 @@ def finish(image: Image) -> Image:
 
 
 def heated(colour: str, strength: float) -> str:
-    """The colour, moved towards the accent."""
+    """Blend the colour with the accent colour."""
     cold, hot = map(ImageColor.getrgb, (colour, ACCENT))
     return "#" + "".join(
         f"{round(c + strength * (h - c)):02x}" for c, h in zip(cold, hot, strict=True)

@@ -27,7 +27,7 @@ from sparring.games.arrays import (
 
 MOST_REACHABLE = 250_000
 MOST_SOLVED = 24
-"""In a game whose solver estimates, every move of a position with more left takes too long."""
+"""With more moves left, solving every move is too slow, so a solver that can estimate does so."""
 _REMEDY = "keep a count of the moves in the board, and let is_over end the game by it"
 
 
@@ -53,7 +53,7 @@ class PackedRules(ABC):
     observation_shape: tuple[int, ...]
     max_plies: int
     is_compiled = False
-    """Whether it, and its solver, spend their time outside the GIL."""
+    """Whether the rules and their solver spend their time outside the GIL."""
     max_margin = 1
     pass_action: int | None = None
 
@@ -62,28 +62,28 @@ class PackedRules(ABC):
 
     @abstractmethod
     def _advance(self, positions: Positions, actions: Actions, out: Step) -> None:
-        """Check, play and score each action; observe and mask too, unless `out` has no room.
+        """Check, play and score each action. Fill in observations and masks unless they are empty.
 
-        An illegal action forfeits. A finished game ignores its action. Both leave the board as
-        it was and hand the turn over; only `WAIT` keeps the turn.
+        An illegal action forfeits. A finished game ignores its action. Both leave the board as it
+        was and hand the turn over; only `WAIT` keeps the turn.
         """
 
     @abstractmethod
     def from_observations(self, observations: Bytes) -> Positions:
-        """The positions seen. For an impossible observation, any that looks different."""
+        """Invert `observe`. For an impossible observation, return a position that looks unlike it."""
 
     @abstractmethod
     def margins(self, finished: Positions) -> Ints:
-        """By how much the side to move has won games that were played to their end."""
+        """Return the lead of the side to move, in games that were played to their end."""
 
     def final_margins(self, positions: Positions) -> Ints:
-        """`margins` of those that are finished, and 0 for the rest."""
+        """Return `margins` for finished games, and 0 for the rest."""
         margins, over = np.zeros(len(positions), np.int64), positions[:, OVER].nonzero()[0]
         margins[over] = self.margins(positions[over])
         return margins
 
     def rewarded_margins(self, step: Step) -> Ints:
-        """The final margins of whoever gets the rewards, and 0 elsewhere. A forfeit costs all."""
+        """Return the mover's margin where the step ended a game, or 0. A forfeit costs the most."""
         margins = np.zeros(len(step.over), np.int64)
         if not any_true(step.over):
             return margins
@@ -95,24 +95,24 @@ class PackedRules(ABC):
         return margins
 
     def check_invertible(self) -> None:  # noqa: B027
-        """Refuse if the positions of `from_observations` may play on unlike those observed."""
+        """Raise if positions from `from_observations` may play differently from the originals."""
 
     def can_arise(self, positions: Positions) -> Flags:
-        """False for any that plainly cannot come about in a game from the start."""
+        """Return False for each position that plainly cannot be reached from the start."""
         return np.ones(len(positions), np.bool_)
 
     def piece_counts(self, positions: Positions) -> Ints | None:
-        """Each player's count, `(n, 2)`, in a game that keeps one."""
+        """Count each player's pieces, `(n, 2)`. Return None if the game keeps no count."""
         return None
 
     def moves_left(self, positions: Positions) -> Ints | None:
-        """At most how many moves are left, passes aside, in a game that can tell."""
+        """Bound the number of moves left, passes aside. Return None if the game cannot tell."""
         return None
 
     def symmetric_copies(
         self, observations: NDArray[Any], policies: NDArray[Any]
     ) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
-        """Both under each of the board's symmetries, beginning with the one that moves nothing."""
+        """Yield the observations and policies under each symmetry, beginning with the identity."""
         yield observations, policies
 
     def step(self, positions: Positions, actions: Actions, *, observe: bool = True) -> Step:
@@ -136,7 +136,7 @@ class PackedRules(ABC):
         return self._room_to_observe(0)
 
     def play(self, positions: Positions, actions: Actions) -> Positions:
-        """The positions after actions that are known to be legal, for searches."""
+        """Return the positions after actions that are known to be legal."""
         return self.step(positions, actions, observe=False).positions
 
     def observe(self, positions: Positions) -> Step:
@@ -144,7 +144,7 @@ class PackedRules(ABC):
         return self.step(positions, waits)
 
     def recognise(self, observations: NDArray[Any]) -> Step:
-        """The positions that were observed, or an error if none looks so."""
+        """Find the positions that were observed, or raise if an observation is impossible."""
         seen = self.observe(self.from_observations(observations.astype(np.bool_).view(np.int8)))
         if any_true(wrong := seen.observations != observations):
             row = wrong.nonzero()[0][0]
@@ -152,23 +152,23 @@ class PackedRules(ABC):
         return seen
 
     def observe_off_turn(self, positions: Positions) -> Bytes:
-        """What the side that is not to move sees."""
+        """Return the observations of the side that is not to move."""
         stopped = positions.copy()
         stopped[:, OVER] = 1
         return self.step(stopped, np.zeros(len(positions), np.int64)).observations
 
     def legal(self, positions: Positions) -> Flags:
-        """Which actions are legal, `(n, action_count)`: none in a finished game."""
+        """Return the legal actions, `(n, action_count)`. A finished game has none."""
         seen = self.observe(positions)
         return seen.masks.view(np.bool_) & ~seen.over[:, None]
 
     def forced_pass(self, position: Position) -> int | None:
-        """The action that passes, if the side to move must."""
+        """Return the pass action if the side to move must pass, and otherwise None."""
         passing = self.pass_action
         return passing if passing is not None and self.legal(position[None])[0, passing] else None
 
     def without_resignations(self, positions: Positions, actions: Actions) -> Actions:
-        """For where only actions will do: an illegal one loses just the same."""
+        """Replace each `RESIGN` with an illegal action in the action space, which also loses."""
         if not any_true(actions == RESIGN):
             return actions
         return np.where(actions == RESIGN, self.legal(positions).argmin(axis=1), actions)
@@ -178,7 +178,7 @@ class PackedRules(ABC):
 
     @functools.cached_property
     def reachable(self) -> Positions | None:
-        """Every position that can arise, breadth first, in a game small enough to list them."""
+        """Every reachable position, breadth first. It is None if there are too many to list."""
         levels, seen = [self.start()], set(identities(self.start()))
         while len(levels[-1]):
             legal = self.legal(levels[-1])
@@ -191,16 +191,16 @@ class PackedRules(ABC):
         return np.concatenate(levels)
 
     def repeating_position(self) -> Position | None:
-        """One that can come again in the same game, if `reachable` lists any."""
+        """Find a position in `reachable` that can occur twice in one game."""
         return None
 
     @property
     def has_endgames(self) -> bool:
-        """Whether positions that are small enough to solve can be told, as grading needs."""
+        """Whether Sparring can tell which positions are small enough to solve, as grading needs."""
         return self.moves_left(self.start()) is not None or self.reachable is not None
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without what is cached, which can be large."""
+        """Leave out the cached properties, which can be large."""
         cached = (
             n
             for n in vars(self)
@@ -209,15 +209,15 @@ class PackedRules(ABC):
         return {name: vars(self)[name] for name in vars(self).keys() - set(cached)}
 
     def successors(self, positions: Positions, allowed: Flags) -> tuple[Ints, Actions, Step]:
-        """Play every allowed action: each one's row in `positions`, the actions, the results."""
+        """Play every allowed action. Return the parents' rows, the actions and the step."""
         rows, actions = np.divmod(np.flatnonzero(allowed), allowed.shape[1])
         return rows, actions, self.step(positions.take(rows, axis=0), actions, observe=False)
 
     def codes(self, positions: Positions) -> NDArray[np.uint64]:
-        """A number for each position as its mover sees it, in a game that `reachable` lists.
+        """Number each position as its mover sees it, in a game that `reachable` lists.
 
-        Saved tables are keyed by it, so it never changes. By default it packs the game's first
-        two columns, which must then fit in 32 bits each.
+        Saved tables are keyed by these numbers, so they must never change. By default they pack the
+        game's first two columns, which must then fit in 32 bits each.
         """
         own = positions[:, OVER + 1 : OVER + 3]
         codes: NDArray[np.uint64] = own @ np.array([1, 1 << 32], np.uint64)[: own.shape[1]]

@@ -13,41 +13,41 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class GameSpec:
-    """Making one imports no rules, so that importing Sparring does not import Numba."""
+    """A spec imports its rules lazily, so that importing Sparring does not import Numba."""
 
     name: str
     gymnasium_name: str
     rules: type | None = None
     """A subclass of `sparring.Rules`, from which all the rest is derived."""
     parts: "Callable[..., tuple[Renderer, Wording]] | None" = None
-    """Instead, for a game with its own `PackedRules`: it takes the game's options, and returns a
-    renderer and a wording. Those hold its notation, which holds its rules."""
+    """A game with its own `PackedRules` gives this in place of `rules`. It takes the game's options
+    and returns a renderer and a wording. Those hold the notation, which holds the rules."""
     solver: Upward = Upward.MINIMAX
     short_name: str = ""  # For a narrow column.
     aliases: tuple[str, ...] = ()
-    jax_env: Upward | None = None  # What makes its Pgx environment.
-    fixed: dict[str, Any] = field(default_factory=dict)  # Options that are always given,
-    options: tuple[str, ...] = ()  # and those that a user may give.
+    jax_env: Upward | None = None  # The function that makes the game's Pgx environment.
+    fixed: dict[str, Any] = field(default_factory=dict)  # The options that are always given.
+    options: tuple[str, ...] = ()  # The options that a user may give.
 
     default_opponent: str = "random"
     default_seat: str = "random"
     baselines: tuple[str, ...] = ("random", "optimal")  # The quick agents, weakest first.
-    # What the ladder adds to them.
+    # The ladder is the baselines and then these agents.
     stronger: tuple[str, ...] = tuple(f"mcts:simulations={n}" for n in (10, 50, 200, 1000))
     ladder_opening: int = 2  # How many random moves open the games that are played for ratings.
 
-    varied_opening: int = 4  # And how many give deterministic players a hundred different games.
-    balanced: str | None = None  # Its file of even openings, as `package:name`.
+    varied_opening: int = 4  # How many random moves give deterministic players 100 distinct games.
+    balanced: str | None = None  # The file of even openings, as `package:name`.
     learner: str = "alphazero"  # The default, unless the game is small enough for a table.
 
-    max_moves_left: int = 10_000  # More are refused by the solver.
-    graded_moves_left: int = 12  # From so many down, a grade solves an agent's games by default,
-    reviewed_moves_left: int = 12  # and a review a recorded game.
+    max_moves_left: int = 10_000  # The solver refuses a position with more moves left.
+    graded_moves_left: int = 12  # By default a grade solves positions with at most this many left.
+    reviewed_moves_left: int = 12  # By default a review solves positions with at most this many.
     clear_lead: float = 1  # An estimated margin that wins nearly nine games in ten.
     exam: str | None = None  # The package that holds its exam.
     tabulates_choices: bool = False  # Whether a grade lists the agent's choice in each position.
 
-    # Its words for reports and messages. A count of moves left takes the place of `{}`.
+    # The game's words for reports and messages. A count of moves left takes the place of `{}`.
     unit: str | None = None  # What a margin counts; None if a game is only won, drawn or lost.
     moves_left_name: str = "moves left"
     moves_left_column: str = "moves left"

@@ -164,7 +164,7 @@ class State:
 
 
 def checked_rows(rows: object, count: int, whole: str) -> NDArray[Any]:
-    """A user's index into so many rows, as integers or booleans."""
+    """Check a user's index into `count` rows, and return it as integers or booleans."""
     index = as_array(rows)
     if index is not None and index.dtype.kind == "b" and index.shape == (count,):
         return index
@@ -185,7 +185,7 @@ def wrap(
     seen: Step | None = None,
     histories: Histories | None = None,
 ) -> State:
-    """A state of sound positions. `seen` saves observing them again."""
+    """Make a state from valid positions. Giving `seen` saves observing them again."""
     state = object.__new__(State)
     rewards = np.zeros(len(positions)) if rewards is None else rewards
     vars(state).update(_game=game, _positions=positions, _mover_rewards=rewards)
@@ -197,13 +197,13 @@ def wrap(
 
 
 def stepped(game: _Owner, before: State, actions: Actions, step: Step) -> State:
-    """The state after a step, with any histories made longer."""
+    """Make the state after a step, extending any histories."""
     histories = None if before._histories is None else extended(before._histories, actions)
     return wrap(game, step.positions, step.rewards, step, histories)
 
 
 def unwrap(game: _Owner, state: object, name: str = "state") -> Positions:
-    """The positions of a user's state, which must be one of this game's. Do not change them."""
+    """Check that a user's state is of this game, and return its positions. Do not change them."""
     if not isinstance(state, State):
         raise SparringError(f"{name} must be a State, not {brief(state)}")
     if state._game is not game and (

@@ -75,7 +75,7 @@ def _check_observations(game: Game, positions: Positions) -> None:
 
 
 def _check_symmetries(game: Game) -> None:
-    """A game that is turned move by move must end as the game itself does."""
+    """Check that a game played under each symmetry has the same moves and the same result."""
     rules, starts = game.rules, game.rules.start(_GAMES)
     seen = rules.observe(starts)
     copies = rules.symmetric_copies(seen.observations, seen.masks)
@@ -84,7 +84,7 @@ def _check_symmetries(game: Game) -> None:
             is_fixed = np.array_equal(observations, seen.observations)
             twins = starts if is_fixed else rules.recognise(observations).positions
         except (NotInvertibleError, PositionError):
-            continue  # It turns the start into a board that we have no way to make.
+            continue  # The symmetry turns the start into a board that cannot be set up.
         if not play_alike(rules, starts, twins, number).all():
             raise SparringError(
                 f"{game.name}: pair {number} that symmetries gives is no symmetry of the game: a "

@@ -1,6 +1,7 @@
-"""A user's game in writing: moves are names with spaces between, and a board is `[1 0 2] 0`.
+"""The notation and prompts of a user's game.
 
-A user's game in a prompt: its own words where it has them, and else what its rules show.
+Moves are names with spaces between, and a position is written as in `[1 0 2] 0`. A prompt uses the
+game's own `rules_text` and `text` if it has them.
 """
 
 import inspect
@@ -21,6 +22,7 @@ from sparring.games.records.record import Draft
 from sparring.games.text.prompts import Wording
 
 _SET_UP = re.compile(r"\[((?:[ ,]*-?[0-9]{1,18}\b)*) ?\] ?([01])\b")
+_MOST_NAMED = 20  # The default rules text names at most this many moves.
 
 
 class CustomNotation(Notation):
@@ -85,9 +87,6 @@ class CustomNotation(Notation):
         return text.startswith("[") or (any(known) and 2 * sum(known) + known[0] > len(known))
 
 
-_MOST_NAMED = 20  # Of the moves, in the default rules.
-
-
 class CustomWording(Wording):
     rules: CustomRules
     move_form = "the name of one move"
@@ -128,7 +127,7 @@ class CustomWording(Wording):
 
     def side(self, position: Position) -> str:
         side = super().side(position)
-        if self.notation.sides == Rules.sides:  # Then a board knows its players by their numbers.
+        if self.notation.sides == Rules.sides:  # Unnamed sides are known by their numbers.
             return f"player {int(position[PLY]) % 2} (the {side})"
         return side
 

@@ -1,9 +1,7 @@
-"""A user's game on the screen.
+"""Drawing a user's game, and finding a grid in it so that the viewer can draw pieces.
 
-Finding the board of cells in what a user's game shows, so that the viewer can draw pieces.
-
-A game shows a table of marks: its text's characters, or else its array's numbers. If each of the
-first two moves fills one empty cell, they tell which marks are empty and which are the pieces.
+A position is a table of marks: its text's characters, or else its array's numbers. If each of the
+first two moves fills one empty cell, those moves tell which marks are empty and which are pieces.
 """
 
 import functools
@@ -26,7 +24,7 @@ from sparring.games.custom.rules import CustomRules
 from sparring.games.rendering import EMPTY, PIECES, Heat, Renderer, Scene, data_url
 
 _COLUMN, _ROW = 16, 32  # Pixels for a character. Video encoders want multiples of 16.
-
+_MOST_ACROSS = 26  # The most rows or columns in a grid.
 
 Marks: TypeAlias = NDArray[np.str_]  # (lines, places)
 
@@ -35,7 +33,7 @@ Marks: TypeAlias = NDArray[np.str_]  # (lines, places)
 class Grid:
     start: Marks
     is_cell: Flags  # Which marks are the board's cells. The rest are borders and labels.
-    meanings: dict[str, str]  # For each mark that a cell may hold.
+    meanings: dict[str, str]  # Maps each mark that a cell may hold to `EMPTY` or a piece.
     column_names: Sequence[str]
     row_names: Sequence[str]
 
@@ -44,7 +42,7 @@ class Grid:
         return int(self.is_cell.any(axis=0).sum())
 
     def frame(self, marks: Marks) -> str | None:
-        """Its cells; or None if they leave out something that the marks show."""
+        """Return the cells as a `Scene` frame, or None if that would hide some of the marks."""
         if marks.shape != self.start.shape or (marks != self.start)[~self.is_cell].any():
             return None
         cells = marks[self.is_cell].tolist()
@@ -69,7 +67,7 @@ class CustomRenderer(Renderer):
             raise SparringError(
                 f"{self.rules.name}: picture must be a Pillow image, not {brief(own)}"
             )
-        # All the frames of a game must have one size, so it goes by the start, with room to spare.
+        # All frames of a video must have one size, so use that of the start, with room to spare.
         at_start = self.text(self.rules.start()[0]).splitlines() or [""]
         columns, rows = 2 * max(map(len, at_start)) + 2, len(at_start) + 1
         board = _typeset(self.text(position), columns, rows) if own is None else own.convert("RGB")
@@ -84,7 +82,7 @@ class CustomRenderer(Renderer):
         return both
 
     def scene(self, positions: Positions) -> Scene:
-        """Its own pictures; or else pieces on a grid, if that shows all; or else its text."""
+        """Use the game's own pictures, or else a grid if it shows everything, or else text."""
         if self._call("picture", positions[0]) is not None:
             return Scene(kind="picture", frames=[data_url(self.picture(p)) for p in positions])
         if grid := self._grid:
@@ -108,7 +106,7 @@ class CustomRenderer(Renderer):
         return find_grid(*(self._marks(each[0]) for each in along)) if len(along) == 3 else None
 
     def _marks(self, position: Position) -> Marks:
-        """Its text's characters or, if it has no text of its own, its array's numbers."""
+        """Return the characters of the game's own text or, if it has none, the board's numbers."""
         board = self.rules.unpack(position[None])[0][0]
         if type(self.rules.own).text is not Rules.text or board.ndim > 2:
             return characters(self.plain_text(position))
@@ -117,13 +115,13 @@ class CustomRenderer(Renderer):
         return np.atleast_2d(board.reshape(side, side) if is_square else board).astype(np.str_)
 
     def _targets(self, grid: Grid, positions: Positions, frames: list[str]) -> Ints:
-        """The one empty cell that each legal action fills, unless another fills it too."""
+        """Find the empty cell that each legal action fills: -1 if it has no cell of its own."""
         rules = self.rules
         rows, actions, step = rules.successors(positions, rules.legal(positions))
         changes = rules.unpack(positions[rows])[0] != rules.unpack(step.positions)[0]
         targets = np.full((len(positions), rules.action_count), -1)
         for row, action, change, after in zip(rows, actions, changes, step.positions, strict=True):
-            # Drawing every successor would be slow, and like changes fill the same cell.
+            # Drawing every successor would be slow, and equal changes fill the same cell.
             if (key := (action, change.tobytes())) not in self._filled:
                 pairs = zip(frames[row], grid.frame(self._marks(after)) or "", strict=False)
                 cells = [n for n, (old, new) in enumerate(pairs) if old == EMPTY != new]
@@ -151,9 +149,6 @@ def _typeset(text: str, columns: int, rows: int) -> Image.Image:
     return rendering.finish(image)
 
 
-_MOST_ACROSS = 26
-
-
 def characters(text: str) -> Marks:
     lines = text.splitlines()
     width = max(map(len, lines), default=0)
@@ -161,7 +156,7 @@ def characters(text: str) -> Marks:
 
 
 def find_grid(start: Marks, first: Marks, second: Marks) -> Grid | None:
-    """From the marks at the start, and after each of the first two moves."""
+    """Infer a grid from the marks at the start and after each of the first two moves."""
     changes = list[tuple[str, str]]()
     for before, after in itertools.pairwise([start, first, second]):
         if before.shape != after.shape or (changed := before != after).sum() != 1:
@@ -179,6 +174,6 @@ def find_grid(start: Marks, first: Marks, second: Marks) -> Grid | None:
 
 
 def _names(lines: Marks) -> Sequence[str]:
-    """The first line that labels the cells, each with a letter or a digit of its own."""
+    """Find the first line that labels each cell with a different letter or digit."""
     labels = (line for line in lines.tolist() if len(set(line)) == len(line) > 2)
     return next((line for line in labels if "".join(line).isalnum()), ())

@@ -1,7 +1,4 @@
-"""A user's `Rules` as packed rules. All that their methods return is checked here.
-
-Playing two batches of games side by side, to see whether they are the same games.
-"""
+"""A user's `Rules` as packed rules. All that their methods return is checked here."""
 
 import functools
 import inspect
@@ -36,7 +33,7 @@ from sparring.games.custom.interface import Array, Rules
 from sparring.games.rules import PackedRules, max_plies_error
 
 _BOARD = OVER + 1  # The column at which the board's bytes begin.
-_MOST = 30_000  # Actions or plies: both are stored in 16 bits.
+_MOST = 30_000  # The limit on actions and on plies, which are stored in 16 bits.
 _GAMES_TRIED, _POSITIONS_TRIED = 32, 256
 
 
@@ -78,7 +75,7 @@ class CustomRules(PackedRules):
             raise SparringError(f"{self.name}: {method} raised {brief(error)}") from error
 
     def at(self, boards: Array, plies: Ints) -> Positions:
-        """The positions with these boards."""
+        """Pack boards into positions."""
         stored = boards.astype(self.board.dtype, order="C")
         if boards.dtype != stored.dtype and (stored != boards).any():
             raise SparringError(
@@ -90,7 +87,7 @@ class CustomRules(PackedRules):
         return positions
 
     def unpack(self, positions: Positions) -> tuple[Array, Ints]:
-        """Fresh boards, and who is to move."""
+        """Return copies of the boards, and who is to move."""
         return self._boards_in(positions).copy(), players(positions)
 
     def _boards_in(self, positions: Positions) -> Array:
@@ -220,7 +217,7 @@ class CustomRules(PackedRules):
         return repeating[0] if len(repeating) else None
 
     def codes(self, positions: Positions) -> NDArray[np.uint64]:
-        """A 64-bit hash of the board and the player."""
+        """Hash the board and the player to 64 bits."""
         codes = numbered_keys(0, players(positions))
         for column in positions.T[_BOARD:]:
             codes = derive(codes ^ column, 1)
@@ -266,9 +263,9 @@ def random_positions(rules: PackedRules, games: int, most: int) -> Positions:
 def play_alike(
     rules: PackedRules, positions: Positions, twins: Positions, symmetry: int = 0
 ) -> Flags:
-    """For each position and its twin, whether a random game looks the same and ends the same.
+    """Play the same random game from each position and its twin, and say whether they agree.
 
-    The twin's observations and actions are the position's under the `symmetry` of that number.
+    The twin's observations and actions are the position's under symmetry number `symmetry`.
     """
     alike, rows = np.ones(len(positions), np.bool_), np.arange(len(positions))
     keys = numbered_keys(1, rows)
@@ -276,7 +273,7 @@ def play_alike(
     for ply in itertools.count():
         going, actions = ~one.over, np.zeros(len(rows), np.int64)
         actions[going] = rules.random_actions(one.positions[going], derive(keys[rows[going]], ply))
-        marked = one.masks.astype(float)  # With 2 for the action that is played.
+        marked = one.masks.astype(float)  # A 2 marks the action, to follow it through the symmetry.
         marked[going, actions[going]] = 2
         copies = rules.symmetric_copies(one.observations, marked)
         observations, marked = next(itertools.islice(copies, symmetry, None))

@@ -1,4 +1,4 @@
-"""What Sparring must know of Race, apart from its rules."""
+"""Race's entry in the table of games."""
 
 from typing import Any
 

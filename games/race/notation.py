@@ -1,8 +1,7 @@
-"""Race as people write it: one number is a sum, and several are moves, as in `2 1 2`.
+"""Race's notation and prompts.
 
-Moves from a sum are `[17] 1 2`.
-
-Race in a prompt. Both sides have the same moves, so a prompt depends on the sum alone.
+One number is a sum, and several are moves, as in `2 1 2`. Moves from a sum are `[17] 1 2`. Both
+sides have the same moves, so a prompt depends on the sum alone.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""Race as a number line, in text, pictures and the viewer; and an agent's whole policy."""
+"""Race as a number line in text, pictures and the viewer, and the plot of an agent's policy."""
 
 from typing import Any
 
@@ -32,7 +32,7 @@ class RaceRenderer(Renderer):
         return f"{line}\nSum {total} of {self.rules.goal}"
 
     def scene(self, positions: Positions) -> Scene:
-        """Rows of sums, with a piece on each that a player reached. A long race scrolls."""
+        """Show rows of sums, with a piece on each that a player reached. A long race scrolls."""
         goal, totals = self.rules.goal, positions[:, SUM].astype(np.int64)
         reached = {int(totals[0]): NOBODYS}
         for total, mover in zip(totals[1:].tolist(), players(positions).tolist(), strict=False):
@@ -57,7 +57,7 @@ class RaceRenderer(Renderer):
     def picture(
         self, position: Position, last_action: int = WAIT, heat: Heat | None = None
     ) -> Image.Image:
-        """A number line: the sum is filled, the last move is an arc, and legal moves are rings."""
+        """Draw a number line. The sum is filled, the last move an arc, and legal moves rings."""
         total = int(position[SUM])
         sums, reach = self._sums_drawn(total), self._within_reach(position)
         image = rendering.canvas(832, 144)
@@ -95,7 +95,7 @@ class RaceRenderer(Renderer):
     def plot_choices(
         self, axes: Any, choices: dict[str, dict[str, float]], scores: dict[str, dict[str, int]]
     ) -> None:
-        """The agent's move at each sum, over squares that mark the moves to a winning sum."""
+        """Plot the agent's move at each sum, over squares that mark the winning moves."""
         sums = sorted(map(int, choices))[-_SUMS_PLOTTED:]
         moves, winning = set[int](), list[tuple[int, int]]()
         played = {kind: list[tuple[int, int, float]]() for kind in _MARKERS}

@@ -80,7 +80,7 @@ class Race(PackedRules):
         self.name = f"race-to-21:{','.join(options)}".rstrip(":")
 
     def at(self, sums: Ints) -> Positions:
-        """The positions with these sums, and `player_0` to move."""
+        """Return the positions with these sums, and player 0 to move."""
         positions = np.zeros((len(sums), 3), np.uint64)
         positions[:, SUM] = sums
         positions[:, OVER] = sums + self.moves[0] > self.goal
@@ -99,14 +99,14 @@ class Race(PackedRules):
         return np.full(len(finished), -1)
 
     def legal(self, positions: Positions) -> Flags:
-        """Skips the observations, which in a long race dwarf the masks."""
+        """Skip the observations, which in a long race are far larger than the masks."""
         room = self.goal - positions[:, SUM].astype(np.int64)
         legal: Flags = (self._moves <= room[:, None]) & (positions[:, OVER, None] == 0)
         return legal
 
     @functools.cached_property
     def reachable(self) -> Positions:
-        """One position for each sum: who is to move makes no difference."""
+        """There is one position for each sum, since who is to move makes no difference."""
         reached = np.zeros(self.goal + self.moves[-1] + 1, np.bool_)
         reached[0] = True
         for total in range(self.goal):

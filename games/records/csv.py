@@ -16,7 +16,7 @@ from sparring.games.records.source import Entries, Source, refusal
 
 DELIMITERS = "\t;,|"
 NAME_THE_COLUMN = "name it with moves_column= (--moves-column)"
-ARCHIVE_SIGNS = frozenset(["black", "result"])  # With these headings, rows are no mere positions.
+ARCHIVE_SIGNS = frozenset(["black", "result"])  # These headings show that rows are whole games.
 _SAMPLE, _HEADINGS_SHOWN = 40, 12
 _HEADINGS = {
     "moves": r"(game)?(moves?|actions)(list|sequence|string)?|transcript|sequence",
@@ -30,7 +30,7 @@ _HEADINGS = {
 
 class _Layout(NamedTuple):
     delimiter: str
-    columns: dict[str, int]  # By the keys of `_HEADINGS`.
+    columns: dict[str, int]  # Maps the keys of `_HEADINGS` to columns.
     header_line: int  # 0 if there is none.
 
 
@@ -39,7 +39,7 @@ def recognises(source: Source) -> bool:
 
 
 def _layout_of(source: Source, is_table: bool = False) -> _Layout | None:
-    """None unless its first rows, past any titles, are those of a table of games."""
+    """Find the layout from the first rows past any titles, or None if they are not a table."""
     sample = "".join(source.head.splitlines(keepends=True)[:_SAMPLE])
     uncommented = re.sub(" #.*", "", sample)  # A transcript's comment has commas.
     delimiters = [mark for mark in DELIMITERS if mark in uncommented]
@@ -49,7 +49,7 @@ def _layout_of(source: Source, is_table: bool = False) -> _Layout | None:
 
 
 def _layout(source: Source, sample: str, delimiter: str, is_table: bool) -> _Layout | None:
-    """Where the user has said that it `is_table`, it is never taken for transcripts."""
+    """Try one delimiter. If the user says that the file `is_table`, it is never transcripts."""
     notation, wanted = source.notation, source.moves_column
     games, above = list[tuple[list[str], tuple[int, ...]]](), dict[int, list[str]]()
     for line, row, fault in _rows(sample, delimiter):
@@ -67,7 +67,7 @@ def _layout(source: Source, sample: str, delimiter: str, is_table: bool) -> _Lay
     )
     written = [delimiter.join(row) for row, _ in games]
     if "moves" in columns:
-        # A title may have that word in it too, and a transcript may have commas.
+        # A title may have the word "moves" too, and a transcript may have commas.
         is_title = (
             not is_table
             and games
@@ -88,7 +88,7 @@ def _layout(source: Source, sample: str, delimiter: str, is_table: bool) -> _Lay
 
 
 def holding_moves(notation: Notation, row: list[str]) -> tuple[int, ...]:
-    """Which cells hold moves. A lone number is an index or a score, whatever the game."""
+    """Return the columns that hold moves. A lone number is an index or a score, in any game."""
     return tuple(
         column
         for column, cell in enumerate(row)
@@ -101,7 +101,7 @@ def holding_moves(notation: Notation, row: list[str]) -> tuple[int, ...]:
 def columns_of(
     header: tuple[str, ...], moves_column: str | int | None, holding: tuple[int, ...]
 ) -> dict[str, int]:
-    """By the keys of `_HEADINGS`. Of two headed as moves, it takes one that is `holding` some."""
+    """Map the keys of `_HEADINGS` to columns. For the moves, prefer a column in `holding`."""
     names = [re.sub(r"[\W_]", "", cell.lower()) for cell in header]
     found = {
         key: [column for column, name in enumerate(names) if re.fullmatch(pattern, name)]
@@ -130,7 +130,7 @@ def has_header(source: Source) -> bool:
 
 
 def draft_of(notation: Notation, moves: str | list[object], cells: dict[str, str]) -> Draft:
-    """A row's game, from its moves and its cells by the keys of `_HEADINGS`."""
+    """Read a row's game. `cells` has the keys of `_HEADINGS`."""
     tidied = (unicodedata.normalize("NFC", cells.get(key, "")).strip() for key in _HEADINGS)
     _, black, white, result, side, turn = tidied
     if len(moves) > text_lines.LONGEST_LINE:
@@ -162,7 +162,7 @@ def read(source: Source) -> Entries:
             source.skip_title(line, row[0])
         elif fault:
             yield line, refusal(f"cannot read the row: {fault}")
-        elif line == layout.header_line or row == header:  # Joined files repeat it.
+        elif line == layout.header_line or row == header:  # Joined files repeat the header.
             header = row
         elif not "".join(row).strip():
             source.skipped["blank line"] += 1
@@ -196,7 +196,7 @@ def _is_header(row: list[str], moves_column: str | int | None) -> bool:
 
 
 def _unlisted(cell: str) -> str:
-    """Without the brackets of a list that pandas wrote."""
+    """Strip the brackets from a list that pandas wrote."""
     return cell[1:-1] if cell[:1] == "[" and cell[-1:] == "]" and "," in cell else cell
 
 
@@ -205,7 +205,7 @@ def _is_comment(row: list[str]) -> bool:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str], str]]:
-    """Each one's line, cells and any fault. A stray quote takes no later line with it."""
+    """Yield each row's line number, cells and any fault. A stray quote spoils only its own line."""
     written, line = list(text_lines.split(text)), 1
     while (skipped := line - 1) < len(written):
         rest = map(written.__getitem__, range(skipped, len(written)))

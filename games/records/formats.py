@@ -12,15 +12,15 @@ from sparring.games.reversegam.formats import ggf, pgn, sgf, wthor
 
 class Format(NamedTuple):
     name: str
-    suffixes: tuple[str, ...]  # These choose the format to write. To read, the content has its say.
+    suffixes: tuple[str, ...]  # These choose the format to write. Reading also checks the content.
     recognises: Callable[[Source], bool]
     read: Callable[[Source], Entries]
-    """Its drafts' moves must be integers in the action range, as `Notation.read_actions` gives
-    them; whether they are legal is checked later. For anything else it raises `PositionError`."""
-    write: Callable[[Notation, GameRecord], str] | None = None  # One game.
+    """The drafts' moves must be in the action range, as `Notation.read_actions` gives them, or the
+    reader must raise `PositionError`. Whether they are legal is checked later."""
+    write: Callable[[Notation, GameRecord], str] | None = None  # It writes one game.
     header: Callable[[Notation], str] = lambda _: ""
-    comment_mark: str = ""  # If it has one, a file that was cut short ends with a note of that.
-    has_columns: bool = False  # Whether `moves_column` and `result` bear on it.
+    comment_mark: str = ""  # It begins the note at the end of a partial file.
+    has_columns: bool = False  # Whether `moves_column` and `result` apply.
 
 
 TRANSCRIPTS = Format(
@@ -46,11 +46,11 @@ NAMES = {
     for each in FORMATS
     for name in (each.name, *(suffix[1:] for suffix in each.suffixes))
 }
-"""What users may call each."""
+"""Each format, by every name that users may give for it."""
 
 
 def by_content(source: Source) -> Format:
-    """The first that recognises it, beginning with the one that its suffix names."""
+    """Return the first format that recognises the file, trying the one for its suffix first."""
     named = by_suffix(source.path.suffix)
     tried = FORMATS if named is TRANSCRIPTS else (named, *FORMATS)
     return next(each for each in tried if each.recognises(source))

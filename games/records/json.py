@@ -50,7 +50,7 @@ def _loads(text: str) -> Any:
 
 
 def _games(source: Source, document: Any) -> list[Any]:
-    """A document is one game, a list of games, an object round that list, or a table's columns."""
+    """List a document's games. It is one game, a list, an object with a list, or table columns."""
     if not isinstance(document, dict):
         return document if _is_many(source, document) else [document]
     if isinstance(games := document.get("games"), list) and source.moves_column != "games":
@@ -69,14 +69,14 @@ def _games(source: Source, document: Any) -> list[Any]:
 
 
 def _keys(source: Source, game: dict[str, Any]) -> dict[str, str]:
-    """Those that a table would have as its headings."""
+    """Match an object's keys as a table's headings are matched, to "moves", "black" and so on."""
     keys = tuple(game)
     holding = tuple(n for n, value in enumerate(game.values()) if isinstance(value, str | list))
     return {k: keys[n] for k, n in csv.columns_of(keys, source.moves_column, holding).items()}
 
 
 def _moves_key(source: Source, game: dict[str, Any]) -> str | None:
-    """The one that is named so, or else the only one that holds moves."""
+    """Find the key that is named for the moves, or else the only one whose value holds moves."""
     if (named := _keys(source, game).get("moves")) or source.moves_column is not None:
         return named
     cells = [_as_text(_without_objects(source, value)) for value in game.values()]
@@ -85,13 +85,13 @@ def _moves_key(source: Source, game: dict[str, Any]) -> str | None:
 
 
 def _inner(source: Source, game: dict[str, Any]) -> dict[str, Any]:
-    """The object inside it that has the moves, if just one has."""
+    """Return the nested object that has the moves, if exactly one has."""
     found = [v for v in game.values() if isinstance(v, dict) and "moves" in _keys(source, v)]
     return found[0] if len(found) == 1 else {}
 
 
 def _is_many(source: Source, value: Any) -> bool:
-    """Whether it is a list of games, and not of one game's moves."""
+    """Whether the value is a list of games, rather than of one game's moves."""
     if not isinstance(value := _without_objects(source, value), list):
         return False
     if not value or not isinstance(first := value[0], str):
@@ -106,7 +106,7 @@ def _is_move(source: Source, value: Any) -> bool:
 
 
 def _without_objects(source: Source, value: Any) -> Any:
-    """A list of objects that have one move each becomes a list of the moves."""
+    """Turn a list of objects that have one move each into a list of the moves."""
     if value and isinstance(value, list) and all(isinstance(each, dict) for each in value):
         is_flat = not any(isinstance(each, dict | list) for each in value[0].values())
         key = _moves_key(source, value[0]) if is_flat else _keys(source, value[0]).get("moves")

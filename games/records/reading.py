@@ -23,28 +23,28 @@ _ILLEGAL_SHOWN, _NAMED = 3, 10
 class GameFile:
     path: Path
     records: list[GameRecord] = field(default_factory=list)
-    lines: list[int | None] = field(default_factory=list)  # Each record's, in a format with lines.
+    lines: list[int | None] = field(default_factory=list)  # Each record's line, if it has one.
     skipped: tuple[str, ...] = ()  # What was passed over, in words.
-    illegal: int = 0  # How many games were, for a fault.
-    is_archive: bool = True  # It holds games, so that one which stops early is no mere position.
+    illegal: int = 0  # How many games were skipped for a fault.
+    is_archive: bool = True  # Whether unfinished entries are games, rather than positions.
 
     @property
     def numbered_by(self) -> str:
         return "game" if self.lines[0] is None else "line"
 
     def note(self, rows: list[int], why: str) -> list[str]:
-        """For `skipped`, if there are any."""
+        """Return a note for `skipped` that names these rows, or an empty list if there are none."""
         places = self.places()
         named = ", ".join(str(places[row]) for row in rows[:_NAMED])
         more = f" and {len(rows) - _NAMED:,} more" * (len(rows) > _NAMED)
         return [f"{self.numbered_by}{'s' * (len(rows) > 1)} {named}{more}, for {why}"] * bool(rows)
 
     def places(self) -> list[int]:
-        """Each record's line, or else its number."""
+        """Return each record's line, or its number in a format without lines."""
         return [line or each.number for line, each in zip(self.lines, self.records, strict=True)]
 
     def is_whole_game(self, record: GameRecord) -> bool:
-        """Or else it stands for the position in which it stops."""
+        """Whether the record stands for a game, rather than for the position in which it stops."""
         return record.finished or (self.is_archive and bool(record.actions))
 
     def error(self, row: int, cause: object) -> PositionError:
@@ -54,7 +54,7 @@ class GameFile:
 
 @contextlib.contextmanager
 def _gc_paused() -> Iterator[None]:
-    """Records hold no cycles, and the garbage collector's search would take a third of the time."""
+    """Pause the garbage collector, which would take a third of the time. Records hold no cycles."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -75,9 +75,9 @@ def read(
     result: str | None = results.IGNORE,
     named: bool = False,
 ) -> GameFile:
-    """The keywords are `read_games`'s, but a column of results is read only if asked for.
+    """Read a file with `read_games`'s keywords. By default a column of results is ignored.
 
-    If lines may be `named`, as openings are, any words after their moves are passed over.
+    If lines may be `named`, as openings are, any words after their moves are skipped.
     """
     form = None if format is None else formats.NAMES[one_of("format", format, formats.NAMES)]
     if result is not None:
@@ -93,7 +93,7 @@ def read(
                 f"moves_column and result are for CSV and JSON, but it is read as {form.name}"
             )
         if form.name not in ("wthor", "sgf") and source.text:
-            source.raw = b""  # A large file is a lot to hold twice.
+            source.raw = b""  # Avoid holding a large file twice, as bytes and as text.
         _fill(file, source, form, skip_illegal, result)
     except SparringError as error:
         joint = "," if str(error).startswith(("line ", "game ")) else ":"
@@ -131,7 +131,7 @@ def _fill(
 def _checked(
     notation: Notation, entries: Entries, result_cells: dict[int, str]
 ) -> Iterator[tuple[int, int | None, GameRecord | SparringError]]:
-    """Each game's number, its line, and its record or its fault. It fills `result_cells`."""
+    """Yield each game's number, its line, and its record or fault. Also fill `result_cells`."""
     counted, renumber = enumerate(entries, 1), notation.renumberer()
     while batch := list(itertools.islice(counted, replay.BATCH)):
         if batch[-1][0] > MOST_GAMES:
@@ -153,7 +153,7 @@ def _checked(
 
 
 def _has_a_move_each(notation: Notation, drafts: list[Draft]) -> bool:
-    """Whether they are single moves, and the second is legal only as the answer to the first."""
+    """Whether the drafts are single moves, and the second is legal only after the first."""
     if len(drafts) < 2 or any(len(each.moves) != 1 or each.start for each in drafts):
         return False
     both = Draft([*drafts[0].moves, *drafts[1].moves])

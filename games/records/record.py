@@ -115,20 +115,20 @@ class GameRecord:
 
 
 class Draft(NamedTuple):
-    """A game as it is written, before the rules have seen it. Passes may be left out."""
+    """A game as it is written, not yet checked against the rules. Passes may be left out."""
 
     moves: Sequence[int]
     start: str | None = None
-    forfeit: int | None = None  # The action that lost it, after the moves.
+    forfeit: int | None = None  # The action that forfeited the game, after the moves.
     players: tuple[str, str] = ("", "")
     result: tuple[int, int] | None = None  # Each side's score, or else 0 and the winner's lead.
     numbered: bool = False  # The moves are in a numbering that is yet to be found.
-    is_strict: bool = False  # It is a list of actions, so that no pass may be left out.
+    is_strict: bool = False  # No pass may be left out, as in a list of actions.
     dealt: int = 0
     overrules: bool = False  # The result holds even if the board has another winner.
     result_cell: str = ""  # A table's result, whose meaning only the whole column tells.
     replies: Replies = ()
 
     def awarded(self, pieces: tuple[int, ...] | None) -> int | None:
-        """The first player's margin, if it stops with these pieces. Their count is no result."""
+        """Return the first player's margin, unless the result only counts the `pieces` so far."""
         return None if not self.result or self.result == pieces else self.result[0] - self.result[1]

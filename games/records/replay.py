@@ -22,7 +22,7 @@ from sparring.games.records.record import Draft, GameRecord
 from sparring.games.rules import PackedRules
 
 BATCH = 4096
-"""So many games at once keep the arrays small, and NumPy's overhead slight."""
+"""Games are replayed this many at a time, which keeps arrays small and NumPy's overhead slight."""
 
 
 class _Notation(Protocol):
@@ -47,18 +47,18 @@ class Followed(NamedTuple):
 
     plies: Plies
     finals: Positions
-    used: Ints  # How many of each one's written moves were played.
+    used: Ints  # How many of each game's written moves were played.
 
 
 def plies_of(notation: _Notation, records: Sequence[GameRecord]) -> Plies:
-    """The legal moves of sound records."""
+    """Replay valid records, and return all their moves but forfeits."""
     return follow(notation, _as_drafts(records), along=True).plies
 
 
 def each_along(
     notation: _Notation, records: Sequence[GameRecord]
 ) -> Iterator[tuple[GameRecord, Positions]]:
-    """Each record, with what `Notation.replay` gives for it."""
+    """Yield each record with its positions, as `Notation.replay` gives them, but in batches."""
     for first in range(0, len(records), BATCH):
         batch = records[first : first + BATCH]
         plies, finals, _ = follow(notation, _as_drafts(batch), along=True)
@@ -69,7 +69,7 @@ def each_along(
 def check(
     notation: _Notation, drafts: Sequence[Draft], numbers: Sequence[int]
 ) -> list[GameRecord | PositionError]:
-    """A file's games. One that stops before a forced pass is the same as one that writes it."""
+    """Check a file's games. A game that stops before a forced pass gets that pass."""
     rules, followed = notation.rules, follow(notation, drafts)
     last_passes = None
     if rules.pass_action is not None:
@@ -85,14 +85,14 @@ def judge(
     followed: Followed,
     last_passes: Sequence[bool] | None = None,
 ) -> Iterator[GameRecord | PositionError]:
-    """Each draft as a record with its passes put in, or else what is wrong with it."""
+    """Yield each draft as a record with its passes put in, or else as an error."""
     rules, (plies, finals, used) = notation.rules, followed
     over, pieces = finals[:, OVER] == 1, rules.piece_counts(finals)
     margins = rules.final_margins(finals)
     counts = [None] * len(drafts) if pieces is None else map(tuple, pieces.tolist())
     facts = (each.tolist() for each in (plies.lengths, used, over, margins, players(finals)))
     every, end = plies.actions.tolist(), 0
-    shared = functools.cache(lambda pair: pair)  # Equal pairs would be a fifth of records' memory.
+    shared = functools.cache(lambda pair: pair)  # Sharing equal pairs saves a fifth of the memory.
     for row, (draft, number, count, length, played, is_over, margin, mover) in enumerate(
         zip(drafts, numbers, counts, *facts, strict=True)
     ):
@@ -133,7 +133,7 @@ def judge(
 def follow(notation: _Notation, drafts: Sequence[Draft], *, along: bool = False) -> Followed:
     """Play each game until it ends, runs out of moves, or comes to one that is illegal.
 
-    The plies have their positions only if those `along` the way are asked for.
+    The position before each move is kept only if `along` is true.
     """
     rules, counts = notation.rules, np.array([len(draft.moves) for draft in drafts], np.int64)
     written = np.fromiter(itertools.chain.from_iterable(draft.moves for draft in drafts), np.int64)
@@ -173,7 +173,7 @@ def follow(notation: _Notation, drafts: Sequence[Draft], *, along: bool = False)
 
 
 def starts(notation: _Notation, written: Sequence[str | None]) -> Positions:
-    """The positions that records' `start`s stand for."""
+    """Turn each `GameRecord.start` into a position."""
     positions = notation.rules.start(len(written))
     for row, start in enumerate(written):
         if start is not None:
@@ -186,7 +186,7 @@ def _as_drafts(records: Sequence[GameRecord]) -> list[Draft]:
 
 
 def _fault(notation: _Notation, draft: Draft, played: int, final: Position) -> PositionError | None:
-    """What is wrong with the moves that are left. Some programs close a game with passes."""
+    """Explain the first unplayed move, but allow the passes that some programs add at the end."""
     for number, move in enumerate(draft.moves[played:], played + 1):
         if draft.is_strict or not final[OVER] or move != notation.rules.pass_action:
             return PositionError(f"move {number}: {notation.explain_illegal(final, move)}")

@@ -17,7 +17,7 @@ _NOT_ASCII = re.compile("[^ -~]")
 
 
 def write(mark: str, replies: Replies) -> str:
-    """The comment, which begins with the format's `mark` for one."""
+    """Write the replies as a comment that begins with `mark`."""
 
     def escaped(found: re.Match[str]) -> str:
         return found[0] if found[0].isprintable() else json.dumps(found[0])[1:-1]
@@ -31,11 +31,11 @@ def write(mark: str, replies: Replies) -> str:
 
 
 def read(written: str | None) -> Replies:
-    """From the JSON that `NOTE` finds, if it found any."""
+    """Read the JSON that `NOTE` captured. None gives no replies."""
     if not written:
         return ()
     try:
-        # Other keys are passed over: a later version may have added them.
+        # Unknown keys are ignored, so that fields can be added to `Reply`.
         listed = [
             {name: (_OPTIONAL | each)[name] for name in _TYPES} for each in json.loads(written)
         ]

@@ -1,4 +1,4 @@
-"""What a column of results means: what the user names, or what the file proves."""
+"""Reading a column of results, with the meaning that the user names or that the file proves."""
 
 import dataclasses
 import functools
@@ -27,19 +27,19 @@ _SETTLE = "result= (--result)"
 
 
 class _Cell(NamedTuple):
-    text: str  # Tidy.
-    leads: dict[str, int]  # The first player's, under each meaning that it can have.
-    shows: str  # The meaning that it shows by itself, as "white" and 0.5 do.
-    is_plain: bool  # It needs no meaning, as "white" does not.
+    text: str  # As `text_lines.tidy` leaves it.
+    leads: dict[str, int]  # The first player's lead, under each meaning that the cell can have.
+    shows: str  # The meaning that the cell proves by itself, as "white" and 0.5 do, or "".
+    is_plain: bool  # The cell gives the same lead under every meaning, as "white" does.
 
     def winner(self, meaning: str) -> int | None:
-        """A seat, None for a draw, or -1 if it cannot have that meaning."""
+        """Return the winner's seat under this meaning, None for a draw, or `_IMPOSSIBLE`."""
         lead = self.leads.get(meaning)
         return -1 if lead is None else None if lead == 0 else int(lead < 0)
 
 
 def without_counts_as_names(records: list[GameRecord], most: int) -> list[GameRecord]:
-    """The columns that are headed with the sides may hold their scores, or their players' ids."""
+    """Clear the players' names if the columns headed with the sides hold scores instead."""
     if not all(re.fullmatch(r"\d{0,9} \d{0,9}", " ".join(each.players)) for each in records):
         return records
     pairs = [(tuple(map(int, r.players)), r.discs) for r in records if r.discs and all(r.players)]
@@ -51,9 +51,10 @@ def without_counts_as_names(records: list[GameRecord], most: int) -> list[GameRe
 def settle(
     records: list[GameRecord], column: Mapping[int, str], meaning: str | None, most: int
 ) -> list[str]:
-    """Award the unfinished games the results in `column`, by game number. Returns any notes.
+    """Give unfinished records their results, in place, and return notes on any unused results.
 
-    `most` is the greatest margin. With no `meaning`, the file must prove one.
+    `column` is keyed by game number, and `most` is the greatest margin. With no `meaning`, the file
+    must prove one.
     """
     if meaning in MEANINGS and not column:
         raise PositionError(f"{_SETTLE} needs a column headed result, winner or outcome")
@@ -86,7 +87,7 @@ def settle(
             raise PositionError(f"{place} {why}: give {_SETTLE} one of {choices} or {IGNORE}")
         lead, *others = {cell.leads[name] for name in meanings}
         if meanings != ["count"] or not record.discs or lead != 2 * record.discs[0] - most:
-            awarded = lead // abs(lead) if others else lead  # They may agree only on the winner.
+            awarded = lead // abs(lead) if others else lead  # Meanings may agree only on who won.
             records[row] = dataclasses.replace(record, awarded=awarded, winner=winners.pop())
     unread = sum(not (r.finished or c.leads or c.text in _NO_RESULT) for c, r in pairs)
     wrong = sum(won not in map(cell.winner, fitting or MEANINGS) for cell, won in ended)
@@ -95,7 +96,7 @@ def settle(
 
 
 def _fitting(cells: list[_Cell], ended: list[tuple[_Cell, int | None]]) -> tuple[list[str], bool]:
-    """The meanings that no cell and no finished game rules out, and whether that is proof."""
+    """Return the meanings that no cell or finished game rules out, and whether they are proved."""
     fitting = [
         name
         for name in MEANINGS

@@ -17,10 +17,10 @@ from sparring.games.records import reply_notes
 from sparring.games.records.record import Draft
 
 Entries: TypeAlias = Iterator[tuple[int | None, Callable[[], Draft]]]
-"""What a reader yields for each game: its line, if it has one, and what reads it, or refuses it."""
+"""For each game, a reader yields its line, if any, and a function that reads it or raises."""
 
 MAX_BYTES = 1 << 30
-HEAD = 1 << 16  # A format shows within so many characters.
+HEAD = 1 << 16  # A file's format is told from this many characters.
 _TITLES_SHOWN = 10
 _ARCHIVES = (b"PK\3\4", b"\x1f\x8b", b"7z\xbc\xaf", b"\xfd7zXZ", b"BZh9")
 
@@ -30,11 +30,11 @@ class Source:
     notation: Notation
     path: Path
     raw: bytes
-    named: bool = False  # A mere space may part a line's moves from a name.
+    named: bool = False  # Whether a single space may separate a line's moves from a name.
     moves_column: str | int | None = None
-    is_archive: bool = True  # It holds games, so that one which stops early is no mere position.
+    is_archive: bool = True  # Whether unfinished entries are games, rather than positions.
     titles: list[str] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)  # How many of each other kind.
+    skipped: Counter[str] = field(default_factory=Counter)  # Counts of all else that was skipped.
 
     @functools.cached_property
     def text(self) -> str:
@@ -42,7 +42,7 @@ class Source:
 
     @functools.cached_property
     def head(self) -> str:
-        """Its beginning, without replies, which could pass for any format."""
+        """The beginning of the text, less any replies, which could pass for any format."""
         return reply_notes.NOTE.sub("", self.text[:HEAD])
 
     def skip_title(self, line: int, text: str) -> None:
@@ -57,7 +57,7 @@ class Source:
 
 
 def refusal(why: str) -> Callable[[], Draft]:
-    """The entry for a game that cannot be read."""
+    """Make the entry for a game that cannot be read."""
 
     def refuse() -> Draft:
         raise PositionError(why)
@@ -80,7 +80,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(raw: bytes, charset: str | None = None) -> str:
-    """The text, with every line ending as a newline. A file may have named its `charset`."""
+    """Decode a file, in its `charset` if it names one, and make every line ending a newline."""
     if raw.startswith(_ARCHIVES):
         raise PositionError("it is not a text file: unpack it, or export it as CSV")
     if re.match(PAGE_BEGINNING, raw):

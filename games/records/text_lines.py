@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 LONGEST_LINE = 4096
 FORFEIT = "forfeit"
-"""Ends a transcript whose side to move then played an illegal move."""
+"""This word ends a transcript if the side to move then played an illegal move."""
 
 COMMENT = re.compile(r"#|%|//")
 SEPARATORS = " \t,;|\"'"
@@ -33,7 +33,7 @@ _EDITORS_MARKS = str.maketrans(
 
 
 def split(text: str) -> Iterator[str]:
-    """Its lines, with their endings, one at a time."""
+    """Yield the lines one at a time, with their endings."""
     return (line[0] for line in _LINE.finditer(text))
 
 
@@ -45,7 +45,7 @@ def tidy(text: str) -> str:
 
 
 def split_ending(text: str) -> tuple[str, bool]:
-    """A tidy transcript's moves without trailing results, and whether it ends in a forfeit."""
+    """Strip any result and "forfeit" from a tidy transcript, and say whether it was forfeited."""
     # A result is short, and a search of the whole of a long line would be quadratic.
     while result := _RESULT.search(text, max(0, len(text) - 40)):
         text = text[: result.start()].rstrip(SEPARATORS)
@@ -53,7 +53,7 @@ def split_ending(text: str) -> tuple[str, bool]:
 
 
 def read_result(text: str) -> tuple[int, int] | None:
-    """Two scores from a tidy result such as `33-31`, `w+4` or `draw`; None if it gives none."""
+    """Read two scores from a tidy result such as `33-31`, `w+4` or `draw`, or return None."""
     text = text.strip(f"{SEPARATORS}()[]")
     if text in _DRAWS:
         return 0, 0
@@ -67,17 +67,17 @@ def read_result(text: str) -> tuple[int, int] | None:
 
 
 def lead(margin: int) -> tuple[int, int]:
-    """Two scores that differ by the first player's margin."""
+    """Return two scores that differ by the first player's margin."""
     return max(margin, 0), max(-margin, 0)
 
 
 def whole(margin: float) -> int:
-    """Without its fraction, as komi leaves one; but half a point still wins."""
+    """Drop the fraction that komi leaves in a margin. A win by half a point becomes a win by 1."""
     return int(margin) or (margin > 0) - (margin < 0)
 
 
 def with_passes(moves: list[str], sides: str, first: str = "B") -> list[str]:
-    """With a pass wherever B or W moves twice, for the rules to accept or refuse."""
+    """Insert a pass wherever B or W moves twice in a row. The rules check it later."""
     sides = "BW"[first == "B"] + sides
     if "BB" not in sides and "WW" not in sides:
         return moves

@@ -53,7 +53,7 @@ def read(source: Source) -> Entries:
 
 
 def _without_replies(text: str) -> tuple[str, dict[int, str]]:
-    """The text without them, since they may be of any length, and the replies of each line."""
+    """Split off the replies, which may be of any length, and key them by line number."""
     if '[{"ply"' not in text:
         return text, {}
     found = enumerate(map(reply_notes.NOTE.search, text_lines.split(text)), 1)
@@ -68,12 +68,12 @@ def resembles_game(notation: Notation, text: str) -> bool:
 
 
 def scan(notation: Notation, text: str) -> Draft:
-    """A game in the notation, or as a list of numbers."""
+    """Read a game that is written in the notation, or as a list of numbers."""
     if len(text.partition("#")[0]) > text_lines.LONGEST_LINE + 1:
         raise PositionError(f"longer than {text_lines.LONGEST_LINE:,} characters")
     draft = (_START_OF_NUMBERS.match(text) and _numbered(notation, text)) or notation.scan(text)
     if draft.result and 0 in draft.result and (signed := _SIGNED.search(text_lines.tidy(text))):
-        return draft._replace(result=None, result_cell=signed[1])  # It does not say whose it is.
+        return draft._replace(result=None, result_cell=signed[1])  # Whose margin it is, is unknown.
     return draft
 
 
@@ -96,7 +96,7 @@ def is_readable(notation: Notation, text: str) -> bool:
 
 
 def without_name(source: Source, line: str) -> str:
-    """The most that can be read, if the rest is a name, as an opening has, and no damaged move."""
+    """Strip a trailing name, such as an opening's, unless it may be a damaged move."""
     notation, text = source.notation, text_lines.COMMENT.split(line, maxsplit=1)[0].rstrip()
     for gap in reversed(list(_GAP.finditer(text, max(0, len(text) - _LONGEST_NAME)))):
         moves, name = text[: gap.start()], text_lines.tidy(text[gap.end() :])
@@ -109,7 +109,7 @@ def without_name(source: Source, line: str) -> str:
 
 
 def holds_games(source: Source) -> bool:
-    """Whether it begins with our header, or mostly with legal games."""
+    """Whether the file begins with Sparring's header, or mostly with legal games."""
     if _HEADER.match(source.head):
         return True
     sample = [line for line in source.head.splitlines()[:_SAMPLE] if text_lines.tidy(line)]
@@ -147,7 +147,7 @@ def _draft(source: Source, line: str, replies: str | None) -> Draft:
 def _read_notes(
     notation: Notation, comment: str
 ) -> tuple[tuple[str, str], int, tuple[int, int] | None, int] | None:
-    """The players, the count dealt, the award and the forfeit's action, if `write` made it."""
+    """Read the players, dealt count, awarded result and forfeit from a comment by `write`."""
     if not (found := _PLAYERS.fullmatch(comment)):
         return None
     players = ("", "")
@@ -163,7 +163,7 @@ def header(notation: Notation) -> str:
 
 
 def write(notation: Notation, played: GameRecord) -> str:
-    """A game's moves, then its score or forfeit, then comments of the players and any replies."""
+    """Write a game's moves, its score or forfeit, and comments with the players and any replies."""
     # JSON quoting keeps a name on one line.
     comment = " vs ".join(json.dumps(name, ensure_ascii=False) for name in played.players)
     comment += f", dealt {played.dealt}" if played.dealt else ""
@@ -173,7 +173,7 @@ def write(notation: Notation, played: GameRecord) -> str:
     elif played.awarded is not None:
         comment += f", awarded {played.awarded:+}"
     moves = notation.line(played)
-    if not (moves or played.forfeit):  # Nothing but a comment would be no game.
+    if not (moves or played.forfeit):  # A line with only a comment would be skipped.
         moves = notation.usual_start
     line = " ".join(filter(None, [moves, ending, "#", comment]))
     if line.index("#") > text_lines.LONGEST_LINE:
@@ -185,7 +185,7 @@ def write(notation: Notation, played: GameRecord) -> str:
 
 
 def _read_comment(source: Source, number: int, line: str) -> None:
-    """Those that we write are not counted as skipped."""
+    """Check Sparring's own comments, and count any other as skipped."""
     name = source.notation.rules.name
     if line.startswith("# PARTIAL: "):
         source.titles.append(f"the note {brief(line[2:].strip())}")

@@ -35,7 +35,9 @@ class Recorder(contextlib.AbstractContextManager["Recorder"]):
                 f"cannot write {path}: games are saved as {written}, not as {suffix}{hint}"
             )
         self._text_of = functools.partial(self._format.write, game.notation)
-        self._text_of(GameRecord(actions=(), finished=False))  # Some formats hold only one game.
+        self._text_of(
+            GameRecord(actions=(), finished=False)
+        )  # Raise if the format lacks this game.
         self._check_place(path)
         folder = None if files.is_stream(path) else path.resolve().parent
         self._spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115

@@ -1,4 +1,4 @@
-"""What Sparring must know of Reversegam on each board, apart from its rules."""
+"""Reversegam's entries in the table of games, one for each size of board."""
 
 import dataclasses
 from typing import Any

@@ -39,7 +39,7 @@ _FLIPPABLE = np.array([_INNER, EVERY, _INNER, _INNER], np.uint64)
 
 
 def bitboard(squares: list[tuple[int, int]]) -> Bitboard:
-    """The bitboard of those `(row, column)` pairs that lie on the grid."""
+    """Make a bitboard of `(row, column)` pairs, ignoring any that are off the grid."""
     return np.uint64(sum({1 << (8 * r + c) for r, c in squares if 0 <= r < 8 and 0 <= c < 8}))
 
 
@@ -56,7 +56,7 @@ def _rays(sign: int) -> NDArray[np.uint64]:
 
 _RAYS_UP, _RAYS_DOWN = _rays(+1), _rays(-1)  # Towards higher and lower bits, four to a square.
 DIAGONALS = (_RAYS_UP | _RAYS_DOWN).reshape(64, 4)[:, 2:].copy()
-"""The two through each square, without it."""
+"""The two diagonals through each square, less the square itself."""
 
 
 @inline
@@ -66,14 +66,14 @@ def bit(square: Square) -> Bitboard:
 
 @inline
 def with_neighbours(squares: Bitboard) -> Bitboard:
-    """These squares and all that touch them, diagonally too."""
+    """Add every square that touches one of these, diagonally too."""
     row = squares | (squares << 1 & ~_FIRST_COLUMN) | (squares & ~_FIRST_COLUMN) >> 1
     return row | row << 8 | row >> 8
 
 
 @inline
 def legal_moves(own: Bitboard, other: Bitboard, empty: Bitboard) -> Bitboard:
-    """The empty squares at the far end of a run of the other side's discs."""
+    """Find the empty squares at the far end of a run of the other side's discs."""
     shift = load4(SHIFTS, 0)
     flippable = other & load4(_FLIPPABLE, 0)
     up, down = flippable & (own << shift), flippable & (own >> shift)
@@ -90,7 +90,7 @@ def legal_moves(own: Bitboard, other: Bitboard, empty: Bitboard) -> Bitboard:
 
 @inline
 def flips(own: Bitboard, other: Bitboard, square: Square) -> Bitboard:
-    """The discs that a move turns over: on each ray, the other side's up to one of our own."""
+    """Find the discs that a move turns over."""
     up, down = load4(_RAYS_UP, 4 * square), load4(_RAYS_DOWN, 4 * square)
     stops = up & ~other
     up_to_stop = (stops - ONE) ^ stops
@@ -105,7 +105,7 @@ def flips(own: Bitboard, other: Bitboard, square: Square) -> Bitboard:
 
 @inline
 def flip_counts(own: Bitboard, other: Bitboard) -> Counts:
-    """How many discs a move on each empty square would turn over, for all squares at once."""
+    """Count the discs that a move would turn over, for all empty squares at once."""
     shift, flippable = load4(SHIFTS, 0), other & load4(_FLIPPABLE, 0)
     up, down, none = own << shift, own >> shift, shift ^ shift
     upward = downward = none, none, none, none, none
@@ -144,27 +144,27 @@ def _added(a: Counts, b: Counts) -> Counts:
 
 @inline
 def _of_line(counts: Counts, line: int) -> Counts:
-    """A line has room for only six flips, so three digits."""
+    """Take the counts along one direction. They are at most six, so they need three digits."""
     return lane(counts[0], line), lane(counts[1], line), lane(counts[2], line), NONE, NONE
 
 
 @inline
 def play(own: Bitboard, other: Bitboard, square: Square) -> tuple[Bitboard, Bitboard]:
-    """The discs after a legal move, as the side then to move sees them."""
+    """Return the discs after a legal move, as the side then to move sees them."""
     turned = flips(own, other, square)
     return other ^ turned, own | turned | bit(square)
 
 
 @inline
 def final_margin(own: Bitboard, other: Bitboard, empties: int) -> int:
-    """The tournament score of a finished game: empty squares go to the winner."""
+    """Score a finished game as tournaments do: empty squares go to the winner."""
     lead: int = popcount(own) - popcount(other)
     return lead + empties * ((lead > 0) - (lead < 0))
 
 
 @inline
 def random_square(squares: Bitboard, key: np.uint64) -> Square:
-    """One of the squares, uniformly; `PASS` if there is none. A search without branches."""
+    """Choose a square uniformly, by a binary search without branches. An empty set gives `PASS`."""
     skip, square = below(key, popcount(squares)), 0
     for step in range(6):
         width = 32 >> step

@@ -28,7 +28,7 @@ _BLOCK = 128
 
 @inline
 def board_of(squares: Ints) -> Bitboard:
-    """The bitboard of the whole board, from each action's square."""
+    """Make the bitboard of the whole board from each action's square."""
     board = NONE
     for action in range(len(squares) - 1):
         board |= bit(squares[action])
@@ -54,7 +54,7 @@ def advance(
     observations: Bytes,
     masks: Bytes,
 ) -> None:
-    """`PackedRules._advance`. `squares` holds each action's square, and `PASS` for the last."""
+    """Implement `PackedRules._advance`. `squares` has each action's square, and `PASS` last."""
     cells, board = len(squares) - 1, board_of(squares)
     # Three short loops over a block that stays in the cache, rather than one long one, let the
     # processor work on several games at once.
@@ -144,7 +144,6 @@ def rewarded_margins(
 def pick_actions(
     columns: int, cells: int, candidates: NDArray[np.uint64], keys: Keys, out: Actions
 ) -> None:
-    """The action of a random square of each bitboard; a pass for an empty one."""
     for i in range(len(out)):
         square = random_square(candidates[i], keys[i])
         out[i] = cells if square == PASS else (square >> 3) * columns + (square & 7)

@@ -1,6 +1,7 @@
-"""Reading Reversegam as people write it: transcripts (`f5d6c3`) and OBF lines (`--XO-... X`).
+"""Reversegam's notation and prompts.
 
-Reversegam in a prompt, under the name by which language models know it.
+Games are transcripts (`f5d6c3`), and positions are OBF lines (`--XO-... X`). Prompts call the game
+Othello, the name by which language models know it.
 """
 
 import functools
@@ -47,11 +48,12 @@ _SIGNS_OF_PLAY = re.compile(
 # Nearly every line of a large file is like this, and is then read several times as fast.
 _PLAIN = re.compile(r"((?:[a-h][1-8])++)(?: (\d\d?)-(\d\d?))?\s*(?:(?:#|//).*)?", re.DOTALL)
 _SQUARE = re.compile("[a-h][1-8]")
-_LOGISTELLO = re.compile(r"((?:[+-][a-h][1-8])++) ?: ?([+-]?\d\d?)(?: \d+)?")  # And Black's margin.
-_EGAROUCID = re.compile(r"([xo-]++) [+-]?\d\d?")  # X is to move, and has that value.
-_EDAX_MOVES = re.compile(
-    r";(?=[a-h][1-8]$| ?(?:[a-h][1-8]){2})"
-)  # After a board, as OBF's notes are.
+_LOGISTELLO = re.compile(
+    r"((?:[+-][a-h][1-8])++) ?: ?([+-]?\d\d?)(?: \d+)?"
+)  # Moves, then a margin.
+_EGAROUCID = re.compile(r"([xo-]++) [+-]?\d\d?")  # A board with X to move, then its value.
+# Edax puts moves after a board and a semicolon, where OBF has its notes.
+_EDAX_MOVES = re.compile(r";(?=[a-h][1-8]$| ?(?:[a-h][1-8]){2})")
 _BRACKETED = re.compile(r"(?:bo)?\[ ?(\d+(?:x\d+)?) ([^\]]*)\](.*)")  # As the GGS writes a board.
 
 
@@ -64,7 +66,7 @@ class ReversegamNotation(Notation):
         return "pass" if action == self.rules.pass_action else f"{COLUMNS[column]}{row + 1}"
 
     def read_action(self, text: str) -> int:
-        """`d3`, the book's column and row digits `43`, or a pass."""
+        """Read `d3`, a pass, or the column and row digits of Sweigart's book, as in `43`."""
         name, rules = re.sub(r"[\s,]", "", unicodedata.normalize("NFKC", text).lower()), self.rules
         if name in _PASSES:
             return rules.pass_action
@@ -76,7 +78,7 @@ class ReversegamNotation(Notation):
         raise PositionError(self._no_square(text))
 
     def cells(self, position: Position, empty: str = "-", legal: str = "-") -> str:
-        """One character for each square, from a1 along the rows."""
+        """Write one character for each square, from a1 along the rows."""
         player = int(position[PLY]) % 2
         own, other, moves = (int(position[column]) for column in (OWN, OTHER, MOVES))
         marks = [(own, self.sides[player]), (other, self.sides[1 - player]), (moves, legal)]
@@ -127,7 +129,7 @@ class ReversegamNotation(Notation):
             ) from None
 
     def read_moves(self, written: str) -> list[int]:
-        """From tidy text that holds nothing but moves, perhaps numbered."""
+        """Read tidy text that holds nothing but moves, which may be numbered."""
         end, names = 0, []
         while token := _MOVE.match(written, end):
             end = token.end()
@@ -158,7 +160,7 @@ class ReversegamNotation(Notation):
         return bool(re.fullmatch(rf"\s*+(?:{_CELL}[\s/]*+){{{self.rules.cells}}}", text.lower()))
 
     def with_boards_on_one_line(self, text: str) -> str:
-        """A board may have a line for each row, and the side to move on the next."""
+        """Join boards that have a line for each row, and the side to move on the next."""
         rows, cell = self.rules.rows, rf"{_CELL}[ \t]*+"
         row = rf"[ \t]*+(?:{cell}){{{self.rules.columns}}}"
         side = r"[ \t]*+(?:black|white|[x*bow])(?: to move)?[ \t]*+$"
@@ -202,13 +204,16 @@ class ReversegamNotation(Notation):
 
 
 def _is_diagram(text: str) -> bool:
-    """Whether it is, or was before some damage, a row of cells."""
+    """Whether the text begins like a board of cells, even a damaged one."""
     start = re.sub("[ /,]", "", text)[:16]
     return len(start) >= 4 and len(re.findall(_CELL, start)) >= 0.75 * len(start)
 
 
 def _read_marks(text: str, cells: int) -> tuple[str, str]:
-    """A mark for each cell and one for the side to move; and what follows, unless only scores."""
+    """Split a diagram into its marks, for the cells and the side to move, and the text after them.
+
+    That text is dropped if it holds only scores.
+    """
     head = text.partition(";")[0].strip()
     head = head.replace("black", "x").replace("white", "o")
     marks, end = "", 0

@@ -19,7 +19,7 @@ class ReversegamRenderer(Renderer):
     notation: ReversegamNotation
 
     def text(self, position: Position, *, hints: bool = False) -> str:
-        """The board of Sweigart's book, with its dots for hints, labelled as moves are named."""
+        """Draw the board of Sweigart's book, with dots for hints, but with letters for columns."""
         marks, width = self.notation.cells(position, " ", "." if hints else " "), self.rules.columns
         letters, rule = f"  {COLUMNS[:width]}", f" +{'-' * width}+"
         rows = [
@@ -43,7 +43,7 @@ class ReversegamRenderer(Renderer):
     def picture(
         self, position: Position, last_action: int = WAIT, heat: Heat | None = None
     ) -> Image.Image:
-        """The board with coordinates and the score. Dots are legal moves; the last is marked."""
+        """Draw the board and the score. Dots mark the legal moves and the last move."""
         rules, heat = self.rules, heat or {}
         image = rendering.canvas(
             rules.columns * _CELL + 2 * _MARGIN, rules.rows * _CELL + 2 * _MARGIN + _FOOTER

@@ -54,7 +54,7 @@ class Reversegam(PackedRules):
         )
 
     def at(self, own: Bitboards, other: Bitboards, player: int = 0) -> Positions:
-        """The positions with these discs."""
+        """Return the positions with these discs."""
         positions = np.empty((len(own), WIDTH), np.uint64)
         positions[:, PLY], positions[:, OWN], positions[:, OTHER] = player, own, other
         kernels.complete(self.board, positions)
@@ -115,22 +115,22 @@ class Reversegam(PackedRules):
     # Bitboards and actions
 
     def pack(self, cells: Flags) -> Bitboards:
-        """Bitboards from `(n, cells)` flags."""
+        """Turn `(n, cells)` flags into bitboards."""
         packed: Bitboards = cells @ self._bits
         return packed
 
     def unpack(self, bitboards: Bitboards) -> Flags:
-        """`(n, action_count)` flags from bitboards; an empty bitboard is a pass."""
+        """Turn bitboards into `(n, action_count)` flags. An empty bitboard flags the pass."""
         return np.column_stack([bitboards[:, None] & self._bits != 0, bitboards == 0])
 
     def pick(self, candidates: Bitboards, keys: Keys) -> Actions:
-        """The action of a random square of each bitboard; a pass for an empty one."""
+        """Choose the action of a random square in each bitboard, or a pass if it is empty."""
         actions = np.empty(len(keys), np.int64)
         kernels.pick_actions(self.columns, self.cells, candidates, keys, actions)
         return actions
 
     def symmetries(self) -> list[Ints]:
-        """Each way to turn or mirror the board, as a permutation of its cells."""
+        """List each way to turn or mirror the board, as a permutation of its cells."""
         grid = np.arange(self.cells).reshape(self.rows, self.columns)
         mirrored = [grid, grid[::-1], grid[:, ::-1], grid[::-1, ::-1]]
         turned = [image.T for image in mirrored] if self.rows == self.columns else []

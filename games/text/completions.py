@@ -1,4 +1,4 @@
-"""What a trainer sampled, read as a reward must read it: only a finished answer of the model's own.
+"""Reading a trainer's completions for a reward. Only the model's own finished answer counts.
 
 TRL hands a reward decoded text, which shows neither that a reply was cut off nor that the chat
 template opened its thinking. The tokens and the tokenizer show both.
@@ -19,11 +19,11 @@ class Sampled(NamedTuple):
     """One completion."""
 
     text: str  # The assistant's last message, with the thinking that the prompt opened.
-    calls: str  # The tool calls of its earlier messages.
+    calls: str  # The tool calls in the assistant's earlier messages.
     has_ended: bool | None  # None if that is not known.
 
     def action(self, reader: ReplyReader) -> int:
-        """Its answer, legal or not, or else `UNREAD`."""
+        """Return the action that the completion answers, legal or not, or else `UNREAD`."""
         if self.has_ended is False:  # A limit of a token or two leaves no room for an end token.
             found = reader.read_bare(self.text)
         elif (found := reader.read_marked(self.text, bool(self.has_ended))) is None:
@@ -32,7 +32,7 @@ class Sampled(NamedTuple):
 
 
 def sampled(completions: Any, tokenizer: Any, given: Mapping[str, Any]) -> list[Sampled]:
-    """The completions that a reward got, read by the other keywords that it was `given`."""
+    """Read a reward's completions, with the help of the other keywords that it was `given`."""
     if isinstance(completions, str | Mapping) or not np.iterable(completions):
         raise SparringError(f"completions must be a list, not {brief(completions)}")
     turns = list(map(_own_messages, completions))
@@ -56,7 +56,7 @@ def sampled(completions: Any, tokenizer: Any, given: Mapping[str, Any]) -> list[
 
 
 class _Decoder:
-    """Either of its two sources may be None."""
+    """Recovers what a model wrote from its tokens. The processor or the trainer may be None."""
 
     def __init__(self, processor: Any, trainer: Any) -> None:
         self._processor, self._trainer = processor, trainer
@@ -73,12 +73,12 @@ class _Decoder:
         return Sampled(text, "\n".join(calls), has_ended)
 
     def _stops(self, tokens: Sequence[int]) -> bool:
-        """Whether the last is an end token."""
+        """Whether the last token ends the model's turn."""
         ends = {self._tokenizer.eos_token_id, *getattr(self._trainer, "eos_token_ids", ())}
         return any(int(it) in ends or ends_turn(self._tokenizer.decode([it])) for it in tokens[-1:])
 
     def _has_ended(self, tokens: Sequence[int]) -> bool:
-        """One that is short of the limit, and has no end token, was ended by a stop string."""
+        """Whether the completion has an end token, or a stop string ended it before the limit."""
         limit = getattr(self._trainer, "max_completion_length", None) or 0
         return self._stops(tokens) or len(tokens) < limit
 
@@ -103,7 +103,7 @@ class _Decoder:
 
 
 def _own_messages(completion: Any) -> list[Any]:
-    """The assistant's. What a tool or a user says is never its answer."""
+    """Return the assistant's messages. What a tool or a user says is never an answer."""
     match completion:
         case str() | None:
             return [{"content": completion}]

@@ -14,7 +14,7 @@ from sparring.games.histories import History
 from sparring.games.notation import Notation
 
 PROMPT_VERSION = 1
-"""Scores depend on the wording, so a released one never changes: a better one gets a new number."""
+"""Scores depend on the wording, so any change to it needs a new version number."""
 
 FIELDS = ("rules", "board", "position", "turn", "side", "history", "legal_moves", "how_to_answer")
 # Other braces are the user's own text, as in JSON and in `\boxed{move}`.
@@ -25,7 +25,7 @@ class Wording(ABC):
     """A game's own part of its prompts."""
 
     move_form: str
-    """What completes "where MOVE is ...". It holds no example, which small models would copy."""
+    """The end of "where MOVE is ...". It gives no example, since small models would copy one."""
     naive_rule = "the first move listed"
     """A way to answer that needs no thought, and so is what a model's score must beat."""
 
@@ -40,10 +40,10 @@ class Wording(ABC):
 
     @abstractmethod
     def lists(self, position: Position) -> str:
-        """The board as lists of the places that hold each kind of piece."""
+        """Write the board as lists of the places that hold each kind of piece."""
 
     def naive_actions(self, legal: Flags) -> Actions:
-        """What `naive_rule` plays, given a mask for each position."""
+        """Return what `naive_rule` plays, given a mask for each position."""
         actions: Actions = legal.argmax(axis=1)
         return actions
 
@@ -56,7 +56,7 @@ class Wording(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class PromptStyle:
-    """The options of `Game.prompt`, checked. Here `history` only says whether to show one."""
+    """The checked options of `Game.prompt`. Here `history` only says whether to show one."""
 
     board: str = "grid"
     legal_moves: bool = True
@@ -76,7 +76,7 @@ class PromptStyle:
 
     @property
     def version(self) -> str:
-        """For results: the wording's version with any options, as in "1:board=lists"."""
+        """The wording's version with any options, as results record it: "1:board=lists"."""
         chosen = vars(self)
         if self.template is not None:
             digest = hashlib.sha256(self.template.encode(errors="replace")).hexdigest()
@@ -86,7 +86,7 @@ class PromptStyle:
     def write(
         self, wording: Wording, positions: Positions, histories: Iterable[History] | None = None
     ) -> list[str]:
-        """A prompt for each position. A history that is None is not known."""
+        """Write a prompt for each position. A history is None if it is not known."""
         histories = [None] * len(positions) if histories is None else histories
         return [self._prompt(wording, *pair) for pair in zip(positions, histories, strict=True)]
 

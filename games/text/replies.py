@@ -8,8 +8,6 @@ An answer that is taken back, or has a rival that it does not clearly replace, l
 unread: that is better than to play a move that the model did not mean.
 
 Every pattern has a longest match, so the time is linear in the reply's length.
-
-A chat message as text. Its tool calls are written into it, so that one reader serves all.
 """
 
 import contextlib
@@ -25,11 +23,12 @@ from sparring.games.text import reply_patterns
 
 UNREAD = -1
 
-_WINDOW = 300  # Characters. An answer that is longer is unclear.
-_MOST_CLAIMS = 100  # Only the last are read, since a model may loop.
+_WINDOW = 300  # An answer of more characters than this is unclear.
+_MOST_CLAIMS = 100  # Only the last claims are read, since a model may loop.
 _MOST_OBJECTS, _DEEPEST_OBJECT = 1000, 6
 _ASCII = {0xFF01 + n: 0x21 + n for n in range(94)} | {0x2019: "'", 0x201C: '"', 0x201D: '"'}
 _DECODER = json.JSONDecoder(strict=False)
+_MESSAGE_KEYS = ("role", "content", "tool_calls")
 
 
 class _Claim(NamedTuple):
@@ -51,19 +50,19 @@ class ReplyReader:
         self._actions = {_folded(name): action for action, name in enumerate(action_names)}
 
     def read(self, reply: str) -> int:
-        """The action that is its final answer, legal or not, or else `UNREAD`."""
+        """Return the action that is the reply's final answer, legal or not, or else `UNREAD`."""
         action = self._answer(_answering_part(reply), in_prose=True)
         return UNREAD if action is None else action
 
     def read_marked(self, reply: str, has_ended: bool = False) -> int | None:
-        """As `read`, but only a marked answer or the bare move counts. None if it has neither.
+        """Read only a marked answer or a bare move. Return None if the reply has neither.
 
-        Unless it is known that the reply `has_ended`, one that breaks off in a sentence is unread.
+        A reply that breaks off in a sentence is unread, unless it is known that it `has_ended`.
         """
         return self._answer(_answering_part(reply), in_prose=False, may_break_off=has_ended)
 
     def read_bare(self, reply: str) -> int | None:
-        """The action, if the reply holds nothing else."""
+        """Return the action if the reply is a move and nothing else, and otherwise None."""
         if reply_patterns.OPENING.search(text := _folded(reply)):
             return None
         return self._actions.get(_plain(text).strip(" .!()").removeprefix("+"))
@@ -89,7 +88,7 @@ class ReplyReader:
         return UNREAD if marked else None
 
     def _takes_back(self, rest: str, action: int) -> bool:
-        """Whether what follows an answer begins to doubt it, and does not come back to it."""
+        """Whether the text after an answer retracts it, and does not then confirm it."""
         if not (doubt := reply_patterns.RETRACTION.search(rest)):
             return False
         is_reaffirmed = reply_patterns.REAFFIRMATION.search(rest, doubt.end())
@@ -97,7 +96,7 @@ class ReplyReader:
         return bool(is_open or not is_reaffirmed or self._mentions(rest) != {action})
 
     def _json_claims(self, text: str) -> tuple[list[_Claim], str]:
-        """Also the text with the objects blanked out, since what they hold besides is only data."""
+        """Find the answers in JSON objects. Also return the text with the objects blanked out."""
         claims, pieces, at = list[_Claim](), list[str](), 0
         while found := reply_patterns.OBJECT.search(text, at):
             start = found.start()
@@ -113,7 +112,7 @@ class ReplyReader:
         return claims, "".join([*pieces, text[at:]])
 
     def _in_json(self, value: Any, depth: int = 0, is_move_tool: bool = False) -> int | None:
-        """The answer of an object is in its own fields, and not in the objects that it lists."""
+        """Read the answer in a JSON value. The objects in a longer list are data, not answers."""
         if isinstance(value, list) and len(value) == 1 and depth < _DEEPEST_OBJECT:
             return self._in_json(value[0], depth + 1, is_move_tool)
         if isinstance(value, str | int | float):
@@ -125,7 +124,7 @@ class ReplyReader:
         ):
             is_move_tool = bool(reply_patterns.MOVE_TOOL.fullmatch(str(value["name"])))
             action = self._in_json(value[min(keys)], depth + 1, True) if is_move_tool else None
-            return UNREAD if action is None else action  # After another tool, it has more to say.
+            return UNREAD if action is None else action  # Another tool's call is no answer.
         fields = {
             key: it for key, it in value.items() if not reply_patterns.REASON_KEY.fullmatch(key)
         }
@@ -145,10 +144,10 @@ class ReplyReader:
         return UNREAD if len(answers) > 1 else next(iter(answers), None)
 
     def _enclosed_claims(self, text: str) -> Iterator[_Claim]:
-        """Those in tags, boxes and calls. One that is never closed was cut off."""
+        """Find the answers in tags, boxes and calls. One that is never closed was cut off."""
         end = 0
         for opening in list(reply_patterns.OPENING.finditer(text))[-_MOST_CLAIMS:]:
-            if opening.start() < end:  # It is within the last one.
+            if opening.start() < end:  # This opening is inside the previous claim.
                 continue
             found = reply_patterns.CONTENTS[str(opening.lastgroup)].match(text, opening.end())
             if opening["call"]:
@@ -164,7 +163,7 @@ class ReplyReader:
                 yield _Claim(start, end, action)
 
     def _called(self, opening: Match[str], arguments: Match[str] | None) -> int:
-        """The move in a call that is not written as JSON. It must be the only argument."""
+        """Read the move in a call that is not written as JSON. It must be the only argument."""
         if not (arguments and reply_patterns.MOVE_TOOL.fullmatch(opening["tool"])):
             return UNREAD
         return self._actions.get(_plain(reply_patterns.CALL_MARKUP.sub(" ", arguments[1])), UNREAD)
@@ -176,7 +175,7 @@ class ReplyReader:
         return self._actions.get(words, self._named(words[_lead(words).end() :]))
 
     def _labelled(self, sentences: list[_Sentence]) -> Iterator[_Claim]:
-        """Such as "Final answer: d3"."""
+        """Find the answers that follow a label, as in "Final answer: d3"."""
         for start, end, words in sentences:
             label = reply_patterns.LABEL.search(words)
             if label and not (
@@ -188,7 +187,7 @@ class ReplyReader:
                     yield _Claim(start, end, action)
 
     def _statements(self, text: str, sentences: list[_Sentence]) -> Iterator[_Claim]:
-        """Such as "I play d3", "The best move is d3", "so add 2" and "d3" between sentences."""
+        """Find moves stated in prose: "I play d3", "so add 2", or "d3" alone between sentences."""
         has_numbered_list = reply_patterns.FIRST_ITEM.search(text)
         for number, (start, end, words) in list(enumerate(sentences))[-_MOST_CLAIMS:]:
             is_item = has_numbered_list and words.rstrip(".)").isdecimal()
@@ -212,7 +211,7 @@ class ReplyReader:
         return self._named(move[0]) if move and alone and (alone["chosen"] or may_be_bare) else None
 
     def _named(self, words: str) -> int | None:
-        """The move that these words begin with; `UNREAD` if it is unclear; None if it is none."""
+        """Read the move that the words begin with: `UNREAD` if it is unclear, None if absent."""
         if not (move := reply_patterns.WORD.match(words)):
             return None
         name, rest = move[0], words[move.end() :]
@@ -241,7 +240,7 @@ class ReplyReader:
         return {self._actions[word] for word in words if word in self._actions}
 
     def _last_word(self, text: str, sentences: list[_Sentence], stated: list[_Claim]) -> int:
-        """The last statement, unless an earlier one stands against it, or the reply goes on."""
+        """Accept the last statement, unless an earlier one contradicts it or the reply goes on."""
         last, rival = stated[-1], _rival(stated)
         if rival and not reply_patterns.RETRACTION.search(text[rival.end : last.end]):
             return UNREAD
@@ -260,13 +259,13 @@ def opens_thinking(prompt: str) -> bool:
 
 
 def ends_turn(token: str) -> bool:
-    """Whether it is one of the tokens with which models end their turn."""
+    """Whether this is one of the tokens with which models end their turn."""
     found = reply_patterns.BOUNDARY.fullmatch(token.translate(_ASCII))
     return bool(found and found["ends"])
 
 
 def _answering_part(reply: str) -> str:
-    """In lower case. Nothing is left of a reply that was cut off while it thought."""
+    """Drop the thinking, and lower-case the rest. A reply cut off while thinking becomes empty."""
     text, kept, start, thinks = reply.translate(_ASCII), list[str](), 0, False
     for token in reply_patterns.BOUNDARY.finditer(text):
         if token["ends"]:
@@ -282,7 +281,10 @@ def _answering_part(reply: str) -> str:
 
 
 def _object_at(text: str, start: int) -> tuple[Any, int]:
-    """An object and its end. One that is cut off is None, and runs to the next tag or box."""
+    """Parse a JSON object, and return it with its end.
+
+    An object that is cut off gives None, and runs to the next tag or box.
+    """
     with contextlib.suppress(ValueError, RecursionError):
         return _DECODER.raw_decode(text, start)
     if loose := reply_patterns.LOOSE_OBJECT.match(text, start):
@@ -292,7 +294,7 @@ def _object_at(text: str, start: int) -> tuple[Any, int]:
 
 
 def _sentences(text: str) -> Iterator[_Sentence]:
-    """A line that ends with a colon, or is a heading for the answer, runs on to the next."""
+    """Split text into sentences. A heading for the answer, or a colon, joins the next line."""
     held, start = None, 0
     for end in [*(found.end() for found in reply_patterns.SENTENCE_END.finditer(text)), len(text)]:
         words = reply_patterns.LIST_MARK.sub("", _plain(text[start:end]))
@@ -306,12 +308,12 @@ def _sentences(text: str) -> Iterator[_Sentence]:
 
 
 def _rival(claims: list[_Claim]) -> _Claim | None:
-    """The latest that names another move than the last does."""
+    """Return the latest claim that names a different move from the last claim."""
     return max((c for c in claims if c.action not in (claims[-1].action, UNREAD)), default=None)
 
 
 def _has_a_rival(text: str, marked: list[_Claim]) -> bool:
-    """Whether the last answer may be only one of several, and not what the reply comes to."""
+    """Whether the last answer may be one of several options, rather than the conclusion."""
     rival, last = _rival(marked), marked[-1]
     if not rival or reply_patterns.CORRECTION.search(text, rival.end, last.end):
         return False
@@ -320,7 +322,7 @@ def _has_a_rival(text: str, marked: list[_Claim]) -> bool:
 
 
 def _is_denied(text: str, start: int, end: int) -> bool:
-    r"""As the mark is in "The worst move is \boxed{c4}"."""
+    r"""Whether the words round a marked move reject it, as in "The worst move is \boxed{c4}"."""
     before, after = text[max(start - _WINDOW, 0) : start], text[end : end + _WINDOW]
     before, after = _plain(before.rpartition("\n")[2]), _plain(after)
     return bool(
@@ -329,7 +331,7 @@ def _is_denied(text: str, start: int, end: int) -> bool:
 
 
 def _lead(words: str) -> Match[str]:
-    """The words that lead up to a move, which may be none."""
+    """Match the words that lead up to a move, such as "I play". The match may be empty."""
     lead = reply_patterns.LEAD.match(words)
     assert lead
     return lead
@@ -343,11 +345,8 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower()
 
 
-_MESSAGE_KEYS = ("role", "content", "tool_calls")
-
-
 def reply_text(reply: object) -> str:
-    """The text of a reply that is text, None, or a message with "content" and "tool_calls"."""
+    """Return the text of a string, None or a chat message. Tool calls are written into it."""
     if isinstance(reply, str | None):
         return reply or ""
     if isinstance(reply, Mapping) and not reply.keys().isdisjoint(_MESSAGE_KEYS):
@@ -361,7 +360,7 @@ def reply_text(reply: object) -> str:
 
 
 def parts_text(content: Any, kind: str) -> str:
-    """The parts of one kind, such as "text" or "thinking", of a message's content."""
+    """Join the parts of one kind, such as "text" or "thinking", of a message's content."""
     if isinstance(content, str | None):
         return content if content and kind == "text" else ""
     parts = (part.get(kind) for part in content if part.get("type") == kind)
@@ -369,7 +368,7 @@ def parts_text(content: Any, kind: str) -> str:
 
 
 def tool_call_text(name: object, arguments: object) -> str:
-    """In the form that most models write one. Servers send the arguments as JSON in a string."""
+    """Write a tool call as most models do. Servers send the arguments as JSON in a string."""
     if not isinstance(arguments, str):
         arguments = json.dumps(arguments, ensure_ascii=False, default=str)
     return (

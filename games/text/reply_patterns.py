@@ -7,11 +7,11 @@ import re
 
 
 def _any_of(words: str) -> str:
-    """A pattern for one of these words. A space within one is written as an underscore."""
+    """Return a pattern for any of these words. An underscore in one stands for a space."""
     return f"(?:{'|'.join(words.split()).replace('_', '[ ]')})"
 
 
-# What is no part of the answer. Models spell their tokens in many ways, but name them alike.
+# The tokens that bound thinking and turns. Models spell them in many ways, but name them alike.
 _THOUGHT = (
     rf"\w{{0,16}}?{_any_of('think thought reason scratch reflect monologue analysis tool.res')}"
     r"\w{0,9}"

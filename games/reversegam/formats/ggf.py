@@ -22,7 +22,7 @@ from sparring.games.reversegam.notation import ReversegamNotation
 # A run of moves is taken whole, which is several times as quick as one at a time.
 _PROPERTY = re.compile(rf"((?:[BWbw]\[[^\]]*+\]\s*+)++)|([A-Za-z]++)\s*+({shared.VALUE})")
 _MOVE = re.compile(r"\[\s*([^/\]\s]*)[^\]]*\]")
-_MARGIN = re.compile(r"\s*([+-]?\d{1,3}(?:\.\d*)?)(:\w+)?\s*")  # And why, as in :r for resigned.
+_MARGIN = re.compile(r"\s*([+-]?\d{1,3}(?:\.\d*)?)(:\w+)?\s*")  # A reason such as :r may follow.
 _ANTI = re.compile(r"\d.*a|a.*\d|anti", re.IGNORECASE)
 _NO_RESULT = "-127.000"  # As Edax writes it.
 

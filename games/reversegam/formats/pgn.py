@@ -22,11 +22,11 @@ from sparring.games.reversegam.notation import ReversegamNotation
 # Not everyone escapes a quote. The bound keeps a file of unclosed tags from taking long.
 _UNQUOTED = r"""(?:[^"“”\\\n]++|\\.)*+"""
 _VALUE = rf"""{_UNQUOTED}(?:["“”](?![ \t]*+\]){_UNQUOTED}){{0,64}}+"""
-_COMMENT = (
-    r"""\{(?:[^{}\n]++|\n(?!\[\w++ "))*+\}|[;%#][^\n]*+"""  # It never runs into the next game.
-)
+# An unclosed comment stops before the next game's tags.
+_COMMENT = r"""\{(?:[^{}\n]++|\n(?!\[\w++ "))*+\}|[;%#][^\n]*+"""
 _TAG = rf"""\[[ \t]*(?P<name>\w+)[ \t]*["“](?P<value>{_VALUE})["”][ \t]*\]"""
-_ONCE = ("event", "black", "white", "result", "fen")  # Edax writes a game's date twice.
+# A repeat of one of these tags begins a new game. The date is not one, since Edax writes it twice.
+_ONCE = ("event", "black", "white", "result", "fen")
 _REPLIES = "% replies"  # Kept among the tags, under a name that no tag can have.
 _ADJUDICATED = "adjudication"
 _QUOTES = '"“”'
@@ -55,7 +55,7 @@ def read(source: Source) -> Entries:
 
 
 def _games(text: str) -> Iterator[tuple[dict[str, str], str]]:
-    """A game ends with its result, or where tags begin again. Variations are left out."""
+    """Yield each game's tags and main line. It ends at its result, or where tags begin again."""
     tags, parts, depth = dict[str, str](), list[str](), 0
     for token in _TOKEN.finditer(text):
         name, value, moves, mark = token.groups()
@@ -79,7 +79,7 @@ def _games(text: str) -> Iterator[tuple[dict[str, str], str]]:
 
 
 def _split_at_results(written: str) -> list[str]:
-    """Looking for a result is slow, so it begins a word before the first mark that one may have."""
+    """Split the text at its results. The search is slow, so it starts near the first -, * or :."""
     if not (mark := _RESULT_MARK.search(written)):
         return [written]
     start = written.rfind(" ", 0, max(0, mark.start() - 1)) + 1
@@ -108,7 +108,7 @@ def _draft(notation: ReversegamNotation, tags: dict[str, str], written: str) -> 
 
 
 def _start(notation: ReversegamNotation, fen: str) -> str:
-    """An OBF line, or FEN as Edax writes it: the last row first, and `p` for Black."""
+    """Read an OBF line, or FEN as Edax writes it: the last row first, and `p` for Black."""
     board, _, side = fen[: text_lines.LONGEST_LINE].strip().partition(" ")
     if re.fullmatch("[pP1-8/]+", board):
         rows = re.sub(r"\d", lambda run: "-" * int(run[0]), board).split("/")

@@ -36,7 +36,7 @@ def read(source: Source) -> Entries:
 
 
 def _text(source: Source) -> str:
-    """Each game may name its charset, but a byte-order mark shows that an editor has changed it."""
+    """Decode each game in its own charset, unless a byte-order mark shows an editor resaved it."""
     if source.raw.startswith(codecs.BOM_UTF8) or not _CHARSET.search(source.raw):
         return source.text
     parts, charset = [], None
@@ -49,7 +49,7 @@ def _text(source: Source) -> str:
 def _draft(notation: ReversegamNotation, body: str, _: str | None) -> Draft:
     rules, properties, name = notation.rules, list[tuple[str, str]](), ""
     for long_name, value in _PROPERTY.findall(body):
-        # Before version 4 a name could be as long as PlayerBlack. A second value has none.
+        # SGF before version 4 writes PlayerBlack for PB. A property's second value has no name.
         name = re.sub("[a-z]", "", long_name) or long_name.upper() or name
         properties.append((name, value))
     values = dict(properties)
@@ -91,7 +91,7 @@ def _draft(notation: ReversegamNotation, body: str, _: str | None) -> Draft:
 
 
 def _square(point: str) -> str:
-    """Edax writes f5. Others write fe, as in Go, and pass with nothing or with tt."""
+    """Name an SGF point. Edax writes f5. Others write fe, as in Go, and pass with nothing or tt."""
     if re.fullmatch("[a-h][a-h]", point := point.strip().lower()):
         return f"{point[0]}{ord(point[1]) - ord('a') + 1}"
     return "pass" if point in ("", "tt") else point

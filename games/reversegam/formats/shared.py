@@ -1,6 +1,6 @@
-"""What the formats that hold only Othello share: its scores, and names in brackets or quotes.
+"""What Othello's formats share: scores, escaped names, and the syntax of SGF and GGF.
 
-The syntax that SGF and GGF share: games in `(;` and `)`, made of properties such as `B[f5]`.
+Those two put a game between `(;` and `)`, and make it of properties such as `B[f5]`.
 """
 
 import functools
@@ -16,6 +16,16 @@ from sparring.games.records.source import Entries, refusal
 from sparring.games.reversegam.notation import ReversegamNotation
 
 _ESCAPE = re.compile(r"""\\(u[0-9a-f]{4}|U000[0-9a-f]{5}|U0010[0-9a-f]{4}|[\\"“”\[\]])""")
+OPENING = re.compile(r"^[ \t\d]*+\(\s*+;(?=[\s;(]{0,99}+[A-Za-z]++\s*+\[)", re.MULTILINE)
+# An unclosed value stops before the next game. The first branch is only for speed.
+VALUE = r"\[(?:[^\]\\(]*+\]|(?:[^\]\\(]++|\\(?s:.)?|\((?!;GM\[|;FF\[))*+\]?)"
+_TOKEN = re.compile(
+    rf"(?P<run>(?:[A-Za-z]++\s*+(?:{VALUE}\s*+)++[\s;]*+)++)|(?P<opens>\(\s*+;)"
+    rf"|(?P<closes>\))(?:\s*+{reply_notes.NOTE.pattern})?|\w++|[^\s;]",
+    re.DOTALL,
+)
+_STRAY_MOVE = re.compile(r"\b[BW]\[\w\w|(?:[a-h][1-8]){3}", re.IGNORECASE)
+_CUT_SHORT = "it has no ) at its end, and may be cut short"
 
 
 def board_of(notation: Notation, form: str) -> ReversegamNotation:
@@ -25,7 +35,7 @@ def board_of(notation: Notation, form: str) -> ReversegamNotation:
 
 
 def margin_of(notation: ReversegamNotation, record: GameRecord) -> int | None:
-    """Black's, as tournaments score it: empty squares go to the winner, and all to a forfeit's."""
+    """Return Black's margin. The winner gets the empty squares, or every square after a forfeit."""
     if not record.finished or record.awarded is not None or record.discs is None:
         return record.awarded
     cells, sign = notation.rules.cells, {0: 1, None: 0, 1: -1}[record.winner]
@@ -33,14 +43,14 @@ def margin_of(notation: ReversegamNotation, record: GameRecord) -> int | None:
 
 
 def read_dealt(text: str) -> int:
-    """`GameRecord.dealt`, from a tag that is left out if it is 0."""
+    """Read `GameRecord.dealt` from its tag, which is left out for 0."""
     if text and not re.fullmatch(r"\d{1,9}", text):
         raise PositionError(f"{brief(text)} is not a count of the moves that were dealt")
     return int(text or 0)
 
 
 def escape(name: str, special: str) -> str:
-    """With a backslash before each special character, and those that do not print spelled out."""
+    """Put a backslash before each special character, and write unprintable ones as codes."""
 
     def escaped(mark: str) -> str:
         if mark in f"\\{special}":
@@ -56,20 +66,8 @@ def unescape(text: str) -> str:
     return _ESCAPE.sub(lambda it: chr(int(it[1][1:], 16)) if it[1][1:] else it[1], text)
 
 
-OPENING = re.compile(r"^[ \t\d]*+\(\s*+;(?=[\s;(]{0,99}+[A-Za-z]++\s*+\[)", re.MULTILINE)
-# It never runs on into the next game. The first branch is only for speed.
-VALUE = r"\[(?:[^\]\\(]*+\]|(?:[^\]\\(]++|\\(?s:.)?|\((?!;GM\[|;FF\[))*+\]?)"
-_TOKEN = re.compile(
-    rf"(?P<run>(?:[A-Za-z]++\s*+(?:{VALUE}\s*+)++[\s;]*+)++)|(?P<opens>\(\s*+;)"
-    rf"|(?P<closes>\))(?:\s*+{reply_notes.NOTE.pattern})?|\w++|[^\s;]",
-    re.DOTALL,
-)
-_STRAY_MOVE = re.compile(r"\b[BW]\[\w\w|(?:[a-h][1-8]){3}", re.IGNORECASE)
-_CUT_SHORT = "it has no ) at its end, and may be cut short"
-
-
 def read(text: str, draft_of: Callable[[str, str | None], Draft], *, is_flat: bool) -> Entries:
-    """`draft_of` gets the properties of a game's main line, and any replies that follow the game.
+    """Split SGF or GGF into games. `draft_of` gets a game's main line and any replies after it.
 
     The main line takes the first of each set of variations, and so ends at the first `)`.
     """

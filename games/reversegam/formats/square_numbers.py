@@ -23,7 +23,7 @@ _LAST_ZERO = "move {}: 0 may be padding or the square a1, which is legal there: 
 
 
 def scan(tidied: str, is_cell: bool) -> list[int] | None:
-    """The numbers, if that is all that the text holds. A line with one or two is no game."""
+    """Read text that holds only numbers. One or two count as a game only in a table's cell."""
     if found := _LIST.fullmatch(tidied) or (is_cell and _SHORT_LIST.fullmatch(tidied)):
         return list(map(int, re.sub(r"\.0+", "", found[1]).translate(_COMMAS).split()))
     return list(map(int, re.findall("..", tidied))) if _RUN.fullmatch(tidied) else None
@@ -32,7 +32,7 @@ def scan(tidied: str, is_cell: bool) -> list[int] | None:
 class _Numbering(NamedTuple):
     name: str
     actions: dict[int, int]
-    doubt: str = ""  # Why it cannot be used, if so.
+    doubt: str = ""  # Why the numbering cannot be used, or "" if it can.
 
 
 class Renumberer:
@@ -78,7 +78,7 @@ class Renumberer:
 
 
 def _unpadded(draft: Draft) -> Sequence[int]:
-    """Without a run of zeros, or of one negative number, at either end."""
+    """Strip a run of zeros, or of one negative number, from each end of the moves."""
     moves, first, end = draft.moves, 0, len(draft.moves)
     while end and draft.forfeit is None and moves[end - 1] == moves[-1] <= 0:
         end -= 1
@@ -105,7 +105,7 @@ def _numberings(rules: PackedRules) -> list[_Numbering]:
 
 
 def _find_numbering(notation: Notation, drafts: Sequence[Draft]) -> _Numbering:
-    """The one under which most of the first games' moves are legal."""
+    """Find the numbering under which most moves of the first games are legal."""
     tried, no_square = [], notation.rules.action_count
     for numbering in _numberings(notation.rules):
         games = [

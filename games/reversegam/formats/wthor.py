@@ -19,7 +19,7 @@ _TO_ACTIONS = bytes(_SQUARES.get(code, _NO_SQUARE) for code in range(256))
 
 
 def recognises(source: Source) -> bool:
-    """It begins with the century in which it was made, or else its size fits its count."""
+    """A WTHOR file begins with the century in which it was made, or its size fits its count."""
     if len(raw := source.raw) < _HEADER.size:
         return False
     games = _HEADER.unpack_from(raw)[0]
@@ -55,7 +55,7 @@ def _draft(players: dict[int, str], black: int, white: int, discs: int, codes: b
 
 
 def _players(folder: Path) -> dict[int, str]:
-    """Games give their players' numbers. The names are in WTHOR.JOU, if that is beside them."""
+    """Read the players' names, by number, from WTHOR.JOU if the folder has one."""
     for name in ("WTHOR.JOU", "wthor.jou"):
         with contextlib.suppress(SparringError):
             raw = read_bytes(folder / name)[_HEADER.size :][: _NAME_BYTES << 16]
