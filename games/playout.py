@@ -26,14 +26,14 @@ from sparring.games.openings import OpenedGames
 from sparring.games.records.record import GameRecord, Replies
 from sparring.games.rules import PackedRules
 
-_FIRST_WIDTH = 72  # Room for so many moves of each game, which doubles as needed.
+_FIRST_WIDTH = 72  # The moves that each game has room for at first. The room doubles as needed.
 
 
 class Player(Protocol):
     """What the loop needs of an agent."""
 
     name: str
-    traits: Any  # Of these it reads only `needs_history` and `is_language_model`.
+    traits: Any  # The loop reads only `needs_history` and `is_language_model`.
 
     def act(
         self, positions: Positions, keys: Keys, histories: Histories | None = None
@@ -49,8 +49,8 @@ class Player(Protocol):
 class Ply(NamedTuple):
     """One move in each game of a batch that was still going."""
 
-    rows: Ints  # Which games those are.
-    player: int  # The place of the agent that moved, which without a `seating` is its seat.
+    rows: Ints  # Those games' rows in the batch.
+    player: int  # The index of the agent that moved. Without a `seating`, that is its seat.
     positions: Positions
     actions: Actions
     step: Step
@@ -84,19 +84,19 @@ def play_out(
 ) -> Iterator[Ply]:
     """Play every game to its end.
 
-    `seating` is `(n, 2)`: which agents sit in each game. By default there are two, in their order.
-    An agent waits until those after it have moved, so the first is shown all its games at once.
+    `seating` is `(n, 2)`: the indices of each game's agents. By default they are 0 and 1. An agent
+    waits until all later agents have moved, so agent 0 gets all its games in one batch.
     """
     needs_history = any(agent.traits.needs_history for agent in agents)
     histories = opened.histories() if needs_history else None
     games = _Games(np.arange(len(keys)), opened.positions, keys, histories)
+    player, waiting, in_lockstep = 0, None, False
     while len(games.rows):
-        movers = players(games.positions)
-        movers = movers if seating is None else seating[games.rows, movers]
-        player, waiting = int(movers[movers.argmax()]), None
-        if movers[movers.argmin()] < player:
-            waiting = games.take(np.flatnonzero(movers < player))
-            games = games.take(np.flatnonzero(movers == player))
+        if in_lockstep:  # Turns alternate, so games that once share a mover always will.
+            player = 1 - player
+        else:
+            player, games, waiting = _next_to_move(games, seating)
+            in_lockstep = seating is None and waiting is None
         rows, positions, own_keys, histories = games
         agent, ply_keys = agents[player], move_keys(own_keys, positions)
         if agent.traits.is_language_model:
@@ -111,6 +111,17 @@ def play_out(
             games = games.take(np.flatnonzero(~step.over))
         if waiting:
             games = games.joined(waiting)
+
+
+def _next_to_move(games: _Games, seating: Ints | None) -> tuple[int, _Games, _Games | None]:
+    """Return the last agent that is on turn in any game, its games, and any other games."""
+    seats = players(games.positions)
+    movers = seats if seating is None else seating[games.rows, seats]
+    player = int(movers[movers.argmax()])  # This is quicker than `max` on a small batch.
+    if movers[movers.argmin()] == player:
+        return player, games, None
+    own, others = np.flatnonzero(movers == player), np.flatnonzero(movers < player)
+    return player, games.take(own), games.take(others)
 
 
 class PlayedGames(NamedTuple):
@@ -154,7 +165,7 @@ def play_batch(
     keys: Keys,
     seating: Ints | None = None,
 ) -> PlayedGames:
-    """`play_out`, keeping what happened."""
+    """Run `play_out`, and collect the moves and results."""
     count, opening = opened.moves.shape
     dealt = (opened.moves != WAIT).sum(axis=1)
     lengths = dealt.copy()
@@ -183,7 +194,7 @@ def play_batch(
 
 @kernel
 def _append(moves: Moves, lengths: Ints, rows: Ints, actions: Actions) -> int:
-    """Returns the greatest length among these rows."""
+    """Add each action to its game's moves, and return the greatest length among those games."""
     longest = 0
     for i in range(len(rows)):
         row = np.uint64(rows[i])
