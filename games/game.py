@@ -197,9 +197,8 @@ class Game:
         position = only_position(self, state)
         text, shades = self.renderer.text(position), None
         if heat is not None:
-            shape = (
-                (1, self.action_count) if getattr(heat, "ndim", 1) == 2 else (self.action_count,)
-            )
+            is_batch = getattr(heat, "ndim", 1) == 2
+            shape = (1, self.action_count) if is_batch else (self.action_count,)
             figures = array("heat", heat, shape, "biuf").ravel().astype(float)
             shades = shade(figures, self.rules.legal(position[None])[0])
             text = f"{text}\n{self.renderer.caption(shades)}".rstrip()

@@ -100,18 +100,17 @@ def possible(
     """
     shown = {}
     for layout in layouts:
+        encoding = Encoding(rules.observation_shape, layout)
         try:
-            shown[layout] = rules.recognise(
-                Encoding(rules.observation_shape, layout).decode(encoded)
-            )
+            shown[layout] = rules.recognise(encoding.decode(encoded))
         except NotInvertibleError:
             return list(layouts) if ((encoded == 0) | (encoded == 1)).all() else []
         except PositionError:
             continue
-    natural = [each for each in shown if rules.can_arise(shown[each].positions).all()] or [*shown]
+    reachable = [each for each in shown if rules.can_arise(shown[each].positions).all()] or [*shown]
     if masks is None:
-        return natural
-    return [each for each in natural if (shown[each].masks == masks).all()] or natural
+        return reachable
+    return [each for each in reachable if (shown[each].masks == masks).all()] or reachable
 
 
 def random_positions(game: Game) -> State:

@@ -174,10 +174,8 @@ class Notation(ABC):
             raise PositionError(
                 f"a position is text, a sum or a list of actions, not {type(given).__name__}"
             )
-        # Only a file's results count: a position is where the game stands.
-        return self.scan(given if isinstance(given, str) else brief(int(given)))._replace(
-            result=None
-        )
+        draft = self.scan(given if isinstance(given, str) else brief(int(given)))
+        return draft._replace(result=None)  # A written result counts only in a file.
 
     def _draft_of_record(self, record: GameRecord) -> Draft:
         """Check every field, since users may build a record themselves."""

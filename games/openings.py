@@ -17,7 +17,7 @@ from sparring.games.arrays import OVER, WAIT, Ints, Positions
 from sparring.games.game import Game
 from sparring.games.histories import Histories, as_histories
 from sparring.games.notation import Notation
-from sparring.games.records import reading
+from sparring.games.records import reading, replay
 from sparring.games.records.collection import GameCollection
 from sparring.games.records.record import GameRecord
 from sparring.games.rules import PackedRules
@@ -57,10 +57,13 @@ class OpenedGames(NamedTuple):
         """Return a copy with `others`, which come from the same `Openings`, in the given rows."""
         width = max(self.moves.shape[1], others.moves.shape[1])
         positions, moves = self.positions.copy(), np.full((len(self.moves), width), WAIT)
-        moves[:, : self.moves.shape[1]], moves[rows] = self.moves, WAIT
+        moves[:, : self.moves.shape[1]] = self.moves
+        moves[rows] = WAIT
         positions[rows], moves[rows, : others.moves.shape[1]] = others.positions, others.moves
-        if (starts := self.starts) is not None:
-            (starts := starts.copy())[rows] = others.starts
+        if self.starts is None:
+            return OpenedGames(positions, moves)
+        starts = self.starts.copy()
+        starts[rows] = others.starts
         return OpenedGames(positions, moves, starts)
 
 
@@ -107,11 +110,7 @@ class RandomOpenings(Openings):
         self.rules = rules
         self.plies = whole_number("opening_moves", opening_moves, 0, _MAX_OPENING)
         self.count = None if self.plies else 1
-        if (
-            self.plies
-            and (play_randomly(rules, trial_keys(), self.plies)[0][:, OVER] == 0).sum()
-            < TRIAL_SURVIVORS
-        ):
+        if self.plies and _trial_survivors(rules, self.plies) < TRIAL_SURVIVORS:
             raise SparringError(
                 f"{rules.name} is nearly always over after {self.plies} opening moves: "
                 "ask for fewer"
@@ -139,18 +138,13 @@ class ListedOpenings(Openings):
     ) -> None:
         """The records must be valid and unfinished."""
         self.records, self.label, self.plies, self.count = records, label, plies, len(records)
-        rules, starts = notation.rules, np.array([record.start for record in records], object)
-        positions = rules.start(len(records))
-        for row, record in enumerate(records):
-            if record.start is not None:
-                positions[row] = notation.set_up(record.start)
-        opened = after_moves(rules, positions, [record.actions for record in records])
-        self.all = opened._replace(starts=starts if any(starts) else None)
+        starts, lines = [each.start for each in records], [each.actions for each in records]
+        opened = after_moves(notation.rules, replay.starts(notation, starts), lines)
+        self.all = opened._replace(starts=np.array(starts, object) if any(starts) else None)
 
     def draw(self, keys: Keys) -> OpenedGames:
-        return self.all.take(
-            (uniform(keys, Purpose.OPENING) * len(self.all.moves)).astype(np.int64)
-        )
+        rows = uniform(keys, Purpose.OPENING) * len(self.records)
+        return self.all.take(rows.astype(np.int64))
 
     def for_pairs(self, seed: int, numbers: Ints) -> OpenedGames:
         """Deal the openings in a shuffled order, so that all come once before any comes twice."""
@@ -174,6 +168,11 @@ def play_randomly(rules: PackedRules, keys: Keys, plies: int) -> tuple[Positions
 
 def trial_keys() -> Keys:
     return numbered_keys(0, np.arange(TRIAL_GAMES))
+
+
+def _trial_survivors(rules: PackedRules, plies: int) -> int:
+    """Count the trial games that are unfinished after this many random moves."""
+    return int((play_randomly(rules, trial_keys(), plies)[0][:, OVER] == 0).sum())
 
 
 def make_openings(
@@ -208,7 +207,7 @@ def read_openings(game: Game, path: object, **keywords: Any) -> reading.GameFile
 def varied_plies(game: Game) -> int:
     """Return how many random moves make games differ: at most half the length of a usual game."""
     for plies in range(game.spec.varied_opening, 0, -1):
-        if (play_randomly(game.rules, trial_keys(), 2 * plies)[0][:, OVER] == 0).mean() > 0.5:
+        if _trial_survivors(game.rules, 2 * plies) > TRIAL_GAMES / 2:
             return plies
     return 0
 

@@ -70,7 +70,7 @@ class PackedRules(ABC):
 
     @abstractmethod
     def from_observations(self, observations: Bytes) -> Positions:
-        """Invert `observe`. For an impossible observation, return a position that looks unlike it."""
+        """Invert `observe`. An impossible observation must give a position that looks different."""
 
     @abstractmethod
     def margins(self, finished: Positions) -> Ints:
@@ -122,25 +122,26 @@ class PackedRules(ABC):
             np.empty(count),
             np.empty(count, np.bool_),
             np.empty(count, np.bool_),
-            *(self._room_to_observe(count) if observe else self._no_room),
+            *(self._observation_buffers(count) if observe else self._empty_buffers),
         )
         self._advance(positions, actions, out)
         return out
 
-    def _room_to_observe(self, count: int) -> tuple[Bytes, Bytes]:
+    def _observation_buffers(self, count: int) -> tuple[Bytes, Bytes]:
         observations = np.empty((count, *self.observation_shape), np.int8)
         return observations, np.empty((count, self.action_count), np.int8)
 
     @functools.cached_property
-    def _no_room(self) -> tuple[Bytes, Bytes]:
-        return self._room_to_observe(0)
+    def _empty_buffers(self) -> tuple[Bytes, Bytes]:
+        return self._observation_buffers(0)
 
     def play(self, positions: Positions, actions: Actions) -> Positions:
         """Return the positions after actions that are known to be legal."""
         return self.step(positions, actions, observe=False).positions
 
     def observe(self, positions: Positions) -> Step:
-        (waits := np.empty(len(positions), np.int64)).fill(WAIT)  # Quicker than `np.full`.
+        waits = np.empty(len(positions), np.int64)
+        waits.fill(WAIT)  # This is quicker than `np.full`.
         return self.step(positions, waits)
 
     def recognise(self, observations: NDArray[Any]) -> Step:
@@ -201,12 +202,11 @@ class PackedRules(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the cached properties, which can be large."""
-        cached = (
-            n
-            for n in vars(self)
-            if isinstance(getattr(type(self), n, None), functools.cached_property)
-        )
-        return {name: vars(self)[name] for name in vars(self).keys() - set(cached)}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), functools.cached_property)
+        }
 
     def successors(self, positions: Positions, allowed: Flags) -> tuple[Ints, Actions, Step]:
         """Play every allowed action. Return the parents' rows, the actions and the step."""

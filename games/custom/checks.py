@@ -14,7 +14,8 @@ from sparring.games.text.prompts import PromptStyle
 _GAMES, _SAMPLE = 200, 50
 
 
-def _check(game: Game) -> None:
+def _check_play(game: Game) -> Positions:
+    """Play random games, checking each move, and return every position met."""
     rules, keys = game.rules, numbered_keys(0, np.arange(_GAMES))
     seen, games = [rules.start(_GAMES)], np.arange(_GAMES)
     met = set[tuple[int, bytes]]()  # Each game's number, with each of its positions.
@@ -38,13 +39,7 @@ def _check(game: Game) -> None:
         seen.append(step.positions)
     if (repeating := rules.repeating_position()) is not None:  # Random play may have missed it.
         raise repeat_error(game.name, game.notation.format(repeating))
-    positions = np.concatenate(seen)
-    _check_observations(game, positions)
-    _check_symmetries(game)
-    for position in positions[:: -(-len(positions) // _SAMPLE)]:
-        game.renderer.text(position)
-    game.renderer.picture(positions[-1])
-    PromptStyle().write(game.wording, positions[:1])
+    return np.concatenate(seen)
 
 
 def _check_observations(game: Game, positions: Positions) -> None:
@@ -125,4 +120,11 @@ def check_game(game: str | Game) -> None:
     Examples:
         >>> sparring.check_game("race-to-21")
     """
-    _check(make_game(game))
+    game = make_game(game)
+    positions = _check_play(game)
+    _check_observations(game, positions)
+    _check_symmetries(game)
+    for position in positions[:: -(-len(positions) // _SAMPLE)]:
+        game.renderer.text(position)
+    game.renderer.picture(positions[-1])
+    PromptStyle().write(game.wording, positions[:1])

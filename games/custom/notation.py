@@ -50,9 +50,8 @@ class CustomNotation(Notation):
         return self._names[action]
 
     def read_action(self, text: str) -> int:
-        if (
-            action := self._actions.get(unicodedata.normalize("NFKC", text).strip().lower())
-        ) is None:
+        action = self._actions.get(unicodedata.normalize("NFKC", text).strip().lower())
+        if action is None:
             raise PositionError(f"{brief(text)} is not a move, as {self._names[0]} is")
         return action
 

@@ -46,11 +46,9 @@ class Grid:
         if marks.shape != self.start.shape or (marks != self.start)[~self.is_cell].any():
             return None
         cells = marks[self.is_cell].tolist()
-        return (
-            "".join(map(self.meanings.__getitem__, cells))
-            if self.meanings.keys() >= set(cells)
-            else None
-        )
+        if not self.meanings.keys() >= set(cells):
+            return None
+        return "".join(map(self.meanings.__getitem__, cells))
 
 
 class CustomRenderer(Renderer):
@@ -122,17 +120,17 @@ class CustomRenderer(Renderer):
         targets = np.full((len(positions), rules.action_count), -1)
         for row, action, change, after in zip(rows, actions, changes, step.positions, strict=True):
             # Drawing every successor would be slow, and equal changes fill the same cell.
-            if (key := (action, change.tobytes())) not in self._filled:
+            if (key := (action, change.tobytes())) not in self._target_cache:
                 pairs = zip(frames[row], grid.frame(self._marks(after)) or "", strict=False)
                 cells = [n for n, (old, new) in enumerate(pairs) if old == EMPTY != new]
-                self._filled[key] = cells[0] if len(cells) == 1 else -1
-            targets[row, action] = self._filled[key]
+                self._target_cache[key] = cells[0] if len(cells) == 1 else -1
+            targets[row, action] = self._target_cache[key]
         for own in targets:
             own[np.bincount(own + 1)[own + 1] > 1] = -1
         return targets
 
     @functools.cached_property
-    def _filled(self) -> dict[tuple[int, bytes], int]:
+    def _target_cache(self) -> dict[tuple[int, bytes], int]:
         return {}
 
     def _call(self, method: str, position: Position) -> object:

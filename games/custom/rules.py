@@ -3,6 +3,7 @@
 import functools
 import inspect
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,7 +34,7 @@ from sparring.games.custom.interface import Array, Rules
 from sparring.games.rules import PackedRules, max_plies_error
 
 _BOARD = OVER + 1  # The column at which the board's bytes begin.
-_MOST = 30_000  # The limit on actions and on plies, which are stored in 16 bits.
+_SIZE_LIMIT = 30_000  # The limit on actions and on plies, which are stored in 16 bits.
 _GAMES_TRIED, _POSITIONS_TRIED = 32, 256
 
 
@@ -47,7 +48,7 @@ class CustomRules(PackedRules):
         except Exception as error:
             raise SparringError(f"cannot make {self.name}: {brief(error)}") from error
         self.action_count, self.max_plies, self.max_margin = (
-            whole_number(f"{self.name}: {name}", getattr(self.own, name, None), 1, _MOST)
+            whole_number(f"{self.name}: {name}", getattr(self.own, name, None), 1, _SIZE_LIMIT)
             for name in ("action_count", "max_plies", "max_margin")
         )
         board = as_array(self.call("start"))
@@ -158,9 +159,8 @@ class CustomRules(PackedRules):
         movers = self._checked("from_observations", movers, (count,)).astype(np.int64)
         if any_true(movers & ~1 != 0):
             raise SparringError(f"{self.name}: from_observations must give the players as 0 or 1")
-        return self.at(
-            self._checked("from_observations", boards, (count, *self.board.shape)), movers
-        )
+        boards = self._checked("from_observations", boards, (count, *self.board.shape))
+        return self.at(boards, movers)
 
     def check_invertible(self) -> None:
         if (position := self._unrecoverable) is not None:
@@ -173,7 +173,8 @@ class CustomRules(PackedRules):
 
     @functools.cached_property
     def _unrecoverable(self) -> Position | None:
-        positions = random_positions(self, _GAMES_TRIED, _POSITIONS_TRIED)
+        """A position that plays differently once it is rebuilt from its observation, if any."""
+        positions = _sample_positions(self)
         twins = self.from_observations(self.observe(positions).observations)
         unlike = positions[~play_alike(self, positions, twins)]
         return unlike[0] if len(unlike) else None
@@ -230,10 +231,8 @@ class CustomRules(PackedRules):
                 f"{self.name} has too many positions to look an observation up: "
                 "give its rules a from_observations method"
             )
-        return {
-            seen.tobytes(): row
-            for row, seen in enumerate(self.observe(self.reachable).observations)
-        }
+        observations = self.observe(self.reachable).observations
+        return {seen.tobytes(): row for row, seen in enumerate(observations)}
 
     def _ask(
         self, method: str, positions: Positions, shape: tuple[int, ...], kinds: str, *more: Any
@@ -249,15 +248,15 @@ class CustomRules(PackedRules):
         return array(f"{self.name}: what {method} returns", answer, shape, kinds)
 
 
-def random_positions(rules: PackedRules, games: int, most: int) -> Positions:
-    """At most so many unfinished positions, from all through so many random games."""
-    met, keys = [rules.start(games)], numbered_keys(0, np.arange(games))
+def _sample_positions(rules: PackedRules) -> Positions:
+    """Take unfinished positions from all stages of some random games."""
+    met, keys = [rules.start(_GAMES_TRIED)], numbered_keys(0, np.arange(_GAMES_TRIED))
     while len(going := met[-1]) and len(met) < rules.max_plies:
         actions = rules.random_actions(going, derive(keys[: len(going)], len(met)))
         after = rules.play(going, actions)
         met.append(after[after[:, OVER] == 0])
-    positions = np.concatenate(met)[games - 1 :]
-    return positions[:: -(-len(positions) // most)]
+    positions = np.concatenate(met)[_GAMES_TRIED - 1 :]  # Keep only one copy of the start.
+    return positions[:: math.ceil(len(positions) / _POSITIONS_TRIED)]
 
 
 def play_alike(

@@ -34,10 +34,12 @@ class GameFile:
 
     def note(self, rows: list[int], why: str) -> list[str]:
         """Return a note for `skipped` that names these rows, or an empty list if there are none."""
+        if not rows:
+            return []
         places = self.places()
         named = ", ".join(str(places[row]) for row in rows[:_NAMED])
         more = f" and {len(rows) - _NAMED:,} more" * (len(rows) > _NAMED)
-        return [f"{self.numbered_by}{'s' * (len(rows) > 1)} {named}{more}, for {why}"] * bool(rows)
+        return [f"{self.numbered_by}{'s' * (len(rows) > 1)} {named}{more}, for {why}"]
 
     def places(self) -> list[int]:
         """Return each record's line, or its number in a format without lines."""
@@ -114,7 +116,8 @@ def _fill(
             file.lines.append(line)
         elif skip_illegal:
             file.illegal += 1
-            faults += [f"{_place(line, number)}: {found}"][: _ILLEGAL_SHOWN - len(faults)]
+            if len(faults) < _ILLEGAL_SHOWN:
+                faults.append(f"{_place(line, number)}: {found}")
         else:
             raise PositionError(f"{_place(line, number)}: {found}")
     if not file.records:

@@ -78,11 +78,11 @@ def whole(margin: float) -> int:
 
 def with_passes(moves: list[str], sides: str, first: str = "B") -> list[str]:
     """Insert a pass wherever B or W moves twice in a row. The rules check it later."""
-    sides = "BW"[first == "B"] + sides
+    sides = ("W" if first == "B" else "B") + sides
     if "BB" not in sides and "WW" not in sides:
         return moves
     turns = zip(map(operator.eq, sides, sides[1:]), moves, strict=True)
-    return [each for is_late, move in turns for each in ["pass"] * is_late + [move]]
+    return [each for is_repeat, move in turns for each in ["pass"] * is_repeat + [move]]
 
 
 def words(text: str) -> list[str]:

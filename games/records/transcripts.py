@@ -29,11 +29,12 @@ _START_OF_NUMBERS = re.compile(r"""[\ufeff \t"'\[(]*+-?\d""")
 _WIDE_GAP, _GAP = re.compile(r"\t\s*|\s\s+"), re.compile(f"[{text_lines.SEPARATORS}]+")
 _TWO_LETTERS = re.compile(r"\S*?[^\W\d_]\S*?[^\W\d_]")
 _SIGNED = re.compile(r"""(?<![+-][a-h][1-8]:)[ ,;|"(\[]([+-][\d.]+)[)\]]?$""")
-_ASIDE = re.compile(r"\(.*?\)")
+_PARENTHESES = re.compile(r"\(.*?\)")
 
 
 def read(source: Source) -> Entries:
-    notation, source.is_archive = source.notation, False
+    notation = source.notation
+    source.is_archive = False
     text, replies = _without_replies(source.text)
     # Lengths first, so that a file is refused before the slow work of replaying it.
     for number, line in enumerate(text_lines.split(text), 1):
@@ -103,7 +104,9 @@ def without_name(source: Source, line: str) -> str:
         if name and text_lines.tidy(moves) and is_readable(notation, moves):
             is_apart = _WIDE_GAP.search(gap[0]) and re.search(r"[^\W\d_]", name)
             is_name = is_apart or (source.named and _TWO_LETTERS.match(name))
-            is_damaged = re.match(r"[a-z]\d", name) or notation.mentions_move(_ASIDE.sub("", name))
+            is_damaged = re.match(r"[a-z]\d", name) or notation.mentions_move(
+                _PARENTHESES.sub("", name)
+            )
             return moves if is_name and not is_damaged else line
     return line
 

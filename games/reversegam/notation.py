@@ -121,12 +121,12 @@ class ReversegamNotation(Notation):
     def read_actions(self, names: Sequence[str]) -> list[int]:
         try:
             return list(map(self._actions.__getitem__, names))
-        except KeyError as stranger:
-            if stranger.args[0].lower() in self._actions:
+        except KeyError as error:
+            unknown = error.args[0]
+            if unknown.lower() in self._actions:
                 return self.read_actions([name.lower() for name in names])
-            raise PositionError(
-                f"move {names.index(stranger.args[0]) + 1}: {self._no_square(stranger.args[0])}"
-            ) from None
+            number = names.index(unknown) + 1
+            raise PositionError(f"move {number}: {self._no_square(unknown)}") from None
 
     def read_moves(self, written: str) -> list[int]:
         """Read tidy text that holds nothing but moves, which may be numbered."""
@@ -220,8 +220,8 @@ def _read_marks(text: str, cells: int) -> tuple[str, str]:
     for word in re.finditer(rf"[^/{text_lines.SEPARATORS}]+", head):
         if len(marks) > cells or (marks and word[0][-1].isdigit()):
             break
-        if stranger := re.sub(_CELL, "", word[0]):
-            raise PositionError(f"{stranger[0]!r} is not a cell: write X, O or -")
+        if unknown := re.sub(_CELL, "", word[0]):
+            raise PositionError(f"{unknown[0]!r} is not a cell: write X, O or -")
         marks, end = marks + word[0], word.end()
     if len(marks) != cells + 1:
         raise PositionError(
@@ -229,10 +229,9 @@ def _read_marks(text: str, cells: int) -> tuple[str, str]:
         )
     if marks[-1] in _EMPTY:
         raise PositionError(f"the side to move must be X or O, not {marks[-1]!r}")
-    only_scores = _DIAGRAM_TAIL.fullmatch(text_lines.split_ending(f"x{head[end:]}")[0], 1)
-    return marks, "" if only_scores and not head.endswith(text_lines.FORFEIT) else head[
-        end:
-    ].strip()
+    tail = head[end:]
+    only_scores = _DIAGRAM_TAIL.fullmatch(text_lines.split_ending(f"x{tail}")[0], 1)
+    return marks, "" if only_scores and not head.endswith(text_lines.FORFEIT) else tail.strip()
 
 
 class ReversegamWording(Wording):
@@ -243,9 +242,9 @@ class ReversegamWording(Wording):
 
     def naive_actions(self, legal: Flags) -> Actions:
         squares, width = self.rules.rows * self.rules.columns, self.rules.columns
-        liking = np.ones(legal.shape[1], np.int8)
-        liking[[0, width - 1, squares - width, squares - 1]] = 2
-        actions: Actions = (legal * liking).argmax(axis=1)
+        priority = np.ones(legal.shape[1], np.int8)
+        priority[[0, width - 1, squares - width, squares - 1]] = 2
+        actions: Actions = (legal * priority).argmax(axis=1)
         return actions
 
     def rules_text(self) -> str:

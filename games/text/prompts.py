@@ -110,13 +110,13 @@ class PromptStyle:
 
         if self.template is not None:
             return _FIELD.sub(fill, self.template)
-        lines = [
-            "{rules}\n",
-            *["Moves so far: {history}"] * (self.history and history is not None),
-            "{board}\n{turn}",
-            *["Legal moves: {legal_moves}"] * (self.legal_moves and not is_over),
-            "\n{how_to_answer}",
-        ]
+        lines = ["{rules}\n"]
+        if self.history and history is not None:
+            lines.append("Moves so far: {history}")
+        lines.append("{board}\n{turn}")
+        if self.legal_moves and not is_over:
+            lines.append("Legal moves: {legal_moves}")
+        lines.append("\n{how_to_answer}")
         return "\n".join(lines).format(**fields).rstrip()
 
 

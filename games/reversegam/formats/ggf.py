@@ -10,13 +10,6 @@ from sparring.games.records import reply_notes, text_lines
 from sparring.games.records.record import Draft, GameRecord
 from sparring.games.records.source import Entries, Source
 from sparring.games.reversegam.formats import shared
-from sparring.games.reversegam.formats.shared import (
-    board_of,
-    escape,
-    margin_of,
-    read_dealt,
-    unescape,
-)
 from sparring.games.reversegam.notation import ReversegamNotation
 
 # A run of moves is taken whole, which is several times as quick as one at a time.
@@ -32,7 +25,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Entries:
-    draft_of = functools.partial(_draft, board_of(source.notation, "GGF"))
+    draft_of = functools.partial(_draft, shared.as_reversegam(source.notation, "GGF"))
     return shared.read(source.text, draft_of, is_flat=True)
 
 
@@ -47,13 +40,14 @@ def _draft(notation: ReversegamNotation, body: str, replies: str | None) -> Draf
     result = _MARGIN.fullmatch(values.get("RE", "").removesuffix(_NO_RESULT))
     has_komi = "k" in variant.lower() or "KM" in values
     start = _start(notation, values["BO"]) if "BO" in values else None
+    first = "W" if start and start.endswith("O") else "B"
     return Draft(
-        notation.read_actions(text_lines.with_passes(moves, sides, "BW"[str(start)[-1] == "O"])),
+        notation.read_actions(text_lines.with_passes(moves, sides, first)),
         start,
         notation.forfeit_from_words(values["FO"]) if "FO" in values else None,
-        (unescape(values.get("PB", "")), unescape(values.get("PW", ""))),
+        (shared.unescape(values.get("PB", "")), shared.unescape(values.get("PW", ""))),
         text_lines.lead(text_lines.whole(float(result[1]))) if result else None,
-        dealt=read_dealt(values.get("DL", "")),
+        dealt=shared.read_dealt(values.get("DL", "")),
         overrules=has_komi or bool(result and result[2]),
         replies=reply_notes.read(replies),
     )
@@ -68,14 +62,15 @@ def _start(notation: ReversegamNotation, board: str) -> str | None:
 
 
 def write(notation: Notation, record: GameRecord) -> str:
-    board = board_of(notation, "GGF")
+    board = shared.as_reversegam(notation, "GGF")
     rows, columns = board.rules.rows, board.rules.columns
-    size, margin = rows if rows == columns else f"{rows}x{columns}", margin_of(board, record)
+    size = rows if rows == columns else f"{rows}x{columns}"
+    margin = shared.margin_of(board, record)
     start = record.start or board.usual_start
     result = "?" if margin is None else f"{margin:+}.000"
     if record.forfeit or record.awarded is not None:  # Resigned, or else a score that was agreed.
         result += ":r" if record.forfeit or not record.finished else ":s"
-    black, white = (escape(name, "[]") for name in record.players)
+    black, white = (shared.escape(name, "[]") for name in record.players)
     forfeit = f"FO[{board.forfeit_in_words(record)}]" if record.forfeit else ""
     dealt = f"DL[{record.dealt}]" if record.dealt else ""
     moves = "".join(

@@ -10,13 +10,7 @@ from sparring.games.notation import Notation
 from sparring.games.records import reply_notes, text_lines
 from sparring.games.records.record import Draft, GameRecord
 from sparring.games.records.source import Entries, Source
-from sparring.games.reversegam.formats.shared import (
-    board_of,
-    escape,
-    margin_of,
-    read_dealt,
-    unescape,
-)
+from sparring.games.reversegam.formats import shared
 from sparring.games.reversegam.notation import ReversegamNotation
 
 # Not everyone escapes a quote. The bound keeps a file of unclosed tags from taking long.
@@ -46,7 +40,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Entries:
-    board = board_of(source.notation, "PGN")
+    board = shared.as_reversegam(source.notation, "PGN")
     for tags, written in _games(source.text):
         if tags or board.resembles_position(written[: text_lines.LONGEST_LINE]):
             yield None, functools.partial(_draft, board, tags, written)
@@ -99,9 +93,9 @@ def _draft(notation: ReversegamNotation, tags: dict[str, str], written: str) -> 
         moves,
         _start(notation, tags["fen"]) if "fen" in tags else None,
         notation.forfeit_from_words(tags["forfeit"]) if "forfeit" in tags else None,
-        (unescape(tags.get("black", "")), unescape(tags.get("white", ""))),
+        (shared.unescape(tags.get("black", "")), shared.unescape(tags.get("white", ""))),
         text_lines.read_result(tags.get("result", "")[:40].lower().strip()),
-        dealt=read_dealt(tags.get("dealt", "")),
+        dealt=shared.read_dealt(tags.get("dealt", "")),
         overrules=tags.get("termination", "").lower() in (_ADJUDICATED, "time forfeit"),
         replies=reply_notes.read(tags.get(_REPLIES)),
     )
@@ -117,8 +111,8 @@ def _start(notation: ReversegamNotation, fen: str) -> str:
 
 
 def write(notation: Notation, record: GameRecord) -> str:
-    board = board_of(notation, "PGN")
-    result = _result(board.rules.cells, margin_of(board, record))
+    board = shared.as_reversegam(notation, "PGN")
+    result = _result(board.rules.cells, shared.margin_of(board, record))
     tags = {"Black": record.players[0], "White": record.players[1], "Result": result}
     if board.rules.cells != 64:
         tags["Variant"] = board.rules.name
@@ -137,8 +131,9 @@ def write(notation: Notation, record: GameRecord) -> str:
     ]
     moves = "\n".join(" ".join(turns[at : at + 7]) for at in range(0, len(turns), 7))
     # A last pass tells whose forfeit it is. Edax, which cannot read PASS, skips this spelling.
-    moves += " --" * (played[-1:] == (passing,) and (record.forfeit or not names))
-    head = "".join(f'[{name} "{escape(value, _QUOTES)}"]\n' for name, value in tags.items())
+    if played[-1:] == (passing,) and (record.forfeit or not names):
+        moves += " --"
+    head = "".join(f'[{name} "{shared.escape(value, _QUOTES)}"]\n' for name, value in tags.items())
     head += f"{reply_notes.write('%', record.replies)}\n" if record.replies else ""
     return f"{head}\n{moves} {result}\n\n"
 

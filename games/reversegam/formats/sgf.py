@@ -11,7 +11,6 @@ from sparring.games.records import text_lines
 from sparring.games.records.record import Draft
 from sparring.games.records.source import HEAD, Entries, Source, decode
 from sparring.games.reversegam.formats import shared
-from sparring.games.reversegam.formats.shared import board_of
 from sparring.games.reversegam.notation import ReversegamNotation
 
 # GGF begins alike, but names its game in words, and has no ; between properties.
@@ -31,7 +30,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Entries:
-    draft_of = functools.partial(_draft, board_of(source.notation, "SGF"))
+    draft_of = functools.partial(_draft, shared.as_reversegam(source.notation, "SGF"))
     return shared.read(_text(source), draft_of, is_flat=False)
 
 
@@ -76,7 +75,7 @@ def _draft(notation: ReversegamNotation, body: str, _: str | None) -> Draft:
                 cells[row * rules.columns + column] = _MARKS[name]
     board = "".join(cells) if values.keys() & _MARKS.keys() else notation.usual_start[:-2]
     first = "W" if (mover or sides[:1]) in ("W", "2") else "B"
-    start = f"{board} {'XO'[first == 'W']}"
+    start = f"{board} {'O' if first == 'W' else 'X'}"
 
     # A win by resignation, on time or by forfeit has a word in place of its margin.
     result = re.sub(r"^([bw])\+[a-z]*$", r"\1+1", text_lines.tidy(values.get("RE", "")[:40]))

@@ -28,7 +28,7 @@ _STRAY_MOVE = re.compile(r"\b[BW]\[\w\w|(?:[a-h][1-8]){3}", re.IGNORECASE)
 _CUT_SHORT = "it has no ) at its end, and may be cut short"
 
 
-def board_of(notation: Notation, form: str) -> ReversegamNotation:
+def as_reversegam(notation: Notation, form: str) -> ReversegamNotation:
     if not isinstance(notation, ReversegamNotation):
         raise PositionError(f"{form} holds games of Reversegam, not of {notation.rules.name}")
     return notation

@@ -32,7 +32,7 @@ def scan(tidied: str, is_cell: bool) -> list[int] | None:
 class _Numbering(NamedTuple):
     name: str
     actions: dict[int, int]
-    doubt: str = ""  # Why the numbering cannot be used, or "" if it can.
+    problem: str = ""  # Why the numbering cannot be used, or "" if it can.
 
 
 class Renumberer:
@@ -43,7 +43,7 @@ class Renumberer:
         self._pads_with_zeros = False
 
     def __call__(self, drafts: Sequence[Draft]) -> list[Draft | PositionError]:
-        if self._numbering.doubt:
+        if self._numbering.problem:
             self._numbering = _find_numbering(self._notation, drafts)
         self._pads_with_zeros |= any(draft.moves[-2:] == [0, 0] for draft in drafts)
         found = list(map(self._in_actions, drafts))
@@ -59,20 +59,20 @@ class Renumberer:
         _, finals, used = replay.follow(self._notation, list(longer.values()))
         for (row, draft), final, played in zip(longer.items(), finals, used, strict=True):
             if played == len(draft.moves):
-                is_plain = final[OVER] or not self._pads_with_zeros
-                found[row] = draft if is_plain else PositionError(_LAST_ZERO.format(played))
+                is_a_move = final[OVER] or not self._pads_with_zeros
+                found[row] = draft if is_a_move else PositionError(_LAST_ZERO.format(played))
         return found
 
     def _in_actions(self, draft: Draft) -> Draft | PositionError:
-        name, actions, doubt = self._numbering
-        if doubt:
-            return PositionError(doubt)
+        name, actions, problem = self._numbering
+        if problem:
+            return PositionError(problem)
         written = _unpadded(draft)
         try:
             return draft._replace(moves=list(map(actions.__getitem__, written)), numbered=False)
-        except KeyError as stranger:
+        except KeyError as unknown:
             return PositionError(
-                f"move {written.index(stranger.args[0]) + 1}: {stranger} is no square, "
+                f"move {written.index(unknown.args[0]) + 1}: {unknown} is no square, "
                 f"if they are numbered {name}"
             )
 
@@ -118,12 +118,12 @@ def _find_numbering(notation: Notation, drafts: Sequence[Draft]) -> _Numbering:
     most, is_whole, games, best = max(tried, key=lambda each: each[0])
     if not most:
         return best._replace(
-            doubt="no numbering of the squares makes the first number a legal move"
+            problem="no numbering of the squares makes the first number a legal move"
         )
     for _, is_rival, other_games, rival in tried:
         if is_whole and is_rival and other_games != games:
             return best._replace(
-                doubt=f"the squares may be numbered {best.name} or {rival.name}, and the games are "
-                "legal either way: write them as in f5d6"
+                problem=f"the squares may be numbered {best.name} or {rival.name}, and the games "
+                "are legal either way: write them as in f5d6"
             )
     return best

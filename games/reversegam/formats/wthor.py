@@ -8,7 +8,7 @@ from pathlib import Path
 from sparring.core.errors import PositionError, SparringError
 from sparring.games.records.record import Draft
 from sparring.games.records.source import Entries, Source, read_bytes
-from sparring.games.reversegam.formats.shared import board_of
+from sparring.games.reversegam.formats.shared import as_reversegam
 
 _HEADER = struct.Struct("<4xIH2xB3x")  # The counts of games and of names, and the board's side.
 _GAME = struct.Struct("<2xHHBx60s")  # Black, White, Black's discs, and the moves.
@@ -34,7 +34,7 @@ def read(source: Source) -> Entries:
     games, names, side = _HEADER.unpack_from(raw)
     if names and not games:
         raise PositionError("this is WTHOR's list of names: its games are in the .wtb files")
-    if (side := side or 8) != 8 or board_of(notation, "WTHOR").rules.cells != 64:
+    if (side := side or 8) != 8 or as_reversegam(notation, "WTHOR").rules.cells != 64:
         raise PositionError(f"these games are on {side}×{side}, not {notation.rules.name}")
     if len(raw) != (size := _HEADER.size + games * _GAME.size):
         raise PositionError(
