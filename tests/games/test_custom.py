@@ -28,7 +28,7 @@ def registered():
     sparring.register_game("noughts", Noughts)
 
 
-def test_its_environments():
+def test_a_users_game_has_working_environments():
     api_test(make_pettingzoo("aec", "noughts"))
     check_env(gymnasium.make("sparring/Noughts-v0"))
     envs = gymnasium.make_vec("sparring/Noughts-v0", 4, opening_moves=2)
@@ -37,12 +37,18 @@ def test_its_environments():
     assert np.any(ended, axis=0).all()
 
 
-def test_it_is_played_solved_learned_and_graded():
+def test_random_play_wins_at_the_known_rate():
     first = sparring.match("noughts", "random", "random", games=20_000).first
     assert first.win_rate == pytest.approx(737 / 1260, abs=0.015)
+
+
+def test_a_users_game_is_solved():
     assert sparring.solve("noughts").value == 0
     assert sparring.solve("noughts", [0, 1]).best_actions == (3, 4, 6)
     assert sparring.match("noughts", "optimal", "random").losses == 0
+
+
+def test_a_users_game_is_learned_and_graded():
     trained = sparring.train("noughts", games=20_000)
     grade = sparring.grade("noughts", trained)
     assert grade.positions == 4520
@@ -71,7 +77,7 @@ def test_workers_and_pickles_need_no_registration():
     assert shown.decode().strip() == str((seen.sum(axis=0) == 0).tolist())
 
 
-def test_the_commands_take_a_file_and_speak_of_no_discs(cli, monkeypatch):
+def test_the_commands_run_a_game_from_a_file_without_othellos_words(cli, monkeypatch):
     small = f"{FOUR}:rows=4,columns=4"
     shown = cli("solve", small, "1 2 1 2 1") + cli(
         "match", FOUR, "random", "random", "--games", 20, "--record", "g.txt"

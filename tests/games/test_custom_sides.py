@@ -85,6 +85,6 @@ def test_a_half_turn_is_a_symmetry():
 
 
 @pytest.mark.parametrize("axis", [1, 2])
-def test_a_mirror_is_not(axis):
+def test_a_mirror_is_refused_as_a_symmetry(axis):
     with pytest.raises(sparring.SparringError, match="no symmetry of the game"):
         sparring.check_game(registered(symmetries=turning(axis)))

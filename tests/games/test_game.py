@@ -168,7 +168,7 @@ def test_a_record_that_is_not_of_this_game_is_refused(fields, cause):
         sparring.make_game("race-to-21").parse([sparring.GameRecord(**fields)])
 
 
-def test_many_positions_are_parsed_at_once_and_only_text_may_leave_passes_out():
+def test_only_text_may_leave_passes_out_in_a_large_batch():
     text, actions = "d3c3b3b2f5a3a1c1e3", [19, 18, 17, 9, 37, 16, 0, 2, 64, 20]
     many = ["f5"] * 5000
     assert GAME.parse([*many, text, actions])[-3:] == GAME.parse([[37], actions, text])

@@ -51,7 +51,7 @@ def test_each_opening_comes_once_with_each_colour_before_any_comes_again():
         'moves,name\nf5d6c3,Tiger\n"f5f6e6","Rose"\n',
     ],
 )
-def test_a_file_may_count_and_name_its_lines(tmp_path, text):
+def test_a_file_of_openings_may_have_a_count_and_names(tmp_path, text):
     (tmp_path / "lines.txt").write_text(text)
     assert games_of(tmp_path / "lines.txt") == games_of(["f5d6c3", "f5f6e6"])
 
@@ -74,7 +74,7 @@ def test_bad_openings_are_refused(keywords, cause, tmp_path, monkeypatch):
         sparring.bench(**{"game": GAME} | keywords)
 
 
-def test_going_round_a_list_again_is_no_new_evidence():
+def test_repeating_openings_does_not_narrow_the_interval():
     lines = [record.actions for record in make_openings(GAME, 0, "balanced").records[:100]]
     once, often = (
         sparring.match(
@@ -118,7 +118,7 @@ def test_the_balanced_set_is_sound_distinct_and_even():
     assert abs(Searcher(GAME.rules, 1).estimate(opened.positions[::200].copy(), 12)).max() <= 2
 
 
-def test_the_rebuild_finds_even_openings():
+def test_the_openings_script_finds_even_openings():
     positions = np.array([GAME.notation.parse(moves) for moves in find(5)])
     values = Searcher(GAME.rules, 1).estimate(positions, 12)
     assert (len(values), abs(values).max() <= 2) == (5, True)
@@ -146,7 +146,7 @@ def test_watch_and_play_begin_at_a_position_and_record_it(cli, monkeypatch, game
     assert len(sparring.solve_file(game, "p.txt").solutions) == 1
 
 
-def test_the_two_player_environment_draws_them_by_its_seed():
+def test_the_two_player_environment_draws_openings_by_its_seed():
     env = sparring.make_aec(GAME, openings=GAME.parse(LINES))
     env.reset(seed=3)
 

@@ -185,7 +185,7 @@ def test_diagrams_as_people_write_them(black, white, empty, tail):
         (board()[:64], "expected 64 cells and the side to move"),
     ],
 )
-def test_damage_is_named(written, cause):
+def test_damaged_text_is_refused_with_the_cause(written, cause):
     with pytest.raises(sparring.PositionError, match=cause):
         GAME.notation.read(written)
 

@@ -170,7 +170,7 @@ PLAYABLE = [a for a in range(64) if a not in (27, 28, 35, 36)]
     ],
     ids=lambda saved: repr(saved[:24]),
 )
-def test_one_game_in_many_forms(read, saved):
+def test_each_format_gives_the_same_game(read, saved):
     assert facts(read(saved)) == [(ACTIONS, (30, 34), 1, True)]
 
 
@@ -294,7 +294,7 @@ def test_an_unfinished_game_keeps_its_result(read, saved, winner, awarded):
     ],
     ids=lambda each: repr(each[-20:]),
 )
-def test_a_fault_is_named(read, saved, cause):
+def test_a_damaged_file_is_refused_with_the_cause(read, saved, cause):
     with pytest.raises(sparring.PositionError, match=f"saved.*{cause}"):
         read(saved)
 
@@ -334,7 +334,7 @@ def test_a_numbering_that_the_rules_cannot_settle_is_refused(read):
         read("1 2 7", "reversegam-4x4")
 
 
-def test_an_archive_is_of_one_game(read):
+def test_an_archive_of_another_game_is_refused(read):
     for saved in (WTB, (TYPED / "game.pgn").read_text(), (TYPED / "game.ggf").read_text()):
         for other in ("race-to-21", "reversegam-6x6"):
             with pytest.raises(sparring.PositionError):
@@ -370,7 +370,7 @@ def test_a_damaged_file_gives_sound_games_or_our_error(tmp_path_factory, sample,
         ("+8.0 -1.20E+01 0", "margin"),
     ],
 )
-def test_results_are_read_in_the_columns_own_code(read, codes, meaning):
+def test_a_result_column_is_read_by_its_meaning(read, codes, meaning):
     rows = "".join(f"f5d6,{code}\n" for code in codes.split())
     games = read(f"moves,winner\n{rows},3\n", result=meaning)
     assert [np.sign(each.awarded) for each in games] == [1, -1, 0]
@@ -437,7 +437,7 @@ def test_a_byte_order_mark_overrules_sgfs_charset(read, encoding):
 
 @pytest.mark.parametrize("game", ["(;GM[2];B[f5];W[d6])", "(;GM[Othello]B[f5]W[d6];)"])
 @pytest.mark.parametrize("cut", [2, 5])
-def test_a_game_that_was_cut_short_takes_no_other_with_it(read, game, cut):
+def test_a_truncated_game_does_not_spoil_its_neighbours(read, game, cut):
     games = read(f"{game}\n{game[:-cut]}\n{game}", skip_illegal=True)
     assert ([each.number for each in games], games.illegal) == ([1, 3], 1)
 

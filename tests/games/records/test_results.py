@@ -59,13 +59,13 @@ def test_finished_games_or_the_keyword_settle_each_meaning(read, meaning, count)
         ["33-31", "1"],
     ],
 )
-def test_what_nothing_bears_out_is_ambiguous(read, cells):
+def test_results_that_no_finished_game_explains_are_ambiguous(read, cells):
     with pytest.raises(sparring.PositionError, match=r"ambiguous.*result= \(--result\) one of"):
         read([], cells)
     assert {each.awarded for each in read([], cells, result="ignore")} == {None}
 
 
-def test_a_column_of_twos_is_whites_if_a_finished_game_says_so(read):
+def test_two_means_a_white_win_if_a_finished_game_says_so(read):
     assert [each.winner for each in read([("2", BY_WINNER[1])], ["2"])] == [1]
 
 
@@ -73,12 +73,12 @@ def test_meanings_that_agree_only_on_the_winner_give_no_margin(read):
     assert [each.awarded for each in read([("40", BY_WINNER[0])], ["40"])] == [1]
 
 
-def test_one_sides_wins_prove_nothing_of_other_numbers(read):
+def test_wins_by_one_side_do_not_prove_a_meaning(read):
     with pytest.raises(sparring.PositionError, match="'6' is ambiguous"):
         read([("12", BY_WINNER[0])], ["6"])
 
 
-def test_finished_games_that_contradict_every_meaning(read):
+def test_finished_games_may_contradict_every_meaning(read):
     finished = [("1", BY_WINNER[0]), ("1", BY_WINNER[1])]
     with pytest.raises(sparring.PositionError, match=r"game 3: .* no meaning that fits"):
         read(finished, ["1"])
@@ -86,6 +86,9 @@ def test_finished_games_that_contradict_every_meaning(read):
     assert read(finished, ["1"], result="score").skipped == ("1 result that the moves contradict",)
     with pytest.raises(sparring.PositionError, match="no meaning that fits"):
         read(finished[:1] * 60 + finished, ["1"])
+
+
+def test_a_result_that_does_not_fit_the_named_meaning_is_refused(read):
     with pytest.raises(sparring.PositionError, match="'7' cannot be a score"):
         read([], ["7"], result="score")
 
@@ -95,12 +98,12 @@ def test_a_result_that_cannot_be_read_is_noted(read):
     assert games.skipped == ("1 result that cannot be read",)
 
 
-def test_results_do_not_bear_on_positions_or_openings(read, tmp_path):
+def test_ambiguous_results_are_ignored_in_openings(read, tmp_path):
     read([], ["1", "0"], result="ignore")
     assert sparring.match(GAME, "random", "random", games=2, openings=tmp_path / "games.csv").games
 
 
-def test_typed_tables():
+def test_winners_are_read_from_typed_tables():
     games = sparring.read_games(GAME, TYPED / "decimal-comma.csv")
     assert [(each.winner, each.awarded) for each in games] == [(1, -1), (None, 0), (0, 1)]
     games = sparring.read_games(GAME, TYPED / "winner-by-name.csv")
@@ -112,11 +115,11 @@ def test_typed_tables():
 
 
 @pytest.mark.parametrize(("players", "kept"), [("3,3", False), ("40,24", False), ("3,7", True)])
-def test_the_sides_columns_hold_scores_or_ids(read, players, kept):
+def test_player_columns_are_dropped_if_they_hold_scores(read, players, kept):
     assert any(read([], [""], players)[0].players) == kept
 
 
-def test_a_signed_number_after_a_transcript_is_a_column_too(tmp_path):
+def test_a_signed_number_after_a_transcript_is_read_as_a_result_column(tmp_path):
     (path := tmp_path / "games.txt").write_text("f5d6c3 +6\n")
     with pytest.raises(sparring.PositionError, match="ambiguous"):
         sparring.read_games(GAME, path)

@@ -46,7 +46,7 @@ def test_files_as_people_save_them(solve_text, saved):
     assert list(solve_text(saved).solutions.values()) == list(solve_text(CLEAN).solutions.values())
 
 
-def test_what_was_skipped_is_said(solve_text):
+def test_skipped_lines_are_reported(solve_text):
     solved = solve_text("My games\n\n# comment\n\n" + CLEAN)
     assert solved.skipped == ("line 1 as a title: 'My games'", "1 comment line", "2 blank lines")
     assert list(solved.solutions) == [5, 6, 7]
@@ -92,7 +92,7 @@ def test_damaged_race_lines_are_not_taken_for_titles(solve_text, line):
     ("content", "cause"),
     [(b"", "no positions"), (b"PK\3\4\0\0", "not a text file"), (b"\xff\xfea", "UTF-16")],
 )
-def test_files_that_hold_no_positions(solve_text, content, cause):
+def test_a_file_without_positions_is_refused(solve_text, content, cause):
     with pytest.raises(sparring.PositionError, match=cause):
         solve_text(content)
 
@@ -122,7 +122,7 @@ def test_recorded_games_read_back_whole(tmp_path, name, agent):
         )
 
 
-def test_transcripts_of_format_1_open_for_good():
+def test_transcripts_of_format_1_open():
     solved = sparring.solve_file(GAME, Path(__file__).parent / "fixtures/format-1.txt")
     assert [(s.ending, s.mover, s.value) for s in solved.solutions.values()] == [
         ("forfeit", "X", -16),

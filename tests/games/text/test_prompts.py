@@ -24,7 +24,7 @@ def registered(rules):
 # Published scores depend on these texts. Never edit one: a new wording needs a new version.
 
 
-def test_version_1_of_a_race():
+def test_the_race_prompt_is_unchanged():
     assert PROMPT_VERSION == 1
     assert prompt("race-to-21", 17) == (
         "Two players take turns adding 1 or 2 to a sum, without going over 21. "
@@ -38,7 +38,7 @@ def test_version_1_of_a_race():
     )
 
 
-def test_version_1_of_a_board():
+def test_the_reversegam_prompt_is_unchanged():
     rules = (
         "This is Othello, with columns a-f and rows 1-4. X and O take turns placing a disc on an "
         "empty square. The disc must trap an unbroken line of the opponent's discs (horizontal, "
@@ -60,7 +60,7 @@ def test_version_1_of_a_board():
     )
 
 
-def test_version_1_of_a_users_game():
+def test_the_prompt_of_a_users_game_is_unchanged():
     assert prompt(registered(Noughts), [4, 0, 8]) == (
         "This is noughts, a game in which two players take turns. A square holds 0, or its "
         "player's number plus 1. The moves are named 0, 1, 2, 3, 4, 5, 6, 7, 8.\n\n"
@@ -91,7 +91,7 @@ def test_a_users_game_has_its_own_words():
     )
 
 
-def test_rules_that_are_no_text_are_found_by_the_check():
+def test_check_game_refuses_a_rules_text_that_is_not_text():
     class Wordless(Noughts):
         def rules_text(self):
             return ["Three in a line win."]

@@ -502,7 +502,7 @@ def test_bad_replies_are_refused(texts, complaint):
         game.read_replies(game.init(2), texts)
 
 
-def test_no_text_is_unread():
+def test_a_reply_of_none_is_unread():
     game = sparring.make_game("reversegam")
     assert game.read_replies(game.init(2), (None, np.str_("d3"))).tolist() == [-1, 19]
 
@@ -513,7 +513,7 @@ def test_any_text_gives_an_action_or_is_unread(words):
     assert -1 <= ReplyReader(["d3", "c4", "2"]).read(" ".join(words)) <= 2
 
 
-def test_no_pattern_can_scan_far():
+def test_every_pattern_has_a_bounded_match():
     """With a longest match, an attempt takes constant time, and so a search takes linear time."""
     patterns = [each for each in vars(reply_patterns).values() if isinstance(each, re.Pattern)]
     assert len(patterns) > 10
