@@ -36,7 +36,8 @@ class Epsilon(Wrapper, tag="epsilon"):
         self.epsilon = epsilon
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
-        actions, (rows, own_keys) = self.rules.random_actions(positions, keys), self._meant(keys)
+        actions = self.rules.random_actions(positions, keys)
+        rows, own_keys = self._greedy_rows(keys)
         if len(rows):
             actions[rows] = self.agent.act(positions[rows], own_keys, rows_of(histories, rows))
         return actions
@@ -44,7 +45,8 @@ class Epsilon(Wrapper, tag="epsilon"):
     def act_with_replies(
         self, positions: Positions, keys: Keys, histories: Histories | None = None
     ) -> tuple[Actions, list[Replies]]:
-        actions, (rows, own_keys) = self.rules.random_actions(positions, keys), self._meant(keys)
+        actions = self.rules.random_actions(positions, keys)
+        rows, own_keys = self._greedy_rows(keys)
         actions[rows], said = self.agent.act_with_replies(
             positions[rows], own_keys, rows_of(histories, rows)
         )
@@ -59,17 +61,19 @@ class Epsilon(Wrapper, tag="epsilon"):
         bot, epsilon = arguments
         return cls(bot.agent, epsilon)
 
-    def _meant(self, keys: Keys) -> tuple[Ints, Keys]:
-        """The rows in which the agent moves, and fresh keys, so that any slips of its own are
-        independent of these."""
+    def _greedy_rows(self, keys: Keys) -> tuple[Ints, Keys]:
+        """Choose the rows in which the inner agent moves, and derive new keys for them.
+
+        With the same keys, an inner `Epsilon` would explore in the same rows as this one.
+        """
         rows = np.flatnonzero(uniform(keys, Purpose.EXPLORATION) >= self.epsilon)
         return rows, derive(keys[rows], Purpose.REDRAW)
 
     def action_probabilities(self, positions: Positions) -> Floats | None:
-        meant = self.agent.action_probabilities(positions)
-        if meant is None:
+        greedy = self.agent.action_probabilities(positions)
+        if greedy is None:
             return None
-        return (1 - self.epsilon) * meant + self.epsilon * evenly(self.rules.legal(positions))
+        return (1 - self.epsilon) * greedy + self.epsilon * evenly(self.rules.legal(positions))
 
 
 class InBatches(Wrapper):
@@ -121,17 +125,29 @@ class AskedOnce(Wrapper):
 
 
 class Forgiven(Wrapper):
-    """A language model for which a random move is played wherever its reply would forfeit."""
+    """Plays a random move wherever the agent would forfeit, so that its games go on."""
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self.forfeited = [self.rules.start(0)]  # Batches of the positions where that happened.
+
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
+        return self._forgive(positions, keys, self.agent.act(positions, keys, histories))[0]
 
     def act_with_replies(
         self, positions: Positions, keys: Keys, histories: Histories | None = None
     ) -> tuple[Actions, list[Replies]]:
         actions, replies = self.agent.act_with_replies(positions, keys, histories)
-        forfeits = self.rules.step(positions, actions, observe=False).forfeits
+        actions, forfeits = self._forgive(positions, keys, actions)
         for row in np.flatnonzero(forfeits).tolist():
             *earlier, last = replies[row]
             replies[row] = (*earlier, dataclasses.replace(last, replaced=True))
-        return np.where(forfeits, self.rules.random_actions(positions, keys), actions), replies
+        return actions, replies
+
+    def _forgive(self, positions: Positions, keys: Keys, actions: Actions) -> tuple[Actions, Flags]:
+        forfeits = self.rules.step(positions, actions, observe=False).forfeits
+        self.forfeited.append(positions[forfeits])
+        return np.where(forfeits, self.rules.random_actions(positions, keys), actions), forfeits
 
 
 class Chooser(Agent):
@@ -139,7 +155,7 @@ class Chooser(Agent):
 
     @abstractmethod
     def candidates(self, positions: Positions) -> Flags:
-        """`(n, action_count)`, with at least one true in each row."""
+        """Mark the moves to choose among: `(n, action_count)`, with at least one in each row."""
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         return pick(self.candidates(positions), keys)

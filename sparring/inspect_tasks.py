@@ -2,7 +2,7 @@
 
     inspect eval sparring/exam --model PROVIDER/MODEL -T questions=100
 
-Inspect imports it whatever it runs, so the games are imported only when they are needed.
+Inspect imports this module for every task that it runs, so Sparring's own imports are deferred.
 """
 
 import asyncio
@@ -29,6 +29,7 @@ def exam(
     server_retries: int = 5,
 ) -> Task:
     """The positions and prompts of `sparring.grade(game, agent, exam=True)`, with its options."""
+    from sparring.agents.search.evaluating import MoveTable
     from sparring.benchmarks.grade.plans import exam_rows
     from sparring.core.validation import whole_number
     from sparring.games.game import make_game
@@ -40,25 +41,22 @@ def exam(
     empties = None if empties is None else whole_number("empties", empties, 1)
     (positions, histories, scores, version), rows = exam_rows(found, empties, questions)
     prompts = style.write(found.wording, positions[rows], histories[rows])
-    masks, samples = found.rules.legal(positions[rows]), []
-    naive_actions = found.wording.naive_actions(masks)
-    for row, prompt, legal, naive in zip(rows, prompts, masks, naive_actions, strict=True):
-        values = {found.action_names[a]: int(scores[row, a]) for a in legal.nonzero()[0]}
-        best = max(values.values())
-        samples.append(
-            Sample(
-                prompt,
-                target=[
-                    move for move, value in values.items() if _outcome(value) == _outcome(best)
-                ],
-                id=int(row) + 1,
-                metadata={
-                    "position": found.notation.format(positions[row]),
-                    "values": values,
-                    "naive": found.action_names[naive],
-                },
-            )
+    table, names = MoveTable.from_scores(found.rules, positions, scores), found.action_names
+    legal, keeps_result = table.legal, table.keeps_result
+    naive_actions = found.wording.naive_actions(legal)
+    samples = [
+        Sample(
+            prompt,
+            target=[names[action] for action in keeps_result[row].nonzero()[0]],
+            id=row + 1,
+            metadata={
+                "position": found.notation.format(positions[row]),
+                "values": {names[a]: int(scores[row, a]) for a in legal[row].nonzero()[0]},
+                "naive": names[naive_actions[row]],
+            },
         )
+        for row, prompt in zip(rows.tolist(), prompts, strict=True)
+    ]
     return Task(
         samples,
         solver=one_reply(whole_number("server_retries", server_retries, 0, 1000)),
@@ -77,19 +75,19 @@ def one_reply(server_retries: int) -> Solver:
     """Ask once, and run no tool. As in `chat:`, a server's failure is tried again, never scored.
 
     Inspect calls an ending "unknown" both when the server reports an error and when it reports
-    nothing. Only a server that has never told of an ending is taken for one that does not tell.
+    nothing. Such a reply is accepted only from a server that has never given a stop reason.
     """
     from sparring.agents.chat.client import backoff, is_users_fault
 
-    endings, never_tells = set[str](), False
+    stop_reasons, omits_stop_reasons = set[str](), False
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        nonlocal never_tells
-        asked, unsure = list(state.messages), None
+        nonlocal omits_stop_reasons
+        asked, unconfirmed = list(state.messages), None
         for attempt in range(server_retries + 1):
             await asyncio.sleep(backoff(attempt - 1) if attempt else 0)
             state.messages = list(asked)
-            if isinstance(output := await _try(state, generate, attempt), Exception):
+            if isinstance(output := await _ask(state, generate, attempt), Exception):
                 continue
             if (
                 output.stop_reason == "model_length"
@@ -98,23 +96,24 @@ def one_reply(server_retries: int) -> Solver:
             ):
                 raise RuntimeError(f"the server failed: {output.completion}")
             if output.stop_reason != "unknown":
-                endings.add(output.stop_reason)
+                stop_reasons.add(output.stop_reason)
                 return state
             if _text(output).strip():
-                unsure = unsure or output
-                if never_tells and not endings:
+                unconfirmed = unconfirmed or output
+                if omits_stop_reasons and not stop_reasons:
                     break
-        if endings or unsure is None:
+        if stop_reasons or unconfirmed is None:
             cause = output if isinstance(output, Exception) else "its reply did not end properly"
             raise RuntimeError(f"the server sent no chat completion: {cause}")
-        state.output, state.messages, never_tells = unsure, [*asked, unsure.message], True
+        state.output, state.messages = unconfirmed, [*asked, unconfirmed.message]
+        omits_stop_reasons = True
         return state
 
     return solve
 
 
-async def _try(state: TaskState, generate: Generate, attempt: int) -> ModelOutput | Exception:
-    """The model's output, or else a failure that may pass."""
+async def _ask(state: TaskState, generate: Generate, attempt: int) -> ModelOutput | Exception:
+    """Return the model's output, or an error that is worth a retry."""
     from sparring.agents.chat.client import DECLINING_STATUSES, MALFORMED, is_declined
 
     try:
@@ -125,9 +124,8 @@ async def _try(state: TaskState, generate: Generate, attempt: int) -> ModelOutpu
         return error
     except Exception as error:
         cause = error.__cause__ or error
-        if getattr(cause, "status_code", None) not in DECLINING_STATUSES or not is_declined(
-            str(cause)
-        ):
+        status = getattr(cause, "status_code", None)
+        if status not in DECLINING_STATUSES or not is_declined(str(cause)):
             raise
         state.output = ModelOutput.from_content(str(state.model), str(cause), "content_filter")
         return state.output
@@ -179,7 +177,3 @@ def perfect_play(game: str) -> Scorer:
         )
 
     return score
-
-
-def _outcome(margin: int) -> int:
-    return (margin > 0) - (margin < 0)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.agents.search.evaluating import evaluate
+from sparring.agents.search.evaluating import MoveTable, evaluate
 from sparring.agents.search.sampling import Sampler
 from sparring.agents.search.solver import thread_solver
 from sparring.core import options
@@ -15,7 +15,7 @@ from sparring.core.errors import SparringError
 from sparring.core.keys import seed_keys
 from sparring.core.public import public
 from sparring.core.validation import brief, flag, whole_number
-from sparring.games.arrays import Flags, Floats
+from sparring.games.arrays import Floats
 from sparring.games.game import Game, make_game, one_for_each
 from sparring.games.openings import MOST_OPENINGS
 from sparring.games.rules import MOST_SOLVED
@@ -86,22 +86,22 @@ def questions(
         empties, depth = _solvable(found, empties), found.spec.max_moves_left
     sampler, depth = Sampler(found, empties, is_decisive, split), whole_number("depth", depth, 1)
     positions, histories = sampler.sample(count, seed_keys([seed]))
-    values = evaluate(found, positions, depth).action_values
+    table = MoveTable(evaluate(found, positions, depth).action_values, found.rules.max_margin)
+    is_best = table.is_best
+    difficulty = 1 - table.keeps_result.sum(axis=1) / table.legal.sum(axis=1)
     prompts = style.write(found.wording, positions, histories)
     moves_left = sampler.moves_left(positions).tolist() if sampler.counts else [None] * count
     return [
         {
             "prompt": [{"role": "user", "content": prompt}] if is_chat else prompt,
             "game": found.name,
-            "position": found.notation.format(position),
-            "best": [
-                found.action_names[action] for action in np.flatnonzero(row == np.nanmax(row))
-            ],
-            "values": [None if math.isnan(value) else value for value in row.tolist()],
-            "difficulty": float(1 - _keeps(row).sum() / np.isfinite(row).sum()),
-            "empties": left,
+            "position": found.notation.format(positions[row]),
+            "best": [found.action_names[action] for action in np.flatnonzero(is_best[row])],
+            "values": [None if math.isnan(each) else each for each in table.values[row].tolist()],
+            "difficulty": float(difficulty[row]),
+            "empties": moves_left[row],
         }
-        for prompt, position, row, left in zip(prompts, positions, values, moves_left, strict=True)
+        for row, prompt in enumerate(prompts)
     ]
 
 
@@ -164,7 +164,7 @@ def move_reward(
 
 
 def _solvable(game: Game, empties: int | tuple[int, int] | None) -> int | tuple[int, int] | None:
-    """The range of moves left for questions whose values are exact."""
+    """Choose or check the range of moves left, so that every question can be solved."""
     if empties is None:
         if not game.rules.has_endgames:
             return None
@@ -178,16 +178,11 @@ def _solvable(game: Game, empties: int | tuple[int, int] | None) -> int | tuple[
     return empties
 
 
-def _keeps(values: Floats) -> Flags:
-    """Which actions are legal, and keep the result that perfect play has."""
-    keeps: Flags = np.sign(values) == np.sign(np.nanmax(values))
-    return keeps
-
-
 def _rewards(game: Game, values: Floats) -> Floats:
-    """What each action earns."""
-    rewards, keeps = np.full(len(values), -1.0), _keeps(values)
-    for most, band in (1, keeps), (0, np.isfinite(values) & ~keeps):
+    """Compute each action's reward in one position, as `move_reward` describes."""
+    table = MoveTable(values, game.rules.max_margin)
+    rewards, keeps = np.full(len(values), -1.0), table.keeps_result
+    for most, band in (1, keeps), (0, table.legal & ~keeps):
         lost = values[band].max(initial=-np.inf) - values[band]
         rewards[band] = most - 0.5 * lost / (lost + game.spec.clear_lead)
     return rewards
@@ -200,7 +195,7 @@ def _registered_game(name: str) -> Game:
 
 
 def _checked(game: Game, values: Any) -> Floats:
-    """Each action's value; NaN if it is illegal."""
+    """Check one row of the column `values`, and turn its Nones into NaN."""
     with contextlib.suppress(TypeError, ValueError, OverflowError):
         row = np.array(values, float)
         if row.shape == (game.action_count,) and np.isfinite(row).any() and not np.isinf(row).any():

@@ -1,7 +1,4 @@
-"""Grading an agent against perfect play.
-
-Summing up chunks as they arrive, so that a long grade needs little more memory than a short.
-"""
+"""Running a grade, and summing its chunks as they arrive so that its memory stays small."""
 
 import functools
 import hashlib
@@ -38,12 +35,14 @@ from sparring.games.game import Game
 from sparring.games.histories import Histories
 from sparring.games.records.text_lines import FORFEIT
 
+MOST_CHOICES = 200_000
+
 
 def run(agent: Agent, plan: Plan, seed: int, time_limit: float | None, workers: Workers) -> Grade:
     """Grade the plan's positions and then, in a small game, find the best response to the agent."""
     game = agent.game
     deadline = Deadline(None if time_limit is None else positive_seconds("time_limit", time_limit))
-    summary, exploits = Summary(game), list[Exploit]()
+    totals, exploits = _Totals(game), list[Exploit]()
     is_paid = agent.traits.is_language_model
     # A language model is not asked again, so its best response needs a move in every position.
     graded_moves = _GradedMoves(game) if is_paid and plan.is_complete else None
@@ -52,7 +51,7 @@ def run(agent: Agent, plan: Plan, seed: int, time_limit: float | None, workers: 
     def result(partial: bool) -> Grade:
         probed = bool(exploits) and agent.action_probabilities(game.rules.start()) is None
         return Grade(
-            **summary.fields(plan.sampled),
+            **totals.fields(plan.sampled),
             game=game.name,
             agent=agent.name,
             source=plan.source,
@@ -67,7 +66,7 @@ def run(agent: Agent, plan: Plan, seed: int, time_limit: float | None, workers: 
 
     chunks = (functools.partial(work, deadline.left()) for work in plan.chunks)
     with (
-        keep_partial_result(lambda: result(partial=True) if summary.chunks else None),
+        keep_partial_result(lambda: result(partial=True) if totals.chunks else None),
         closing(agent),
         progress_bar(workers.progress) as update,
     ):
@@ -81,22 +80,22 @@ def run(agent: Agent, plan: Plan, seed: int, time_limit: float | None, workers: 
             ) as results:
                 for chunk in results:
                     with uninterrupted():
-                        summary.add(chunk)
+                        totals.add(chunk)
                     if graded_moves:
                         graded_moves.add(chunk.graded)
-                    update(summary.chunks / plan.chunk_count, "solving positions")
-            if exploited and plan.seeks_exploits and is_small(game) and not summary.varies:
+                    update(totals.chunks / plan.chunk_count, "solving positions")
+            if exploited and plan.seeks_exploits and is_small(game) and not totals.varies:
                 update(0.99, "finding the best response")
                 exploits += [_exploit(exploited, seat, seed, deadline) for seat in (0, 1)]
         except _PolicyVaries:
-            summary.varies = True
+            totals.varies = True
         except TimeLimitError:  # A chunk knows only its own share of the time.
             raise deadline.error() from None
     return result(partial=False)
 
 
 def _exploit(agent: Agent, seat: int, seed: int, deadline: Deadline) -> Exploit:
-    """Of the moves that the agent may draw, the worst counts."""
+    """Find the best response to the agent in one seat, assuming the worst of its random choices."""
 
     def replies(positions: Positions, keys: Keys, histories: Histories | None) -> Choices:
         if (choices := find_choices(agent, positions, keys, histories)).varied:
@@ -138,11 +137,8 @@ class _GradedMoves(Agent):
         return np.array([self._actions[code] for code in self.rules.codes(positions).tolist()])
 
 
-MOST_CHOICES = 200_000
-
-
-class Summary:
-    """Sums are exact fractions, so that they do not depend on how the work was cut up."""
+class _Totals:
+    """A grade's running totals. Sums are exact fractions, so the size of chunks changes none."""
 
     def __init__(self, game: Game) -> None:
         self.game, self.chunks, self.early_illegal, self.varies = game, 0, 0, False
@@ -158,8 +154,9 @@ class Summary:
         graded, moves_left = chunk.graded, self.game.rules.moves_left(chunk.graded.positions)
         if moves_left is None:
             self._sums[None].update(_sums(graded, np.ones(len(graded.kept), np.bool_)))
-        for count in [] if moves_left is None else np.unique(moves_left).tolist():
-            self._sums[count].update(_sums(graded, moves_left == count))
+        else:
+            for count in np.unique(moves_left).tolist():
+                self._sums[count].update(_sums(graded, moves_left == count))
         self._add_mistakes(graded)
         self._add_games(chunk)
         if self.game.spec.tabulates_choices:
@@ -170,7 +167,7 @@ class Summary:
         self._replies = summed([self._replies, chunk.replies])
 
     def fields(self, sampled: bool) -> dict[str, Any]:
-        """Those of a `Grade` that come from the chunks."""
+        """Return the fields of a `Grade` that come from the chunks."""
         total = Counter[str]()
         for sums in self._sums.values():
             total.update(sums)
@@ -224,19 +221,20 @@ class Summary:
         return sorted(self._mistakes.values(), key=lambda m: (-m.cost, -m.chance))[:MOST_MISTAKES]
 
     def _add_choices(self, graded: GradedPositions) -> None:
-        """Only the last positions are kept, in a game with a great many moves."""
+        """Record each position's choices, keeping only the latest if they are too many."""
         name, most = self.game.notation.action_name, MOST_CHOICES // self.game.action_count
+        legal = graded.table.legal
         for row in range(len(graded.positions))[-most:]:
-            chances, scores = graded.probabilities[row], graded.scores[row]
+            chances, scores = graded.probabilities[row], graded.table.values[row]
             self._choices[self.game.notation.format(graded.positions[row])] = (
                 {name(a): float(chances[a]) for a in chances.nonzero()[0]},
-                {name(a): int(scores[a]) for a in graded.legal[row].nonzero()[0]},
+                {name(a): int(scores[a]) for a in legal[row].nonzero()[0]},
             )
         for position in list(self._choices)[:-most]:
             del self._choices[position]
 
     def _add_games(self, chunk: GradedChunk) -> None:
-        """Games' numbers rise from chunk to chunk, but a line of a file may lie in two."""
+        """Group the decisive positions by game. A game may go on in the next chunk."""
         graded, rows = chunk.graded, np.flatnonzero(chunk.graded.decisive)
         rows = rows[np.argsort(chunk.game_numbers[rows], kind="stable")]
         game_numbers, names = chunk.game_numbers[rows].tolist(), identities(graded.positions[rows])
@@ -247,7 +245,7 @@ class Summary:
             self._last_game[1].append((name, kept))
 
     def _interval(self) -> Interval:
-        """By distinct games: a repeat of a game is no new evidence."""
+        """Compute the rate's interval over distinct games, since a repeat is no new evidence."""
         games = np.frombuffer(self._games + _as_doubles(self._last_game[1])).reshape(-1, 3)
         _, rows, repeats = np.unique(games[:, 0], return_index=True, return_counts=True)
         return clustered_interval(repeats * games[rows, 1], repeats * games[rows, 2])
@@ -274,7 +272,7 @@ def _exact_sum(values: Floats) -> Fraction:
 
 
 def _as_doubles(decisive: list[tuple[bytes, float]]) -> bytes:
-    """A game's hash, and how many decisive positions the agent kept and met in it."""
+    """Pack a game's hash, how often the agent kept the result, and its decisive positions."""
     if not decisive:
         return b""
     digest = int.from_bytes(hashlib.blake2b(repr(decisive).encode(), digest_size=8).digest())

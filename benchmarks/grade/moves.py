@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.agents.agent import Agent, Wrapper, closing
-from sparring.agents.basic import AskedOnce
+from sparring.agents.agent import Agent, closing
+from sparring.agents.basic import AskedOnce, Forgiven
+from sparring.agents.search.evaluating import MoveTable
 from sparring.agents.search.solver import thread_solver
 from sparring.benchmarks.grade.result import Mistake
 from sparring.benchmarks.report.replies import ReplyCounts, count_replies
@@ -15,7 +16,6 @@ from sparring.core.keys import Keys, derive, numbered_keys
 from sparring.games.arrays import (
     RESIGN,
     WAIT,
-    Actions,
     Flags,
     Floats,
     Ints,
@@ -38,7 +38,7 @@ class Choices(NamedTuple):
     """What an agent plays in each of some positions."""
 
     probabilities: Floats  # (n, action_count)
-    resigned: Floats  # The rest of each row's chance: of a resignation, or of an unread reply.
+    resigned: Floats  # The chance of a resignation, or of an unread reply.
     varied: bool = False  # Probing got different answers.
     replies: list[Replies] | None = None  # For each position, if it is a language model.
 
@@ -50,9 +50,9 @@ def find_choices(
     histories: Histories | None,
     probes: int | None = None,
 ) -> Choices:
-    """The probabilities that it declares, or else the shares of `probes` answers in each.
+    """Find the agent's chance of playing each action in each position.
 
-    A language model is asked only once.
+    An agent that does not declare them is asked `probes` times, or once if it is a language model.
     """
     counts = np.zeros((len(positions), agent.game.action_count + 1))  # The last is for resigning.
     declared = agent.action_probabilities(positions) if len(positions) else counts[:, :-1]
@@ -80,15 +80,14 @@ class GradedPositions(NamedTuple):
     resigned: Floats  # The chance of a resignation, or of an unread reply.
     kept: Floats  # The chance of keeping the win, draw or loss.
     lost: Floats  # Margin given away.
-    random_kept: Floats  # The same two for a random mover.
+    random_kept: Floats  # `kept` and `lost` for a random mover.
     random_lost: Floats
-    naive_kept: Floats  # And for the game's `naive_rule`.
+    naive_kept: Floats  # `kept` and `lost` for the game's `naive_rule`.
     naive_lost: Floats
-    illegal: Floats  # The chance of that, or of an illegal move.
-    probabilities: Floats  # (n, action_count), as are the next three.
+    illegal: Floats  # `resigned`, plus the chance of an illegal move.
+    probabilities: Floats  # (n, action_count), as is `mistaken`.
     mistaken: Floats  # The probabilities of the actions that do not keep the result.
-    scores: Ints
-    legal: Flags
+    table: MoveTable
     replies: list[Replies] | None
 
 
@@ -123,27 +122,26 @@ def grade_positions(
 
 
 def _compare(game: Game, positions: Positions, choices: Choices, scores: Ints) -> GradedPositions:
-    probabilities, legal = choices.probabilities, game.rules.legal(positions)
-    best = scores.max(axis=1, keepdims=True)
-    keeps, losses = legal & (np.sign(scores) == np.sign(best)), best - scores
-    mistaken, resigned = np.where(keeps, 0, probabilities), choices.resigned
+    table = MoveTable.from_scores(game.rules, positions, scores)
+    legal, keeps, losses = table.legal, table.keeps_result, table.losses
+    probabilities, resigned = choices.probabilities, choices.resigned
+    mistaken = np.where(keeps, 0, probabilities)
     naive = np.arange(len(legal)), game.wording.naive_actions(legal)
     return GradedPositions(
         positions=positions,
-        decisive=(legal & ~keeps).any(axis=1),
+        decisive=table.is_decisive,
         has_choice=(legal.sum(axis=1) > 1) | (mistaken > 0).any(axis=1) | (resigned > 0),
         resigned=resigned,
         kept=np.clip(1 - mistaken.sum(axis=1) - resigned, 0, 1),
-        lost=(probabilities * losses).sum(axis=1) + resigned * (best[:, 0] + game.rules.max_margin),
+        lost=(probabilities * losses).sum(axis=1) + resigned * table.forfeit_loss,
         random_kept=(evenly(legal) * keeps).sum(axis=1),
         random_lost=(evenly(legal) * losses).sum(axis=1),
         naive_kept=keeps[naive].astype(float),
-        naive_lost=losses[naive].astype(float),
+        naive_lost=losses[naive],
         illegal=(probabilities * ~legal).sum(axis=1) + resigned,
         probabilities=probabilities,
         mistaken=mistaken,
-        scores=scores,
-        legal=legal,
+        table=table,
         replies=choices.replies,
     )
 
@@ -160,7 +158,7 @@ def grade_own_games(
     rules = agent.rules
     game_numbers = np.arange(numbers.start, numbers.stop)
     agent = AskedOnce(agent) if agent.traits.is_language_model else agent
-    player = _IllegalMovesReplaced(agent, moves_left)
+    player = Forgiven(agent)
     keys = numbered_keys(seed, game_numbers)
     moves = play_batch(rules, [player, player], openings.draw(keys), keys).moves
     seen, along = [], rules.start(len(keys))
@@ -172,14 +170,15 @@ def grade_own_games(
     rows, positions, plies = map(np.concatenate, zip(*seen, strict=True))
     so_far = (tuple(moves[row, :ply].tolist()) for row, ply in zip(rows, plies, strict=True))
     histories = as_histories(so_far) if agent.traits.needs_history else None
-    # The keys that the games were played with, so that the moves graded are the moves made.
+    # Reuse the keys that the games were played with, so that the moves graded are the moves made.
     keys = move_keys(keys[rows], positions)
     chunk = grade_positions(
         agent, positions, game_numbers[rows], keys, histories, 1, None, time_limit
     )
     if isinstance(agent, AskedOnce):
         chunk = chunk._replace(replies=count_replies(itertools.chain(*agent.replies.values())))
-    return chunk._replace(early_illegal=player.early_illegal)
+    is_late = in_endgame(agent.game, np.concatenate(player.forfeited), moves_left)
+    return chunk._replace(early_illegal=int((~is_late).sum()))
 
 
 def warm_up(agent: Agent) -> None:
@@ -190,37 +189,22 @@ def warm_up(agent: Agent) -> None:
             agent.act(agent.rules.start(), numbered_keys(0, np.arange(1)), as_histories([()]))
 
 
-def in_endgame(game: Game, positions: Positions, moves_left: int) -> Flags:
-    """Which have at most so many moves left: all, in a game that does not count them."""
-    counted = game.rules.moves_left(positions)
-    return np.ones(len(positions), np.bool_) if counted is None else counted <= moves_left
-
-
-class _IllegalMovesReplaced(Wrapper):
-    """Replaces illegal moves with random ones, so that the games reach their endgames."""
-
-    def __init__(self, agent: Agent, moves_left: int) -> None:
-        super().__init__(agent)
-        self._moves_left, self.early_illegal = moves_left, 0
-        # It has only `act`.
-        self.traits = dataclasses.replace(self.traits, is_language_model=False)
-
-    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
-        actions = self.agent.act(positions, keys, histories)
-        illegal = self.game.rules.step(positions, actions, observe=False).forfeits
-        is_early = ~in_endgame(self.game, positions, self._moves_left)
-        self.early_illegal += int((illegal & is_early).sum())
-        return np.where(illegal, self.game.rules.random_actions(positions, keys), actions)
+def in_endgame(game: Game, positions: Positions, moves_left: int | None) -> Flags:
+    """Mark the positions with at most `moves_left`: all, if there is no limit or no such count."""
+    if moves_left is None or (counted := game.rules.moves_left(positions)) is None:
+        return np.ones(len(positions), np.bool_)
+    return counted <= moves_left
 
 
 def costliest_mistake(game: Game, graded: GradedPositions, row: int) -> Mistake:
-    """Of the mistakes that the agent may make in a position, the worst."""
-    scores, legal, mistaken = graded.scores[row], graded.legal[row], graded.mistaken[row]
+    """Describe the worst of the mistakes that the agent may make in one position."""
+    table, mistaken = graded.table[row], graded.mistaken[row]
     action = RESIGN
     if not graded.resigned[row]:
-        action = int(min(np.flatnonzero(mistaken), key=lambda each: (legal[each], scores[each])))
+        suspects = np.flatnonzero(mistaken)
+        action = int(suspects[table.values[suspects].argmin()])  # `argmin` picks a NaN first.
     chance = min(1.0, float(mistaken.sum() + graded.resigned[row]))
-    found = describe_mistake(game, graded.positions[row], scores, legal, action, chance)
+    found = describe_mistake(game, graded.positions[row], table, action, chance)
     if graded.replies is None or not (replies := graded.replies[row]):
         return found
     move, last = "unread" if action == RESIGN else found.move, replies[-1]
@@ -230,21 +214,23 @@ def costliest_mistake(game: Game, graded: GradedPositions, row: int) -> Mistake:
 
 
 def describe_mistake(
-    game: Game, position: Position, scores: Ints, legal: Flags, action: int, chance: float = 1.0
+    game: Game, position: Position, table: MoveTable, action: int, chance: float = 1.0
 ) -> Mistake:
-    best = np.flatnonzero(legal & (scores == scores.max())).tolist()
-    score = -game.rules.max_margin if action == RESIGN else int(scores[action])
+    """Describe `action` as a mistake, given the table of this one position."""
+    best_actions, best_score = np.flatnonzero(table.is_best).tolist(), int(table.best)
+    is_illegal = action == RESIGN or not table.legal[action]
+    cost = int(table.forfeit_loss if is_illegal else table.losses[action])
     return Mistake(
         position=game.notation.format(position),
         board=game.renderer.text(position),
         mover=game.notation.sides[players(position[None])[0]],
         action=action,
         move="resign" if action == RESIGN else game.notation.action_name(action),
-        illegal=action == RESIGN or not legal[action],
+        illegal=is_illegal,
         chance=chance,
-        best_actions=tuple(best),
-        best_moves=tuple(map(game.notation.action_name, best)),
-        best_score=int(scores.max()),
-        score=score,
-        cost=int(scores.max()) - score,
+        best_actions=tuple(best_actions),
+        best_moves=tuple(map(game.notation.action_name, best_actions)),
+        best_score=best_score,
+        score=best_score - cost,
+        cost=cost,
     )

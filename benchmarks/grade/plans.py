@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparring.agents.agent import Agent
+from sparring.agents.search.evaluating import most_moves_left
 from sparring.benchmarks.grade import moves
 from sparring.benchmarks.grade.moves import GradedChunk
 from sparring.benchmarks.solve import UnsolvableGames, check_solvable
@@ -14,10 +15,10 @@ from sparring.benchmarks.workers.tasks import SharedJob
 from sparring.core.errors import SparringError
 from sparring.core.keys import numbered_keys
 from sparring.core.validation import whole_number
-from sparring.games.arrays import OVER, Ints, Positions
-from sparring.games.exam import shipped_exam
+from sparring.games.arrays import OVER, Flags, Ints, Positions
+from sparring.games.exam import Exam, shipped_exam
 from sparring.games.game import Game
-from sparring.games.histories import Histories, History, as_histories, rows_of, shortest_histories
+from sparring.games.histories import Histories, as_histories, rows_of, shortest_histories
 from sparring.games.openings import RandomOpenings
 from sparring.games.records import reading, replay
 from sparring.games.rules import repeat_error
@@ -25,7 +26,7 @@ from sparring.games.state import State, unwrap
 
 USUAL_GAMES, USUAL_OPENING = 200, 6
 _MAX_GAMES = 1_000_000
-_ACTIONS_IN_CHUNK = 1 << 17
+_POSITIONS_IN_CHUNK, _ACTIONS_IN_CHUNK = 1 << 10, 1 << 17
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -35,28 +36,19 @@ class Plan:
     chunks: Iterable[Callable[[float | None], GradedChunk]]  # Each takes a time limit.
     chunk_count: int
     settings: dict[str, Any]
-    sampled: bool = True  # They are not all the positions, so the rate gets an interval.
+    sampled: bool = True  # The positions are only a sample, so the rate gets an interval.
     skipped: tuple[str, ...] = ()
-    seeks_exploits: bool = True  # If the game is small enough.
-    is_complete: bool = False  # The agent's moves in these positions are all that it could play.
+    seeks_exploits: bool = True  # Look for a best response too, if the game is small enough.
+    is_complete: bool = False  # The agent is asked for every move that it could ever play.
 
 
-def every_position(agent: Agent, seed: int, every: Positions, moves_left: int | None) -> Plan:
-    if agent.rules.repeating_position() is not None:  # An agent that loops would seem perfect.
-        raise repeat_error(agent.game.name)
-    source, chosen = "every reachable position", every[:, OVER] == 0
-    if moves_left is not None and agent.rules.moves_left(every[:1]) is not None:
-        source += f" {agent.game.spec.in_endgame.format(moves_left)}"
-        chosen &= moves.in_endgame(agent.game, every, moves_left)
-    game_numbers = np.arange(chosen.sum())
-    histories = (
-        shortest_histories(agent.rules, every[chosen]) if agent.traits.needs_history else None
-    )
-    source += ", each with one history" * agent.traits.needs_history
-    chunks = _listed_chunks(agent, seed, every[chosen], game_numbers, histories, None, 1024)
-    is_complete = chosen.sum() == (every[:, OVER] == 0).sum() and not agent.traits.needs_history
-    settings = {"empties": moves_left}
-    return Plan(source, chunks, len(chunks), settings, sampled=False, is_complete=is_complete)
+class _Listed(NamedTuple):
+    """Positions that are chosen before the agent plays."""
+
+    positions: Positions
+    numbers: Ints  # The game, line or question that each position comes from.
+    histories: Callable[[], Histories]  # Called only for an agent that needs them.
+    scores: Ints | None = None  # Each action's value, if the positions need no solving.
 
 
 def own_games(
@@ -82,17 +74,31 @@ def own_games(
     return Plan(source, chunks, len(numbers[::size]), settings)
 
 
+def every_position(agent: Agent, seed: int, every: Positions, moves_left: int | None) -> Plan:
+    game, rules, needs_history = agent.game, agent.rules, agent.traits.needs_history
+    if rules.repeating_position() is not None:  # An agent that loops would seem perfect.
+        raise repeat_error(game.name)
+    chosen = every[_are_gradable(game, every, moves_left)]
+    listed = _Listed(chosen, np.arange(len(chosen)), lambda: shortest_histories(rules, chosen))
+    source = "every reachable position"
+    if rules.moves_left(every[:1]) is not None:
+        source += _within(game, moves_left).removeprefix(",")
+    source += ", each with one history" * needs_history
+    is_complete = len(chosen) == (every[:, OVER] == 0).sum() and not needs_history
+    settings = {"empties": moves_left}
+    return _plan(agent, seed, listed, source, settings, sampled=False, is_complete=is_complete)
+
+
 def from_file(agent: Agent, seed: int, file: reading.GameFile, moves_left: int) -> Plan:
     game, path = agent.game, file.path
-    chosen, histories, unsolvable = [], list[History](), UnsolvableGames(game, file)
+    chosen, chosen_plies, unsolvable = [], [], UnsolvableGames(game, file)
     for row, (record, along) in enumerate(replay.each_along(game.notation, file.records)):
         if file.is_whole_game(record):
             plies = np.flatnonzero(moves.in_endgame(game, along[: len(record.actions)], moves_left))
         else:
             plies = np.arange(len(record.actions), len(along) - unsolvable.skips(row, along[-1]))
         chosen.append(along[plies])
-        if agent.traits.needs_history:
-            histories += [None if record.start else record.actions[:ply] for ply in plies]
+        chosen_plies.append(plies)
     counts, positions = list(map(len, chosen)), np.concatenate(chosen)
     skipped = (*file.skipped, *unsolvable.notes(any_left=bool(len(positions))))
     too_soon = game.spec.before_endgame.format(moves_left)
@@ -100,59 +106,54 @@ def from_file(agent: Agent, seed: int, file: reading.GameFile, moves_left: int) 
         raise SparringError(f"{path} has nothing to grade: its games all end {too_soon}")
     if short := counts.count(0) - len(unsolvable.rows):
         skipped += (f"{short} games that end {too_soon}",)
-    game_numbers, counted = np.repeat(file.places(), counts), game.rules.moves_left(positions)
-    size = _positions_in_chunk(0 if counted is None else int(counted.max()))
-    known = as_histories(histories) if agent.traits.needs_history else None
-    chunks = _listed_chunks(agent, seed, positions, game_numbers, known, 1, size)
-    settings = {"positions": str(path), "empties": moves_left}
+    histories = (
+        None if record.start else record.actions[:ply]
+        for record, plies in zip(file.records, chosen_plies, strict=True)
+        for ply in plies
+    )
+    listed = _Listed(positions, np.repeat(file.places(), counts), lambda: as_histories(histories))
     source = f"{len(file.records):,} {file.numbered_by}s of {path}"
-    return Plan(source, chunks, len(chunks), settings, skipped=skipped, seeks_exploits=False)
+    settings = {"positions": str(path), "empties": moves_left}
+    return _plan(agent, seed, listed, source, settings, skipped=skipped, seeks_exploits=False)
 
 
 def from_state(agent: Agent, seed: int, state: State, moves_left: int | None) -> Plan:
     game, positions = agent.game, unwrap(agent.game, state, "positions")
-    chosen, within = positions[:, OVER] == 0, ""
-    if moves_left:
-        chosen &= moves.in_endgame(game, positions, moves_left)
-        within = f", {game.spec.in_endgame.format(moves_left)}"
-    if not len(rows := np.flatnonzero(chosen)):
+    rows = np.flatnonzero(_are_gradable(game, positions, moves_left))
+    within = _within(game, moves_left)
+    if not len(rows):
         raise SparringError(f"the State has no unfinished position to grade{within}")
-    size, counted = _positions_in_chunk(0), game.rules.moves_left(positions[rows])
-    if counted is not None:
-        check_solvable(game, positions[rows[counted.argmax()]])
-        size = _positions_in_chunk(int(counted.max()))
-    known = as_histories(state.histories)[rows] if agent.traits.needs_history else None
-    chunks = _listed_chunks(agent, seed, positions[rows], rows, known, 1, size)
+    listed = _Listed(positions[rows], rows, lambda: as_histories(state.histories)[rows])
+    if (counted := game.rules.moves_left(listed.positions)) is not None:
+        check_solvable(game, listed.positions[counted.argmax()])
     source = f"{len(rows):,} given positions{within}"
-    return Plan(source, chunks, len(chunks), {"empties": moves_left}, seeks_exploits=False)
+    return _plan(agent, seed, listed, source, {"empties": moves_left}, seeks_exploits=False)
 
 
 def from_exam(agent: Agent, seed: int, moves_left: int | None, questions: int | None) -> Plan:
-    (positions, histories, scores, version), rows = exam_rows(agent.game, moves_left, questions)
+    exam, rows = exam_rows(agent.game, moves_left, questions)
+    # A language model's run is often stopped early, so it keeps the order that samples fairly.
     if questions is None and not agent.traits.is_language_model:
-        rows.sort()  # As in the file. A model's run is often stopped, and its part should be fair.
-    known = histories[rows] if agent.traits.needs_history else None
-    size = 8 * agent.traits.batch_size
-    # A question has the same key in a short exam as in the whole, so that a cache serves both.
-    chunks = _listed_chunks(agent, seed, positions[rows], rows, known, 1, size, scores[rows], rows)
-    within = f", {agent.game.spec.in_endgame.format(moves_left)}" if moves_left else ""
-    source = f"exam {version}{within}"
-    settings = {"exam": version, "empties": moves_left}
+        rows.sort()
+    listed = _Listed(exam.positions[rows], rows, lambda: exam.histories[rows], exam.scores[rows])
+    source = f"exam {exam.version}{_within(agent.game, moves_left)}"
+    settings = {"exam": exam.version, "empties": moves_left}
     if questions is not None:
-        source, settings["questions"] = f"{source}, its first {len(rows):,} questions", len(rows)
-    return Plan(source, chunks, len(chunks), settings)
+        source += f", its first {len(rows):,} questions"
+        settings["questions"] = len(rows)
+    return _plan(agent, seed, listed, source, settings)
 
 
-def exam_rows(game: Game, moves_left: int | None, questions: int | None) -> tuple[Any, Ints]:
-    """A game's exam, and the rows of its first so many questions.
+def exam_rows(game: Game, moves_left: int | None, questions: int | None) -> tuple[Exam, Ints]:
+    """Return a game's exam, and the rows of its first `questions` questions.
 
-    Its file goes from easy to hard. The questions are numbered in an order that keeps its mix of
-    the two from the beginning, so that a short exam estimates the whole.
+    The file goes from easy to hard. The questions are put in an order that mixes the levels evenly
+    from the beginning, so that a short exam estimates the whole.
     """
     if game.spec.exam is None:
         raise SparringError(f"{game.name} has no exam: grade without it, or on a file of positions")
     exam = shipped_exam(game)
-    is_asked = moves.in_endgame(game, exam.positions, moves_left or game.rules.max_plies)
+    is_asked = moves.in_endgame(game, exam.positions, moves_left)
     if not is_asked.any():
         raise SparringError(
             f"the exam has no position with as few as {moves_left} {game.spec.moves_left_name}"
@@ -165,37 +166,54 @@ def exam_rows(game: Game, moves_left: int | None, questions: int | None) -> tupl
     return exam, rows
 
 
+def _are_gradable(game: Game, positions: Positions, moves_left: int | None) -> Flags:
+    return np.asarray((positions[:, OVER] == 0) & moves.in_endgame(game, positions, moves_left))
+
+
+def _within(game: Game, moves_left: int | None) -> str:
+    """The clause that tells a report's reader of the limit on moves left, if there is one."""
+    return "" if moves_left is None else f", {game.spec.in_endgame.format(moves_left)}"
+
+
 def _positions_in_chunk(moves_left: int) -> int:
-    """About a second's work at most: each move left may double the cost of a solve."""
-    return 1 << min(max(20 - moves_left, 0), 10)
+    """How many positions take at most about a second to solve. Each move left may double that."""
+    return min(1 << max(20 - moves_left, 0), _POSITIONS_IN_CHUNK)
 
 
-def _listed_chunks(
+def _plan(
     agent: Agent,
     seed: int,
-    positions: Positions,
-    game_numbers: Ints,
-    histories: Histories | None,
-    probes: int | None,
-    size: int,
-    scores: Ints | None = None,
-    key_numbers: Ints | None = None,
-) -> list[Callable[[float | None], GradedChunk]]:
-    job = SharedJob(agent)
-    keys = numbered_keys(seed, np.arange(len(positions)) if key_numbers is None else key_numbers)
+    listed: _Listed,
+    source: str,
+    settings: dict[str, Any],
+    sampled: bool = True,
+    **fields: Any,
+) -> Plan:
+    """Cut listed positions into chunks. The arguments after `listed` are fields of the plan."""
+    positions, numbers, find_histories, scores = listed
+    histories = find_histories() if agent.traits.needs_history else None
+    if scores is None:
+        keys = numbered_keys(seed, np.arange(len(positions)))
+        size = _positions_in_chunk(most_moves_left(agent.game, positions) if sampled else 0)
+    else:
+        # A question has the same key in a short exam as in the whole, so that a cache serves both.
+        keys, size = numbered_keys(seed, numbers), 8 * agent.traits.batch_size
     size = min(size, _ACTIONS_IN_CHUNK // agent.rules.action_count)
-    if agent.traits.is_language_model:  # So that a server's failure loses few answers.
+    if agent.traits.is_language_model:  # A server's failure then loses few answers.
         size = min(size, 2 * agent.traits.batch_size)
+    # A grade of every position asks several times in each, to find out whether the policy varies.
+    job, probes = SharedJob(agent), 1 if sampled else None
     parts = [slice(first, first + size) for first in range(0, len(positions), size)]
-    return [
+    chunks = [
         job.chunk(
             moves.grade_positions,
-            positions[p],
-            game_numbers[p],
-            keys[p],
-            rows_of(histories, p),
+            positions[part],
+            numbers[part],
+            keys[part],
+            rows_of(histories, part),
             probes,
-            rows_of(scores, p),
+            rows_of(scores, part),
         )
-        for p in parts
+        for part in parts
     ]
+    return Plan(source, chunks, len(chunks), settings, sampled, **fields)

@@ -34,7 +34,7 @@ from sparring.games.records.text_lines import FORFEIT
 from sparring.games.rendering import BLUE, GREY
 
 MOST_MISTAKES, _MISTAKES_SHOWN, _REPLY_SHOWN = 20_000, 3, 150
-_ALWAYS = 0.995  # The chance from which an error is not called occasional.
+_ALWAYS = 0.995  # A mistake that is at least this likely is reported without its chance.
 
 
 @public
@@ -102,7 +102,7 @@ class Mistake:
         return [Board(self.board), f"{label}: {end}" if end else "It said nothing.", verdict]
 
     def _entry(self, game: Game, agent: str, number: int) -> Entry:
-        """For the viewer: a game of this one move."""
+        """Make the viewer's entry for this mistake, which is a game of one move."""
         seat = int(game.notation.set_up(self.position)[PLY]) % 2
         verdict: Verdict = "illegal" if self.illegal else "legal"
         said = Reply(
@@ -119,14 +119,13 @@ class Mistake:
             number=number,
             replies=() if self.reply is None else (said,),
         )
+        remark = f"The agent errs here {percent(self.chance)}% of the time."
         analysis = Analysis(
             best_actions=[self.best_actions],
             best=np.array([self.best_score], float),
             losses=np.array([self.cost], float),
             exact=np.array([True]),
-            remark=""
-            if self.chance >= _ALWAYS
-            else f"The agent errs here {percent(self.chance)}% of the time.",
+            remark=remark if self.chance < _ALWAYS else "",
         )
         best, played = (outcome(score, game.spec.unit) for score in (self.best_score, self.score))
         where = f"At {self.position}: " * game.spec.tabulates_choices
@@ -195,7 +194,7 @@ class Accuracy:
     random_discs_lost: float | None
 
     def _margins_lost(self) -> list[str]:
-        """The cells of the agent and of a random mover, in a game that counts a margin."""
+        """Format the agent's and a random mover's mean loss, if the game counts a margin."""
         means = self.discs_lost, self.random_discs_lost
         return ["-" if math.isnan(mean) else f"{mean:.2f}" for mean in means if mean is not None]
 
@@ -278,7 +277,7 @@ class Grade(Result, Accuracy):
 
     def _reloaded(self) -> dict[str, Any]:
         def undefined(level: Accuracy) -> dict[str, Any]:
-            """In a game with margins, JSON's null was NaN and not None."""
+            """Restore the NaNs that JSON wrote as null, in a game with margins."""
             names = ("discs_lost", "random_discs_lost") if self.unit else ()
             return {name: math.nan for name in names if getattr(level, name) is None}
 
@@ -410,17 +409,14 @@ class Grade(Result, Accuracy):
 
 def summary_blocks(grade: Grade) -> list[Block]:
     """The first part of a grade's report, which can stand alone."""
-    rows = [
-        ["optimal rate %", percent(grade.optimal_rate, grade.interval), percent(grade.random_rate)]
-    ]
-    if grade.unit:
-        rows.append([f"{grade.unit} lost per move", *grade._margins_lost()])
     columns = ["", "this agent", "a random mover"]
+    own_rate = percent(grade.optimal_rate, grade.interval)
+    rates = ["optimal rate %", own_rate, percent(grade.random_rate)]
+    losses = [f"{grade.unit} lost per move", *grade._margins_lost()]
     if grade.naive_rate is not None:
         columns.append("no thought")
-        rows[0].append(percent(grade.naive_rate))
-        for row in rows[1:]:
-            row.append(f"{grade.naive_discs_lost:.2f}")
+        rates.append(percent(grade.naive_rate))
+        losses += [f"{grade.naive_discs_lost:.2f}"] if grade.unit else []
     kept = f"{grade.kept:,.1f}".removesuffix(".0")
     blocks: list[Block] = [
         Heading(f"{grade.game}: {grade.agent} against perfect play"),
@@ -428,7 +424,7 @@ def summary_blocks(grade: Grade) -> list[Block]:
         f"It kept the result in {kept} of {grade.decisive:,} decisive positions."
         if grade.decisive
         else "No position was decisive, so there is no optimal rate.",
-        Table(columns, rows),
+        Table(columns, [rates, losses] if grade.unit else [rates]),
         *[f"No thought: {grade.naive_rule}."] * (grade.naive_rate is not None),
         *skipped_notes(grade.skipped),
         *reply_blocks([(grade.agent, grade.replies)]),

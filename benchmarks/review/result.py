@@ -21,14 +21,14 @@ from sparring.benchmarks.viewer.entries import Entry
 from sparring.benchmarks.viewer.page import MOST_GAMES, Page, page_path
 from sparring.core.errors import PositionError
 from sparring.core.public import public
-from sparring.games.arrays import RESIGN, Floats
+from sparring.games.arrays import RESIGN
 from sparring.games.game import Game
 from sparring.games.records.record import GameRecord
 from sparring.games.rendering import BLUE, GREY, ORANGE
 
+PHASES = ("opening", "midgame", "endgame")
 _PLAYERS_SHOWN, _GAMES_SHOWN, _BOARDS_SHOWN, _MOVES_SHOWN = 30, 50, 3, 5
 _PLIES_IN_BIN = 4
-_PHASES = ("opening", "midgame", "endgame", "game")
 _OLDER_ESTIMATES = (
     "An older release estimated these losses apart from the values, so the two disagree: "
     "review the games again."
@@ -82,7 +82,8 @@ class PlayerReview(Losses):
     phases: dict[str, Losses]
 
     def _reloaded(self) -> dict[str, Any]:
-        return {"phases": {name: self.phases[name] for name in _PHASES if name in self.phases}}
+        in_order = (*PHASES, "game")
+        return {"phases": {name: self.phases[name] for name in in_order if name in self.phases}}
 
 
 @public
@@ -162,7 +163,7 @@ class GameReview:
     _PAIR_COLUMNS = ("{}_first", "{}_second")
 
     def _keep_for_page(self, record: GameRecord, legal_values: Any, phases: Any) -> None:
-        """These are no fields: they would make a review's JSON several times as large."""
+        """Keep what only the page needs. As fields, it would multiply the size of the JSON."""
         vars(self)["_kept"] = record, legal_values.astype(np.float32), phases.astype(np.int8)
 
     def _entry(self, game: Game) -> Entry | None:
@@ -181,7 +182,7 @@ class GameReview:
         return Entry(record, analysis)
 
     def _record(self, game: Game) -> GameRecord | None:
-        """From its fields alone, if they are enough: 0.2.0 saved neither `start` nor `forfeit`."""
+        """Rebuild the game's record from the fields, or return None if they do not suffice."""
         with contextlib.suppress(PositionError):
             resigned = self.forfeit and self.movers[-1:] in ((), (self.winner,))
             record = game.notation.record_of(
@@ -210,12 +211,8 @@ class GameReview:
             for ply, cells in enumerate(zip(*columns, strict=True))
         ]
 
-    def _leads(self) -> Floats:
-        """The first player's margin before each move, and after the last."""
-        return leads_along(np.array(self.values), (1 - 2 * np.array(self.movers)) * self.losses)
-
     def _turning_cells(self, unit: str | None) -> list[str]:
-        """The first player's margin before the turning point and after it; or else who wins."""
+        """Format the first player's margin, or the winner, before and after the turning point."""
         assert self.turning_point
         ply, mistake = self.turning_point.move_number - 1, self.turning_point.mistake
         margins = [
@@ -247,7 +244,8 @@ class GameReview:
         return [str(self.number), winner, *cells]
 
     def _draw_course(self, axes: Any, unit: str | None) -> None:
-        (first, second), leads = map(shortened, self.players), self._leads()
+        first, second = map(shortened, self.players)
+        leads = leads_along(np.array(self.values), (1 - 2 * np.array(self.movers)) * self.losses)
         axes.axhline(0, color=GREY, linewidth=1)
         axes.plot(leads, "o-", color=BLUE, markersize=3, label="after each move")
         if point := self.turning_point:
@@ -306,12 +304,12 @@ class Review(Result):
             Heading(self._title),
             *self._player_blocks(),
             *skipped_notes(self.skipped),
-            *(game_blocks() + self._age_notes() if with_games else []),
+            *(game_blocks() + self._stale_notes() if with_games else []),
             *["PARTIAL: stopped early; only the finished games are reviewed."] * self.partial,
         ]
 
-    def _age_notes(self) -> list[str]:
-        """Only releases up to 0.3.0 made estimates with fractions."""
+    def _stale_notes(self) -> list[str]:
+        """Warn of stored estimates with fractions, whose losses disagree with their values."""
         return [_OLDER_ESTIMATES] * any(v % 1 > 0 for game in self.games for v in game.values)
 
     def _player_blocks(self) -> list[Block]:
@@ -359,9 +357,7 @@ class Review(Result):
         ]
         if more := len(self.games) - len(rows):
             blocks.append(f"{more:,} more games are in the result and its JSON.")
-        costs = [
-            (game, game.turning_point.mistake.cost) for game in self.games if game.turning_point
-        ]
+        costs = [(it, it.turning_point.mistake.cost) for it in self.games if it.turning_point]
         for game, _ in sorted(costs, key=lambda each: -each[1])[:_BOARDS_SHOWN]:
             blocks += self._board_blocks(f"Game {game.number}", game)
         return blocks
@@ -382,7 +378,7 @@ class Review(Result):
 
     @property
     def _first_side(self) -> str:
-        """With its name on the board, if it has one."""
+        """Name the first player, adding its side's name if the game gives it one."""
         game = registered_game(self.game)
         name = game.notation.sides[0] if game else self.values_for
         return "the first player" + f" ({name})" * (name != self.values_for)
@@ -431,7 +427,7 @@ class Review(Result):
         self._page().save(target)
 
     def _page(self) -> Page:
-        game, first, notes = game_to_draw(self.game), self.games[:MOST_GAMES], self._age_notes()
+        game, first, notes = game_to_draw(self.game), self.games[:MOST_GAMES], self._stale_notes()
         entries = [entry for each in first if (entry := each._entry(game))]
         if any("_kept" not in vars(each) for each in first):
             notes.append("A loaded review has the values of only the move played and the best one.")
@@ -451,7 +447,7 @@ class Review(Result):
         )
 
     def _shade_unsolved(self, axes: Any) -> None:
-        """The moves that were dealt, and the others before the first solved, in the median game."""
+        """Shade the median game's dealt moves, and its other moves before the first solved one."""
         solved = [game for game in self.games if any(game.exact)] or self.games
         end = np.median([(*game.exact, True).index(True) for game in solved])
         style = {"color": GREY, "alpha": 0.12, "linewidth": 0}
@@ -462,7 +458,7 @@ class Review(Result):
             axes.axvspan(dealt and dealt + 0.5, end + 0.5, label=label, **style)
 
     def _draw_losses(self, axes: Any) -> None:
-        """A line for each player, or one for all if they are too many to tell apart."""
+        """Draw a line for each player, or one for all if they are too many to tell apart."""
         is_crowd = len(self.players) > len(STYLES)
         names = ["all players"] if is_crowd else [each.player for each in self.players]
         bins = {name: defaultdict[int, list[tuple[int, float]]](list) for name in names}

@@ -1,14 +1,11 @@
 """Reviewing the moves of recorded games: exactly near the end, and by estimate before that.
 
-The games are searched apart, and then their estimates are made to agree. So a move's loss is
-always the fall from one position's value to the next.
-
-Making the estimates of many games agree, by minimax over all the positions that they reach.
-
-Searches of a position and of the next one give values that differ. Afterwards a position has one
-value, however it is reached or turned: that of its best move, which is that of where it leads.
+Searches of a position and of the next one give values that differ. So the games are searched
+apart, and then minimax over all the positions that they reach makes the estimates agree. A position
+then has one value, however it is reached or turned, and a move loses the fall to the next value.
 """
 
+import enum
 import functools
 import itertools
 from collections import Counter, defaultdict
@@ -19,11 +16,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.search.evaluating import evaluate
+from sparring.agents.search.evaluating import MoveTable, evaluate
 from sparring.agents.search.solver import MakeSolver, thread_solver
 from sparring.benchmarks.grade.moves import describe_mistake, in_endgame
 from sparring.benchmarks.report.progress import progress_bar
-from sparring.benchmarks.review.result import GameReview, Losses, PlayerReview, Review, TurningPoint
+from sparring.benchmarks.review.result import (
+    PHASES,
+    GameReview,
+    Losses,
+    PlayerReview,
+    Review,
+    TurningPoint,
+)
 from sparring.benchmarks.viewer.analysis import expected_result
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
@@ -36,21 +40,27 @@ from sparring.games.records.record import GameRecord
 from sparring.games.rules import PackedRules
 
 MAX_DEPTH, USUAL_MOVES_LEFT = 24, 16
-PHASES = ("opening", "midgame", "endgame")
-_FIRST_PASS_SHALLOWER = 2  # By so many plies. It finds the rival of the move played.
+_FIRST_PASS_SHALLOWER = 2  # The plies saved by the search for the played move's best rival.
 _MOVES_IN_CHUNK = 512
-_SOLVED = 2  # The trust in an exact value. An estimate has 1 at the full depth, or else 0.
+
+
+class _Trust(enum.IntEnum):
+    """How a move's value was found. Of two values for one position, the more trusted is taken."""
+
+    ROUGH = 0
+    FULL_DEPTH = 1
+    SOLVED = 2
 
 
 class Tree(NamedTuple):
-    """Some positions, and then all their legal moves, position after position."""
+    """Three arrays with an entry for each position, and three with one for each legal move."""
 
-    names: NDArray[Any]  # Of the positions.
+    names: NDArray[Any]  # From `canonical_names`.
     heights: Ints  # A position stands higher than any that can follow it.
     move_counts: Ints
     children: NDArray[Any]  # The name of the position that each move leads to.
     values: NDArray[np.float32]  # For the mover. It may be NaN if the child is among the positions.
-    trust: NDArray[np.int8]  # Of two values for one child, the more trusted is taken.
+    trust: NDArray[np.int8]  # The `_Trust` of each value.
 
 
 class _Searched(NamedTuple):
@@ -61,17 +71,16 @@ class _Searched(NamedTuple):
     judged: Flags
     exact: Flags
     values: NDArray[np.float32]  # For the mover, of each legal action where the move is judged.
-    tree: Tree | None  # Of those positions, in a game that has estimates.
+    tree: Tree | None  # The judged positions, in a game that has estimates.
 
 
 class _JudgedMoves(NamedTuple):
-    """An entry for each move. Where it was not judged, `best` and `losses` are NaN."""
+    """An entry for each move. Where a move was not judged, its values and loss are NaN."""
 
     positions: Positions
     actions: Actions
-    values: Floats  # (n, action_count): for the mover, and NaN where a move has none.
+    table: MoveTable
     better: Actions  # A best move: the one played, if it is one.
-    best: Floats  # Its value.
     losses: Floats
     exact: Flags
     phases: Ints  # -1 where the move does not count towards its player's losses.
@@ -81,10 +90,10 @@ class _JudgedMoves(NamedTuple):
 class Reviewer:
     game: Game
     depth: int
-    moves_left: int  # From so many down, moves are solved.
+    moves_left: int  # Positions with at most this many moves left are solved.
     threads: int = 1
-    network: str | None = None  # The name of the user's, if that makes the estimates,
-    make_solver: MakeSolver | None = None  # through this.
+    network: str | None = None  # The name of the user's network, if one makes the estimates.
+    make_solver: MakeSolver | None = None  # Makes a solver that uses the user's network.
 
     def search(self, records: Sequence[GameRecord]) -> list[_Searched]:
         rules, (positions, actions, lengths) = self.game.rules, self._moves(records)
@@ -95,7 +104,7 @@ class Reviewer:
         values[exact] = evaluate(
             self.game, positions[exact], self.moves_left, self.threads, self.make_solver
         ).action_values
-        trust, ends = np.full(values.shape, _SOLVED), lengths.cumsum()
+        trust, ends = np.full(values.shape, _Trust.SOLVED), lengths.cumsum()
         if estimates := thread_solver(self.game, self.threads, self.make_solver).estimates:
             early, is_last = chosen & ~exact, np.isin(np.arange(len(actions)), ends - 1)
             values[early], trust[early] = self._estimates(
@@ -118,17 +127,16 @@ class Reviewer:
             legal, rows = self.game.rules.legal(positions), np.arange(len(actions))
             values = np.full(legal.shape, np.nan)
             values[legal & judged[:, None]] = listed
-            best, is_legal = np.fmax.reduce(values, axis=1), legal[rows, actions]
-            played = np.where(is_legal, values[rows, actions], -self.game.rules.max_margin)
-            is_best = is_legal & (played == best)
-            better = np.where(is_best, actions, (values == best[:, None]).argmax(axis=1))
-            counted = judged & ((legal.sum(axis=1) > 1) | ~is_legal)
-            losses = best - played + 0  # Which is never -0.0.
+            table = MoveTable(values, self.game.rules.max_margin)
+            is_best = table.is_best
+            better = np.where(is_best[rows, actions], actions, is_best.argmax(axis=1))
+            losses = table.loss_of(actions) + 0  # Adding 0 turns -0.0 into 0.0.
+            counted = judged & ((legal.sum(axis=1) > 1) | ~legal[rows, actions])
             phases = np.where(counted, self._phases(positions), -1)
-            yield _JudgedMoves(positions, actions, values, better, best, losses, exact, phases)
+            yield _JudgedMoves(positions, actions, table, better, losses, exact, phases)
 
     def _moves(self, records: Sequence[GameRecord]) -> replay.Plies:
-        """An illegal move is judged too; a resignation is not."""
+        """List the games' moves. A final illegal move is included, but a resignation is not."""
         positions, actions = list[Positions](), list[tuple[int, ...]]()
         for record, along in replay.each_along(self.game.notation, records):
             is_illegal = record.forfeit and 0 <= record.actions[-1] < self.game.action_count
@@ -139,11 +147,12 @@ class Reviewer:
 
     def _estimates(
         self, positions: Positions, actions: Actions, is_last: Flags
-    ) -> tuple[Floats, Flags]:
-        """Whole margins, and which are of the full depth. The move played has one if it `is_last`.
+    ) -> tuple[Floats, Ints]:
+        """Estimate each move's value as a whole margin, and give the `_Trust` of each.
 
         The best of many rough values is too high, so the likeliest rival of the move played is
-        searched afresh. The other moves stay as far behind the rival as they first seemed.
+        searched afresh. The other moves stay as far behind the rival as they first seemed. The
+        move played takes its value from the next position, so it is searched only if it `is_last`.
         """
         game, rows = self.game, np.arange(len(actions))
         shallower = max(1, self.depth - _FIRST_PASS_SHALLOWER)
@@ -157,10 +166,11 @@ class Reviewer:
         solver = thread_solver(game, self.threads, self.make_solver)
         deep[rows, actions] = -solver.run(lambda: solver.estimate(step.positions, self.depth - 1))
         values = np.where(wanted, deep, rough + (deep[rivals] - rough[rivals])[:, None])
-        return values.round().clip(-game.rules.max_margin, game.rules.max_margin), wanted
+        trust = np.where(wanted, _Trust.FULL_DEPTH, _Trust.ROUGH)
+        return values.round().clip(-game.rules.max_margin, game.rules.max_margin), trust
 
-    def phase_names(self) -> dict[str, int]:
-        """The most moves left in each. In a long game, the endgame is what is solved."""
+    def phase_limits(self) -> dict[str, int]:
+        """Map each phase to its most moves left. A long game's endgame is its solved part."""
         if (at_start := self.game.rules.moves_left(self.game.rules.start())) is None:
             return {"game": 0}
         first = int(at_start[0])
@@ -168,23 +178,22 @@ class Reviewer:
         return dict(zip(PHASES, (first, max(last, 2 * first // 3), last), strict=True))
 
     def _phases(self, positions: Positions) -> Ints:
-        moves_left, (_, *later) = self.game.rules.moves_left(positions), self.phase_names().values()
+        moves_left, (_, *later) = (
+            self.game.rules.moves_left(positions),
+            self.phase_limits().values(),
+        )
         if moves_left is None:
             return np.zeros(len(positions), np.int64)
         phases: Ints = (moves_left[:, None] <= later).sum(axis=1)
         return phases
 
     def game_review(self, record: GameRecord, moves: _JudgedMoves) -> GameReview:
-        positions, actions, values, better, best, losses, exact, phases = moves
-        movers, name = players(positions), self.game.notation.action_name
+        positions, actions, table, better, losses, exact, phases = moves
+        best, movers, name = table.best, players(positions), self.game.notation.action_name
         names = tuple(n or s for n, s in zip(record.players, self.game.notation.sides, strict=True))
         turning_point = None
         if (ply := self._turning_ply(record.winner, moves)) is not None:
-            legal = self.game.rules.legal(positions[ply][None])[0]
-            scores = np.nan_to_num(values[ply], nan=-self.game.rules.max_margin)
-            mistake = describe_mistake(
-                self.game, positions[ply], scores.astype(np.int64), legal, int(actions[ply])
-            )
+            mistake = describe_mistake(self.game, positions[ply], table[ply], int(actions[ply]))
             turning_point = TurningPoint(ply + 1, names[movers[ply]], bool(exact[ply]), mistake)
         usual_start = self.game.notation.format(self.game.rules.start()[0])
         review = GameReview(
@@ -206,12 +215,12 @@ class Reviewer:
             start=None if record.start == usual_start else record.start,
             forfeit=record.forfeit,
         )
-        review._keep_for_page(record, values[self.game.rules.legal(positions)], phases)
+        review._keep_for_page(record, table.values[self.game.rules.legal(positions)], phases)
         return review
 
     def _turning_ply(self, winner: int | None, moves: _JudgedMoves) -> int | None:
-        """As `TurningPoint` defines it."""
-        best, losses, is_loser = moves.best, moves.losses, players(moves.positions) != winner
+        """Find the ply of the game's turning point, as `TurningPoint` defines it."""
+        best, losses, is_loser = moves.table.best, moves.losses, players(moves.positions) != winner
         suspects = is_loser & (losses >= 1)
         if winner is not None:
             suspects[: np.flatnonzero(is_loser & (best >= 0)).max(initial=0)] = False
@@ -224,7 +233,7 @@ class Reviewer:
 
 
 def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
-    game, names = reviewer.game, list(reviewer.phase_names())
+    game, names = reviewer.game, list(reviewer.phase_limits())
     if not game.rules.has_endgames:
         raise SparringError(
             f"{game.name} is too large to solve whole: give its rules an empties method, so that "
@@ -234,7 +243,7 @@ def run(reviewer: Reviewer, games: GameCollection, workers: Workers) -> Review:
 
     def result(partial: bool) -> Review:
         reviews = list[GameReview]()
-        # For each player and phase: moves, those solved, and the margin lost.
+        # For each player and phase: the moves, the solved moves, and the margin lost.
         sums = defaultdict[str, Floats](lambda: np.zeros((len(names), 3)))
         for record, moves in zip(games, reviewer.judge(searched), strict=False):
             reviews.append(reviewer.game_review(record, moves))
@@ -294,22 +303,22 @@ def _losses(moves: float, solved: float, lost: float) -> Losses:
 
 
 def tree_of(rules: PackedRules, positions: Positions, values: Floats, trust: Ints) -> Tree:
-    """`values` and `trust` have a row for each position, and a column for each action."""
+    """Make a tree from `values` and `trust`, which are both `(n, action_count)`."""
     legal, moves_left = rules.legal(positions), rules.moves_left(positions)
     assert moves_left is not None
     must_pass = 0 if rules.pass_action is None else legal[:, rules.pass_action]
     return Tree(
-        _names(rules, positions),
+        canonical_names(rules, positions),
         2 * moves_left + must_pass,
         legal.sum(axis=1),
-        _names(rules, rules.successors(positions, legal)[2].positions),
+        canonical_names(rules, rules.successors(positions, legal)[2].positions),
         values[legal].astype(np.float32),
         trust[legal].astype(np.int8),
     )
 
 
 def agreed_values(trees: Sequence[Tree]) -> list[NDArray[np.float32]]:
-    """What is to replace each tree's `values`."""
+    """Run minimax over all the trees together, and return each tree's new `values`."""
     whole = Tree(*map(np.concatenate, zip(*trees, strict=True)))
     names, numbers = np.unique(np.concatenate([whole.names, whole.children]), return_inverse=True)
     parents, children = np.split(numbers, [len(whole.names)])
@@ -317,14 +326,14 @@ def agreed_values(trees: Sequence[Tree]) -> list[NDArray[np.float32]]:
     for level in np.unique(whole.trust):
         known = (whole.trust == level) & ~np.isnan(whole.values)
         worth[children[known]] = whole.values[known]
-    each_ones = np.split(children, whole.move_counts.cumsum())
+    children_of = np.split(children, whole.move_counts.cumsum())
     for row in np.argsort(whole.heights):
-        worth[parents[row]] = 0 - worth[each_ones[row]].max()
+        worth[parents[row]] = 0 - worth[children_of[row]].max()
     return np.split(worth[children], np.cumsum([len(each.children) for each in trees])[:-1])
 
 
-def _names(rules: PackedRules, positions: Positions) -> NDArray[Any]:
-    """Bytes that are the same for a position and all its images. Observations are 0 or 1."""
+def canonical_names(rules: PackedRules, positions: Positions) -> NDArray[Any]:
+    """Name each position by bytes that its symmetric copies share. Observations must be 0 or 1."""
     seen, size = rules.observe(positions), int(np.prod(rules.observation_shape))
     images = rules.symmetric_copies(seen.observations, seen.masks)
     packed = np.packbits([boards.reshape(-1, size) for boards, _ in images], axis=2)

@@ -6,6 +6,7 @@ python benchmarks/scripts/evaluation_error.py
 import numpy as np
 
 import sparring
+from sparring.agents.search.evaluating import MoveTable
 from sparring.games.exam import shipped_exam
 
 EMPTIES, DEPTHS = 20, (1, 4, 8, 12, 16)
@@ -14,11 +15,13 @@ if __name__ == "__main__":
     for game in map(sparring.make_game, ("reversegam", "reversegam-6x6")):
         positions, histories, scores, _ = shipped_exam(game)
         hard = game.rules.moves_left(positions) >= EMPTIES  # type: ignore[operator]
-        state, exact = game.parse(list(histories[hard])), scores[hard]
+        state = game.parse(list(histories[hard]))
+        exact = MoveTable.from_scores(game.rules, positions, scores)[hard]
         for depth in DEPTHS:
             values = sparring.evaluate(game, state, depth=depth).action_values
-            lost = exact.max(axis=1) - exact[range(len(exact)), np.nanargmax(values, axis=1)]
+            lost = exact.loss_of(np.nanargmax(values, axis=1))
+            error = np.nanmean(abs(values - exact.values))
             print(
                 f"{game.name}, {len(state)} positions, depth {depth}: mean error "
-                f"{np.nanmean(abs(values - exact)):.1f} discs; its choice loses {lost.mean():.2f}"
+                f"{error:.1f} discs; its choice loses {lost.mean():.2f}"
             )

@@ -150,12 +150,15 @@ class GameCollection(Sequence[GameRecord]):
         return self._chunks(sizes, teacher_depth)
 
     def _chunks(self, sizes: Iterable[int], depth: int | None) -> Iterator[GameArrays]:
-        """Arrays of these sizes. Besides them, only the moves of one batch of games are held."""
+        """Yield arrays of these sizes, replaying one batch of games at a time to save memory."""
         batches = (self._records[first : first + _BATCH] for first in range(0, len(self), _BATCH))
         moves = _moves(self.game, [])
         empty = _columns(self.game, moves, depth)
         for size in sizes:
-            columns = {n: np.empty((size, *a.shape[1:]), a.dtype) for n, a in empty.items()}
+            columns = {
+                name: np.empty((size, *column.shape[1:]), column.dtype)
+                for name, column in empty.items()
+            }
             filled = 0
             while filled < size:
                 if not len(moves["actions"]):
@@ -254,7 +257,7 @@ class GameCollection(Sequence[GameRecord]):
 def collect(
     game: Game, records: list[GameRecord], skipped: tuple[str, ...] = (), illegal: int = 0
 ) -> GameCollection:
-    """A collection of sound records."""
+    """Make a collection of records whose moves have been checked."""
     games = object.__new__(GameCollection)
     vars(games).update(game=game, _records=records, skipped=skipped, illegal=illegal)
     return games
@@ -284,15 +287,15 @@ def _columns(
     seen = game.rules.observe(positions := columns.pop("positions"))
     columns.update(observations=seen.observations, masks=seen.masks.view(np.bool_))
     if depth is not None:
-        found = Upward.EVALUATING.load().evaluate(game, positions, depth)
-        played = found.action_values[np.arange(len(positions)), moves["actions"]]
-        regret = np.fmax.reduce(found.action_values, axis=1) - played
-        columns.update(action_values=found.action_values, exact=found.exact, regret=regret)
+        evaluating = Upward.EVALUATING.load()
+        found = evaluating.evaluate(game, positions, depth)
+        table = evaluating.MoveTable(found.action_values, game.rules.max_margin)
+        columns |= vars(found) | {"regret": table.loss_of(moves["actions"])}
     return columns
 
 
 def _outcome(record: GameRecord) -> float:
-    """For the first player."""
+    """The first player's result: 1, 0 or -1, or NaN if the game has none."""
     if record.winner is None:
         return 0.0 if record.finished or record.awarded == 0 else np.nan
     return 1.0 - 2 * record.winner

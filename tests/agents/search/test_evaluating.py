@@ -13,6 +13,8 @@ from sparring import make_game
 from sparring.agents.reversegam.engine import network
 from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.agents.search import solver
+from sparring.agents.search.evaluating import MoveTable
+from sparring.games.arrays import RESIGN
 
 GAME = make_game("reversegam")
 
@@ -26,6 +28,21 @@ def test_exact_values_are_the_solvers(name):
     assert found.exact.all()
     solved = [sparring.solve(game, each, memory_mb=1).action_values for each in state]
     assert np.array_equal(found.action_values, solved, equal_nan=True)
+
+
+def test_the_move_table_counts_a_forfeit_as_the_worst_loss():
+    table = MoveTable(np.array([[4, 2, -2, np.nan], [-2, np.nan, -2, -6]]), max_margin=10)
+    assert table.losses.tolist() == [[0, 2, 6, 14], [0, 8, 0, 4]]
+    assert table.loss_of(np.array([2, 1])).tolist() == [6, 8]
+    assert table.loss_of(np.array([RESIGN, RESIGN])).tolist() == table.forfeit_loss.tolist()
+
+
+def test_the_move_table_tells_best_moves_from_those_that_keep_the_result():
+    table = MoveTable(np.array([[4, 2, 0, np.nan], [-2, np.nan, -2, -6]]), max_margin=10)
+    assert table.is_best.tolist() == [[1, 0, 0, 0], [1, 0, 1, 0]]
+    assert table.keeps_result.tolist() == [[1, 1, 0, 0], [1, 0, 1, 1]]
+    assert table.is_decisive.tolist() == [True, False]
+    assert table[1].is_best.tolist() == [1, 0, 1, 0]
 
 
 def test_a_mixed_batch_is_flagged_row_by_row():
