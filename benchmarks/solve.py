@@ -1,7 +1,4 @@
-"""The results of solving and evaluating: their fields, their tables and a plot.
-
-Solving positions for people: the value, the best moves, each move's score and the line.
-"""
+"""`solve` and `solve_file`: the value, best moves and principal line of positions, as reports."""
 
 import contextlib
 import functools
@@ -37,6 +34,9 @@ from sparring.games.records import replay
 from sparring.games.records.reading import GameFile
 from sparring.games.rendering import BLUE, GREY, ORANGE
 
+DETAILS = ("value", "best", "all")
+_ALL_SCORES_MOVES_LEFT = 20
+_MAX_MEMORY_MB = 1 << 17
 _MOVES_PLOTTED = 40
 _NO_PLOT = 'of solutions, only one with detail="all" has a plot'
 
@@ -115,7 +115,7 @@ class Solution(Result):
 
     def _repr_html_(self) -> str:
         """The report, with a picture in place of the board."""
-        with contextlib.suppress(SparringError):  # Another game may have its name here.
+        with contextlib.suppress(SparringError):  # A different game may be registered by that name.
             if game := registered_game(self.game):
                 picture = game.show(game.parse(self.position), heat=self.action_values).picture()
                 heading, _, *rest = self._blocks()
@@ -224,11 +224,6 @@ class SolvedFile(Result):
         raise SparringError(_NO_PLOT)
 
 
-DETAILS = ("value", "best", "all")
-_ALL_SCORES_MOVES_LEFT = 20
-_MAX_MEMORY_MB = 1 << 17
-
-
 def check_solvable(game: Game, position: Position) -> None:
     spec, moves_left = game.spec, game.rules.moves_left(position[None])
     if moves_left is not None and not position[OVER] and moves_left[0] > spec.max_moves_left:
@@ -246,7 +241,7 @@ class UnsolvableGames:
         self._error: SparringError | None = None
 
     def skips(self, row: int, last: Position) -> bool:
-        """Whether the game in this row, which stops at `last`, is one of them."""
+        """Skip the game in this row if `last`, where it stops, is too early to solve."""
         try:
             check_solvable(self._game, last)
         except SparringError as error:
@@ -258,7 +253,7 @@ class UnsolvableGames:
         return False
 
     def notes(self, any_left: bool) -> list[str]:
-        """For `skipped`. If the file has nothing else, the first of them is an error."""
+        """Describe the skipped games, or raise the first one's error if no game is left."""
         if self._error and not any_left:
             raise self._error
         spec = self._game.spec
@@ -284,7 +279,7 @@ class SolveOptions:
         self.threads = whole_number("threads", threads, 1, MAX_THREADS)
 
     def solve(self, position: Position, forfeited: bool = False) -> Solution:
-        """`forfeited` says that the side to move has played an illegal move here."""
+        """Solve one position. If `forfeited`, the side to move has played an illegal move in it."""
         game, root, notation = self.game, position[None].copy(), self.game.notation
         if not forfeited:
             check_solvable(game, position)
@@ -384,7 +379,7 @@ class SolveOptions:
 
 @dataclass
 class _Findings:
-    """Filled in as the search goes, so that one that is stopped can say how far it got."""
+    """What a search has found so far, so that a search that is stopped can report it."""
 
     value: int | None = None
     action_values: Floats | None = None

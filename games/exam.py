@@ -1,7 +1,7 @@
 """The exams: fixed positions of a large game, with the exact value of every move.
 
-A line is a transcript, and then its moves' values in a comment. An exam that has been released
-never changes, so that grades can be compared; a better one gets the next version.
+A line is a transcript, and then its moves' values in a comment. A shipped exam never changes, so
+that grades can be compared. A better one gets the next version.
 """
 
 import functools
@@ -25,7 +25,7 @@ _VALUE = re.compile(r"(\w\d):([+-]\d+)")
 class Exam(NamedTuple):
     positions: Positions
     histories: Histories
-    scores: Ints  # As `Solver.scores` gives them.
+    scores: Ints  # Each action's value, as `Solver.scores` gives it.
     version: int = VERSION
 
 
@@ -33,9 +33,8 @@ def read(game: Game, text: str) -> Exam:
     notation = game.notation
     questions = [line.partition(" # ") for line in text.splitlines() if line[:1] != "#"]
     drafts = [notation.scan(moves) for moves, _, _ in questions]
-    records = [
-        r for r in replay.check(notation, drafts, range(len(drafts))) if isinstance(r, GameRecord)
-    ]
+    checked = replay.check(notation, drafts, range(len(drafts)))
+    records = [each for each in checked if isinstance(each, GameRecord)]
     scores = np.full((len(records), game.action_count), -game.rules.max_margin)
     for row, (_, _, values) in zip(scores, questions, strict=True):
         moves, margins = zip(*_VALUE.findall(values), strict=True)

@@ -32,7 +32,7 @@ class Solver(ABC):
     bounds: tuple[Ints, Ints] | None = None
     """What the latest search had proved about its positions when it ended."""
     estimates = False
-    """Whether `estimate` is only that: a game is otherwise small enough to solve."""
+    """Whether `estimate` is approximate. If it is not, it solves each position."""
 
     def __init__(
         self, rules: PackedRules, memory_mb: int = DEFAULT_MEMORY_MB, threads: int = 1
@@ -42,14 +42,14 @@ class Solver(ABC):
 
     @abstractmethod
     def values(self, positions: Positions) -> Ints:
-        """Raises InterruptedError once `stop` is set."""
+        """Solve each position. Raise InterruptedError once `stop` is set."""
 
     def estimate(self, positions: Positions, depth: int) -> Floats:
         """The values as a search of this depth sees them."""
         return self.values(positions).astype(float)
 
     def compile(self) -> None:
-        """Get ready, so that no time limit or worker has to wait for the compiler."""
+        """Compile the kernels, so that no time limit or worker has to wait for the compiler."""
         self.scores(self.rules.start(0))
 
     def run(self, work: Callable[[], Result], time_limit: float | None = None) -> Result:
@@ -73,12 +73,12 @@ class Solver(ABC):
         return {}
 
     def trace(self, position: Position) -> tuple[int, Iterator[str]]:
-        """How many steps a solver that can explain itself takes, and a line for each."""
+        """Explain a search: return its number of steps, and a line of text for each."""
         raise SparringError(f"--trace does not apply: the solver of {self.rules.name} keeps none")
 
 
 MakeSolver: TypeAlias = Callable[[Any, int, int], Solver]
-"""Takes what a `Solver` does. It stands in for the game's own, to estimate by another network."""
+"""A stand-in for the class of a game's solver, which makes one that uses another network."""
 
 
 def new_solver(
@@ -95,13 +95,13 @@ def thread_solver(game: Game, threads: int = 1, make: MakeSolver | None = None) 
     """This thread's solver for the game, which remembers earlier calls' work."""
     if not hasattr(_thread, "solver"):
         _thread.solver = functools.lru_cache(4)(lambda _, *arguments: new_solver(*arguments))
-    # The entry is part of the key, because a name may be registered again.
+    # The spec is part of the key, because a name may be registered again.
     solver: Solver = _thread.solver(game.spec, game, _KEPT_MEMORY_MB, threads, make)
     return solver
 
 
 class Perfect(Chooser):
-    """Any move that keeps the exact value."""
+    """Plays any move that keeps the position's exact value."""
 
     def candidates(self, positions: Positions) -> Flags:
         solver = thread_solver(self.game)

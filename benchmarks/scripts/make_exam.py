@@ -34,7 +34,7 @@ PLAYERS = (
     "search:depth=4",
 )
 _GAMES_TRIED, _OPENING_MOVES, _LEAD = 600, 8, (-2, 16)
-_NEVER_EMPTY = 5  # Of the actions: the four centre squares, and the pass.
+_NEVER_EMPTY = 5  # Five actions are never an empty square: the four in the centre, and the pass.
 
 
 def questions(game: Game, empties: int, count: int) -> list[tuple[int, ...]]:
@@ -70,9 +70,9 @@ def answered(game: Game, history: tuple[int, ...]) -> str:
 
 
 def _histories(game: Game, done: int) -> Iterator[tuple[int, ...]]:
-    """Those after the first so many."""
+    """Yield the histories of the exam's positions, leaving out the first `done`."""
     levels = range(FEWEST_EMPTIES, MOST_EMPTIES[game.name] + 1)
-    shares = np.minimum(np.arange(len(levels), 0, -1), 4)  # Fewer of those that cost the most.
+    shares = np.minimum(np.arange(len(levels), 0, -1), 4)  # The slowest levels get fewer.
     ends = (POSITIONS * shares.cumsum() // shares.sum()).tolist()
     for empties, (first, end) in zip(levels, itertools.pairwise([0, *ends]), strict=True):
         if done < end:

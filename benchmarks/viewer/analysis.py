@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sparring.games.arrays import Flags, Floats, Ints
 
-_BLUNDER = 0.5  # How far the result to expect must fall, on its scale from -1 to 1.
+_BLUNDER = 0.5  # The fall in the expected result, from -1 to 1, that makes a move a blunder.
 _MISTAKE = 0.25  # The share of a clear lead that an estimate must lose. Less may be noise.
 
 
@@ -34,9 +34,9 @@ class Analysis:
     def as_data(
         self, actions: Sequence[int], legal: Flags, movers: Ints, side: int, clear_lead: float
     ) -> dict[str, Any]:
-        """With every value as a margin for the seat `side`.
+        """Make the page's data, with every value as a margin for the seat `side`.
 
-        `legal` and `movers` are those of the positions before `actions`, and of the last.
+        `legal` and `movers` have a row for the position before each action, and one for the last.
         """
         count = len(self.best)
         values = self._values(actions, legal[:count])
@@ -60,7 +60,7 @@ class Analysis:
         }
 
     def _values(self, actions: Sequence[int], legal: Flags) -> Floats:
-        """Those of the move played and of the best are known even without `legal_values`."""
+        """Tabulate the values. Without `legal_values`, only played and best moves have one."""
         values = np.full(legal.shape, np.nan)
         if self.legal_values is not None:
             values[legal] = self.legal_values
@@ -86,16 +86,16 @@ class Analysis:
 
 
 def leads_along(before: Floats, falls: Floats) -> Floats:
-    """One side's margin in each position, from that before each move and how far it then fell."""
+    """Give one side's margin in every position, from its margin before each move and its fall."""
     leads = np.append(before, np.nan)
     return np.where(np.isnan(leads), np.insert(before - falls, 0, np.nan), leads)
 
 
 def expected_result(margins: Floats, exact: Flags, clear_lead: float) -> Floats:
-    """From -1 for a sure loss to 1 for a sure win."""
+    """Turn margins into expected results, from -1 for a sure loss to 1 for a sure win."""
     return np.where(exact, np.sign(margins), np.tanh(margins / clear_lead))
 
 
 def _rounded(values: Floats) -> list[int | None]:
-    """Whole numbers, with None for NaN, which JSON lacks."""
+    """Round to whole numbers, with None for NaN, which JSON lacks."""
     return [None if each != each else round(each) for each in values.tolist()]

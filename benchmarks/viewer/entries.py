@@ -29,13 +29,13 @@ _BATCH = 100  # Games that are replayed together. A page may be full after a few
 class Entry(NamedTuple):
     """A game of the page, or a mistake, which is a game of one move."""
 
-    record: GameRecord  # One whose moves have been checked.
+    record: GameRecord  # Its moves must have been checked.
     analysis: Analysis | None = None
     summary: tuple[str, ...] = ()  # The lines of a mistake's row, in place of the players.
 
 
 def as_data(game: Game, entries: Iterable[Entry]) -> Iterator[dict[str, Any]]:
-    """An `Entry` of static/types.d.ts for each, made only when it is asked for."""
+    """Convert each entry, lazily, to the `Entry` of static/types.d.ts."""
     waiting = iter(entries)
     while batch := list(itertools.islice(waiting, _BATCH)):
         replayed = replay.each_along(game.notation, [each.record for each in batch])
@@ -46,7 +46,7 @@ def as_data(game: Game, entries: Iterable[Entry]) -> Iterator[dict[str, Any]]:
 def _entry(game: Game, entry: Entry, positions: Positions) -> dict[str, Any]:
     (record, analysis, summary), rules = entry, game.rules
     margin = abs(record.awarded or int(rules.final_margins(positions[-1:])[0]))
-    if record.forfeit:  # It is a move of its own, which leaves the board as it was.
+    if record.forfeit:  # A forfeit is a move of its own, which leaves the board as it was.
         positions = np.concatenate([positions, positions[-1:]])
     legal, movers = rules.legal(positions), players(positions)
     legal[-1] &= not record.forfeit
@@ -104,7 +104,7 @@ def _detail(game: Game, record: GameRecord, positions: Positions, legal: Flags) 
 
 
 def _by_position(values: Ints, legal: Flags) -> list[list[int]]:
-    """Split what has an entry for each legal action."""
+    """Split values, one for each legal action, into a list for each position."""
     listed, ends = values.tolist(), legal.sum(axis=1).cumsum().tolist()
     return [listed[first:end] for first, end in itertools.pairwise([0, *ends])]
 
@@ -116,7 +116,7 @@ def _forfeit(record: GameRecord) -> str:
 
 
 def _ending(record: GameRecord) -> str:
-    """How it was decided, if not on the board."""
+    """Say how the game ended, unless it was played out on the board."""
     if record.forfeit:
         return _FORFEITS[_forfeit(record)]
     if record.awarded is not None:

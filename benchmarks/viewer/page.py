@@ -36,20 +36,20 @@ class Page:
     game: Game
     title: str
     entries: Iterable[Entry]  # It is read only as far as the page has room.
-    total: int  # How many there would be, if there were no limit.
+    total: int  # How many entries there would be with no limit.
     subject: Literal["game", "mistake"] = "game"  # A mistake is a game of one move.
-    phases: Sequence[str] = ()  # Their names, in a review.
-    notes: Sequence[str] = ()  # What is missing from it, in sentences.
+    phases: Sequence[str] = ()  # The names of a review's phases.
+    notes: Sequence[str] = ()  # Sentences that say what the page leaves out.
     report: str = ""  # As HTML.
 
     def save(self, path: Path) -> None:
-        files.check_writable(path, files.HTML)  # Before the work of drawing.
+        files.check_writable(path, files.HTML)  # Fail before the slow work of drawing.
         text = self._html(MOST_GAMES, MOST_BYTES)
         with files.replacing(path, text=True) as file:
             file.write(text)
 
     def in_frame(self) -> str:
-        """For a notebook. The frame keeps its keys, styles and scripts to itself."""
+        """Wrap the page in an iframe, which keeps its keys, styles and scripts from a notebook."""
         text = html.escape(self._html(_MOST_IN_NOTEBOOK, _BYTES_IN_NOTEBOOK))
         return (
             '<iframe title="Game viewer" sandbox="allow-scripts" '
@@ -66,12 +66,12 @@ class Page:
             "data": f'<script type="application/json" id="data">{data}</script>',
             "script": f'<script type="module">{script}</script>',
         }
-        # In one pass, so that a name which looks like a gap is left as it is.
+        # Fill all the gaps in one pass, so that a name which looks like a gap is left as it is.
         gaps = re.compile(r"<!-- (style|data|script) -->|__([A-Z]+)__")
         return gaps.sub(lambda gap: parts[gap[1] or gap[2].lower()], _source("page.html"))
 
     def _data(self, most_games: int, most_bytes: int) -> dict[str, Any]:
-        """A `Page` of static/types.d.ts."""
+        """Make the `Page` of static/types.d.ts."""
         game, kept, size, notes = self.game, list[dict[str, Any]](), 0, list(self.notes)
         for entry in entries.as_data(game, itertools.islice(self.entries, most_games)):
             if (size := size + len(_as_inert_json(entry))) > most_bytes and kept:
@@ -99,7 +99,7 @@ class Page:
 
 
 def page_of_games(game: Game, records: Sequence[GameRecord], illegal: int = 0) -> Page:
-    """Of records whose moves have been checked. Their file had `illegal` others, with faults."""
+    """Make a page of checked records. `illegal` counts the games skipped for a fault."""
     count, notes = len(records), [f"Games that were skipped for a fault: {illegal:,}."]
     title = f"{game.name}: {count:,} games" if count != 1 else game.name
     return Page(
@@ -112,7 +112,7 @@ def page_of_games(game: Game, records: Sequence[GameRecord], illegal: int = 0) -
 
 
 def record_in_frame(record: GameRecord) -> str | None:
-    """One game for a notebook; or None if it is faulty, or its game is not registered."""
+    """Draw one game for a notebook. Return None if it is faulty, or its game is not registered."""
     try:
         game = make_game(record.game)
         return page_of_games(game, [game.notation.record_of(record)]).in_frame()
@@ -121,7 +121,7 @@ def record_in_frame(record: GameRecord) -> str | None:
 
 
 def page_path(path: str | os.PathLike[str]) -> Path:
-    """Where a result's `save` may write."""
+    """Check the path that was given to a result's `save`."""
     if (target := file_path("path", path)).suffix.lower() not in SUFFIXES:
         raise SparringError(
             f"cannot write {target}: save writes a page, whose name ends in .html. "
@@ -131,13 +131,13 @@ def page_path(path: str | os.PathLike[str]) -> Path:
 
 
 def _as_inert_json(data: object) -> str:
-    """With no `<`, nothing in it can end its element or begin a comment."""
+    """Write JSON with no `<`, so that it cannot end its script element or begin a comment."""
     return json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c")
 
 
 @functools.cache
 def _script() -> str:
-    """The modules as one, each after those that it imports: a lone file has nothing to import."""
+    """Join the JavaScript modules into one script, each after the modules that it imports."""
     joined = dict[str, str]()
 
     def add(name: str) -> None:

@@ -91,7 +91,7 @@ def test_exploitability_agrees_with_a_plain_best_response():
         assert end.value * (1 if end.mover == "XO"[seat] else -1) == exploit.forced
 
 
-def test_of_a_built_in_agents_ties_the_worst_counts():
+def test_exploitability_assumes_the_worst_of_an_agents_tied_moves():
     grade = sparring.grade("race-to-21", "optimal:epsilon=0.01")
     assert grade.optimal_rate == pytest.approx(0.995)
     assert (grade.exploits[1].forced, grade.assumed_deterministic) == (-1, False)

@@ -32,7 +32,7 @@ def with_a_blunder(seed, ply):
 
 
 @pytest.mark.parametrize(("seed", "ply"), [(0, 14), (1, 25), (2, 36), (3, 47)])
-def test_it_finds_a_planted_blunder(seed, ply):
+def test_a_review_finds_a_planted_blunder(seed, ply):
     actions = with_a_blunder(seed, ply)
     (game,) = review(GAME, [actions]).games
     point = game.turning_point
@@ -42,7 +42,7 @@ def test_it_finds_a_planted_blunder(seed, ply):
     assert point.mistake.cost == game.losses[ply]
 
 
-def test_it_ranks_the_ladder_in_order():
+def test_a_review_ranks_the_ladder_in_order():
     rungs = ["master:depth=6", "search:depth=4", "search:depth=1", "weighted", "random"]
     games = [
         game
@@ -200,7 +200,7 @@ def test_bad_input(games, options, cause):
         review(GAME, games, **options)
 
 
-def test_a_winners_slips_are_not_denied():
+def test_a_winners_mistakes_are_reported():
     games = play_games("reversegam-4x4", "optimal", "optimal:epsilon=0.3", games=40)
     reviews = [review("reversegam-4x4", each) for each in games[::2]]
     quiet = [each for each in reviews if not each.games[0].turning_point]

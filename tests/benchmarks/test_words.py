@@ -64,7 +64,7 @@ def test_connect_four_borrows_no_other_games_words(make, loss, tmp_path, monkeyp
     assert {f"{loss} per move", "not judged"} <= set(labels(review))
 
 
-def test_nor_do_its_messages(cli):
+def test_connect_fours_messages_borrow_no_other_games_words(cli):
     Path("won.txt").write_text("1 2 1 2 1 2 1\n")
     Path("begun.txt").write_text("1 2\n")
     messages = [

@@ -250,7 +250,7 @@ def test_stable_baselines_gets_a_lesson_at_every_step():
         (FOUR, 1, {"teacher_depth": 1}, "too large to solve .* empties"),
     ],
 )
-def test_a_teacher_that_cannot_be_had_is_refused_at_once(name, count, keywords, reason):
+def test_an_invalid_or_too_slow_teacher_is_refused_at_once(name, count, keywords, reason):
     with pytest.raises(sparring.SparringError, match=reason):
         gymnasium.make_vec(id_of(name), count, **keywords)
 

@@ -111,7 +111,7 @@ def test_the_splits_never_change():
     ("game", "split", "complaint"),
     [("race-to-21", "val", "train, test"), ("race-to-21:goal=2", "test", "in the split test")],
 )
-def test_a_split_that_cannot_be_had_is_refused(game, split, complaint):
+def test_an_impossible_split_is_refused(game, split, complaint):
     with pytest.raises(sparring.SparringError, match=complaint):
         sparring.questions(game, 1, split=split)
 

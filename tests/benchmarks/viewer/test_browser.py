@@ -215,7 +215,7 @@ def test_a_game_that_draws_itself_shows_its_pictures(tab, show):
         assert Image.open(io.BytesIO(png)).getpixel((0, 0)) == (move, 0, 0)
 
 
-def test_keys_buttons_the_move_list_and_the_graph_move_and_the_address_follows(tab, show, review):
+def test_keys_step_through_moves_and_games(tab, show, review):
     show(review)
     end = len(review.games[0].moves)
     for key, game, move in [
@@ -230,6 +230,11 @@ def test_keys_buttons_the_move_list_and_the_graph_move_and_the_address_follows(t
     ]:
         tab.keyboard.press(key)
         wait_for_spot(tab, game, move)
+
+
+def test_buttons_step_through_moves_and_games(tab, show, review):
+    show(review)
+    end = len(review.games[0].moves)
     for button, game, move in [
         ("Next move", 1, 1),
         ("End of the game", 1, end),
@@ -240,6 +245,11 @@ def test_keys_buttons_the_move_list_and_the_graph_move_and_the_address_follows(t
     ]:
         tab.get_by_role("button", name=button).click()
         wait_for_spot(tab, game, move)
+
+
+def test_a_click_on_a_move_the_graph_or_a_game_goes_there(tab, show, review):
+    show(review)
+    end = len(review.games[0].moves)
     tab.locator("#moves button").nth(6).click()
     wait_for_spot(tab, 1, 7)
     plot = tab.locator("#graph .plot").bounding_box()
@@ -249,7 +259,7 @@ def test_keys_buttons_the_move_list_and_the_graph_move_and_the_address_follows(t
     wait_for_spot(tab, 4, 0)
 
 
-def test_a_link_opens_at_its_spot_and_a_senseless_one_at_the_start(tab, show, review):
+def test_a_link_opens_at_its_move_or_at_the_start_if_it_is_invalid(tab, show, review):
     show(review, "game=3&move=21")
     wait_for_spot(tab, 3, 21)
     expect(tab.locator("#comment h2")).to_contain_text(f"Move 21: {review.games[2].moves[20]}")
@@ -260,7 +270,7 @@ def test_a_link_opens_at_its_spot_and_a_senseless_one_at_the_start(tab, show, re
     wait_for_spot(tab, 1, 0)
 
 
-def test_one_players_losses_sort_by_its_worst_mistake_and_a_link_keeps_that(tab, show, review):
+def test_the_filters_and_the_order_survive_a_reload(tab, show, review):
     def worst(game):
         return max(np.array(game.losses)[np.array(game.movers) == game.players.index("random")])
 
