@@ -1,9 +1,7 @@
-"""An outside engine as an agent.
+"""The Go Text Protocol: `Engine` plays through an outside engine, and `Server` serves any agent.
 
-The whole game is sent before each move, so one process serves any number of games. Passes are never
-sent nor asked for: GRhino refuses them, and it, Edax and Egaroucid all infer them from the colours.
-
-Any agent as a GTP engine.
+`Engine` sends the whole game before each move, so one process serves any number of games. It never
+sends or asks for a pass: GRhino refuses them, and it, Edax and Egaroucid all infer them.
 """
 
 import contextlib
@@ -65,15 +63,15 @@ class Connection:
         self._lines, self._errors = queue.SimpleQueue[str | None](), deque[str | None](maxlen=6)
         lines, self._has_answered = self._lines, False
 
-        def hear(line: str | None) -> None:
+        def on_line(line: str | None) -> None:
             if line is None or lines.qsize() <= 2 * _MOST_LINES:  # A flood must not fill memory.
                 lines.put(line)
 
-        _listen(process.stdout, hear)
+        _listen(process.stdout, on_line)
         self._listener = _listen(process.stderr, self._errors.append)
 
     def ask(self, command: str) -> str:
-        """An answer runs from `=` to a blank line. A banner may come before the first."""
+        """Send a command and read its answer, from `=` to a blank line. Skip any banner."""
         assert self._process.stdin
         with contextlib.suppress(OSError):  # If it has died, reading says so.
             self._process.stdin.write(f"{command}\n".encode())
@@ -102,19 +100,19 @@ class Connection:
             noise = line or noise
         raise EngineError(f"answered {command!r} with endless talk, such as {brief(noise)}")
 
-    def last_words(self) -> str:
-        """The end of its stderr, once it is closed."""
+    def stderr_tail(self) -> str:
+        """Return the end of the engine's stderr. Call this after `close`."""
         self._listener.join(1)
         return " | ".join(filter(None, list(self._errors)))[-400:]
 
 
-def _listen(pipe: IO[bytes] | None, hear: Callable[[str | None], object]) -> threading.Thread:
+def _listen(pipe: IO[bytes] | None, on_line: Callable[[str | None], object]) -> threading.Thread:
     def listen() -> None:
         assert pipe
         with pipe:
             while line := pipe.readline(_LONGEST_LINE):
-                hear(line.decode(errors="replace").strip())
-        hear(None)
+                on_line(line.decode(errors="replace").strip())
+        on_line(None)
 
     thread = threading.Thread(target=listen, daemon=True)
     thread.start()
@@ -169,10 +167,9 @@ class Engine(Agent):
             except EngineError as error:
                 connection = self._connection
                 self.close()
-                said = connection.last_words() if connection else ""
-                raise PolicyError(
-                    f"{self.name} {error}" + f"; its stderr ends: {said}" * bool(said)
-                ) from None
+                said = connection.stderr_tail() if connection else ""
+                note = f"; its stderr ends: {said}" if said else ""
+                raise PolicyError(f"{self.name} {error}{note}") from None
             except BaseException:  # An answer may still be on its way.
                 self.close()
                 raise
@@ -193,11 +190,8 @@ class Engine(Agent):
         return "spec", vars(AgentSpec("gtp", self.command, given))
 
     def __reduce__(self) -> Any:
-        return (
-            _copy,
-            (self.game, self.command, self.time_limit, self.cwd),
-            {"name": self.name, "spec": self.spec},
-        )
+        arguments = self.game, self.command, self.time_limit, self.cwd
+        return _copy, arguments, {"name": self.name, "spec": self.spec}
 
     def _move(self, history: tuple[int, ...]) -> int:
         if self._connection is None or self._connection.parent != os.getpid():
@@ -222,13 +216,13 @@ def _copy(game: Game, command: str, time_limit: float, cwd: str | None) -> Engin
 
 
 class Server:
-    """A forced pass may be sent, asked for, or left out. Each command is a method, `_do_NAME`."""
+    """Answers each GTP command by a method `_do_NAME`. Forced passes may be sent or left out."""
 
     def __init__(self, agent: Agent, seed: int, version: str) -> None:
         self._agent, self._game, self._size = agent, agent.game, board_size(agent.game)
         self._key, self._version = numbered_keys(seed, np.zeros(1, np.int64)), version
         self._line, self._actions = [self._game.rules.start()[0]], list[int]()
-        self._undone_to = list[int]()  # The count of actions before each command that played.
+        self._undo_points = list[int]()  # The count of actions before each command that played.
         self._commands: dict[str, Callable[..., object]] = {
             name.removeprefix("_do_"): getattr(self, name)
             for name in vars(Server)
@@ -262,7 +256,7 @@ class Server:
             self._go_back(before)
             raise
         if name in ("play", "genmove"):
-            self._undone_to.append(before)
+            self._undo_points.append(before)
         return "" if answer is None else answer
 
     def _do_protocol_version(self) -> int:
@@ -294,11 +288,11 @@ class Server:
 
     def _do_clear_board(self) -> None:
         self._go_back(0)
-        self._undone_to.clear()
+        self._undo_points.clear()
         self._key = derive(self._key, Purpose.NEXT_GAME)
 
     def _do_komi(self, *_: str) -> None:
-        """It means nothing here, and an agent's budget is never time, but GUIs send all these."""
+        """Accept and ignore the command. GUIs send komi and time limits, which do not apply."""
 
     _do_time_settings = _do_time_left = _do_quit = _do_komi
 
@@ -329,9 +323,9 @@ class Server:
         return move
 
     def _do_undo(self) -> None:
-        if not self._undone_to:
+        if not self._undo_points:
             raise SparringError("cannot undo")
-        self._go_back(self._undone_to.pop())
+        self._go_back(self._undo_points.pop())
 
     def _do_showboard(self) -> str:
         return "\n" + self._game.renderer.text(self._line[-1])
@@ -343,7 +337,7 @@ class Server:
         return "0" if lead == 0 else f"{'B' if lead > 0 else 'W'}+{abs(lead)}"
 
     def _is_turn_of(self, colour: str) -> bool:
-        """Having played a forced pass that was left out."""
+        """Whether this colour is to move, after playing any forced pass that was left out."""
         player = next((n for n, name in enumerate(COLOURS) if colour in (name, name[0])), None)
         if player is None:
             raise SparringError("syntax error")

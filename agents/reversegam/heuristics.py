@@ -85,7 +85,7 @@ def _greedy(
 
 
 class Greedy(SquareChooser):
-    """Any corner if asked, else any edge square if asked, else the move that gains the most."""
+    """Takes a corner if `corners`, else an edge if `edges`, else the move that gains the most."""
 
     def __init__(
         self, game: Game, per_flip: int, corners: bool = False, edges: bool = False

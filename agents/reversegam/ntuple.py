@@ -92,7 +92,7 @@ def _best_moves(network: NTupleNetwork, positions: Positions, out: Bitboards) ->
 
 
 @inline
-def _nudge(
+def _step_towards(
     network: NTupleNetwork, step_size: float, ours: Bitboard, theirs: Bitboard, target: float
 ) -> float:
     """Move the board's value towards the target, and return what it was."""
@@ -105,7 +105,7 @@ def _nudge(
 
 
 @inline
-def _can_wipe_out(own: Bitboard, other: Bitboard, board: Bitboard) -> bool:
+def can_wipe_out(own: Bitboard, other: Bitboard, board: Bitboard) -> bool:
     moves = legal_moves(own, other, board & ~(own | other))
     while moves and flips(own, other, lowest_bit(moves)) != other:
         moves &= moves - ONE
@@ -113,7 +113,7 @@ def _can_wipe_out(own: Bitboard, other: Bitboard, board: Bitboard) -> bool:
 
 
 @inline
-def _is_doomed(ours: Bitboard, theirs: Bitboard, board: Bitboard) -> bool:
+def _allows_wipe_out(ours: Bitboard, theirs: Bitboard, board: Bitboard) -> bool:
     """Whether the other side, to move, can take every disc of ours in one move or two."""
     replies = legal_moves(theirs, ours, board & ~(ours | theirs))
     while replies:
@@ -121,11 +121,11 @@ def _is_doomed(ours: Bitboard, theirs: Bitboard, board: Bitboard) -> bool:
         replies &= replies - ONE
         if popcount(left) <= _FEW_DISCS // 2:
             escapes = legal_moves(left, grown, board & ~(left | grown))
-            is_trapped = bool(escapes) or not left or _can_wipe_out(grown, left, board)
+            is_trapped = bool(escapes) or not left or can_wipe_out(grown, left, board)
             while escapes and is_trapped:
                 attackers, survivors = play(left, grown, lowest_bit(escapes))
                 escapes &= escapes - ONE
-                is_trapped = _can_wipe_out(attackers, survivors, board)
+                is_trapped = can_wipe_out(attackers, survivors, board)
             if is_trapped:
                 return True
     return False
@@ -135,23 +135,23 @@ def _is_doomed(ours: Bitboard, theirs: Bitboard, board: Bitboard) -> bool:
 def _learn_wipe_outs(
     network: NTupleNetwork, step_size: float, board: Bitboard, positions: Positions
 ) -> None:
-    """A move that lets every disc be taken is learned as lost, though it was not played.
+    """Learn as lost each legal move that allows a wipe-out, even if it was not played.
 
-    Good play keeps few discs, and so walks beside such moves. Left to experience, each is forgotten
-    until it becomes the best move again, and the agent that is saved then has a hole.
+    Good play keeps few discs, so such moves are often at hand. Learning only by play would
+    forget each until it looked best again, and an agent saved at that moment would blunder.
     """
     for i in range(len(positions)):
         moves = positions[i, MOVES] if popcount(positions[i, OWN]) <= _FEW_DISCS else NONE
         while moves:
             theirs, ours = play(positions[i, OWN], positions[i, OTHER], lowest_bit(moves))
             moves &= moves - ONE
-            if _is_doomed(ours, theirs, board):
-                _nudge(network, step_size, ours, theirs, -1.0)
+            if _allows_wipe_out(ours, theirs, board):
+                _step_towards(network, step_size, ours, theirs, -1.0)
 
 
 @kernel
 def _update(
-    network: NTupleNetwork, step_size: float, afterwards: Positions, rows: Ints, returns: Floats
+    network: NTupleNetwork, step_size: float, afterstates: Positions, rows: Ints, returns: Floats
 ) -> float:
     """Move each board's value towards its game's return, and take that return one move back.
 
@@ -159,8 +159,8 @@ def _update(
     """
     errors = 0.0
     for i in range(len(rows)):
-        value = _nudge(
-            network, step_size, afterwards[i, OTHER], afterwards[i, OWN], returns[rows[i]]
+        value = _step_towards(
+            network, step_size, afterstates[i, OTHER], afterstates[i, OWN], returns[rows[i]]
         )
         errors += (returns[rows[i]] - value) ** 2
         returns[rows[i]] = (1 - TRACE_DECAY) * value + TRACE_DECAY * returns[rows[i]]
@@ -198,12 +198,12 @@ class NTuple(SquareChooser, TemporalDifference):
 
     @classmethod
     def default_opponents(cls, game: Game, baselines: list[str]) -> list[str]:
-        """It learns its opponents, and most are soon too weak to teach it much."""
+        """Meet the default opponent more often, since the others are soon too weak to teach."""
         return super().default_opponents(game, baselines) + [game.spec.default_opponent] * 2
 
     @functools.cached_property
     def curriculum(self) -> list[tuple[RandomOpenings, float]]:
-        """Its own best line is rehearsed nearly as it will be played, and odd openings are met."""
+        """Alternate rounds that rehearse the best line with rounds from random openings."""
         return [
             (RandomOpenings(self.rules, plies * self.rules.cells // 64), share)
             for plies, share in CURRICULUM
@@ -215,14 +215,14 @@ class NTuple(SquareChooser, TemporalDifference):
         return best
 
     def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> float:
-        # It falls with the games played, not with the budget, so that resuming changes nothing.
+        # The step falls with the games played, not the budget, so that resuming changes nothing.
         step_size = max(0.6 / (1 + (games_before / 200_000) ** 3), 0.03)
         network, returns = self._network(), np.zeros((2, len(plies[0].rows)))
         errors, boards = 0.0, 0
         for ply in reversed(plies):
             if ply.step.over.any():
                 ended, rewards = ply.rows[ply.step.over], ply.step.rewards[ply.step.over]
-                # Half is the margin, which still teaches once nearly every game is won.
+                # Half of the reward is the margin, which still teaches when all games are won.
                 leads = -self.rules.margins(ply.step.positions[ply.step.over]) / self.rules.cells
                 rewards = (rewards + np.where(ply.step.forfeits[ply.step.over], rewards, leads)) / 2
                 returns[ply.player, ended], returns[1 - ply.player, ended] = rewards, -rewards

@@ -4,8 +4,8 @@ It values its moves with a search, and plays each with a chance that falls expon
 discs that it loses. So it often makes a small mistake and seldom a large one, as weaker players do.
 A higher rating prefers good moves more sharply and, from some point on, also searches deeper.
 
-The weaker levels also slip at random. Small mistakes alone add up so surely that a level would
-beat the one below it far more often than their ratings say.
+The weaker levels also play some random moves. Small mistakes alone add up so surely that a level
+would beat the one below it far more often than their ratings say.
 """
 
 import itertools
@@ -15,6 +15,7 @@ import numpy as np
 
 from sparring.agents.agent import Agent, Traits
 from sparring.agents.reversegam.engine.workspace import DISC
+from sparring.agents.reversegam.ntuple import can_wipe_out
 from sparring.agents.reversegam.search_agents import (
     BookAndSolver,
     is_brief,
@@ -22,13 +23,13 @@ from sparring.agents.reversegam.search_agents import (
     thread_searcher,
 )
 from sparring.core.intrinsics import lowest_bit, popcount
-from sparring.core.jit import kernel, subroutine
+from sparring.core.jit import kernel
 from sparring.core.keys import Keys, Purpose, pick_weighted, uniform
 from sparring.core.validation import real_number
 from sparring.games.arrays import Actions, Floats, Positions
 from sparring.games.game import Game
 from sparring.games.histories import Histories
-from sparring.games.reversegam.bitboards import NONE, ONE, Bitboard, flips, legal_moves, play
+from sparring.games.reversegam.bitboards import NONE, ONE, Bitboard, legal_moves, play
 from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.games.reversegam.rules import Reversegam
 
@@ -38,11 +39,11 @@ class Level(NamedTuple):
     sharpness: float
     """A move that is worth one disc more is e to this power times as likely."""
     depth: int
-    slips: float = 0
+    epsilon: float = 0
     """The share of its moves that are random."""
 
 
-_PERFECT = 36  # As a depth on 6×6: it plays as `optimal` does.
+_PERFECT = 36  # A level of this depth on 6×6 plays as `optimal` does.
 LEVELS = {
     "reversegam": (
         Level(0, 0, 1, 0.36),
@@ -73,12 +74,12 @@ LEVELS = {
         Level(1200, 10, _PERFECT),
     ),
 }
-"""As `benchmarks/scripts/make_rated.py` measured them. The last of 8×8 is rounded up, within its
-interval, and that of 6×6 has the rating of `optimal`."""
+"""The ratings are from `benchmarks/scripts/make_rated.py`. The top one of 8×8 is rounded up, within
+its interval, and the top one of 6×6 is that of `optimal`."""
 
-_FEW_DISCS, _LAST_DISCS = 10, 3  # A wipe-out is looked for from these, before and after a reply.
+_FEW_DISCS, _LAST_DISCS = 10, 3  # Wipe-outs are sought within these, before and after a reply.
 _FULL_WIDTH_DEPTH = 4
-_SCREENS = {_FULL_WIDTH_DEPTH: 6, 8: 3, 11: 1.5}
+_PRUNING_MARGINS = {_FULL_WIDTH_DEPTH: 6, 8: 3, 11: 1.5}
 """A search goes past each of these depths only for the moves within so many discs of the best."""
 
 
@@ -90,8 +91,8 @@ class Softmax(Agent):
     def __init__(self, game: Game, lower: Level, upper: Level, share: float) -> None:
         super().__init__(game)
         self._sharpness = (1 - share) * lower.sharpness + share * upper.sharpness
-        self._slips = (1 - share) * lower.slips + share * upper.slips
-        # There are no depths between two, so it takes the greater for that share of its moves.
+        self._epsilon = (1 - share) * lower.epsilon + share * upper.epsilon
+        # Depths cannot be interpolated, so that share of the moves uses the greater one.
         self._depths = lower.depth, upper.depth
         self._deep_share = share if lower.depth != upper.depth else 0
         self.traits = Traits(
@@ -120,7 +121,7 @@ class Softmax(Agent):
         return chances
 
     def _weights(self, positions: Positions, depth: int) -> Floats:
-        """What each action's chance is in proportion to."""
+        """Return each action's unnormalised probability."""
         if depth == _PERFECT:
             return BookAndSolver(self.game).action_probabilities(positions)
         legal, searcher = self.rules.legal(positions), thread_searcher(self.game)
@@ -134,33 +135,27 @@ class Softmax(Agent):
 
         def search() -> Floats:
             values = -searcher.estimate(step.positions, min(depth, _FULL_WIDTH_DEPTH) - 1)
-            if depth == 1:  # It likes to have few discs, and a greedy player would take them all.
+            if (
+                depth == 1
+            ):  # The network favours few discs, and a greedy player could take them all.
                 _mark_wipe_outs(step.positions, self.rules.board, values)
-            for seen, discs in _SCREENS.items():
+            for seen, discs in _PRUNING_MARGINS.items():
                 if depth > seen:
                     is_close = losses(values) <= discs
-                    is_rival = is_close & (np.bincount(rows, is_close)[rows] > 1)
-                    further = min(each for each in (*_SCREENS, depth) if each > seen)
-                    found = master_search(searcher, step.positions[is_rival], further - 1)[0]
-                    values[is_rival], values[~is_close] = -found / DISC, -np.inf
+                    is_contested = is_close & (np.bincount(rows, is_close)[rows] > 1)
+                    further = min(each for each in (*_PRUNING_MARGINS, depth) if each > seen)
+                    found = master_search(searcher, step.positions[is_contested], further - 1)[0]
+                    values[is_contested], values[~is_close] = -found / DISC, -np.inf
             return losses(values)
 
         weights = np.zeros(legal.shape)
         lost = search() if is_brief(len(positions), depth) else searcher.run(search)
-        liking = np.exp(-self._sharpness * lost)
-        if self._slips:
-            means = np.bincount(rows, liking) / np.bincount(rows)
-            liking += self._slips * (means[rows] - liking)
-        weights[rows, actions] = liking
+        softmax = np.exp(-self._sharpness * lost)
+        if self._epsilon:
+            means = np.bincount(rows, softmax) / np.bincount(rows)
+            softmax += self._epsilon * (means[rows] - softmax)
+        weights[rows, actions] = softmax
         return weights
-
-
-@subroutine
-def _can_take_all(own: Bitboard, other: Bitboard, board: Bitboard) -> bool:
-    moves = legal_moves(own, other, board & ~(own | other))
-    while moves and flips(own, other, lowest_bit(moves)) != other:
-        moves &= moves - ONE
-    return bool(moves)
 
 
 @kernel
@@ -174,10 +169,10 @@ def _mark_wipe_outs(after: Positions, board: Bitboard, values: Floats) -> None:
             if popcount(ours) > _LAST_DISCS:
                 continue
             escapes = legal_moves(ours, theirs, board & ~(ours | theirs))
-            is_lost = escapes != NONE or ours == NONE or _can_take_all(theirs, ours, board)
+            is_lost = escapes != NONE or ours == NONE or can_wipe_out(theirs, ours, board)
             while escapes and is_lost:
                 next_theirs, next_ours = play(ours, theirs, lowest_bit(escapes))
-                is_lost = _can_take_all(next_theirs, next_ours, board)
+                is_lost = can_wipe_out(next_theirs, next_ours, board)
                 escapes &= escapes - ONE
             if is_lost:
                 values[i], moves = -popcount(board), NONE

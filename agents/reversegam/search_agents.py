@@ -31,7 +31,7 @@ def thread_searcher(game: Game, make: MakeSolver | None = None) -> Searcher:
 
 
 def is_brief(count: int, depth: int) -> bool:
-    """A search that is over in a moment need not be stoppable, which spares it a thread."""
+    """Whether a search ends so soon that it needs no thread to make it stoppable."""
     return bool(count * 4**depth <= _BRIEF_SEARCH)
 
 
@@ -71,7 +71,7 @@ class Master(SquareChooser):
     """The one best move of a selective search, which sees further as the end comes near."""
 
     make_solver: MakeSolver | None = None
-    """Gives it another network than the shipped one."""
+    """Makes searchers with another network than the shipped one."""
 
     def __init__(self, game: Game, *, depth: int = MASTER_DEPTH) -> None:
         super().__init__(game)

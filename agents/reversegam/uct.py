@@ -27,7 +27,7 @@ from sparring.games.reversegam.bitboards import (
 from sparring.games.reversegam.kernels import OTHER, OWN
 from sparring.games.reversegam.rules import Bitboards, Reversegam
 
-_BRIEF_SIMULATIONS = 50_000  # Over in a moment, so there is no need for a thread to stop.
+_BRIEF_SIMULATIONS = 50_000  # A search this small needs no thread to make it stoppable.
 
 _NODE = np.dtype(
     [

@@ -18,11 +18,11 @@ from sparring.games.arrays import OVER, Positions
 from sparring.games.reversegam.kernels import MOVES
 
 COMPLETE_FROM, BOOKED_FROM = 28, 24
-"""In empty squares."""
+"""Down to so many empty squares, the book has every position, and then those on its own lines."""
 
 
 def missing(book: Book) -> Iterator[Positions]:
-    """The positions that it should have and has not. Add each to it before taking the next."""
+    """Yield the positions that the book lacks. Add each to the book before taking the next."""
     levels = [RULES.start()]
     while RULES.moves_left(levels[-1]).min() > COMPLETE_FROM:
         levels.append(_after(levels[-1], RULES.legal(levels[-1])))
@@ -46,7 +46,7 @@ def _lacking(book: Book, positions: Positions) -> Iterator[Positions]:
 
 
 def solved_line(searcher: Searcher, position: Positions) -> str:
-    """Of equally good moves it takes the first that it tries, since proving ties costs more."""
+    """Solve a position into a line of the book. It takes the first best move: ties cost more."""
     values = searcher.values(position)
     _, actions, step = RULES.successors(position, RULES.legal(position))
     for n in searcher.estimate(step.positions, 10).argsort(kind="stable"):

@@ -34,5 +34,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Make an evaluation network.")
     parser.add_argument("side", type=int, choices=list(GAMES))
     parser.add_argument("out", type=Path)
-    side, out = vars(parser.parse_args()).values()
-    build(*GAMES[side], out)
+    arguments = parser.parse_args()
+    build(*GAMES[arguments.side], arguments.out)

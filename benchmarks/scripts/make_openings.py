@@ -19,14 +19,14 @@ from sparring.games.reversegam.notation import ReversegamNotation
 from sparring.games.reversegam.rules import Reversegam
 
 COUNT, PLIES, BATCH = 4096, 8, 1024
-SIEVES = ((2, 4.0), (6, 3.0), (12, 2.0))
+FILTERS = ((2, 4.0), (6, 3.0), (12, 2.0))
 """Depths, each with the most discs by which a line may then favour either side."""
 
 RULES = Reversegam()
 
 
 def canonical(positions: Positions) -> list[bytes]:
-    """The same for a position and for all its images."""
+    """Give each position a key that all its symmetric images share."""
     seen = RULES.observe(positions)
     images = [boards for boards, _ in RULES.symmetric_copies(seen.observations, seen.masks)]
     return [min(boards[row].tobytes() for boards in images) for row in range(len(positions))]
@@ -43,7 +43,7 @@ def find(count: int = COUNT) -> Ints:
         }
         seen.update(fresh)
         opened, tried = opened.take(list(fresh.values())), tried + size
-        for depth, discs in SIEVES:
+        for depth, discs in FILTERS:
             opened = opened.take(abs(searcher.estimate(opened.positions, depth)) <= discs)
         found.extend(opened.moves)
     return np.array(found[:count])

@@ -2,7 +2,7 @@
 
     python benchmarks/scripts/make_rated.py reversegam
 
-The levels' sharpness, depth and slips are chosen. Their ratings are measured.
+The levels' sharpness, depth and epsilon are chosen. Their ratings are measured.
 """
 
 import argparse

@@ -27,7 +27,7 @@ from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.games.reversegam.rules import Reversegam
 
 GENERATIONS = ((20_000, 2), (40_000, 2), (80_000, 3), (700_000, 3))
-"""How many games each plays, and at what depth, from 2 up."""
+"""Each generation's number of games and search depth, which must be at least 2."""
 RIDGE, TRACE_DECAY, BATCH = 30.0, 0.7, 2000
 
 RULES = Reversegam()

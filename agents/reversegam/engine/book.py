@@ -20,7 +20,6 @@ from sparring.games.reversegam.rules import Bitboards, Reversegam
 Book: TypeAlias = dict[tuple[int, int], int]
 """From the discs of the side to move and of the other, to a bitboard of perfect moves."""
 
-
 RULES = Reversegam(6, 6)
 NOTATION = ReversegamNotation(RULES)
 _LINE = re.compile(r"([XO-]{36} [XO]); (\w\d):[+-]\d+;")
@@ -44,7 +43,7 @@ def shipped_book() -> Book:
 
 
 def look_up(book: Book, positions: Positions) -> Bitboards:
-    """Empty where the book has nothing."""
+    """Return each position's book moves as a bitboard, which is empty if the book has none."""
     return np.array([book.get(key, 0) for key in _keys(positions)], np.uint64)
 
 

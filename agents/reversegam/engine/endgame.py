@@ -52,7 +52,7 @@ from sparring.games.reversegam.bitboards import (
 )
 from sparring.games.reversegam.kernels import OTHER, OWN
 
-_LAST = 1 << 20  # The cost of a move that is put off.
+_DEFERRED = 1 << 20  # The cost of a move that another thread is searching.
 
 # Each technique pays for itself only with at least this many empty squares left.
 _LOOK_UP_CHILDREN_FROM = NEAR_END + 2
@@ -60,13 +60,13 @@ _EVALUATED_FROM = 13
 _GUESSED_FROM = 20
 
 _GUESS_MARGINS = (9 * DISC * np.sqrt(5 / (5 + np.arange(16)))).astype(np.int64)
-"""By its depth, how far past the bar a shallow search must be for the selective pass to stop."""
+"""For each depth, how far past the bar a shallow search must be to cut off the selective pass."""
 
 
 @inline
 def _cost(search: Search, theirs: Bitboard, ours: Bitboard, empty: Bitboard, bar: int) -> int:
-    """How unpromising a move is: by the replies that it leaves, the squares where replies may come
-    later, our discs in and round the corners that we hold, and the evaluation."""
+    """Score a move for ordering, lowest first: by the replies that it leaves, the squares where
+    replies may come later, our discs in and round the corners that we hold, and the evaluation."""
     replies, empties = legal_moves(theirs, ours, empty), popcount(empty) + 1
     cost: int = 2 * DISC * (popcount(replies) + popcount(replies & search.corners))
     frontier: int = popcount(with_neighbours(ours) & empty)
@@ -88,7 +88,7 @@ def _queue_moves(
     moves: Bitboard,
     bar: int,
 ) -> int:
-    """List the moves with their costs, unless the table has one above the bar: return its score."""
+    """Queue the moves by cost. Return a score above the bar if the table has one, else `LOST`."""
     empties, unseen = popcount(empty), moves
     while unseen:
         square = lowest_bit(unseen)
@@ -176,7 +176,7 @@ def _prove(
             may_wait = is_shared and best != LOST and moves & bit(square)
             if may_wait and transpositions.is_taken(search, theirs, ours, empties - 1):
                 moves ^= bit(square)
-                enqueue(queue, count - 1, square, _LAST - count)
+                enqueue(queue, count - 1, square, _DEFERRED - count)
                 continue
             count -= 1
             left, odd_left = empty ^ bit(square), odd ^ search.quadrant[square]
@@ -194,7 +194,7 @@ def _prove(
 def _narrow(
     search: Search, own: Bitboard, other: Bitboard, low: int, high: int, guess: int
 ) -> tuple[int, int, int]:
-    """One search near the guess: the range that is then left, and the next guess."""
+    """Search once near the guess. Return the range that is left, and the next guess."""
     empty = search.board & ~(own | other)
     odd, unseen, search.root_empties = NONE, empty, popcount(empty)
     while unseen:

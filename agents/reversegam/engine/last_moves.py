@@ -123,7 +123,7 @@ def stable_ceiling(search: Search, other: Bitboard, empty: Bitboard, bar: int) -
 def _last_few(
     search: Search, own: Bitboard, other: Bitboard, empty: Bitboard, odd: Bitboard, bar: int
 ) -> int:
-    """No table, and no ordering but parity: a move in an odd quadrant gets the last word there."""
+    """Search with no table, trying moves in odd quadrants first to get the last move there."""
     search.nodes += 1
     ceiling = stable_ceiling(search, other, empty, bar) if popcount(empty) > 3 else bar
     if ceiling < bar:
@@ -157,7 +157,7 @@ def prove_near_end(
     bar: int,
     moves: Bitboard,
 ) -> int:
-    """The move that leaves the fewest replies comes first, and those replies are handed down."""
+    """Search the move with the fewest replies first. The caller supplies the legal `moves`."""
     empties = popcount(empty)
     if empties < _ORDERED_FROM:
         return _last_few(search, own, other, empty, odd, bar)

@@ -43,7 +43,7 @@ def _cache_entry(search: Search, own: Bitboard, other: Bitboard) -> Any:
 
 
 @inline
-def _unfinished(search: Search, value: int) -> int:
+def _clamp(search: Search, value: int) -> int:
     limit: int = DISC * search.cells - 1  # Only a finished game is worth every disc.
     return max(-limit, min(value, limit))
 
@@ -54,7 +54,7 @@ def _evaluate_linearly(search: Search, own: Bitboard, other: Bitboard) -> int:
     own_moves, other_moves = legal_moves(own, other, empty), legal_moves(other, own, empty)
     if not own_moves | other_moves:
         return DISC * final_margin(own, other, popcount(empty))
-    return _unfinished(search, add_weights(search, own, other, own_moves, other_moves))
+    return _clamp(search, add_weights(search, own, other, own_moves, other_moves))
 
 
 @subroutine
@@ -68,7 +68,7 @@ def _predict_batch(search: Search, empties: int, count: int, row: int) -> None:
     predict(search, empties, count)
     for i in range(count):
         leaf = search.batch[i]
-        value = _unfinished(search, leaf.value)
+        value = _clamp(search, leaf.value)
         if not leaf.own_moves | leaf.other_moves:
             value = DISC * final_margin(leaf.own, leaf.other, empties)
         entry = _cache_entry(search, leaf.own, leaf.other)
@@ -78,7 +78,7 @@ def _predict_batch(search: Search, empties: int, count: int, row: int) -> None:
 
 
 @inline
-def _enter(search: Search, i: int, own: Bitboard, other: Bitboard, square: Square) -> bool:
+def _add_to_batch(search: Search, i: int, own: Bitboard, other: Bitboard, square: Square) -> bool:
     """Put a position in the batch, and say whether the cache lacks it."""
     leaf, entry = search.batch[i], _cache_entry(search, own, other)
     leaf.own, leaf.other, leaf.square = own, other, square
@@ -90,7 +90,7 @@ def evaluate(search: Search, own: Bitboard, other: Bitboard) -> int:
     search.nodes += 1
     if search.weights:
         return _evaluate_linearly(search, own, other)
-    if _enter(search, 0, own, other, PASS):
+    if _add_to_batch(search, 0, own, other, PASS):
         empties = search.cells - popcount(own | other)
         _predict_batch(search, empties, _SINGLE, empties)
     value: int = _cache_entry(search, own, other).value
@@ -99,17 +99,17 @@ def evaluate(search: Search, own: Bitboard, other: Bitboard) -> int:
 
 @subroutine
 def evaluate_moves(search: Search, own: Bitboard, other: Bitboard, moves: Bitboard) -> None:
-    """Fill `leaves` and `replies` for the position after each move. It needs the network."""
+    """Fill `leaves` and `replies` with the network's view of the position after each move."""
     empties, count = search.cells - popcount(own | other) - 1, 0
     search.nodes += popcount(moves)
-    while moves:  # Without a branch, since no processor can foretell what the cache holds.
+    while moves:  # The loop has no branch, since cache hits are unpredictable.
         square = lowest_bit(moves)
         moves &= moves - ONE
         theirs, ours = play(own, other, square)
         entry = _cache_entry(search, theirs, ours)
         search.leaves[empties, square] = entry.value
         search.replies[empties, square] = entry.own_moves
-        count += _enter(search, count, theirs, ours, square)
+        count += _add_to_batch(search, count, theirs, ours, square)
     if count:
         _predict_batch(search, empties, count, empties)
 
@@ -147,9 +147,9 @@ def refuted(search: Search, own: Bitboard, other: Bitboard, moves: Bitboard, bar
         theirs, ours = play(own, other, move)
         replies = legal_moves(theirs, ours, empty ^ bit(move))
         if replies:
-            ours, theirs = play(theirs, ours, _lowest(earlier, replies))
+            ours, theirs = play(theirs, ours, _lowest_square(earlier, replies))
             values[move], answered = _cache_entry(search, ours, theirs).value, answered | bit(move)
-            count += _enter(search, count, ours, theirs, move)
+            count += _add_to_batch(search, count, ours, theirs, move)
     search.nodes += popcount(answered)
     _predict_batch(search, empties - 2, count, empties - 1)
     while answered:
@@ -160,7 +160,7 @@ def refuted(search: Search, own: Bitboard, other: Bitboard, moves: Bitboard, bar
 
 
 @inline
-def _lowest(values: NDArray[np.int32], squares: Bitboard) -> Square:
+def _lowest_square(values: NDArray[np.int32], squares: Bitboard) -> Square:
     lowest: int = INFINITY << 6
     while squares:
         lowest = min(lowest, values[lowest_bit(squares)] << 6 | lowest_bit(squares))
@@ -180,7 +180,7 @@ def evaluate_all(workspace: NDArray[np.void], positions: Positions, values: Ints
         for position in positions[first : min(first + _LONGEST_RUN, end)]:
             if popcount(position[OWN] | position[OTHER]) != discs:
                 break
-            _enter(search, count, position[OWN], position[OTHER], count)
+            _add_to_batch(search, count, position[OWN], position[OTHER], count)
             count += 1
         empties = search.cells - discs
         _predict_batch(search, empties, count, empties)

@@ -38,7 +38,7 @@ OWN_MOVES, OTHER_MOVES, EMPTIES, FIRST_PATTERN = 0, 64, 128, 192
 EMBEDDING_BITS, WEIGHT_BITS, OUTPUT_BITS = 6, 11, 10
 """How many binary places each layer's integers have."""
 OUTPUT_DISCS = 8
-"""What an output of 1 stands for."""
+"""The margin, in discs, that an output of 1 stands for."""
 _FIRST_DISCS = 4
 SPARE_BITS = 8  # Dropped from the hidden layer, to keep the output within 32 bits.
 OUTPUT_UNIT = 2 ** (EMBEDDING_BITS + WEIGHT_BITS - SPARE_BITS + OUTPUT_BITS) // OUTPUT_DISCS
@@ -97,7 +97,7 @@ def aligned(*layers: NDArray[Any]) -> EvaluationNetwork:
 
 @functools.cache
 def shipped_network(side: int, name: str = "network") -> EvaluationNetwork:
-    """`sparring.benchmarks.scripts.make_network` makes such a file."""
+    """Load a network that `sparring.benchmarks.scripts.make_network` made."""
     with (resources.files(__package__) / f"{name}-{side}x{side}.npz").open("rb") as file:
         return aligned(*map(np.load(file).get, EvaluationNetwork._fields))
 
@@ -117,7 +117,7 @@ _VIEW_TABLES = dict[tuple[int, bool], NDArray[np.uint16]]()
 
 
 def view_table(side: int, mirrored: bool = False) -> NDArray[np.uint16]:
-    """Kept for good, and never replaced, since searches hold its address."""
+    """Return the patterns' row table. It is never replaced, since searches hold its address."""
     if (side, mirrored) not in _VIEW_TABLES:
         _VIEW_TABLES.setdefault((side, mirrored), aligned_copy(_view_table(side, mirrored)))
     return _VIEW_TABLES[side, mirrored]
@@ -125,7 +125,7 @@ def view_table(side: int, mirrored: bool = False) -> NDArray[np.uint16]:
 
 @functools.cache
 def offsets(side: int) -> NDArray[np.int64]:
-    """Where each pattern's embeddings begin, and last how many there are in all."""
+    """Return where each pattern's embeddings begin, followed by the total number of embeddings."""
     return np.cumsum([FIRST_PATTERN] + [3 ** len(shape.split()) for shape in SHAPES[side]])
 
 

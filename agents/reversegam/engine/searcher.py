@@ -1,4 +1,4 @@
-"""The Python face of the compiled searches."""
+"""`Searcher`, the Python interface to the compiled searches."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor

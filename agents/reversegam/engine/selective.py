@@ -33,7 +33,7 @@ from sparring.games.reversegam.bitboards import PASS, Bitboard, Square, bit, leg
 from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
 
 MEMO_WORDS = 1 << 20
-"""A bucket is four words: the key and the facts of the deeper entry, then those of the newer."""
+"""A bucket is four words: the key and the packed data of the deeper entry, then of the newer."""
 _SOLVED_FROM = 12  # So near the end, solving costs no more than pruning would save.
 _CONFIDENCE, _STATIC_CONFIDENCE = 1.4, 1.8  # In standard deviations.
 _DECIDED, _DECIDED_DEPTH = 30 * DISC, 8  # Such positions are also the slowest to search.
@@ -59,21 +59,21 @@ def prefetch_memo(search: Search, key: int) -> None:
 
 
 @inline
-def _depth(search: Search, facts: int) -> int:
-    return facts >> 7 & 63 if facts >> 29 == search.epoch else -1
+def _depth(search: Search, packed: int) -> int:
+    return packed >> 7 & 63 if packed >> 29 == search.epoch else -1
 
 
 @inline
 def probe_memo(search: Search, key: int, depth: int) -> tuple[int, int, Square]:
-    """The bounds, if they are from at least this depth, and the best move from any."""
+    """Return the bounds, if stored from at least this depth, and the best move from any depth."""
     memo = pointer(search.memo, np.int64)
     for entry in (_bucket(key), _bucket(key) + 2):
-        facts = memo[entry + 1]
-        if memo[entry] == key and _depth(search, facts) >= 0:
-            value, is_deep = (facts >> 15 & 16383) - 8192, _depth(search, facts) >= depth
-            lower = value if is_deep and facts >> 13 & 1 else -INFINITY
-            upper = value if is_deep and facts >> 14 & 1 else INFINITY
-            return lower, upper, facts & 127
+        packed = memo[entry + 1]
+        if memo[entry] == key and _depth(search, packed) >= 0:
+            value, is_deep = (packed >> 15 & 16383) - 8192, _depth(search, packed) >= depth
+            lower = value if is_deep and packed >> 13 & 1 else -INFINITY
+            upper = value if is_deep and packed >> 14 & 1 else INFINITY
+            return lower, upper, packed & 127
     return -INFINITY, INFINITY, PASS
 
 
@@ -81,7 +81,7 @@ def probe_memo(search: Search, key: int, depth: int) -> tuple[int, int, Square]:
 def store_memo(
     search: Search, key: int, depth: int, value: int, alpha: int, beta: int, move: Square
 ) -> None:
-    """`value` came from a search between `alpha` and `beta`."""
+    """Store a value that came from a search between `alpha` and `beta`."""
     memo, entry = pointer(search.memo, np.int64), _bucket(key)
     if depth < _depth(search, memo[entry + 1]):
         entry += 2
@@ -94,7 +94,7 @@ def store_memo(
 
 @inline
 def _margin(empties: int, shallow: int, depth: int) -> int:
-    """How far outside the window a shallow value must be."""
+    """Return how far outside the window a shallow value must be to cut off a deep search."""
     variance = 5 / (5 + shallow) - (5 / (5 + depth) if depth < empties else 0)
     confidence = _CONFIDENCE if shallow else _STATIC_CONFIDENCE
     return int(confidence * _SPREADS[empties] * np.sqrt(variance))
@@ -102,7 +102,7 @@ def _margin(empties: int, shallow: int, depth: int) -> int:
 
 @inline
 def _probe_depth(empties: int, depth: int) -> int:
-    """About half of the deep search's, and of the same parity, unless that goes to the end."""
+    """Return ProbCut's shallow depth: in the midgame about half of `depth`, with its parity."""
     return max(0, (depth - 9) // 3) if depth >= empties else depth // 4 * 2 + depth % 2
 
 
@@ -113,34 +113,32 @@ def _ordering_depth(empties: int, depth: int) -> int:
 
 @inline
 def _reduction(search: Search, empties: int, depth: int, tried: int) -> int:
-    """In plies, for a move that comes after so many others."""
+    """Return the late move reduction, in plies, for a move that follows `tried` others."""
     if not search.seeks_move or tried == 0 or depth < 5 or depth >= empties:
         return 0
     return 4 if tried >= 4 and depth >= 9 else 2
 
 
 @inline
-def _exactly(search: Search, own: Bitboard, other: Bitboard, alpha: int, beta: int) -> int:
-    """Fail-hard, since how far the solver overshoots depends on what its table holds."""
+def _solve_window(search: Search, own: Bitboard, other: Bitboard, alpha: int, beta: int) -> int:
+    """Solve within the window. It fails hard, since any overshoot depends on the solver's table."""
     low, high = 2 * (alpha // (2 * DISC)), -2 * (-beta // (2 * DISC))
     return DISC * solve(search, own, other, max(low, -search.cells), min(high, search.cells))
 
 
 @subroutine
-def _select(
-    search: Search, own: Bitboard, other: Bitboard, depth: int, alpha: int, beta: int
-) -> int:
+def _pvs(search: Search, own: Bitboard, other: Bitboard, depth: int, alpha: int, beta: int) -> int:
     """Principal variation search. A pass uses up no depth."""
     empty = search.board & ~(own | other)
     empties, moves = popcount(empty), legal_moves(own, other, empty)
     if depth >= empties and empties <= search.solved_empties:
-        return _exactly(search, own, other, alpha, beta)
+        return _solve_window(search, own, other, alpha, beta)
     if depth == 0 or (depth == 1 and empties < search.top_empties) or stopped(search):
         return look_ahead(search, own, other, depth, alpha, beta)
     if not moves:
         if not legal_moves(other, own, empty):
             return evaluate(search, own, other)
-        return -_select(search, other, own, depth, -beta, -alpha)
+        return -_pvs(search, other, own, depth, -beta, -alpha)
 
     key = key_of(own, other)
     lower, upper, best_move = probe_memo(search, key, depth)
@@ -153,7 +151,7 @@ def _select(
         shallow, seems_high = _probe_depth(empties, depth), static >= beta
         bar = beta + (1 if seems_high else -1) * _margin(empties, shallow, depth)
         if shallow and abs(bar) < DISC * search.cells:
-            is_high = _select(search, own, other, shallow, bar - 1, bar) >= bar
+            is_high = _pvs(search, own, other, shallow, bar - 1, bar) >= bar
             best_move, value = probe_memo(search, key, depth)[2], beta if is_high else alpha
             if is_high == seems_high:
                 store_memo(search, key, depth, value, alpha, beta, best_move)
@@ -167,11 +165,11 @@ def _select(
             evaluate_moves(search, own, other, moves)
         while square == PASS and moves:
             move, hopeless = lowest_bit(moves), min(INFINITY, 8 * DISC - alpha)
-            if depth != 2:  # Or else its children never come to the memo.
+            if depth != 2:  # The children of a node at depth 2 never probe the memo.
                 prefetch_memo(search, key_of(*play(own, other, move)))
             if _ordering_depth(empties, depth):
                 theirs, ours = play(own, other, move)
-                search.leaves[empties - 1, move] = _select(
+                search.leaves[empties - 1, move] = _pvs(
                     search, theirs, ours, _ordering_depth(empties, depth), -INFINITY, hopeless
                 )
             cost, replies = search.leaves[empties - 1, move], search.replies[empties - 1, move]
@@ -186,14 +184,14 @@ def _select(
         score = INFINITY
         if reduction > 0:
             near = max(floor - _SLACK, 1 - INFINITY)
-            reduced = -_select(search, theirs, ours, depth - 1 - reduction, -near - 1, -near)
+            reduced = -_pvs(search, theirs, ours, depth - 1 - reduction, -near - 1, -near)
             score = reduced + _SLACK
-        if depth == 1:  # Only the top, whose leaves were evaluated to order them.
+        if depth == 1:  # Only the root gets here, and its leaves are already evaluated.
             score = -search.leaves[empties - 1, square]
         elif score > floor:
-            score = -_select(search, theirs, ours, depth - 1, -ceiling, -floor)
+            score = -_pvs(search, theirs, ours, depth - 1, -ceiling, -floor)
         if ceiling <= score < beta and depth > 1:
-            score = -_select(search, theirs, ours, depth - 1, -beta, -floor)
+            score = -_pvs(search, theirs, ours, depth - 1, -beta, -floor)
         if score > floor or best_move == PASS:
             best_move = square
         # A later move that falls short of this one would leave no trace, so any proof will do.
@@ -207,12 +205,12 @@ def _select(
 
 
 @inline
-def _aspire(search: Search, own: Bitboard, other: Bitboard, depth: int, guess: int) -> int:
+def _aspiration(search: Search, own: Bitboard, other: Bitboard, depth: int, guess: int) -> int:
     """Search a narrow window round the guess, and widen it until the value falls inside."""
     below = above = 2 * DISC - 1 if depth > 1 else 2 * INFINITY  # One ply has nothing to prune.
     while True:
         alpha, beta = max(-INFINITY, guess - below), min(INFINITY, guess + above)
-        value = _select(search, own, other, depth, alpha, beta)
+        value = _pvs(search, own, other, depth, alpha, beta)
         if alpha < value < beta or stopped(search):
             return value
         guess = value
@@ -225,22 +223,22 @@ def _deepen(
 ) -> tuple[int, Square]:
     empties = search.cells - popcount(own | other)
     search.epoch, search.top_empties = search.epoch + 1, empties
-    # The top is never handed to the solver, which would not tell the move.
+    # The root is never handed to the solver, which would not tell the move.
     search.solved_empties = min(_SOLVED_FROM, empties - 1)
     reaches_end = empties <= max(depth, ends_from, solves_from)
     if reaches_end:
         depth = max(2, min(empties - _SOLVED_FROM, 14))
     value = 0 if depth % 2 else evaluate(search, own, other)  # A first ply needs no guess.
     for step in range(2 - depth % 2, depth + 1, 2):
-        value = _aspire(search, own, other, min(step, max(2, empties - 1)), value)
+        value = _aspiration(search, own, other, min(step, max(2, empties - 1)), value)
         if search.seeks_move and step >= _DECIDED_DEPTH and abs(value) >= _DECIDED:
             reaches_end = False
             break
     if reaches_end:
-        value = _aspire(search, own, other, max(2, empties), value)
+        value = _aspiration(search, own, other, max(2, empties), value)
     if empties <= solves_from:
         search.solved_empties = empties - 1
-        value = _aspire(search, own, other, max(2, empties), value)
+        value = _aspiration(search, own, other, max(2, empties), value)
     return value, probe_memo(search, key_of(own, other), 0)[2]
 
 

@@ -7,11 +7,9 @@ position with more empty squares, and the second takes whatever comes.
 
 An entry from the solver's selective pass is marked as a guess. A proof takes only its move.
 
-How several threads solve one position, after Weill's ABDADA.
-
-All run the same search over one transposition table. A thread puts off a move that another is
-searching, and gives up a node as soon as the table shows that another has settled it. Neither can
-change a value, only who finds it.
+Several threads solve one position as in Weill's ABDADA: all run the same search over this table. A
+thread defers a move that another is searching, and gives up a node as soon as the table shows that
+another has settled it. Neither can change a value, only which thread finds it.
 """
 
 import numpy as np
@@ -22,12 +20,16 @@ from sparring.core.jit import inline, subroutine
 from sparring.games.reversegam.bitboards import PASS, Bitboard, Square
 
 BUCKET_BYTES = 64
-_ENTRY = 4  # Words: own, other, the packed facts, and the checksum.
+_ENTRY = 4  # Words: own, other, the packed bounds and move, and the checksum.
 
 _NEAR_BITS = 13
 _NEAR_BYTES = 8 * _ENTRY << _NEAR_BITS
 """Positions near the end are cheaper to solve than to fetch from main memory, so each thread keeps
 them in a small table of its own, which stays in its processor's cache."""
+
+LEVELS = 64
+"""A thread's slots in `busy`: one for each number of empty squares, naming the node it is in."""
+_SHARED_FROM = 13  # With fewer empty squares, a node is solved sooner than it is shared.
 
 
 class TranspositionTable:
@@ -53,8 +55,8 @@ def hash_of(own: Bitboard, other: Bitboard) -> Bitboard:
 
 
 @inline
-def _checksum(own: Bitboard, other: Bitboard, facts: int) -> Bitboard:
-    return hash_of(own, other) + np.uint64(facts) * np.uint64(0x94D049BB133111EB)
+def _checksum(own: Bitboard, other: Bitboard, packed: int) -> Bitboard:
+    return hash_of(own, other) + np.uint64(packed) * np.uint64(0x94D049BB133111EB)
 
 
 @inline
@@ -79,11 +81,11 @@ def probe(search: Search, bucket: int, own: Bitboard, other: Bitboard) -> tuple[
     table = pointer(search.table, np.uint64)
     for entry in (bucket, bucket + _ENTRY):
         if not (table[entry] ^ own) | (table[entry + 1] ^ other):
-            facts = read_shared(table, entry + 2)
-            if table[entry + 3] == _checksum(own, other, facts):
-                if facts >> 24 & 1 > search.is_guessing:
-                    return -search.cells, search.cells, facts >> 16 & 255
-                return (facts & 255) - 64, (facts >> 8 & 255) - 64, facts >> 16 & 255
+            packed = read_shared(table, entry + 2)
+            if table[entry + 3] == _checksum(own, other, packed):
+                if packed >> 24 & 1 > search.is_guessing:
+                    return -search.cells, search.cells, packed >> 16 & 255
+                return (packed & 255) - 64, (packed >> 8 & 255) - 64, packed >> 16 & 255
     return -search.cells, search.cells, PASS
 
 
@@ -105,13 +107,8 @@ def store(
         for word in range(_ENTRY):
             table[bucket + _ENTRY + word] = table[bucket + word]
     table[entry], table[entry + 1] = own, other
-    facts = lower + 64 | upper + 64 << 8 | move << 16 | search.is_guessing << 24 | empties << 25
-    table[entry + 2], table[entry + 3] = facts, _checksum(own, other, facts)
-
-
-LEVELS = 64
-"""For each number of empty squares, `busy` names the node that a thread is in."""
-_SHARED_FROM = 13  # With fewer empty squares, a node is solved sooner than it is shared.
+    packed = lower + 64 | upper + 64 << 8 | move << 16 | search.is_guessing << 24 | empties << 25
+    table[entry + 2], table[entry + 3] = packed, _checksum(own, other, packed)
 
 
 @inline
@@ -120,14 +117,14 @@ def is_shared(search: Search, empties: int) -> bool:
 
 
 @inline
-def _name(own: Bitboard, other: Bitboard) -> int:
+def _node_id(own: Bitboard, other: Bitboard) -> int:
     return signed(own * np.uint64(0x9E3779B97F4A7C15) + other)
 
 
 @subroutine
 def enter(search: Search, own: Bitboard, other: Bitboard, empties: int, bar: int) -> None:
     """Mark the node as busy, and look whether any above it has been settled meanwhile."""
-    pointer(search.busy, np.int64)[LEVELS * search.thread + empties] = _name(own, other)
+    pointer(search.busy, np.int64)[LEVELS * search.thread + empties] = _node_id(own, other)
     search.path[empties, 0], search.path[empties, 1], search.bars[empties] = own, other, bar
     for level in range(search.root_empties, empties, -1):
         own, other, bar = search.path[level, 0], search.path[level, 1], search.bars[level]
@@ -139,7 +136,7 @@ def enter(search: Search, own: Bitboard, other: Bitboard, empties: int, bar: int
 
 @inline
 def leave(search: Search, empties: int, found: int) -> int:
-    """What the node returns: what we found, or else what another thread did."""
+    """Mark the node as free. Return our bound, or that of the thread that settled the node."""
     pointer(search.busy, np.int64)[LEVELS * search.thread + empties] = 0
     if search.settled == empties:
         search.settled, found = 0, search.verdict
@@ -150,5 +147,5 @@ def leave(search: Search, empties: int, found: int) -> int:
 def is_taken(search: Search, own: Bitboard, other: Bitboard, empties: int) -> bool:
     busy, taken = pointer(search.busy, np.int64), False
     for thread in range(search.threads):
-        taken |= read_shared(busy, LEVELS * thread + empties) == _name(own, other)
+        taken |= read_shared(busy, LEVELS * thread + empties) == _node_id(own, other)
     return taken

@@ -24,9 +24,9 @@ _LEAF = np.dtype(
         ("own", np.uint64),
         ("other", np.uint64),
         ("value", np.int32),
-        ("own_moves", np.int32),  # How many.
+        ("own_moves", np.int32),  # A count, not a bitboard.
         ("other_moves", np.int32),
-        ("square", np.int32),  # Of the move that leads to it.
+        ("square", np.int32),  # The move that leads to the leaf.
     ],
     align=True,
 )
@@ -39,7 +39,7 @@ SEARCH = np.dtype(
         ("pooled", np.int32, (64, 16)),  # and their sum.
         ("batch", _LEAF, (64,)),
         ("cache", _LEAF, (1 << CACHE_BITS,)),
-        ("indices", np.uint16, (48,)),  # Of the linear evaluation's patterns.
+        ("indices", np.uint16, (48,)),  # The linear evaluation's pattern indices.
         # By its empty squares and by the move to it, a leaf's value and its number of moves.
         ("leaves", np.int32, (65, 65)),
         ("replies", np.int32, (65, 65)),

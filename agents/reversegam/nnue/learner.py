@@ -37,6 +37,8 @@ from sparring.games.reversegam.rules import Reversegam
 
 USUAL_DEPTH = 8
 _MOST_MATCH_GAMES, _SOLVER_MB = 200, 4
+_AVERAGED_SHARE = 0.1  # The weights are averaged over about this share of the games so far.
+_MOST_EXAMPLES = 20_000_000  # 400 MB.
 
 
 @dataclass(frozen=True)
@@ -48,16 +50,12 @@ class Settings:
     reuse: float = 2.0
     """How often a position is learned from, on average."""
     buffer_share: float = 0.15
-    """It learns from this share of its games: the latest, since the early ones are out of date."""
+    """The share of the games so far to learn from: the latest, since early ones are out of date."""
     learning_rate: float = 0.06
-    """Adagrad's, for the patterns. The hidden layers learn by Adam, at a thirtieth of it."""
+    """Adagrad's rate, for the patterns. The hidden layers learn by Adam, at a thirtieth of it."""
     games_in_round: int = 2000
     games_in_job: int = 1000
-    """Played side by side, by one worker."""
-
-
-_AVERAGED_SHARE = 0.1  # Of its games so far: roughly those over which the weights are averaged.
-_MOST_EXAMPLES = 20_000_000  # 400 MB.
+    """Games that one worker plays side by side."""
 
 
 class NNUE(Master, Learner):
@@ -71,20 +69,20 @@ class NNUE(Master, Learner):
         arrays: Mapping[str, NDArray[Any]] | None = None,
         depth: int = USUAL_DEPTH,
     ) -> None:
-        assert arrays is not None  # Its first weights follow from a run's seed.
+        assert arrays is not None  # `start_training` draws the first weights from the run's seed.
         super().__init__(game, depth=depth)
         layers = [arrays[name] for name in net.EvaluationNetwork._fields]
         check_layers(_rules(game), layers)
-        self._take(net.aligned(*layers))
+        self._set_network(net.aligned(*layers))
         self.name, games = self.kind, min(self.traits.match_games, _MOST_MATCH_GAMES)
         self.traits = dataclasses.replace(self.traits, match_games=games)
 
     @classmethod
     def start_training(cls, run: TrainingRun, resumed: Self | None) -> tuple[Self, PlayRound]:
         rules, log = _rules(run.game), run.log
-        shares = ("trace_decay", "buffer_share", "learning_rate")
+        fractions = ("trace_decay", "buffer_share", "learning_rate")
         limits = {"deepens_after": (1, 10**12)}
-        log.options = checked_settings(cls.kind, Settings(), log.options, limits, shares)
+        log.options = checked_settings(cls.kind, Settings(), log.options, limits, fractions)
         settings, rng = Settings(**log.options), np.random.default_rng((log.seed, log.games))
         regression, buffer = Regression(rules, rng), deque[self_play.Examples]()
         if resumed:
@@ -110,7 +108,7 @@ class NNUE(Master, Learner):
             hidden_rate = settings.learning_rate / 30 / math.sqrt(1 + games / 50_000)
             loss = regression.fit(drawn, settings.learning_rate, hidden_rate)
             with uninterrupted():
-                agent._take(regression.averaged(min(1, count / games / _AVERAGED_SHARE)))
+                agent._set_network(regression.averaged(min(1, count / games / _AVERAGED_SHARE)))
                 run.optimiser_state["squares"], log.games = regression.squares.copy(), games
             return {"value_loss": loss}
 
@@ -128,7 +126,7 @@ class NNUE(Master, Learner):
     def arrays(self) -> Arrays:
         return self.network._asdict()
 
-    def _take(self, network: net.EvaluationNetwork) -> None:
+    def _set_network(self, network: net.EvaluationNetwork) -> None:
         """A searcher remembers its network's values, so each network has searchers of its own."""
         self.network, self.make_solver = network, functools.partial(Searcher, network=network)
 
@@ -150,7 +148,7 @@ def _play(
 def _draw(
     buffer: deque[self_play.Examples], count: int, rng: np.random.Generator
 ) -> self_play.Examples:
-    """Random examples, in a random order."""
+    """Sample about `count` examples from the buffer, in a random order."""
     share = count / sum(map(len, buffer))
     parts = [
         kept.take(rng.integers(len(kept), size=math.ceil(share * len(kept)))) for kept in buffer

@@ -62,9 +62,9 @@ def _embedding(embeddings: Float32s, row: Any) -> Any:
 
 
 @inline
-def _adagrad(embeddings: Float32s, squares: Float32s, row: Any, slope: Any, square: Any) -> None:
+def _adagrad(embeddings: Float32s, squares: Float32s, row: Any, gradient: Any, square: Any) -> None:
     squares[row] += square
-    step = slope * (np.float32(1) / np.sqrt(squares[row]))
+    step = gradient * (np.float32(1) / np.sqrt(squares[row]))
     store(embeddings, CHANNELS * np.int64(row), _embedding(embeddings, row) - step)
 
 
@@ -77,10 +77,10 @@ def _descend(
     squares: Float32s,
     layers: Float32s,
     transposed: Float32s,
-    slopes: Float32s,
+    gradients: Float32s,
     scratch: Float32s,
 ) -> float:
-    """Update the embeddings, add to the layers' `slopes`, and return the sum of squared errors."""
+    """Update the embeddings, add to the layers' `gradients`, and return the squared error's sum."""
     views, pooled, d_hidden, loss = scratch[:VIEWS], scratch[VIEWS], scratch[VIEWS + 1], 0.0
     for i in range(len(rows)):
         row, ahead = rows[i], rows[min(i + 1, len(rows) - 1)]
@@ -98,7 +98,7 @@ def _descend(
             total += relu(sums)
         store(pooled, 0, total)
         empties = row[_PATTERNS + 2] - net.EMPTIES
-        layer, slope = layers[empties], slopes[empties]
+        layer, gradient = layers[empties], gradients[empties]
         hidden, outputs = load16(layer, HIDDEN * _BIAS), load16(layer, HIDDEN * _OUTPUT)
         for channel in range(CHANNELS):
             hidden += load16(layer, HIDDEN * channel) * pooled[channel]
@@ -109,11 +109,11 @@ def _descend(
         d_value = max(-HUBER_DISCS, min(error, HUBER_DISCS)) / net.OUTPUT_DISCS
         d_units = keep_if(outputs * d_value, hidden)
         store(d_hidden, 0, d_units)
-        store(slope, HIDDEN * _OUTPUT, load16(slope, HIDDEN * _OUTPUT) + hidden * d_value)
-        store(slope, HIDDEN * _BIAS, load16(slope, HIDDEN * _BIAS) + d_units)
+        store(gradient, HIDDEN * _OUTPUT, load16(gradient, HIDDEN * _OUTPUT) + hidden * d_value)
+        store(gradient, HIDDEN * _BIAS, load16(gradient, HIDDEN * _BIAS) + d_units)
         for channel in range(CHANNELS):
             at = HIDDEN * channel
-            store(slope, at, load16(slope, at) + d_units * pooled[channel])
+            store(gradient, at, load16(gradient, at) + d_units * pooled[channel])
         d_pooled = d_counts = counts * 0
         for unit in range(HIDDEN):
             d_pooled += load32(transposed[empties], CHANNELS * unit) * d_hidden[unit]
@@ -131,7 +131,7 @@ def _descend(
 
 @kernel
 def _average(latest: Float32s, share: Any, mean: Float32s, rounded: NDArray[np.int8]) -> None:
-    """It also clips the latest, so that they learn to live within what eight bits can hold."""
+    """Clip the latest embeddings to what eight bits can hold, then average and round them."""
     for i in range(len(latest)):
         latest[i] = max(-_LARGEST, min(latest[i], _LARGEST))
         mean[i] += share * (latest[i] - mean[i])
@@ -139,7 +139,7 @@ def _average(latest: Float32s, share: Any, mean: Float32s, rounded: NDArray[np.i
 
 
 class Regression:
-    """It starts from random weights, and keeps both the latest ones and their average."""
+    """Fits a network from random weights, keeping both the latest weights and their average."""
 
     def __init__(self, rules: Reversegam, rng: np.random.Generator) -> None:
         self._rules = rules
@@ -177,12 +177,12 @@ class Regression:
         offsets = np.tile(net.offsets(side)[:-1], VIEWS).astype(np.uint32)
         rows, indices = np.empty((BATCH, _ROWS), np.uint32), np.empty(_PATTERNS, np.uint16)
         scratch, loss = np.empty((VIEWS + 2, CHANNELS), np.float32), 0.0
-        slopes = aligned_copy(layers)
+        gradients = aligned_copy(layers)
         for first in range(0, len(examples), BATCH):
             batch, self._steps = examples[first : first + BATCH], self._steps + 1
             table = net.view_table(side, self._steps % 2 == 1)
             _find_rows(batch, self._rules.board, table, offsets, indices, rows)
-            slopes[:], transposed = 0, layers[:, :CHANNELS].mT.copy()
+            gradients[:], transposed = 0, layers[:, :CHANNELS].mT.copy()
             loss += _descend(
                 rows[: len(batch)],
                 batch,
@@ -191,11 +191,11 @@ class Regression:
                 self.squares,
                 layers,
                 transposed,
-                slopes,
+                gradients,
                 scratch,
             )
-            mean += 0.1 * (slopes - mean)
-            square += 0.002 * (slopes**2 - square)
+            mean += 0.1 * (gradients - mean)
+            square += 0.002 * (gradients**2 - square)
             layers -= hidden_rate * mean / np.sqrt(square + 1e-6)
         return loss / len(examples)
 

@@ -32,7 +32,7 @@ EXPLORATION = (0, 8, 24), (0.02, 0.05, 0.4)
 def play(
     searcher: Searcher, search: SearchFunction, depth: int, decay: float, keys: Keys
 ) -> Examples:
-    """An `EXAMPLE` for every position of a game for each key. `decay` is λ."""
+    """Play a game for each key, and return an `EXAMPLE` for every position. `decay` is λ."""
     rules = searcher.rules
     positions, rows, plies = rules.start(len(keys)), np.arange(len(keys)), []
     later_values, later_drifts = np.zeros((2, len(keys)))
@@ -51,7 +51,7 @@ def play(
         explores |= ply < RANDOM_PLIES
         actions = rules.pick(np.where(explores, positions[:, MOVES], best), ply_keys)
         after = rules.step(positions, actions, observe=False).positions
-        played = values.copy()  # What the search makes of the move that is played.
+        played = values.copy()  # The searched value of the move that is played.
         played[explores & ~solved] = search(after[explores & ~solved], depth - 1)[0] / -DISC
         plies.append((rows, positions, values, played, solved))
         over = after[:, OVER] == 1
@@ -59,8 +59,8 @@ def play(
         positions, rows = after[~over], rows[~over]
 
     for rows, _, values, played, solved in reversed(plies):
-        surprises = -later_values[rows] - played
-        later_drifts[rows] = np.where(solved, 0, decay * (surprises - later_drifts[rows]))
+        td_errors = -later_values[rows] - played
+        later_drifts[rows] = np.where(solved, 0, decay * (td_errors - later_drifts[rows]))
         later_values[rows] = values
         values += later_drifts[rows]
     positions = np.concatenate([positions for _, positions, *_ in plies])

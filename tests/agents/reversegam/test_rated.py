@@ -17,7 +17,7 @@ FULL, MEDIUM = "reversegam", "reversegam-6x6"
 @pytest.mark.parametrize(
     ("game", "wanted"), [(FULL, [0, 300, 650, 999, 1200]), (MEDIUM, [-60, 250, 550, 800])]
 )
-def test_it_has_the_rating_that_it_is_asked_for(game, wanted):
+def test_rated_plays_at_the_requested_elo(game, wanted):
     found = [sparring.rate(game, f"rated:elo={elo}", precision=25).elo for elo in wanted]
     assert found == pytest.approx(wanted, abs=60)
 
@@ -36,10 +36,10 @@ def test_a_higher_level_is_sharper_and_searches_no_less(game):
         assert lower.elo < upper.elo
         assert lower.sharpness < upper.sharpness
         assert lower.depth <= upper.depth
-        assert lower.slips >= upper.slips
+        assert lower.epsilon >= upper.epsilon
 
 
-def test_it_spans_the_ladders():
+def test_the_levels_span_the_ladders():
     rungs = [round(rung.elo) for rung in ratings.stored(MEDIUM).values()]
     for game, ends in {FULL: (0, 2300), MEDIUM: (min(rungs), max(rungs))}.items():
         for elo in ends:
@@ -49,7 +49,7 @@ def test_it_spans_the_ladders():
             sparring.make_policy(FULL, f"rated:elo={elo}")
 
 
-def test_it_errs_by_little_where_random_slips_err_by_much():
+def test_rated_makes_smaller_mistakes_than_an_epsilon_agent():
     """Of two agents of about one rating, by a deeper search than either's."""
     game = sparring.make_game(FULL)
     positions = np.concatenate([random_positions(game, 100, plies) for plies in (15, 30, 45)])
