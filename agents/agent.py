@@ -16,13 +16,11 @@ from sparring.games.histories import Histories
 from sparring.games.records.record import Replies
 
 SELF_PLAY = "self"
-
-
 USUAL_MATCH_GAMES = 2000
 
 Recipe: TypeAlias = tuple[Any, ...]
-"""A tag, and then plain data or users' own objects. After "given" comes what a user would give as
-the agent, after "spec" the fields of an `AgentSpec`, and after a class's tag its arguments."""
+"""How a pickle stores an agent: ("given", what a user would pass as the agent), ("spec", the fields
+of an `AgentSpec`), or a class's tag followed by the arguments of its `from_recipe`."""
 TAGGED: dict[str, type["Agent"]] = {}
 
 
@@ -48,12 +46,12 @@ class Traits:
 
     @property
     def is_quick(self) -> bool:
-        """Whether it can be asked for hundreds of games without a thought."""
+        """Whether the agent is fast enough to play hundreds of games by default."""
         return 2 * self.match_games >= USUAL_MATCH_GAMES
 
     @property
     def cost(self) -> float:
-        """Roughly what a game of it costs, where any quick agent's costs 1."""
+        """The rough cost of one game, relative to that of a quick agent."""
         return math.pow(max(1, USUAL_MATCH_GAMES / 2 / self.match_games), 1.5)
 
 
@@ -63,15 +61,15 @@ class Agent(ABC):
     name = ""
     traits = Traits()
     spec: AgentSpec | None = None
-    """Who it is. The registry gives it one, with its defaults filled in and its paths resolved."""
+    """The agent's identity, set by the registry with defaults filled in and paths resolved."""
     training_run: str | None = None
-    """What tells the run that trained it from others, such as "seed 3", if that is known."""
+    """A label for the run that trained the agent, such as "seed 3", if that is known."""
 
     def __init__(self, game: Game) -> None:
         self.game, self.rules = game, game.rules
 
     def __init_subclass__(cls, tag: str | None = None) -> None:
-        """A class with a `tag` is made again by its own `from_recipe`."""
+        """Register the class under `tag`, so that a recipe can name it."""
         if tag:
             TAGGED[tag] = cls
 
@@ -91,10 +89,10 @@ class Agent(ABC):
         return None
 
     def close(self) -> None:  # noqa: B027
-        """End any program that it has started. It starts that again if it is asked to move."""
+        """End any program that the agent has started. The next move restarts it."""
 
     def recipe(self) -> Recipe:
-        """How a pickle makes it again. By default it is loaded afresh, as it was asked for."""
+        """Say how a pickle rebuilds the agent. By default it is loaded again from its spec."""
         assert self.spec
         return "spec", vars(self.spec)
 
@@ -106,7 +104,7 @@ class Agent(ABC):
     def known_histories(
         self, positions: Positions, histories: Histories | None
     ) -> list[tuple[int, ...]]:
-        """The histories, which all must have."""
+        """Return each position's history, or raise if any position has none."""
         listed = [None] * len(positions) if histories is None else histories.tolist()
         if None in listed:
             where = self.game.notation.format(positions[listed.index(None)])
@@ -143,7 +141,7 @@ class Wrapper(Agent):
 def renamed(agent: Agent, name: str) -> Agent:
     if name == agent.name:
         return agent
-    twin = object.__new__(type(agent))  # `copy` would load a model again, or drop its name.
+    twin = object.__new__(type(agent))  # `copy.copy` would reload a model, or drop the name.
     vars(twin).update(vars(agent), name=name)
     return twin
 

@@ -80,7 +80,7 @@ class Bot(PicklesAsSnapshot):
         return f"<policy {self.agent.name} for {self.agent.game.name}>"
 
     def _check_can_forfeit(self, positions: Positions) -> None:
-        """A bot gives up by an illegal action. A legal one would pass for the agent's choice."""
+        """A bot resigns by returning an illegal action, so raise where every action is legal."""
         game = self.agent.game
         for position in positions[game.rules.legal(positions).all(axis=1)]:
             raise PolicyError(
@@ -103,7 +103,7 @@ class Bot(PicklesAsSnapshot):
         return as_histories(tuple(map(int, each)) for each in listed)
 
     def _boards(self, observation: Any, mask: Any) -> tuple[np.ndarray, bool]:
-        """From any layout, as a batch; and whether it was a single observation."""
+        """Decode any layout into a batch of boards, and say whether only one was given."""
         game, native = self.agent.game, self.agent.game.observation_shape
         parts = observation.values() if isinstance(observation, Mapping) else [observation]
         arrays = [a for a in map(as_array, parts) if a is not None and a.dtype.kind in "biuf"]
@@ -118,7 +118,7 @@ class Bot(PicklesAsSnapshot):
         raise SparringError(f"an observation of {game.name} has shape {native}, not {got}")
 
     def _flat_layout(self, seen: np.ndarray, others: list[Any]) -> str:
-        """The one that these observations prove, or else the one that earlier ones did."""
+        """Return the flat layout that fits these observations, or else the last one that did."""
         game, native = self.agent.game, self.agent.game.observation_shape
         flat = layouts.different(native, LAYOUTS[2:])
         last, first = (Encoding(native, each).decode(seen) for each in LAYOUTS[2:])
@@ -129,7 +129,7 @@ class Bot(PicklesAsSnapshot):
         if len(found := layouts.possible(game.rules, seen != 0, flat, mask)) == 1:
             self._proved_layout = found[0]
         elif not found:
-            return flat[0]  # In which they are refused, with the row.
+            return flat[0]  # `recognise` will refuse them, and name the row.
         elif self._proved_layout is None:
             raise SparringError(
                 f"this flat observation shows one position of {game.name} with its channels last, "

@@ -1,8 +1,6 @@
 """The table of the kinds of agent, and the look-up that turns what a user gives into an agent.
 
 To add a kind, write its `Agent`, and add a row here or to its game's `LOADERS`.
-
-Several agents at once: a list, a dict that names them, or a pattern of files.
 """
 
 import dataclasses
@@ -41,7 +39,7 @@ _WEIGHTS_ALONE = (".pt", ".pth", ".ckpt", ".safetensors")
 
 
 def _load_code(game: Game, name: str, /, **given: Any) -> Imported:
-    """Text of no other kind comes here, so this also says what a mistyped agent lacks."""
+    """Load `file.py:name`. All unrecognised text comes here, so this also explains typos."""
     suffix = Path(name).suffix.lower()
     source, _, attribute = name.removesuffix(":").rpartition(":")
     if ".py:" in source:
@@ -126,17 +124,21 @@ def load(game: Game, spec: AgentSpec) -> Agent:
         label = spec.target if loader.form == "file" else spec.kind
         options.check(label, spec.options, [*loader.defaults, "epsilon"])
     given, target = loader.defaults | dict(spec.options), spec.target
-    slips = {"epsilon": probability("epsilon", given.pop("epsilon"))} if "epsilon" in given else {}
+    epsilon = probability("epsilon", given.pop("epsilon")) if "epsilon" in given else None
     agent: Agent
     if loader.form == "file":
         agent = loader.load(game, path := files.existing(target), **given)
         target = str(path.resolve())
+    elif loader.form == "name":
+        agent = loader.load(game, **given)
     else:
-        agent = loader.load(game, *[target] * (loader.form != "name"), **given)
+        agent = loader.load(game, target, **given)
         target = ":".join(agent.origin[:2]) if isinstance(agent, Imported) else target
-    if slips.get("epsilon"):
-        agent = Epsilon(agent, slips["epsilon"])
-    agent.spec = dataclasses.replace(spec, target=target, options=given | slips)
+    if epsilon is not None:
+        given["epsilon"] = epsilon
+    if epsilon:
+        agent = Epsilon(agent, epsilon)
+    agent.spec = dataclasses.replace(spec, target=target, options=given)
     return agent
 
 
@@ -197,7 +199,10 @@ def ladder(game: Game) -> list[str]:
 def find_agents(
     game: Game, wanted: object, most: int | None = None, in_order: bool = False
 ) -> list[Agent]:
-    """`in_order` puts files whose names differ only in their numbers in the order of those."""
+    """Find the agents in a list, in a dict that names them, or in a pattern of files.
+
+    `in_order` sorts files whose names differ only in their numbers by those numbers.
+    """
     if isinstance(wanted, Mapping):
         names, given = list(wanted), list(wanted.values())
     else:
@@ -221,7 +226,7 @@ def listed(agents: object) -> list[object]:
 
 
 def _expanded(item: object) -> list[object]:
-    """`ckpt/*.npz:simulations=0` is each such file, with those options."""
+    """Expand a pattern such as `ckpt/*.npz:simulations=0` into files, each with the options."""
     if not isinstance(item, str | os.PathLike):
         return [item]
     name = parse(text := os.fsdecode(item).strip(), LOADERS).target
@@ -232,7 +237,7 @@ def _expanded(item: object) -> list[object]:
 
 
 def _in_numeric_order(given: list[object]) -> list[object]:
-    """A shell lists it10 before it2."""
+    """Sort each run of numbered files, since a shell lists it10 before it2."""
 
     def family(item: object) -> object:
         is_file = isinstance(item, str | Path) and os.path.isfile(item)  # noqa: PTH113

@@ -30,7 +30,7 @@ class AgentSpec:
     """Two agents with equal specs are the same agent, whatever they are called."""
 
     kind: str
-    """That of its `Loader`."""
+    """The `kind` of the `Loader` that makes the agent."""
     target: str = ""
     """The file, the function or the command line, for the kinds that have one."""
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
@@ -53,7 +53,7 @@ class Loader:
     keyword-only parameters are the options, which come as the user wrote them: check each with
     `sparring.core.validation`. Every kind also takes `epsilon`."""
     about: str
-    """For `sparring list`."""
+    """The description that `sparring list` prints."""
     games: tuple[str, ...] = ()
     """The names of the games that it plays; none for any game."""
     form: Literal["name", "file", "code", "command", "service", "object"] = "name"
@@ -64,7 +64,7 @@ class Loader:
     only_if_small: bool = False
     """Whether it needs a game whose positions can all be listed."""
     name: Callable[[AgentSpec], str] | None = None
-    """What an agent is called, if not by the text that asked for it."""
+    """Names an agent. By default the name is the text that asked for the agent."""
 
     def plays(self, game: Game) -> bool:
         is_listed = not self.games or game.spec.name in self.games

@@ -15,18 +15,18 @@ from sparring.core import files
 from sparring.core.errors import SparringError
 
 FORMAT = 1
-_MARK = b"Spar"  # SQLite keeps it as the application id.
+_APPLICATION_ID = int.from_bytes(b"Spar")
 _LOCK_SECONDS = 60
 
 
 class ReplyCache:
-    """It holds no open connection, so threads can share it."""
+    """Replies by their requests' digests. No connection stays open, so threads can share it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
 
     def checked(self) -> Self:
-        """Make the file if it is new, and refuse one that cannot serve."""
+        """Create the file if it is missing, and refuse one that cannot be a cache."""
         files.check_writable(self.path)
         if files.is_stream(self.path):
             raise SparringError(f"cannot use {self.path} as a cache: it is not a regular file")
@@ -56,7 +56,7 @@ class ReplyCache:
 
     @classmethod
     def holding(cls, replies: Mapping[str, object]) -> "ReplyCache":
-        """A new one in the temporary folder, which only this user can read."""
+        """Write the replies to a new cache in the temporary folder, private to this user."""
         descriptor, name = tempfile.mkstemp(".db", "sparring-replies-")
         os.close(descriptor)
         with (cache := cls(Path(name)))._opened() as database:
@@ -84,16 +84,16 @@ class ReplyCache:
             "SELECT * FROM pragma_application_id, pragma_user_version, "
             "(SELECT count(*) FROM sqlite_master)"
         ).fetchone()
-        if mark == int.from_bytes(_MARK):
+        if mark == _APPLICATION_ID:
             if version > FORMAT:
                 raise ValueError(f"its format is newer than {FORMAT}: upgrade Sparring")
-        elif mark or tables or self.path.stat().st_size == 1:  # SQLite takes one byte for none.
+        elif mark or tables or self.path.stat().st_size == 1:  # SQLite ignores a lone byte.
             raise ValueError("it holds something else. Choose another name")
         else:
             database.executescript(f"""
                 BEGIN IMMEDIATE;
                 CREATE TABLE IF NOT EXISTS replies (request TEXT PRIMARY KEY, reply TEXT NOT NULL);
-                PRAGMA application_id = {int.from_bytes(_MARK)};
+                PRAGMA application_id = {_APPLICATION_ID};
                 PRAGMA user_version = {FORMAT};
                 COMMIT;
             """)

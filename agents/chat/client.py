@@ -1,8 +1,7 @@
-"""What a server's response means: the model's reply, or a failure that must not be scored.
+"""`chat:model=NAME,url=URL`: a language model behind an OpenAI-compatible server.
 
-`chat:model=NAME,url=URL`: a language model behind an OpenAI-compatible server.
-
-The key is read from the environment in each process, and only the `openai` client holds it.
+A response is either the model's reply or a failure of the server, which must never be scored.
+The API key is read from the environment in each process, and only the `openai` client holds it.
 """
 
 import asyncio
@@ -40,19 +39,19 @@ from sparring.games.text.replies import parts_text, reply_text
 
 USUAL_RETRIES = 5
 DECLINING_STATUSES = (400, 422)
-_FIRST_WAIT, _LONGEST_BACKOFF = 0.5, 8  # In seconds, if the server asks for none.
-_TRANSIENT_STATUSES = (408, 409, 429)  # And those from 500.
+_FIRST_WAIT, _LONGEST_BACKOFF = 0.5, 8  # In seconds, if the server names no wait.
+_TRANSIENT_STATUSES = (408, 409, 429)  # All from 500 up are transient too.
 _ADVICE = {
     401: " (check the key: a server that is not OpenAI's gets only the one that key_env names)",
     429: " (lower concurrency, or raise server_retries)",
 }
 
-# The values of `finish_reason`. A filter's may go on to name its category.
+# The values of `finish_reason`. "content_filter" may be followed by a category.
 _ENDED = ("stop", "eos", "end_turn", "tool_calls", "function_call")
 _CUT_OFF = ("length", "max_tokens", "model_length", "content_filter")
 _FAILED = ("error", "abort", "insufficient_system_resource")
 
-# These errors are how the model's turn ended, unless the account or a setting is at fault.
+# These errors count as the model's reply, unless `_USERS_FAULT` matches too.
 _DECLINED = re.compile(
     r"(?:tokens|(?:output|token) limit) (?:was |has been )?reached|context_length_exceeded"
     r"|reached (?:the|its) (?:max\w*|output|token)[ _](?:tokens?|limit)"
@@ -64,12 +63,23 @@ _DECLINED = re.compile(
 _USERS_FAULT = re.compile(
     r"quota|billing|credit|daily|monthly|(?:in|for) the completion", re.IGNORECASE
 )
-_ASKED_WAIT = re.compile(
+_REQUESTED_WAIT = re.compile(
     r"(?:retry|try again)[ _-]?(?:in|after|delay)(?:_seconds)?[\"':= ]+((?:[\d.]+ ?[a-z]* ?){1,3})"
 )
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(ms|milli|m|h|)")
 _SECONDS = {"ms": 0.001, "milli": 0.001, "m": 60, "h": 3600, "": 1}
 MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+OPENAI_KEY_VARIABLE = "OPENAI_API_KEY"
+_OPENAI_URL = "https://api.openai.com/v1"
+_AT_OPENAI = re.compile(r"https://(?:[\w-]+\.)?api\.openai\.com(?::443)?(?:/.*)?", re.IGNORECASE)
+_NO_KEY = "none"  # The client insists on one, though a local server needs none.
+_SHORTEST_SECRET = 6  # A shorter key is a placeholder, and could be part of any reply.
+_SECRET_FIELD = re.compile(r'api[_-]?key"|authorization"|password"|secret', re.IGNORECASE)
+_LONGEST_MESSAGE, _LONGEST_TEMPLATE = 400, 1 << 20
+_ANNOUNCED_WAIT, _LONGEST_WAIT = 30, 3600  # In seconds.
+# These options change no move, so the agent's name omits them and a resumed run may change them.
+_NOT_IN_NAME = ("cache", "concurrency", "key_env", "server_retries", "timeout")
 
 
 class Failure(Exception):
@@ -77,7 +87,7 @@ class Failure(Exception):
 
     Attributes:
         is_transient: Whether another try may succeed.
-        wait: The seconds that the server asks for before it, or None.
+        wait: The seconds that the server asks us to wait before that try, or None.
     """
 
     def __init__(self, what: str, is_transient: bool = True, wait: float | None = None) -> None:
@@ -103,34 +113,30 @@ def is_users_fault(error: str) -> bool:
 def read_response(
     status: int, headers: Mapping[str, str], body: str, is_last_try: bool
 ) -> Completion:
-    """The model's reply.
-
-    Raises:
-        Failure: If the response holds none.
-    """
+    """Return the model's reply, or raise `Failure` if the response holds none."""
     if status < 300:
         with contextlib.suppress(*MALFORMED):
             if completion := _completion(json.loads(body), is_last_try):
                 return completion
-    said, is_transient = _said(body), status >= 500 or status in _TRANSIENT_STATUSES
+    said, is_transient = _error_message(body), status >= 500 or status in _TRANSIENT_STATUSES
     if status < 300:
         what = f"the server sent no chat completion: {said or 'its response was blank'}"
-        raise Failure(what, wait=_asked_wait(headers, body))
+        raise Failure(what, wait=_requested_wait(headers, body))
     if status in DECLINING_STATUSES and is_declined(body):
         return Completion("", cut_off=True, refusal=said)
     what = f"the server failed with status {status}{_ADVICE.get(status, '')}: {said}"
-    raise Failure(what, is_transient, _asked_wait(headers, body))
+    raise Failure(what, is_transient, _requested_wait(headers, body))
 
 
 def _completion(response: Any, is_last_try: bool) -> Completion | None:
-    """None if it reports a failure, as some servers and gateways do with a status of 200."""
+    """Read a chat completion. Return None for a failure, which some servers send as status 200."""
     choice = response["choices"][0]
     reason, message = str(choice.get("finish_reason")).lower(), choice.get("message")
     is_cut_off = reason.startswith(_CUT_OFF)
     if response.get("error") or choice.get("error") or reason in _FAILED:
         return None
     if not (message := message or {}) and not (is_cut_off or is_last_try):
-        return None  # Only if it stays away is it taken for the model's own silence.
+        return None  # A missing message counts as an empty reply only on the last try.
     text, parts = reply_text({"content": None} | message), message.get("content")
     refusal = message.get("refusal") or parts_text(parts, "refusal")
     if not (text.strip() or refusal or is_cut_off or reason.startswith(_ENDED)):
@@ -142,17 +148,18 @@ def _completion(response: Any, is_last_try: bool) -> Completion | None:
 
 
 def _tokens(usage: Mapping[str, Any]) -> tuple[int, int]:
-    """Those in and out. Some servers leave reasoning out of the completion's, but not the total."""
+    """Count the input and output tokens. Some servers count reasoning only in the total."""
     prompt, completion, total = (
         max(int(usage.get(f"{name}_tokens") or 0), 0) for name in ("prompt", "completion", "total")
     )
     reasoning = int((usage.get("completion_tokens_details") or usage).get("reasoning_tokens") or 0)
-    completion += reasoning if reasoning > completion else 0
+    if reasoning > completion:
+        completion += reasoning
     return prompt, max(completion, total - prompt if prompt else 0)
 
 
-def _said(body: str) -> str:
-    """An error's message, or else the whole body."""
+def _error_message(body: str) -> str:
+    """Return the message of a JSON error, or else the whole body."""
     with contextlib.suppress(*MALFORMED):
         found = json.loads(body)
         found = found[0] if isinstance(found, list) else found
@@ -160,36 +167,24 @@ def _said(body: str) -> str:
     return body.strip()
 
 
-def _asked_wait(headers: Mapping[str, str], body: str) -> float | None:
-    """The seconds that a header asks for, or else the body, as in "try again in 1m20s"."""
+def _requested_wait(headers: Mapping[str, str], body: str) -> float | None:
+    """Read the seconds to wait from a header, or else from text such as "try again in 1m20s"."""
     after, milliseconds = headers.get("retry-after", ""), headers.get("retry-after-ms")
     with contextlib.suppress(ValueError):
         return max(email.utils.parsedate_to_datetime(after).timestamp() - time.time(), 0)
-    in_body = _ASKED_WAIT.search(body.lower())
+    in_body = _REQUESTED_WAIT.search(body.lower())
     asked = f"{milliseconds}ms" if milliseconds else after or (in_body[1] if in_body else "")
     parts = [float(number) * _SECONDS[unit] for number, unit in _DURATION.findall(asked)]
     return sum(parts) if parts else None
 
 
-OPENAI_KEY_VARIABLE = "OPENAI_API_KEY"
-_OPENAI_URL = "https://api.openai.com/v1"
-_AT_OPENAI = re.compile(r"https://(?:[\w-]+\.)?api\.openai\.com(?::443)?(?:/.*)?", re.IGNORECASE)
-_NO_KEY = "none"  # The client insists on one, though a local server needs none.
-_SHORTEST_SECRET = 6  # A shorter key is a placeholder, and could be part of any reply.
-_SECRET_FIELD = re.compile(r'api[_-]?key"|authorization"|password"|secret', re.IGNORECASE)
-_LONGEST_MESSAGE, _LONGEST_TEMPLATE = 400, 1 << 20
-_ANNOUNCED_WAIT, _LONGEST_WAIT = 30, 3600  # In seconds.
-# These change no move, so they are left out of its name, and a resumed run may change them.
-_UNNAMED = ("cache", "concurrency", "key_env", "server_retries", "timeout")
-
-
 @dataclass(frozen=True)
 class ChatModel(Service):
-    """The `ask` of a text policy."""
+    """Sends a prompt to the server, with retries. It serves as a text policy's `ask`."""
 
     url: str | None
     settings: dict[str, Any]
-    """The body of a request, but for the message with the prompt."""
+    """The body of each request, without the message that holds the prompt."""
     key_env: str
     timeout: float
     server_retries: int
@@ -200,7 +195,7 @@ class ChatModel(Service):
         for attempt in itertools.count():
             is_last = attempt == self.server_retries
             try:
-                fields = self._complete(prompt, is_last)._asdict().items()
+                fields = self._request_once(prompt, is_last)._asdict().items()
                 return {k: self._without_key(v) if isinstance(v, str) else v for k, v in fields}
             except Failure as failure:
                 what, wait = str(failure), failure.wait or backoff(attempt)
@@ -212,7 +207,7 @@ class ChatModel(Service):
             if wait >= _ANNOUNCED_WAIT:
                 logging.getLogger("sparring").warning("Waiting %.0f s, as the server asks.", wait)
             time.sleep(wait)
-        # Raised out here, it is not chained to the client's error, which holds the request's key.
+        # Raising outside `except` avoids chaining to the client's error, which holds the API key.
         raise ServerError(" ".join(self._without_key(what).split())[:_LONGEST_MESSAGE])
 
     def __getstate__(self) -> dict[str, Any]:
@@ -220,7 +215,7 @@ class ChatModel(Service):
 
     @property
     def _client(self) -> Any:
-        """A forked child makes its own, since connections belong to the parent's event loop."""
+        """Each process has its own client, since connections belong to one event loop."""
         if (name := f"_client_of_{os.getpid()}") not in vars(self):
             vars(self)[name] = self._new_client()
         return vars(self)[name]
@@ -234,7 +229,7 @@ class ChatModel(Service):
         key = _key(self.key_env, is_named) if is_named or is_openais else ""
         if not key and _AT_OPENAI.fullmatch(url):
             raise SparringError(f"chat needs url=, for your own server, or a key in {self.key_env}")
-        guard = functools.partial(_guard, url, None if is_openais else key or _NO_KEY)
+        guard = functools.partial(_guard_request, url, None if is_openais else key or _NO_KEY)
         return openai.AsyncOpenAI(
             api_key=key or _NO_KEY,
             base_url=url,
@@ -243,8 +238,7 @@ class ChatModel(Service):
             http_client=openai.DefaultAsyncHttpxClient(event_hooks={"request": [guard]}),
         )
 
-    def _complete(self, prompt: str, is_last_try: bool) -> Completion:
-        """One try."""
+    def _request_once(self, prompt: str, is_last_try: bool) -> Completion:
         client = self._client
         import openai
 
@@ -270,18 +264,18 @@ class ChatModel(Service):
         return read_response(response.status_code, response.headers, response.text, is_last_try)
 
     def _without_key(self, text: str) -> str:
-        """A server may repeat the key in what it sends."""
+        """Redact the API key, which a server may echo."""
         if len(key := self._client.api_key) >= _SHORTEST_SECRET:
             for spelling in (key, urllib.parse.quote(key, safe=""), key.replace("/", r"\/")):
                 text = text.replace(spelling, "[key]")
         return text
 
 
-async def _guard(url: str, only_key: str | None, request: Any) -> None:
-    """Check each request as it leaves, also after a redirect.
+async def _guard_request(url: str, only_key: str | None, request: Any) -> None:
+    """Refuse a redirect to another server, and keep OpenAI's credentials from other servers.
 
-    The client fills the headers from several of OpenAI's variables. For another server, which has
-    an `only_key`, they are all written anew, so that no later variable can leak either.
+    The client fills the headers from several of OpenAI's variables. If `only_key` is given, all
+    the headers are replaced, so that a variable that a later client adds cannot leak either.
     """
     named, to = type(request.url)(url), request.url
     if (to.scheme, to.host, to.port) != (named.scheme, named.host, named.port):
@@ -340,7 +334,7 @@ def load(
     history: bool = False,
     template: str | None = None,
 ) -> TextAgent:
-    """It makes no call. A setting that is not given is not sent: servers refuse different ones."""
+    """Make the agent without calling the server. Only the settings that are given are sent."""
     if not (isinstance(model, str) and model):
         raise SparringError("chat needs model=NAME, in quotes if the name looks like a number")
     settings: dict[str, Any] = {"model": model}  # A cache is keyed by these, in this order.
@@ -364,7 +358,7 @@ def load(
         settings["response_format"] = _json_object("response_format", response_format)
     if extra_body is not None:
         settings |= _extra_settings(extra_body, settings)
-    asked = ChatModel(
+    ask = ChatModel(
         _checked_url(url if url is not None else _openai_base_url()),
         settings,
         OPENAI_KEY_VARIABLE if key_env is None else key_env,
@@ -372,15 +366,15 @@ def load(
         whole_number("server_retries", server_retries, 0, 1000),
         is_key_named=key_env is not None,
     )
-    identity = json.dumps([asked.url, settings])
+    identity = json.dumps([ask.url, settings])
     # Making the client now reports a missing key, or a missing package, before any game.
-    for key in asked._client.api_key, os.environ.get(OPENAI_KEY_VARIABLE, "").strip():
+    for key in ask._client.api_key, os.environ.get(OPENAI_KEY_VARIABLE, "").strip():
         if len(key) >= 3 * _SHORTEST_SECRET and key in identity:
             raise SparringError(
                 "a key belongs in its variable alone: take it out of chat's options"
             )
     policy = text_policy(
-        asked,
+        ask,
         name=identity,
         retries=retries,
         on_bad_answer=on_bad_answer,
@@ -396,17 +390,12 @@ def load(
 
 
 def _name(spec: AgentSpec) -> str:
-    shown = {name: value for name, value in spec.options.items() if name not in _UNNAMED}
+    shown = {name: value for name, value in spec.options.items() if name not in _NOT_IN_NAME}
     return "chat:" + ",".join(f"{k}={'none' if v is None else v}" for k, v in shown.items())
 
 
-LOADER = Loader(
-    "chat", load, "a language model on an OpenAI-compatible server", form="service", name=_name
-)
-
-
 def _json_object(name: str, written: object) -> dict[str, Any]:
-    """No message here repeats it, since it may hold a key."""
+    """Parse an option as a JSON object. The error omits the text, which may hold a key."""
     with contextlib.suppress(ValueError, RecursionError):
         if isinstance(found := json.loads(str(written)), dict):
             json.dumps(found, allow_nan=False)
@@ -426,7 +415,7 @@ def _extra_settings(written: object, settings: dict[str, Any]) -> dict[str, Any]
 
 
 def _key(variable: object, is_named: bool) -> str:
-    """No message here repeats `variable`, which may be the key itself, given by mistake."""
+    """Read the API key. Errors omit an unset `variable`, which may be the key given by mistake."""
     key = os.environ.get(variable, "").strip() if isinstance(variable, str) else ""
     if not key and is_named:
         raise SparringError("key_env must be the name of an environment variable that is set")
@@ -444,7 +433,7 @@ def _without_endpoint(url: str) -> str:
 
 
 def _checked_url(url: object) -> str | None:
-    """No message here repeats it, since it may hold a key."""
+    """Check the server's URL. Errors omit the URL, which may hold a key."""
     if url is None:
         return None
     if isinstance(url, str) and re.search("[@?#]", url):
@@ -470,3 +459,8 @@ def _read_template(name: str) -> str:
         return path.read_text("utf-8-sig").strip()
     except (OSError, UnicodeError) as error:
         raise SparringError(f"cannot read {path} as UTF-8 text: {brief(error)}") from None
+
+
+LOADER = Loader(
+    "chat", load, "a language model on an OpenAI-compatible server", form="service", name=_name
+)

@@ -33,9 +33,9 @@ from sparring.games.text.replies import UNREAD, reply_text
 USUAL_CONCURRENCY = 4
 _MOST_CONCURRENCY, _MOST_RETRIES = 256, 100
 _MATCH_GAMES = 20
-_MOST_RESCUED = 25_000
+_MOST_UNCACHED = 25_000  # Replies kept in memory, to be saved if the run fails.
 # What a retry adds to the prompt. It is part of the wording, so it changes only with its version.
-_COMPLAINTS = {
+_RETRY_PROMPTS = {
     "illegal": "\n\nYou answered {}, which is not a legal move here. Choose another.",
     "unread": "\n\nYour reply was cut off, or named no single move. Answer again, briefly.",
 }
@@ -197,9 +197,9 @@ class TextAgent(Agent):
             tries=policy.retries + 1,
         )
         self._takes_rng = takes_keyword(policy.ask, "rng")
-        # Here and not in the policy, whose model may have been trained further by the next run.
+        # The agent remembers replies, not the policy, whose model may be trained between runs.
         self._remembered = dict[str, Completion]()
-        self._uncached = deque[tuple[str, Completion]](maxlen=_MOST_RESCUED)
+        self._uncached = deque[tuple[str, Completion]](maxlen=_MOST_UNCACHED)
 
     def recipe(self) -> Recipe:
         return "given", self.policy
@@ -211,12 +211,12 @@ class TextAgent(Agent):
         self, positions: Positions, keys: Keys, histories: Histories | None = None
     ) -> tuple[Actions, list[Replies]]:
         policy, legal = self.policy, self.rules.legal(positions)
-        # A forced move is one of these, and so is the move that replaces a bad answer.
+        # These stand for forced moves, and for the moves that replace bad answers.
         actions = self.rules.random_actions(positions, keys)
         replies: list[Replies] = [()] * len(positions)
         rows = np.flatnonzero(legal.sum(axis=1) > 1)
         written = self._prompts(positions[rows], rows_of(histories, rows))
-        prompts = dict(zip(rows.tolist(), written, strict=True))  # Of the rows yet to be answered.
+        prompts = dict(zip(rows.tolist(), written, strict=True))  # For rows still unanswered.
         for attempt in range(1, policy.retries + 2):
             requests = [_Request(it, int(keys[row]), positions[row]) for row, it in prompts.items()]
             for row, completion in zip(list(prompts), self._complete_all(requests), strict=True):
@@ -240,7 +240,7 @@ class TextAgent(Agent):
                     del prompts[row]
                 else:
                     move = "" if action == RESIGN else self.game.action_names[action]
-                    prompts[row] += _COMPLAINTS[verdict].format(move)
+                    prompts[row] += _RETRY_PROMPTS[verdict].format(move)
             keys = derive(keys, attempt)
         return actions, replies
 
@@ -254,12 +254,13 @@ class TextAgent(Agent):
         try:
             done = map_on_threads(self._complete, list(distinct.items()), self.policy.concurrency)
         except PolicyError as error:
-            error.args = (str(error).rstrip(".") + self._rescue(),)
+            error.args = (str(error).rstrip(".") + self._save_uncached(),)
             raise
-        return list(map(dict(zip(distinct, done, strict=True)).__getitem__, digests))
+        by_digest = dict(zip(distinct, done, strict=True))
+        return [by_digest[digest] for digest in digests]
 
-    def _rescue(self) -> str:
-        """Save the replies that no cache holds, since they may have been paid for, and say so."""
+    def _save_uncached(self) -> str:
+        """Save uncached replies, which may have been paid for. Return a note for the error."""
         with contextlib.suppress(SparringError, OSError):
             if replies := {digest: completion._asdict() for digest, completion in self._uncached}:
                 path = ReplyCache.holding(replies).path
@@ -267,13 +268,13 @@ class TextAgent(Agent):
         return ""
 
     def _digest(self, request: _Request) -> str:
-        """A model that samples makes a new draw for each move, which the move's key stands for."""
+        """Hash a request. The move's key is included if the model samples, to keep draws apart."""
         draw = None if self.policy.deterministic else request.key
         fields = [self.policy.model, request.prompt, draw]
         return hashlib.sha256(json.dumps(fields).encode()).hexdigest()
 
     def _complete(self, named: tuple[str, _Request]) -> Completion:
-        """From memory, from the cache, or else from the model."""
+        """Get a completion from memory, from the cache, or else from the model."""
         (digest, request), cache = named, self.policy.cache
         if digest in self._remembered:
             return self._remembered[digest]
@@ -310,7 +311,7 @@ class TextAgent(Agent):
 
 
 def _checked(answer: Any, error: Callable[[str], PolicyError]) -> Completion:
-    """Clients give None for an empty reply, and for tokens that were not counted."""
+    """Turn what `ask` returned into a `Completion`. None stands for no text, or for no tokens."""
     fields = answer if isinstance(answer, Mapping) else {"text": answer}
     known, texts = (*Completion._fields, "tool_calls"), ("text", "reasoning", "refusal")
     is_text = all(isinstance(fields.get(name), str | None) for name in texts)

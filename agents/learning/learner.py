@@ -59,7 +59,7 @@ class TrainingRun:
     game: Game
     log: TrainingLog
     optimiser_state: Arrays
-    """What it needs to resume, but not to play. It changes this and the log after each round."""
+    """The arrays needed to resume but not to play. The learner updates these and the log."""
     opponents: list[Agent | None]
     """`None` is the learner itself."""
     device: object
@@ -69,7 +69,7 @@ class TrainingRun:
 
 
 class Learner(Agent):
-    """An agent that is all in its arrays, and that knows how to improve them."""
+    """An agent whose whole state is its arrays, and that can train them."""
 
     kind: ClassVar[str]
     """Its name in `learner=` and in saved files."""
@@ -106,7 +106,7 @@ class Learner(Agent):
         return self
 
     def without_search(self) -> "Learner":
-        """Quick enough to test again and again."""
+        """The same weights with little or no search, for frequent tests during training."""
         return self
 
     def recipe(self) -> Recipe:
@@ -121,12 +121,12 @@ def checked_settings(
     defaults: Any,
     given: Mapping[str, Any],
     limits: Mapping[str, tuple[int, int]],
-    shares: Collection[str],
+    fractions: Collection[str],
 ) -> dict[str, Any]:
     """The fields of a dataclass of settings, with the user's in place of the `defaults`.
 
     Each must be of its default's type: a whole number within its `limits`, or else a number that
-    is above 0, or from 0 to 1 if it is one of the `shares`.
+    is above 0, or from 0 to 1 if it is one of the `fractions`.
     """
     settings = dataclasses.asdict(defaults)
     options.check(kind, given, settings)
@@ -136,7 +136,7 @@ def checked_settings(
                 raise SparringError(f"{name} must be true or false, not {brief(value)}")
         elif isinstance(settings[name], int):
             value = whole_number(name, value, *limits.get(name, (1, 1 << 20)))
-        elif name in shares:
+        elif name in fractions:
             value = probability(name, value)
         elif not (isinstance(value, int | float) and 0 < value <= 1000):
             raise SparringError(f"{name} must be above 0 and at most 1,000, not {brief(value)}")

@@ -33,7 +33,7 @@ _OPTIMISER = "optimiser."
 _RATING_TYPES = {"games": int, "seconds": float, "elo": float, "low": float, "high": float}
 _EXAM_TYPES = {"exam": str, "optimal_rate": float, "discs_lost": float}
 
-_DAMAGE = (
+_DAMAGED_FILE_ERRORS = (
     ValueError,
     KeyError,
     OverflowError,
@@ -182,7 +182,7 @@ def load(game: Game, path: Path) -> TrainedAgent:
         learned = {n: np.asarray(arrays[n], order="C") for n in arrays if n not in _HEADER}
         kept = [name for name in learned if name.startswith(_OPTIMISER)]
         optimiser = {name.removeprefix(_OPTIMISER): learned.pop(name) for name in kept}
-        log = _log(settings)
+        log = _read_log(settings)
         kind = one_of("learner", settings["learner"], LEARNERS)
         trained = TrainedAgent(LEARNERS[kind](game, learned), log, optimiser)
     trained.agent.name = str(path)
@@ -192,11 +192,11 @@ def load(game: Game, path: Path) -> TrainedAgent:
 def load_history(path: Path) -> tuple[str, TrainingLog]:
     """The name of a saved agent's game, and its log. It needs neither the game nor the weights."""
     with _opened(path) as (settings, _):
-        return str(settings["game"]), _log(settings)
+        return str(settings["game"]), _read_log(settings)
 
 
 def training_run(log: TrainingLog) -> str:
-    """Runs of one method that have one seed learn from the same games."""
+    """Label a run by its seed, since runs of one method with one seed learn from the same games."""
     return f"seed {log.seed}"
 
 
@@ -235,7 +235,7 @@ def _opened(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
         raise SparringError(f"{path}: {error}") from None
     except PermissionError as error:
         raise SparringError(f"cannot read {path}: {error.strerror}") from None
-    except _DAMAGE as error:
+    except _DAMAGED_FILE_ERRORS as error:
         raise SparringError(f"{path} is damaged, cut short or not a saved agent: {error}") from None
 
 
@@ -248,7 +248,7 @@ def _check_size(path: Path) -> None:
             raise too_large
 
 
-def _log(settings: dict[str, Any]) -> TrainingLog:
+def _read_log(settings: dict[str, Any]) -> TrainingLog:
     return TrainingLog(
         whole_number("its seed", settings["seed"], 0),
         [str(name) for name in settings["opponents"]],
@@ -257,12 +257,12 @@ def _log(settings: dict[str, Any]) -> TrainingLog:
         [(int(games), float(score)) for games, score in settings["curve"]],
         bool(settings["partial"]),
         dict(settings["options"]),
-        list(map(_rating, settings["ratings"])),
+        list(map(_read_rating, settings["ratings"])),
         float(settings["seconds"]),
     )
 
 
-def _rating(saved: dict[str, Any]) -> dict[str, Any]:
+def _read_rating(saved: dict[str, Any]) -> dict[str, Any]:
     row = {key: kind(saved[key]) for key, kind in _RATING_TYPES.items()}
     row["bound"] = saved["bound"] and one_of("bound", saved["bound"], ("lower", "upper"))
     row["ladder_version"] = saved["ladder_version"] and int(saved["ladder_version"])

@@ -71,7 +71,7 @@ class QTable(Chooser, TemporalDifference):
         )
 
     def _q_values(self, positions: Positions) -> NDArray[np.float32]:
-        """Minus infinity for illegal moves; otherwise 0 in a set-up position that is not listed."""
+        """Look up the Q-values. Illegal moves get minus infinity, and unlisted positions get 0."""
         rows = self._rows(positions)
         listed = self._codes[rows] == self.rules.codes(positions)
         return np.where(self.rules.legal(positions), self._q[rows] * listed[:, None], -np.inf)

@@ -35,15 +35,12 @@ class TemporalDifference(Learner):
 
     @functools.cached_property
     def curriculum(self) -> list[tuple[RandomOpenings, float]]:
-        """How rounds open, in turn, and with what share of the exploration they are played."""
+        """The openings that rounds cycle through, each with a factor for the exploration."""
         return [(RandomOpenings(self.rules, 0), 1)]
 
     @abstractmethod
     def learn(self, plies: Sequence[Ply], seats: Collection[int], games_before: int) -> float:
-        """Learn from a batch of whole games, in which it played these seats.
-
-        It returns the mean squared error of the values that it updated.
-        """
+        """Learn from whole games played in these seats, and return the mean squared error."""
 
     def _play_round(self, run: TrainingRun, most_games: int) -> dict[str, float]:
         """Rounds take the opponents in turn, then the other seat, then the curriculum's next step.
@@ -56,8 +53,9 @@ class TemporalDifference(Learner):
         opening, share = self.curriculum[lap // 2 % len(self.curriculum)]
         explorer = Epsilon(self, min(1, share * log.exploration))
         opponent, seat = run.opponents[turn], lap % 2
-        players = [explorer, opponent or explorer][:: -1 if seat else 1]
-        # A stream of its own, so that no match replays these games, whatever its seed.
+        other = opponent or explorer
+        players = [other, explorer] if seat else [explorer, other]
+        # Training has its own keys, so that no match replays these games, whatever its seed.
         keys = training_keys(log.seed, log.games, count)
         plies = list(play_out(self.rules, players, opening.draw(keys), keys))
         with uninterrupted():

@@ -14,13 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.agents.agent import (
-    Agent,
-    Recipe,
-    Traits,
-    Wrapper,
-    renamed,
-)
+from sparring.agents.agent import Agent, Recipe, Traits, Wrapper, renamed
 from sparring.agents.spec import CODE, AgentSpec
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.keys import Keys
@@ -47,11 +41,9 @@ class Batched:
 
     def __get__(self, instance: object, owner: type) -> "Batched":
         """Lets the decorator go on a method."""
-        return (
-            self
-            if instance is None
-            else Batched(functools.partial(self.policy, instance), self.pad_to)
-        )
+        if instance is None:
+            return self
+        return Batched(functools.partial(self.policy, instance), self.pad_to)
 
     def __reduce__(self) -> Any:
         # As a decorator this takes the function's name, under which pickle would look for it.
@@ -99,7 +91,7 @@ class UserPolicy(Agent):
     def __init__(self, game: Game, policy: Callable[..., Any]) -> None:
         super().__init__(game)
         self.policy, self.name = policy, name_of(policy)
-        mark = _batched_in(policy)
+        mark = _batched_mark(policy)
         self._is_batched, self._pad_to = mark is not None, mark.pad_to if mark else None
         self._takes_rng = takes_keyword(policy, "rng")
         batch_size = (mark.pad_to or 512) if mark else 32
@@ -148,7 +140,7 @@ class UserPolicy(Agent):
     def _extras(
         self, positions: Positions, keys: Keys, histories: Histories | None
     ) -> dict[str, Any]:
-        """The keywords that it asks for, each with an entry for each position."""
+        """Build the `rng` and `history` keywords that the policy takes, as lists by position."""
         extras: dict[str, Any] = {}
         if self._takes_rng:
             extras["rng"] = list(map(np.random.default_rng, keys.tolist()))
@@ -166,13 +158,15 @@ class UserPolicy(Agent):
         try:
             if not isinstance(answer, str):
                 return as_action(self.game, answer)
-            return self._named[one_of("move", answer.strip().lower(), self._named)]
+            return self._actions_by_name[
+                one_of("move", answer.strip().lower(), self._actions_by_name)
+            ]
         except SparringError as error:
             raise self._error(position, f"returned nonsense ({error})") from None
 
     @functools.cached_property
-    def _named(self) -> dict[str, int]:
-        """Only the actions' own names: another spelling, such as "43", may be meant as a number."""
+    def _actions_by_name(self) -> dict[str, int]:
+        """Map names to actions. Other spellings are refused, since "43" may be a number."""
         return {name.lower(): action for action, name in enumerate(self.game.action_names)}
 
     def _error(self, position: Position, what: str) -> PolicyError:
@@ -183,15 +177,15 @@ class UserPolicy(Agent):
 
 
 def fixed_batches(count: int, smallest: int, largest: int) -> list[Ints]:
-    """The rows of batches of these sizes. The last is padded at its end, with the last row."""
+    """Split rows into batches within these sizes, padding the last by repeating the last row."""
     return [
         np.minimum(first + np.arange(max(smallest, min(largest, count - first))), count - 1)
         for first in range(0, count, largest)
     ]
 
 
-def _batched_in(policy: Any) -> Batched | None:
-    """The mark may be under a partial, or on a class's `__call__`."""
+def _batched_mark(policy: Any) -> Batched | None:
+    """Find the `@batched` mark, which may be under a partial or on a class's `__call__`."""
     while isinstance(policy, functools.partial):
         policy = policy.func
     marks = policy, inspect.getattr_static(type(policy), "__call__", None)
@@ -228,7 +222,7 @@ def best_legal(agent: Agent, positions: Positions, masks: Bytes, scores: np.ndar
 
 
 class Imported(Wrapper):
-    """Workers import it again for themselves. `adopt` makes an agent of what is found."""
+    """An agent named as `file.py:name`, which workers import again for themselves."""
 
     def __init__(
         self,
@@ -246,7 +240,7 @@ class Imported(Wrapper):
         if options is not None:
             if not callable(found):
                 raise SparringError(f"{name} gives options to {brief(found)}, which is no function")
-            found = _load(found, tuple(options.items()), tuple(map(_stamp, options.values())))
+            found = _load(found, tuple(options.items()), tuple(map(_fingerprint, options.values())))
         elif _takes_under_two_arguments(found):
             raise PolicyError(
                 f"{name} does not take an observation and a mask. If it is a loader, give its "
@@ -263,11 +257,7 @@ class Imported(Wrapper):
         return "spec", vars(AgentSpec(CODE, target, given or {}))
 
     def __reduce__(self) -> Any:
-        return (
-            Imported,
-            (self.game, self._adopt, self.name, *self.origin),
-            {"spec": self.spec},
-        )
+        return Imported, (self.game, self._adopt, self.name, *self.origin), {"spec": self.spec}
 
 
 def _takes_under_two_arguments(found: object) -> bool:
@@ -281,7 +271,7 @@ def _takes_under_two_arguments(found: object) -> bool:
 
 @functools.lru_cache(maxsize=16, typed=True)
 def _load(loader: Callable[..., Any], options: tuple[tuple[str, Any], ...], _: object) -> Any:
-    """Once in each process, unless a file that it is given has changed."""
+    """Call a loader once in each process. The last argument renews the cache if a file changes."""
     try:
         return loader(**dict(options))
     except (Exception, SystemExit) as error:
@@ -289,7 +279,8 @@ def _load(loader: Callable[..., Any], options: tuple[tuple[str, Any], ...], _: o
         raise SparringError(f"{name} raised {brief(error)}") from error
 
 
-def _stamp(written: Any) -> object:
+def _fingerprint(written: Any) -> object:
+    """Fingerprint an option: by times and sizes if it names a file or folder, else by its value."""
     with contextlib.suppress(OSError, ValueError, RuntimeError):
         path = Path(str(written)).expanduser().resolve()
         parts = [path, *path.rglob("*")]

@@ -19,11 +19,11 @@ from sparring.games.game import Game
 from sparring.games.layouts import LAYOUTS, Encoding
 
 _PROBE_BATCH = 32
-_ROUNDING, _QUANTISED_ROUNDING = 0.01, 0.25  # Shares of an output's size.
+_ROUNDING, _QUANTISED_ROUNDING = 0.01, 0.25  # Tolerances, relative to an output's size.
 
 
 class FileNetwork:
-    """`network(observations, masks)`: the file's scores, and any values."""
+    """A model file as a function of observations and masks, which returns scores and any values."""
 
     def __init__(
         self, game: Game, path: Path, layout: str | None = None, digest: str | None = None
@@ -97,9 +97,9 @@ class FileNetwork:
         return fits + (fits and "mask" in given.name.lower())
 
     def _vary_with_the_batch(self) -> tuple[bool, bool]:
-        """Whether the scores do, and the values, when the same positions come among other ones.
+        """Say whether the scores, and whether the values, depend on the rest of the batch.
 
-        They keep their rows, in batches of one size, so that even 16-bit sums round alike.
+        The probed positions keep their rows and their batch size, so even 16-bit sums round alike.
         """
         size = int(np.clip(_PROBE_BATCH, *self._batches))
         kept, line = max(1, size // 4), layouts.random_positions(self.game)

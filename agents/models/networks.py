@@ -18,7 +18,7 @@ from sparring.games.game import Game
 from sparring.games.histories import Histories
 from sparring.games.layouts import LAYOUTS
 
-_HOTTEST = 1000
+_MAX_TEMPERATURE = 1000
 
 
 class NetworkAgent(Agent):
@@ -31,7 +31,7 @@ class NetworkAgent(Agent):
     ) -> None:
         super().__init__(game)
         self.network, self.name = network, name_of(network)
-        self.temperature = real_number("temperature", temperature, 0, _HOTTEST)
+        self.temperature = real_number("temperature", temperature, 0, _MAX_TEMPERATURE)
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         if (chances := self.action_probabilities(positions)) is not None:
@@ -94,7 +94,7 @@ def torch_policy(
     if not is_module(module):
         raise SparringError(f"torch_policy needs a torch.nn.Module, not {brief(module)}")
     layout = None if layout is None else one_of("layout", layout, LAYOUTS)
-    temperature = real_number("temperature", temperature, 0, _HOTTEST)
+    temperature = real_number("temperature", temperature, 0, _MAX_TEMPERATURE)
     if flag("copy", copy):
         from sparring.agents.models.torch_modules import frozen_copy
 

@@ -10,18 +10,18 @@ _VALUE_KEYS = ("value", "values", "state_value", "v", "vf")
 
 
 def scores_and_values(answer: Any, action_count: int, names: Sequence[str] = ()) -> list[Any]:
-    """The scores, and then the values if there are any.
+    """Return the scores, followed by the values if there are any.
 
     A dict is read by key. Other outputs are read by any `names` that we know, or else in order.
     """
     if isinstance(answer, Mapping):
         names, outputs = list(answer.keys()), list(answer.values())
-        scoring = [each for each in outputs if _shape_of_one(each) == (action_count,)]
+        scoring = [each for each in outputs if _row_shape(each) == (action_count,)]
         unnamed = scoring if len(scoring) == 1 else []
     else:
         outputs = list(answer) if isinstance(answer, tuple | list) else [answer]
         names = names or getattr(answer, "_fields", ())
-        unnamed = sorted(outputs[:2], key=lambda each: _shape_of_one(each) in ((), (1,)))
+        unnamed = sorted(outputs[:2], key=lambda each: _row_shape(each) in ((), (1,)))
     named = {str(name).lower(): each for name, each in zip(names, outputs, strict=False)}
     scores = [named[key] for key in _SCORE_KEYS if key in named] + unnamed
     if not scores:
@@ -30,5 +30,5 @@ def scores_and_values(answer: Any, action_count: int, names: Sequence[str] = ())
     return [scores[0], *[each for each in values if each is not scores[0]][:1]]
 
 
-def _shape_of_one(output: Any) -> tuple[int, ...] | None:
+def _row_shape(output: Any) -> tuple[int, ...] | None:
     return tuple(output.shape[1:]) if hasattr(output, "shape") else None

@@ -24,14 +24,14 @@ _PT2_DEVICE = re.compile(rb'\{"type": "(?!cpu|meta)(\w+)", "index": (\d+|null)\}
 class Input(NamedTuple):
     name: str
     shape: tuple[int | None, ...]  # None is any length.
-    dtype: Any  # Of the array to hand in.
+    dtype: Any  # The type of the array to pass.
 
 
 class Model(NamedTuple):
     inputs: list[Input]
     run: Callable[[dict[str, np.ndarray]], Any]  # It returns a list or a dict of arrays.
     output_names: Sequence[str] = ()
-    batches: tuple[int, int] = (1, _LARGEST_BATCH)  # If the batch is free, its least and most.
+    batches: tuple[int, int] = (1, _LARGEST_BATCH)  # The range of a dynamic batch size.
     data_files: Sequence[Path] = ()  # Weights that are kept outside the file.
     quantises_batches: bool = False  # Whether it rounds to a scale that it takes from each batch.
 
@@ -81,7 +81,9 @@ def _open_onnx(path: Path) -> Model:
         inputs,
         run,
         [each.name for each in session.get_outputs()],
-        data_files=[file for name in _locations(content) if (file := path.parent / name).is_file()],
+        data_files=[
+            file for name in _external_data_files(content) if (file := path.parent / name).is_file()
+        ],
         quantises_batches=b"DynamicQuantize" in content,
     )
 
@@ -93,7 +95,7 @@ def _from_ort_value(value: Any) -> Any:
     return (bits.astype(np.uint32) << 16).view(np.float32).reshape(value.shape())
 
 
-def _locations(content: bytes) -> list[str]:
+def _external_data_files(content: bytes) -> list[str]:
     """The files that an ONNX model's tensors name, in any graph or attribute.
 
     ONNX Runtime does not tell, and it comes without the `onnx` package, which could parse them.
@@ -180,6 +182,6 @@ def _has_device(device: str) -> bool:
 
     try:
         torch.zeros(1, device=device)
-    except Exception:  # Each backend is missing in its own way.
+    except Exception:  # Each missing backend raises a different error.
         return False
     return True

@@ -1,8 +1,7 @@
 """Stable-Baselines3 models as agents: deterministic, in batches, and always masked.
 
-How a Stable-Baselines3 model is fed: as its environment shows, or else its last observations.
-
-The model may be in mid-training, so an environment that it has used is never stepped or reset.
+A model's layout is inferred from its environment, or else from its last observations. The model
+may be in mid-training, so an environment that it has used is never stepped or reset.
 """
 
 import contextlib
@@ -34,6 +33,13 @@ from sparring.games.arrays import Actions, Positions
 from sparring.games.game import Game
 from sparring.games.histories import Histories
 from sparring.games.layouts import LAYOUTS, Encoding
+
+Evidence: TypeAlias = Iterator[tuple[Any, NDArray[Any]]]
+"""Pairs of what the model is given for some positions, and the game's observations of them."""
+
+_AS_A_FUNCTION = "hand it in as a function that calls its predict"
+_ORDERS = ("channels_last", "channels_first")
+_LIBRARIES = ("gymnasium", "stable_baselines3", "sb3_contrib")
 
 
 def is_model(candidate: object) -> bool:
@@ -100,15 +106,15 @@ class Model(Agent, tag="sb3"):
 def from_model(game: Game, model: Any) -> Model:
     name = type(model).__name__
     _check_kind(name, type(model.policy))
-    memory, normalizer = vars(model), model.get_vec_normalize_env()
+    attrs, normalizer = vars(model), model.get_vec_normalize_env()
     # Loading with an env forgets the last observations, but not that they were normalised.
-    is_unknown = memory.get("_last_obs") is None and memory.get("_last_original_obs") is not None
+    is_unknown = attrs.get("_last_obs") is None and attrs.get("_last_original_obs") is not None
     if is_unknown and normalizer is None:
         raise SparringError(
             f"{name} was trained under VecNormalize, and its env now has none: wrap that with "
             "VecNormalize.load, or name the files, as in model.zip:normalize=FILE"
         )
-    return _adopt(game, name, model.policy, normalizer, memory, 'model.observation_layout = "{}"')
+    return _adopt(game, name, model.policy, normalizer, attrs, 'model.observation_layout = "{}"')
 
 
 def load(game: Game, path: Path, *, normalize: object = None, layout: str | None = None) -> Model:
@@ -136,8 +142,8 @@ def load(game: Game, path: Path, *, normalize: object = None, layout: str | None
     except Exception as error:
         raise SparringError(f"{path} is not a Stable-Baselines3 model: {brief(error)}") from error
     normalizer = statistics and _load_normalizer(statistics, policy.observation_space)
-    memory = data | ({"observation_layout": layout} if layout else {})
-    return _adopt(game, str(path), policy, normalizer, memory, ":layout={} to its name")
+    attrs = data | ({"observation_layout": layout} if layout else {})
+    return _adopt(game, str(path), policy, normalizer, attrs, ":layout={} to its name")
 
 
 def _load_normalizer(path: Path, space: Any) -> Any:
@@ -164,12 +170,12 @@ def _check_kind(name: str, kind: type) -> None:
         hasattr(kind, part) for part in ("get_distribution", "make_q_net", "make_quantile_net")
     ):
         raise SparringError(
-            f"{name} is of a kind ({kind.__name__}) that gives no scores to mask: {AS_A_FUNCTION}"
+            f"{name} is of a kind ({kind.__name__}) that gives no scores to mask: {_AS_A_FUNCTION}"
         )
 
 
 def _board_key(game: Game, name: str, policy: Any) -> str | None:
-    """Which part of a dict of observations is the board. The others must be the mask."""
+    """Find the key of the board in a dict of observations. Any other part must be the mask."""
     space, board = policy.observation_space, math.prod(game.observation_shape)
     parts = dict(space) if isinstance(space, spaces.Dict) else {None: space}
     sizes = {key: math.prod(part.shape or ()) for key, part in parts.items()}
@@ -177,9 +183,8 @@ def _board_key(game: Game, name: str, policy: Any) -> str | None:
         boards = [key for key in sizes if sizes[key] == board]
         if len(boards) > 1:  # The mask is as large as the board, so only a name tells them apart.
             boards = [key for key in boards if "mask" not in str(key).lower()]
-        if len(boards) == 1 and {sizes[key] for key in sizes.keys() - boards} <= {
-            game.action_count
-        }:
+        others_are_masks = all(sizes[key] == game.action_count for key in sizes.keys() - boards)
+        if len(boards) == 1 and others_are_masks:
             return boards[0]
         frames, rest = divmod(max(sizes.values()), board)
         if frames > 1 and not rest:
@@ -194,13 +199,13 @@ def _board_key(game: Game, name: str, policy: Any) -> str | None:
 
 
 def _adopt(
-    game: Game, name: str, policy: Any, normalizer: Any, memory: dict[str, Any], line: str
+    game: Game, name: str, policy: Any, normalizer: Any, attrs: dict[str, Any], hint: str
 ) -> Model:
-    """`memory` holds the model's attributes, and `line` is what a user adds to name its layout."""
+    """Check the normaliser and infer the layout. `hint` tells the user how to name a layout."""
     key, space = _board_key(game, name, policy), policy.observation_space
     box = space if key is None else space[key]
     normalizer = normalizer if normalizer is not None and normalizer.norm_obs else None
-    last, original = memory.get("_last_obs"), memory.get("_last_original_obs")
+    last, original = attrs.get("_last_obs"), attrs.get("_last_original_obs")
     parts = last.values() if isinstance(last, dict) else [] if last is None else [last]
     is_binary = all(np.isin(part, (0, 1)).all() for part in parts)
     if normalizer is None and original is not None and not is_binary:
@@ -221,59 +226,55 @@ def _adopt(
     def board(given: Any) -> Any:
         return given if key is None else given[key]
 
-    fitting = by_shape(game, name, box.shape)
-    if named := memory.get("observation_layout"):
+    fitting = _orders_by_shape(game, name, box.shape)
+    if named := attrs.get("observation_layout"):
         fitting = [one_of("layout", named, LAYOUTS)]
-    elif shown := by_env(game, name, memory.get("env"), fed, board):
+    elif shown := _orders_by_env(game, name, attrs.get("env"), fed, board):
         fitting = [each for each in shown if each in fitting] or shown
     elif fed is not None:
-        fitting = by_memory(game, name, fitting, board(fed))
-    layout = layouts.only_one(name, game.observation_shape, fitting, line)
+        fitting = _orders_by_last_input(game, name, fitting, board(fed))
+    layout = layouts.only_one(name, game.observation_shape, fitting, hint)
     agent = Model(game, name, policy, normalizer, layout)
-    agent.training_run = _training_run(memory)
+    agent.training_run = _training_run(attrs)
     return agent
 
 
-def _training_run(memory: dict[str, Any]) -> str | None:
-    """By its seed or, since most models have none, by when its `learn` began."""
-    if memory.get("seed") is not None:
-        return f"seed {memory['seed']}"
-    return f"start_time {memory['start_time']}" if memory.get("start_time") else None
+def _training_run(attrs: dict[str, Any]) -> str | None:
+    """Label a run by its seed or, since most models have none, by when its `learn` began."""
+    if attrs.get("seed") is not None:
+        return f"seed {attrs['seed']}"
+    return f"start_time {attrs['start_time']}" if attrs.get("start_time") else None
 
 
-Evidence: TypeAlias = Iterator[tuple[Any, NDArray[Any]]]
-"""What the model is given for some positions, beside the game's own observations of them."""
-
-AS_A_FUNCTION = "hand it in as a function that calls its predict"
-_ORDERS = ("channels_last", "channels_first")
-_LIBRARIES = ("gymnasium", "stable_baselines3", "sb3_contrib")
-
-
-def by_shape(game: Game, name: str, shape: tuple[int, ...]) -> list[str]:
-    """The orders in which a board of this shape may list its numbers."""
+def _orders_by_shape(game: Game, name: str, shape: tuple[int, ...]) -> list[str]:
+    """List the channel orders that a board of this shape can have."""
     found = [it for it in _ORDERS if _merges(Encoding(game.observation_shape, it).shape, shape)]
     if not found:
         raise SparringError(
-            f"{name} sees the shape {shape}, which is no layout of {game.name}: {AS_A_FUNCTION}"
+            f"{name} sees the shape {shape}, which is no layout of {game.name}: {_AS_A_FUNCTION}"
         )
     return found
 
 
-def by_memory(game: Game, name: str, fitting: list[str], last: NDArray[Any]) -> list[str]:
-    """Those in which its last observations are positions of the game."""
-    # A wrapper may have reshaped what it should have turned.
+def _orders_by_last_input(
+    game: Game, name: str, fitting: list[str], last: NDArray[Any]
+) -> list[str]:
+    """List the channel orders in which the model's last observations are positions of the game."""
+    # A wrapper may have reshaped what it should have transposed.
     found = layouts.possible(game.rules, last, list(dict.fromkeys([*fitting, _ORDERS[0]])))
     if not found:
         raise SparringError(
-            f"{name} was trained on observations that a wrapper had changed: {AS_A_FUNCTION}"
+            f"{name} was trained on observations that a wrapper had changed: {_AS_A_FUNCTION}"
         )
     return [each for each in found if each in fitting] or found
 
 
-def by_env(game: Game, name: str, envs: Any, last: Any, board: Callable[[Any], Any]) -> list[str]:
-    """The orders in which its environment passes the game's observations on; none if unknown.
+def _orders_by_env(
+    game: Game, name: str, envs: Any, last: Any, board: Callable[[Any], Any]
+) -> list[str]:
+    """List the channel orders in which the environment passes on observations, if that is known.
 
-    `last` is what it was given last, if anything, and `board` finds the board in such a thing.
+    `last` is the model's last input, if any, and `board` extracts the board from an input.
     """
     found = None
     for given, true in _evidence(game, envs, last):
@@ -282,7 +283,7 @@ def by_env(game: Game, name: str, envs: Any, last: Any, board: Callable[[Any], A
         if not (found := same if found is None else found & same):
             raise SparringError(
                 f"{name} is under a wrapper that changes its observations in a way that Sparring "
-                f"cannot reproduce: {AS_A_FUNCTION}. If none does, add "
+                f"cannot reproduce: {_AS_A_FUNCTION}. If none does, add "
                 f'model.observation_layout = "{envs.get_attr("layout", 0)[0]}"'
             )
     return sorted(found or (), key=_ORDERS.index)
@@ -295,21 +296,21 @@ def _evidence(game: Game, envs: Any, last: Any) -> Evidence:
     while isinstance(envs, vec_env.VecMonitor | vec_env.VecNormalize | vec_env.VecCheckNan):
         envs = envs.venv
     if isinstance(envs, ours.LearnerVecEnv):
-        yield from _of_random_positions(game, envs._envs, [])
+        yield from _random_evidence(game, envs._envs, [])
     elif isinstance(envs, vec_env.DummyVecEnv):
         if isinstance(base := envs.envs[0].unwrapped, ours.LearnerEnv):
             wrappers = _wrappers(envs.envs[0])
             if any(map(_may_change_observations, wrappers)):
                 with contextlib.suppress(ResetNeededError):
-                    yield envs._obs_from_buf(), _shown(envs)
-            yield from _of_random_positions(game, base, wrappers)
+                    yield envs._obs_from_buf(), _true_observations(envs)
+            yield from _random_evidence(game, base, wrappers)
     elif _is_ours(envs) and (
         envs is not envs.unwrapped or any(envs.env_is_wrapped(gymnasium.ObservationWrapper))
     ):
-        yield _first_observations(envs) if last is None else last, _shown(envs)
+        yield _first_observations(envs) if last is None else last, _true_observations(envs)
 
 
-def _of_random_positions(game: Game, base: Any, wrappers: list[Any]) -> Evidence:
+def _random_evidence(game: Game, base: Any, wrappers: list[Any]) -> Evidence:
     changes = [it.observation for it in wrappers if isinstance(it, gymnasium.ObservationWrapper)]
     line = layouts.random_positions(game)
     for true, mask in zip(line.observation, line.legal_action_mask, strict=True):
@@ -318,12 +319,12 @@ def _of_random_positions(game: Game, base: Any, wrappers: list[Any]) -> Evidence
 
 
 def _wrappers(env: Any) -> list[Any]:
-    """From the innermost outwards."""
+    """List an environment's wrappers, from the innermost outwards."""
     return [*_wrappers(env.env), env] if isinstance(env, gymnasium.Wrapper) else []
 
 
 def _may_change_observations(wrapper: Any) -> bool:
-    """Other than by an `observation` method, that takes a `reset` and a `step` of its own."""
+    """Whether the wrapper has a `reset` and a `step` that come from no library that we know."""
     homes = (getattr(wrapper, name).__module__.partition(".")[0] for name in ("reset", "step"))
     return all(home not in _LIBRARIES for home in homes)
 
@@ -335,7 +336,7 @@ def _is_ours(envs: Any) -> bool:
 
 
 def _first_observations(envs: Any) -> Any:
-    """The model resets it before it learns, and must then find the same seeds waiting."""
+    """Reset an unused environment, and restore its seeds for the model's own first reset."""
     inner = envs.unwrapped
     waiting = inner._seeds, inner._options
     observations = envs.reset()
@@ -343,7 +344,7 @@ def _first_observations(envs: Any) -> Any:
     return observations
 
 
-def _shown(envs: Any) -> NDArray[Any]:
+def _true_observations(envs: Any) -> NDArray[Any]:
     return np.concatenate([state.observation for state in envs.get_attr("game_state")])
 
 

@@ -28,7 +28,7 @@ from sparring.games.layouts import LAYOUTS
 
 _PROBE_BATCH = 7  # Unlike any other axis, so that no mistaken shape fits by chance.
 _VALUE_SHAPES = (_PROBE_BATCH,), (_PROBE_BATCH, 1)
-_PASSING_ON = [
+_WRAPPER_FORWARDS = [
     each.forward for each in (nn.DataParallel, nn.parallel.DistributedDataParallel, AveragedModel)
 ]
 
@@ -45,9 +45,9 @@ class Feed(NamedTuple):
     indices: bool  # Whether it begins with an embedding, which takes whole numbers.
 
     def call(self, module: nn.Module, observations: Tensor, masks: Tensor) -> list[Any]:
-        """Its scores, and any values."""
-        device, dtype = _place(module)
-        # It travels in its smaller type.
+        """Call the module, and return its scores and any values."""
+        device, dtype = _device_and_dtype(module)
+        # Move before converting, since int8 is quicker to copy.
         observations = observations.to(device).to(torch.int64 if self.indices else dtype)
         if self.layout.endswith("channels_first"):
             observations = observations.movedim(-1, 1)
@@ -60,7 +60,7 @@ class Feed(NamedTuple):
 
 
 class ModuleNetwork:
-    """`network(observations, masks)` on NumPy's arrays: the module's scores, and any values."""
+    """A module as a function of NumPy observations and masks, giving scores and any values."""
 
     def __init__(self, game: Game, module: nn.Module, layout: str | None = None) -> None:
         self.module, self.feed = module, only_feed(game, module, layout)
@@ -71,7 +71,7 @@ class ModuleNetwork:
             return self.answer(observations, masks)
 
     def answer(self, observations: NDArray[Any], masks: NDArray[Any]) -> list[Any]:
-        """For use within `evaluating`."""
+        """Call the module. The caller must be inside `evaluating`."""
         try:
             outputs = self.feed.call(self.module, torch.tensor(observations), torch.tensor(masks))
             return list(map(as_array, outputs))
@@ -98,7 +98,7 @@ class Trainable(nn.Module):
 
     @property
     def origin(self) -> str | nn.Module:
-        """What makes it again: the name of the user's function if it has one, or the module."""
+        """The name of the user's function that makes the module, or else the module itself."""
         return self._name or self.module
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
@@ -108,7 +108,7 @@ class Trainable(nn.Module):
 
 @contextlib.contextmanager
 def evaluating(module: nn.Module) -> Iterator[None]:
-    """In evaluation mode and without gradients, until the last thread to use any part is done.
+    """Hold a module in evaluation mode, without gradients, until every thread is done with it.
 
     Each part gets its own mode back, since a user may keep some parts in evaluation mode.
     """
@@ -140,21 +140,21 @@ def _restore(modes: dict[nn.Module, bool]) -> None:
 
 
 def only_feed(game: Game, module: nn.Module, layout: str | None = None) -> Feed:
-    """How to call it. If several layouts fit, it is refused until one is named."""
+    """Find the one way to call the module. Raise if several layouts fit and none is named."""
     feeds = {feed.layout: feed for feed in fitting_feeds(game, module, layout)}
     line = 'module.observation_layout = "{}"'
     return feeds[layouts.only_one(_name(module), game.observation_shape, feeds, line)]
 
 
 def fitting_feeds(game: Game, module: nn.Module, layout: str | None = None) -> list[Feed]:
-    """A way of calling it in the layout that is named, or else in each layout that it takes."""
+    """Find a way to call the module in the named layout, or else in each layout that it takes."""
     for each in _unwrapped(module):
         if layout is None and (named := getattr(each, "observation_layout", None)) is not None:
             layout = one_of("observation_layout", named, LAYOUTS)
     known = _feeds.setdefault(module, {})
     if (game.name, layout) not in known:
         check_built(module)
-        known[game.name, layout] = _try_layouts(game, _stand_in(module), layout)
+        known[game.name, layout] = _try_layouts(game, _trial_copy(module), layout)
     return known[game.name, layout]
 
 
@@ -178,7 +178,7 @@ def frozen_copy(module: nn.Module) -> nn.Module:
 
 def _unwrapped(module: nn.Module) -> list[nn.Module]:
     """The module, and then what is inside each wrapper that only passes its arguments on."""
-    is_wrapper = any(type(module).forward is forward for forward in _PASSING_ON)
+    is_wrapper = any(type(module).forward is forward for forward in _WRAPPER_FORWARDS)
     return [module, *(_unwrapped(module.get_submodule("module")) if is_wrapper else [])]
 
 
@@ -186,27 +186,27 @@ def _name(module: nn.Module) -> str:
     return getattr(module, "__name__", None) or name_of(_unwrapped(module)[-1])
 
 
-def _stand_in(module: nn.Module) -> nn.Module:
-    """A copy that shares its tensors, so that trials leave no trace in its other state."""
+def _trial_copy(module: nn.Module) -> nn.Module:
+    """Copy the module but share its tensors, so that trial calls leave its other state alone."""
     shared = {id(each): each for each in itertools.chain(module.parameters(), module.buffers())}
-    with contextlib.suppress(Exception):  # It may hold anything.
+    with contextlib.suppress(Exception):  # A module may hold things that cannot be copied.
         return copy.deepcopy(_unwrapped(module)[-1], shared)
     return module
 
 
 def _try_layouts(game: Game, module: nn.Module, named: str | None) -> list[Feed]:
-    feeds, troubles = dict[str, Feed](), dict[str, str]()
+    feeds, errors = dict[str, Feed](), dict[str, str]()
     for feed in _candidates(module, named):
         if feed.layout not in feeds:
-            if trouble := _trouble(game, module, feed):
-                troubles.setdefault(feed.layout, trouble)
+            if error := _feed_error(game, module, feed):
+                errors.setdefault(feed.layout, error)
             else:
                 feeds[feed.layout] = feed
     if feeds:
         return list(feeds.values())
     if not named:
-        del troubles["flat_channels_first"]  # It fails as "flat" does.
-    tried = "; ".join(f"as {layout}, it {trouble}" for layout, trouble in troubles.items())
+        del errors["flat_channels_first"]  # It fails as "flat" does.
+    tried = "; ".join(f"as {layout}, it {error}" for layout, error in errors.items())
     raise PolicyError(
         f"{_name(module)} must take a tensor of observations of {game.name}, and perhaps "
         f"the masks, and return {game.action_count} scores for each. Given {_PROBE_BATCH} "
@@ -214,8 +214,8 @@ def _try_layouts(game: Game, module: nn.Module, named: str | None) -> list[Feed]
     )
 
 
-def _trouble(game: Game, module: nn.Module, feed: Feed) -> str | None:
-    """What goes wrong, unless this way of calling it gives a score for each action."""
+def _feed_error(game: Game, module: nn.Module, feed: Feed) -> str | None:
+    """Describe what goes wrong with this feed, or return None if it scores each action."""
     try:
         scores = _probe(game, module, feed)[0]
     except Exception as error:
@@ -246,8 +246,8 @@ def _probe(game: Game, module: nn.Module, feed: Feed) -> list[Any]:
         return feed.call(module, *seen)
 
 
-def _place(module: nn.Module) -> tuple[torch.device, torch.dtype]:
-    """Those of its first weights."""
+def _device_and_dtype(module: nn.Module) -> tuple[torch.device, torch.dtype]:
+    """Return the device and the type of the module's first floating-point tensor."""
     for each in itertools.chain(module.parameters(), module.buffers()):
         if each.is_floating_point():
             return each.device, each.dtype

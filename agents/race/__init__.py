@@ -1,7 +1,4 @@
-"""The recursive solver of Race, and the agents that play by it.
-
-The agents that only Race has, as rows of the table of loaders.
-"""
+"""The recursive solver of Race, the agents that play by it, and their loaders."""
 
 import functools
 from collections.abc import Iterable, Iterator
@@ -17,6 +14,8 @@ from sparring.core.validation import whole_number
 from sparring.games.arrays import Flags, Ints, Position, Positions
 from sparring.games.game import Game
 from sparring.games.race.rules import SUM, Race
+
+_RACE = ("race-to-21",)
 
 
 @public
@@ -109,7 +108,7 @@ class RaceSolver(Solver):
 
 
 class Optimal(Chooser):
-    """Moves to a winning sum. When there is none it moves at random or, to stall, the least."""
+    """Moves to a winning sum. With none, it moves at random or, to stall, adds the least."""
 
     rules: Race
 
@@ -125,8 +124,6 @@ class Optimal(Chooser):
     def candidates(self, positions: Positions) -> Flags:
         return self._by_sum.take(positions[:, SUM].astype(np.int64), axis=0)
 
-
-_RACE = ("race-to-21",)
 
 LOADERS = (
     Loader(

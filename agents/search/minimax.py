@@ -22,9 +22,11 @@ from sparring.games.arrays import OVER, PLY, Ints, Position, Positions
 from sparring.games.rules import PackedRules, max_plies_error, repeat_error
 
 _MOST_ROOTS = 8192
-_MOVES_AT_ONCE = 2  # Of one position. One would prune most, but in batches too small to be quick.
+# Children expanded for each node in a round. One prunes best, but starves the batch.
+_MOVES_AT_ONCE = 2
 _SMALL_ROUND, _LARGE_ROUND = 128, 2048  # Positions to expand: for one root, and for many.
 _NONE = _ON_PATH = -1
+_NODES, _EDGES, _ROUNDS = range(3)  # Indices into `_Table.counts`.
 
 _NODE = np.dtype(
     [
@@ -44,11 +46,8 @@ class _Table(NamedTuple):
     positions: Positions  # One for each node.
     edges: NDArray[np.int32]  # The numbers of each node's children, side by side.
     slots: NDArray[np.int32]  # A hash table of the nodes' numbers, plus 1.
-    counts: Ints  # Of the nodes, the edges and the rounds so far.
+    counts: Ints  # How many nodes, edges and rounds there are so far.
     max_margin: int
-
-
-_NODES, _EDGES, _ROUNDS = range(3)
 
 
 class Minimax(Solver):
@@ -62,7 +61,7 @@ class Minimax(Solver):
         self._clear()
 
     def values(self, positions: Positions) -> Ints:
-        """A full table is emptied. If it solved nothing, the next position gets it all."""
+        """Solve in batches, clearing the table when it fills. After a failure, try one root."""
         values = self.rules.final_margins(positions)
         unsolved = np.flatnonzero(positions[:, OVER] == 0)
         size = most = max(1, min(_MOST_ROOTS, len(self._table.nodes) // 4))
@@ -85,7 +84,7 @@ class Minimax(Solver):
         return values
 
     def _search(self, positions: Positions) -> NDArray[np.void]:
-        """The nodes of these positions, once all are solved or the table is full."""
+        """Search until all the positions are solved or the table is full. Return their nodes."""
         rules, table, roots = self.rules, self._table, np.empty(len(positions), np.int64)
         _add_roots(table, positions, roots)
         while not self.stop[0]:
@@ -120,7 +119,7 @@ class Minimax(Solver):
         )
 
     def _clear(self) -> None:
-        """Nodes and edges could each fill the memory. A page takes none until it is used."""
+        """Allocate nodes and edges each to fill the memory, since unused pages cost nothing."""
         memory = self._memory_mb << 20
         nodes = min(memory // self._node_bytes + 1, 1 << 30)
         self._table = _Table(
@@ -135,7 +134,7 @@ class Minimax(Solver):
 
 @kernel
 def _walk(table: _Table, path: Ints, roots: Ints, listed: Ints) -> tuple[int, int]:
-    """One round. Returns how many nodes it listed, and any at which a game goes on for ever."""
+    """List one round's nodes to expand. Return their count, and any where a game never ends."""
     table.counts[_ROUNDS] += 1
     count, this_round = 0, table.counts[_ROUNDS]
     for first in roots:

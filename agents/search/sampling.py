@@ -1,7 +1,7 @@
 """Varied, realistic positions with a chosen number of moves left, each with its history.
 
-A position comes from a game between two fallible players. Each notices only some of its legal
-moves, and plays the best of those. How many it notices differs from game to game. Where there is no
+A position comes from a game between two fallible players. Each considers between 30% and 100% of
+its legal moves, a share that differs from game to game, and plays the best of them. Without a
 compiled solver to say which is best, a player only takes wins and meets threats.
 """
 
@@ -36,9 +36,9 @@ from sparring.games.histories import Histories, as_histories, extended
 from sparring.games.openings import OpenedGames, Openings, after_moves, at_start, trial_keys
 from sparring.games.rules import MOST_REACHABLE, MOST_SOLVED, PackedRules, repeat_error
 
-_FEWEST_GAMES, _MOST_ACTIONS = 64, 1 << 17  # In one round of play, over all its games.
-_FRUITLESS_GAMES = 8192  # After so many in a row that add nothing, there is nothing to add.
-_STEMS, _FRESH_PLIES = 1024, 10
+_FEWEST_GAMES, _MOST_ACTIONS = 64, 1 << 17  # Limits on one round of play, over all its games.
+_FRUITLESS_GAMES = 8192  # Sampling gives up after so many in a row that add no position.
+_STEMS, _FRESH_PLIES = 1024, 10  # `SampledOpenings` replays the last plies of so many games.
 _HELD_OUT = 0.2  # The share of all positions that is in the split "test".
 _FRESH_SKILL = 0.3  # Better players would mostly play the same moves again.
 
@@ -70,16 +70,17 @@ class Sampler:
             )
 
     def sample(self, count: int, key: Keys) -> tuple[Positions, Histories]:
-        """`count` positions in a random order. They differ, unless the game has too few."""
+        """Sample `count` positions in a random order. They differ, unless the game has too few."""
         parts = [(self.rules.start(0), as_histories([]))]
-        seen, played, fruitless, found, attention = set[int](), 0, 0, 0, 1.0
+        seen, attention = set[int](), 1.0
+        played = fruitless = found = 0
         while found < count and fruitless < _FRUITLESS_GAMES:
             games = (count - found) * (played + 1) * 9 // (8 * (found + 1))
             games = max(min(games, _MOST_ACTIONS // self.rules.action_count), _FEWEST_GAMES)
             keys = derive(key.repeat(games), np.arange(played, played + games))
             targets = self.low + _below(keys, self.high - self.low + 1)
-            noticed = attention * self.share_noticed(uniform(keys, Purpose.EXPLORATION))
-            opened = self.play_on(at_start(self.rules, games), targets, keys, noticed)
+            considered = attention * self.share_considered(uniform(keys, Purpose.EXPLORATION))
+            opened = self.play_on(at_start(self.rules, games), targets, keys, considered)
             reached = opened.take(self.allows(opened.positions))
             fresh = reached.take(_unseen(self.rules, reached.positions, seen))
             kept = fresh.take(self._wanted(fresh.positions, count - found))
@@ -89,10 +90,11 @@ class Sampler:
             if found < count and 2 * len(fresh.moves) <= len(reached.moves):
                 # Sensible play is running out of positions, so list them all, or else play worse.
                 if attention == 1 and (every := self._every_position()):
-                    order = derive(key.repeat(len(every[1])), np.arange(len(every[1]))).argsort()
-                    rows = order[_unseen(self.rules, every[0][order], seen)]
-                    rows = rows[self._wanted(every[0][rows], count - found)]
-                    parts.append((every[0][rows], every[1][rows]))
+                    listed, lines = every
+                    order = derive(key.repeat(len(listed)), np.arange(len(listed))).argsort()
+                    rows = order[_unseen(self.rules, listed[order], seen)]
+                    rows = rows[self._wanted(listed[rows], count - found)]
+                    parts.append((listed[rows], lines[rows]))
                     break
                 attention /= 2
         positions, histories = map(np.concatenate, zip(*parts, strict=True))
@@ -106,18 +108,21 @@ class Sampler:
         rows = derive(key.repeat(count), ~np.arange(count)).argsort() % max(len(positions), 1)
         return positions[rows], histories[rows]
 
-    def share_noticed(self, skills: Floats) -> Floats:
-        """What share of their moves, or of wins and threats, players of skills 0 to 1 notice."""
+    def share_considered(self, skills: Floats) -> Floats:
+        """Map skills from 0 to 1 to the share of moves, or of wins and threats, considered."""
         # A threat that is overlooked ends the game, and so must be rare.
         least = 0.3 if self.rules.is_compiled else 0.9
         return least + (1 - least) * skills
 
     def play_on(
-        self, opened: OpenedGames, targets: Ints, keys: Keys, noticed: Floats
+        self, opened: OpenedGames, targets: Ints, keys: Keys, considered: Floats
     ) -> OpenedGames:
         """Play each game until it has at most its target of moves left, and need not pass."""
         rules, positions, columns = self.rules, opened.positions.copy(), [opened.moves]
-        choose, rows = _best_noticed if rules.is_compiled else _careful_moves, np.arange(len(keys))
+        choose, rows = (
+            _best_considered if rules.is_compiled else _careful_moves,
+            np.arange(len(keys)),
+        )
         while True:
             goes_on = self.moves_left(going := positions[rows]) > targets[rows]
             if rules.pass_action is not None:
@@ -125,12 +130,12 @@ class Sampler:
             if not len(rows := rows[goes_on & (going[:, OVER] == 0)]):
                 return OpenedGames(positions, np.column_stack(columns))
             going = positions[rows]
-            actions = choose(self.game, going, move_keys(keys[rows], going), noticed[rows])
+            actions = choose(self.game, going, move_keys(keys[rows], going), considered[rows])
             columns.append(np.full(len(keys), WAIT))
             columns[-1][rows], positions[rows] = actions, rules.play(going, actions)
 
     def allows(self, positions: Positions) -> Flags:
-        """Which are unfinished, in the range and the split, and not in the exam."""
+        """Say which positions are unfinished, in the range and the split, and not in the exam."""
         left = self.moves_left(positions)
         allowed: Flags = (positions[:, OVER] == 0) & (self.low <= left) & (left <= self.high)
         if self.game.spec.exam:
@@ -141,7 +146,7 @@ class Sampler:
         return allowed
 
     def _wanted(self, positions: Positions, count: int) -> Ints:
-        """The first `count` rows, of the decisive ones if those are asked for."""
+        """Return the first `count` rows, counting only decisive positions if those are wanted."""
         if not self._decisive:
             return np.arange(min(count, len(positions)))
         rows, done = np.empty(0, np.int64), 0
@@ -151,17 +156,18 @@ class Sampler:
         return rows
 
     def _every_position(self) -> tuple[Positions, Histories] | None:
-        """All that it allows, each by a shortest way, if they are few enough to list."""
+        """List every allowed position with a shortest history, or None if there are too many."""
         rules, seen = self.rules, set[bytes]()
         levels = [(rules.start(), as_histories([()]))]
-        while len((last := levels[-1])[0]):
-            legal = rules.legal(last[0]) & (self.moves_left(last[0]) >= self.low)[:, None]
+        while len(levels[-1][0]):
+            frontier, lines = levels[-1]
+            legal = rules.legal(frontier) & (self.moves_left(frontier) >= self.low)[:, None]
             if len(seen) > MOST_REACHABLE or legal.sum() > 4 * MOST_REACHABLE:
                 return None
-            parents, actions, step = rules.successors(last[0], legal)
+            parents, actions, step = rules.successors(frontier, legal)
             rows = np.flatnonzero(self.moves_left(step.positions) >= self.low)
             rows = rows[_first_of_each(identities(step.positions[rows]), seen)]
-            levels.append((step.positions[rows], extended(last[1][parents[rows]], actions[rows])))
+            levels.append((step.positions[rows], extended(lines[parents[rows]], actions[rows])))
         positions, histories = map(np.concatenate, zip(*levels, strict=True))
         allowed = self.allows(positions)
         return positions[allowed], histories[allowed]
@@ -183,15 +189,15 @@ class SampledOpenings(Openings):
         sampler, rows = self._sampler, _below(keys, _STEMS)
         whole, keys = self._whole.take(rows), derive(keys, Purpose.OPENING)
         targets = sampler.moves_left(whole.positions)
-        noticed = sampler.share_noticed(np.full(len(keys), _FRESH_SKILL))
-        fresh = sampler.play_on(self._stems.take(rows), targets, keys, noticed)
+        considered = sampler.share_considered(np.full(len(keys), _FRESH_SKILL))
+        fresh = sampler.play_on(self._stems.take(rows), targets, keys, considered)
         return whole.replaced(allowed := sampler.allows(fresh.positions), fresh.take(allowed))
 
 
 @functools.lru_cache(maxsize=32)
 def _stems(_: object, game: Game, empties: tuple[int, int]) -> tuple[OpenedGames, OpenedGames]:
-    """A sample, and the same games a few plies earlier. The first argument keys the cache."""
-    key = derive(numbered_keys(0, np.arange(1)), Purpose.TRAINING)  # Not that of a user's seed.
+    """Sample games, whole and a few plies shorter. The first argument only keys the cache."""
+    key = derive(numbered_keys(0, np.arange(1)), Purpose.TRAINING)  # No user's seed gives this key.
     lines, start = Sampler(game, empties).sample(_STEMS, key)[1].tolist(), game.rules.start(_STEMS)
     earlier = [line[:-_FRESH_PLIES] for line in lines]
     return after_moves(game.rules, start, lines), after_moves(game.rules, start, earlier)
@@ -213,13 +219,13 @@ def _longest_games(rules: PackedRules, every: Positions) -> Callable[[Positions]
         return order[codes.searchsorted(rules.codes(positions), sorter=order)]
 
     parents, _, step = rules.successors(every, rules.legal(every))
-    _lengthen(lengths, parents, rows_of(step.positions))
+    _relax_lengths(lengths, parents, rows_of(step.positions))
     return lambda positions: lengths[rows_of(positions)]
 
 
 @kernel
-def _lengthen(lengths: Ints, parents: Ints, children: Ints) -> None:
-    """Until each parent is longer than its children. Most children are listed after it."""
+def _relax_lengths(lengths: Ints, parents: Ints, children: Ints) -> None:
+    """Raise each parent's length above its children's. Most children come after their parent."""
     changed = True
     while changed:
         changed = False
@@ -229,7 +235,7 @@ def _lengthen(lengths: Ints, parents: Ints, children: Ints) -> None:
 
 
 def _countdown(rules: PackedRules) -> Callable[[Positions], Ints]:
-    """For a game that has no count: the plies until the longest of some random games would end."""
+    """Count moves left, in a game with no count, as the plies until a long random game ends."""
     positions, longest = rules.start(len(keys := trial_keys())), 0
     while (going := positions[:, OVER] == 0).any():
         positions, keys, longest = positions[going], derive(keys[going], 1), longest + 1
@@ -250,11 +256,11 @@ def _checked_range(game: Game, empties: object, most: int) -> tuple[int, int]:
         ) from None
 
 
-def _best_noticed(game: Game, positions: Positions, keys: Keys, noticed: Floats) -> Actions:
-    """The best, in the solver's quickest view, of the moves that a player notices, if any."""
+def _best_considered(game: Game, positions: Positions, keys: Keys, considered: Floats) -> Actions:
+    """Play the best of the moves considered, by the solver's quickest estimate, or else any."""
     legal, solver = game.rules.legal(positions), thread_solver(game)
     rows, actions = legal.nonzero()
-    sees = uniform(derive(keys[rows], actions), Purpose.EXPLORATION) < noticed[rows]
+    sees = uniform(derive(keys[rows], actions), Purpose.EXPLORATION) < considered[rows]
     rows, actions, values = rows[sees], actions[sees], np.full(legal.shape, -np.inf)
     after = game.rules.play(positions[rows], actions)
     values[rows, actions] = -(
@@ -263,9 +269,9 @@ def _best_noticed(game: Game, positions: Positions, keys: Keys, noticed: Floats)
     return pick(legal & (values == values.max(axis=1, keepdims=True)), keys)
 
 
-def _careful_moves(game: Game, positions: Positions, keys: Keys, noticed: Floats) -> Actions:
-    """For a game with no quick solver: a win, or any move, with second thoughts if that loses."""
-    rules, looks = game.rules, uniform(keys, Purpose.EXPLORATION) < noticed
+def _careful_moves(game: Game, positions: Positions, keys: Keys, considered: Floats) -> Actions:
+    """Without a quick solver, take a win, or else play at random and redraw once if that loses."""
+    rules, looks = game.rules, uniform(keys, Purpose.EXPLORATION) < considered
     legal, wins = rules.legal(positions), _winning_moves(rules, positions) & looks[:, None]
     actions = pick(np.where(wins.any(axis=1, keepdims=True), wins, legal), keys)
     threats = _winning_moves(rules, after := rules.play(positions, actions))
@@ -297,20 +303,20 @@ def _exam_codes(game: Game) -> Keys:
 
 
 def _are_held_out(rules: PackedRules, positions: Positions) -> Flags:
-    """It depends on the position alone, however it is turned, and must never change."""
+    """Say which positions are in the test split. Symmetric ones agree. This must never change."""
     codes = _symmetric_codes(rules, positions).min(axis=0)
     return uniform(codes, Purpose.OPENING) < _HELD_OUT
 
 
 def _symmetric_codes(rules: PackedRules, positions: Positions) -> Keys:
-    """A row for each symmetry."""
+    """Hash each position under each symmetry, as `(symmetries, n)`."""
     seen = rules.observe(positions)
     copies = rules.symmetric_copies(seen.observations, seen.masks)
     return np.array([_hashes(observations) for observations, _ in copies])
 
 
 def _unseen(rules: PackedRules, positions: Positions, seen: set[int]) -> Ints:
-    """The rows that look to their mover like no earlier one. They are added to `seen`."""
+    """Return the rows whose observations are new, and add their hashes to `seen`."""
     return _first_of_each(_observation_codes(rules, positions).tolist(), seen)
 
 
@@ -328,7 +334,7 @@ def _observation_codes(rules: PackedRules, positions: Positions) -> Keys:
 
 
 def _hashes(observations: Bytes) -> Keys:
-    """A 64-bit Zobrist hash of each."""
+    """Return a 64-bit Zobrist hash of each observation."""
     cells = math.prod(observations.shape[1:])
     weights = numbered_keys(0, np.arange(cells))
     hashes: Keys = np.einsum("nc,c->n", observations.reshape(-1, cells).view(np.uint8), weights)

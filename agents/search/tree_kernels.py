@@ -1,18 +1,14 @@
-"""A batch of search trees, and how a simulation's result is added to them.
+"""The compiled steps of `TreeSearch`, each over a whole batch of trees.
 
 Each simulation adds at most one node to each tree. A node has an edge for each legal action only,
 and all the trees take theirs from one pool.
 
-The trees also prove results from their finished games. A simulation that ends at a known node needs
-no network, so its turn goes to a proof instead. That counts as no visit and changes no mean.
-Otherwise Gumbel search could keep a wrong move for good: it never returns to one that looked worse.
-
-Which edge a simulation takes from a node.
-
 The Gumbel rules are from Danihelka, Guez, Schrittwieser and Silver (2022), and PUCT from Silver et
 al. (2018). The constants, and how values are rescaled at each node, are mctx's defaults.
 
-The compiled steps of a search, each over a whole forest.
+The trees also prove results from their finished games. A simulation that ends at a known node needs
+no network, so its turn goes to a proof instead. That counts as no visit and changes no mean.
+Otherwise Gumbel search could keep a wrong move for good: it never returns to one that looked worse.
 """
 
 import math
@@ -38,6 +34,12 @@ Record: TypeAlias = Any
 
 NONE = -1
 LOWEST_LOGIT = -1e9
+MOST_VALUE = 3.0
+"""Values lie within ±1. A head with no tanh strays a little, but a margin goes far beyond."""
+MOST_CONSIDERED = 16
+_C_VISIT, _C_SCALE = np.float32(50), np.float32(0.1)
+_C_INIT, _C_BASE = 1.25, 19652
+_LEAST_SPAN, _ZERO, _LOWEST = np.float32(1e-8), np.float32(0), np.float32(-np.inf)
 
 NODE = np.dtype(
     [
@@ -77,8 +79,8 @@ class Forest(NamedTuple):
     counted: Flags  # (n,): false where the simulation's turn at the network is spent on a proof.
 
 
-def plant(roots: Positions, simulations: int, action_count: int) -> Forest:
-    """The pool has room for the worst case. What is never touched takes no memory."""
+def new_forest(roots: Positions, simulations: int, action_count: int) -> Forest:
+    """Allocate trees with room for the worst case. Pages that are never touched take no memory."""
     count = len(roots) * (simulations + 1)
     return Forest(
         np.empty(count, NODE),
@@ -134,8 +136,8 @@ def edges_of(node: Record) -> Any:
 
 
 @inline
-def need_priors(edges: NDArray[np.void], node: Record) -> None:
-    """The softmax of the node's logits."""
+def ensure_priors(edges: NDArray[np.void], node: Record) -> None:
+    """Set the node's priors to the softmax of its logits, unless it has them already."""
     if node.has_priors:
         return
     highest, total = np.float32(-np.inf), np.float32(0)
@@ -172,8 +174,8 @@ def tighten(forest: Forest, index: int) -> None:
 
 
 @inline
-def open_edge(forest: Forest, index: int) -> tuple[int, int]:
-    """A node and an untried edge of it that matter to the proof; NONE once it is complete."""
+def unproved_edge(forest: Forest, index: int) -> tuple[int, int]:
+    """Find a node and an untried edge that matter to the proof. The edge is NONE if it is done."""
     while forest.nodes[index].lower < forest.nodes[index].upper:
         node, taken = forest.nodes[index], NONE
         for at in range(node.first_edge, node.first_edge + node.edge_count):
@@ -187,8 +189,8 @@ def open_edge(forest: Forest, index: int) -> tuple[int, int]:
 
 
 @inline
-def corrected(forest: Forest, tree: int, action: int) -> int:
-    """The action, unless another is proved to do at least as well as it possibly could."""
+def _proved_action(forest: Forest, tree: int, action: int) -> int:
+    """Return the action, or a replacement that is proved to do as well as the action could."""
     root, safest, is_sound = forest.nodes[tree], NONE, True
     for at in range(root.first_edge, root.first_edge + root.edge_count):
         low, high = bounds(forest, at)
@@ -197,12 +199,6 @@ def corrected(forest: Forest, tree: int, action: int) -> int:
         if low == root.lower and (safest == NONE or forest.edges[at].q > forest.edges[safest].q):
             safest = at
     return action if is_sound else int(forest.edges[safest].action)
-
-
-MOST_CONSIDERED = 16
-_C_VISIT, _C_SCALE = np.float32(50), np.float32(0.1)
-_C_INIT, _C_BASE = 1.25, 19652
-_LEAST_SPAN, _ZERO, _LOWEST = np.float32(1e-8), np.float32(0), np.float32(-np.inf)
 
 
 def halving_schedule(simulations: int) -> Ints:
@@ -223,12 +219,12 @@ def halving_schedule(simulations: int) -> Ints:
 
 
 @inline
-def completion(edges: NDArray[np.void], node: Record, action_count: int) -> tuple[Any, Any, Any]:
-    """The value that stands in for unvisited actions, the highest value, and the scale that turns
-    a difference of values into one of logits."""
+def complete_q(edges: NDArray[np.void], node: Record, action_count: int) -> tuple[Any, Any, Any]:
+    """Return what completes the Q-values: the mixed value that stands in for unvisited actions,
+    the highest value, and the scale that turns a difference of values into one of logits."""
     if node.visits == 1:
         return node.raw_value, node.raw_value, _ZERO
-    need_priors(edges, node)
+    ensure_priors(edges, node)
     mass, weighted, low, high, most, tried = _ZERO, _ZERO, -_LOWEST, _LOWEST, 0, 0
     for at in edges_of(node):
         edge = edges[at]
@@ -245,8 +241,8 @@ def completion(edges: NDArray[np.void], node: Record, action_count: int) -> tupl
 
 @inline
 def gumbel_at_root(edges: NDArray[np.void], node: Record, noise: Float32s, visits: int) -> int:
-    """Of the actions visited so often, the best by noise, logit and value."""
-    mixed, high, scale = completion(edges, node, len(noise))
+    """Among the edges with exactly `visits` visits, choose the best by noise, logit and value."""
+    mixed, high, scale = complete_q(edges, node, len(noise))
     best, best_score = np.uint64(node.first_edge), _LOWEST
     for at in edges_of(node):
         edge = edges[at]
@@ -259,10 +255,10 @@ def gumbel_at_root(edges: NDArray[np.void], node: Record, noise: Float32s, visit
 
 
 @inline
-def improve(edges: NDArray[np.void], node: Record, weights: Float32s) -> Any:
+def improved_policy(edges: NDArray[np.void], node: Record, weights: Float32s) -> Any:
     """Write each edge's weight in the improved policy, and return their sum."""
-    mixed, high, scale = completion(edges, node, len(weights))
-    need_priors(edges, node)
+    mixed, high, scale = complete_q(edges, node, len(weights))
+    ensure_priors(edges, node)
     unvisited, total = np.exp(min(scale * (mixed - high), _ZERO)), _ZERO
     for place, at in enumerate(edges_of(node)):
         edge = edges[at]
@@ -280,7 +276,7 @@ def gumbel_inside(edges: NDArray[np.void], node: Record, scratch: Float32s) -> i
             if edges[at].logit > best_score:
                 best, best_score = at, edges[at].logit
     else:
-        per_visit = improve(edges, node, scratch) / np.float32(node.visits)
+        per_visit = improved_policy(edges, node, scratch) / np.float32(node.visits)
         for place, at in enumerate(edges_of(node)):
             score = scratch[place] - per_visit * np.float32(edges[at].visits)
             if score > best_score:
@@ -290,8 +286,8 @@ def gumbel_inside(edges: NDArray[np.void], node: Record, scratch: Float32s) -> i
 
 @inline
 def puct(edges: NDArray[np.void], node: Record) -> int:
-    """The best upper bound. An unvisited action is taken to be as bad as the worst value here."""
-    need_priors(edges, node)
+    """Choose the edge with the best upper bound. An unvisited one gets the node's worst value."""
+    ensure_priors(edges, node)
     low = high = node.value
     for at in edges_of(node):
         if edges[at].visits:
@@ -308,10 +304,6 @@ def puct(edges: NDArray[np.void], node: Record) -> int:
         if score > best_score:
             best, best_score = at, score
     return np.int64(best)  # type: ignore[return-value]
-
-
-MOST_VALUE = 3.0
-"""Values lie within ±1. A head with no tanh strays a little, but a margin goes far beyond."""
 
 
 @kernel
@@ -379,7 +371,7 @@ def descend(
         forest.counted[tree] = taken != NONE
         if taken == NONE:
             back_up(forest, index, forest.nodes[index].raw_value)
-            index, taken = open_edge(forest, tree)
+            index, taken = unproved_edge(forest, tree)
         forest.leaves[tree], forest.leaf_edges[tree] = index, taken
         actions[tree] = WAIT if taken == NONE else edges[taken].action
         if taken != NONE:
@@ -392,7 +384,7 @@ def descend(
 @kernel
 def mix_into_priors(forest: Forest, noise: Float32s, share: float) -> None:
     for tree in range(len(noise)):
-        need_priors(forest.edges, forest.nodes[tree])
+        ensure_priors(forest.edges, forest.nodes[tree])
         for at in edges_of(forest.nodes[tree]):
             edge = forest.edges[at]
             edge.prior += share * (noise[tree, edge.action] - edge.prior)
@@ -413,7 +405,7 @@ def read_roots(
     for tree in range(len(chosen)):
         node, most = forest.nodes[tree], 0
         if node.edge_count:
-            total = improve(edges, node, scratch)
+            total = improved_policy(edges, node, scratch)
             for place, at in enumerate(edges_of(node)):
                 edge = edges[at]
                 visits[tree, edge.action], most = edge.visits, max(most, edge.visits)
@@ -423,6 +415,6 @@ def read_roots(
 
 
 @kernel
-def correct(forest: Forest, chosen: Actions) -> None:
+def apply_proofs(forest: Forest, chosen: Actions) -> None:
     for tree in range(len(chosen)):
-        chosen[tree] = corrected(forest, tree, chosen[tree])
+        chosen[tree] = _proved_action(forest, tree, chosen[tree])

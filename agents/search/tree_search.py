@@ -128,7 +128,7 @@ class TreeSearch:
 
 
 def search(settings: TreeSearch, game: Game, roots: Positions, keys: Keys | None) -> SearchResult:
-    """Explores if it has keys."""
+    """Search the roots. With `keys`, add the method's exploration noise."""
     with _called_on_arrays(game, settings.network) as network:
         return _search(settings, network, game, roots, keys)
 
@@ -153,14 +153,14 @@ def _search(
 ) -> SearchResult:
     rules, simulations, is_gumbel = game.rules, settings.simulations, settings.method == "gumbel"
     shape = len(roots), game.action_count
-    if (
-        size := tree_kernels.most_bytes(len(roots), roots.shape[1], simulations, game.action_count)
-    ) > MAX_BYTES:
+    size = tree_kernels.most_bytes(len(roots), roots.shape[1], simulations, game.action_count)
+    if size > MAX_BYTES:
         raise SparringError(
             f"{len(roots):,} trees of {simulations:,} simulations may need "
             f"{size / 2**30:,.1f} GiB, and the limit is {MAX_BYTES >> 30}: search fewer at once"
         )
-    forest, step = tree_kernels.plant(roots, simulations, game.action_count), rules.observe(roots)
+    forest = tree_kernels.new_forest(roots, simulations, game.action_count)
+    step = rules.observe(roots)
     step.rewards[step.over] = -np.sign(rules.margins(roots[step.over]))
     finished, legal = step.over, step.masks.astype(np.bool_)
     if len(roots):
@@ -184,7 +184,7 @@ def _search(
         if keys is not None:
             drawn = uniform(keys, Purpose.EXPLORATION)[:, None] * simulations
             chosen = (visits.cumsum(axis=1) > drawn).argmax(axis=1)
-    tree_kernels.correct(forest, chosen)
+    tree_kernels.apply_proofs(forest, chosen)
     weights[finished] = 1 / game.action_count
     return SearchResult(chosen, weights, forest.nodes["value"][: len(roots)].copy(), q, visits)
 
@@ -218,17 +218,16 @@ def _checked(answer: Any, count: int, action_count: int) -> tuple[Float32s, Floa
     elif logits.shape != (count, action_count) or values.shape not in ((count,), (count, 1)):
         got = f"the shapes {logits.shape} and {values.shape}"
     else:
-        return _singles(logits), _singles(values.reshape(count))
+        return _as_float32(logits), _as_float32(values.reshape(count))
     raise PolicyError(
         f"the network must return logits of shape {count, action_count} and values of shape "
         f"({count},), not {got}"
     )
 
 
-def _singles(numbers: NDArray[Any]) -> Float32s:
-    """Of one type, so that the kernels compile once."""
-    is_ready = numbers.dtype == np.float32 and numbers.flags.carray
-    if is_ready:
+def _as_float32(numbers: NDArray[Any]) -> Float32s:
+    """Convert to contiguous float32, so that the kernels compile only once."""
+    if numbers.dtype == np.float32 and numbers.flags.carray:
         return numbers
     with np.errstate(over="ignore"):  # A mask may be float64's lowest number.
         return numbers.astype(np.float32, order="C")
@@ -250,20 +249,18 @@ def _dirichlet(keys: Keys, legal: Flags) -> Float32s:
 
     gammas = np.zeros(legal.shape)
     gammas[legal] = gammaincinv(_DIRICHLET_ALPHA, _uniforms(keys, legal))
-    return _singles(gammas / gammas.sum(axis=1, keepdims=True))
+    return _as_float32(gammas / gammas.sum(axis=1, keepdims=True))
 
 
 class TreeSearchAgent(Agent):
-    """It adds no noise, so it always plays the same move in a position."""
+    """Plays by a search without noise, so it always plays the same move in a position."""
 
     def __init__(self, game: Game, tree_search: TreeSearch) -> None:
         Agent.__init__(self, game)
         self.tree_search = tree_search
-        network = tree_search.network
-        simulations = tree_search.simulations
-        self.name = (
-            f"{getattr(network, '__name__', type(network).__name__)}:simulations={simulations}"
-        )
+        network, simulations = tree_search.network, tree_search.simulations
+        name = getattr(network, "__name__", type(network).__name__)
+        self.name = f"{name}:simulations={simulations}"
         self.traits = Traits(
             batch_size=max(1, min(512, _SIMULATIONS_IN_BATCH // (simulations + 1))),
             needs_only_observations=not simulations,

@@ -66,7 +66,7 @@ class UCT(Agent):
         games = int(min(max(_PLIES_IN_MATCH / plies, _FEWEST_GAMES), USUAL_MATCH_GAMES))
         self.traits = Traits(
             batch_size=int(min(max(_PLIES_IN_BATCH / plies, _SMALL_CALL / self._at_once, 1), 1024)),
-            match_games=round(games, 1 - len(str(games))),
+            match_games=round(games, 1 - len(str(games))),  # To one significant digit.
         )
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
@@ -85,7 +85,7 @@ class UCT(Agent):
         return pick(merits == merits.max(axis=1, keepdims=True), keys)
 
     def _search(self, roots: Positions, keys: Keys, stop: Ints) -> Floats:
-        """Each action's visits, plus a fraction that grows with its points."""
+        """Return each action's visits, plus a tie-breaking fraction that grows with its points."""
         rules, trees = self.rules, np.zeros((len(roots), self._simulations + 1), _NODE)
         sizes, begun = np.ones(len(roots), np.int64), np.full(len(roots), self._at_once)
         running = np.zeros(len(roots) * self._at_once, _SIMULATION)
@@ -115,7 +115,7 @@ def is_quick(rules: PackedRules, simulations: int) -> bool:
 
 
 def _plies_in_game(rules: PackedRules, simulations: int, games: int = 16) -> float:
-    """About how many one side simulates in a game, going by the length of some random ones."""
+    """Estimate the plies that one side simulates in a game, from the length of random games."""
     positions, keys, plies = rules.start(games), numbered_keys(0, np.arange(games)), 0
     for ply in range(rules.max_plies):
         if not len(positions := positions[positions[:, OVER] == 0]):

@@ -18,11 +18,11 @@ from sparring.core.interrupts import uninterrupted
 from sparring.games.game import Game
 
 USUAL_SIMULATIONS = 64
-_FIRST_LAYERS = {"stem": "perceptron", "entry": "conv", "module": "yours"}
+_KIND_BY_FIRST_LAYER = {"stem": "perceptron", "entry": "conv", "module": "yours"}
 
 
 class AlphaZeroAgent(TreeSearchAgent, Learner):
-    """`template` is a module of the user's own, into a copy of which the arrays are loaded."""
+    """Searches with its network. A user's own module is kept as `template`, to load arrays into."""
 
     kind = "alphazero"
     train_arguments = ("device", "network", "workers")
@@ -36,18 +36,20 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
         template: Any = None,
         device: str = "cpu",
     ) -> None:
-        assert arrays is not None  # Its first weights are PyTorch's to draw.
+        assert arrays is not None  # `start_training` has PyTorch draw the first weights.
         self.template, self.device = template, device
-        kinds = [_FIRST_LAYERS.get(name.partition(".")[0]) for name in arrays]
+        kinds = [_KIND_BY_FIRST_LAYER.get(name.partition(".")[0]) for name in arrays]
         self.network_kind = next(filter(None, kinds), "perceptron")
-        super().__init__(game, TreeSearch(_ask_for_the_function, simulations))
+        super().__init__(game, TreeSearch(_missing_network, simulations))
         self.name = self.kind
-        self._take(dict(arrays))
+        self._set_weights(dict(arrays))
 
     @property
     def default_games(self) -> int:  # type: ignore[override]
         every = self.rules.reachable
-        return 100_000 if every is None else 10_000 if len(every) < 10_000 else 50_000
+        if every is None:
+            return 100_000
+        return 10_000 if len(every) < 10_000 else 50_000
 
     @classmethod
     def start_training(cls, run: TrainingRun, resumed: Self | None) -> tuple[Self, PlayRound]:
@@ -66,7 +68,7 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
             losses = trainer.learn(list(run_jobs(trainer.self_play_jobs(count))))
             with uninterrupted():
                 try:
-                    agent._take(weights.weights(trainer.average))
+                    agent._set_weights(weights.weights(trainer.average))
                 except ValueError:
                     raise SparringError("the weights have diverged: lower learning_rate") from None
                 run.optimiser_state.update(training.optimiser_state(trainer))
@@ -83,9 +85,9 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
             device = weights.checked_device(given.get("device")) or device
             if "network" in given:
                 _, make = weights.chosen(self.game, given["network"], self.network_kind)
-                template = weights.drawn(make) if make else None
+                template = weights.placeholder(make) if make else None
         if self.network_kind == "yours" and template is None:
-            _ask_for_the_function()
+            _missing_network()
         simulations = given.get("simulations", self.tree_search.simulations)
         agent = AlphaZeroAgent(self.game, self._arrays, simulations, template, device)
         agent.name = self.name
@@ -115,8 +117,8 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
         made_from = self.game, self._arrays, self.tree_search.simulations, self.template
         return AlphaZeroAgent, (*made_from, self.device), {"name": self.name, "spec": self.spec}
 
-    def _take(self, arrays: Arrays) -> None:
-        network: Callable[..., Any] = _ask_for_the_function
+    def _set_weights(self, arrays: Arrays) -> None:
+        network: Callable[..., Any] = _missing_network
         if self.network_kind == "perceptron":
             network = Perceptron(self.game, arrays)
         elif self.network_kind == "conv" or self.template is not None:
@@ -126,7 +128,7 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
         self._arrays, self.network, self.tree_search.network = arrays, network, network
 
 
-def _ask_for_the_function(*_: object) -> None:
+def _missing_network(*_: object) -> None:
     raise SparringError(
         "this agent has a network of your own, and its file holds only the weights: name the "
         "function that makes the network, as in agent.npz:network=my.py:make"

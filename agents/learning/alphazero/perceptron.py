@@ -13,7 +13,7 @@ from sparring.games.game import Game
 
 
 class Perceptron:
-    """`alphazero.Network`, from the arrays of its `state_dict`."""
+    """The forward pass of `algorithm.Network`, from the arrays of its `state_dict`."""
 
     def __init__(self, game: Game, arrays: Mapping[str, NDArray[Any]]) -> None:
         self.arrays, self.width = dict(arrays), len(arrays["stem.bias"])
@@ -54,7 +54,7 @@ def _layer(inputs: Float32s, weights: Float32s, bias: Float32s) -> Float32s:
 def _rectify_and_multiply(
     inputs: Float32s, weights: Float32s, bias: Float32s, active: NDArray[np.int64], out: Float32s
 ) -> None:
-    """Row by row and in a fixed order, unlike BLAS, so that no move depends on the batch.
+    """Compute `relu(inputs) @ weights + bias` in a fixed order, so no move depends on the batch.
 
     Most inputs are not positive, and are skipped. The rest go four at a time.
     """
@@ -78,6 +78,6 @@ def _rectify_and_multiply(
 
 
 def warm_up() -> None:
-    """Compile it, with no network at hand."""
+    """Compile the kernel without needing a network."""
     one = np.ones((1, 1), np.float32)
     _layer(one, one, one[0])

@@ -1,4 +1,4 @@
-"""Between `sparring.train` and AlphaZero's trainer: its settings, endgames and optimiser."""
+"""Sets up AlphaZero's trainer for `sparring.train`: its settings, endgames and optimiser."""
 
 import dataclasses
 import functools
@@ -15,19 +15,6 @@ from sparring.core.errors import SparringError
 from sparring.games.arrays import Flags, Floats
 from sparring.games.game import Game
 from sparring.games.state import State, unwrap
-
-
-class Resumed(NamedTuple):
-    network_kind: str
-    arrays: Arrays
-    template: Any
-
-
-@dataclasses.dataclass(frozen=True)
-class _Settings(Settings):
-    solved_moves: int = 0
-    """With at most so many moves left, the solver plays and teaches in place of the search."""
-
 
 _FOR_SMALL_GAMES = {"width": 96, "blocks": 2}
 _FOR_LARGE_BOARDS = {"solved_moves": 12, "simulations": 8, "trace_decay": 0.8}
@@ -53,12 +40,25 @@ _LIMITS = {
     "threads": (1, 256),
     "solved_moves": (0, 20),
 }
-_SHARES = ("trace_decay", "learning_rate", "weight_decay", "averaging")
-_SHARPNESS, _STEEPNESS = 6.0, 0.6  # Of a solved position's policy and value, per clear lead.
+_FRACTIONS = ("trace_decay", "learning_rate", "weight_decay", "averaging")
+# These scale a solved position's margins, in clear leads, into its target policy and value.
+_POLICY_SCALE, _VALUE_SCALE = 6.0, 0.6
+
+
+class Resumed(NamedTuple):
+    network_kind: str
+    arrays: Arrays
+    template: Any
+
+
+@dataclasses.dataclass(frozen=True)
+class _Settings(Settings):
+    solved_moves: int = 0
+    """With at most so many moves left, the solver plays and teaches in place of the search."""
 
 
 def make_trainer(run: TrainingRun, resumed: Resumed | None) -> Trainer:
-    """It also puts all the settings in the run's log."""
+    """Make or resume the trainer, and record all its settings in the run's log."""
     game, log, device = run.game, run.log, weights.checked_device(run.device)
     kind, make = _network(run, resumed)
     on_gpu = choose_device(device).startswith("cuda")
@@ -107,18 +107,18 @@ def _settings(
     if on_gpu and not torch.cuda.is_bf16_supported(including_emulation=False):
         defaults.pop("half_precision", None)
     if is_resumed and options.get("on_gpu", False) != on_gpu:
-        # What suited the other device is dropped.
-        then = _Settings(**_defaults(game, kind, not on_gpu))
+        # Drop the settings that were only the other device's defaults.
+        previous = _Settings(**_defaults(game, kind, not on_gpu))
         for name in _FOR_A_GPU.keys() | _FOR_LARGE_BOARDS_ON_A_GPU.keys():
-            if given.get(name) == getattr(then, name):
+            if given.get(name) == getattr(previous, name):
                 del given[name]
     return _Settings(
-        **checked_settings("alphazero", _Settings(**defaults), given, _LIMITS, _SHARES)
+        **checked_settings("alphazero", _Settings(**defaults), given, _LIMITS, _FRACTIONS)
     )
 
 
 def _defaults(game: Game, kind: str, on_gpu: bool) -> dict[str, Any]:
-    """Later rows overrule earlier ones."""
+    """Merge the defaults that apply. Later rows overrule earlier ones."""
     is_small, is_conv = game.rules.reachable is not None, kind == "conv"
     is_large = thread_solver(game).estimates
     rows = (
@@ -135,15 +135,15 @@ def _defaults(game: Game, kind: str, on_gpu: bool) -> dict[str, Any]:
 
 
 def _solved(game: Game, most_moves: int, state: State) -> tuple[Flags, Floats, Floats]:
-    """Where a game has margins, they are what is learned: they teach more than results do."""
+    """Solve the late positions for their targets, from margins, which teach more than results."""
     positions, solver = unwrap(game, state), thread_solver(game)
     moves_left = game.rules.moves_left(positions)
     assert moves_left is not None
     late = moves_left <= most_moves
     leads = solver.run(lambda: solver.scores(positions[late])) / game.spec.clear_lead
     best = leads.max(axis=1, keepdims=True)
-    policies = np.exp(_SHARPNESS * (leads - best)) * state.legal_action_mask[late]
-    values = np.tanh(_STEEPNESS * best) if game.spec.unit else np.sign(best)
+    policies = np.exp(_POLICY_SCALE * (leads - best)) * state.legal_action_mask[late]
+    values = np.tanh(_VALUE_SCALE * best) if game.spec.unit else np.sign(best)
     return late, policies / policies.sum(axis=1, keepdims=True), values[:, 0]
 
 
@@ -154,7 +154,7 @@ def warm_up(trainer: Trainer) -> None:
 
 
 def optimiser_state(trainer: Trainer) -> Arrays:
-    """The latest weights and the optimisers' moments, joined into three arrays at most."""
+    """Pack the latest weights, the optimisers' moments and the counters into two arrays."""
     numbers = [each.cpu().float().numpy().ravel() for each in trainer.tensors()]
     return {
         "tensors": np.concatenate(numbers),
@@ -164,7 +164,7 @@ def optimiser_state(trainer: Trainer) -> Arrays:
 
 def _restore_optimiser(trainer: Trainer, run: TrainingRun) -> None:
     if not (saved := run.optimiser_state):
-        # Roughly where it was, so that the rate, the average and the buffer carry on.
+        # Estimate the counters, so that the rate, the average and the buffer carry on.
         trainer.rounds = run.log.games // trainer.settings.games_in_round
         trainer.updates = run.log.games // 4
         return
@@ -178,6 +178,6 @@ def _restore_optimiser(trainer: Trainer, run: TrainingRun) -> None:
     first = 0
     for tensor in trainer.tensors():
         numbers = saved["tensors"][first : first + tensor.numel()]
-        if tensor.is_floating_point():  # Whole numbers came with the average, and exactly.
+        if tensor.is_floating_point():  # Integers were loaded exactly, with the average.
             tensor.copy_(tensor.new_tensor(numbers).view_as(tensor))
         first += tensor.numel()

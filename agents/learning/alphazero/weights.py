@@ -1,4 +1,4 @@
-"""AlphaZero's networks by name, and the way between a network and a saved agent's arrays."""
+"""Makes AlphaZero's networks by name, and converts them to and from a saved agent's arrays."""
 
 import copy
 import inspect
@@ -36,7 +36,7 @@ def chosen(game: Game, wanted: object, saved_kind: str | None) -> tuple[str, Mak
     """The kind of network that `network=` asks for and, if it is the user's own, what makes it."""
     name = None
     if isinstance(wanted, str) and ":" in wanted:
-        name, wanted = _imported(*wanted.rsplit(":", 1))
+        name, wanted = _import_function(*wanted.rsplit(":", 1))
     kind = "yours" if callable(wanted) else one_of("network", wanted, _BUILT_IN)
     if saved_kind not in (None, kind):
         raise SparringError(
@@ -47,33 +47,36 @@ def chosen(game: Game, wanted: object, saved_kind: str | None) -> tuple[str, Mak
     return kind, lambda: _trainable(game, wanted, name, is_saved=saved_kind is not None)
 
 
-def _imported(source: str, attribute: str) -> tuple[str, Any]:
-    """A name for it that holds in any folder, and the function itself."""
+def _import_function(source: str, attribute: str) -> tuple[str, Any]:
+    """Import a function. Return a name for it that works from any folder, and the function."""
     found = load_attribute(source, attribute)
     if not callable(found):
         raise SparringError(f"{source}:{attribute} must be a function, not {brief(found)}")
     if source.endswith(".py"):
         source = str(Path(source).expanduser().resolve())
-        cloudpickle.register_pickle_by_value(load_module(source))  # No worker knows its name.
+        cloudpickle.register_pickle_by_value(load_module(source))  # Workers cannot import it.
     return f"{source}:{attribute}", found
 
 
 def _trainable(game: Game, make: Any, name: str | None, is_saved: bool) -> Trainable:
-    """Weights that we train from scratch can take the first layout that fits. Others cannot."""
-    made = _made(game, make)
+    """Wrap a user's module. With fresh random weights it may take the first layout that fits."""
+    made = _make_module(game, make)
     feed, *others = fitting_feeds(game, made)
     if others and not is_saved:
         with torch.random.fork_rng(devices=[]):
-            pairs = zip(made.parameters(), _made(game, make).parameters(), strict=False)
+            pairs = zip(made.parameters(), _make_module(game, make).parameters(), strict=False)
         matrices = [(one, other) for one, other in pairs if one.ndim > 1 and one.any()]
         if any(torch.equal(*pair) for pair in matrices):  # They were not drawn at random.
             feed = only_feed(game, made)
     return Trainable(game, made, feed, name)
 
 
-def _made(game: Game, make: Any) -> nn.Module:
+def _make_module(game: Game, make: Any) -> nn.Module:
     try:
-        made = make if isinstance(make, nn.Module) else make(*[game] * _needs_an_argument(make))
+        if isinstance(make, nn.Module):
+            made = make
+        else:
+            made = make(game) if _needs_an_argument(make) else make()
     except Exception as error:
         raise SparringError(f"{name_of(make)} raised {brief(error)}") from error
     if not isinstance(made, nn.Module):
@@ -97,7 +100,7 @@ def built_in(game: Game, kind: str, width: int, blocks: int) -> nn.Module:
             return ConvNetwork(game.observation_shape, game.action_count, width, blocks)
         return Network(math.prod(game.observation_shape), game.action_count, width, blocks)
 
-    with torch.device("meta"):  # Which allocates nothing.
+    with torch.device("meta"):  # Check the size before any memory is allocated.
         _check_weights(make())
     return make()
 
@@ -107,15 +110,15 @@ def _check_weights(network: nn.Module) -> None:
         raise SparringError(f"a network may have at most {_MOST_WEIGHTS:,} weights")
 
 
-def drawn(make: MakeNetwork) -> nn.Module:
-    """A network whose weights are to be replaced. Making it leaves PyTorch's generator be."""
+def placeholder(make: MakeNetwork) -> nn.Module:
+    """Make a network whose weights will be replaced, without advancing PyTorch's generator."""
     with torch.random.fork_rng(devices=[]):
         return make().cpu()
 
 
 @torch.no_grad()
 def template(network: nn.Module) -> nn.Module | None:
-    """What an agent needs beside its arrays to make this network again."""
+    """Copy a user's module, which an agent needs beside its arrays. Built-in networks need none."""
     return copy.deepcopy(network).cpu() if isinstance(network, Trainable) else None
 
 
@@ -150,7 +153,7 @@ def for_play(game: Game, arrays: Arrays, template: nn.Module | None, device: str
     if any(np.isnan(each).any() for each in arrays.values()):
         raise ValueError("some of its weights are not numbers")
     if template is None:
-        network = drawn(lambda: built_in(game, "conv", *built_in_sizes(arrays)))
+        network = placeholder(lambda: built_in(game, "conv", *built_in_sizes(arrays)))
     else:
         network = copy.deepcopy(template)
     load_weights(network, arrays)

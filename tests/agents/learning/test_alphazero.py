@@ -22,6 +22,11 @@ def weights(trained):
     return {name: array.tobytes() for name, array in trained.agent.arrays().items()}
 
 
+@torch.inference_mode()
+def predict(network, *arrays):
+    return network(*map(torch.from_numpy, arrays))
+
+
 def test_race_is_learned_perfectly_even_without_search(tmp_path):
     sparring.train("race-to-21", learner="alphazero", games=4000, checkpoint=tmp_path / "a.npz")
     for options in ("", ":simulations=0"):
@@ -42,7 +47,7 @@ def test_the_saved_network_is_pytorchs():
     network = Network(32, 17, 16, 1)
     network.load_state_dict({n: torch.tensor(a) for n, a in trained.agent.arrays().items()})
     seen = state.observation.copy(), state.legal_action_mask.copy()
-    for ours, theirs in zip(trained.agent.network(*seen), network.predict(*seen), strict=True):
+    for ours, theirs in zip(trained.agent.network(*seen), predict(network, *seen), strict=True):
         assert np.allclose(ours, theirs, atol=1e-5)
     assert np.array_equal(copy.deepcopy(trained)(seen[0]), trained(seen[0]))
 
@@ -70,7 +75,7 @@ def test_the_command_saves_plots_and_resumes_with_its_settings(cli):
         ("--workers 2", "workers does not apply"),
     ],
 )
-def test_bad_settings_are_one_line(cli, options, cause):
+def test_bad_settings_are_a_one_line_error(cli, options, cause):
     assert cause in cli("train", "race-to-21", *options.split(), status=2)
 
 
@@ -122,8 +127,8 @@ def test_a_copy_may_use_batch_normalisation_and_dropout(alphazero):
     assert (mean.running_var - latest.running_var).norm() < 0.3 * (1 - latest.running_var).norm()
     seen = played[0].observations, played[0].masks
     for network in (trainer.network, trainer.average):
-        alone = network.predict(*(each[:1] for each in seen))[0]
-        assert torch.allclose(alone, network.predict(*seen)[0][:1], atol=1e-4)
+        alone = predict(network, *(each[:1] for each in seen))[0]
+        assert torch.allclose(alone, predict(network, *seen)[0][:1], atol=1e-4)
 
 
 def test_no_tensor_is_float64(alphazero):
@@ -182,13 +187,15 @@ def test_resuming_keeps_the_optimiser(trainer_states, tmp_path):
     assert results == results[:1] * 4
 
 
-def test_files_with_and_without_an_optimiser_resume_for_good(trainer_states):
+def test_a_stored_file_without_an_optimiser_resumes(trainer_states):
     assert sparring.train(SMALL, resume=FIXTURE, games=8).games > 8
     latest, average = trainer_states[0][:2]
     torch.testing.assert_close(latest, average, rtol=0, atol=0)
 
+
+def test_a_stored_file_with_an_optimiser_resumes(trainer_states):
     assert sparring.train(SMALL, resume=WITH_OPTIMISER, games=8).games == 136
-    latest, average, adam, momenta, rounds, updates = trainer_states[2]
+    latest, average, adam, momenta, rounds, updates = trainer_states[0]
     assert (rounds, updates) == (2, 8)
     assert [each["step"] for each in adam.values()] == [updates] * 5
     sums = [latest["head.weight"], momenta[-1], adam[4]["exp_avg"], adam[4]["exp_avg_sq"]]

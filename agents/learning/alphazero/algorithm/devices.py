@@ -12,9 +12,9 @@ from sparring import Game
 
 
 def choose_device(wanted: str | None) -> str:
-    """`wanted` if this machine has it; otherwise CUDA, or the CPU. Each worker asks for itself."""
+    """Return `wanted` if this machine has that device; otherwise CUDA, or else the CPU."""
     if wanted is not None:
-        with contextlib.suppress(Exception):  # Each backend is missing in its own way.
+        with contextlib.suppress(Exception):  # Each missing backend raises a different error.
             torch.zeros(1, device=wanted).cpu()
             return wanted
     return "cuda" if torch.cuda.is_available() else "cpu"

@@ -8,7 +8,6 @@ import math
 from typing import Any
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 
@@ -35,13 +34,6 @@ class Network(nn.Module):
             hidden = hidden + block(hidden)
         outputs = self.head(hidden.relu())
         return outputs[:, :-1], outputs[:, -1].tanh()
-
-    def predict(self, observations: NDArray[Any], masks: NDArray[Any]) -> tuple[Tensor, Tensor]:
-        """As `forward`, from NumPy's arrays."""
-        device = self.head.weight.device
-        with torch.inference_mode():
-            logits, values = self(*(torch.from_numpy(x).to(device) for x in (observations, masks)))
-        return logits, values
 
 
 class ConvNetwork(nn.Module):

@@ -17,7 +17,7 @@ from .replay import Samples, joined
 from .settings import Settings
 
 Endgame: TypeAlias = Callable[[State], tuple[NDArray[np.bool_], NDArray[Any], NDArray[Any]]]
-"""Which positions it solves, and for those the policies and the values to learn."""
+"""Returns which positions it has solved, and their target policies and values."""
 
 
 def self_play(
@@ -65,7 +65,7 @@ def _play(
             solved, *exact = endgame(state)
             policies[solved], values[solved] = exact
         at_random = opening[rows] > len(plies)
-        actions = _drawn(np.where((solved & ~at_random)[:, None], policies, masks), rng)
+        actions = _sample(np.where((solved & ~at_random)[:, None], policies, masks), rng)
 
         found = search.run(game, state[~solved], seed=int(rng.integers(2**63)), explore=True)
         actions[~solved] = np.where(at_random[~solved], actions[~solved], found.action)
@@ -82,13 +82,13 @@ def _play(
         returns[rows] = state.rewards[np.arange(len(rows)), state.current_player]
         rows, state = rows[~state.terminated], state[~state.terminated]
 
-    for rows, decay, samples in reversed(plies):  # The sign turns, since the turns alternate.
+    for rows, decay, samples in reversed(plies):  # The sign flips, since players alternate.
         samples.values[:] = returns[rows] = (1 - decay) * samples.values - decay * returns[rows]
     return joined([samples for _, _, samples in plies])
 
 
-def _drawn(weights: NDArray[Any], rng: np.random.Generator) -> NDArray[np.int64]:
-    """An action for each row, with chances in proportion to its weights."""
+def _sample(weights: NDArray[Any], rng: np.random.Generator) -> NDArray[np.int64]:
+    """Sample an action for each row, in proportion to its weights."""
     totals = weights.cumsum(axis=1, dtype=float)
     drawn = rng.random((len(totals), 1)) * totals[:, -1:]
     actions: NDArray[np.int64] = (totals > drawn).argmax(axis=1)

@@ -29,15 +29,17 @@ class ReplayBuffer:
         self._game, self._device = game, device
         self.rounds = deque[list[Tensor]]()
         """The fields of each round's `Samples`."""
-        # Turning a board of indices shows from where each symmetry takes each number.
+        # Applying the symmetries to a board of indices gives each one as a permutation.
         indices = np.arange(math.prod(game.observation_shape)).reshape(1, *game.observation_shape)
         boards, actions = game.augment(indices, np.arange(game.action_count)[None])
-        self._sources = [each.reshape(len(each), -1).astype(np.int64) for each in (boards, actions)]
+        self._permutations = [
+            each.reshape(len(each), -1).astype(np.int64) for each in (boards, actions)
+        ]
 
     def add(self, fresh: Samples, most_rounds: int) -> None:
-        if not self._only_moves_numbers(fresh):
+        if not self._symmetries_are_permutations(fresh):
             fresh = self._with_every_symmetry(fresh)
-            self._sources = [each[:1] for each in self._sources]
+            self._permutations = [each[:1] for each in self._permutations]
         self.rounds.append([torch.tensor(each, device=self._device) for each in fresh])
         while len(self.rounds) > most_rounds:
             self.rounds.popleft()
@@ -54,22 +56,21 @@ class ReplayBuffer:
             parts.append([field.index_select(0, rows) for field in kept])
         drawn = list(map(torch.cat, zip(*parts, strict=True)))
         order = rng.permutation(len(drawn[0]))[: batches * size].reshape(batches, size)
-        turns = rng.integers(len(self._sources[0]), size=order.shape)
-        sources = list(map(on_device, self._sources))
+        turns = rng.integers(len(self._permutations[0]), size=order.shape)
+        sources = list(map(on_device, self._permutations))
         for rows, turn in zip(on_device(order), on_device(turns), strict=True):
             observations, masks, policies, values = (each.index_select(0, rows) for each in drawn)
             cells, actions = (each.index_select(0, turn) for each in sources)
             boards = observations.flatten(1).gather(1, cells).view_as(observations)
             yield [boards, masks.gather(1, actions), policies.gather(1, actions), values]
 
-    def _only_moves_numbers(self, fresh: Samples) -> bool:
-        """A game's own symmetry might also change them, as one that swaps two colours does."""
+    def _symmetries_are_permutations(self, fresh: Samples) -> bool:
+        """A symmetry may be more than a permutation, as one that swaps two colours is."""
         boards, policies = fresh.observations[-64:], fresh.policies[-64:]
         turned_boards, turned_policies = self._game.augment(boards, policies)
-        cells, actions = self._sources
-        return _is_moved(boards, cells, turned_boards) and _is_moved(
-            policies, actions, turned_policies
-        )
+        cells, actions = self._permutations
+        boards_agree = _is_permuted(boards, cells, turned_boards)
+        return boards_agree and _is_permuted(policies, actions, turned_policies)
 
     def _with_every_symmetry(self, fresh: Samples) -> Samples:
         observations, policies = self._game.augment(fresh.observations, fresh.policies)
@@ -80,6 +81,6 @@ class ReplayBuffer:
         )
 
 
-def _is_moved(given: NDArray[Any], sources: NDArray[np.int64], turned: NDArray[Any]) -> bool:
+def _is_permuted(given: NDArray[Any], sources: NDArray[np.int64], turned: NDArray[Any]) -> bool:
     moved = given.reshape(len(given), -1).take(sources, axis=1, mode="clip")
     return np.array_equal(moved.swapaxes(0, 1).ravel(), turned.ravel())

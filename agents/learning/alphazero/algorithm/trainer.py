@@ -20,7 +20,7 @@ from .settings import Settings
 
 
 class Trainer:
-    """`make_network` makes any module that takes and gives what those in networks.py do."""
+    """Trains a network by self-play. `make_network` may make any module like networks.py's."""
 
     def __init__(
         self,
@@ -54,12 +54,12 @@ class Trainer:
         self.rounds = self.updates = 0
 
     def tensors(self) -> list[Tensor]:
-        """To resume, restore these in place, with `average`, `rounds` and `updates`."""
+        """To resume, restore these tensors in place, and `average`, `rounds` and `updates`."""
         adams = [each for state in self.adam.state.values() for each in state.values()]
         return [*self.network.state_dict().values(), *self.momenta.values(), *adams]
 
     def self_play_jobs(self, games: int) -> list[Callable[[], Samples]]:
-        """Call them here, or hand them to workers."""
+        """Split a round's games into jobs, to be called here or handed to workers."""
         size, network = self.settings.games_in_job, copy.deepcopy(self.average).cpu()
         if isinstance(network, ConvNetwork):
             network.fold_batch_norms()
@@ -76,7 +76,7 @@ class Trainer:
         settings, fresh = self.settings, joined(played)
         self.rounds += 1
         self.buffer.add(fresh, min(settings.buffer_rounds, 4 + self.rounds // 5))
-        # Of equal sizes, since a tiny last batch would upset batch normalisation.
+        # The batches are of one size, since a tiny last one would upset batch normalisation.
         count = math.ceil(settings.reuse * len(fresh.values))
         batches = math.ceil(count / settings.batch_size)
         drawn = self.buffer.draw(batches, max(2, count // batches), self.rng)
@@ -123,8 +123,9 @@ class Trainer:
 
     @contextlib.contextmanager
     def _seeded(self) -> Iterator[None]:
-        """PyTorch's own generators follow the seed, and are then put back as they were."""
-        seed, gpus = int(self.rng.integers(2**63)), [self.device] * self.device.startswith("cuda")
+        """Seed PyTorch's generators for the block, and restore them afterwards."""
+        seed = int(self.rng.integers(2**63))
+        gpus = [self.device] if self.device.startswith("cuda") else []
         with torch.random.fork_rng(devices=gpus):
             torch.default_generator.manual_seed(seed)
             for gpu in gpus:
@@ -134,7 +135,7 @@ class Trainer:
 
 
 def _orthogonalised(step: Tensor) -> Tensor:
-    """By Newton-Schulz iteration, with the coefficients of Muon's authors."""
+    """Orthogonalise by Newton-Schulz iteration, with the coefficients of Muon's authors."""
     if step.shape[0] > step.shape[1]:
         return _orthogonalised(step.T).T
     step = step / (step.norm() + 1e-7)
