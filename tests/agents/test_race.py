@@ -32,7 +32,7 @@ def test_any_moves_agree_with_the_plain_recursion(goal, moves):
     assert race.count_calls(game.rules, 0) == len(calls)
 
 
-def test_the_known_call_counts():
+def test_the_recursion_makes_the_known_number_of_calls():
     assert (race.count_calls(GAME.rules, 17), race.count_calls(GAME.rules, 0)) == (
         8,
         6559,
@@ -40,7 +40,7 @@ def test_the_known_call_counts():
 
 
 @pytest.mark.parametrize("s", [-1, 22, 1.0])
-def test_a_sum_off_the_line_is_refused(s):
+def test_a_sum_out_of_range_is_refused(s):
     with pytest.raises(sparring.SparringError, match="sum"):
         sparring.is_winning_sum(s)
 
@@ -59,7 +59,7 @@ def test_with_one_move_the_first_player_wins():
 @pytest.mark.parametrize(
     ("name", "probabilities"), [("optimal", [0.5, 0.5]), ("optimal-stall", [1, 0])]
 )
-def test_play_when_lost(name, probabilities):
+def test_optimal_moves_in_lost_positions(name, probabilities):
     assert find_agent(GAME, name).action_probabilities(GAME.notation.parse(3)[None]).tolist() == [
         probabilities
     ]

@@ -109,7 +109,7 @@ def test_the_same_agent_has_the_same_spec_however_it_is_spelled():
 
 
 @pytest.mark.parametrize("batch_size", [1, 4096])
-def test_a_matchs_length_does_not_go_by_the_batch(monkeypatch, batch_size):
+def test_a_matchs_length_does_not_depend_on_the_batch_size(monkeypatch, batch_size):
     monkeypatch.setattr(registry, "LOADERS", LOADERS)
     monkeypatch.setattr(Echo, "traits", dataclasses.replace(Echo.traits, batch_size=batch_size))
     assert sparring.match(GAME, "oracle", "random").games == 6

@@ -267,7 +267,7 @@ def test_it_waits_as_long_as_the_server_asks(server, monkeypatch, body, headers,
         ),
     ],
 )
-def test_what_no_retry_can_mend_stops_the_run_at_once(server, answer, said):
+def test_a_permanent_failure_stops_the_run_without_retries(server, answer, said):
     server.respond = lambda *_: answer
     with pytest.raises(PolicyError, match=said):
         sparring.grade(RACE, f"{server.agent},concurrency=1")
@@ -341,7 +341,7 @@ def test_reasoning_is_counted_once_however_it_is_reported(server, usage):
     assert sparring.grade(RACE, server.agent).replies.output_tokens == 57 * 20
 
 
-def test_a_count_of_tokens_says_when_it_is_short(server):
+def test_an_incomplete_count_of_tokens_is_flagged(server):
     assert "≥" not in repr(sparring.grade(RACE, server.agent))
     server.respond = lambda number, _: number % 4 == 0 and completion("1") | {"usage": None}
     grade = sparring.grade(RACE, server.agent)

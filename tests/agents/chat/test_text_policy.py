@@ -84,7 +84,7 @@ def test_it_is_asked_once_for_each_move_with_a_choice(game):
     assert [each.actions for each in games] == [each.actions for each in expected]
 
 
-def test_only_a_deterministic_model_is_spared_a_position_that_comes_again():
+def test_only_a_deterministic_model_is_not_asked_again_in_a_repeated_position():
     sampled, fixed = Counting(), Counting()
     policy = text_policy(fixed, deterministic=True, concurrency=4)
     results = [sparring.match(RACE, it, "random") for it in (text_policy(sampled), policy)]
@@ -120,7 +120,7 @@ def test_one_lucky_sample_is_not_called_unexploitable():
     assert "Unexploitable" not in repr(grade)
 
 
-def test_a_models_grade_shows_what_needs_no_thought():
+def test_a_models_grade_shows_the_trivial_baselines():
     def ask(prompt):
         moves = legal_moves(prompt)
         return next((move for move in moves if move in ("a1", "h1", "a8", "h8")), moves[0])
@@ -200,7 +200,7 @@ def test_the_wording_of_retries_is_that_of_version_1():
     )
 
 
-def test_two_models_are_counted_apart_and_slips_are_not_asked_for(tmp_path):
+def test_two_models_are_counted_apart_and_epsilon_moves_cost_no_call(tmp_path):
     code = "import sparring\nmute = sparring.text_policy(lambda prompt: '', on_bad_answer='random')"
     (tmp_path / "my.py").write_text(code)
     talker = text_policy(first_listed, board="lists")

@@ -115,7 +115,7 @@ def test_an_agent_in_memory_keeps_its_network(own):
     assert resumed == resumed[:1] * 3
 
 
-def test_what_plays_is_the_users_own_function_with_its_buffers_whole(own):
+def test_the_trained_agent_plays_the_users_module_with_its_buffers_intact(own):
     class Unusual(own["Net"]):
         def __init__(self):
             super().__init__(4)

@@ -107,7 +107,7 @@ def test_a_batched_policy_can_be_renamed():
 
 
 @pytest.mark.extras
-def test_a_tensor_of_truth_is_no_action():
+def test_a_boolean_tensor_is_no_action():
     torch = pytest.importorskip("torch")
     with pytest.raises(sparring.PolicyError, match="nonsense"):
         sparring.match("race-to-21", lambda observation, mask: torch.tensor(True), "random")

@@ -25,7 +25,7 @@ def halved(request, library):
     return lambda array: make(array, getattr(jnp, request.param))
 
 
-def test_a_search_takes_them_as_it_takes_float32(halved):
+def test_a_search_takes_half_precision_as_it_takes_float32(halved):
     def network(observations, masks):  # Eighths are exact in every type.
         return masks * np.arange(17) / 8, observations[:, 0, :, 0].sum(axis=1) / 8
 
@@ -37,7 +37,7 @@ def test_a_search_takes_them_as_it_takes_float32(halved):
     assert np.array_equal(found.action_weights, exact.action_weights)
 
 
-def test_a_policy_takes_them_as_observations(halved):
+def test_a_policy_takes_half_precision_observations(halved):
     seen = midgame(GAME, plies=4, count=20).observation
     one, other = (sparring.make_policy(GAME, "corner-best") for _ in range(2))
     assert np.array_equal(one(halved(seen)), other(seen))

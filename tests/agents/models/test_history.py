@@ -35,7 +35,7 @@ def test_matches_agree_across_forms_batches_and_workers():
 
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize("keywords", [{}, {"opening_moves": 7}, {"opponent": "self"}])
-def test_environments_keep_it_through_autoresets_swaps_and_copies(mode, keywords):
+def test_environments_keep_the_history_through_autoresets_swaps_and_copies(mode, keywords):
     calls, rng = [], np.random.default_rng(0)
     envs = gymnasium.make_vec(ID, 5, autoreset_mode=mode, **keywords)
     envs.reset(seed=0, options={"position": "a2a1"})
@@ -57,7 +57,7 @@ def test_environments_keep_it_through_autoresets_swaps_and_copies(mode, keywords
         ("reversegam-6x6", {"games": 5, "empties": 6}),
     ],
 )
-def test_grading(name, keywords, cli):
+def test_grading_passes_the_history(name, keywords, cli):
     calls, game = [], sparring.make_game(name)
     cli("match", name, "random", "random", "--games", 6, "--record", "games.txt")
     assert sparring.grade(game, remembering(game, calls), **keywords).positions <= len(calls) > 0
@@ -72,7 +72,7 @@ def test_exploitability_follows_each_way_to_a_position():
     assert (second.forced, second.refutation[0]) == (-1, "2")
 
 
-def test_training_playing_and_watching(cli, monkeypatch):
+def test_training_playing_and_watching_pass_the_history(cli, monkeypatch):
     assert sparring.train(GAME, opponent=remembering(), games=300, learner="ntuple").games == 300
     assert "X" in cli("watch", GAME, "memory:one_at_a_time", "random", "--opening-moves", 2)
     monkeypatch.setattr(sys, "stdin", io.StringIO("a2\nundo\nb1\n"))
@@ -82,7 +82,7 @@ def test_training_playing_and_watching(cli, monkeypatch):
     )
 
 
-def test_a_set_up_position_has_none_and_the_error_says_so(tmp_path):
+def test_a_set_up_position_has_no_history_and_the_error_says_so(tmp_path):
     (path := tmp_path / "board.obf").write_text(board := "-----OX--XO----- X")
     with pytest.raises(sparring.PolicyError, match="has none"):
         sparring.grade(GAME, one_at_a_time, positions=path)
@@ -92,7 +92,7 @@ def test_a_set_up_position_has_none_and_the_error_says_so(tmp_path):
         env.step(1)
 
 
-def test_a_bot_passes_it_on_once_it_has_checked_it():
+def test_a_bot_checks_the_history_and_passes_it_on():
     bot, state = sparring.make_policy(GAME, one_at_a_time), GAME.parse([[1], [4]])
     seen, masks = state.observation, state.legal_action_mask
     assert bot(seen, history=[[1], [4]]).tolist() == remembering()(seen, masks, [(1,), (4,)])

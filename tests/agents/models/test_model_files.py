@@ -106,7 +106,7 @@ def test_what_fits_no_layout_or_two_or_gives_nan_is_refused(tmp_path):
 
 @pytest.mark.parametrize("name", ["net.onnx", "net.pt2"])
 @pytest.mark.parametrize("content", [b"", b"no model"])
-def test_a_damaged_file_is_one_line(cli, tmp_path, name, content):
+def test_a_damaged_file_is_a_one_line_error(cli, tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     assert f"cannot load {name}" in cli("match", GAME, name, "random", status=2)
 

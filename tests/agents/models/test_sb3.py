@@ -87,11 +87,14 @@ def test_a_normalised_model_gets_its_statistics(keys, tmp_path):
         sparring.make_policy(GAME, f"{path}:normalize={path}")
 
 
-def test_normalising_integers_is_warned_of_and_normalising_rewards_is_harmless(tmp_path):
+def test_normalising_integer_observations_warns():
     with pytest.warns(UserWarning, match='dtype="float32"'):
         sparring.make_policy(
             GAME, learned(vec_env.VecNormalize(sparring.make_sb3_vec(GAME, num_envs=2)))
         )
+
+
+def test_normalising_only_rewards_changes_no_move(tmp_path):
     model = learned(vec_env.VecNormalize(sparring.make_sb3_vec(GAME, num_envs=2), norm_obs=False))
     model.save(tmp_path / "model.zip")
     assert games_of(tmp_path / "model.zip") == through_predict(model, lambda seen, _: seen)
@@ -168,7 +171,7 @@ def test_checkpoints_of_a_run_without_a_seed_are_one_run(tmp_path):
         summary_of("a_*.zip")
 
 
-def test_a_model_loaded_with_its_env_is_held_to_the_same(tmp_path):
+def test_a_model_loaded_with_its_env_gets_the_same_checks(tmp_path):
     def reloaded(make, env=None):
         learned(make()).save(tmp_path / "model.zip")
         return contrib.MaskablePPO.load(tmp_path / "model.zip", env=env or make())

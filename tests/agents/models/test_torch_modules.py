@@ -132,7 +132,7 @@ def test_scores_under_two_unknown_keys_are_refused():
         moves(Twins())
 
 
-def test_its_own_train_is_called():
+def test_a_modules_own_train_method_is_called():
     class Noisy(Permuting):
         noise = 100
 
@@ -198,7 +198,7 @@ def test_an_error_of_the_module_is_shown_as_far_as_its_cause():
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
 @pytest.mark.parametrize("as_agent", [lambda it: it, lambda it: sparring.TreeSearch(it, 4)])
-def test_it_gets_its_own_type_and_is_left_as_it_was(dtype, as_agent):
+def test_a_module_is_fed_its_own_dtype_and_left_unchanged(dtype, as_agent):
     module = Permuting().to(dtype)
     module.head.eval()
     before = copy.deepcopy(module.state_dict()), [part.training for part in module.modules()]
@@ -238,7 +238,7 @@ def test_the_search_is_that_of_the_same_network_as_a_function():
     assert np.array_equal(ours.action_weights, theirs.action_weights)
 
 
-def test_threads_may_share_it():
+def test_threads_may_share_a_module():
     module, state = Permuting(), midgame(GAME)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: sparring.TreeSearch(module, n).run(GAME, state), range(1, 30)))
@@ -246,7 +246,7 @@ def test_threads_may_share_it():
     assert all(part.training for part in module.modules())
 
 
-def test_it_plays_its_latest_weights_and_travels():
+def test_a_module_plays_its_latest_weights_and_can_be_pickled():
     torch.manual_seed(0)
     module = linear()
     policy = sparring.make_policy(GAME, module)
@@ -284,6 +284,6 @@ def test_a_module_written_for_numpy_is_handed_in_by_its_forward():
         (lambda: sparring.TreeSearch(linear()), "must return logits .* and values"),
     ],
 )
-def test_one_that_does_not_fit_is_explained(make, cause):
+def test_a_module_that_does_not_fit_is_explained(make, cause):
     with pytest.raises(sparring.SparringError, match=cause):
         moves(make())

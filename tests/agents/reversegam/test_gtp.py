@@ -80,7 +80,7 @@ def test_a_served_agent_plays_the_same_games_through_forced_passes(tmp_path):
         ("'=' + 'la\\n' * 10**6", "endless"),
     ],
 )
-def test_trouble_is_an_error_with_the_end_of_its_stderr(engine, answer, cause):
+def test_an_engine_failure_reports_the_end_of_its_stderr(engine, answer, cause):
     with pytest.raises(sparring.PolicyError, match=f"{cause}.*last words"):
         sparring.match("reversegam", engine(answer, "time_limit=1:"), "random")
 
@@ -115,7 +115,7 @@ def test_a_table_takes_a_resignation_for_no_move(engine):
     assert not trained.agent.arrays()["q"][:, -2].any()
 
 
-def test_it_starts_at_its_first_move_and_ends_with_the_environment(engine):
+def test_an_engine_starts_at_its_first_move_and_ends_with_the_environment(engine):
     env = gymnasium.make(
         "sparring/Reversegam-v0", opponent=engine("'= resign'"), seat="first", on_illegal="raise"
     )
@@ -148,7 +148,7 @@ def test_a_signal_ends_an_engine_that_is_thinking(engine, workers, number):
         ("race-to-21", "gtp:engine", "square board"),
     ],
 )
-def test_what_cannot_run_is_one_line(cli, game, agent, cause):
+def test_an_engine_that_cannot_run_is_a_one_line_error(cli, game, agent, cause):
     assert cause in cli("match", game, agent, "random", status=2)
     assert not list(Path().iterdir())
 

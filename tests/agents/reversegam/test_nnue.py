@@ -91,7 +91,7 @@ def test_a_resumed_run_goes_on_from_the_same_network(saved):
     assert again[0] == again[1] != weights(resumed)
 
 
-def test_with_the_shipped_weights_it_is_master(tmp_path):
+def test_nnue_with_the_shipped_weights_plays_as_master(tmp_path):
     sparring.train(GAME, learner="nnue", games=1, checkpoint=(path := tmp_path / "a.npz"))
     with np.load(path) as arrays:
         swapped = dict(arrays) | shipped_network(8)._asdict()

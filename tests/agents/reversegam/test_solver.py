@@ -83,7 +83,7 @@ def test_values_do_not_depend_on_the_table_or_the_orientation():
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_a_stopped_search_leaves_nothing_false_in_the_table(threads):
+def test_a_stopped_search_stores_no_wrong_bound(threads):
     positions = random_positions(GAME, 4, 42)
     expected, searcher = (
         Searcher(GAME.rules).values(positions),

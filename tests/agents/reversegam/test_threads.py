@@ -30,7 +30,7 @@ def test_thousands_of_solves_on_a_tiny_table_equal_one_threads(name, empties, co
     assert values == Searcher(game.rules).values(positions).tolist()
 
 
-def test_an_entry_that_two_threads_wrote_at_once_is_not_believed():
+def test_a_torn_table_entry_is_ignored():
     positions, searcher = random_positions(GAME, 10, 46), Searcher(GAME.rules, 1)
     values = searcher.values(positions)
     entries = searcher._table._bytes.view(np.uint64).reshape(-1, 4)
@@ -39,7 +39,7 @@ def test_an_entry_that_two_threads_wrote_at_once_is_not_believed():
     assert np.array_equal(searcher.values(positions), values)
 
 
-def test_solutions_do_not_depend_on_the_count(cli):
+def test_solutions_do_not_depend_on_the_number_of_threads(cli):
     for position in map(GAME.notation.format, random_positions(GAME, 3, 44)):
         one, many = (sparring.solve(GAME, position, threads=n, memory_mb=1) for n in (1, 5))
         assert (one.scores, one.best_moves, one.line) == (many.scores, many.best_moves, many.line)

@@ -61,7 +61,7 @@ def test_a_batch_that_overflows_the_table_has_the_same_values():
     assert small.nodes > 5 * len(small._table.nodes)
 
 
-def test_it_prunes():
+def test_alpha_beta_prunes():
     """Plain minimax would make every move of every position."""
     game = sparring.make_game(FOUR, rows=4, columns=4)
     moves = game.rules.legal(game.rules.reachable).sum()

@@ -166,7 +166,7 @@ def test_a_state_goes_where_openings_and_positions_do_with_its_histories():
         ({"count": 10**7}, "count must be"),
     ],
 )
-def test_what_cannot_be_given_is_refused(keywords, reason):
+def test_impossible_sampling_requests_are_refused(keywords, reason):
     with pytest.raises(sparring.SparringError, match=reason):
         sparring.sample_positions(**{"game": "reversegam", "count": 5} | keywords)
 

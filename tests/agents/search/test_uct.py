@@ -95,7 +95,7 @@ def test_ctrl_c_stops_a_long_search():
         ("race-to-21", "mcts:simulations=0", "from 1 to 1,000,000"),
     ],
 )
-def test_its_limits(game, agent, cause):
+def test_uct_refuses_what_is_beyond_its_limits(game, agent, cause):
     with pytest.raises(sparring.SparringError, match=cause):
         sparring.make_policy(game, agent)
 
