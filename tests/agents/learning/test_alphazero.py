@@ -195,7 +195,7 @@ def test_a_stored_file_without_an_optimiser_resumes(trainer_states):
 
 def test_a_stored_file_with_an_optimiser_resumes(trainer_states):
     assert sparring.train(SMALL, resume=WITH_OPTIMISER, games=8).games == 136
-    latest, average, adam, momenta, rounds, updates = trainer_states[0]
+    latest, _, adam, momenta, rounds, updates = trainer_states[0]
     assert (rounds, updates) == (2, 8)
     assert [each["step"] for each in adam.values()] == [updates] * 5
     sums = [latest["head.weight"], momenta[-1], adam[4]["exp_avg"], adam[4]["exp_avg_sq"]]

@@ -53,7 +53,6 @@ import sys; sys.modules["torch"] = None
 opened = []
 sys.addaudithook(lambda event, details: event == "open" and opened.append(str(details[0])))
 import sparring
-from helpers import ROOT
 def shipped_files():
     inside = [path for path in opened if "/reversegam/" in path.replace("\\\\", "/")]
     return sum(path.endswith((".npz", ".npy", ".txt", ".gz")) for path in inside)
