@@ -21,6 +21,7 @@ from numba.core import event
 import sparring
 from sparring.benchmarks.report.display import printable
 from sparring.cli import compiling, listing, matches, perfect_play, play, train
+from sparring.cli.arguments import with_groups
 from sparring.core import interrupts
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.interrupts import guarded
@@ -52,7 +53,7 @@ for _command in (
 ):
     # Left to itself, Typer would cut a long summary short.
     _summary = (inspect.getdoc(_command) or "").partition("\n\n")[0]
-    app.command(_command.__name__.removesuffix("_all"), short_help=_summary)(_command)
+    app.command(_command.__name__.removesuffix("_all"), short_help=_summary)(with_groups(_command))
 
 
 @app.callback(invoke_without_command=True)

@@ -1,8 +1,6 @@
 """What every command does: check its files, do its work, save the result, and then print it.
 
 A command's flags have the names of its library function's parameters, and are passed on by name.
-
-Printing reports, and choosing where output files may go.
 """
 
 import contextlib
@@ -31,31 +29,39 @@ from sparring.games.records.reading import GameFile
 Outcome = TypeVar("Outcome")
 _OUTPUT_FLAGS = ("json", "csv", "gif", "record", "out", "plot", "html")
 _READING_FLAGS = ("skip_illegal", "format", "moves_column", "result")
+_KINDS = {
+    "json": files.JSON,
+    "csv": files.CSV,
+    "gif": files.GIF,
+    "html": files.HTML,
+    "out": files.AGENT,
+}
+_PLOT_KINDS = {".png": files.PNG, ".svg": files.SVG}
 
 
 class Command:
-    """One run of a command. Making it checks the files that it will write."""
+    """One run of a command. The constructor checks the files that the command will write."""
 
     def __init__(self, context: typer.Context, **changes: Any) -> None:
         self.name, given = str(context.info_name), context.params | changes
         paths = {flag: path for flag in _OUTPUT_FLAGS if (path := given.pop(flag, None))}
         self.flags: dict[str, Any] = given
-        """All but the output files."""
+        """The values of the flags, except the output files."""
         self.stop: BaseException | None = None
-        """What ended the work early, if anything did."""
+        """The exception that ended the work early, if there was one."""
         self.is_unfinished = False
         """Whether the user left the work unfinished, with no error."""
         self._checkpoint: Checkpoint | None = None
         values = (each if isinstance(each, list | tuple) else [each] for each in given.values())
         inputs = [str(text) for each in values for text in each if isinstance(text, str | Path)]
-        check_paths(paths, inputs, given.get("resume"))
+        _check_paths(paths, inputs, given.get("resume"))
         self.files = {flag: RunFile(path) for flag, path in paths.items()}
         """The output files, by flag."""
         if "openings" in given and (reading := self.take_reading_flags()):
             given["openings"] = _read_openings(given["game"], given["openings"], reading)
 
     def take_reading_flags(self) -> dict[str, Any]:
-        """Those of `read_games`'s keywords that were given. They are no longer passed on."""
+        """Remove the flags of `read_games` from `flags`, and return the ones that were given."""
         return {flag: value for flag in _READING_FLAGS if (value := self.flags.pop(flag))}
 
     def keep_progress(self, checkpoint: Checkpoint) -> None:
@@ -65,7 +71,7 @@ class Command:
             return
         if "json" in self.files and files.is_same(self.files["json"].path, file.path):
             self.files["json"] = file
-        if not file.path.exists():  # In case its name was mistyped.
+        if not file.path.exists():  # The user may have mistyped the name.
             print(f"There is no {file.path} yet, so this is a new run.", file=sys.stderr)
 
     def run(self, function: Callable[..., Outcome], *without: str, **changes: Any) -> Outcome:
@@ -78,7 +84,10 @@ class Command:
     def call(
         self, function: Callable[..., Outcome], *without: str, **changes: Any
     ) -> Outcome | None:
-        """What the function returns or, if it ends early, its finished part. See `stop`."""
+        """Call the function with the flags, except those named in `without`.
+
+        If it raises, keep the exception in `stop` and return the finished part of its work.
+        """
         keywords = {name: it for name, it in self.flags.items() if name not in without} | changes
         try:
             with contextlib.ExitStack() as stack:
@@ -98,8 +107,8 @@ class Command:
     ) -> None:
         """Save the results, print them or `reports`, and raise whatever ended the work early.
 
-        `writers` save the files of other flags than --json, --csv, --plot and --html, or replace
-        those.
+        `writers` maps a flag to the function that saves its file. The flags --json, --csv, --plot
+        and --html have default writers.
         """
         matches = [match for result in results for match in getattr(result, "matches", [result])]
         writers = {
@@ -110,36 +119,36 @@ class Command:
         } | writers
         if self.stop and self._checkpoint:
             writers["json"] = self._checkpoint.write
-        saved, trouble = self._save(writers) if matches else ({}, self.stop)
+        saved, failure = self._save(writers) if matches else ({}, self.stop)
         notes = self._notes(saved) if matches else []
-        if notes and isinstance(trouble, Exception):
-            trouble.add_note(" ".join(notes))
+        if notes and isinstance(failure, Exception):
+            failure.add_note(" ".join(notes))
             notes = []
         try:
             for report in [*(results if reports is None else reports), *filter(None, [notes])]:
                 show(report)
         finally:
-            if trouble:
-                raise trouble
+            if failure:
+                raise failure
 
     def _save(
         self, writers: dict[str, Callable[[Path], object]]
     ) -> tuple[dict[str, Path], BaseException | None]:
-        """The files that were saved, by flag, and the first thing that went wrong."""
-        saved, trouble = dict[str, Path](), self.stop
+        """Save the output files. Return their paths by flag, and the first failure."""
+        saved, failure = dict[str, Path](), self.stop
         is_finished = not (self.stop or self.is_unfinished)
         with uninterrupted():
             for flag in filter(writers.__contains__, self.files):
                 try:
                     saved[flag] = self.files[flag].save(writers[flag], is_finished=is_finished)
                 except (SparringError, BrokenPipeError) as error:
-                    if trouble is not None:
-                        trouble.add_note(f"Also: {error}.")
-                    trouble = trouble or error
-        return saved, trouble
+                    if failure is not None:
+                        failure.add_note(f"Also: {error}.")
+                    failure = failure or error
+        return saved, failure
 
     def _notes(self, saved: dict[str, Path]) -> list[str]:
-        """Where the work is, if it is not where it was asked for; and how to go on with it."""
+        """Tell the user of files that were saved under another name, and how to resume."""
         if not (self.stop or self.is_unfinished):
             moved = (self.files[flag] for flag in saved if saved[flag] != self.files[flag].path)
             return [file.displacement() for file in moved]
@@ -152,7 +161,8 @@ class Command:
         if checkpoint and progress and not files.is_stream(progress):
             advice = f"--resume {shlex.quote(str(progress))}{' --same-agents' * checkpoint.is_paid}"
             is_ahead = progress == saved.get("json") and "record" in self.files.keys() - saved
-            if is_ahead and (checkpoint.is_paid or checkpoint.same_agents):  # So no replay.
+            # Without a replay, the games that the record lacks cannot be recovered.
+            if is_ahead and (checkpoint.is_paid or checkpoint.same_agents):
                 advice += " and without --record"
             notes.append(f"To go on, repeat the command with {advice}")
         elif checkpoint:
@@ -170,16 +180,6 @@ def _read_openings(game: str | None, path: str | None, reading: dict[str, Any]) 
     return file
 
 
-_KINDS = {
-    "json": files.JSON,
-    "csv": files.CSV,
-    "gif": files.GIF,
-    "html": files.HTML,
-    "out": files.AGENT,
-}
-_PLOT_KINDS = {".png": files.PNG, ".svg": files.SVG}
-
-
 def show(report: Result | Sequence[Block]) -> None:
     blocks = report._blocks() if isinstance(report, Result) else report
     if sys.stdout.isatty():
@@ -190,10 +190,10 @@ def show(report: Result | Sequence[Block]) -> None:
         print(f"\n{text if has_rule else text.replace(rule, '-')}", flush=True)
 
 
-def check_paths(outputs: Mapping[str, Path], inputs: Iterable[str], resumed: Path | None) -> None:
+def _check_paths(outputs: Mapping[str, Path], inputs: Iterable[str], resumed: Path | None) -> None:
     """Refuse, before the work begins, files that could not be written or would destroy another.
 
-    `outputs` has them by flag. Only --json or --out may replace the file that is `resumed`.
+    `outputs` maps flags to paths. Only --json or --out may replace the file that is `resumed`.
     """
     kinds = dict(_KINDS)
     if plot := outputs.get("plot"):

@@ -36,24 +36,18 @@ _STATUS = {"stronger": 0, "not stronger": 1, "undecided": 3}
 
 def match(
     context: typer.Context,
+    *,
     game: arguments.GameName,
     agent: arguments.AgentName,
     opponent: arguments.AgentName,
     games: arguments.Games = None,
     opening_moves: arguments.OpeningMoves = 0,
-    openings: arguments.Openings = None,
-    skip_illegal: arguments.SkipIllegal = False,
-    format: arguments.Format = None,
-    moves_column: arguments.MovesColumn = None,
-    result: arguments.ResultMeaning = None,
+    openings: arguments.Openings,
     seed: arguments.Seed = 0,
     each: Annotated[bool, typer.Option("--each", help="Print a line for each game.")] = False,
-    workers: arguments.Workers = 1,
-    cluster: arguments.Cluster = None,
-    json: arguments.JsonFile = None,
-    csv: arguments.CsvFile = None,
-    resume: arguments.ResumeFile = None,
-    same_agents: arguments.SameAgents = False,
+    parallel: arguments.Parallel,
+    outputs: arguments.MatchFiles,
+    resuming: arguments.Resuming,
     record: arguments.RecordFile = None,
     html: arguments.HtmlFile = None,
 ) -> None:
@@ -158,6 +152,7 @@ def _checksum(before: int, played: GameRecord) -> int:
 
 def bench(
     context: typer.Context,
+    *,
     game: Annotated[
         str | None, typer.Argument(metavar="GAME", help=f"By default, {' and '.join(_MAIN_GAMES)}.")
     ] = None,
@@ -176,27 +171,20 @@ def bench(
     ] = False,
     games: arguments.Games = None,
     opening_moves: arguments.OpeningMoves = None,
-    openings: arguments.Openings = None,
-    skip_illegal: arguments.SkipIllegal = False,
-    format: arguments.Format = None,
-    moves_column: arguments.MovesColumn = None,
-    result: arguments.ResultMeaning = None,
+    openings: arguments.Openings,
     seed: arguments.Seed = 0,
-    workers: arguments.Workers = 1,
-    cluster: arguments.Cluster = None,
-    json: arguments.JsonFile = None,
-    csv: arguments.CsvFile = None,
-    resume: arguments.ResumeFile = None,
-    same_agents: arguments.SameAgents = False,
+    parallel: arguments.Parallel,
+    outputs: arguments.MatchFiles,
+    resuming: arguments.Resuming,
     plot: arguments.PlotFile = None,
 ) -> None:
     """Report win rates of the baselines, or of your agents against them."""
     command, results = Command(context), list[BenchResult]()
-    command.keep_progress(Checkpoint(resume, same_agents))
+    command.keep_progress(Checkpoint(resuming.resume, resuming.same_agents))
 
     def each_game(**flags: Any) -> None:
         named = [*(agent or []), *(opponent or [])]
-        for name in [game] if game else _games_played_by(named, openings):
+        for name in [game] if game else _games_played_by(named, openings.openings):
             results.append(sparring.bench(name, agent, opponents=opponent, **flags))
 
     results += filter(None, [command.call(each_game, "game", "agent", "opponent")])
@@ -220,6 +208,7 @@ def _games_played_by(names: list[str], openings: str | None) -> list[str]:
 
 def rate(
     context: typer.Context,
+    *,
     game: arguments.GameName,
     agent: arguments.AgentName,
     precision: Annotated[
@@ -229,10 +218,8 @@ def rate(
         int | None, typer.Option(help="The most to play. By default, enough for the precision.")
     ] = None,
     seed: arguments.Seed = 0,
-    workers: arguments.Workers = 1,
-    cluster: arguments.Cluster = None,
-    json: arguments.JsonFile = None,
-    csv: arguments.CsvFile = None,
+    parallel: arguments.Parallel,
+    outputs: arguments.MatchFiles,
     plot: arguments.PlotFile = None,
 ) -> None:
     """Find an agent's Elo rating, in seconds."""
@@ -241,6 +228,7 @@ def rate(
 
 def compare(
     context: typer.Context,
+    *,
     game: arguments.GameName,
     new: arguments.AgentName,
     old: arguments.AgentName,
@@ -254,14 +242,9 @@ def compare(
     ] = 0.05,
     games: Annotated[int, typer.Option(help="Give up after this many.")] = USUAL_MOST_GAMES,
     opening_moves: arguments.OpeningMoves = None,
-    openings: arguments.Openings = None,
-    skip_illegal: arguments.SkipIllegal = False,
-    format: arguments.Format = None,
-    moves_column: arguments.MovesColumn = None,
-    result: arguments.ResultMeaning = None,
+    openings: arguments.Openings,
     seed: arguments.Seed = 0,
-    workers: arguments.Workers = 1,
-    cluster: arguments.Cluster = None,
+    parallel: arguments.Parallel,
     json: arguments.JsonFile = None,
     plot: arguments.PlotFile = None,
 ) -> int:
@@ -271,6 +254,7 @@ def compare(
 
 def tournament(
     context: typer.Context,
+    *,
     game: arguments.GameName,
     agents: Annotated[
         list[str], typer.Argument(metavar="AGENT...", help="Two or more, such as ckpt/*.npz.")
@@ -280,21 +264,14 @@ def tournament(
     ] = False,
     games: arguments.Games = None,
     opening_moves: arguments.OpeningMoves = None,
-    openings: arguments.Openings = None,
-    skip_illegal: arguments.SkipIllegal = False,
-    format: arguments.Format = None,
-    moves_column: arguments.MovesColumn = None,
-    result: arguments.ResultMeaning = None,
+    openings: arguments.Openings,
     seed: arguments.Seed = 0,
-    workers: arguments.Workers = 1,
-    cluster: arguments.Cluster = None,
-    json: arguments.JsonFile = None,
-    csv: arguments.CsvFile = None,
-    resume: arguments.ResumeFile = None,
-    same_agents: arguments.SameAgents = False,
+    parallel: arguments.Parallel,
+    outputs: arguments.MatchFiles,
+    resuming: arguments.Resuming,
     plot: arguments.PlotFile = None,
 ) -> None:
     """Play a round robin, rate the agents, and point out any cycles."""
     command = Command(context)
-    command.keep_progress(Checkpoint(resume, same_agents))
+    command.keep_progress(Checkpoint(resuming.resume, resuming.same_agents))
     command.run(sparring.tournament)

@@ -21,6 +21,7 @@ _TRACE_LINES = 200
 
 def solve(
     context: typer.Context,
+    *,
     game: arguments.GameName,
     position: Annotated[
         list[str] | None,
@@ -48,12 +49,9 @@ def solve(
     trace: Annotated[
         bool, typer.Option("--trace", help="Print each call of a solver that is a recursion.")
     ] = False,
-    skip_illegal: arguments.SkipIllegal = False,
-    format: arguments.Format = None,
-    moves_column: arguments.MovesColumn = None,
+    reading: arguments.Reading,
     threads: arguments.Threads = 1,
-    workers: arguments.Workers = 1,
-    cluster: arguments.Cluster = None,
+    parallel: arguments.Parallel,
     json: arguments.JsonFile = None,
 ) -> None:
     """Find the exact value and the best moves of a position."""
@@ -62,7 +60,8 @@ def solve(
         raise SparringError("--trace follows the recursion from one position, not from a file")
     if position and positions:
         raise SparringError("give a position or --positions, not both")
-    if not positions and (empties is not None or format or moves_column or cluster or workers != 1):
+    says_how_to_read = empties is not None or reading.format or reading.moves_column
+    if not positions and (says_how_to_read or parallel.cluster or parallel.workers != 1):
         raise SparringError(
             "--empties, --format, --moves-column, --workers and --cluster go with --positions"
         )
@@ -74,15 +73,7 @@ def solve(
         return
     written = " ".join(position) if position else None
     traced = _trace_blocks(found, written) if trace else []
-    for_files = (
-        "positions",
-        "empties",
-        "skip_illegal",
-        "format",
-        "moves_column",
-        "workers",
-        "cluster",
-    )
+    for_files = ("positions", "empties", *vars(reading), *vars(parallel))
     command.run(sparring.solve, "trace", *for_files, position=written)
     if traced:
         show(traced)
@@ -102,6 +93,7 @@ def _trace_blocks(game: Game, written: str | None) -> list[Block]:
 
 def grade(
     context: typer.Context,
+    *,
     game: arguments.GameName,
     agent: arguments.AgentName,
     games: Annotated[
@@ -124,18 +116,13 @@ def grade(
         int | None, typer.Option(help="Shorten the exam to its first so many questions.")
     ] = None,
     positions: arguments.PositionsFile = None,
-    skip_illegal: arguments.SkipIllegal = False,
-    format: arguments.Format = None,
-    moves_column: arguments.MovesColumn = None,
+    reading: arguments.Reading,
     time_limit: Annotated[
         float | None, typer.Option(help="Seconds in all; then the finished part is reported.")
     ] = None,
     seed: arguments.Seed = 0,
-    workers: arguments.Workers = 1,
-    cluster: arguments.Cluster = None,
-    json: arguments.JsonFile = None,
-    plot: arguments.PlotFile = None,
-    html: arguments.HtmlFile = None,
+    parallel: arguments.Parallel,
+    outputs: arguments.ReportFiles,
 ) -> None:
     """Compare an agent's moves with perfect play."""
     Command(context).run(sparring.grade)
@@ -165,6 +152,7 @@ def exploit(
 
 def review(
     context: typer.Context,
+    *,
     game: arguments.GameName,
     file: Annotated[
         Path,
@@ -185,16 +173,11 @@ def review(
         str | None,
         typer.Option(metavar="FILE", help="Estimate with this agent from the nnue learner."),
     ] = None,
-    skip_illegal: arguments.SkipIllegal = False,
-    format: arguments.Format = None,
-    moves_column: arguments.MovesColumn = None,
+    reading: arguments.Reading,
     result: arguments.ResultMeaning = None,
     threads: arguments.Threads = 1,
-    workers: arguments.Workers = 1,
-    cluster: arguments.Cluster = None,
-    json: arguments.JsonFile = None,
-    plot: arguments.PlotFile = None,
-    html: arguments.HtmlFile = None,
+    parallel: arguments.Parallel,
+    outputs: arguments.ReportFiles,
 ) -> None:
     """Judge the moves of recorded games, and find where each was lost."""
     command = Command(context)

@@ -1,9 +1,8 @@
 """`sparring train`."""
 
 import shlex
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -15,17 +14,13 @@ from sparring.cli import arguments
 from sparring.cli.command import Command, show
 from sparring.core import options
 from sparring.core.files import free_path
-from sparring.core.validation import file_path
 from sparring.games.game import make_game
 from sparring.monitoring import is_numbered, make_folder_for
 
 
-def _folder_option(flag: str, description: str) -> Any:
-    return typer.Option(flag, metavar="FOLDER", help=description, parser=partial(file_path, flag))
-
-
 def train(
     context: typer.Context,
+    *,
     game: arguments.GameName,
     opponent: Annotated[
         list[str] | None,
@@ -56,13 +51,17 @@ def train(
         ),
     ] = None,
     checkpoint_dir: Annotated[
-        Path | None, _folder_option("--checkpoint-dir", "Keep numbered checkpoints in this folder.")
+        Path | None,
+        arguments.file_option(
+            "--checkpoint-dir", "Keep numbered checkpoints in this folder.", "FOLDER"
+        ),
     ] = None,
     checkpoint_every: Annotated[
         int | None, typer.Option(metavar="GAMES", help="Games between those. By default 10,000.")
     ] = None,
     log_dir: Annotated[
-        Path | None, _folder_option("--log-dir", "Write TensorBoard's events to this folder.")
+        Path | None,
+        arguments.file_option("--log-dir", "Write TensorBoard's events to this folder.", "FOLDER"),
     ] = None,
     rate_every: Annotated[
         float | None,
@@ -78,8 +77,7 @@ def train(
         str | None,
         typer.Option(help="For alphazero: cpu, cuda, mps. By default a GPU, if there is one."),
     ] = None,
-    workers: arguments.Workers = 1,
-    cluster: arguments.Cluster = None,
+    parallel: arguments.Parallel,
     plot: arguments.PlotFile = None,
 ) -> None:
     """Train an agent, save it, then benchmark and grade it."""
