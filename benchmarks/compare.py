@@ -196,7 +196,7 @@ class SPRT:
 
     def llr(self, counts: Ints) -> Floats:
         """For each row of counts of the five scores, the evidence for the upper bound."""
-        lower, upper = (_misfit(counts, 1 / (1 + 10 ** (-elo / 400))) for elo in self.elo)
+        lower, upper = (_misfit(counts, ratings.expected_score(elo)) for elo in self.elo)
         return lower - upper
 
     def course(self, before: Ints, pairs: Ints) -> Floats:

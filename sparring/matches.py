@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import Executor
-from functools import partial
 
 from sparring.agents.bot import Bot
 from sparring.agents.registry import baselines, find_agent, find_agents
@@ -12,7 +11,7 @@ from sparring.benchmarks import compare as comparing
 from sparring.benchmarks.compare import SPRT, Comparison
 from sparring.benchmarks.league import playing as league
 from sparring.benchmarks.league.result import BenchResult, TournamentResult
-from sparring.benchmarks.match.playing import make_match
+from sparring.benchmarks.match.playing import MatchSettings
 from sparring.benchmarks.match.result import MatchResult
 from sparring.benchmarks.match.resuming import as_checkpoint
 from sparring.benchmarks.rate import playing as rating
@@ -111,7 +110,7 @@ def match(
         raise SparringError(f"on_game must be a function, not {brief(on_game)}")
     players = find_agent(found, agent), find_agent(found, opponent)
     opened = make_openings(found, opening_moves, openings)
-    pairing = make_match(*players, games, seed, opened, batch_size)
+    pairing = MatchSettings(games, seed, opened, batch_size).match(*players)
     tally, names = pairing.new_tally(), {"agent": players[0].name, "opponent": players[1].name}
     return as_checkpoint(resume, same_agents).play(
         "match", names, [pairing], [tally], lambda _: pairing.result(tally), pool, on_game
@@ -177,11 +176,9 @@ def bench(
     checkpoint = as_checkpoint(resume, same_agents)
     usual = checkpoint.rungs(found.name, ladder_of(found)) if ladder else baselines(found)
     opened = make_openings(found, opening_moves, openings, found.spec.ladder_opening * ladder)
-    new_match = partial(make_match, games=games, seed=seed, openings=opened, batch_size=batch_size)
+    settings = MatchSettings(games, seed, opened, batch_size)
     players = find_agents(found, agents), find_agents(found, opponents) or find_agents(found, usual)
-    return league.run_bench(
-        *players, new_match, pool, ladder=ladder, games=games, checkpoint=checkpoint
-    )
+    return league.run_bench(*players, settings, pool, checkpoint, ladder=ladder)
 
 
 @public
@@ -292,7 +289,7 @@ def compare(
     sprt, players = SPRT(elo, alpha, beta), (find_agent(found, new), find_agent(found, old))
     opened = make_openings(found, opening_moves, openings, varied_plies(found))
     most = comparing.USUAL_MOST_GAMES if games is None else games
-    return comparing.run(make_match(*players, most, seed, opened, batch_size), sprt, pool)
+    return comparing.run(MatchSettings(most, seed, opened, batch_size).match(*players), sprt, pool)
 
 
 @public
@@ -352,10 +349,9 @@ def tournament(
     if len(players) < 2:
         raise SparringError("a tournament needs two agents or more")
     ladder = flag("ladder", ladder)
-    opened = make_openings(
-        found, opening_moves, openings, found.spec.ladder_opening if ladder else varied_plies(found)
-    )
-    new_match = partial(make_match, games=games, seed=seed, openings=opened, batch_size=batch_size)
+    usual_moves = found.spec.ladder_opening if ladder else varied_plies(found)
+    opened = make_openings(found, opening_moves, openings, usual_moves)
+    settings = MatchSettings(games, seed, opened, batch_size)
     checkpoint = as_checkpoint(resume, same_agents)
     rungs = find_agents(found, checkpoint.rungs(found.name, ladder_of(found))) if ladder else []
-    return league.run_tournament(players, rungs, new_match, pool, games, checkpoint)
+    return league.run_tournament(players, rungs, settings, pool, checkpoint)

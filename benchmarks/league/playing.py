@@ -4,8 +4,8 @@ import functools
 import itertools
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,65 +15,81 @@ from sparring.agents.spec import AgentSpec
 from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.league import ratings
 from sparring.benchmarks.league.result import BenchResult, Rating, TournamentResult
-from sparring.benchmarks.match.playing import Match, play_matches
+from sparring.benchmarks.match.playing import MatchSettings
 from sparring.benchmarks.match.result import MatchResult
-from sparring.benchmarks.match.resuming import Checkpoint
+from sparring.benchmarks.match.resuming import Checkpoint, Report
 from sparring.benchmarks.match.tally import Tally
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
 from sparring.core.keys import numbered_keys
 from sparring.games.game import Game
 
-MatchMaker: TypeAlias = Callable[[Agent, Agent], Match]
-
 ANCHOR = "random"
 """The agent whose rating is 0."""
 _MOST_CYCLES = 10
 
 
+@dataclass
 class League:
-    def __init__(
+    """Matches between pairs of players, who are given by their indices."""
+
+    players: Sequence[Agent]
+    pairings: Sequence[tuple[int, int]]
+    settings: MatchSettings
+    stored: dict[str, Rating]
+    """The ratings that are taken as given."""
+    zero: Agent | None
+    """The player who is rated 0, if no ratings are stored."""
+    is_rated: bool = True
+
+    def run(
         self,
-        players: Sequence[Agent],
-        pairings: Sequence[tuple[int, int]],
-        new_match: MatchMaker,
-        is_rated: bool = True,
-    ) -> None:
-        self.players, self.pairings = players, pairings
-        self.matches = [new_match(players[a], players[b]) for a, b in pairings]
-        if is_rated:  # Ratings pool the matches as independent, so no two may share their luck.
-            seeds = match_seeds(self.matches[0].seed, len(pairings))
-            self.matches = [replace(m, seed=s) for m, s in zip(self.matches, seeds, strict=True)]
-        self.tallies = [match.new_tally() for match in self.matches]
+        command: str,
+        make_result: Callable[..., Report],
+        arguments: dict[str, Any],
+        workers: Workers,
+        checkpoint: Checkpoint,
+    ) -> Report:
+        """Play the matches, and call `make_result` with the fields of a `BenchResult`.
 
-    def play(self, workers: Workers) -> None:
-        play_matches(self.matches, self.tallies, workers)
-
-    def results(self) -> tuple[MatchResult, ...]:
-        played = zip(self.matches, self.tallies, strict=True)
-        return tuple(match.result(tally) for match, tally in played if tally.games)
-
-    def settings(self, games: int | None) -> dict[str, Any]:
-        """Without a count of `games`, each match has its own."""
-        return self.matches[0].settings() | ({"games": None} if games is None else {})
-
-    def rate(self, stored: dict[str, Rating], zero: Agent | None) -> tuple[Rating, ...]:
-        """One rating for each agent, however often and under whatever names it was given.
-
-        Those that are `stored` keep theirs. Without any, `zero` is rated 0.
+        `arguments` are those that repeat the run, apart from the settings of its matches.
         """
-        known, names = dict(stored), dict[AgentSpec | None, str]()
+        matches = [self.settings.match(self.players[a], self.players[b]) for a, b in self.pairings]
+        if self.is_rated:  # Ratings pool the matches as independent, so no two may share a seed.
+            seeds = match_seeds(matches[0].seed, len(matches))
+            matches = [replace(m, seed=s) for m, s in zip(matches, seeds, strict=True)]
+        tallies = [match.new_tally() for match in matches]
+        settings = arguments | matches[0].settings()
+        if self.settings.games is None:  # Each match then has a length of its own.
+            settings["games"] = None
+
+        def result(partial: bool) -> Report:
+            played = zip(matches, tallies, strict=True)
+            return make_result(
+                game=matches[0].game.name,
+                matches=tuple(match.result(tally) for match, tally in played if tally.games),
+                ratings=self._rate(tallies) if self.is_rated and not partial else (),
+                settings=settings,
+                partial=partial,
+                ladder_version=ratings.ladder_version() if self.stored else None,
+            )
+
+        return checkpoint.play(command, arguments, matches, tallies, result, workers)
+
+    def _rate(self, tallies: Sequence[Tally]) -> tuple[Rating, ...]:
+        """Give each agent one rating, however often and under whatever names it was entered."""
+        known, names = dict(self.stored), dict[AgentSpec | None, str]()
         for player in self.players:
             key = built_in_name(player)
-            names.setdefault(player.spec, key if key in stored else player.name)
-        if zero and not stored:
-            name = names[zero.spec]
+            names.setdefault(player.spec, key if key in self.stored else player.name)
+        if self.zero and not self.stored:
+            name = names[self.zero.spec]
             known[name] = Rating(name, 0.0, Interval(0.0, 0.0), False)
 
         entrants = list(names.values())
         numbers = [entrants.index(names[player.spec]) for player in self.players]
         met = dict[frozenset[int], tuple[int, int, Tally]]()
-        for (a, b), tally in zip(self.pairings, self.tallies, strict=True):
+        for (a, b), tally in zip(self.pairings, tallies, strict=True):
             if len(pair := frozenset([numbers[a], numbers[b]])) == 2:
                 # A second match between the same two may hold the same games, so one counts.
                 met.setdefault(pair, (numbers[a], numbers[b], tally))
@@ -91,14 +107,14 @@ class League:
 def _fit(
     count: int, met: Collection[tuple[int, int, Tally]], anchors: dict[int, Rating]
 ) -> dict[int, tuple[float, Interval]]:
-    """The Elo and interval of each player but the anchors."""
+    """Fit the Elo and the interval of each player that is not an anchor."""
     elo = {n: rating.elo for n, rating in anchors.items()}
     errors = {n: (rating.interval.high - rating.interval.low) / 2 for n, rating in anchors.items()}
     outcomes = [ratings.Outcome(a, b, t.overall().score, t.effective_games()) for a, b, t in met]
     fitted = ratings.fit(count, outcomes, elo, errors)
     if any(tally.repetitive for *_, tally in met):
-        # Such a match has little weight. If it disagrees with the others, the ratings hang on that
-        # choice, so each interval also takes in the one that weighs every game alike.
+        # A repetitive match has little weight. If it disagrees with the others, the ratings depend
+        # on that weighting, so each interval is widened to cover a fit that weighs all games alike.
         alike = [o._replace(games=t.games) for o, (*_, t) in zip(outcomes, met, strict=True)]
         for n, (_, other) in ratings.fit(count, alike, elo, errors).items():
             ends = *fitted[n][1], *other
@@ -107,16 +123,16 @@ def _fit(
 
 
 def match_seeds(seed: int, count: int) -> list[int]:
-    """A league's own seed for its first match, and unrelated ones for the others.
+    """Return `seed` for the first match, and unrelated seeds for the others.
 
-    They have 48 bits, so that JavaScript and spreadsheets read them exactly.
+    The others have 48 bits, so that JavaScript and spreadsheets read them exactly.
     """
-    keys = numbered_keys(seed, -np.arange(1, count))  # Its first match's games count upwards.
+    keys = numbered_keys(seed, -np.arange(1, count))  # The first match uses the keys from 0 up.
     return [seed, *(keys >> 16).tolist()]
 
 
 def stored_ratings(opponents: Sequence[Agent]) -> dict[str, Rating]:
-    """The game's stored ladder, if every one of these is on it."""
+    """Return the game's stored ratings if every opponent is on its ladder, and otherwise none."""
     stored = ratings.stored(opponents[0].game.name)
     return stored if all(built_in_name(opponent) in stored for opponent in opponents) else {}
 
@@ -128,7 +144,7 @@ def anchor_among(players: Sequence[Agent]) -> Agent | None:
 def with_unique_names(
     groups: Sequence[Sequence[Agent]], taken: Collection[str]
 ) -> list[list[Agent]]:
-    """Number the agents of a group that share a name, as two lambdas do, or that took another's."""
+    """Add " #2" and so on to a name that is repeated in a group, or belongs to another agent."""
     owners: dict[str, object] = {name: name for name in taken}
     owners |= {a.name: a.name for group in groups for a in group if a.name == built_in_name(a)}
     named = list[list[Agent]]()
@@ -144,14 +160,14 @@ def with_unique_names(
 
 
 def built_in_name(agent: Agent) -> str:
-    """A built-in agent's name on the stored ladder, or else its full name; for others nothing."""
+    """Return a built-in agent's name on the ladder, or else its full name. Other agents get ""."""
     full = agent.spec.built_in_name if agent.spec else ""
     return _stored_names(agent.game).get(full, full)
 
 
 @functools.cache
 def _stored_names(game: Game) -> dict[str, str]:
-    """By their full names: the ladder's `master` is `master:depth=19`."""
+    """Map the rungs' full names to their stored ones, as `master:depth=19` to `master`."""
     specs = {name: find_agent(game, name).spec for name in ratings.stored(game.name)}
     return {spec.built_in_name: name for name, spec in specs.items() if spec}
 
@@ -159,12 +175,10 @@ def _stored_names(game: Game) -> dict[str, str]:
 def run_bench(
     agents: Sequence[Agent],
     opponents: Sequence[Agent],
-    new_match: MatchMaker,
+    settings: MatchSettings,
     workers: Workers,
-    *,
-    ladder: bool,
-    games: int | None,
     checkpoint: Checkpoint,
+    ladder: bool,
 ) -> BenchResult:
     stored = stored_ratings(opponents) if ladder and agents else {}
     opponents, agents = with_unique_names([opponents, agents], stored)
@@ -179,25 +193,13 @@ def run_bench(
         pairings += [(a, b) for a in reversed(range(len(opponents))) for b in range(a)]
     if not pairings:
         raise SparringError("a benchmark needs an agent, or at least two opponents")
-    league = League(players, pairings, new_match, is_rated=ladder)
-    settings = {
+    arguments = {
         "agents": [agent.name for agent in agents],
         "opponents": [opponent.name for opponent in opponents],
         "ladder": ladder,
     }
-
-    def result(partial: bool) -> BenchResult:
-        rated = league.rate(stored, zero) if ladder and not partial else ()
-        return BenchResult(
-            players[0].game.name,
-            league.results(),
-            rated,
-            settings | league.settings(games),
-            partial,
-            ratings.ladder_version() if stored else None,
-        )
-
-    return checkpoint.play("bench", settings, league.matches, league.tallies, result, workers)
+    league = League(players, pairings, settings, stored, zero, is_rated=ladder)
+    return league.run("bench", BenchResult, arguments, workers, checkpoint)
 
 
 def _why_unrated(opponents: Sequence[Agent], agents: Sequence[Agent]) -> str:
@@ -214,12 +216,11 @@ def _why_unrated(opponents: Sequence[Agent], agents: Sequence[Agent]) -> str:
 def run_tournament(
     agents: Sequence[Agent],
     rungs: Sequence[Agent],
-    new_match: MatchMaker,
+    settings: MatchSettings,
     workers: Workers,
-    games: int | None,
     checkpoint: Checkpoint,
 ) -> TournamentResult:
-    """With `rungs`, each agent also meets those, and all are rated on their ladder."""
+    """Play a round robin. Each agent also meets any `rungs`, and is rated on their ladder."""
     stored = stored_ratings(rungs) if rungs else {}
     on_ladder = bool(rungs)
     rungs = [rung for rung in rungs if all(rung.spec != agent.spec for agent in agents)]
@@ -229,29 +230,20 @@ def run_tournament(
     pairings += itertools.product(range(count), range(count, len(players)))
     if not stored:
         pairings += [(b, a) for a, b in itertools.combinations(range(count, len(players)), 2)]
-    league = League(players, pairings, new_match)
     names = tuple(player.name for player in players[:count])
+
+    def result(matches: tuple[MatchResult, ...], **fields: Any) -> TournamentResult:
+        own = [match for match in matches if match.agent in names and match.opponent in names]
+        return TournamentResult(agents=names, matches=matches, cycles=cycles(own), **fields)
+
     zero = anchor_among(players) if on_ladder else players[0]
-    settings = {"agents": list(names), "ladder": on_ladder}
-
-    def result(partial: bool) -> TournamentResult:
-        matches = league.results()
-        return TournamentResult(
-            game=players[0].game.name,
-            agents=names,
-            matches=matches,
-            ratings=() if partial else league.rate(stored, zero),
-            cycles=cycles([m for m in matches if m.agent in names and m.opponent in names]),
-            settings=settings | league.settings(games),
-            partial=partial,
-            ladder_version=ratings.ladder_version() if stored else None,
-        )
-
-    return checkpoint.play("tournament", settings, league.matches, league.tallies, result, workers)
+    arguments = {"agents": list(names), "ladder": on_ladder}
+    league = League(players, pairings, settings, stored, zero)
+    return league.run("tournament", result, arguments, workers, checkpoint)
 
 
 def cycles(matches: Sequence[MatchResult]) -> tuple[tuple[str, ...], ...]:
-    """The shortest rings of wins, where a win's whole interval is above a half."""
+    """Find the shortest cycles of wins. A win's whole score interval must be above a half."""
     beats: dict[str, list[str]] = {name: [] for m in matches for name in (m.opponent, m.agent)}
     for match in matches:
         if match.score_interval.low > 0.5:

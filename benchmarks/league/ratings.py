@@ -21,6 +21,14 @@ _TOLERANCE = 1e-5
 """In logits. Newton's method stops after so small a step, which leaves about its square."""
 
 
+def expected_score(elo: Any, opponent_elo: Any = 0) -> Any:
+    """Return the mean score that the logistic Elo curve predicts, for numbers or for arrays."""
+    gap = opponent_elo - elo
+    # For arrays `exp` is the quicker. For numbers the power raises if a loaded rating is absurd.
+    odds = np.exp(gap / ELO_PER_LOGIT) if np.ndim(gap) else 10 ** (gap / 400)
+    return 1 / (1 + odds)
+
+
 class Outcome(NamedTuple):
     agent: int
     opponent: int

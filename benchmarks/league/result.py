@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -55,51 +56,70 @@ class Rating:
     aliases: tuple[str, ...] = ()
 
 
-def _ratings_blocks(result: "BenchResult | TournamentResult", zero: str) -> list[Block]:
-    rows = [
-        [
-            " = ".join([r.agent, *r.aliases]),
-            str(round(r.elo)),
-            " to ".join(str(round(end)) for end in r.interval),
-            "stored" * r.stored,
-        ]
-        for r in result.ratings
-    ]
-    ladder = f" on ladder {result.ladder_version}" if result.ladder_version else ""
-    heading = Heading(f"{result.game}: ratings{ladder}, with {zero} at 0")
-    return [heading, Table(["", "Elo", "95% interval", ""], rows)]
-
-
-def _on_first_ladder(result: "BenchResult | TournamentResult") -> dict[str, Any]:
-    """Results of the first ladder did not yet name it."""
-    is_unnamed = not result.ladder_version and any(rating.stored for rating in result.ratings)
-    return {"ladder_version": 1} if is_unnamed else {}
-
-
 def _draw_ratings(axes: Any, ratings: Sequence[Rating], title: str) -> None:
     charts.draw_intervals(axes, [(r.agent, r.elo, r.interval) for r in ratings], title)
 
 
 def plot_ladders(ladders: dict[str, Sequence[Rating]]) -> Any:
-    """Some games' ratings side by side, strongest first."""
-    with charts.new_plot(
-        5.5 * len(ladders), 1.2 + 0.27 * max(map(len, ladders.values()))
-    ) as figure:
+    """Draw a panel of ratings for each game, strongest first."""
+    height = 1.2 + 0.27 * max(map(len, ladders.values()))
+    with charts.new_plot(5.5 * len(ladders), height) as figure:
         panels = figure.subplots(1, len(ladders), squeeze=False)[0]
         for axes, (game, ratings) in zip(panels, ladders.items(), strict=True):
             _draw_ratings(axes, sorted(ratings, key=lambda r: -r.elo), f"{game}: {_ELO_TITLE}")
     return figure
 
 
-def _partial_note(matches: Sequence[MatchResult]) -> str:
-    if not matches:
-        return "PARTIAL: stopped before any game had finished."
-    return f"PARTIAL: stopped after {sum(match.games for match in matches):,} games."
+class _LeagueResult(Result):
+    """What the results of benchmarks and tournaments share.
+
+    Each subclass declares these fields again, because their order is that of its JSON.
+    """
+
+    game: str
+    matches: tuple[MatchResult, ...]
+    ratings: tuple[Rating, ...]
+    partial: bool
+    ladder_version: int | None
+
+    _MAIN_TABLE = "matches"
+
+    def _reloaded(self) -> dict[str, Any]:
+        """Stored ratings that name no ladder are from ladder 1."""
+        is_unnamed = not self.ladder_version and any(rating.stored for rating in self.ratings)
+        return {"ladder_version": 1} if is_unnamed else {}
+
+    def _blocks(self) -> list[Block]:
+        if not self.matches:
+            return [Heading(self.game), "PARTIAL: stopped before any game had finished."]
+        blocks = [*self._match_blocks(), *warning_blocks(self.matches)]
+        if self.ratings:
+            blocks += self._rating_blocks()
+        if self.partial:
+            blocks.append(f"PARTIAL: stopped after {sum(m.games for m in self.matches):,} games.")
+        return blocks
+
+    @abstractmethod
+    def _match_blocks(self) -> list[Block]: ...
+
+    def _rating_blocks(self, zero: str = "random") -> list[Block]:
+        rows = [
+            [
+                " = ".join([r.agent, *r.aliases]),
+                str(round(r.elo)),
+                " to ".join(str(round(end)) for end in r.interval),
+                "stored" * r.stored,
+            ]
+            for r in self.ratings
+        ]
+        ladder = f" on ladder {self.ladder_version}" if self.ladder_version else ""
+        heading = Heading(f"{self.game}: ratings{ladder}, with {zero} at 0")
+        return [heading, Table(["", "Elo", "95% interval", ""], rows)]
 
 
 @public
 @dataclass(frozen=True, repr=False)
-class BenchResult(Result):
+class BenchResult(_LeagueResult):
     """What `sparring.bench` returns: agents' matches against opponents. It prints as tables.
 
     Attributes:
@@ -124,29 +144,18 @@ class BenchResult(Result):
     partial: bool
     ladder_version: int | None = None
 
-    _MAIN_TABLE = "matches"
-
-    def _reloaded(self) -> dict[str, Any]:
-        return _on_first_ladder(self)
-
-    def _blocks(self) -> list[Block]:
-        if not self.matches:
-            return [Heading(self.game), _partial_note(self.matches)]
+    def _match_blocks(self) -> list[Block]:
         pieces = [f"mean {spec_of(self.game).unit}"] if self.matches[0].discs else []
-        blocks: list[Block] = [
+        return [
             Heading(f"{self.game}: {settings_line(self.matches)}"),
             self._table(RECORD_COLUMNS, record_cells),
             Heading(f"{self.game}: score by seat"),
             self._table(["as first %", "as second %", *pieces, "forfeits"], _seat_cells),
             INTERVALS_KEY,
-            *warning_blocks(self.matches),
         ]
-        if self.ratings:
-            blocks += _ratings_blocks(self, "random")
-        return blocks + [_partial_note(self.matches)] * self.partial
 
     def _table(self, columns: list[str], cells: Callable[[MatchResult], list[str]]) -> Table:
-        """A row for each match, under its agent's name."""
+        """Make a table with a row for each match, under its agent's name."""
         rows = []
         for agent, group in itertools.groupby(self.matches, lambda match: match.agent):
             rows += [[agent], *([f" vs {match.opponent}", *cells(match)] for match in group)]
@@ -193,7 +202,7 @@ def _seat_cells(match: MatchResult) -> list[str]:
 
 
 def plot_bench(benches: Sequence[BenchResult]) -> Any:
-    """The plots of several games' benchmarks, one under another. Each must have a match."""
+    """Draw several games' benchmarks, one under another. Each must have a match."""
     heights = [1.9 + max(0.42 * len(b._rows), 0.27 * len(b.ratings or b.matches)) for b in benches]
     width = 9 + 0.5 * max(len(bench._columns) for bench in benches)
     with charts.new_plot(width, sum(heights)) as figure:
@@ -207,7 +216,7 @@ def plot_bench(benches: Sequence[BenchResult]) -> Any:
 
 @public
 @dataclass(frozen=True, repr=False)
-class TournamentResult(Result):
+class TournamentResult(_LeagueResult):
     """What `sparring.tournament` returns: a round robin and its ratings. It prints as tables.
 
     Attributes:
@@ -236,11 +245,6 @@ class TournamentResult(Result):
     partial: bool
     ladder_version: int | None = None
 
-    _MAIN_TABLE = "matches"
-
-    def _reloaded(self) -> dict[str, Any]:
-        return _on_first_ladder(self)
-
     @property
     def scores(self) -> list[list[float]]:
         """The score of `agents[i]` against `agents[j]` at `[i][j]`; NaN where they have not met."""
@@ -248,21 +252,17 @@ class TournamentResult(Result):
         known |= {(m.agent, m.opponent): m.score for m in self.matches}
         return [[known.get((a, b), math.nan) for b in self.agents] for a in self.agents]
 
-    def _blocks(self) -> list[Block]:
-        if not self.matches:
-            return [Heading(self.game), _partial_note(self.matches)]
+    def _match_blocks(self) -> list[Block]:
         numbers = range(1, len(self.agents) + 1)
         each = zip(numbers, self.agents, self.scores, strict=True)
         rows = [[f"{number}. {name}", *map(percent, scores)] for number, name, scores in each]
-        blocks: list[Block] = [
+        return [
             Heading(f"{self.game}: the row's score %, {settings_line(self.matches)}"),
             Table(["", *map(str, numbers)], rows),
-            *warning_blocks(self.matches),
         ]
-        if self.partial:
-            return [*blocks, _partial_note(self.matches)]
-        zero = "random" if self.settings["ladder"] else self.agents[0]
-        blocks += _ratings_blocks(self, zero)
+
+    def _rating_blocks(self, zero: str = "random") -> list[Block]:
+        blocks = super()._rating_blocks(zero if self.settings["ladder"] else self.agents[0])
         if self.cycles:
             blocks.append(Heading("Cycles: no one rating describes these agents"))
             blocks += [" beats ".join([*cycle, cycle[0]]) + "." for cycle in self.cycles]
@@ -287,7 +287,7 @@ class TournamentResult(Result):
         return figure
 
     def _draw_curve(self, axes: Any) -> None:
-        """The agents' ratings, over a line for each of the ladder's that is in view."""
+        """Draw the agents' ratings, over a dotted line for each rung that is in view."""
         by_name = {name: r for r in self.ratings for name in (r.agent, *r.aliases)}
         own = [by_name[name] for name in self.agents]
         elo, low, high = np.array([(rating.elo, *rating.interval) for rating in own]).T
@@ -297,13 +297,13 @@ class TournamentResult(Result):
         style = {"transform": axes.get_yaxis_transform(), "va": "center", "fontsize": 8}
         for rung in self.ratings:
             if rung not in own and bottom < rung.elo < top:
-                height = min(rung.elo, height - 0.045 * (top - bottom))  # Clear of the name above.
+                height = min(rung.elo, height - 0.045 * (top - bottom))  # Labels must not overlap.
                 axes.axhline(rung.elo, color=GREY, linestyle=":", linewidth=1)
                 axes.text(1.01, height, rung.agent, color=GREY, **style)
 
 
 def _without_common_parts(names: Sequence[str]) -> Sequence[str]:
-    """Files' names without the folder and the suffix, if those are all alike."""
+    """Drop the folder and the suffix from file names, if all the names share them."""
     paths = list(map(PurePath, names))
     are_alike = len({(path.parent, path.suffix) for path in paths}) == 1
     return [path.stem for path in paths] if are_alike and paths[0].suffix[1:].isalpha() else names

@@ -248,6 +248,19 @@ def make_match(
     return Match(agent.game, agent, opponent, games, seed, openings, batch, checked_pairs)
 
 
+@dataclass(frozen=True)
+class MatchSettings:
+    """The settings that all the matches of a run share. `make_match` checks them."""
+
+    games: int | None
+    seed: int
+    openings: Openings
+    batch_size: int | None = None
+
+    def match(self, agent: Agent, opponent: Agent) -> Match:
+        return make_match(agent, opponent, self.games, self.seed, self.openings, self.batch_size)
+
+
 @contextlib.contextmanager
 def workers_for(matches: Sequence[Match], workers: Workers) -> Iterator[Run]:
     """Workers that are ready for these matches. Afterwards any engines are ended."""

@@ -13,7 +13,7 @@ from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.league import playing as league
 from sparring.benchmarks.league.result import Rating
 from sparring.benchmarks.loading import load_result
-from sparring.benchmarks.match.playing import Match, make_match
+from sparring.benchmarks.match.playing import MatchSettings, make_match
 from sparring.benchmarks.match.resuming import Checkpoint
 from sparring.benchmarks.report.result import write_json
 from sparring.benchmarks.workers.pool import Workers
@@ -26,20 +26,15 @@ _RANDOM_PLIES = 1 << 22  # At most so many are played at random, to tell one gam
 
 
 def own_ladder(rungs: Sequence[Agent], openings: Openings, workers: Workers) -> dict[str, Rating]:
-    """From a round robin. Its seed is fixed, so that all the game's ratings are on one scale."""
-
-    def new_match(agent: Agent, opponent: Agent) -> Match:
-        return make_match(agent, opponent, _GAMES, 0, openings)
-
+    """Rate the rungs in a round robin. Its seed is fixed, so that all ratings share one scale."""
     if len(rungs) == 1:  # Its games are too long for any search.
         return {league.ANCHOR: Rating(league.ANCHOR, 0.0, Interval(0.0, 0.0), False)}
     path = platformdirs.user_cache_path("sparring") / "ladders" / f"{_digest(rungs, openings)}.json"
     try:
         rated = load_result(path)
     except SparringError:
-        rated = league.run_bench(
-            [], rungs, new_match, workers, ladder=True, games=_GAMES, checkpoint=Checkpoint()
-        )
+        settings = MatchSettings(_GAMES, 0, openings)
+        rated = league.run_bench([], rungs, settings, workers, Checkpoint(), ladder=True)
         with contextlib.suppress(OSError, SparringError):  # It will then be measured again.
             path.parent.mkdir(parents=True, exist_ok=True)
             write_json(path, "bench", [rated])

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 
 from sparring.agents.agent import Traits
 from sparring.benchmarks.intervals import Interval, Z
-from sparring.benchmarks.league.ratings import ELO_PER_LOGIT
+from sparring.benchmarks.league.ratings import ELO_PER_LOGIT, expected_score
 from sparring.benchmarks.league.result import Rating
-from sparring.benchmarks.rate.strength import PAIR_POINTS, Strength, expected_scores
+from sparring.benchmarks.rate.strength import PAIR_POINTS, Strength
 from sparring.games.arrays import Flags, Floats, Ints
 
 Bound: TypeAlias = Literal["lower", "upper"] | None
@@ -139,7 +139,7 @@ class Placement:
         """Whether no one rating fits all the scores, by a likelihood-ratio test."""
         from scipy import special  # It takes a while to import.
 
-        chances = expected_scores(self.strength(way).elo, self._elo)
+        chances = expected_score(self.strength(way).elo, self._elo)
         # A match whose result is hardly in doubt adds less than a degree of freedom.
         count = np.minimum(8 * self.pairs * chances * (1 - chances), 1).sum() - 1
         deviance = self._deviances(way, chances).sum()
@@ -152,7 +152,7 @@ class Placement:
     def _is_upset(self, way: int, elo: float, significance: float) -> Flags:
         from scipy import special
 
-        chances, won = expected_scores(elo, self._elo), self._points[way]
+        chances, won = expected_score(elo, self._elo), self._points[way]
         is_far = (2 * self.pairs - won) * chances > _UPSET_ODDS * won * (1 - chances)
         by_chance = special.chdtrc(1, self._deviances(way, chances)) / 2
         is_upset: Flags = is_far & (by_chance < significance)

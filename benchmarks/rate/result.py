@@ -7,9 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from sparring.benchmarks.intervals import Interval
+from sparring.benchmarks.league.ratings import expected_score
 from sparring.benchmarks.league.result import Rating
 from sparring.benchmarks.match.result import MatchResult
-from sparring.benchmarks.report.charts import new_plot, shortened
+from sparring.benchmarks.report.charts import elo_text, new_plot, shortened
 from sparring.benchmarks.report.display import Block, Heading, Table, percent
 from sparring.benchmarks.report.replies import ReplyCounts, reply_blocks
 from sparring.benchmarks.report.result import Result
@@ -74,7 +75,7 @@ class RatingResult(Result):
                 f"{rung.elo:z,.0f}",
                 *(f"{count:,}" for count in (match.wins, match.draws, match.losses)),
                 percent(match.score),
-                "-" if self.bound else percent(self._expected(rung.elo)),
+                "-" if self.bound else percent(expected_score(self.elo, rung.elo)),
             ]
             for rung, match in zip(self.rungs, self.matches, strict=True)
         ]
@@ -93,30 +94,26 @@ class RatingResult(Result):
         return blocks
 
     def _figure(self) -> str:
-        elo, low, high = (f"{each:z,.0f}" for each in (self.elo, *self.interval))
-        if self.bound:
-            return f"{'at least' if self.bound == 'lower' else 'at most'} {elo} Elo"
-        return f"{elo} Elo (95%: {low} to {high})"
-
-    def _expected(self, opponent_elo: Any) -> Any:
-        return 1 / (1 + 10 ** ((opponent_elo - self.elo) / 400))
+        interval = "" if self.bound else " (95%: {:z,.0f} to {:z,.0f})".format(*self.interval)
+        return f"{elo_text(self.elo, self.bound)} Elo{interval}"
 
     def _notes(self) -> list[str]:
         notes, (low, high), precision = [], self.interval, self.settings["precision"]
         if forfeits := sum(match.forfeits[0] for match in self.matches):
             notes.append(f"It forfeited {forfeits:,} games.")
         elo = {rung.agent: rung.elo for rung in self.rungs}
-        notes += [
-            f"Upset: {match.opponent} scored {1 - match.score:.0%} in {match.games:,} games, where "
-            f"the rating allows it {percent(1 - self._expected(elo[match.opponent]))}%."
-            for match in self.upsets
-        ]
+        for match in self.upsets:
+            allowed = percent(1 - expected_score(self.elo, elo[match.opponent]))
+            notes.append(
+                f"Upset: {match.opponent} scored {1 - match.score:.0%} in {match.games:,} games, "
+                f"where the rating allows it {allowed}%."
+            )
         if self.bound:
             side = "strong" if self.bound == "lower" else "weak"
             notes.append(f"It is too {side} for these rungs to measure, so it has only a bound.")
         elif self.rungs_disagree:
             surprises = {
-                match.opponent: (match.score - (chance := self._expected(rung.elo)))
+                match.opponent: (match.score - (chance := expected_score(self.elo, rung.elo)))
                 * math.sqrt(match.games / (chance * (1 - chance)))
                 for rung, match in zip(self.rungs, self.matches, strict=True)
             }
@@ -145,7 +142,7 @@ class RatingResult(Result):
             axes.errorbar(elo, score, reach, fmt="o", color=BLUE, capsize=3, clip_on=False)
             if not self.bound:
                 span = np.linspace(min(elo.min(), self.elo) - 80, max(elo.max(), self.elo) + 80)
-                axes.plot(span, 100 * self._expected(span), color=GREY, label="expected")
+                axes.plot(span, 100 * expected_score(self.elo, span), color=GREY, label="expected")
                 axes.axvspan(*self.interval, color=BLUE, alpha=0.12, label="its rating")
                 axes.legend(loc="upper right")
             names = axes.secondary_xaxis("top")

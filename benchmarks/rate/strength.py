@@ -11,7 +11,7 @@ import functools
 import numpy as np
 
 from sparring.benchmarks.intervals import Interval
-from sparring.benchmarks.league.ratings import ELO_PER_LOGIT
+from sparring.benchmarks.league.ratings import expected_score
 from sparring.games.arrays import Floats
 
 PAIR_POINTS = np.arange(5) / 2
@@ -90,14 +90,9 @@ def _accounts(rungs: tuple[float, ...]) -> tuple[Floats, Floats, Floats]:
 
     strengths = np.arange(min(rungs) - _BEYOND, max(rungs) + _BEYOND, _STEP)
     lapse, steadiness, _ = _KINDS.T[..., None, None]
-    curve = (1 - lapse) * expected_scores(strengths[:, None], np.array(rungs))
+    curve = (1 - lapse) * expected_score(strengths[:, None], np.array(rungs))
     won, lost = steadiness * curve, steadiness * (1 - curve)
     return won, lost, special.betaln(won, lost).sum(axis=-1)
-
-
-def expected_scores(elo: float | Floats, rungs: Floats) -> Floats:
-    scores: Floats = 1 / (1 + np.exp((rungs - elo) / ELO_PER_LOGIT))
-    return scores
 
 
 def rung_shares(rungs: Floats) -> Floats:
@@ -112,5 +107,5 @@ def rung_shares(rungs: Floats) -> Floats:
 def steady_elo(rungs: Floats, mean_score: float) -> float:
     """The rating of a steady player who has this mean score, weighted by `rung_shares`."""
     elo = np.arange(rungs.min() - 2 * _BEYOND, rungs.max() + 2 * _BEYOND, 5)
-    steady = expected_scores(elo[:, None], rungs) @ rung_shares(rungs)
+    steady = expected_score(elo[:, None], rungs) @ rung_shares(rungs)
     return float(np.interp(mean_score, steady, elo))

@@ -9,6 +9,7 @@ changes stored ratings, so it raises the ladder's version.
 import argparse
 import itertools
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from sparring.agents.agent import Agent
@@ -16,7 +17,7 @@ from sparring.agents.registry import find_agents, ladder
 from sparring.benchmarks.league import ratings
 from sparring.benchmarks.league.playing import League, anchor_among
 from sparring.benchmarks.league.result import BenchResult, Rating, plot_ladders
-from sparring.benchmarks.match.playing import Match, make_match
+from sparring.benchmarks.match.playing import Match, MatchSettings, make_match
 from sparring.benchmarks.match.resuming import Checkpoint
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core import files
@@ -28,6 +29,12 @@ NEIGHBOURS, QUICK_NEIGHBOURS = 2, 5
 TIMES_THE_USUAL_GAMES, FEWEST_GAMES = 4, 300
 DRAWN = ("reversegam", "reversegam-6x6")
 SEED = 1  # Not the default, so that a user's `bench --ladder` plays other games than these.
+
+
+class LongMatches(MatchSettings):
+    def match(self, agent: Agent, opponent: Agent) -> Match:
+        games = TIMES_THE_USUAL_GAMES * super().match(agent, opponent).games
+        return make_match(agent, opponent, max(games, FEWEST_GAMES), self.seed, self.openings)
 
 
 def rate_rungs(
@@ -42,20 +49,12 @@ def rate_rungs(
         reach = QUICK_NEIGHBOURS if all(rung.traits.is_quick for rung in pair) else NEIGHBOURS
         return upper - lower <= reach and any(rung.name not in stored for rung in pair)
 
-    def new_match(agent: Agent, opponent: Agent) -> Match:
-        games = TIMES_THE_USUAL_GAMES * make_match(agent, opponent, None, seed, openings).games
-        return make_match(agent, opponent, max(games, FEWEST_GAMES), seed, openings)
-
     pairings = [(b, a) for a, b in itertools.combinations(range(len(rungs)), 2) if meet(b, a)]
     if not pairings:
         return None
-    league = League(rungs, pairings, new_match)
-
-    def result(partial: bool) -> BenchResult:
-        rated = () if partial else league.rate(stored, anchor_among(rungs))
-        return BenchResult(game.name, league.results(), rated, league.settings(None), partial)
-
-    return checkpoint.play("bench", {}, league.matches, league.tallies, result, workers)
+    league = League(rungs, pairings, LongMatches(None, seed, openings), stored, anchor_among(rungs))
+    rated = league.run("bench", BenchResult, {}, workers, checkpoint)
+    return replace(rated, ladder_version=None)  # The file has one version for all its results.
 
 
 def store(rated: BenchResult, is_anew: bool) -> None:

@@ -17,9 +17,10 @@ import sparring
 from sparring.agents.agent import Traits, Wrapper
 from sparring.agents.registry import find_agent, find_agents, ladder
 from sparring.benchmarks.league import ratings
+from sparring.benchmarks.league.ratings import expected_score
 from sparring.benchmarks.rate.placement import Placement
 from sparring.benchmarks.rate.playing import USUAL_PRECISION
-from sparring.benchmarks.rate.strength import expected_scores, rung_shares, steady_elo
+from sparring.benchmarks.rate.strength import rung_shares, steady_elo
 from sparring.core.keys import Keys, Purpose, uniform
 from sparring.games.arrays import Actions, Floats, Positions, players
 from sparring.games.game import Game
@@ -105,7 +106,7 @@ def report_simulation(game: str, trials: int) -> None:
         "in 40 games": (np.linspace(min(elo), max(elo), trials), 40),
     }
     for name, (strengths, most) in cases.items():
-        placed = simulate(game, expected_scores(strengths[:, None], elo), most)
+        placed = simulate(game, expected_score(strengths[:, None], elo), most)
         alarms = [p.rungs_disagree() or bool(p.upsets().any()) for p in placed]
         print(
             f"{game}, {name}: {coverage(placed, strengths):.1%} hold the truth, "
@@ -119,7 +120,7 @@ def report_lapses(game: str, trials: int) -> None:
     """Agents that throw away a share of all their games, with no forfeit to show it."""
     elo = rung_elo(game)
     for share, strength in itertools.product((0.02, 0.05, 0.1, 0.2), (700, 1100, 1600)):
-        chances = (1 - share) * expected_scores(strength, elo)
+        chances = (1 - share) * expected_score(strength, elo)
         truth = steady_elo(elo, float(chances @ rung_shares(elo)))
         held = coverage(simulate(game, [chances] * trials), truth)
         print(f"{game}, {strength} Elo less {share:.0%}: {held:.1%} hold the truth", flush=True)

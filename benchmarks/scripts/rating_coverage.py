@@ -18,7 +18,8 @@ from sparring.agents.registry import find_agents
 from sparring.benchmarks.league import ratings
 from sparring.benchmarks.league.playing import League
 from sparring.benchmarks.league.result import BenchResult, Rating, TournamentResult
-from sparring.benchmarks.match.playing import make_match
+from sparring.benchmarks.match.playing import MatchSettings
+from sparring.benchmarks.match.resuming import Checkpoint
 from sparring.benchmarks.workers.pool import Workers
 from sparring.games.openings import RandomOpenings
 
@@ -59,11 +60,9 @@ def on_a_new_ladder(games: int, seed: int) -> BenchResult:
     rungs = sparring.tournament(game, RUNGS, games=games // 10, seed=2 * seed, opening_moves=2)
     stored = {r.agent: Rating(r.agent, r.elo, r.interval, True) for r in rungs.ratings}
     players = find_agents(game, [*slipping("corner-best", 0.1), *RUNGS])
-    openings = RandomOpenings(game.rules, 2)
-    new_match = partial(make_match, games=games, seed=2 * seed + 1, openings=openings)
-    league = League(players, [(0, rung) for rung in range(1, len(players))], new_match)
-    league.play(Workers())
-    return BenchResult(SMALL, league.results(), league.rate(stored, None), {}, False)
+    settings = MatchSettings(games, 2 * seed + 1, RandomOpenings(game.rules, 2))
+    league = League(players, [(0, rung) for rung in range(1, len(players))], settings, stored, None)
+    return league.run("bench", BenchResult, {}, Workers(), Checkpoint())
 
 
 SIMILAR = slipping("corner-best", 0.05, 0.1, 0.15, 0.2, 0.25)

@@ -8,6 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from sparring.benchmarks.compare import SCORES, SPRT
+from sparring.benchmarks.league.ratings import expected_score
 from sparring.games.arrays import Floats
 
 ELO, ALPHA, BETA, TRIALS = (0, 20), 0.05, 0.05, 10_000
@@ -16,8 +17,7 @@ DRAWS, OPENING_BIAS = 0.03, 0.2
 
 
 def pair_chances(elo: float) -> Floats:
-    score = 1 / (1 + 10 ** (-elo / 400))
-    wins = score - DRAWS / 2 + np.array([OPENING_BIAS, -OPENING_BIAS])
+    wins = expected_score(elo) - DRAWS / 2 + np.array([OPENING_BIAS, -OPENING_BIAS])
     first, second = np.column_stack([1 - wins - DRAWS, [DRAWS] * 2, wins])
     chances: Floats = np.convolve(first, second)
     return chances

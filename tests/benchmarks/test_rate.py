@@ -19,10 +19,11 @@ from sparring.agents.registry import baselines
 from sparring.benchmarks.intervals import Interval
 from sparring.benchmarks.league import playing as league
 from sparring.benchmarks.league import ratings
+from sparring.benchmarks.league.ratings import expected_score
 from sparring.benchmarks.league.result import Rating
 from sparring.benchmarks.rate import own_ladders
 from sparring.benchmarks.rate.placement import Placement
-from sparring.benchmarks.rate.strength import expected_scores, rung_shares, steady_elo
+from sparring.benchmarks.rate.strength import rung_shares, steady_elo
 
 SMALL = "reversegam-4x4"
 
@@ -52,7 +53,7 @@ def logistic(elo):
 
 def test_intervals_cover_known_strengths_in_spite_of_the_stopping_rule():
     strengths, elo = np.linspace(*span("reversegam"), 250), rate_trials.rung_elo("reversegam")
-    placements = rate_trials.simulate("reversegam", expected_scores(strengths[:, None], elo))
+    placements = rate_trials.simulate("reversegam", expected_score(strengths[:, None], elo))
     assert 0.93 <= rate_trials.coverage(placements, strengths) < 0.99
     assert np.mean([each.rungs_disagree() or each.upsets().any() for each in placements]) < 0.03
     assert np.median([2 * each.pairs.sum() for each in placements]) < 350
@@ -64,9 +65,9 @@ def test_intervals_cover_known_strengths_in_spite_of_the_stopping_rule():
 @pytest.mark.parametrize(
     ("scores", "forfeits"),
     [
-        (lambda elo: 0.72 * expected_scores(1100, elo), True),
-        (lambda elo: (expected_scores(1100, elo) + expected_scores(0, elo)) / 2, False),
-        (lambda elo: np.where(elo.round() == 357, 0.99, expected_scores(0, elo)), False),
+        (lambda elo: 0.72 * expected_score(1100, elo), True),
+        (lambda elo: (expected_score(1100, elo) + expected_score(0, elo)) / 2, False),
+        (lambda elo: np.where(elo.round() == 357, 0.99, expected_score(0, elo)), False),
     ],
     ids=["forfeits", "weak in one seat", "overfitted"],
 )
@@ -78,7 +79,7 @@ def test_intervals_cover_the_rating_of_an_unsteady_agent(scores, forfeits):
 
 def test_intervals_hold_though_the_crowded_top_rungs_gain_nothing_on_a_weaker_agent():
     # On 6x6 the opening wins about one game in six, even against perfect play.
-    chances = expected_scores(820, elo := rate_trials.rung_elo("reversegam-6x6")).clip(0.19)
+    chances = expected_score(820, elo := rate_trials.rung_elo("reversegam-6x6")).clip(0.19)
     placements = rate_trials.simulate("reversegam-6x6", [chances] * 100)
     truth = steady_elo(elo, chances @ rung_shares(elo))
     assert abs(truth - 820) < 10
