@@ -18,7 +18,7 @@ SMALL = "reversegam-6x6"
 @pytest.mark.parametrize(
     "counts", [[12, 3, 70, 5, 30], [400, 31, 900, 20, 350], [0, 0, 9, 1, 4], [0, 0, 0, 0, 7]]
 )
-def test_the_ratio_is_that_of_a_direct_fit(counts):
+def test_the_log_likelihood_ratio_agrees_with_a_direct_fit(counts):
     def best_fit(elo):
         wanted = [1, 1 / (1 + 10 ** (-elo / 400))]
         found = optimize.minimize(
@@ -35,7 +35,7 @@ def test_the_ratio_is_that_of_a_direct_fit(counts):
     assert ratio == pytest.approx(best_fit(20) - best_fit(-5), abs=1e-4)
 
 
-def test_it_errs_no_more_than_it_may_and_beats_a_fixed_length():
+def test_the_sprt_keeps_its_error_rates_in_fewer_games_than_a_fixed_length():
     sprt, trials = SPRT((0, 60), alpha=0.05, beta=0.1), 600
     (false_yes, games), (yes, more) = (
         sprt_simulation.simulate(sprt, elo, trials) for elo in sprt.elo
@@ -110,7 +110,7 @@ def test_ctrl_c_gives_the_finished_part():
     assert (caught.value.partial.verdict, caught.value.partial.partial) == ("undecided", True)
 
 
-def test_a_handful_of_random_openings_decides_nothing_either():
+def test_a_handful_of_random_openings_decides_nothing():
     result = sparring.compare("race-to-21", last_legal, first_legal, opening_moves=2)
     assert (result.verdict, result.out_of_openings, result.match.distinct) == ("undecided", True, 8)
     assert sparring.compare("race-to-21", "optimal-stall", first_legal).verdict == "stronger"
@@ -127,10 +127,10 @@ def test_a_handful_of_random_openings_decides_nothing_either():
         ("worst", "corner-best", "worst is weaker than corner-best:"),
     ],
 )
-def test_a_test_for_regression_reads_as_one(new, old, sentence):
+def test_the_verdict_of_a_regression_test_is_worded_for_its_bounds(new, old, sentence):
     assert sentence in str(sparring.compare(SMALL, new, old, elo=(-10, 0)))
 
 
-def test_an_agent_that_is_far_behind_is_said_to_be():
+def test_an_agent_that_is_far_behind_is_called_weaker():
     assert str(sparring.compare(SMALL, "worst", "corner-best")).endswith("It seems to be weaker.")
     assert "weaker" not in str(sparring.compare(SMALL, "random", "random", elo=(0, 100)))

@@ -187,7 +187,7 @@ def test_no_module_that_a_file_names_is_imported(name, game, monkeypatch):
     assert not Path("ran").exists()
 
 
-def test_a_board_cannot_steer_the_terminal():
+def test_control_characters_in_a_board_are_escaped():
     board = "\x1b[31mX\x1b[0m\n\x1b[2J"
     shown = str(sparring.load_result(made("solution").to_dict() | {"board": board}))
     assert "\x1b[31mX\x1b[0m\n\\x1b[2J" in shown
@@ -221,7 +221,7 @@ def test_a_huge_file_is_refused_unread():
         sparring.load_result("a.json")
 
 
-def test_damage_is_named_by_its_place():
+def test_an_error_names_the_damaged_field():
     plain = made("bench").to_dict()
     plain["matches"][0]["first"]["wins"] = "3"
     with pytest.raises(sparring.SparringError, match=r"matches\[0\].first.wins should be a whole"):

@@ -156,7 +156,7 @@ def test_an_agent_between_rungs_lands_where_the_whole_ladder_puts_it(game, agent
 
 
 @pytest.mark.parametrize("game", GAMES)
-def test_it_plays_every_baseline_and_goes_on_until_it_is_precise(game):
+def test_rate_plays_every_baseline_and_goes_on_until_it_is_precise(game):
     rating = sparring.rate(game, "random", precision=60)
     assert 50 < max(abs(end - rating.elo) for end in rating.interval) <= 60
     assert abs(rating.elo) < 100
@@ -203,13 +203,13 @@ def test_an_agent_above_the_ladder_gets_a_bound(elo):
     assert placed(logistic(elo)).rating() == (700, (700, math.inf), "lower")
 
 
-def test_a_short_sweep_gets_no_more_of_a_bound_than_it_shows():
+def test_a_sweep_of_few_games_gets_a_cautious_bound():
     elo, interval, bound = placed(np.ones(8), games=12).rating()
     assert (bound, interval) == ("lower", (elo, math.inf))
     assert elo <= 700
 
 
-def test_it_says_when_the_rungs_disagree():
+def test_the_report_says_when_the_rungs_disagree():
     assert not placed(logistic(350)).rungs_disagree()
     assert placed(np.full(8, 0.5)).rungs_disagree()
     rating = sparring.rate("race-to-21", "optimal:epsilon=0.3")
@@ -286,7 +286,7 @@ def test_bad_settings_are_refused(keywords, cause):
         sparring.rate(SMALL, "random", **keywords)
 
 
-def test_results_name_the_ladder_only_if_they_stand_on_it():
+def test_results_name_the_ladder_only_if_they_use_its_ratings():
     placed = sparring.bench(SMALL, first_legal, ladder=True, games=2)
     together = sparring.tournament(SMALL, [first_legal, "worst"], ladder=True, games=2)
     for result in (placed, together):

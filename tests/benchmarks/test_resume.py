@@ -383,7 +383,7 @@ def test_only_the_first_games_are_played_again():
         assert sum(starts) == first_moves
 
 
-def test_an_agent_with_random_numbers_of_its_own_must_be_vouched_for():
+def test_an_agent_with_its_own_random_numbers_needs_same_agents():
     own = np.random.default_rng(0)
     play = functools.partial(
         sparring.match, SMALL, lambda seen, mask: own.choice(mask.nonzero()[0]), "random", games=100

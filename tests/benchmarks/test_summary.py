@@ -51,7 +51,7 @@ def trained(*points):
     return agent
 
 
-def test_the_interval_is_students():
+def test_the_interval_is_students_t_interval():
     values = [900.0, 1000.0, 1250.0]
     (row,) = sparring.summarize({"ppo": list(map(rated, values))}).rows
     assert (row["low"], row["high"]) == pytest.approx(
@@ -126,7 +126,7 @@ def test_the_interval_of_ratings_covers_the_truth(seeds, spread):
 
 
 @pytest.mark.parametrize("seeds", [2, 3])
-def test_it_covers_a_score_that_is_often_a_clean_sweep(seeds):
+def test_the_interval_covers_a_score_that_is_often_a_clean_sweep(seeds):
     def draw(rng):
         wins = rng.binomial(100, 0.99)
         low, high = mean_interval([0, 1], [100 - wins, wins])
@@ -196,7 +196,7 @@ def test_a_point_next_to_a_bound_is_a_bound():
     assert [point.bound for point in summary.curves] == ["upper", "upper", None]
 
 
-def test_names_stay_text():
+def test_names_are_escaped_in_tables():
     summary = sparring.summarize({name: [rated(1.0), rated(2.0)] for name in NAMES})
     rows = list(csv.DictReader(io.StringIO(summary.to_csv("t.csv"))))
     assert [row["method"] for row in rows] == [f"'{NAMES[0]}", *NAMES[1:]]

@@ -26,7 +26,7 @@ def test_everyone_meets_and_a_dict_names_them():
 
 
 @pytest.mark.parametrize("game", ["race-to-21", "reversegam-4x4"])
-def test_it_can_be_tied_to_the_ladder(game):
+def test_a_tournament_can_be_rated_on_the_ladder(game):
     result = sparring.tournament(game, {"a": first_legal, "best": "optimal"}, ladder=True, games=40)
     elo = {name: r.elo for r in result.ratings for name in (r.agent, *r.aliases)}
     assert elo["random"] == 0

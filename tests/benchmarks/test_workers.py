@@ -165,7 +165,7 @@ def test_a_worker_without_our_task_is_refused(dask_cluster):
             sparring.bench("race-to-21", executor=client.get_executor())
 
 
-def test_the_loss_of_the_last_worker_is_told_and_ends_the_wait(dask_cluster, monkeypatch, capsys):
+def test_a_cluster_without_workers_is_reported_and_times_out(dask_cluster, monkeypatch, capsys):
     monkeypatch.setattr(cluster, "LOST_WORKERS_SECONDS", 0.5)
 
     def dismiss(played):

@@ -43,22 +43,8 @@ def test_bench_without_a_game_takes_those_that_the_agent_plays(cli):
 
 
 def test_the_json_repeats_the_run_and_the_csv_agrees(cli):
-    cli(
-        "bench",
-        "othello",
-        "--agent",
-        "worst",
-        "--games",
-        50,
-        "--seed",
-        7,
-        "--opening-moves",
-        2,
-        "--json",
-        "r.json",
-        "--csv",
-        "r.csv",
-    )
+    command = "bench othello --agent worst --games 50 --seed 7 --opening-moves 2"
+    cli(*command.split(), "--json", "r.json", "--csv", "r.csv")
     document = json.loads(Path("r.json").read_text())
     (result,) = document["results"]
     assert (document["format"], document["versions"]["sparring"]) == (1, sparring.__version__)
@@ -70,17 +56,8 @@ def test_the_json_repeats_the_run_and_the_csv_agrees(cli):
 
 
 def test_each_prints_the_games_and_then_the_totals(cli):
-    shown = cli(
-        "match",
-        "reversegam",
-        "corner-best",
-        "random",
-        "--games",
-        10,
-        "--each",
-        "--record",
-        "games.txt",
-    )
+    command = "match reversegam corner-best random --games 10 --each --record games.txt"
+    shown = cli(*command.split())
     lines = shown.splitlines()
     assert all(re.fullmatch(rf"#{n + 1}: \S+ \d+, \S+ \d+: .*", lines[n]) for n in range(10))
     assert re.search(rf"overall +{shown.count('corner-best wins')} ", shown)
@@ -140,17 +117,8 @@ def test_a_failed_run_keeps_earlier_results(cli):
 
 def test_ctrl_c_prints_and_saves_the_finished_part(cli):
     Path("impatient.py").write_text(IMPATIENT)
-    shown = cli(
-        "match",
-        "race-to-21",
-        "impatient.py:policy",
-        "random",
-        "--json",
-        "r.json",
-        "--record",
-        "g.txt",
-        status=130,
-    )
+    command = "match race-to-21 impatient.py:policy random --json r.json --record g.txt"
+    shown = cli(*command.split(), status=130)
     (result,) = json.loads(Path("r.json").read_text())["results"]
     assert "PARTIAL" in shown
     assert result["partial"]
@@ -159,7 +127,7 @@ def test_ctrl_c_prints_and_saves_the_finished_part(cli):
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
-def test_names_stay_text_everywhere(cli):
+def test_names_are_never_read_as_markup(cli):
     name = "=[bold]<b>$x^$&.py:first_legal"
     Path(name.split(":")[0]).write_text("from helpers import first_legal")
     assert name in cli(
@@ -188,7 +156,7 @@ def test_control_characters_in_names_are_spelled_out():
         "train race-to-21",
     ],
 )
-def test_plots(cli, command):
+def test_plot_saves_a_picture(cli, command):
     cli(*command.split(), "--plot", "p.png")
     with Image.open("p.png") as picture:
         assert (0, 0x72, 0xB2, 255) in {colour for _, colour in picture.getcolors(1 << 20)}
@@ -232,7 +200,7 @@ def test_ctrl_c_saves_what_was_learned(cli):
     assert sparring.train("race-to-21", resume="a.npz", opponent="self", games=1).games > 250
 
 
-def test_list(cli):
+def test_list_shows_games_agents_and_ladders(cli):
     assert all(
         word in cli("list")
         for word in ("sparring/Reversegam4x6-v0", "optimal-stall", "search:depth=4")
@@ -242,7 +210,7 @@ def test_list(cli):
     assert "no stored ladder" in cli("list", "race-to-21:goal=9")
 
 
-def test_rate(cli):
+def test_rate_prints_and_saves_what_the_function_returns(cli):
     files = ["--json", "r.json", "--csv", "r.csv", "--plot", "r.png"]
     shown = cli("rate", "reversegam-4x4", "worst", "--precision", 80, "--seed", 2, *files)
     rating = sparring.rate("reversegam-4x4", "worst", precision=80, seed=2)
@@ -358,11 +326,14 @@ def test_a_file_of_positions_may_have_its_column_named(cli, command):
     assert found[0] == found[1]
 
 
-def test_a_figure_and_a_checkpoint_are_saved_only_as_what_they_are(tmp_path):
+def test_a_figure_is_saved_only_as_a_picture(tmp_path):
     figure = sparring.solve("race-to-21").plot()
-    figure.save(str(tmp_path / "a.png"))
     with pytest.raises(sparring.SparringError, match="unknown picture format 'npz'"):
         figure.save(tmp_path / "a.npz")
+
+
+def test_a_checkpoint_never_replaces_a_picture(tmp_path):
+    sparring.solve("race-to-21").plot().save(str(tmp_path / "a.png"))
     (tmp_path / "a.png").rename(tmp_path / "a.npz")
     with pytest.raises(sparring.SparringError, match="it holds a PNG picture") as caught:
         sparring.train("race-to-21", checkpoint=tmp_path / "a.npz")

@@ -50,7 +50,7 @@ def test_no_output_holds_a_loaders_key(cli, command):
 
 
 @pytest.mark.parametrize("name", ["my.py:refuse:api_key={}", "my.py:load:api_key={},depth=1"])
-def test_no_error_holds_it(name):
+def test_no_error_holds_a_loaders_key(name):
     with pytest.raises(sparring.SparringError) as caught:
         sparring.make_policy("race-to-21", name.format(KEY))
     assert KEY not in str(caught.value)
@@ -66,7 +66,7 @@ def test_no_error_holds_it(name):
         "gtp:engine --api-key {} --level 3",
     ],
 )
-def test_each_way_of_writing_one_is_hidden(name):
+def test_each_way_of_writing_a_key_is_hidden(name):
     hidden = without_secrets(name.format(KEY))
     assert hidden == name.format("[hidden]") == without_secrets(hidden)
 
