@@ -1,6 +1,4 @@
-"""The result of a sequential test: its fields, its tables and its plot.
-
-Playing a match only until a sequential probability ratio test has its answer, as in Fishtest.
+"""`compare`: playing until a sequential probability ratio test has its answer, as in Fishtest.
 
 A pair scores 0, ¼, ½, ¾ or 1. Each Elo bound fixes only the mean of that, so its likelihood is
 that of the best-fitting distribution with that mean (Van den Bergh's generalised test).
@@ -39,6 +37,11 @@ from sparring.core.validation import as_array, brief
 from sparring.games.arrays import Floats, Ints
 from sparring.games.playout import PlayedGames
 from sparring.games.rendering import BLUE, GREY
+
+SCORES = np.linspace(0, 1, 5)
+_MOST_ELO = 1000
+USUAL_MOST_GAMES = 20_000
+_FIRST_CHUNK, _REPLAYS_SEEN, _COURSE_POINTS = 16, 20, 500
 
 
 @public
@@ -118,7 +121,7 @@ class Comparison(Result):
         ]
 
     def _conclusion(self) -> str:
-        """The verdict as a sentence, which claims no more than the bounds allow."""
+        """State the verdict in a sentence that claims no more than the bounds allow."""
         new, old, (low, high) = self.new, self.old, self.settings["elo"]
         if new == old:
             new, old = f"the new {new}", f"the old {old}"
@@ -130,11 +133,10 @@ class Comparison(Result):
             elif not self.partial:
                 found += " Allow more games, or set the bounds further apart."
             return f"It is undecided whether {new} is stronger than {old}: {found}"
-        side, other, proved = (
-            ("stronger", "weaker", low)
-            if self.verdict == "stronger"
-            else ("weaker", "stronger", -high)
-        )
+        if self.verdict == "stronger":
+            side, other, proved = "stronger", "weaker", low
+        else:
+            side, other, proved = "weaker", "stronger", -high
         if proved < 0:
             if side == "weaker" and self.elo_interval.high < 0:
                 found += " It seems to be weaker."
@@ -165,15 +167,9 @@ class Comparison(Result):
 
 
 def gauge(llr: float, bounds: tuple[float, float]) -> str:
-    """Where the evidence stands between its bounds."""
+    """Draw, in text, where the log-likelihood ratio stands between its bounds."""
     place = round(20 * min(max((llr - bounds[0]) / (bounds[1] - bounds[0]), 0), 1))
     return f"{llr:+.2f}, in {bounds[0]:.2f} [{'-' * place}|{'-' * (20 - place)}] {bounds[1]:+.2f}"
-
-
-SCORES = np.linspace(0, 1, 5)
-_MOST_ELO = 1000
-USUAL_MOST_GAMES = 20_000
-_FIRST_CHUNK, _REPLAYS_SEEN, _COURSE_POINTS = 16, 20, 500
 
 
 class SPRT:
@@ -191,16 +187,18 @@ class SPRT:
             )
         self.elo = float(pair[0]), float(pair[1])
         self.alpha, self.beta = _error_rate("alpha", alpha), _error_rate("beta", beta)
-        # By Wald's inequality these keep errors within the rates, as his usual ones nearly do.
+        # These bounds guarantee the error rates. Wald's usual bounds only approximate them.
         self.bounds = math.log(self.beta), -math.log(self.alpha)
 
     def llr(self, counts: Ints) -> Floats:
-        """For each row of counts of the five scores, the evidence for the upper bound."""
-        lower, upper = (_misfit(counts, ratings.expected_score(elo)) for elo in self.elo)
+        """Return the log-likelihood ratio for each row of counts of the five scores."""
+        lower, upper = (
+            _log_likelihood_loss(counts, ratings.expected_score(elo)) for elo in self.elo
+        )
         return lower - upper
 
     def course(self, before: Ints, pairs: Ints) -> Floats:
-        """The ratio after each of these pairs, given as indices of `SCORES`, up to any verdict."""
+        """Return the ratio after each pair, up to any verdict. `pairs` are indices of `SCORES`."""
         ratios = self.llr(before + np.eye(5, dtype=np.int64)[pairs].cumsum(axis=0))
         decided = np.flatnonzero((ratios <= self.bounds[0]) | (ratios >= self.bounds[1]))
         return ratios[: decided[0] + 1] if len(decided) else ratios
@@ -211,12 +209,12 @@ class SPRT:
         return "not stronger" if llr <= self.bounds[0] else "undecided"
 
 
-def _misfit(counts: Ints, mean: float) -> Floats:
-    """How much log-likelihood the best distribution with this mean gives up.
+def _log_likelihood_loss(counts: Ints, mean: float) -> Floats:
+    """Return how much log-likelihood is lost by fixing the distribution's mean.
 
     By duality that is the maximum over θ of Σ counts · log(1 + θ (score - mean)), which is concave.
-    At the ends of θ's range the distribution leans on a score that was never seen. So there is no
-    need for a prior, even where every pair is alike.
+    At the ends of θ's range the distribution puts weight on a score that was never seen. So no
+    prior is needed, even where every pair is alike.
     """
     gaps = SCORES - mean
     low, high = (np.full(len(counts), (1 - 1e-12) / end) for end in (mean - 1, mean))
@@ -224,8 +222,8 @@ def _misfit(counts: Ints, mean: float) -> Floats:
         middle = (low + high) / 2
         rises = (counts * gaps / (1 + middle[:, None] * gaps)).sum(axis=1) > 0
         low, high = np.where(rises, middle, low), np.where(rises, high, middle)
-    misfit: Floats = (counts * np.log1p(low[:, None] * gaps)).sum(axis=1)
-    return misfit
+    loss: Floats = (counts * np.log1p(low[:, None] * gaps)).sum(axis=1)
+    return loss
 
 
 def _error_rate(name: str, value: Any) -> float:
@@ -235,7 +233,7 @@ def _error_rate(name: str, value: Any) -> float:
 
 
 class _RunningTest:
-    """The test is made after every pair, so it stops at the same one however they are batched."""
+    """A test under way. It is checked after every pair, so batches do not affect its end."""
 
     def __init__(self, match: Match, sprt: SPRT) -> None:
         self.match, self.sprt, self.tally = match, sprt, match.new_tally()
@@ -262,17 +260,14 @@ class _RunningTest:
             self._stride *= 2
         self.course = [point for point in self.course if point[0] % self._stride == 0]
 
-        # Replays of the same games are no new evidence: not once a list has been gone round, nor
-        # where the distinct games alone do not bear the verdict out.
+        # Repeated games are no new evidence. The test gives up if games repeat once every listed
+        # opening has been used, or if the distinct games alone do not support the verdict.
         listed, played = self.match.openings.count, self.tally.games // 2
         is_due = listed is not None and played == min(listed + _REPLAYS_SEEN, self.match.games // 2)
         if listed and played > listed and (self.is_over or is_due):
             self.out_of_openings = len(self.tally.fingerprints) <= 2 * listed
-        if (
-            self.verdict != "undecided"
-            and self.tally.repetitive
-            and 2 * self.tally.distinct <= played
-        ):
+        is_mostly_repeats = self.tally.repetitive and 2 * self.tally.distinct <= played
+        if self.verdict != "undecided" and is_mostly_repeats:
             (low, high), (lower, upper) = self._elo()[1], self.sprt.elo
             self.out_of_openings = low <= lower if self.verdict == "stronger" else high >= upper
 
@@ -321,7 +316,10 @@ def run(match: Match, sprt: SPRT, workers: Workers) -> Comparison:
 
 
 def _chunks(match: Match) -> Iterator[range]:
-    """Small at first, since the end may come soon. One ends where replays are looked for."""
+    """Yield chunks that start small, since the test may end soon.
+
+    One chunk ends at the pair after which `_RunningTest.add` checks for repeated games.
+    """
     first, pairs, listed = 0, match.games // 2, match.openings.count
     while first < pairs:
         last = min(first + min(match.pairs_in_chunk, _FIRST_CHUNK + first // 8), pairs)

@@ -12,7 +12,7 @@ from sparring.games.arrays import Floats
 
 Z = NormalDist().inv_cdf(0.975)
 DISTINCT_COUNTED = 1000
-"""A match counts its different games up to here, to see whether its samples are only repeats."""
+"""A match counts up to this many distinct games, to see whether its games are only repeats."""
 
 
 @public
@@ -45,14 +45,14 @@ def padded_mean(values: ArrayLike, counts: ArrayLike) -> tuple[float, float]:
 
 
 def mean_interval(values: ArrayLike, counts: ArrayLike) -> Interval:
-    """For the mean of independent samples, in which each value came up `counts` times."""
+    """Return the interval of the mean of independent samples, with `counts` of each value."""
     mean, variance = padded_mean(values, counts)
     reach = Z * math.sqrt(variance)
     return Interval(max(0.0, mean - reach), min(1.0, mean + reach))
 
 
 def clustered_interval(hits: Floats, trials: Floats) -> Interval:
-    """For `hits.sum() / trials.sum()`, where the trials within each cluster are related.
+    """Return the interval of `hits.sum() / trials.sum()`, where a cluster's trials are related.
 
     The spread between clusters says how many independent trials they are worth (Korn and
     Graubard). Without any spread to go by, a cluster counts as one trial.

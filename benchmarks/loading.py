@@ -11,11 +11,7 @@ from sparring.benchmarks.league.result import BenchResult, TournamentResult, plo
 from sparring.benchmarks.match.result import MatchResult
 from sparring.benchmarks.rate.result import RatingResult
 from sparring.benchmarks.report import display
-from sparring.benchmarks.report.plain_data import (
-    Row,
-    from_plain,
-    to_plain,
-)
+from sparring.benchmarks.report.plain_data import Row, from_plain, to_plain
 from sparring.benchmarks.report.result import FORMAT, Result
 from sparring.benchmarks.review.result import Review
 from sparring.benchmarks.solve import Solution, SolvedFile
@@ -40,7 +36,7 @@ KINDS: tuple[type[Result], ...] = (
     TournamentResult,
 )
 _LARGEST_FILE = 2**28
-_FOREIGN = "it holds no result that --json or to_dict() wrote"
+_NO_RESULT = "it holds no result that --json or to_dict() wrote"
 
 
 @public
@@ -134,10 +130,10 @@ def _results(data: Any) -> Any:
 def _result(data: Any) -> Result:
     old, named = Upward.OLD_RESULTS.load(), {each.__name__: each for each in KINDS}
     if not isinstance(data, dict):
-        raise SparringError(_FOREIGN)
+        raise SparringError(_NO_RESULT)
     kind = named.get(str(data["kind"])) if "kind" in data else old.kind_of(data, KINDS)
     if kind is None:
-        raise SparringError(_FOREIGN)
+        raise SparringError(_NO_RESULT)
     result: Result = from_plain(kind, data, old.all_fields)
     _ = result._blocks(), result.tables  # Fields that contradict each other fail here, not later.
     return result

@@ -16,9 +16,9 @@ from sparring.games.arrays import Floats
 LADDER = Path(__file__).with_name("ladder.json")
 ELO_PER_LOGIT = 400 / math.log(10)
 _PRIOR_DEVIATION = 2000 / ELO_PER_LOGIT
-"""So wide that it hardly moves a rating, yet it keeps one finite after a score of 100%."""
+"""The prior hardly moves a rating, yet keeps it finite after a score of 100%."""
 _TOLERANCE = 1e-5
-"""In logits. Newton's method stops after so small a step, which leaves about its square."""
+"""Newton's method stops after a step of this many logits. The error is about its square."""
 
 
 def expected_score(elo: Any, opponent_elo: Any = 0) -> Any:
@@ -42,10 +42,10 @@ def fit(
     anchors: Mapping[int, float],
     anchor_errors: Mapping[int, float] | None = None,
 ) -> dict[int, tuple[float, Interval]]:
-    """Each of `count` players' Elo and 95% interval, but for the anchors, whose Elo is given.
+    """Fit the Elo and 95% interval of `count` players, except the anchors, whose Elo is given.
 
-    `anchor_errors` are the half-widths of the anchors' own intervals. A ladder's rungs stand on
-    one another, so they are taken to err all in one direction.
+    `anchor_errors` are the half-widths of the anchors' own intervals. A ladder's rungs are rated
+    against one another, so their errors are all taken to have the same sign.
     """
     wins = np.zeros((count, count))
     for a, b, score, games in outcomes:
@@ -55,18 +55,18 @@ def fit(
     best = _likeliest(wins, start, free)
     elo: list[float] = (ELO_PER_LOGIT * best.strengths).tolist()
     covariance = np.zeros((count, count))
-    covariance[np.ix_(free, free)] = np.linalg.inv(best.curvature[np.ix_(free, free)])
+    covariance[np.ix_(free, free)] = np.linalg.inv(best.hessian[np.ix_(free, free)])
     errors = np.array([(anchor_errors or {}).get(player, 0) for player in range(count)])
-    inherited = covariance @ best.curvature @ errors  # How far those errors would move each player.
+    inherited = covariance @ best.hessian @ errors  # How far those errors would move each player.
 
     def limit(player: int, side: int) -> float:
-        """Newton's method finds where the best fit of the others costs Z²/2 more."""
+        """Find an end of the interval, where the best fit of the other players costs Z²/2 more."""
         others = [each for each in free if each != player]
         direction = covariance[player] / covariance[player, player]  # How the others follow it.
         at, step = best, side * Z * math.sqrt(covariance[player, player])
         while abs(step) > _TOLERANCE:
             at = _likeliest(wins, at.strengths + step * direction, others)
-            step = (best.cost + Z**2 / 2 - at.cost) / at.slopes[player]
+            step = (best.cost + Z**2 / 2 - at.cost) / at.gradient[player]
         reach = ELO_PER_LOGIT * (at.strengths[player] + step) - elo[player]
         return elo[player] + side * math.hypot(reach, inherited[player])
 
@@ -74,7 +74,7 @@ def fit(
 
 
 class _Posterior:
-    """Minus the log posterior of some strengths, in logits, with its two derivatives."""
+    """The negative log posterior of some strengths, in logits, with its gradient and Hessian."""
 
     def __init__(self, wins: Floats, strengths: Floats) -> None:
         surprises = np.logaddexp(0, strengths - strengths[:, None])  # If the row beats the column.
@@ -82,15 +82,15 @@ class _Posterior:
         upsets, spreads = wins * chances.T, (wins + wins.T) * chances * chances.T
         self.strengths = strengths
         self.cost = (wins * surprises).sum() + precision * strengths @ strengths / 2
-        self.slopes = (upsets.T - upsets).sum(axis=1) + precision * strengths
-        self.curvature = np.diag(spreads.sum(axis=1) + precision) - spreads
+        self.gradient = (upsets.T - upsets).sum(axis=1) + precision * strengths
+        self.hessian = np.diag(spreads.sum(axis=1) + precision) - spreads
 
 
 def _likeliest(wins: Floats, start: Floats, free: list[int]) -> _Posterior:
-    """Newton's method on the `free` players' strengths. A step that does not help is halved."""
+    """Fit the `free` players' strengths by Newton's method, halving any step that fails."""
     at, step = _Posterior(wins, start), np.zeros(len(start))
     while True:
-        step[free] = -np.linalg.solve(at.curvature[free][:, free], at.slopes[free])
+        step[free] = -np.linalg.solve(at.hessian[free][:, free], at.gradient[free])
         while True:
             after = _Posterior(wins, at.strengths + step)
             if abs(step).max() < _TOLERANCE:
@@ -107,7 +107,7 @@ def _shipped() -> Any:
 
 
 def ladder_version() -> int:
-    """It is raised whenever a stored rating changes, but not for a new rung."""
+    """Return the ladder's version. It goes up when a stored rating changes, not for a new rung."""
     return int(_shipped()["ladder_version"])
 
 

@@ -163,7 +163,7 @@ class MatchResult(Result, Record):
         self._page().save(target)
 
     def _page(self) -> Page:
-        # No field: the games are no part of the result's JSON.
+        # The games are not a field, so that they stay out of the result's JSON.
         if not (records := list(vars(self).get("_first_games", ()))):
             raise SparringError(
                 "this result holds no games to show: none are kept in JSON, in a file to resume "
@@ -183,7 +183,7 @@ class MatchResult(Result, Record):
 
 
 def record_cells(record: Record) -> list[str]:
-    """A row under `RECORD_COLUMNS`."""
+    """Format a record as a row under `RECORD_COLUMNS`."""
     return [
         *(f"{count:,}" for count in (record.wins, record.draws, record.losses)),
         percent(record.win_rate, record.win_rate_interval),
@@ -192,7 +192,7 @@ def record_cells(record: Record) -> list[str]:
 
 
 def settings_line(matches: Sequence[MatchResult]) -> str:
-    """The length, openings and seed of matches that were run together."""
+    """Describe the length, openings and seed of matches that were run together."""
     fewest, most = (extreme(match.games_planned for match in matches) for extreme in (min, max))
     games = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
     parts = [f"{games} games a match" if len(matches) > 1 else f"{games} games"]
@@ -206,7 +206,7 @@ def settings_line(matches: Sequence[MatchResult]) -> str:
 
 
 def warning_blocks(matches: Sequence[MatchResult]) -> list[Block]:
-    """Notes of language models' replies, forfeits, resignations and repeated games."""
+    """Report language models' replies, forfeits, resignations and repeated games."""
     sides = (((m.agent, m.replies), (m.opponent, m.opponent_replies)) for m in matches)
     notes = reply_blocks(side for pair in sides for side in pair)
     for match in matches:
@@ -231,7 +231,7 @@ def warning_blocks(matches: Sequence[MatchResult]) -> list[Block]:
 
 
 def game_line(played: GameRecord) -> str:
-    """One game's score, with the first player named first."""
+    """Describe one game's score, with the first player named first."""
     points = {0: (1, 0), 1: (0, 1), None: (0.5, 0.5)}[played.winner]
     (first, second), scores = played.players, played.discs or points
     result = "draw" if played.winner is None else f"{played.players[played.winner]} wins"
@@ -249,7 +249,7 @@ def draw_win_rates(
     columns: Sequence[str],
     partial: bool,
 ) -> None:
-    """A matrix of the win rate of each row's agent against each column's."""
+    """Draw a matrix of the win rate of each row's agent against each column's."""
     rates = {(match.opponent, match.agent): match.losses / match.games for match in matches}
     rates |= {(match.agent, match.opponent): match.win_rate for match in matches}
     matrix = np.array([[rates.get((row, column), np.nan) for column in columns] for row in rows])
@@ -258,7 +258,6 @@ def draw_win_rates(
 
 
 def draw_scores(axes: Any, matches: Sequence[MatchResult]) -> None:
-    """Each match's score, with its interval."""
     points = [(f"{m.agent} vs {m.opponent}", m.score, m.score_interval) for m in matches]
     draw_intervals(axes, points, "Score, with 95% intervals")
     axes.xaxis.set_major_formatter(_percent_label)
@@ -269,7 +268,6 @@ def _percent_label(share: float, _: object) -> str:
 
 
 def write_csv(path: Path, matches: Iterable[MatchResult]) -> None:
-    """Save a row for each match."""
     rows = list(map(_csv_row, matches))
     with files.replacing(path, text=True) as file:
         writer = csv.DictWriter(file, dict.fromkeys(name for row in rows for name in row))
@@ -279,6 +277,7 @@ def write_csv(path: Path, matches: Iterable[MatchResult]) -> None:
 
 def _csv_row(match: MatchResult) -> dict[str, object]:
     pieces = match.discs or ("", "")
+    is_named = isinstance(match.openings, str)
     return {
         "game": match.game,
         "agent": spreadsheet_text(match.agent),
@@ -294,11 +293,7 @@ def _csv_row(match: MatchResult) -> dict[str, object]:
         "seed": match.seed,
         "opening_moves": match.opening_moves,
         "partial": match.partial,
-        **(
-            {"openings": spreadsheet_text(match.openings)}
-            if isinstance(match.openings, str)
-            else {}
-        ),
+        **({"openings": spreadsheet_text(str(match.openings))} if is_named else {}),
         **_reply_columns("replies_", match.replies),
         **_reply_columns("opponent_replies_", match.opponent_replies),
     }

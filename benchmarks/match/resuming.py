@@ -1,4 +1,4 @@
-"""Going on with matches after a stop.
+"""Resuming matches after a stop.
 
 A pair of games depends only on the settings, the agents and its number, so all that a run must
 keep is each match's tally. It is kept in the run's ordinary JSON, under the key "resume" of each
@@ -33,26 +33,26 @@ Report = TypeVar("Report", bound=Result)
 
 FORMAT = 2
 SAVE_SECONDS = 20
-_VOUCH = "add --same-agents (in Python, same_agents=True)"
+_ADD_SAME_AGENTS = "add --same-agents (in Python, same_agents=True)"
 
 
 class Checkpoint:
-    """What a run goes on from, if anything; and the file that it keeps up to date, if any."""
+    """The progress of a run: the state that it resumes from, and the file that it saves to."""
 
     def __init__(self, resume: object = None, same_agents: bool = False) -> None:
-        """From a partial result, or from a file, which need not exist yet."""
+        """`resume` is a partial result, a file that need not exist yet, or None."""
         self.file: RunFile | None = None
         self.same_agents = flag("same_agents", same_agents)
         """Whether the user vouches for the agents and the game, so that nothing is replayed."""
         self.is_paid = False
-        """Whether a language model has played, so that only such a user can go on."""
+        """Whether a language model has played, so that resuming needs `same_agents`."""
         self._source, self._command = "that result", ""
         self._earlier: dict[str, Any] = {}  # Each game's result as plain data, with its state.
         self._rungs = dict[str, list[str]]()
         self.latest: dict[str, tuple[Result, dict[str, Any]]] = {}
         """For each game, this run's last result and its state."""
         self.first_games = FirstGames()
-        """Of a lone match, for its result's `save`."""
+        """The games that `MatchResult.save` shows. Only the command `match` keeps any."""
         if isinstance(resume, Result):
             if not (state := vars(resume).get("_resume")):
                 raise SparringError("only a stopped match, bench or tournament can be resumed")
@@ -66,12 +66,12 @@ class Checkpoint:
             self.file = RunFile(path)
             if path.exists() and path.stat().st_size:
                 self.file.go_on_in(path)
-                with self._explained():
+                with self._explaining_errors():
                     self._earlier = _read(path)
 
     def rungs(self, game: str, ladder: list[str]) -> list[str]:
-        """Those that the ladder had when the run began, since a later release may add some."""
-        with self._explained():
+        """Return the rungs that the ladder had when the run began. It may have grown since."""
+        with self._explaining_errors():
             began = (game in self._earlier and self._state_of(game)["rungs"]) or ladder
             self._rungs[game] = [name for name in ladder if name in began]
         return self._rungs[game]
@@ -89,14 +89,14 @@ class Checkpoint:
         """Play what is left. `report(partial)` makes the result of the `tallies` as they stand."""
         self._command, game = command, matches[0].game.name
         described = {"command": command, "game": game} | settings | _describe(matches)
-        with self._explained():
+        with self._explaining_errors():
             on_earlier_game = self._restore(described, matches, tallies)
         if not self.same_agents:
             self._replay(matches, tallies, workers, on_earlier_game)
         save_at = time.monotonic() + SAVE_SECONDS
         first_games = self.first_games if command == "match" else None
 
-        def note(partial: bool) -> Report:
+        def snapshot(partial: bool) -> Report:
             result, each = report(partial), zip(matches, tallies, strict=True)
             counts = [tally.to_dict(is_final=tally.games == m.games) for m, tally in each]
             state = {"format": FORMAT, "settings": described, "tallies": counts} | self.extras()
@@ -106,30 +106,30 @@ class Checkpoint:
             if first_games:
                 vars(result)["_first_games"] = first_games
             if partial:
-                vars(result)["_resume"] = state  # No field: it is no part of the result.
+                vars(result)["_resume"] = state  # It is not a field, so `to_dict` leaves it out.
             return result
 
         def save_if_due() -> None:
             nonlocal save_at
             if self.file and (began := time.monotonic()) >= save_at:
-                note(partial=True)
+                snapshot(partial=True)
                 self.save()
-                ended = time.monotonic()  # However large the run, saving takes a twentieth at most.
+                ended = time.monotonic()  # Saving may take at most a twentieth of the run's time.
                 save_at = ended + max(SAVE_SECONDS, 20 * (ended - began))
 
         def finished_part() -> Report | None:
-            return note(partial=True) if command != "match" or tallies[0].games else None
+            return snapshot(partial=True) if command != "match" or tallies[0].games else None
 
         try:
             with keep_partial_result(finished_part):
                 play_matches(matches, tallies, workers, on_game, save_if_due, first_games)
-                result = note(partial=False)
+                result = snapshot(partial=False)
                 self.save()
         except (Exception, KeyboardInterrupt) as stop:
             try:
                 if tallies[0].games:
                     self.save()
-            except SparringError as error:  # What stopped the run comes first.
+            except SparringError as error:  # The error that stopped the run is the one to raise.
                 stop.add_note(f"Its latest progress is not saved: {error}.")
             raise
         return result
@@ -140,20 +140,20 @@ class Checkpoint:
                 self.file.save(self.write, is_finished=False)
 
     def write(self, path: Path) -> None:
-        """As `--json` does, with what it takes to go on."""
+        """Write the JSON that `--json` does, with the state that resuming needs."""
         latest = {
             game: it.to_dict() | {"resume": state} for game, (it, state) in self.latest.items()
         }
         write_json(path, self._command, (self._earlier | latest).values())
 
     def extras(self) -> dict[str, Any]:
-        """What else a subclass keeps in the state."""
+        """Return any further entries that a subclass keeps in the state."""
         return {}
 
     def resumed(self, state: dict[str, Any], games: int) -> OnGame | None:
-        """Tells a subclass of the state that it goes on from, after so many games.
+        """Tell a subclass that the run resumes from `state`, after this many games.
 
-        If it returns a function, all those games are played again, and handed to that.
+        If the subclass returns a function, all those games are replayed and passed to it.
         """
         return None
 
@@ -178,7 +178,7 @@ class Checkpoint:
             if tally.games and match.is_paid and not self.same_agents:
                 raise SparringError(
                     "a language model is not asked again, so Sparring cannot check that it is "
-                    f"the same. If the agents and the game have not changed, {_VOUCH}"
+                    f"the same. If the agents and the game have not changed, {_ADD_SAME_AGENTS}"
                 )
         return self.resumed(state, sum(tally.games for tally in tallies))
 
@@ -207,12 +207,12 @@ class Checkpoint:
                     f"cannot resume from {self._source}: {match.agent.name} and "
                     f"{match.opponent.name} no longer play the games that they did, so one of "
                     "them or the game has changed since that run. If nothing has, and an agent "
-                    f"only draws random numbers of its own, {_VOUCH}"
+                    f"only draws random numbers of its own, {_ADD_SAME_AGENTS}"
                 )
             tally.checksum = replayed.checksum
 
     @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except SparringError as error:
@@ -223,7 +223,7 @@ class Checkpoint:
 
 
 def as_checkpoint(resume: object, same_agents: bool) -> Checkpoint:
-    """The command line brings its own."""
+    """Make a checkpoint, unless the command line has passed its own as `resume`."""
     return resume if isinstance(resume, Checkpoint) else Checkpoint(resume, same_agents)
 
 

@@ -31,9 +31,9 @@ class Tally:
     resignations: Ints = field(default_factory=lambda: np.zeros(2, np.int64))
     fingerprints: set[int] = field(default_factory=set)
     replies: tuple[ReplyCounts | None, ...] = (None, None)
-    """The agent's and the opponent's, if it is a language model."""
+    """The counts of the agent's and the opponent's replies, for each that is a language model."""
     checksum: int | None = 0
-    """Of the match's first games, which a resumed run plays again. Format 1 did not keep one."""
+    """A hash of the first games, which a resumed run replays. A state of format 1 has none."""
 
     def count(self, rules: PackedRules, first: PlayedGames, second: PlayedGames) -> None:
         """Add pairs of games: the agent's as the first player, and as the second."""
@@ -52,11 +52,11 @@ class Tally:
             self.forfeits += np.bincount(by_opponent, minlength=2)
             self.resignations += np.bincount(by_opponent[resigned], minlength=2)
             for rows in (slice(DISTINCT_COUNTED), slice(DISTINCT_COUNTED, None)):
-                if len(self.fingerprints) < self._counted:
+                if len(self.fingerprints) < self._most_fingerprints:
                     self.fingerprints.update(_fingerprints(played, rows))
 
     def add_to_checksum(self, played: PlayedGames, keys: Keys) -> None:
-        """It sums a hash of each game's key, moves and result, so batches make no difference."""
+        """Add a hash of each game's key, moves and result. A sum does not depend on batching."""
         hashes = derive(_hashes(played.moves) ^ keys, played.results + 1)
         self.add(Tally(checksum=sum(hashes.tolist())))
 
@@ -66,7 +66,7 @@ class Tally:
         self.pieces += other.pieces
         self.forfeits += other.forfeits
         self.resignations += other.resignations
-        if len(self.fingerprints) < self._counted:
+        if len(self.fingerprints) < self._most_fingerprints:
             self.fingerprints |= other.fingerprints
         self._add_replies(other.replies)
         self.pairs += other.pairs
@@ -77,7 +77,7 @@ class Tally:
         return np.bincount(half_points.ravel(), self.pairs.ravel()).astype(np.int64)
 
     def agrees_with(self, replayed: "Tally") -> bool:
-        """Whether the tally of its first games, or of all, shows the same games."""
+        """Whether a replay of the first games, or of all of them, gave the same games."""
         same_counts = (np.array_equal(getattr(self, n), getattr(replayed, n)) for n in _COUNTS)
         is_whole = replayed.games == self.games
         return self.checksum in (None, replayed.checksum) and (not is_whole or all(same_counts))
@@ -86,24 +86,26 @@ class Tally:
         self.replies = tuple(map(summed, zip(self.replies, more, strict=True)))
 
     def to_dict(self, is_final: bool) -> dict[str, Any]:
-        """As plain data. Once no more games can count as distinct, only their number is needed."""
-        is_open = not is_final and len(self.fingerprints) < self._counted
+        """Convert to plain data. Fingerprints are kept only while more games can be distinct."""
+        is_open = not is_final and len(self.fingerprints) < self._most_fingerprints
         needed = self.fingerprints if is_open else ()
         return {name: getattr(self, name).ravel().tolist() for name in _COUNTS} | {
-            "distinct": min(len(self.fingerprints), self._counted),
+            "distinct": min(len(self.fingerprints), self._most_fingerprints),
             "fingerprints": " ".join(f"{each:x}" for each in sorted(needed)),
             "replies": [counts and vars(counts) for counts in self.replies],
             "checksum": None if self.checksum is None else f"{self.checksum:x}",
         }
 
     def restore(self, saved: dict[str, Any], most_games: int) -> None:
-        """The inverse of `to_dict`."""
+        """Check and load the counts that `to_dict` saved."""
         for name in _COUNTS:
             counts = getattr(self, name).ravel()
             counts[:] = array(name, saved[name], counts.shape, "iu")
             whole_number(f"a count of {name}", counts.min(), 0)
         whole_number("its count of games", self.games, 0, most_games)
-        distinct = whole_number("its count of distinct games", saved["distinct"], 0, self._counted)
+        distinct = whole_number(
+            "its count of distinct games", saved["distinct"], 0, self._most_fingerprints
+        )
         known = {int(each, 16) for each in str.split(saved["fingerprints"])}
         self.fingerprints = known or set(range(distinct))
         if self.games:
@@ -116,11 +118,8 @@ class Tally:
 
     @property
     def distinct(self) -> int:
-        return (
-            len(self.fingerprints)
-            if self.repetitive
-            else min(len(self.fingerprints), DISTINCT_COUNTED)
-        )
+        count = len(self.fingerprints)
+        return count if self.repetitive else min(count, DISTINCT_COUNTED)
 
     @property
     def repetitive(self) -> bool:
@@ -129,7 +128,7 @@ class Tally:
         return len(self.fingerprints) < few and 2 * len(self.fingerprints) <= self.games
 
     @property
-    def _counted(self) -> int:
+    def _most_fingerprints(self) -> int:
         return max(DISTINCT_COUNTED, 2 * (self.listed or 0) + 1)
 
     def overall(self) -> Record:
@@ -146,7 +145,7 @@ class Tally:
         return min(mean * (1 - mean) / variance, 2 * self._samples(self.pairs).sum())
 
     def _samples(self, counts: Ints) -> Floats:
-        """A repeat of a game is no new evidence about the players."""
+        """Scale the counts down if games repeat, since a repeat is no new evidence."""
         samples: Floats = counts.astype(float)
         return samples * self.distinct / self.games if self.repetitive else samples
 
@@ -175,14 +174,14 @@ def _pair_means(values: Floats) -> Floats:
 
 
 def _hashes(moves: Moves) -> Keys:
-    """A hash of each game's moves, to which the padding adds nothing."""
+    """Hash each game's moves. The padding does not affect the hash."""
     weights = numbered_keys(0, np.arange(moves.shape[1])).view(np.int64)
     hashes: Keys = np.einsum("gp,p->g", moves - WAIT, weights).view(np.uint64)
     return hashes
 
 
 def _fingerprints(played: PlayedGames, rows: slice) -> list[int]:
-    """A hash of each game's moves and of its last board."""
+    """Hash each game's moves and its final position."""
     hashes = _hashes(played.moves[rows])
     for column in played.finals[rows].T:  # Set-up positions may be followed by the same moves.
         hashes = derive(hashes ^ column, 1)

@@ -21,13 +21,13 @@ from sparring.benchmarks.workers.tasks import version
 from sparring.core.errors import SparringError
 from sparring.games.openings import Openings
 
-_GAMES = 200  # In each match among the rungs.
-_RANDOM_PLIES = 1 << 22  # At most so many are played at random, to tell one game from another.
+_GAMES = 200  # The length of each match between two rungs.
+_RANDOM_PLIES = 1 << 22  # The most random moves that the digest of a game plays.
 
 
 def own_ladder(rungs: Sequence[Agent], openings: Openings, workers: Workers) -> dict[str, Rating]:
     """Rate the rungs in a round robin. Its seed is fixed, so that all ratings share one scale."""
-    if len(rungs) == 1:  # Its games are too long for any search.
+    if len(rungs) == 1:  # Only `random` is quick enough for this game.
         return {league.ANCHOR: Rating(league.ANCHOR, 0.0, Interval(0.0, 0.0), False)}
     path = platformdirs.user_cache_path("sparring") / "ladders" / f"{_digest(rungs, openings)}.json"
     try:
@@ -35,16 +35,16 @@ def own_ladder(rungs: Sequence[Agent], openings: Openings, workers: Workers) -> 
     except SparringError:
         settings = MatchSettings(_GAMES, 0, openings)
         rated = league.run_bench([], rungs, settings, workers, Checkpoint(), ladder=True)
-        with contextlib.suppress(OSError, SparringError):  # It will then be measured again.
+        with contextlib.suppress(OSError, SparringError):  # Without a cache it is measured again.
             path.parent.mkdir(parents=True, exist_ok=True)
             write_json(path, "bench", [rated])
     return {rating.agent: rating for rating in rated.ratings}
 
 
 def _digest(rungs: Sequence[Agent], openings: Openings) -> str:
-    """Of thousands of random games, of a pair between each rung and the next, and of the source.
+    """Hash thousands of random games, a pair between neighbouring rungs, and the rules' source.
 
-    The games show a change wherever it was made. The source shows one that they would seldom meet.
+    The games reveal a change in any file. The source reveals one that games would seldom reach.
     """
     game, random = rungs[0].game, rungs[0]
     parts: list[object] = [version(), game.name, [rung.name for rung in rungs]]

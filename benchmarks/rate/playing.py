@@ -28,8 +28,8 @@ from sparring.games.playout import play_out
 
 USUAL_PRECISION = 50
 _FINEST, _COARSEST = 1, 1000
-_STEADY_GAMES, _MOST_PAID_GAMES = 300, 600  # At the usual precision.
-_WAVES = 4  # A language model gets so many times the games that it can be asked about at once.
+_STEADY_GAMES, _MOST_PAID_GAMES = 300, 600  # These counts are for the usual precision.
+_WAVES = 4  # A language model's chunk holds this many times the games of its batch.
 
 
 def run(
@@ -55,19 +55,18 @@ def run(
     ]
     stored = league.stored_ratings(rungs)
     known = stored or own_ladder(rungs, openings, workers)
-    rated, ways = [known[rung.name] for rung in rungs], range(1 + is_paid)
+    rated, scorings = [known[rung.name] for rung in rungs], range(1 + is_paid)
     traits = [rung.traits for rung in rungs]
-    placement = Placement(agent.traits, rated, traits, precision, games, len(ways))
-    tallies = [[match.new_tally() for _ in ways] for match in matches]
+    placement = Placement(agent.traits, rated, traits, precision, games, len(scorings))
+    tallies = [[match.new_tally() for _ in scorings] for match in matches]
     job = SharedJob(_Gauntlet(matches, batch_size or agent.traits.batch_size))
 
-    def result(partial: bool, way: int = 0) -> RatingResult:
+    def result(partial: bool, scoring: int = 0) -> RatingResult:
         met = sorted(placement.pairs.nonzero()[0], key=lambda n: -rated[n].elo)
-        played = {
-            n: replace(matches[n], games=tallies[n][way].games).result(tallies[n][way]) for n in met
-        }
-        elo, interval, bound = placement.rating(way)
-        upsets = placement.upsets(way)
+        own = {n: tallies[n][scoring] for n in met}
+        played = {n: replace(matches[n], games=t.games).result(t) for n, t in own.items()}
+        elo, interval, bound = placement.rating(scoring)
+        upsets = placement.upsets(scoring)
         return RatingResult(
             game=agent.game.name,
             agent=agent.name,
@@ -77,13 +76,13 @@ def run(
             games=sum(match.games for match in played.values()),
             matches=tuple(played.values()),
             rungs=tuple(rated[n] for n in met),
-            rungs_disagree=placement.rungs_disagree(way),
+            rungs_disagree=placement.rungs_disagree(scoring),
             ladder_version=ratings.ladder_version() if stored else None,
             settings={"precision": precision, "games": games, "seed": seed},
             partial=partial,
             replies=summed(match.replies for match in played.values()),
             upsets=tuple(played[n] for n in met if upsets[n]),
-            without_forfeits=result(partial, way + 1) if way + 1 in ways else None,
+            without_forfeits=result(partial, scoring + 1) if scoring + 1 in scorings else None,
         )
 
     if is_paid and workers.progress:
@@ -108,13 +107,13 @@ def run(
 
 @dataclass(frozen=True)
 class _Gauntlet:
-    """The agent's match with each rung. It plays them together, so that its batches are large."""
+    """The agent's matches with all the rungs, played together so that its batches are large."""
 
     matches: Sequence[Match]
     batch_size: int
 
     def chunks(self, played: Ints, wanted: Ints, workers: int) -> Iterator[dict[int, range]]:
-        """Share out the `wanted` pairs, which follow those `played`, by their rungs."""
+        """Split the `wanted` pairs, which follow the `played` ones, into chunks keyed by rung."""
         is_paid, rungs = self.matches[0].is_paid, np.repeat(np.arange(len(wanted)), wanted)
         size = min(self.batch_size * (_WAVES if is_paid else 1) / 2, len(rungs) / workers)
         for part in np.array_split(rungs, min(len(rungs), math.ceil(len(rungs) / size))):
@@ -123,14 +122,14 @@ class _Gauntlet:
             played = played + counts
 
     def play(self, pairs: dict[int, range]) -> dict[int, list[Tally]]:
-        """For each rung, the tally as played; and for a language model, that without forfeits."""
+        """Return each rung's tally as played and, for a language model, without forfeits."""
         agent, matches = self.matches[0].agent, [self.matches[rung] for rung in pairs]
-        ways: list[Agent] = [InBatches(agent, self.batch_size)]
+        scorings: list[Agent] = [InBatches(agent, self.batch_size)]
         if agent.traits.is_language_model:
-            # A game as played is the first part of the game played on, so it costs no more calls.
-            ways = [Forgiven(asked := AskedOnce(agent)), asked]
-        tallies = [play_together(each, matches, [*pairs.values()]) for each in ways]
-        return {rung: [way[n] for way in reversed(tallies)] for n, rung in enumerate(pairs)}
+            # A forfeited game is a prefix of the forgiven one, so it costs no further calls.
+            scorings = [Forgiven(asked := AskedOnce(agent)), asked]
+        tallies = [play_together(each, matches, [*pairs.values()]) for each in scorings]
+        return {rung: [scoring[n] for scoring in reversed(tallies)] for n, rung in enumerate(pairs)}
 
 
 def _announce_calls(agent: Agent, openings: Openings, likely_games: float, most_games: int) -> None:

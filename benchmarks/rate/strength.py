@@ -1,9 +1,9 @@
-"""What an agent's games so far say of its score against each rung, and so of its rating.
+"""Estimating an agent's score against each rung, and from those scores its rating.
 
 Its rating is that of a steady player who would score as many points as it does, against opponents
 spread evenly over the ladder. A steady player's scores follow the Elo curve. A real agent may throw
 away a share of all its games, and may stray from the curve against any one rung, so we weigh every
-such account of it by Bayes's rule. The less steady it proves, the less one rung says of the next.
+such model of it by Bayes's rule. The less steady it proves, the less one rung says of the next.
 """
 
 import functools
@@ -15,34 +15,32 @@ from sparring.benchmarks.league.ratings import expected_score
 from sparring.games.arrays import Floats
 
 PAIR_POINTS = np.arange(5) / 2
-# Pairs are taken to vary as coins do until about twice so many have shown otherwise.
+# Pairs are taken to vary as coin flips do, until about twice this many have shown otherwise.
 _COIN_SPREAD = 10
-_MOST_WORTH = 1.5
-_BEYOND, _STEP = 800, 20  # The strengths that are weighed reach so far past the ladder, in Elo.
+_MOST_WORTH = 1.5  # One game counts as at most this many independent ones.
+_BEYOND, _STEP = 800, 20  # The grid of strengths reaches this far past the ladder, in Elo.
 _SHARES = np.sin(np.arange(1, 24) / 20) ** 2  # From 0.2% to 83%, about equally hard to tell apart.
 _KINDS = np.array(
     [(0, steadiness, weight) for steadiness, weight in ((500, 70), (100, 17), (15, 6), (3, 2))]
     + [(share, steadiness, 0.03 / share**0.5) for share in _SHARES for steadiness in (100, 10)]
 )
-"""For each kind of agent: the share of its games that it throws away; as how many games the curve
-counts, in its score against one rung; and about how many agents in a hundred are of that kind."""
+"""A row for each kind of agent: the share of its games that it throws away; the weight of the Elo
+curve, in games, in its score against one rung; and its prior probability, as a rough percentage."""
 
 
 class Strength:
-    """From `counts` of the pairs of games against each rung that had each of `PAIR_POINTS`."""
+    """An agent's posterior rating. `counts[rung]` counts its pairs by `PAIR_POINTS`."""
 
     def __init__(self, rungs: Floats, counts: Floats, forfeits: bool) -> None:
         from scipy import special  # It takes a while to import.
 
-        won, lost, unplayed = _accounts(tuple(rungs))
+        won, lost, unplayed = _beta_priors(tuple(rungs))
         worth = _worth(counts)
-        won, lost = (
-            won + worth * (counts @ PAIR_POINTS),
-            lost + worth * (counts @ (2 - PAIR_POINTS)),
-        )
+        won = won + worth * (counts @ PAIR_POINTS)
+        lost = lost + worth * (counts @ (2 - PAIR_POINTS))
         evidence = special.betaln(won, lost).sum(axis=-1) - unplayed
         lapses, _, prior = _KINDS.T
-        if forfeits:  # Then it is known to throw games away, and no share is the less likely.
+        if forfeits:  # The agent does throw games away, so all shares are equally likely.
             prior = np.where(lapses > 0, 1, prior / prior.sum())
         evidence += np.log(prior)[:, None]
         weights = special.softmax(evidence)
@@ -55,11 +53,11 @@ class Strength:
         parts = weights @ means
         apart = means - parts
         self.covariance: Floats = (apart.T * weights) @ apart + np.diag(weights @ spreads)
-        """Of the rungs' parts in its mean score over the ladder."""
+        """The covariance of the rungs' contributions to the mean score over the ladder."""
         self.noise: Floats = weights @ (spreads * games) / worth
-        """The variance that one game would leave in each part."""
+        """The variance of each contribution, if it were measured by one game."""
 
-        # That mean score has nearly a beta distribution.
+        # The mean score has nearly a beta distribution.
         mean, variance = parts.sum(), self.covariance.sum()
         size = mean * (1 - mean) / variance - 1
         quantiles = special.betaincinv(size * mean, size * (1 - mean), [0.5, 0.025, 0.975])
@@ -68,7 +66,7 @@ class Strength:
 
 
 def _worth(counts: Floats) -> Floats:
-    """As how many independent games one counts, against each rung.
+    """Return how many independent games one game is worth, against each rung.
 
     Draws, and openings that decide both games of a pair, make a close match vary less than coins.
     """
@@ -83,9 +81,8 @@ def _worth(counts: Floats) -> Floats:
 
 
 @functools.lru_cache(4)
-def _accounts(rungs: tuple[float, ...]) -> tuple[Floats, Floats, Floats]:
-    """For each kind and strength: the games that it counts as won and as lost against each rung,
-    and the logarithm of their beta functions."""
+def _beta_priors(rungs: tuple[float, ...]) -> tuple[Floats, Floats, Floats]:
+    """Return the prior wins and losses by kind, strength and rung, and their log normalisers."""
     from scipy import special
 
     strengths = np.arange(min(rungs) - _BEYOND, max(rungs) + _BEYOND, _STEP)
@@ -96,7 +93,7 @@ def _accounts(rungs: tuple[float, ...]) -> tuple[Floats, Floats, Floats]:
 
 
 def rung_shares(rungs: Floats) -> Floats:
-    """Each rung stands for the ratings that are nearest to it, so a crowd of them counts as one."""
+    """Weigh each rung by the range of ratings nearest to it, so that a cluster counts as one."""
     order = rungs.argsort()
     ends = np.pad(rungs[order], 1, mode="edge")
     widths = (ends[2:] - ends[:-2])[order.argsort()] / 2 + 1  # Equal rungs still count.

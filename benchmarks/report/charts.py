@@ -1,7 +1,4 @@
-"""What plots share. Colours are safe for colour-blind readers, and never the only cue.
-
-The plot of one agent's learning curve.
-"""
+"""Parts of plots. Colours are safe for colour-blind readers, and never the only cue."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -22,14 +19,14 @@ _MOST_NUMBERED_COLUMNS = 14  # The cells of a wider matrix have no room for thei
 
 
 def new_plot(width: float, height: float) -> AbstractContextManager[Any]:
-    """A Matplotlib figure of so many inches, to draw on inside a `with` block."""
+    """Make a Matplotlib figure of this size in inches, to draw on inside a `with` block."""
     from sparring.benchmarks.report import figure  # Matplotlib takes a second to import.
 
     return figure.styled(width, height)
 
 
 def shortened(name: str, longest: int = _LONGEST_LABEL) -> str:
-    """A name that fits a label. It keeps its end, where the names of files differ."""
+    """Shorten a name to fit a label. The end is kept, since that is where file names differ."""
     name = printable(name)
     return name if len(name) <= longest else "..." + name[3 - longest :]
 
@@ -37,7 +34,7 @@ def shortened(name: str, longest: int = _LONGEST_LABEL) -> str:
 def draw_matrix(
     axes: Any, shares: Floats, rows: Sequence[str], columns: Sequence[str], title: str
 ) -> None:
-    """A heat map of shares from 0 to 1."""
+    """Draw a heat map of shares from 0 to 1."""
     axes.imshow(shares, cmap="cividis", vmin=0, vmax=1, aspect=0.55)
     if len(columns) <= _MOST_NUMBERED_COLUMNS:
         for (y, x), share in np.ndenumerate(shares):
@@ -50,13 +47,13 @@ def draw_matrix(
 
 
 def label_columns(axes: Any, names: Sequence[str]) -> None:
-    """Slanted names at 0, 1, 2 and so on along the x axis."""
+    """Put slanted names at 0, 1, 2 and so on along the x axis."""
     labels = list(map(shortened, names))
     axes.set_xticks(range(len(labels)), labels, rotation=35, ha="right", rotation_mode="anchor")
 
 
 def draw_intervals(axes: Any, points: Sequence[tuple[str, float, Interval]], title: str) -> None:
-    """A row for each name, with its estimate and its interval."""
+    """Draw a row for each name, with its estimate and its interval."""
     middle, low, high = np.array([(value, *interval) for _, value, interval in points]).T
     rows, reach = range(len(points)), np.abs([middle - low, high - middle])
     axes.errorbar(middle, rows, xerr=reach, fmt="o", color=BLUE, capsize=3, markersize=4)
@@ -68,7 +65,7 @@ def draw_intervals(axes: Any, points: Sequence[tuple[str, float, Interval]], tit
 def draw_band(
     axes: Any, points: Sequence[tuple[float, float, float, float]], color: str, **style: Any
 ) -> None:
-    """A line through `(x, y, low, high)` points, in its band. An arrow marks an open end."""
+    """Draw a line and its band through `(x, y, low, high)` points. An arrow marks an open end."""
     x, y, low, high = np.array(points).T
     axes.plot(x, y, color=color, markersize=4, **style)
     ends = np.where(np.isinf([low, high]), y, [low, high])
@@ -87,7 +84,7 @@ def plot_curve(
     curve: Sequence[tuple[int, float]],
     ratings: Sequence[Mapping[str, Any]] = (),
 ) -> Any:
-    """The score against `opponent` after each count of training games, over any ratings."""
+    """Plot a learning curve: the score against `opponent`, and below it any ratings."""
     with new_plot(7, 6.5 if ratings else 4) as figure:
         panels = figure.subplots(2 if ratings else 1, sharex=True, squeeze=False)[:, 0]
         games, scores = np.array(curve).reshape(-1, 2).T

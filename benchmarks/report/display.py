@@ -20,7 +20,8 @@ from rich.text import Text
 from sparring.benchmarks.intervals import Interval
 
 _UNLIMITED_WIDTH, _FOLDED_WIDTH = 10_000, 22
-_STEERING = re.compile(r"(?!\n|\t|\x1b\[[\d;]*m)[\x00-\x1f\x7f-\x9f]")  # A board may have colours.
+# Newlines, tabs and colour codes are allowed in a board.
+_CONTROL_CHARACTERS = re.compile(r"(?!\n|\t|\x1b\[[\d;]*m)[\x00-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,11 @@ Block: TypeAlias = Heading | Board | Table | str
 
 
 def for_terminal(blocks: Sequence[Block]) -> list[RenderableType]:
-    """The blocks as Rich prints them."""
     return list(map(_for_terminal, blocks))
 
 
 def as_text(blocks: Sequence[Block]) -> str:
-    """The blocks as plain text. Nothing is wrapped, so that a line can be searched for."""
+    """Render the blocks as plain text. Nothing is wrapped, so that a line can be searched for."""
     text = io.StringIO()
     console = Console(file=text, width=_UNLIMITED_WIDTH, color_system=None, force_jupyter=False)
     console.print(Group(*for_terminal(blocks)))
@@ -63,18 +63,17 @@ def as_text(blocks: Sequence[Block]) -> str:
 
 
 def as_html(blocks: Sequence[Block]) -> str:
-    """The blocks as a notebook shows them."""
     # The classes stop Jupyter from reading a name between dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(_as_html, blocks))}</div>'
 
 
 def printable(text: str) -> str:
-    """The text with control characters spelled out, so that it cannot steer a terminal."""
+    """Escape control characters, so that the text cannot send commands to a terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def listing(items: Iterable[object], separator: str = " ", most: int = 100) -> str:
-    """The items joined, with the middle left out if there are more than `most`."""
+    """Join the items, leaving out the middle if there are more than `most`."""
     words = list(map(str, items))
     if len(words) > most:
         words[most // 2 : -most // 2] = ["..."]
@@ -82,7 +81,7 @@ def listing(items: Iterable[object], separator: str = " ", most: int = 100) -> s
 
 
 def percent(share: float, interval: Interval | None = None) -> str:
-    """A share as a percentage with no sign, and its interval rounded outwards."""
+    """Format a share as a percentage without the % sign, with its interval rounded outwards."""
     if math.isnan(share):
         return "-"
     # Only a clean sweep is shown as 100.0 or 0.0.
@@ -94,13 +93,12 @@ def percent(share: float, interval: Interval | None = None) -> str:
 
 
 def outcome(margin: int, unit: str | None) -> str:
-    """Win, draw or loss, after the margin in a game that counts one."""
+    """Say win, draw or loss, with the margin if the game counts one."""
     result = "win" if margin > 0 else "loss" if margin < 0 else "draw"
     return f"{margin:+} ({result})" if unit else result
 
 
 def skipped_notes(skipped: Iterable[str]) -> list[Block]:
-    """A sentence for each entry of a result's `skipped`."""
     return [f"Skipped {what}." for what in skipped]
 
 
@@ -109,7 +107,7 @@ def _for_terminal(block: Block) -> RenderableType:
         case Heading(text):
             return Text("\n" + printable(text), style="bold")
         case Board(text):
-            return Text(_STEERING.sub(lambda found: printable(found[0]), text))
+            return Text(_CONTROL_CHARACTERS.sub(lambda found: printable(found[0]), text))
         case Table():
             return _FittedTable(block)
     return Text(printable(block))
@@ -132,10 +130,8 @@ class _FittedTable:
         ]
         parts = [[0]]
         for number in range(1, len(columns)):
-            if (
-                len(parts[-1]) > 1
-                and sum(needs[n] for n in [*parts[-1], number]) - 2 > options.max_width
-            ):
+            width = sum(needs[n] for n in [*parts[-1], number]) - 2
+            if len(parts[-1]) > 1 and width > options.max_width:
                 parts.append([0])
             parts[-1].append(number)
         for part in parts:

@@ -21,7 +21,7 @@ _STYLE = {
 
 
 class Plot(Figure):
-    """It shows itself in a notebook, with no need of pyplot."""
+    """A figure that shows itself in a notebook without pyplot."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
         """Save it as any figure is saved, in the style in which it was drawn."""
@@ -43,6 +43,6 @@ class Plot(Figure):
 
 @contextlib.contextmanager
 def styled(width: float, height: float) -> Iterator[Plot]:
-    """A new figure, in a style that holds only while it is drawn."""
+    """Yield a new figure. Matplotlib's settings are changed only inside the `with` block."""
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         yield Plot((width, height), layout="constrained")

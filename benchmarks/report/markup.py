@@ -1,4 +1,4 @@
-"""Tables for papers and spreadsheets. Whatever a cell holds, it shows as that very text."""
+"""Tables for papers and spreadsheets. Every cell is escaped, so that it shows literally."""
 
 import re
 from collections.abc import Callable
@@ -50,7 +50,7 @@ def _latex_text(text: str) -> str:
 
 
 def _aligned(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
-    """The headings and the rows, escaped, and padded so that the source reads well too."""
+    """Escape the headings and the rows, and pad them so that the source's columns line up."""
     rows = [[escape(printable(cell)) for cell in row] for row in (table.columns, *table.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [

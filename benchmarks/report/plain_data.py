@@ -1,8 +1,6 @@
-"""Turning results into the plain data that JSON holds, and back, by their fields' annotations.
+"""Converting results to JSON's plain data and back, and to flat rows, by their annotations.
 
 JSON has no NaN and no infinity. NaN is written as null, and infinity as the string "Infinity".
-
-Results as rows of flat columns, for data frames. The columns follow the fields' annotations.
 """
 
 import dataclasses
@@ -21,17 +19,17 @@ from sparring.core.errors import SparringError
 from sparring.core.validation import brief
 from sparring.games.arrays import Floats
 
-_SPELLED = {None: math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
-_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_NOT_FINITE = {None: math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
+_TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 _type_hints = functools.cache(lambda it: typing.get_type_hints(it, localns={it.__name__: it}))
 
+Row = dict[str, Any]
 Complete = Callable[[Any, dict[str, Any]], dict[str, Any]]
-"""Given a class and the fields that were read for it, it gives them with any that it can add."""
+"""A function that takes a class and its stored fields, and adds the missing ones if it can."""
 
 
 def field_types(kind: Any) -> dict[str, Any]:
-    """The annotation of each field of a dataclass."""
     hints = _type_hints(kind)
     return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
 
@@ -63,7 +61,7 @@ def to_plain(value: Any) -> Any:
 
 
 def from_plain(hint: Any, data: Any, complete: Complete, where: str = "") -> Any:
-    """The value of type `hint` that `data` stands for. `where` is its place, for messages."""
+    """Convert `data` to the type `hint`. `where` is its path in the document, for messages."""
 
     def part(hint: Any, key: Any) -> Any:
         place = f"{where}[{key}]" if isinstance(key, int) else f"{where}.{key}".lstrip(".")
@@ -93,11 +91,11 @@ def from_plain(hint: Any, data: Any, complete: Complete, where: str = "") -> Any
         raise SparringError(f"{where} should have {len(hints)} entries, not {len(data):,}")
     if type(data) is hint or (origin is Literal and data in inner):
         return data
-    if hint is float and isinstance(data, str | None) and data in _SPELLED:
-        return _SPELLED[data]
+    if hint is float and isinstance(data, str | None) and data in _NOT_FINITE:
+        return _NOT_FINITE[data]
     if {hint, type(data)} == {int, float} and data % 1 == 0:  # Other programs write 1.0 as 1.
         return hint(data)
-    wanted = " or ".join(map(repr, inner)) if origin is Literal else _NAMES.get(hint)
+    wanted = " or ".join(map(repr, inner)) if origin is Literal else _TYPE_NAMES.get(hint)
     wanted = wanted or ("a list" if origin in (tuple, list) else "an object")
     raise SparringError(f"{where} should be {wanted}, not {brief(data)}")
 
@@ -118,16 +116,13 @@ def _key(hint: Any, key: str, where: str) -> Any:
         raise SparringError(f"{where} should have numbers as keys, not {brief(key)}") from None
 
 
-Row = dict[str, Any]
-
-
 def as_row(record: Any) -> Row:
-    """A dataclass's fields, without those that are tables themselves or long runs of numbers."""
+    """Flatten a dataclass's fields, except those that are tables or long runs of numbers."""
     return _fields_as_columns(type(record), record)
 
 
 def listed_tables(result: Any) -> dict[str, list[Row]]:
-    """A table for each field that is a tuple of dataclasses."""
+    """Make a table for each field that is a tuple of dataclasses."""
     return {
         name: list(map(as_row, getattr(result, name)))
         for name, hint in field_types(type(result)).items()
@@ -136,18 +131,18 @@ def listed_tables(result: Any) -> dict[str, list[Row]]:
 
 
 def _fields_as_columns(kind: Any, record: Any) -> Row:
-    """A class's `_PAIR_COLUMNS` say what the two halves of its pairs are called."""
+    """Flatten a record, or None. The class's `_PAIR_COLUMNS` name the halves of pairs."""
     row, pair = Row(), getattr(kind, "_PAIR_COLUMNS", ("{}_0", "{}_1"))
     for name, hint in field_types(kind).items():
         hint, value = alternatives(hint)[0], getattr(record, name, None)
-        # A part that is None by default, as a language model's counts are, is too rare for blanks.
+        # An optional part, such as a language model's counts, gets no columns when it is absent.
         if not (is_dataclass(hint) and value is None and hasattr(kind, name)):
             row |= _columns(name, hint, value, pair)
     return row
 
 
 def _columns(name: str, hint: Any, value: Any, pair: tuple[str, str]) -> Row:
-    """A part that is None keeps its columns, so that all the rows of a table have the same."""
+    """Flatten one field. A value of None keeps its columns, so that a table's rows are alike."""
     origin, inner = get_origin(hint), get_args(hint)
     if is_dataclass(hint):
         return {f"{name}_{key}": cell for key, cell in _fields_as_columns(hint, value).items()}

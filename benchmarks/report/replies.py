@@ -75,7 +75,7 @@ class ReplyCounts:
 
 
 def count_replies(replies: Iterable[Reply]) -> ReplyCounts | None:
-    """Of one agent's replies; None if there are none."""
+    """Count one agent's replies, or return None if there are none."""
     return summed(
         ReplyCounts(
             moves=each.attempt == 1,
@@ -93,7 +93,7 @@ def count_replies(replies: Iterable[Reply]) -> ReplyCounts | None:
 
 
 def summed(parts: Iterable[ReplyCounts | None]) -> ReplyCounts | None:
-    """The total of one agent's counts; None if there are none."""
+    """Add up one agent's counts, or return None if there are none."""
     if not (listed := list(filter(None, parts))):
         return None
     totals = {name: sum(getattr(each, name) for each in listed) for name in COUNTED}
@@ -101,7 +101,7 @@ def summed(parts: Iterable[ReplyCounts | None]) -> ReplyCounts | None:
 
 
 def reply_blocks(counts: Iterable[tuple[str, ReplyCounts | None]]) -> list[Block]:
-    """A row for each name that has any replies, with its totals."""
+    """Make a table with the totals of each agent that has any replies."""
     totals = dict[str, ReplyCounts]()
     for name, each in counts:
         if total := summed([totals.get(name), each]):

@@ -38,7 +38,7 @@ class Result(ABC):
 
     @abstractmethod
     def _blocks(self) -> list[display.Block]:
-        """Its report."""
+        """Return the blocks of the printed report."""
 
     def to_dict(self) -> dict[str, Any]:
         """Convert the result to the plain data that `--json` writes for it.
@@ -76,11 +76,11 @@ class Result(ABC):
         return {"overall": [as_row(self)]} | listed_tables(self) | self._more_tables()
 
     def _more_tables(self) -> dict[str, list[Row]]:
-        """Those that are not simply a field that holds a tuple of dataclasses."""
+        """Return the tables that do not follow from a field that is a tuple of dataclasses."""
         return {}
 
     def _reloaded(self) -> dict[str, Any]:
-        """The fields to correct after loading, where JSON blurs a type or may lose an order."""
+        """Return the fields to correct after loading, where JSON loses a type or an order."""
         return {}
 
     @abstractmethod
@@ -97,22 +97,22 @@ class Result(ABC):
         return display.for_terminal(self._blocks())
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
-        """Unpickle it, and fill in the fields that an earlier release did not have."""
+        """Unpickle the result, and fill in any fields that the pickle lacks."""
         vars(self).update(fields)
         if not all(hasattr(self, name) for name in getattr(self, "__dataclass_fields__", ())):
             vars(self).update(Upward.OLD_RESULTS.load().all_fields(type(self), fields))
 
 
 def spec_of(game: str) -> GameSpec | type[GameSpec]:
-    """The spec of a result's game, for its words: a result knows its game only by name.
+    """Find a game's spec by name, for the words that a report uses.
 
-    For a game that is not registered here it is the class, whose defaults are the generic words.
+    An unregistered game gets the class `GameSpec`, whose defaults are the generic words.
     """
     return SPECS.get(game.partition(":")[0]) or GameSpec
 
 
 def registered_game(name: str) -> Game | None:
-    """A result's game, if it is known here. A name from a file must never import a module."""
+    """Make the game if it is registered. A name from a file must never import a module."""
     with contextlib.suppress(SparringError):
         if options.split(name)[0] in SPECS:
             return make_game(name)
@@ -120,7 +120,6 @@ def registered_game(name: str) -> Game | None:
 
 
 def game_to_draw(name: str) -> Game:
-    """A result's game, for its page."""
     if game := registered_game(name):
         return game
     raise SparringError(

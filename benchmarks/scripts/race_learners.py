@@ -25,7 +25,7 @@ class Entrant(NamedTuple):
     plays_with: str
     seconds: tuple[int, ...]
     rungs: tuple[str, ...]
-    games: int  # Against each. `rate` plays a few at a time, which is slow for a network's search.
+    games: int  # Against each rung. The small batches of `rate` would slow a network's search.
 
     @property
     def label(self) -> str:
@@ -46,18 +46,12 @@ ENTRANTS = {
     "ntuple": Entrant("ntuple", "", (2, 10, 60), ("weighted", *searches(1, 2)), 400),
 }
 
-RUNGS = (
-    "corner-best",
-    "weighted",
-    *searches(1, 2, 3, 4, 6),
-    "expert",
-    "master",
-)
+RUNGS = ("corner-best", "weighted", *searches(1, 2, 3, 4, 6), "expert", "master")
 TICKS = {2: "2 s", 10: "10 s", 60: "1 min", 300: "5 min", 1800: "30 min"}
 
 
 def train(folder: Path, name: str, seed: int) -> None:
-    """Saves the agent shortly before each of the entrant's times."""
+    """Train an entrant, and save it shortly before each of its times."""
     entrant = ENTRANTS[name]
     due = list(entrant.seconds)
     if (folder / f"{name}-{seed}-{due[-1]}.npz").exists():
@@ -90,7 +84,7 @@ def rating(folder: Path, name: str, seed: int, seconds: int) -> Rating:
 
 
 def plot(folder: Path) -> Any:
-    """Each point is the worse seed's."""
+    """Plot each entrant's ratings, taking the worse seed at each point."""
     with new_plot(8, 5) as figure:
         axes = figure.subplots()
         for (name, entrant), (color, marker) in zip(ENTRANTS.items(), STYLES, strict=False):

@@ -45,7 +45,7 @@ STEADY_AGENTS = {
 
 
 class Forfeiting(Wrapper):
-    """1.2% of its moves are illegal, as a language model's might be."""
+    """An agent that makes 1.2% of its moves illegal, as a language model might."""
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         errs = uniform(keys, Purpose.EXPLORATION) < 0.012
@@ -54,7 +54,7 @@ class Forfeiting(Wrapper):
 
 
 class RandomAsSecond(Wrapper):
-    """Has learned only the first player's seat."""
+    """An agent that has learned only the first seat, and plays at random in the second."""
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         at_random = self.rules.random_actions(positions, keys)
@@ -72,7 +72,7 @@ def unsteady_agents(game: Game) -> dict[str, object]:
 
 
 def rung_elo(game: str) -> Floats:
-    """In the ladder's order."""
+    """Return the rungs' stored ratings, in the ladder's order."""
     return np.array([ratings.stored(game)[name].elo for name in ladder(sparring.make_game(game))])
 
 

@@ -32,18 +32,18 @@ LONG_RUN = 200
 
 class Case(NamedTuple):
     play: Callable[..., BenchResult | TournamentResult]
-    """It takes `games` and `seed`."""
+    """A function of the keywords `games` and `seed`."""
     games: int = 100
     are_copies: bool = False
 
 
-def slipping(agent: str, *chances: float) -> list[str]:
+def with_epsilons(agent: str, *chances: float) -> list[str]:
     return [f"{agent}{',' if ':' in agent else ':'}epsilon={chance}" for chance in chances]
 
 
 def copies(agent: str, chance: float, count: int) -> list[str]:
-    """Agents that Sparring takes for different ones, as it would copies of a file."""
-    return slipping(agent, *(chance + 1e-12 * n for n in range(count)))
+    """Name equal agents that Sparring takes for different ones, as it would copies of a file."""
+    return with_epsilons(agent, *(chance + 1e-12 * n for n in range(count)))
 
 
 def tournament(game: str, agents: object, **settings: Any) -> Callable[..., TournamentResult]:
@@ -59,13 +59,13 @@ def on_a_new_ladder(games: int, seed: int) -> BenchResult:
     game = sparring.make_game(SMALL)
     rungs = sparring.tournament(game, RUNGS, games=games // 10, seed=2 * seed, opening_moves=2)
     stored = {r.agent: Rating(r.agent, r.elo, r.interval, True) for r in rungs.ratings}
-    players = find_agents(game, [*slipping("corner-best", 0.1), *RUNGS])
+    players = find_agents(game, [*with_epsilons("corner-best", 0.1), *RUNGS])
     settings = MatchSettings(games, 2 * seed + 1, RandomOpenings(game.rules, 2))
     league = League(players, [(0, rung) for rung in range(1, len(players))], settings, stored, None)
     return league.run("bench", BenchResult, {}, Workers(), Checkpoint())
 
 
-SIMILAR = slipping("corner-best", 0.05, 0.1, 0.15, 0.2, 0.25)
+SIMILAR = with_epsilons("corner-best", 0.05, 0.1, 0.15, 0.2, 0.25)
 FIXED = {
     "first": sparring.batched(lambda boards, masks: masks.argmax(axis=1)),
     "last": sparring.batched(lambda boards, masks: masks.cumsum(axis=1).argmax(axis=1)),
@@ -85,11 +85,11 @@ CASES = {
     "2 deterministic and 2 similar agents, 5 listed openings": Case(
         tournament(SMALL, FIXED | {name: name for name in SIMILAR[:2]}, openings=OPENINGS), 1000
     ),
-    "tournament --ladder": Case(tournament(RACE, slipping("optimal", 0.2, 0.25), ladder=True)),
+    "tournament --ladder": Case(tournament(RACE, with_epsilons("optimal", 0.2, 0.25), ladder=True)),
     "bench --ladder, stored rungs": Case(bench(SMALL, SIMILAR[:2], RUNGS)),
     "bench --ladder, stored rungs that are unsure": Case(on_a_new_ladder, games=1000),
     "bench --ladder, no stored rungs": Case(
-        bench(RACE, slipping("optimal", 0.5, 0.55), ["random", *copies("random", 0.5, 3)])
+        bench(RACE, with_epsilons("optimal", 0.5, 0.55), ["random", *copies("random", 0.5, 3)])
     ),
 }
 
@@ -109,9 +109,9 @@ def true_ratings(long_run: BenchResult | TournamentResult) -> dict[str, float]:
 
 def coverage(case: Case, trials: int) -> float:
     """The share of the fitted ratings' intervals that hold the truth, over so many seeds."""
-    truth = (
-        {} if case.are_copies else true_ratings(case.play(games=LONG_RUN * case.games, seed=trials))
-    )
+    truth = {}
+    if not case.are_copies:
+        truth = true_ratings(case.play(games=LONG_RUN * case.games, seed=trials))
     held = [
         rating.interval.low <= (truth[rating.agent] if truth else 0) <= rating.interval.high
         for seed in range(trials)

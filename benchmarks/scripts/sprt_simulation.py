@@ -13,7 +13,7 @@ from sparring.games.arrays import Floats
 
 ELO, ALPHA, BETA, TRIALS = (0, 20), 0.05, 0.05, 10_000
 DRAWS, OPENING_BIAS = 0.03, 0.2
-"""A game is drawn so often, and its opening moves this much of a point to one side."""
+"""The chance of a draw, and the share of a point that an opening gives to one side."""
 
 
 def pair_chances(elo: float) -> Floats:

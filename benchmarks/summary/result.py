@@ -198,15 +198,12 @@ class Summary(Result):
 
     def _blocks(self) -> list[Block]:
         ladder = f", on ladder {self.ladder_version}" if self.ladder_version else ""
+        bounds = {each.bound for each in self.estimates if each.bound}
         notes = {
             "In brackets: 95% intervals over seeds.": any(e.interval for e in self.estimates),
             "One seed gives no interval.": any(e.seeds == 1 for e in self.estimates),
-            "Where a seed is beyond an end of the ladder, the mean is only a bound.": any(
-                e.bound for e in self.estimates
-            ),
-            "Where seeds are beyond both ends, it is unknown.": any(
-                e.bound == "both" for e in self.estimates
-            ),
+            "Where a seed is beyond an end of the ladder, the mean is only a bound.": bool(bounds),
+            "Where seeds are beyond both ends, it is unknown.": "both" in bounds,
             "PARTIAL: some of the runs were stopped early.": self.partial,
         }
         heading = Heading(f"{self.game}: means over seeds{ladder}")
@@ -237,9 +234,7 @@ class Summary(Result):
         styles = zip(itertools.cycle(charts.STYLES), itertools.cycle(["-", "--", ":", "-."]))
         for (method, own), ((colour, marker), dashes) in zip(curves.items(), styles, strict=False):
             points = [(p.x, p.mean, *_ends(p)) for p in own]
-            label = (
-                f" {charts.shortened(method)}"  # The legend leaves out one that begins with "_".
-            )
+            label = f" {charts.shortened(method)}"  # Legends omit a label that begins with "_".
             style = {"marker": marker, "markevery": max(len(own) // 10, 1), "linestyle": dashes}
             charts.draw_band(axes, points, colour, label=label, **style)
         axes.set(xlabel=f"Training {self.x_axis}", ylabel="Elo", xlim=(0, None))
@@ -256,7 +251,7 @@ def _ends(point: EloPoint) -> tuple[float, float]:
 
 
 def _draw_estimates(axes: Any, estimates: Sequence[Estimate]) -> None:
-    """A row for each method: its seeds as ticks, under its mean, which is an arrow if a bound."""
+    """Draw a row for each method: its mean, as an arrow if a bound, over a tick for each seed."""
     for row, each in enumerate(estimates):
         ends = [each._scale * end for end in each.interval or (math.nan, math.nan)]
         values = [each._scale * value for value in each.values]

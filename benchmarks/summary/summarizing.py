@@ -28,20 +28,20 @@ _MOST_CURVE_POINTS = 200
 
 
 class Sample(NamedTuple):
-    """One seed's figure, and how far its own 95% interval reaches. A bound's has no end."""
+    """One seed's figure, and how far its 95% interval reaches. A bound reaches to infinity."""
 
     value: float
     below: float = 0.0
     above: float = 0.0
     seed: int | None = None
-    """Of the games that measured it, unless they are its own."""
+    """The seed of the games that measured it, or None if no other sample shares their luck."""
 
 
 class _Figure(NamedTuple):
     measure: Any
     opponent: str | None
     sample: Sample
-    conditions: str  # How it was measured. Only like may be compared with like.
+    conditions: str  # How it was measured. Figures are compared only under equal conditions.
 
 
 @dataclasses.dataclass
@@ -53,7 +53,7 @@ class _Run:
     ladder_version: int | None = None
     ratings: Sequence[Mapping[str, Any]] = ()
     replies: ReplyCounts | None = None
-    contents: str = ""  # All but the agent's name, which a copy of its file would change.
+    contents: str = ""  # The result without the agent's name, which differs for a copied file.
 
 
 @public
@@ -147,7 +147,7 @@ def _estimates(method: str, runs: list[_Run]) -> Iterator[Estimate]:
 
 
 def _curve(method: str, runs: list[_Run], x_axis: str) -> Iterator[EloPoint]:
-    """It spans only the stretch in which every seed has ratings."""
+    """Yield the mean Elo curve, over the stretch in which every seed has ratings."""
     if not (rated := [run.ratings for run in runs if run.ratings]):
         return
     if any(x_axis not in rows[0] for rows in rated):
@@ -188,7 +188,7 @@ def _runs(method: str, given: Any) -> list[_Run]:
 
 
 def _refuse_repeats(method: str, runs: list[_Run]) -> None:
-    """A repeat would count as another seed, and so narrow the interval."""
+    """Refuse a repeated result, which would count as another seed and narrow the interval."""
     first = dict[tuple[object, ...], int]()
     for number, run in enumerate(runs, 1):
         for figure in run.figures:
@@ -271,7 +271,7 @@ def _score(match: MatchResult) -> _Figure:
 
 
 def _marks(row: Mapping[str, Any], source: str) -> list[_Figure]:
-    """The grade's own interval is left out: seeds are graded on like positions, often the same."""
+    """Take a grade's figures without their intervals, since seeds get much the same positions."""
     marks = {name: row.get(name, math.nan) for name in ("optimal_rate", "discs_lost")}
     return [
         _Figure(name, None, Sample(float(mark)), f"on {source}")
@@ -280,7 +280,7 @@ def _marks(row: Mapping[str, Any], source: str) -> list[_Figure]:
     ]
 
 
-def _check_alike(trouble: str, kinds: Iterable[str]) -> None:
+def _check_alike(difference: str, kinds: Iterable[str]) -> None:
     if len(found := list(dict.fromkeys(kinds))) > 1:
         one, other = map(brief, found[:2])
-        raise SparringError(f"results that are {trouble} cannot be compared: {one} and {other}")
+        raise SparringError(f"results that are {difference} cannot be compared: {one} and {other}")

@@ -1,7 +1,4 @@
-"""Running chunks of work in order: here, on local processes, or on any `Executor`.
-
-Dask clusters.
-"""
+"""Running chunks of work in order: here, on local workers, on any `Executor` or on Dask."""
 
 import contextlib
 import functools
@@ -23,40 +20,11 @@ from sparring.core.errors import SparringError, require_extra
 from sparring.core.interrupts import Deadline, stop_searches_when
 from sparring.core.validation import brief, flag, whole_number
 
-
-class Watch:
-    """Dask waits for ever, and in silence, for workers. Any other executor is left alone."""
-
-    def __init__(self, executor: Executor | None, patience: float | None = None) -> None:
-        self._client: Any = getattr(executor, "_client", None)
-        self._patience = patience or LOST_WORKERS_SECONDS
-        self._empty_since: float | None = None
-
-    def threads(self) -> int:
-        """How many the cluster has. Raises once it has had none for too long."""
-        if not hasattr(self._client, "nthreads"):
-            return 1
-        try:
-            threads: int = sum(self._client.nthreads().values())
-        except Exception as error:
-            raise SparringError("the Dask scheduler was lost") from error
-        if threads:
-            self._empty_since = None
-        elif self._empty_since is None:
-            self._empty_since = time.monotonic()
-            print(
-                f"The cluster has no workers: waiting {self._patience:g} s for one.",
-                file=sys.stderr,
-            )
-        elif time.monotonic() - self._empty_since > self._patience:
-            raise SparringError(f"the Dask cluster has had no workers for {self._patience:g} s")
-        return threads
-
-
 Run: TypeAlias = Callable[[Iterable[Callable[[], Any]]], Iterator[Any]]
 
 MAX_WORKERS = 4096
-_CHUNKS_PER_WORKER, _LOOK_UP_SECONDS = 4, 1.0
+_CHUNKS_PER_WORKER, _POLL_SECONDS = 4, 1.0
+_CONNECT_SECONDS, FIRST_WORKER_SECONDS, LOST_WORKERS_SECONDS = 5, 600, 30
 
 
 class Workers:
@@ -80,7 +48,7 @@ class Workers:
         threads: bool = False,
         is_paid: bool = False,
     ) -> contextlib.closing[Generator[Result, None, None]]:
-        """Each chunk's result, in order. `warm_up` compiles here what the workers will need."""
+        """Yield each chunk's result, in order. `warm_up` compiles what the workers will need."""
 
         def results() -> Generator[Result, None, None]:
             with self.started(warm_up, deadline, threads, is_paid) as run:
@@ -99,8 +67,7 @@ class Workers:
         """Yields `run(chunks)`, to be called again and again on the same workers.
 
         Work that releases the GIL may ask for `threads`, which unlike processes start at once.
-        If the work `is_paid` for, only one chunk is under way for each worker, so
-        little is wasted if the run ends early.
+        If the work `is_paid` for, each worker has one chunk under way, so a stop wastes little.
         """
         if self.executor is None and self.count == 1:
             yield functools.partial(map, operator.call)
@@ -115,7 +82,7 @@ class Workers:
             else:
                 submit, count = self.executor.submit, max(self.count, os.cpu_count() or 1)
             room = count if is_paid else _CHUNKS_PER_WORKER * count
-            queue = _Queue(submit, room, Watch(self.executor), deadline or Deadline(None))
+            queue = _Queue(submit, room, _Watchdog(self.executor), deadline or Deadline(None))
             stack.callback(queue.cancel)  # An executor is the caller's, and lives on.
             yield queue.in_order
 
@@ -131,16 +98,45 @@ def _local_threads(count: int) -> Iterator[Callable[..., Future[Any]]]:
         pool.shutdown(cancel_futures=True)
 
 
+class _Watchdog:
+    """Notices a Dask cluster without workers, for which Dask would silently wait for ever."""
+
+    def __init__(self, executor: Executor | None, patience: float | None = None) -> None:
+        self._client: Any = getattr(executor, "_client", None)
+        self._patience = patience or LOST_WORKERS_SECONDS
+        self._empty_since: float | None = None
+
+    def threads(self) -> int:
+        """Count the cluster's threads, and raise once it has had none for too long."""
+        if not hasattr(self._client, "nthreads"):
+            return 1
+        try:
+            threads: int = sum(self._client.nthreads().values())
+        except Exception as error:
+            raise SparringError("the Dask scheduler was lost") from error
+        if threads:
+            self._empty_since = None
+        elif self._empty_since is None:
+            self._empty_since = time.monotonic()
+            print(
+                f"The cluster has no workers: waiting {self._patience:g} s for one.",
+                file=sys.stderr,
+            )
+        elif time.monotonic() - self._empty_since > self._patience:
+            raise SparringError(f"the Dask cluster has had no workers for {self._patience:g} s")
+        return threads
+
+
 class _Queue:
     def __init__(
-        self, submit: Callable[..., Future[Any]], room: int, watch: Watch, deadline: Deadline
+        self, submit: Callable[..., Future[Any]], room: int, watchdog: _Watchdog, deadline: Deadline
     ) -> None:
-        self._submit, self._room = submit, room
-        self._watch, self._deadline, self._in_flight = watch, deadline, deque[Future[Any]]()
+        self._submit, self._room, self._watchdog = submit, room, watchdog
+        self._deadline, self._in_flight = deadline, deque[Future[Any]]()
 
     def in_order(self, chunks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
         for chunk in chunks:
-            with _explained():
+            with _explaining_errors():
                 self._in_flight.append(self._submit(Task(chunk)))
             if len(self._in_flight) >= self._room:
                 yield self._next()
@@ -153,17 +149,17 @@ class _Queue:
 
     def _next(self) -> Any:
         first = self._in_flight[0]
-        while not first.done() and not futures.wait([first], _LOOK_UP_SECONDS).done:
-            self._watch.threads()
+        while not first.done() and not futures.wait([first], _POLL_SECONDS).done:
+            self._watchdog.threads()
             self._deadline.left()
-        with _explained():
+        with _explaining_errors():
             if (error := first.exception()) and "worker_traceback" in vars(error):
                 error.__cause__ = vars(error).pop("worker_traceback")
             return self._in_flight.popleft().result()
 
 
 @contextlib.contextmanager
-def _explained() -> Iterator[None]:
+def _explaining_errors() -> Iterator[None]:
     try:
         yield
     except SparringError:
@@ -179,12 +175,9 @@ def _explained() -> Iterator[None]:
         raise
 
 
-_CONNECT_SECONDS, FIRST_WORKER_SECONDS, LOST_WORKERS_SECONDS = 5, 600, 30
-
-
 @contextlib.contextmanager
 def cluster(address: str) -> Iterator[tuple[Executor, int]]:
-    """An executor on the Dask cluster at `address`, and how many threads the cluster has."""
+    """Yield an executor on the Dask cluster at `address`, and the cluster's count of threads."""
     with require_extra("cluster", "Dask"):
         from distributed import Client
     _silence_dask()
@@ -194,8 +187,8 @@ def cluster(address: str) -> Iterator[tuple[Executor, int]]:
         raise SparringError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     try:
         executor = client.get_executor(pure=False)
-        watch = Watch(executor, FIRST_WORKER_SECONDS)
-        while not (threads := watch.threads()):
+        watchdog = _Watchdog(executor, FIRST_WORKER_SECONDS)
+        while not (threads := watchdog.threads()):
             time.sleep(0.2)
         yield executor, threads
     finally:
@@ -204,7 +197,7 @@ def cluster(address: str) -> Iterator[tuple[Executor, int]]:
 
 
 def _silence_dask() -> None:
-    """We say what went wrong. Dask gives some loggers levels of their own, so set every one."""
+    """Silence Dask, since we report its errors. Some of its loggers have levels of their own."""
     for name in list(logging.root.manager.loggerDict):
         if name.partition(".")[0] in ("distributed", "tornado", "asyncio", "concurrent"):
             logging.getLogger(name).setLevel(logging.CRITICAL)

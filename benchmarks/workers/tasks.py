@@ -20,14 +20,14 @@ Job = TypeVar("Job")
 
 
 class SharedJob(Generic[Job]):
-    """Carries a job to other processes: lambdas and all, and pickled once for all its chunks."""
+    """A job for other processes. It may hold lambdas, and is pickled once for all its chunks."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
-        self._token = uuid.uuid4()  # A later run opens it afresh: files that it names may change.
+        self._token = uuid.uuid4()  # Each run unpickles anew, since the job's files may change.
 
     def chunk(self, function: Callable[..., Result], *arguments: object) -> Callable[..., Result]:
-        """What calls `function(job, *arguments)`, wherever it is sent."""
+        """Return a picklable callable that runs `function(job, *arguments)`."""
         return functools.partial(_call, self, function, *arguments)
 
     @functools.cached_property
@@ -39,12 +39,12 @@ class SharedJob(Generic[Job]):
         return pickled
 
     def __reduce__(self) -> Any:
-        return _Arrived, (self._pickled, self._token)
+        return _ReceivedJob, (self._pickled, self._token)
 
 
 @dataclasses.dataclass(frozen=True)
-class _Arrived:
-    """Opens inside the task, so that a failure at either end is reported as that task's error."""
+class _ReceivedJob:
+    """A job that unpickles inside its task, so that a failure is reported as the task's error."""
 
     pickled: bytes | str
     token: uuid.UUID
@@ -86,7 +86,7 @@ class Task(Generic[Result]):
 
 
 class WorkerTraceback(Exception):
-    """Where an error arose in another process."""
+    """The traceback of an error that arose in another process."""
 
 
 @dataclasses.dataclass
@@ -110,7 +110,7 @@ def run(expected: str, chunk: bytes) -> Any:
 
 
 def version() -> str:
-    """With a hash of all that workers run or read, since a clone changes between releases."""
+    """Return the version with a hash of the source, since two clones may share a version."""
     packages = "core", "games", "agents", "envs", "benchmarks"
     hashed = digest(*packages, suffixes=(".py", ".npz", ".txt"))
     return f"{sys.modules['sparring'].__version__} ({hashed[:7]})"

@@ -91,7 +91,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    atexit.register(gc.freeze)  # A last collection of all that Numba has made takes 0.3 s.
+    atexit.register(gc.freeze)  # Collecting Numba's objects at exit would take 0.3 s.
     with guarded(*_STOPS) as guard:
         status = _run(arguments)
         interrupts.end_all()
@@ -100,7 +100,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _run(arguments: list[str]) -> int:
-    """Typer's own `main` is not used: it takes any EOFError for the user's wish to leave."""
+    """Run a command and return its exit status.
+
+    Typer's own `main` is not used, because it takes any EOFError for the user's wish to leave.
+    """
     command, shows_traceback = typer.main.get_command(app), _TRACEBACK in arguments
     arguments = [word for word in arguments if word != _TRACEBACK]
     try:
@@ -116,19 +119,19 @@ def _run(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except typer.TyperException as error:
-        return _complain(error.format_message(), error)
+        return _report_error(error.format_message(), error)
     except SparringError as error:
         if shows_traceback:
             traceback.print_exception(error)
         elif isinstance(error, PolicyError) and error.__cause__:
             error.add_note(f"Add {_TRACEBACK} to see where.")
-        return _complain(str(error), error)
+        return _report_error(str(error), error)
     except OSError as error:
         if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EIO, errno.EBADF):
             raise
         if isinstance(error, BrokenPipeError):  # As in `... | head`.
             return CLOSED_PIPE
-        return _complain(f"cannot print: {error.strerror}", error)
+        return _report_error(f"cannot print: {error.strerror}", error)
     finally:
         try:
             sys.stdout.flush()
@@ -136,7 +139,7 @@ def _run(arguments: list[str]) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _complain(message: str, error: BaseException) -> int:
+def _report_error(message: str, error: BaseException) -> int:
     notes = getattr(error, "__notes__", [])
     line = " ".join([message.rstrip(".") + "." if notes else message, *notes])
     with contextlib.suppress(OSError):

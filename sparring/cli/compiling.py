@@ -1,5 +1,7 @@
-"""`sparring compile`. Numba compiles a kernel when it is first called, so this does a little of
-everything, and a test checks that no kernel is left out."""
+"""`sparring compile`.
+
+Numba compiles a kernel at its first call, so this calls each one. A test checks for gaps.
+"""
 
 import contextlib
 from typing import Any
@@ -43,11 +45,11 @@ def _play(game: Game) -> None:
 
 
 def _search(game: Game) -> None:
-    """From the last moves of a game, where even the slowest agents are quick."""
+    """Run every search near the end of a game, where even the slowest agents are quick."""
     played = sparring.play_games(game, "random", "random", games=2, progress=False)
     last = game.parse([record.actions[:-4] for record in played])
     state = last
-    for _ in range(game.rules.max_plies):  # And on past its end.
+    for _ in range(game.rules.max_plies):  # This also steps games that have ended.
         state = game.step(state, state.legal_action_mask.argmax(axis=1))
     for row in LOADERS:
         if row.form == "name" and row.plays(game):
@@ -66,6 +68,6 @@ def _search(game: Game) -> None:
 
 
 def _train(game: Game) -> None:
-    for learner in LEARNERS.keys() - {AlphaZeroAgent.kind}:  # That one only searches trees.
+    for learner in LEARNERS.keys() - {AlphaZeroAgent.kind}:  # Its tree search is compiled above.
         with contextlib.suppress(SparringError):  # Not every learner takes every game.
             sparring.train(game, learner=learner, games=8, progress=False)

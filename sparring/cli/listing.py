@@ -30,9 +30,8 @@ def list_all(
     found = make_game(game) if game else None
     specs = [found.spec] if found else SPECS.values()
     rows = [row for row in LOADERS if found is None or row.plays(found)]
-    rows = [
-        row for n, row in enumerate(rows) if not found or row.kind not in [r.kind for r in rows[:n]]
-    ]
+    if found:  # Of the loaders that share a name, the game uses the first.
+        rows = [row for n, row in enumerate(rows) if row.kind not in [r.kind for r in rows[:n]]]
     built_in = [
         [options.join(row.kind, row.defaults, {}), _games(row), row.about]
         for row in rows

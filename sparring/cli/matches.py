@@ -31,7 +31,7 @@ from sparring.games.records.writing import Recorder
 from sparring.games.registry import BUILT_IN
 
 _MAIN_GAMES = [spec.name for spec in BUILT_IN if not spec.fixed]  # Not their smaller boards.
-_STATUS = {"stronger": 0, "not stronger": 1, "undecided": 3}
+_EXIT_STATUS = {"stronger": 0, "not stronger": 1, "undecided": 3}
 
 
 def match(
@@ -90,7 +90,7 @@ class _RecordedMatch(Checkpoint):
         self._recorder.save(path, note if result.partial else "")
 
     def save(self) -> None:
-        if self.file and self._record:  # First, since a record that is ahead does no harm.
+        if self.file and self._record:  # The record goes first, since it may safely be ahead.
             self._record.save(self.save_record, is_finished=False)
         super().save()
 
@@ -117,7 +117,7 @@ class _RecordedMatch(Checkpoint):
             self.first_games.extend([played])
 
     def _spare_earlier_page(self, is_finished: bool) -> None:
-        """With no record to read them from, only that page holds the earlier games."""
+        """Keep the existing page, since without a record it alone holds the earlier games."""
         page = self._files["html"].path
         if (free := free_path(page)) == page:
             return
@@ -129,7 +129,7 @@ class _RecordedMatch(Checkpoint):
             print(f"{page} keeps the earlier games, and {free} gets the rest.", file=sys.stderr)
 
     def _read_earlier_games(self, record: RunFile, games: int, planned: int, checksum: int) -> bool:
-        """From the file, or from beside it, where a stop puts them. False if none has them."""
+        """Read the earlier games from the record or a partial copy. Return whether one had them."""
         pattern = f"{glob.escape(record.path.stem)}.partial*{glob.escape(record.path.suffix)}"
         for path in (*record.path.parent.glob(pattern), record.path):
             try:
@@ -249,7 +249,7 @@ def compare(
     plot: arguments.PlotFile = None,
 ) -> int:
     """Is NEW stronger than OLD? Exits with 0 if so, 1 if not, and 3 if undecided."""
-    return _STATUS[Command(context).run(sparring.compare).verdict]
+    return _EXIT_STATUS[Command(context).run(sparring.compare).verdict]
 
 
 def tournament(

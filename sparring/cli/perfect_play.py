@@ -1,4 +1,4 @@
-"""The commands that measure against perfect play: `solve`, `grade` and `review`."""
+"""The commands that measure against perfect play: `solve`, `grade`, `exploit` and `review`."""
 
 import itertools
 from pathlib import Path

@@ -41,7 +41,7 @@ _FRAME_MS, _LAST_FRAME_MS, _MOST_FRAMES = 500, 3000, 1000
 def announce(
     game: Game, names: Sequence[str], position: Position, action: int, replies: Replies = ()
 ) -> str:
-    """A move, after whatever a language model said for it."""
+    """Describe a move, after quoting any replies that a language model gave for it."""
     ply, gave_up = int(position[PLY]), "names no move" if replies else "resigns"
     move = gave_up if action == RESIGN else game.notation.action_name(action)
     move += ", at random" * any(reply.replaced for reply in replies)
@@ -51,7 +51,7 @@ def announce(
 
 
 def status_line(game: Game, played: GameRecord) -> str:
-    """The score and the winner of a finished game."""
+    """Describe the score and the winner of a finished game."""
     names = [
         f"{name} ({side})" for name, side in zip(played.players, game.notation.sides, strict=True)
     ]
@@ -81,9 +81,8 @@ class InteractiveGame:
         """Play until the game ends or the person leaves."""
         game = self._game
         example = game.notation.action_name(0)
-        print(
-            printable(f"You are {game.notation.sides[self._seat]}, against {self._opponent.name}.")
-        )
+        side = game.notation.sides[self._seat]
+        print(printable(f"You are {side}, against {self._opponent.name}."))
         print(f"Moves look like {example}. {_HELP}")
         while not self.is_over:
             if self._now[0, PLY] % 2 != self._seat:
@@ -96,9 +95,8 @@ class InteractiveGame:
                 self._play(passing)
             elif not self._take_turn():
                 return
-        print(
-            f"\n{game.renderer.text(self._now[0])}\n{printable(status_line(game, self.record()))}"
-        )
+        print(f"\n{game.renderer.text(self._now[0])}")
+        print(printable(status_line(game, self.record())))
 
     def record(self) -> GameRecord:
         actions = tuple(self.actions)
@@ -134,17 +132,13 @@ class InteractiveGame:
         self._replies.append(replies)
 
     def _take_turn(self) -> bool:
-        """Show the board and carry out one good entry. False if the person leaves."""
+        """Show the board and carry out one valid entry. Return False if the person quits."""
         game, pieces = self._game, self._game.rules.piece_counts(self._now)
         legal = game.notation.legal_names(self._now[0])
         print(f"\n{game.renderer.text(self._now[0], hints=self._hints)}")
         if pieces is not None:
-            print(
-                ", ".join(
-                    f"{side} {count}"
-                    for side, count in zip(game.notation.sides, pieces[0], strict=True)
-                )
-            )
+            counts = zip(game.notation.sides, pieces[0], strict=True)
+            print(", ".join(f"{side} {count}" for side, count in counts))
         if self._hints:
             print(f"Legal: {' '.join(legal)}")
         while True:
@@ -169,13 +163,11 @@ class InteractiveGame:
 
     def _undo(self) -> None:
         """Go back to before the last move that the person chose."""
-        plies = range(len(self._begun.actions), len(self.actions))
-        own_turns = [ply for ply in plies if self._steps[ply].positions[0, PLY] % 2 == self._seat]
-        chosen = [
-            ply
-            for ply in own_turns
-            if self._game.rules.forced_pass(self._steps[ply].positions[0]) is None
-        ]
+        chosen = []
+        for ply in range(len(self._begun.actions), len(self.actions)):
+            position = self._steps[ply].positions[0]
+            if position[PLY] % 2 == self._seat and self._game.rules.forced_pass(position) is None:
+                chosen.append(ply)
         if not chosen:
             raise SparringError("there is nothing to undo")
         del self.actions[chosen[-1] :], self._replies[chosen[-1] :], self._steps[chosen[-1] + 1 :]
@@ -289,7 +281,7 @@ def gtp(game: arguments.GameName, agent: arguments.AgentName, seed: arguments.Se
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
     answers = sys.stdout
-    with contextlib.redirect_stdout(sys.stderr):  # What a policy prints is no answer.
+    with contextlib.redirect_stdout(sys.stderr):  # A policy's prints would corrupt the protocol.
         server = Server(find_agent(make_game(game), agent), seed, sparring.__version__)
         for answer in server.answers(sys.stdin):
             print(answer, end="", file=answers, flush=True)

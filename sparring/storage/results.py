@@ -17,7 +17,7 @@ from sparring.games.game import Game
 
 
 def kind_of(data: dict[str, Any], kinds: Sequence[type]) -> type | None:
-    """Up to 0.3.0 JSON named no kind, so it is the one whose fields are most like the keys."""
+    """Guess a result's class from its keys, since JSON named no kind up to 0.3.0."""
     keys = set(data)
     kind = min(kinds, key=lambda it: (len(keys - {*field_types(it)}), len(required_fields(it))))
     required = required_fields(kind)
@@ -25,7 +25,7 @@ def kind_of(data: dict[str, Any], kinds: Sequence[type]) -> type | None:
 
 
 def all_fields(kind: type, old: dict[str, Any]) -> dict[str, Any]:
-    """The stored fields, and the newer ones, which are worked out if the game is registered."""
+    """Add the newer fields to the stored ones. Some can be worked out only for a known game."""
     if kind not in (Grade, Review, Solution) or "game" not in old:
         return old
     game, unit = registered_game(old["game"]), spec_of(old["game"]).unit
@@ -41,7 +41,7 @@ def all_fields(kind: type, old: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_forfeit(game: Game, review: GameReview) -> GameReview:
-    """Only the count of pieces tells a forfeit from a game that began in a set-up position."""
+    """Mark a forfeit. Only the count of pieces tells one from a game with a set-up start."""
     if review.discs is None or review.winner is None or review._record(game):
         return review
     forfeited = replace(review, forfeit=True)
