@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from sparring.agents.spec import AgentSpec
 from sparring.core.errors import PolicyError, SparringError
-from sparring.core.keys import Keys
+from sparring.core.random_keys import Keys
 from sparring.games.arrays import Actions, Floats, Positions
 from sparring.games.game import Game
 from sparring.games.histories import Histories

@@ -9,8 +9,8 @@ import numpy as np
 
 from sparring.agents.agent import Agent, Recipe, Traits, Wrapper
 from sparring.agents.bot import Bot
-from sparring.core.keys import Keys, Purpose, derive, pick, uniform
-from sparring.games.arrays import Actions, Flags, Floats, Ints, Positions, evenly
+from sparring.core.random_keys import Keys, Purpose, derive, pick, uniform
+from sparring.games.arrays import Actions, Flags, Floats, Ints, Positions, uniform_probabilities
 from sparring.games.game import Game
 from sparring.games.histories import Histories, rows_of
 from sparring.games.records.record import Replies
@@ -25,7 +25,7 @@ class Random(Agent):
         return self.rules.random_actions(positions, keys)
 
     def action_probabilities(self, positions: Positions) -> Floats:
-        return evenly(self.rules.legal(positions))
+        return uniform_probabilities(self.rules.legal(positions))
 
 
 class Epsilon(Wrapper, tag="epsilon"):
@@ -73,7 +73,9 @@ class Epsilon(Wrapper, tag="epsilon"):
         greedy = self.agent.action_probabilities(positions)
         if greedy is None:
             return None
-        return (1 - self.epsilon) * greedy + self.epsilon * evenly(self.rules.legal(positions))
+        return (1 - self.epsilon) * greedy + self.epsilon * uniform_probabilities(
+            self.rules.legal(positions)
+        )
 
 
 class InBatches(Wrapper):
@@ -161,4 +163,4 @@ class Chooser(Agent):
         return pick(self.candidates(positions), keys)
 
     def action_probabilities(self, positions: Positions) -> Floats:
-        return evenly(self.candidates(positions))
+        return uniform_probabilities(self.candidates(positions))

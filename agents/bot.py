@@ -8,10 +8,10 @@ import numpy as np
 
 from sparring.agents.agent import Agent
 from sparring.core.errors import PolicyError, SparringError
-from sparring.core.keys import Keys, numbered_keys
 from sparring.core.pickling import PicklesAsSnapshot, Snapshot
 from sparring.core.public import public
-from sparring.core.upward import Upward
+from sparring.core.random_keys import Keys, numbered_keys
+from sparring.core.upward_calls import Upward
 from sparring.core.validation import as_array, whole_number
 from sparring.games import layouts
 from sparring.games.arrays import RESIGN, Actions, Positions, any_true
@@ -120,13 +120,13 @@ class Bot(PicklesAsSnapshot):
     def _flat_layout(self, seen: np.ndarray, others: list[Any]) -> str:
         """Return the flat layout that fits these observations, or else the last one that did."""
         game, native = self.agent.game, self.agent.game.observation_shape
-        flat = layouts.different(native, LAYOUTS[2:])
+        flat = layouts.with_distinct_orders(native, LAYOUTS[2:])
         last, first = (Encoding(native, each).decode(seen) for each in LAYOUTS[2:])
         if np.array_equal(last, first):
             return flat[0]
         shape = (*seen.shape[:-1], game.action_count)
         mask = next((it for it in others if it is not None and it.shape == shape), None)
-        if len(found := layouts.possible(game.rules, seen != 0, flat, mask)) == 1:
+        if len(found := layouts.matching(game.rules, seen != 0, flat, mask)) == 1:
             self._proved_layout = found[0]
         elif not found:
             return flat[0]  # `recognise` will refuse them, and name the row.

@@ -35,7 +35,7 @@ from sparring.core.interrupts import keep_partial_result, uninterrupted
 from sparring.core.public import public
 from sparring.core.validation import as_array, brief
 from sparring.games.arrays import Floats, Ints
-from sparring.games.playout import PlayedGames
+from sparring.games.play_loop import PlayedGames
 from sparring.games.rendering import BLUE, GREY
 
 SCORES = np.linspace(0, 1, 5)

@@ -19,7 +19,7 @@ from sparring.benchmarks.summary.result import Summary
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.public import public
-from sparring.core.upward import Upward
+from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief, whole_number
 
 KINDS: tuple[type[Result], ...] = (
@@ -128,12 +128,20 @@ def _results(data: Any) -> Any:
 
 
 def _result(data: Any) -> Result:
-    old, named = Upward.OLD_RESULTS.load(), {each.__name__: each for each in KINDS}
     if not isinstance(data, dict):
         raise SparringError(_NO_RESULT)
-    kind = named.get(str(data["kind"])) if "kind" in data else old.kind_of(data, KINDS)
+    if "kind" in data:
+        kind = next((each for each in KINDS if each.__name__ == data["kind"]), None)
+        complete = _as_they_are
+    else:
+        old = Upward.OLD_RESULTS.load()
+        kind, complete = old.kind_of(data, KINDS), old.all_fields
     if kind is None:
         raise SparringError(_NO_RESULT)
-    result: Result = from_plain(kind, data, old.all_fields)
+    result: Result = from_plain(kind, data, complete)
     _ = result._blocks(), result.tables  # Fields that contradict each other fail here, not later.
     return result
+
+
+def _as_they_are(_: type, fields: dict[str, Any]) -> dict[str, Any]:
+    return fields

@@ -351,7 +351,7 @@ class SolveOptions:
         """Each position to solve, whether it was forfeited, and notes of the games passed over."""
         game, places, chosen, short = self.game, file.places(), {}, []
         unsolvable = UnsolvableGames(game, file)
-        for row, (record, along) in enumerate(replay.each_along(game.notation, file.records)):
+        for row, (record, along) in enumerate(replay.with_positions(game.notation, file.records)):
             counted = None if moves_left is None else game.rules.moves_left(along)
             if counted is not None and (reached := counted <= (moves_left or 0)).any():
                 chosen[places[row]] = along[reached.argmax()].copy(), False

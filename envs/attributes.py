@@ -9,7 +9,7 @@ import numpy as np
 from sparring.core.errors import ResetNeededError, SparringError
 from sparring.core.pickling import PicklesAsSnapshot, Snapshot
 from sparring.core.validation import brief, one_of
-from sparring.envs.batch import EnvState, Episodes
+from sparring.envs.episode_batch import EnvState, Episodes
 from sparring.games.state import State
 
 

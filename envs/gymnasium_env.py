@@ -7,11 +7,11 @@ import numpy as np
 from gymnasium import spaces
 
 from sparring.core.errors import ResetNeededError
-from sparring.core.keys import seed_keys
 from sparring.core.pickling import Snapshot
 from sparring.core.public import public
+from sparring.core.random_keys import seed_keys
 from sparring.envs.attributes import LearnerAttributes
-from sparring.envs.batch import EnvState, Episodes, last_move, next_keys
+from sparring.envs.episode_batch import EnvState, Episodes, last_move, next_keys
 from sparring.envs.refereeing import RENDER_FPS, RENDER_MODES, reset_options
 from sparring.envs.starts import given_positions
 from sparring.games.arrays import Flags

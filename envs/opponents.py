@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sparring.agents.agent import SELF_PLAY, Agent, is_self_play
 from sparring.agents.registry import find_agent
 from sparring.core.errors import SparringError
-from sparring.core.keys import Keys, Purpose, uniform
+from sparring.core.random_keys import Keys, Purpose, uniform
 from sparring.core.validation import array, brief
 from sparring.games.arrays import Actions, Floats, Ints, Positions, move_keys
 from sparring.games.game import Game

@@ -10,9 +10,9 @@ from pettingzoo import AECEnv
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from sparring.core.errors import ResetNeededError, SparringError
-from sparring.core.keys import Keys, Purpose, derive, seed_keys
 from sparring.core.pickling import PicklesAsSnapshot, Snapshot
 from sparring.core.public import public
+from sparring.core.random_keys import Keys, Purpose, derive, seed_keys
 from sparring.core.validation import brief, flag, one_of
 from sparring.envs.attributes import FixedKeyword, Forwarded, StartKeyword
 from sparring.envs.refereeing import RENDER_FPS, RENDER_MODES, Frame, Referee, reset_options

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.core.errors import IllegalMoveError, SparringError
-from sparring.core.keys import Keys, Purpose, derive
+from sparring.core.random_keys import Keys, Purpose, derive
 from sparring.core.validation import brief, one_of
 from sparring.games.arrays import (
     OVER,

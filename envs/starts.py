@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sparring.agents.search.sampling import SampledOpenings
+from sparring.agents.search.position_sampling import SampledOpenings
 from sparring.core.errors import PositionError, SparringError
-from sparring.core.keys import Keys, Purpose, derive, uniform
+from sparring.core.random_keys import Keys, Purpose, derive, uniform
 from sparring.core.validation import one_of, whole_number
 from sparring.envs.opponents import Opponents
 from sparring.envs.refereeing import Referee

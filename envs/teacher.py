@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.search.evaluating import (
+from sparring.agents.search.move_values import (
     MoveTable,
     affordable_depth,
     can_solve,

@@ -13,7 +13,7 @@ from sparring.core.errors import IllegalMoveError, SparringError
 from sparring.core.pickling import Snapshot
 from sparring.core.public import public
 from sparring.core.validation import brief
-from sparring.envs.batch import EnvState, Episodes
+from sparring.envs.episode_batch import EnvState, Episodes
 from sparring.envs.gymnasium_env import LearnerEnv
 from sparring.games.arrays import RESIGN
 from sparring.games.text.prompts import PromptStyle

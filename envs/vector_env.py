@@ -9,12 +9,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from sparring.core.errors import ResetNeededError, SparringError
-from sparring.core.keys import Keys, seed_keys
 from sparring.core.pickling import Snapshot
 from sparring.core.public import public
+from sparring.core.random_keys import Keys, seed_keys
 from sparring.core.validation import array, one_of, whole_number
 from sparring.envs.attributes import LearnerAttributes
-from sparring.envs.batch import EnvState, Episodes, last_move, next_keys
+from sparring.envs.episode_batch import EnvState, Episodes, last_move, next_keys
 from sparring.envs.refereeing import RENDER_FPS, RENDER_MODES, reset_options
 from sparring.envs.starts import CHANGEABLE, given_positions
 from sparring.envs.teacher import Lesson

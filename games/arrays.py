@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.core.jit import kernel
-from sparring.core.keys import Keys, mix
+from sparring.core.random_keys import Keys, mix
 
 Position: TypeAlias = NDArray[np.uint64]  # (width,)
 Positions: TypeAlias = NDArray[np.uint64]  # (n, width)
@@ -40,7 +40,7 @@ class Step(NamedTuple):
     masks: Bytes  # (n, action_count); all ones in a finished game, which ignores its action
 
 
-def evenly(candidates: Flags) -> Floats:
+def uniform_probabilities(candidates: Flags) -> Floats:
     """Return probabilities that are uniform over each row's candidates."""
     probabilities: Floats = candidates / candidates.sum(axis=1, keepdims=True)
     return probabilities

@@ -65,7 +65,7 @@ def _dtype(given: Any) -> np.dtype[Any]:
     return dtype
 
 
-def different(native: tuple[int, ...], layouts: Iterable[str]) -> list[str]:
+def with_distinct_orders(native: tuple[int, ...], layouts: Iterable[str]) -> list[str]:
     """Drop each layout that orders an observation's numbers as an earlier one does."""
     has_one_order = native[-1] in (1, math.prod(native))
     first = dict[bool, str]()
@@ -74,12 +74,12 @@ def different(native: tuple[int, ...], layouts: Iterable[str]) -> list[str]:
     return list(first.values())
 
 
-def only_one(name: str, native: tuple[int, ...], fitting: Iterable[str], line: str) -> str:
+def require_one(name: str, native: tuple[int, ...], fitting: Iterable[str], line: str) -> str:
     """Return the layout that fits a network, or raise if several that differ do.
 
     `line` is what a user must add to name a layout, with {} in place of the name.
     """
-    layout, *others = different(native, fitting)
+    layout, *others = with_distinct_orders(native, fitting)
     if not others:
         return layout
     last, first = sorted([layout, *others], key=lambda it: Encoding(native, it).is_channels_first)
@@ -90,7 +90,7 @@ def only_one(name: str, native: tuple[int, ...], fitting: Iterable[str], line: s
     )
 
 
-def possible(
+def matching(
     rules: PackedRules, encoded: NDArray[Any], layouts: Sequence[str], masks: Any = None
 ) -> list[str]:
     """Return the layouts under which `encoded` holds observations of this game.

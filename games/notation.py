@@ -34,11 +34,11 @@ class Notation(ABC):
 
     @abstractmethod
     def format(self, position: Position) -> str:
-        """Write a set-up position, as one line that `read` accepts."""
+        """Write a set-up position, as one line that `scan` accepts."""
 
     @abstractmethod
     def transcript(self, actions: Sequence[int]) -> str:
-        """Write moves from the start, as one line that `read` accepts."""
+        """Write moves from the start, as one line that `scan` accepts."""
 
     @abstractmethod
     def scan(self, text: str) -> Draft:
@@ -80,11 +80,8 @@ class Notation(ABC):
         """Join the rows of each board in a file. Blank lines keep the line numbers unchanged."""
         return text
 
-    def read(self, text: str) -> GameRecord:
-        return self.record_of(text)
-
     def line(self, record: GameRecord) -> str:
-        """Write a record's set-up position, if any, and its legal moves, as `read` accepts them."""
+        """Write a record's set-up position, if any, and its legal moves, as `scan` accepts them."""
         return " ".join(filter(None, [record.start, self.transcript(record.played_actions)]))
 
     def forfeit_in_words(self, record: GameRecord) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.core.errors import PositionError, SparringError
-from sparring.core.keys import Keys, Purpose, derive, numbered_keys, uniform
+from sparring.core.random_keys import Keys, Purpose, derive, numbered_keys, uniform
 from sparring.core.validation import brief, file_path, whole_number
 from sparring.games.arrays import OVER, WAIT, Ints, Positions
 from sparring.games.game import Game

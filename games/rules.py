@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.core.errors import PositionError, SparringError
-from sparring.core.keys import Keys, pick
+from sparring.core.random_keys import Keys, pick
 from sparring.games.arrays import (
     OVER,
     RESIGN,

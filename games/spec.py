@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sparring.core.upward import Upward
+from sparring.core.upward_calls import Upward
 
 if TYPE_CHECKING:
     from sparring.games.rendering import Renderer

@@ -3,7 +3,7 @@ from .agents.learning.saving import TrainedAgent as TrainedAgent
 from .agents.models.functions import batched as batched
 from .agents.models.networks import torch_policy as torch_policy
 from .agents.race import is_winning_sum as is_winning_sum
-from .agents.search.evaluating import Evaluation as Evaluation
+from .agents.search.move_values import Evaluation as Evaluation
 from .agents.search.tree_search import SearchResult as SearchResult
 from .agents.search.tree_search import TreeSearch as TreeSearch
 from .benchmarks.compare import Comparison as Comparison

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode
 from sparring.core.errors import KeywordError, SparringError, require_extra
 from sparring.core.public import public
 from sparring.core.validation import hint, whole_number
-from sparring.envs.batch import Episodes
+from sparring.envs.episode_batch import Episodes
 from sparring.envs.gymnasium_env import LearnerEnv
 from sparring.envs.pettingzoo_env import TurnBasedEnv, TwoPlayerEnv
 from sparring.envs.text_env import TextEnv

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from sparring.agents.learning.saving import TrainedAgent
 from sparring.agents.registry import find_evaluation
-from sparring.agents.search.evaluating import USUAL_DEPTH
+from sparring.agents.search.move_values import USUAL_DEPTH
 from sparring.agents.search.solver import MAX_THREADS, thread_solver
 from sparring.benchmarks.review import reviewing
 from sparring.benchmarks.review.result import Review

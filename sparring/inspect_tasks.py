@@ -29,7 +29,7 @@ def exam(
     server_retries: int = 5,
 ) -> Task:
     """The positions and prompts of `sparring.grade(game, agent, exam=True)`, with its options."""
-    from sparring.agents.search.evaluating import MoveTable
+    from sparring.agents.search.move_values import MoveTable
     from sparring.benchmarks.grade.plans import exam_rows
     from sparring.core.validation import whole_number
     from sparring.games.game import make_game

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from sparring.agents.search.evaluating import MoveTable, evaluate
-from sparring.agents.search.sampling import Sampler
+from sparring.agents.search.move_values import MoveTable, evaluate
+from sparring.agents.search.position_sampling import Sampler
 from sparring.agents.search.solver import thread_solver
 from sparring.core import options
 from sparring.core.errors import SparringError
-from sparring.core.keys import seed_keys
 from sparring.core.public import public
+from sparring.core.random_keys import seed_keys
 from sparring.core.validation import brief, flag, whole_number
 from sparring.games.arrays import Floats
 from sparring.games.game import Game, make_game, one_for_each

@@ -21,10 +21,10 @@ from sparring.agents.learning.saving import TrainedAgent
 from sparring.agents.registry import find_agent
 from sparring.core import files
 from sparring.core.errors import SparringError, require_extra
-from sparring.core.keys import numbered_keys
+from sparring.core.random_keys import numbered_keys
 from sparring.core.validation import brief, file_path
 from sparring.games.openings import at_start
-from sparring.games.playout import play_out
+from sparring.games.play_loop import play_out
 from sparring.matches import rate
 from sparring.perfect_play import grade
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from sparring.agents.learning.saving import TrainedAgent
 from sparring.agents.registry import find_agent, find_evaluation
-from sparring.agents.search import evaluating
-from sparring.agents.search.evaluating import Evaluation
-from sparring.agents.search.sampling import Sampler
+from sparring.agents.search import move_values
+from sparring.agents.search.move_values import Evaluation
+from sparring.agents.search.position_sampling import Sampler
 from sparring.agents.search.solver import DEFAULT_MEMORY_MB, MAX_THREADS
 from sparring.benchmarks.exploit import attacking
 from sparring.benchmarks.exploit.result import ExploitResult
@@ -18,8 +18,8 @@ from sparring.benchmarks.grade.result import Grade
 from sparring.benchmarks.solve import Solution, SolvedFile, SolveOptions
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
-from sparring.core.keys import seed_keys
 from sparring.core.public import public
+from sparring.core.random_keys import seed_keys
 from sparring.core.validation import file_path, flag, positive_seconds, whole_number
 from sparring.games.game import Game, make_game, only_position
 from sparring.games.openings import MOST_OPENINGS
@@ -133,7 +133,7 @@ def evaluate(
     game: str | Game,
     state: State,
     *,
-    depth: int = evaluating.USUAL_DEPTH,
+    depth: int = move_values.USUAL_DEPTH,
     threads: int = 1,
     network: str | os.PathLike[str] | TrainedAgent | None = None,
 ) -> Evaluation:
@@ -163,7 +163,7 @@ def evaluate(
         ((2, 65), [False, False])
     """
     found = make_game(game)
-    return evaluating.evaluate(
+    return move_values.evaluate(
         found,
         unwrap(found, state),
         whole_number("depth", depth, 1),

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from helpers import ROOT
-from sparring.core.upward import Upward
+from sparring.core.upward_calls import Upward
 
 LAYERS = ("core", "games", "agents", "envs", "benchmarks")  # The rest of sparring/ is on top.
 PROGRAMS = ("run.py", "peers", "scripts")
@@ -56,7 +56,7 @@ def layer(module):
 
 def test_imports_point_down_the_layers():
     graph = import_graph()
-    assert "sparring.agents.search.evaluating" in graph["sparring.envs.teacher"]
+    assert "sparring.agents.search.move_values" in graph["sparring.envs.teacher"]
     assert [(a, b) for a in graph for b in graph[a] if layer(b) > layer(a)] == []
 
 
@@ -77,7 +77,7 @@ def test_only_one_table_names_modules_in_strings():
         if re.search(r"resolve_name|import_module|__import__", path.read_text())
     }
     users_code, pickles = "sparring.core.loading", "sparring.storage.old_names"
-    assert importing == {"sparring.core.upward", users_code, pickles}
+    assert importing == {"sparring.core.upward_calls", users_code, pickles}
 
 
 @pytest.mark.extras

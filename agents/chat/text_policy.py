@@ -19,9 +19,9 @@ from sparring.agents.chat.cache import ReplyCache
 from sparring.agents.models.functions import name_of, takes_keyword
 from sparring.core.concurrency import awaited, map_on_threads
 from sparring.core.errors import PolicyError, SparringError
-from sparring.core.keys import Keys, derive
 from sparring.core.public import public
-from sparring.core.upward import Upward
+from sparring.core.random_keys import Keys, derive
+from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief, file_path, flag, one_of, whole_number
 from sparring.games.arrays import RESIGN, Actions, Flags, Position, Positions
 from sparring.games.game import Game

@@ -22,7 +22,7 @@ from sparring.core import files, options
 from sparring.core.errors import SparringError
 from sparring.core.pickling import Snapshot
 from sparring.core.public import public
-from sparring.core.upward import Upward
+from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief, file_path, one_of, probability, whole_number
 from sparring.games.game import Game
 

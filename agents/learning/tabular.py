@@ -16,7 +16,7 @@ from sparring.agents.learning.temporal_difference import TemporalDifference
 from sparring.core.errors import SparringError
 from sparring.games.arrays import RESIGN, Flags, Positions
 from sparring.games.game import Game
-from sparring.games.playout import Ply
+from sparring.games.play_loop import Ply
 
 
 class QTable(Chooser, TemporalDifference):

@@ -10,10 +10,10 @@ from sparring.agents.basic import Epsilon
 from sparring.agents.learning.learner import Learner, PlayRound, TrainingRun
 from sparring.core import options
 from sparring.core.interrupts import uninterrupted
-from sparring.core.keys import training_keys
+from sparring.core.random_keys import training_keys
 from sparring.games.game import Game
 from sparring.games.openings import RandomOpenings
-from sparring.games.playout import Ply, play_out
+from sparring.games.play_loop import Ply, play_out
 
 GAMES_IN_ROUND = 250
 

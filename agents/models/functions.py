@@ -17,9 +17,9 @@ import numpy as np
 from sparring.agents.agent import Agent, Recipe, Traits, Wrapper, renamed
 from sparring.agents.spec import CODE, AgentSpec
 from sparring.core.errors import PolicyError, SparringError
-from sparring.core.keys import Keys
 from sparring.core.loading import load_attribute
 from sparring.core.public import public
+from sparring.core.random_keys import Keys
 from sparring.core.validation import as_array, brief, one_of, whole_number
 from sparring.games.arrays import Actions, Bytes, Ints, Position, Positions
 from sparring.games.game import Game, as_action

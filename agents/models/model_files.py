@@ -130,7 +130,7 @@ class FileNetwork:
             known = (str(("n", *each)).replace("'", "") for each in dict.fromkeys(shapes.values()))
             raise SparringError(f"{takes}, but {self.game.name} gives {' or '.join(known)}")
         if wanted is None:
-            return layouts.only_one(self.path.name, native, fitting, ":layout={} to its name")
+            return layouts.require_one(self.path.name, native, fitting, ":layout={} to its name")
         if one_of("layout", wanted, LAYOUTS) not in fitting:
             raise SparringError(f"{takes}, which fits {' and '.join(fitting)}, not {wanted}")
         return wanted

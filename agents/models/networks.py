@@ -10,8 +10,8 @@ import numpy as np
 from sparring.agents.agent import Agent, Recipe, Traits
 from sparring.agents.models.functions import best_legal, name_of
 from sparring.core.errors import SparringError
-from sparring.core.keys import Keys, pick_weighted
 from sparring.core.public import public
+from sparring.core.random_keys import Keys, pick_weighted
 from sparring.core.validation import brief, flag, is_module, one_of, real_number
 from sparring.games.arrays import Actions, Floats, Positions
 from sparring.games.game import Game

@@ -25,8 +25,8 @@ from sparring.agents.agent import Agent, Recipe, Traits
 from sparring.agents.models.functions import best_legal
 from sparring.core import files
 from sparring.core.errors import ResetNeededError, SparringError, require_extra
-from sparring.core.keys import Keys
-from sparring.core.upward import Upward
+from sparring.core.random_keys import Keys
+from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief, one_of
 from sparring.games import layouts
 from sparring.games.arrays import Actions, Positions
@@ -233,7 +233,7 @@ def _adopt(
         fitting = [each for each in shown if each in fitting] or shown
     elif fed is not None:
         fitting = _orders_by_last_input(game, name, fitting, board(fed))
-    layout = layouts.only_one(name, game.observation_shape, fitting, hint)
+    layout = layouts.require_one(name, game.observation_shape, fitting, hint)
     agent = Model(game, name, policy, normalizer, layout)
     agent.training_run = _training_run(attrs)
     return agent
@@ -261,7 +261,7 @@ def _orders_by_last_input(
 ) -> list[str]:
     """List the channel orders in which the model's last observations are positions of the game."""
     # A wrapper may have reshaped what it should have transposed.
-    found = layouts.possible(game.rules, last, list(dict.fromkeys([*fitting, _ORDERS[0]])))
+    found = layouts.matching(game.rules, last, list(dict.fromkeys([*fitting, _ORDERS[0]])))
     if not found:
         raise SparringError(
             f"{name} was trained on observations that a wrapper had changed: {_AS_A_FUNCTION}"

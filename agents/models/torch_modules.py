@@ -143,7 +143,7 @@ def only_feed(game: Game, module: nn.Module, layout: str | None = None) -> Feed:
     """Find the one way to call the module. Raise if several layouts fit and none is named."""
     feeds = {feed.layout: feed for feed in fitting_feeds(game, module, layout)}
     line = 'module.observation_layout = "{}"'
-    return feeds[layouts.only_one(_name(module), game.observation_shape, feeds, line)]
+    return feeds[layouts.require_one(_name(module), game.observation_shape, feeds, line)]
 
 
 def fitting_feeds(game: Game, module: nn.Module, layout: str | None = None) -> list[Feed]:

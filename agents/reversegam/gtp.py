@@ -24,9 +24,9 @@ import numpy as np
 
 from sparring.agents.agent import Agent, Recipe, Traits
 from sparring.agents.spec import AgentSpec
-from sparring.core import interrupts
+from sparring.core import subprocesses
 from sparring.core.errors import IllegalMoveError, PolicyError, PositionError, SparringError
-from sparring.core.keys import Keys, Purpose, derive, numbered_keys
+from sparring.core.random_keys import Keys, Purpose, derive, numbered_keys
 from sparring.core.validation import brief, file_path, positive_seconds
 from sparring.games.arrays import OVER, RESIGN, Actions, Positions, move_keys
 from sparring.games.game import Game
@@ -57,9 +57,9 @@ class Connection:
         except (OSError, ValueError) as error:
             raise EngineError(f"cannot be started ({getattr(error, 'strerror', error)})") from None
         self.parent = os.getpid()
-        interrupts.adopt(process)
+        subprocesses.adopt(process)
         self._process, self._time_limit = process, time_limit
-        self.close = weakref.finalize(self, interrupts.end_if_ours, process)
+        self.close = weakref.finalize(self, subprocesses.end_if_ours, process)
         self._lines, self._errors = queue.SimpleQueue[str | None](), deque[str | None](maxlen=6)
         lines, self._has_answered = self._lines, False
 

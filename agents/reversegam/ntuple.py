@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.agents.learning.temporal_difference import TemporalDifference
-from sparring.agents.reversegam.heuristics import SquareChooser
+from sparring.agents.reversegam.heuristics import SquareChooser, allows_wipe_out
 from sparring.agents.reversegam.patterns import LONGEST_PATTERN, row_table, write_indices
 from sparring.core.errors import SparringError
 from sparring.core.intrinsics import lowest_bit, popcount
@@ -22,8 +22,8 @@ from sparring.core.jit import inline, kernel
 from sparring.games.arrays import Floats, Ints, Positions
 from sparring.games.game import Game
 from sparring.games.openings import RandomOpenings
-from sparring.games.playout import Ply
-from sparring.games.reversegam.bitboards import NONE, ONE, Bitboard, bit, flips, legal_moves, play
+from sparring.games.play_loop import Ply
+from sparring.games.reversegam.bitboards import NONE, ONE, Bitboard, bit, play
 from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.games.reversegam.rules import Bitboards, Reversegam
 
@@ -104,33 +104,6 @@ def _step_towards(
     return value
 
 
-@inline
-def can_wipe_out(own: Bitboard, other: Bitboard, board: Bitboard) -> bool:
-    moves = legal_moves(own, other, board & ~(own | other))
-    while moves and flips(own, other, lowest_bit(moves)) != other:
-        moves &= moves - ONE
-    return bool(moves)
-
-
-@inline
-def _allows_wipe_out(ours: Bitboard, theirs: Bitboard, board: Bitboard) -> bool:
-    """Whether the other side, to move, can take every disc of ours in one move or two."""
-    replies = legal_moves(theirs, ours, board & ~(ours | theirs))
-    while replies:
-        left, grown = play(theirs, ours, lowest_bit(replies))
-        replies &= replies - ONE
-        if popcount(left) <= _FEW_DISCS // 2:
-            escapes = legal_moves(left, grown, board & ~(left | grown))
-            is_trapped = bool(escapes) or not left or can_wipe_out(grown, left, board)
-            while escapes and is_trapped:
-                attackers, survivors = play(left, grown, lowest_bit(escapes))
-                escapes &= escapes - ONE
-                is_trapped = can_wipe_out(attackers, survivors, board)
-            if is_trapped:
-                return True
-    return False
-
-
 @kernel
 def _learn_wipe_outs(
     network: NTupleNetwork, step_size: float, board: Bitboard, positions: Positions
@@ -145,7 +118,7 @@ def _learn_wipe_outs(
         while moves:
             theirs, ours = play(positions[i, OWN], positions[i, OTHER], lowest_bit(moves))
             moves &= moves - ONE
-            if _allows_wipe_out(ours, theirs, board):
+            if allows_wipe_out(ours, theirs, board, _FEW_DISCS // 2):
                 _step_towards(network, step_size, ours, theirs, -1.0)
 
 

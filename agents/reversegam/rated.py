@@ -15,22 +15,22 @@ import numpy as np
 
 from sparring.agents.agent import Agent, Traits
 from sparring.agents.reversegam.engine.workspace import DISC
-from sparring.agents.reversegam.ntuple import can_wipe_out
+from sparring.agents.reversegam.heuristics import allows_wipe_out
 from sparring.agents.reversegam.search_agents import (
     BookAndSolver,
     is_brief,
     master_search,
     thread_searcher,
 )
-from sparring.core.intrinsics import lowest_bit, popcount
+from sparring.core.intrinsics import popcount
 from sparring.core.jit import kernel
-from sparring.core.keys import Keys, Purpose, pick_weighted, uniform
+from sparring.core.random_keys import Keys, Purpose, pick_weighted, uniform
 from sparring.core.validation import real_number
 from sparring.games.arrays import Actions, Floats, Positions
 from sparring.games.game import Game
 from sparring.games.histories import Histories
-from sparring.games.reversegam.bitboards import NONE, ONE, Bitboard, legal_moves, play
-from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
+from sparring.games.reversegam.bitboards import Bitboard
+from sparring.games.reversegam.kernels import OTHER, OWN
 from sparring.games.reversegam.rules import Reversegam
 
 
@@ -162,20 +162,9 @@ class Softmax(Agent):
 def _mark_wipe_outs(after: Positions, board: Bitboard, values: Floats) -> None:
     """Give the worst value to each move after which all the mover's discs fall within two moves."""
     for i in range(len(after)):
-        moves = after[i, MOVES] if popcount(after[i, OTHER]) <= _FEW_DISCS else NONE
-        while moves:
-            ours, theirs = play(after[i, OWN], after[i, OTHER], lowest_bit(moves))
-            moves &= moves - ONE
-            if popcount(ours) > _LAST_DISCS:
-                continue
-            escapes = legal_moves(ours, theirs, board & ~(ours | theirs))
-            is_lost = escapes != NONE or ours == NONE or can_wipe_out(theirs, ours, board)
-            while escapes and is_lost:
-                next_theirs, next_ours = play(ours, theirs, lowest_bit(escapes))
-                is_lost = can_wipe_out(next_theirs, next_ours, board)
-                escapes &= escapes - ONE
-            if is_lost:
-                values[i], moves = -popcount(board), NONE
+        ours, theirs = after[i, OTHER], after[i, OWN]
+        if popcount(ours) <= _FEW_DISCS and allows_wipe_out(ours, theirs, board, _LAST_DISCS):
+            values[i] = -popcount(board)
 
 
 def rated(game: Game, *, elo: float = 1000) -> Softmax:

@@ -10,7 +10,7 @@ from sparring.agents.search.uct import MAX_SIMULATIONS, most_promising_child
 from sparring.core.interrupts import run_stoppably
 from sparring.core.intrinsics import popcount, read_shared
 from sparring.core.jit import inline, kernel
-from sparring.core.keys import Keys, mix
+from sparring.core.random_keys import Keys, mix
 from sparring.core.validation import whole_number
 from sparring.games.arrays import Actions, Ints, Positions
 from sparring.games.game import Game

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from sparring.agents.search.solver import DEFAULT_MEMORY_MB, Solver
 from sparring.core.errors import TooLargeError
 from sparring.core.jit import inline, kernel
-from sparring.core.keys import below, mix
+from sparring.core.random_keys import below, mix
 from sparring.games.arrays import OVER, PLY, Ints, Position, Positions
 from sparring.games.rules import PackedRules, max_plies_error, repeat_error
 

@@ -13,8 +13,8 @@ from sparring.agents.agent import USUAL_MATCH_GAMES, Agent, Recipe, Traits
 from sparring.agents.search import tree_kernels
 from sparring.agents.search.tree_kernels import Forest, halving_schedule
 from sparring.core.errors import PolicyError, SparringError
-from sparring.core.keys import Keys, Purpose, derive, numbered_keys, uniform
 from sparring.core.public import public
+from sparring.core.random_keys import Keys, Purpose, derive, numbered_keys, uniform
 from sparring.core.validation import as_array, brief, flag, is_module, one_of, whole_number
 from sparring.games.arrays import Actions, Flags, Float32s, Floats, Ints, Positions, Step
 from sparring.games.game import Game, make_game

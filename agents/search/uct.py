@@ -15,7 +15,7 @@ from sparring.agents.agent import USUAL_MATCH_GAMES, Agent, Traits
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import run_stoppably
 from sparring.core.jit import inline, kernel
-from sparring.core.keys import Keys, below, derive, mix, numbered_keys, pick
+from sparring.core.random_keys import Keys, below, derive, mix, numbered_keys, pick
 from sparring.core.validation import whole_number
 from sparring.games.arrays import OVER, PLY, Actions, Flags, Floats, Ints, Positions
 from sparring.games.game import Game

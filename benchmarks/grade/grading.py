@@ -28,7 +28,7 @@ from sparring.benchmarks.report.replies import ReplyCounts, summed
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import TimeLimitError
 from sparring.core.interrupts import Deadline, keep_partial_result, uninterrupted
-from sparring.core.keys import Keys
+from sparring.core.random_keys import Keys
 from sparring.core.validation import positive_seconds
 from sparring.games.arrays import RESIGN, Actions, Flags, Floats, Positions, identities
 from sparring.games.game import Game

@@ -8,11 +8,11 @@ import numpy as np
 
 from sparring.agents.agent import Agent, closing
 from sparring.agents.basic import AskedOnce, Forgiven
-from sparring.agents.search.evaluating import MoveTable
+from sparring.agents.search.move_values import MoveTable
 from sparring.agents.search.solver import thread_solver
 from sparring.benchmarks.grade.result import Mistake
 from sparring.benchmarks.report.replies import ReplyCounts, count_replies
-from sparring.core.keys import Keys, derive, numbered_keys
+from sparring.core.random_keys import Keys, derive, numbered_keys
 from sparring.games.arrays import (
     RESIGN,
     WAIT,
@@ -21,14 +21,14 @@ from sparring.games.arrays import (
     Ints,
     Position,
     Positions,
-    evenly,
     move_keys,
     players,
+    uniform_probabilities,
 )
 from sparring.games.game import Game
 from sparring.games.histories import Histories, as_histories, rows_of
 from sparring.games.openings import Openings
-from sparring.games.playout import play_batch
+from sparring.games.play_loop import play_batch
 from sparring.games.records.record import Replies
 
 _ASKED_AT_ONCE, _FEWEST_PROBES, _MOST_PROBES = 2048, 3, 64
@@ -134,8 +134,8 @@ def _compare(game: Game, positions: Positions, choices: Choices, scores: Ints) -
         resigned=resigned,
         kept=np.clip(1 - mistaken.sum(axis=1) - resigned, 0, 1),
         lost=(probabilities * losses).sum(axis=1) + resigned * table.forfeit_loss,
-        random_kept=(evenly(legal) * keeps).sum(axis=1),
-        random_lost=(evenly(legal) * losses).sum(axis=1),
+        random_kept=(uniform_probabilities(legal) * keeps).sum(axis=1),
+        random_lost=(uniform_probabilities(legal) * losses).sum(axis=1),
         naive_kept=keeps[naive].astype(float),
         naive_lost=losses[naive],
         illegal=(probabilities * ~legal).sum(axis=1) + resigned,

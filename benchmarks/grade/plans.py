@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.agents.agent import Agent
-from sparring.agents.search.evaluating import most_moves_left
+from sparring.agents.search.move_values import most_moves_left
 from sparring.benchmarks.grade import moves
 from sparring.benchmarks.grade.moves import GradedChunk
 from sparring.benchmarks.solve import UnsolvableGames, check_solvable
 from sparring.benchmarks.workers.tasks import SharedJob
 from sparring.core.errors import SparringError
-from sparring.core.keys import numbered_keys
+from sparring.core.random_keys import numbered_keys
 from sparring.core.validation import whole_number
 from sparring.games.arrays import OVER, Flags, Ints, Positions
 from sparring.games.exam import Exam, shipped_exam
@@ -92,7 +92,7 @@ def every_position(agent: Agent, seed: int, every: Positions, moves_left: int | 
 def from_file(agent: Agent, seed: int, file: reading.GameFile, moves_left: int) -> Plan:
     game, path = agent.game, file.path
     chosen, chosen_plies, unsolvable = [], [], UnsolvableGames(game, file)
-    for row, (record, along) in enumerate(replay.each_along(game.notation, file.records)):
+    for row, (record, along) in enumerate(replay.with_positions(game.notation, file.records)):
         if file.is_whole_game(record):
             plies = np.flatnonzero(moves.in_endgame(game, along[: len(record.actions)], moves_left))
         else:

@@ -21,7 +21,7 @@ from sparring.benchmarks.match.resuming import Checkpoint, Report
 from sparring.benchmarks.match.tally import Tally
 from sparring.benchmarks.workers.pool import Workers
 from sparring.core.errors import SparringError
-from sparring.core.keys import numbered_keys
+from sparring.core.random_keys import numbered_keys
 from sparring.games.game import Game
 
 ANCHOR = "random"

@@ -84,11 +84,6 @@ class _LeagueResult(Result):
 
     _MAIN_TABLE = "matches"
 
-    def _reloaded(self) -> dict[str, Any]:
-        """Stored ratings that name no ladder are from ladder 1."""
-        is_unnamed = not self.ladder_version and any(rating.stored for rating in self.ratings)
-        return {"ladder_version": 1} if is_unnamed else {}
-
     def _blocks(self) -> list[Block]:
         if not self.matches:
             return [Heading(self.game), "PARTIAL: stopped before any game had finished."]

@@ -24,12 +24,12 @@ from sparring.benchmarks.workers.pool import Run, Workers
 from sparring.benchmarks.workers.tasks import SharedJob
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
-from sparring.core.keys import Keys, numbered_keys
+from sparring.core.random_keys import Keys, numbered_keys
 from sparring.core.validation import whole_number
 from sparring.games.arrays import Ints
 from sparring.games.game import Game
 from sparring.games.openings import OpenedGames, Openings, RandomOpenings
-from sparring.games.playout import PlayedGames, play_batch
+from sparring.games.play_loop import PlayedGames, play_batch
 from sparring.games.records.record import GameRecord
 
 _MAX_GAMES, _MAX_BATCH = 10**15, 1 << 20

@@ -23,7 +23,7 @@ from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.files import RunFile
 from sparring.core.interrupts import keep_partial_result, uninterrupted
-from sparring.core.upward import Upward
+from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief, file_path, flag
 from sparring.games.openings import ListedOpenings
 from sparring.games.records.record import GameRecord

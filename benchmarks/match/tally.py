@@ -9,10 +9,10 @@ import numpy as np
 from sparring.benchmarks.intervals import DISTINCT_COUNTED, mean_interval, padded_mean
 from sparring.benchmarks.match.result import Record
 from sparring.benchmarks.report.replies import COUNTED, ReplyCounts, count_replies, summed
-from sparring.core.keys import Keys, derive, numbered_keys
+from sparring.core.random_keys import Keys, derive, numbered_keys
 from sparring.core.validation import array, whole_number
 from sparring.games.arrays import RESIGN, WAIT, Floats, Ints, Moves
-from sparring.games.playout import PlayedGames
+from sparring.games.play_loop import PlayedGames
 from sparring.games.rules import PackedRules
 
 _FEW_DISTINCT = 100

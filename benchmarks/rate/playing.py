@@ -24,7 +24,7 @@ from sparring.core.interrupts import keep_partial_result, uninterrupted
 from sparring.core.validation import real_number, whole_number
 from sparring.games.arrays import Ints
 from sparring.games.openings import Openings, RandomOpenings, trial_keys
-from sparring.games.playout import play_out
+from sparring.games.play_loop import play_out
 
 USUAL_PRECISION = 50
 _FINEST, _COARSEST = 1, 1000

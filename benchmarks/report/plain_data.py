@@ -101,8 +101,7 @@ def from_plain(hint: Any, data: Any, complete: Complete, where: str = "") -> Any
 
 
 def _build(kind: Any, fields: dict[str, Any], complete: Complete, where: str) -> Any:
-    if not fields.keys() >= set(required_fields(kind)):
-        fields = complete(kind, fields)
+    fields = complete(kind, fields)
     if missing := [name for name in required_fields(kind) if name not in fields]:
         raise SparringError(f"{where or 'it'} lacks {', '.join(missing)}")
     made = kind(**fields)

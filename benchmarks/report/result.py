@@ -13,7 +13,7 @@ from sparring.benchmarks.report import display
 from sparring.benchmarks.report.plain_data import Row, as_row, listed_tables, to_plain
 from sparring.core import files, options
 from sparring.core.errors import SparringError
-from sparring.core.upward import Upward
+from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief
 from sparring.games.game import Game, make_game
 from sparring.games.registry import SPECS

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.search.evaluating import MoveTable, evaluate
+from sparring.agents.search.move_values import MoveTable, evaluate
 from sparring.agents.search.solver import MakeSolver, thread_solver
 from sparring.benchmarks.grade.moves import describe_mistake, in_endgame
 from sparring.benchmarks.report.progress import progress_bar
@@ -138,7 +138,7 @@ class Reviewer:
     def _moves(self, records: Sequence[GameRecord]) -> replay.Plies:
         """List the games' moves. A final illegal move is included, but a resignation is not."""
         positions, actions = list[Positions](), list[tuple[int, ...]]()
-        for record, along in replay.each_along(self.game.notation, records):
+        for record, along in replay.with_positions(self.game.notation, records):
             is_illegal = record.forfeit and 0 <= record.actions[-1] < self.game.action_count
             actions.append(record.actions if is_illegal else record.played_actions)
             positions.append(along[: len(actions[-1])])

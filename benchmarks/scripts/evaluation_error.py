@@ -6,7 +6,7 @@ python benchmarks/scripts/evaluation_error.py
 import numpy as np
 
 import sparring
-from sparring.agents.search.evaluating import MoveTable
+from sparring.agents.search.move_values import MoveTable
 from sparring.games.exam import shipped_exam
 
 EMPTIES, DEPTHS = 20, (1, 4, 8, 12, 16)

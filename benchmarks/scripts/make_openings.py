@@ -12,7 +12,7 @@ import numpy as np
 
 from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.core import files
-from sparring.core.keys import numbered_keys
+from sparring.core.random_keys import numbered_keys
 from sparring.games.arrays import Ints, Positions
 from sparring.games.openings import RandomOpenings
 from sparring.games.reversegam.notation import ReversegamNotation

@@ -21,7 +21,7 @@ from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.agents.reversegam.engine.workspace import DISC
 from sparring.agents.reversegam.nnue import self_play
 from sparring.core import files
-from sparring.core.keys import numbered_keys
+from sparring.core.random_keys import numbered_keys
 from sparring.games.arrays import Floats, Ints, Positions
 from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.games.reversegam.rules import Reversegam

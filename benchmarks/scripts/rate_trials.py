@@ -21,7 +21,7 @@ from sparring.benchmarks.league.ratings import expected_score
 from sparring.benchmarks.rate.placement import Placement
 from sparring.benchmarks.rate.playing import USUAL_PRECISION
 from sparring.benchmarks.rate.strength import rung_shares, steady_elo
-from sparring.core.keys import Keys, Purpose, uniform
+from sparring.core.random_keys import Keys, Purpose, uniform
 from sparring.games.arrays import Actions, Floats, Positions, players
 from sparring.games.game import Game
 from sparring.games.histories import Histories

@@ -38,7 +38,7 @@ def as_data(game: Game, entries: Iterable[Entry]) -> Iterator[dict[str, Any]]:
     """Convert each entry, lazily, to the `Entry` of static/types.d.ts."""
     waiting = iter(entries)
     while batch := list(itertools.islice(waiting, _BATCH)):
-        replayed = replay.each_along(game.notation, [each.record for each in batch])
+        replayed = replay.with_positions(game.notation, [each.record for each in batch])
         for entry, (_, positions) in zip(batch, replayed, strict=True):
             yield _entry(game, entry, positions)
 

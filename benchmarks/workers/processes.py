@@ -21,7 +21,7 @@ from typing import IO, Any
 
 import cloudpickle
 
-from sparring.core import interrupts
+from sparring.core import subprocesses
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief
 
@@ -58,9 +58,9 @@ def local_processes(count: int) -> Iterator[Callable[[Callable[[], Any]], Any]]:
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         for process in started:
-            interrupts.close_input(process)
+            subprocesses.close_input(process)
         for process in started:
-            interrupts.end(process, patience=2)
+            subprocesses.end(process, patience=2)
         threads.shutdown()
         for process in started:
             process.stdout.close()  # type: ignore[union-attr]
@@ -93,7 +93,7 @@ def serve() -> None:
         with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
             while True:
                 tasks.put(pickle.load(sys.stdin.buffer))
-        interrupts.end_all()
+        subprocesses.end_all()
         os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()

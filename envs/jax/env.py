@@ -15,7 +15,7 @@ import pgx
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.public import public
-from sparring.core.upward import Upward
+from sparring.core.upward_calls import Upward
 from sparring.core.validation import one_of
 from sparring.games.game import Game
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from sparring.core.errors import NotInvertibleError, PositionError, SparringError
-from sparring.core.keys import derive, numbered_keys
 from sparring.core.public import public
+from sparring.core.random_keys import derive, numbered_keys
 from sparring.games.arrays import OVER, Flags, Positions, Step, identities
 from sparring.games.custom.rules import CustomRules, play_alike, same_rows
 from sparring.games.game import Game, make_game

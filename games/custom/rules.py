@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from sparring.core import options
 from sparring.core.errors import NotInvertibleError, SparringError
-from sparring.core.keys import derive, numbered_keys
 from sparring.core.loading import from_portable, portable
+from sparring.core.random_keys import derive, numbered_keys
 from sparring.core.validation import array, as_array, brief, whole_number
 from sparring.games.arrays import (
     OVER,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sparring.core.upward import Upward
+from sparring.core.upward_calls import Upward
 from sparring.games.spec import GameSpec
 
 

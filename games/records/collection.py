@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sparring.core.errors import SparringError
 from sparring.core.public import public
-from sparring.core.upward import Upward
+from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief, file_path, whole_number
 from sparring.games.arrays import Actions, Bytes, Flags, Floats, Ints, players
 from sparring.games.game import Game
@@ -142,7 +142,7 @@ class GameCollection(Sequence[GameRecord]):
             teacher_depth = whole_number("teacher_depth", teacher_depth, 1, 10_000)
             written = dict.fromkeys(each.start for each in self._records if each.played_actions)
             starts = replay.starts(self.game.notation, list(written))
-            Upward.EVALUATING.load().check_teacher(self.game, starts, teacher_depth)
+            Upward.MOVE_VALUES.load().check_teacher(self.game, starts, teacher_depth)
         count = sum(len(each.played_actions) for each in self._records)
         if chunk_size is None:
             return next(self._chunks([count], teacher_depth))
@@ -287,7 +287,7 @@ def _columns(
     seen = game.rules.observe(positions := columns.pop("positions"))
     columns.update(observations=seen.observations, masks=seen.masks.view(np.bool_))
     if depth is not None:
-        evaluating = Upward.EVALUATING.load()
+        evaluating = Upward.MOVE_VALUES.load()
         found = evaluating.evaluate(game, positions, depth)
         table = evaluating.MoveTable(found.action_values, game.rules.max_margin)
         columns |= vars(found) | {"regret": table.loss_of(moves["actions"])}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from sparring.core.public import public
-from sparring.core.upward import Upward
+from sparring.core.upward_calls import Upward
 
 Verdict: TypeAlias = Literal["legal", "illegal", "unread"]
 

@@ -55,7 +55,7 @@ def plies_of(notation: _Notation, records: Sequence[GameRecord]) -> Plies:
     return follow(notation, _as_drafts(records), along=True).plies
 
 
-def each_along(
+def with_positions(
     notation: _Notation, records: Sequence[GameRecord]
 ) -> Iterator[tuple[GameRecord, Positions]]:
     """Yield each record with its positions, as `Notation.replay` gives them, but in batches."""

@@ -6,7 +6,7 @@ import json
 import re
 
 from sparring.core.errors import PositionError, SparringError
-from sparring.core.upward import Upward
+from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief
 from sparring.games.arrays import RESIGN
 from sparring.games.notation import Notation
@@ -119,7 +119,7 @@ def holds_games(source: Source) -> bool:
     games = 0
     for line in sample:
         with contextlib.suppress(PositionError):
-            games += bool(source.notation.read(line[: text_lines.LONGEST_LINE]).actions)
+            games += bool(source.notation.record_of(line[: text_lines.LONGEST_LINE]).actions)
     return 2 * games > len(sample)
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from sparring.core.upward import Upward
+from sparring.core.upward_calls import Upward
 from sparring.games.spec import GameSpec
 
 _BOOK = ("worst", "random", "corner-side-best", "corner-best")

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from sparring.core.intrinsics import keep_if, lane, load4, popcount, union
 from sparring.core.jit import inline
-from sparring.core.keys import below
+from sparring.core.random_keys import below
 
 Bitboard: TypeAlias = Any  # A uint64. Mixed with a signed integer, Numba would make it signed.
 Square: TypeAlias = int

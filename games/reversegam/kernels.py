@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from sparring.core.intrinsics import bits_to_bytes, bits_to_words, popcount, store
 from sparring.core.jit import inline, kernel
-from sparring.core.keys import Keys
+from sparring.core.random_keys import Keys
 from sparring.games.arrays import OVER, PLY, WAIT, Actions, Bytes, Flags, Floats, Ints, Positions
 from sparring.games.reversegam.bitboards import (
     EVERY,

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core.keys import Keys
+from sparring.core.random_keys import Keys
 from sparring.games.arrays import (
     PLY,
     Actions,

@@ -22,7 +22,7 @@ import sparring
 from sparring.benchmarks.report.display import printable
 from sparring.cli import compiling, listing, matches, perfect_play, play, train
 from sparring.cli.arguments import with_groups
-from sparring.core import interrupts
+from sparring.core import subprocesses
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.interrupts import guarded
 
@@ -94,7 +94,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     atexit.register(gc.freeze)  # Collecting Numba's objects at exit would take 0.3 s.
     with guarded(*_STOPS) as guard:
         status = _run(arguments)
-        interrupts.end_all()
+        subprocesses.end_all()
         status = 128 + guard.signal if guard.signal and status else status
     sys.exit(status)
 

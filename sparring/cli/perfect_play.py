@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import sparring
-from sparring.agents.search.evaluating import USUAL_DEPTH
+from sparring.agents.search.move_values import USUAL_DEPTH
 from sparring.agents.search.solver import DEFAULT_MEMORY_MB, new_solver
 from sparring.benchmarks.report.display import Block, Board, Heading
 from sparring.cli import arguments

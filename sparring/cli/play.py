@@ -24,7 +24,7 @@ from sparring.cli import arguments
 from sparring.cli.command import Command, show
 from sparring.core import files
 from sparring.core.errors import SparringError
-from sparring.core.keys import seed_keys
+from sparring.core.random_keys import seed_keys
 from sparring.core.validation import one_of
 from sparring.envs.starts import SEATS, seats_for
 from sparring.games.arrays import OVER, PLY, RESIGN, WAIT, Position, Positions, move_keys

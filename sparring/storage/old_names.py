@@ -10,47 +10,48 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-_PUBLIC, _FORMAT_0, _FORMAT_1 = "types", "storage.pickles_0", "storage.pickles_1"
+_PUBLIC, _JAX = "types", "storage.pickled_jax_states"
+_UNNUMBERED, _FORMAT_1 = "storage.pickles_unnumbered", "storage.pickles_format_1"
 OLD_MODULES = {
     # From 0.1.0.
-    "agents.heuristics": _FORMAT_0,
+    "agents.heuristics": _UNNUMBERED,
     "agents.learning.ntuple": "agents.reversegam.ntuple",
-    "agents.learning.saved": _FORMAT_0,
-    "agents.mcts": _FORMAT_0,
-    "agents.policies": _FORMAT_0,
-    "agents.sb3": _FORMAT_0,
-    "agents.search.players": _FORMAT_0,
+    "agents.learning.saved": _UNNUMBERED,
+    "agents.mcts": _UNNUMBERED,
+    "agents.policies": _UNNUMBERED,
+    "agents.sb3": _UNNUMBERED,
+    "agents.search.players": _UNNUMBERED,
     "benchmarks.exploitability": _PUBLIC,
     "benchmarks.grading": _PUBLIC,
     "benchmarks.marking": _PUBLIC,
-    "benchmarks.results": _FORMAT_0,
+    "benchmarks.results": _UNNUMBERED,
     "benchmarks.solving": _PUBLIC,
-    "envs.aec": _FORMAT_0,
-    "envs.episodes": _FORMAT_0,
+    "envs.aec": _UNNUMBERED,
+    "envs.episodes": _UNNUMBERED,
     "envs.errors": _PUBLIC,
     "envs.game": "games.arrays",
-    "envs.race": _FORMAT_0,
-    "envs.referee": _FORMAT_0,
-    "envs.reversegam.game": _FORMAT_0,
+    "envs.race": _UNNUMBERED,
+    "envs.referee": _UNNUMBERED,
+    "envs.reversegam.game": _UNNUMBERED,
     "envs.sb3": _PUBLIC,
-    "envs.single": _FORMAT_0,
-    "envs.vector": _FORMAT_0,
+    "envs.single": _UNNUMBERED,
+    "envs.vector": _UNNUMBERED,
     "roster": "agents.registry",
     # From 0.2.0.
     "agents.external.model_files": "agents.models.model_files",
     "agents.external.policies": _PUBLIC,
-    "agents.jax_agents": "storage.jax",
+    "agents.jax_agents": _JAX,
     "agents.tree.search": _PUBLIC,
     "envs.adapters.parallel": _PUBLIC,
-    "envs.adapters.pgx.bitboards": "storage.jax",
-    "envs.adapters.pgx.env": "storage.jax",
-    "envs.adapters.pgx.race": "storage.jax",
-    "envs.adapters.pgx.reversegam": "storage.jax",
+    "envs.adapters.pgx.bitboards": _JAX,
+    "envs.adapters.pgx.env": _JAX,
+    "envs.adapters.pgx.race": _JAX,
+    "envs.adapters.pgx.reversegam": _JAX,
     "envs.adapters.sb3": _PUBLIC,
     "envs.custom.interface": _PUBLIC,
     "envs.rendering": "games.rendering",
     **{
-        f"envs.{game}.{part}": "storage.diagrams"
+        f"envs.{game}.{part}": "storage.pickled_diagrams"
         for game in ("custom", "race", "reversegam")
         for part in ("rules", "notation", "rendering")
     },
@@ -64,8 +65,8 @@ OLD_MODULES = {
     "agents.external.chat": "agents.chat.client",
     "agents.external.reply_cache": "agents.chat.cache",
     "agents.external.text_policies": _PUBLIC,
-    "agents.race.jax_policies": "storage.jax",
-    "agents.reversegam.jax_policies": "storage.jax",
+    "agents.race.jax_policies": _JAX,
+    "agents.reversegam.jax_policies": _JAX,
     "benchmarks.reports.comparisons": _PUBLIC,
     "benchmarks.reports.grades": _PUBLIC,
     "benchmarks.reports.leagues": _PUBLIC,
@@ -76,11 +77,11 @@ OLD_MODULES = {
     "benchmarks.reports.reviews": _PUBLIC,
     "benchmarks.reports.solutions": _PUBLIC,
     "benchmarks.reports.summaries": _PUBLIC,
-    "envs.adapters.jax_env": "storage.jax",
+    "envs.adapters.jax_env": _JAX,
     "envs.adapters.text": _PUBLIC,
     "envs.prompts": "games.text.prompts",
-    "envs.race.jax_rules": "storage.jax",
-    "envs.reversegam.jax_rules": "storage.jax",
+    "envs.race.jax_rules": _JAX,
+    "envs.reversegam.jax_rules": _JAX,
 }
 
 

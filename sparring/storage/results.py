@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sparring.agents.search.evaluating import USUAL_DEPTH, evaluate
+from sparring.agents.search.move_values import USUAL_DEPTH, evaluate
 from sparring.benchmarks.grade.result import Grade
+from sparring.benchmarks.league.result import BenchResult, TournamentResult
 from sparring.benchmarks.report.plain_data import field_types, required_fields
 from sparring.benchmarks.report.result import registered_game, spec_of
 from sparring.benchmarks.review.result import GameReview, Review
@@ -26,7 +27,10 @@ def kind_of(data: dict[str, Any], kinds: Sequence[type]) -> type | None:
 
 def all_fields(kind: type, old: dict[str, Any]) -> dict[str, Any]:
     """Add the newer fields to the stored ones. Some can be worked out only for a known game."""
-    if kind not in (Grade, Review, Solution) or "game" not in old:
+    if kind in (BenchResult, TournamentResult) and any(it.stored for it in old.get("ratings", ())):
+        return {"ladder_version": 1} | old  # There was only one ladder, which no result named.
+    is_whole = old.keys() >= set(required_fields(kind))
+    if is_whole or kind not in (Grade, Review, Solution) or "game" not in old:
         return old
     game, unit = registered_game(old["game"]), spec_of(old["game"]).unit
     if not game and (old.get("discs_lost") is not None or abs(old.get("value", 0)) > 1):

@@ -292,6 +292,8 @@ def test_results_name_the_ladder_only_if_they_use_its_ratings():
     for result in (placed, together):
         assert result.to_dict()["ladder_version"] == ratings.ladder_version()
         assert f"on ladder {ratings.ladder_version()}" in repr(result)
-        released = {k: v for k, v in result.to_dict().items() if k != "ladder_version"}
+        released = {
+            k: v for k, v in result.to_dict().items() if k not in ("kind", "ladder_version")
+        }
         assert sparring.load_result(released).ladder_version == 1
     assert sparring.bench(SMALL, ladder=True, games=2).ladder_version is None

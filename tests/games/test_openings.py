@@ -34,7 +34,7 @@ def test_each_opening_comes_once_with_each_colour_before_any_comes_again():
     assert firsts[::2] == firsts[1::2]
     assert collections.Counter(firsts[:8]) == {37: 2, 19: 2, 44: 2, SET_UP: 2}
     for each in played:
-        again = GAME.notation.read(GAME.notation.line(each))
+        again = GAME.notation.record_of(GAME.notation.line(each))
         assert (again.actions, again.winner, again.discs) == (each.actions, each.winner, each.discs)
 
 

@@ -150,12 +150,12 @@ def test_the_picture_shows_discs_legal_moves_and_the_last_move():
     ],
 )
 def test_transcripts_as_people_write_them(written):
-    assert GAME.notation.read(written) == GAME.notation.read("f5d6c3")
+    assert GAME.notation.record_of(written) == GAME.notation.record_of("f5d6c3")
 
 
 @pytest.mark.parametrize("word", ["pass", " PASS ", "pa", "ps", "--", " -- "])
 def test_passes_may_be_written_or_left_out(word):
-    assert GAME.notation.read(f"d3c3b3b2f5a3a1c1{word}e3") == GAME.notation.read(
+    assert GAME.notation.record_of(f"d3c3b3b2f5a3a1c1{word}e3") == GAME.notation.record_of(
         "d3c3b3b2f5a3a1c1e3"
     )
 
@@ -187,7 +187,7 @@ def test_diagrams_as_people_write_them(black, white, empty, tail):
 )
 def test_damaged_text_is_refused_with_the_cause(written, cause):
     with pytest.raises(sparring.PositionError, match=cause):
-        GAME.notation.read(written)
+        GAME.notation.record_of(written)
 
 
 @pytest.mark.parametrize("tail", ["", ";", " *", " 33-31", " Black wins", "; G1:-18;"])

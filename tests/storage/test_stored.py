@@ -269,7 +269,7 @@ def test_a_new_pickle_names_only_public_things(path, monkeypatch):
     monkeypatch.chdir(path.parent)
     named = named_in(pickle.dumps(pickle.loads(gzip.decompress(path.read_bytes()))))
     if path.name == "vector.pickle.gz":  # It holds a user's subclass of a private class.
-        named.remove("sparring.storage.pickles_1")
+        named.remove("sparring.storage.pickles_format_1")
     assert {"sparring", "sparring.types"} >= named != set()
 
 

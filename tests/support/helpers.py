@@ -8,7 +8,7 @@ import numpy as np
 import pettingzoo
 
 import sparring
-from sparring.core.keys import numbered_keys
+from sparring.core.random_keys import numbered_keys
 from sparring.games.arrays import OVER
 from sparring.games.openings import play_randomly
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.agents.reversegam.engine import transpositions
-from sparring.agents.reversegam.engine.last_moves import (
+from sparring.agents.reversegam.engine.last_empties import (
     LOST,
     NEAR_END,
     prove_near_end,

@@ -27,7 +27,7 @@ from sparring.agents.reversegam.engine.workspace import (
 )
 from sparring.core.intrinsics import lowest_bit, pointer, popcount, prefetch, signed
 from sparring.core.jit import inline, kernel, subroutine
-from sparring.core.keys import mix
+from sparring.core.random_keys import mix
 from sparring.games.arrays import Ints, Positions
 from sparring.games.reversegam.bitboards import PASS, Bitboard, Square, bit, legal_moves, play
 from sparring.games.reversegam.kernels import MOVES, OTHER, OWN

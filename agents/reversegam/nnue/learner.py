@@ -31,7 +31,7 @@ from sparring.agents.reversegam.nnue.regression import Regression, check_layers
 from sparring.agents.reversegam.search_agents import Master
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import uninterrupted
-from sparring.core.keys import Keys, training_keys
+from sparring.core.random_keys import Keys, training_keys
 from sparring.games.game import Game
 from sparring.games.reversegam.rules import Reversegam
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.agents.reversegam.engine.workspace import DISC
-from sparring.core.keys import Keys, Purpose, uniform
+from sparring.core.random_keys import Keys, Purpose, uniform
 from sparring.games.arrays import OVER, Ints, Positions, move_keys
 from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.games.reversegam.rules import Bitboards

@@ -8,7 +8,7 @@ import sparring
 from helpers import keys, random_positions
 from sparring.agents.registry import find_agent
 from sparring.agents.reversegam.rated import LEVELS
-from sparring.agents.search.evaluating import evaluate
+from sparring.agents.search.move_values import evaluate
 from sparring.benchmarks.league import ratings
 
 FULL, MEDIUM = "reversegam", "reversegam-6x6"

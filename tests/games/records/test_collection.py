@@ -63,14 +63,16 @@ NAME = st.text(
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @given(st.tuples(NAME, NAME) | st.just(('x"] [Black "y', "\n(;GM[Othello]B[f5];)")))
 def test_names_stay_text(tmp_path_factory, suffix, players):
-    games = collect(GAME, [dataclasses.replace(GAME.notation.read("f5d6"), players=players)] * 2)
+    games = collect(
+        GAME, [dataclasses.replace(GAME.notation.record_of("f5d6"), players=players)] * 2
+    )
     assert read_back(games, tmp_path_factory.getbasetemp() / f"named{suffix}") == games
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_long_names_that_differ_only_at_their_ends_stay_apart(tmp_path, suffix):
     players = tuple(f"{'[a] “b” ' * 3000}seed={seed}" for seed in (1, 2))
-    games = collect(GAME, [dataclasses.replace(GAME.notation.read("f5d6"), players=players)])
+    games = collect(GAME, [dataclasses.replace(GAME.notation.record_of("f5d6"), players=players)])
     assert read_back(games, tmp_path / f"named{suffix}")[0].players == players
 
 
@@ -145,7 +147,7 @@ def test_the_opening_changes_neither_equality_nor_the_six_arrays():
 
 
 def test_our_pgn_leaves_passes_out_and_old_pgn_still_reads(tmp_path):
-    games = collect(GAME, [GAME.notation.read("d3c3b3b2f5a3a1c1e3")])
+    games = collect(GAME, [GAME.notation.record_of("d3c3b3b2f5a3a1c1e3")])
     games.save(path := tmp_path / "games.pgn")
     assert path.read_text().endswith("\n1. D3 C3 2. B3 B2 3. F5 A3 4. A1 C1 5. E3 *\n\n")
     path.write_text(path.read_text().replace("E3", "PASS E3"))

@@ -18,7 +18,7 @@ from sparring import make_game, read_games
 GAME = make_game("reversegam")
 TYPED = Path(__file__).parent / "typed"
 MOVES = (TYPED / "one-resigned-game.txt").read_text().split()[0]
-ACTIONS = GAME.notation.read(MOVES).actions
+ACTIONS = GAME.notation.record_of(MOVES).actions
 SQUARES = [action for action in ACTIONS if action != 64]
 WTB = struct.pack("<4BIHH4B", 20, 26, 1, 1, 1, 0, 2026, 8, 0, 22, 0) + struct.pack(
     "<3H2B60B", 0, 1, 0, 30, 30, *(10 * (a // 8 + 1) + a % 8 + 1 for a in SQUARES)

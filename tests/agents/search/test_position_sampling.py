@@ -8,7 +8,7 @@ import pytest
 import sparring
 from helpers import ROOT
 from noughts import Noughts
-from sparring.agents.search.sampling import Sampler
+from sparring.agents.search.position_sampling import Sampler
 from sparring.games.arrays import OVER
 from sparring.games.exam import shipped_exam
 from sparring.games.openings import at_start, play_randomly, trial_keys

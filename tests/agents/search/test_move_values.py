@@ -13,7 +13,7 @@ from sparring import make_game
 from sparring.agents.reversegam.engine import network
 from sparring.agents.reversegam.engine.searcher import Searcher
 from sparring.agents.search import solver
-from sparring.agents.search.evaluating import MoveTable
+from sparring.agents.search.move_values import MoveTable
 from sparring.games.arrays import RESIGN
 
 GAME = make_game("reversegam")

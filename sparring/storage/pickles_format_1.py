@@ -14,9 +14,9 @@ from sparring.agents.models import model_files
 from sparring.agents.search.tree_search import TreeSearch
 from sparring.agents.spec import CODE
 from sparring.core.errors import PolicyError
-from sparring.core.keys import Keys
 from sparring.core.options import without_secrets
 from sparring.core.pickling import Snapshot
+from sparring.core.random_keys import Keys
 from sparring.core.validation import array, is_module
 from sparring.envs.gymnasium_env import LearnerEnv
 from sparring.envs.pettingzoo_env import TwoPlayerEnv

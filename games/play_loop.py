@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.core.jit import kernel
-from sparring.core.keys import Keys
+from sparring.core.random_keys import Keys
 from sparring.games.arrays import (
     WAIT,
     Actions,

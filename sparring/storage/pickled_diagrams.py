@@ -3,7 +3,7 @@
 from typing import Any
 
 from sparring.games.game import make_game
-from sparring.storage.pickles_1 import restore_game
+from sparring.storage.pickles_format_1 import restore_game
 
 
 class _Part:

@@ -17,7 +17,7 @@ from sparring.core.loading import load_attribute
 from sparring.envs import gymnasium_env, pettingzoo_env, vector_env
 from sparring.games.layouts import LAYOUTS
 from sparring.games.records.record import GameRecord
-from sparring.storage.pickles_1 import WholeGame, fill
+from sparring.storage.pickles_format_1 import WholeGame, fill
 
 
 class _Attributes:

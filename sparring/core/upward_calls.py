@@ -14,7 +14,7 @@ class Upward(enum.Enum):
     REVERSEGAM_JAX = "sparring.envs.jax.reversegam:make_env"
 
     # Recorded games have methods that label their moves, and that draw them.
-    EVALUATING = "sparring.agents.search.evaluating"
+    MOVE_VALUES = "sparring.agents.search.move_values"
     VIEWER = "sparring.benchmarks.viewer.page"
 
     # A Stable-Baselines3 model is fed as the environment that it holds would feed it.

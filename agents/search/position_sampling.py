@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from sparring.agents.search.move_values import MoveTable
 from sparring.agents.search.solver import thread_solver
 from sparring.core.errors import SparringError
 from sparring.core.jit import kernel
-from sparring.core.keys import Keys, Purpose, derive, numbered_keys, pick, uniform
+from sparring.core.random_keys import Keys, Purpose, derive, numbered_keys, pick, uniform
 from sparring.core.validation import brief, one_of, whole_number
 from sparring.games.arrays import (
     OVER,
@@ -291,9 +292,8 @@ def _winning_moves(rules: PackedRules, positions: Positions) -> Flags:
 def _are_decisive(game: Game, positions: Positions) -> Flags:
     """Whether some legal moves give a better result than others: a win, a draw or a loss."""
     solver = thread_solver(game)
-    results = np.sign(solver.run(lambda: solver.scores(positions)))
-    are_worse = game.rules.legal(positions) & (results < results.max(axis=1, keepdims=True))
-    return np.asarray(are_worse.any(axis=1))
+    scores = solver.run(lambda: solver.scores(positions))
+    return MoveTable.from_scores(game.rules, positions, scores).is_decisive
 
 
 @functools.cache

@@ -14,7 +14,7 @@ from sparring.agents.agent import SELF_PLAY
 from sparring.agents.bot import Bot
 from sparring.core.errors import SparringError
 from sparring.core.jit import kernel
-from sparring.core.keys import Keys, Purpose, chance, derive, mix
+from sparring.core.random_keys import Keys, Purpose, chance, derive, mix
 from sparring.core.validation import brief
 from sparring.envs.opponents import Opponents, close_unused, let_names_through_wrappers
 from sparring.envs.refereeing import Referee
