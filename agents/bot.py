@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from sparring.agents.agent import Agent
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.pickling import PicklesAsSnapshot, Snapshot
-from sparring.core.public import public
+from sparring.core.public import public_type
 from sparring.core.random_keys import Keys, numbered_keys
 from sparring.core.upward_calls import Upward
 from sparring.core.validation import as_array, whole_number
@@ -19,7 +19,7 @@ from sparring.games.histories import Histories, as_histories, rows_of
 from sparring.games.layouts import LAYOUTS, Encoding
 
 
-@public
+@public_type
 class Bot(PicklesAsSnapshot):
     """An agent as a function, for your own loop. `sparring.make_policy` makes one."""
 
@@ -66,6 +66,12 @@ class Bot(PicklesAsSnapshot):
             self._check_can_forfeit(positions[chosen == RESIGN])
             return self.agent.game.rules.without_resignations(positions, chosen)
         return chosen
+
+    def __copy__(self) -> Self:
+        """Share the agent. Its recipe would load a model's file again, which may have changed."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def _snapshot(self) -> Snapshot:
         agent, built_in = self.agent, self.agent.spec and self.agent.spec.built_in_name

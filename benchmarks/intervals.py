@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sparring.core.public import public
+from sparring.core.public import public_type
 from sparring.games.arrays import Floats
 
 Z = NormalDist().inv_cdf(0.975)
@@ -15,7 +15,7 @@ DISTINCT_COUNTED = 1000
 """A match counts up to this many distinct games, to see whether its games are only repeats."""
 
 
-@public
+@public_type
 class Interval(NamedTuple):
     """A 95% confidence interval, which unpacks as a pair.
 

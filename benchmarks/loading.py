@@ -18,7 +18,7 @@ from sparring.benchmarks.solve import Solution, SolvedFile
 from sparring.benchmarks.summary.result import Summary
 from sparring.core import files
 from sparring.core.errors import SparringError
-from sparring.core.public import public
+from sparring.core.public import public, public_type
 from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief, whole_number
 
@@ -39,7 +39,7 @@ _LARGEST_FILE = 2**28
 _NO_RESULT = "it holds no result that --json or to_dict() wrote"
 
 
-@public
+@public_type
 class ResultList(list[Any]):
     """A list of the results of one file. It prints them all."""
 

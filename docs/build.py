@@ -74,7 +74,7 @@ def source_page(path: Path) -> str:
 def write_python_reference() -> None:
     """A page for each section of api.md, which then links each name to its entry."""
     intro, *sections = (MANUAL / "api.md").read_text("utf-8").split("\n## ")
-    described: list[Any] = [getattr(sparring, name) for name in sparring.__all__]
+    described: list[Any] = [getattr(sparring, name) for name in vars(sparring)["__all__"]]
     for number, section in enumerate(sections):
         title = section.partition("\n")[0]
         page = f"reference/{title.lower().replace(' ', '-')}.md"
@@ -96,7 +96,7 @@ def field_classes(kind: Any) -> Iterator[type]:
     hints = list(inspect.get_annotations(kind).values()) if has_fields else []
     for hint in hints:
         hints += typing.get_args(hint)
-        if inspect.isclass(hint) and hint.__module__.startswith("sparring."):
+        if inspect.isclass(hint) and hint.__module__.startswith("sparring"):
             yield hint
 
 

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from sparring.core.errors import ResetNeededError
 from sparring.core.pickling import Snapshot
-from sparring.core.public import public
+from sparring.core.public import public_type
 from sparring.core.random_keys import seed_keys
 from sparring.envs.attributes import LearnerAttributes
 from sparring.envs.episode_batch import EnvState, Episodes, last_move, next_keys
@@ -18,7 +18,7 @@ from sparring.games.arrays import Flags
 from sparring.games.game import as_action
 
 
-@public
+@public_type
 class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
     """A Gymnasium environment in which one learner plays an opponent, or itself.
 

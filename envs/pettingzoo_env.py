@@ -11,7 +11,7 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from sparring.core.errors import ResetNeededError, SparringError
 from sparring.core.pickling import PicklesAsSnapshot, Snapshot
-from sparring.core.public import public
+from sparring.core.public import public_type
 from sparring.core.random_keys import Keys, Purpose, derive, seed_keys
 from sparring.core.validation import brief, flag, one_of
 from sparring.envs.attributes import FixedKeyword, Forwarded, StartKeyword
@@ -30,7 +30,7 @@ PLAYERS = ("player_0", "player_1")
 _INFO_WITHOUT_A_MOVE = {"regret": 0.0, "illegal": False}
 
 
-@public
+@public_type
 class TwoPlayerEnv(PicklesAsSnapshot, AECEnv[str, Any, Any]):
     """A PettingZoo environment for both players. `sparring.make_aec` makes one.
 
@@ -321,7 +321,7 @@ class TwoPlayerEnv(PicklesAsSnapshot, AECEnv[str, Any, Any]):
         return self._step
 
 
-@public
+@public_type
 class TurnBasedEnv(turn_based_aec_to_parallel_wrapper):  # type: ignore[type-arg]
     """PettingZoo's parallel wrapper, in which every info names the mover and is of this step."""
 

@@ -8,7 +8,7 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from sparring.core.errors import SparringError
-from sparring.core.public import public
+from sparring.core.public import public_type
 from sparring.envs.attributes import Forwarded
 from sparring.envs.teacher import Lesson
 from sparring.envs.vector_env import LearnerVectorEnv
@@ -16,7 +16,7 @@ from sparring.envs.vector_env import LearnerVectorEnv
 _FINAL_INFO_KEYS = ("forfeit", "margin", "opponent", "regret", "illegal")
 
 
-@public
+@public_type
 class LearnerVecEnv(VecEnv):
     """Wraps a vector environment that resets in the same step, as Stable-Baselines3 expects."""
 

@@ -11,7 +11,7 @@ from gymnasium.vector import utils
 
 from sparring.core.errors import IllegalMoveError, SparringError
 from sparring.core.pickling import Snapshot
-from sparring.core.public import public
+from sparring.core.public import public_type
 from sparring.core.validation import brief
 from sparring.envs.episode_batch import EnvState, Episodes
 from sparring.envs.gymnasium_env import LearnerEnv
@@ -26,7 +26,7 @@ BAD_REPLY = -2.0
 """This is less than any legal move earns, so that even a weak model learns the format."""
 
 
-@public
+@public_type
 class AnyText(spaces.Text):
     """Holds every string. Its length and characters only shape what `sample` gives."""
 
@@ -83,7 +83,7 @@ def _write(_: AnyText, index: int, value: str, shared_memory: Any) -> None:
     shared_memory[index].raw = len(encoded).to_bytes(_LENGTH_BYTES) + encoded
 
 
-@public
+@public_type
 class TextEnv(LearnerEnv):
     """A `LearnerEnv` whose observations are prompts and whose actions are replies.
 

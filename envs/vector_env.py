@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from sparring.core.errors import ResetNeededError, SparringError
 from sparring.core.pickling import Snapshot
-from sparring.core.public import public
+from sparring.core.public import public_type
 from sparring.core.random_keys import Keys, seed_keys
 from sparring.core.validation import array, one_of, whole_number
 from sparring.envs.attributes import LearnerAttributes
@@ -27,7 +27,7 @@ _FOR_EACH_GAME = ("action_masks", "render", "game_state")
 _SPACES = ("observation_space", "action_space")
 
 
-@public
+@public_type
 class LearnerVectorEnv(LearnerAttributes, VectorEnv[Any, Any, Any]):
     """Many games of `LearnerEnv` at once. For the same seeds it equals `SyncVectorEnv`.
 

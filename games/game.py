@@ -16,7 +16,7 @@ from sparring.core import options
 from sparring.core.errors import IllegalMoveError, PositionError, SparringError
 from sparring.core.jit import kernel
 from sparring.core.loading import file_of, from_portable, load_module, portable
-from sparring.core.public import public
+from sparring.core.public import public, public_type
 from sparring.core.validation import array, brief, one_of, whole_number
 from sparring.games import rendering
 from sparring.games.arrays import (
@@ -307,7 +307,7 @@ class Game:
         return f"<Game {self.name}>"
 
 
-@public
+@public_type
 class Diagram:
     """A position that prints as text, and is a picture in a notebook. `Game.show` makes one.
 

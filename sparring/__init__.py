@@ -8,13 +8,12 @@ import sys
 
 import lazy_loader
 
-__version__ = "0.3.0"
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from sparring.games import registry
+from sparring.storage import old_names
 
-# These define public classes, so they need `__all__` first.
-from sparring import types  # noqa: E402, F401
-from sparring.games import registry  # noqa: E402
-from sparring.storage import old_names  # noqa: E402
+__version__ = "0.3.0"
+__getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [name for name in _names if name != "types"]  # It would hide Python's own module.
 
 registry.register_built_in()
 sys.meta_path.append(old_names.Finder())

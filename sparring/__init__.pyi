@@ -1,3 +1,4 @@
+from . import types as types
 from .agents.chat.text_policy import text_policy as text_policy
 from .agents.learning.saving import TrainedAgent as TrainedAgent
 from .agents.models.functions import batched as batched
@@ -58,5 +59,4 @@ from .perfect_play import solve_file as solve_file
 from .training import make_sb3_callback as make_sb3_callback
 from .training import train as train
 
-__all__: list[str]
 __version__: str

@@ -11,10 +11,12 @@ from stable_baselines3.common.callbacks import BaseCallback
 from sparring.agents.models import sb3
 from sparring.core import files
 from sparring.core.errors import SparringError
+from sparring.core.public import public_type
 from sparring.games.game import Game
 from sparring.monitoring import TrainingClock, quick_score, rate_and_examine, rating_metrics
 
 
+@public_type
 class RatingCallback(BaseCallback):
     """See `sparring.make_sb3_callback`."""
 

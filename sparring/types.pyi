@@ -5,6 +5,7 @@ from .agents.learning.saving import CurvePoint as CurvePoint
 from .agents.models.functions import Batched as Batched
 from .agents.models.networks import TorchPolicy as TorchPolicy
 from .benchmarks.exploit.result import Attack as Attack
+from .benchmarks.exploit.result import FreshGames as FreshGames
 from .benchmarks.grade.result import Accuracy as Accuracy
 from .benchmarks.grade.result import Exploit as Exploit
 from .benchmarks.grade.result import Mistake as Mistake
@@ -17,6 +18,7 @@ from .benchmarks.review.result import GameReview as GameReview
 from .benchmarks.review.result import Losses as Losses
 from .benchmarks.review.result import PlayerReview as PlayerReview
 from .benchmarks.review.result import TurningPoint as TurningPoint
+from .benchmarks.summary.result import EloPoint as EloPoint
 from .benchmarks.summary.result import Estimate as Estimate
 from .core.errors import KeywordError as KeywordError
 from .core.errors import NotInvertibleError as NotInvertibleError
@@ -34,3 +36,4 @@ from .envs.vector_env import LearnerVectorEnv as LearnerVectorEnv
 from .games.game import Diagram as Diagram
 from .games.records.collection import GameArrays as GameArrays
 from .games.records.record import Reply as Reply
+from .sb3_callback import RatingCallback as RatingCallback

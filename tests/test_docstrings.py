@@ -24,7 +24,7 @@ RETURNED = [Bot, Diagram, GameArrays, LearnerAttributes, LearnerEnv, LearnerVect
 
 
 def classes_in(hint):
-    is_ours = inspect.isclass(hint) and hint.__module__.startswith("sparring.")
+    is_ours = inspect.isclass(hint) and hint.__module__.startswith("sparring")
     return [hint] * is_ours + [each for part in typing.get_args(hint) for each in classes_in(part)]
 
 
@@ -60,6 +60,13 @@ def test_every_argument_and_field_is_named(name):
     described = re.findall(r"^ +\**(\w+): \S", inspect.cleandoc(each.__doc__), re.MULTILINE)
     assert not each.__doc__.startswith(f"{name}(")  # As a dataclass writes its own.
     assert [n for n in names if n not in (*described, "self") and n[0] != "_"] == []
+
+
+def test_the_class_of_every_field_has_a_public_name():
+    """A pickle of a result names the classes of its fields, so those must never move."""
+    hints = [hint for each in SURFACE.values() for hint in fields_of(each).values()]
+    homes = {kind.__module__ for hint in hints for kind in classes_in(hint)}
+    assert homes == {"sparring", "sparring.types"}
 
 
 def test_everything_exported_but_the_errors_has_an_example():

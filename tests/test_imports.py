@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import os
 import re
 import subprocess
 import sys
@@ -31,7 +32,7 @@ def imports_in(path):
 
 def import_graph():
     paths, graph = dict(modules()), {}
-    exports = imports_in(ROOT / "sparring/__init__.pyi")
+    exports = [node for node in imports_in(ROOT / "sparring/__init__.pyi") if node.module]
     homes = {f"sparring.{node.names[0].name}": f"sparring.{node.module}" for node in exports}
     homes |= {name: name for name in paths}
     for name, path in paths.items():
@@ -77,7 +78,7 @@ def test_only_one_table_names_modules_in_strings():
         if re.search(r"resolve_name|import_module|__import__", path.read_text())
     }
     users_code, pickles = "sparring.core.loading", "sparring.storage.old_names"
-    assert importing == {"sparring.core.upward_calls", users_code, pickles}
+    assert importing == {"sparring.core.upward_calls", users_code, pickles, "sparring.types"}
 
 
 @pytest.mark.extras
@@ -102,6 +103,13 @@ assert not [kind for kind in copyreg.dispatch_table if kind.__module__.startswit
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+def test_lazy_loaders_switch_loads_every_export_and_no_extra():
+    script = "import sys, sparring; assert 'numba' in sys.modules and 'jax' not in sys.modules"
+    subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"EAGER_IMPORT": "1"}, check=True
+    )
+
+
 def words_in_code(path):
     """Its names, imports and strings: all but its docstrings and comments."""
     tree = ast.parse(path.read_text())
@@ -112,7 +120,7 @@ def words_in_code(path):
 
 
 def test_generic_code_names_no_game():
-    may = r"\b(race|reversegam|storage|registry|upward|records.formats)\b"
+    may = r"\b(race|reversegam|storage|registry|upward_calls|records.formats)\b"
     may += r"|^sparring.cli(.play)?$"  # They have the `gtp` command.
     naming = {
         name: named

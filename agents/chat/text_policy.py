@@ -19,7 +19,7 @@ from sparring.agents.chat.cache import ReplyCache
 from sparring.agents.models.functions import name_of, takes_keyword
 from sparring.core.concurrency import awaited, map_on_threads
 from sparring.core.errors import PolicyError, SparringError
-from sparring.core.public import public
+from sparring.core.public import public, public_type
 from sparring.core.random_keys import Keys, derive
 from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief, file_path, flag, one_of, whole_number
@@ -60,7 +60,7 @@ class ServerError(Exception):
     """A model's server failed. The message is fit to be shown."""
 
 
-@public
+@public_type
 @dataclass(frozen=True, repr=False)
 class TextPolicy:
     """What `text_policy` returns."""

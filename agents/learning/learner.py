@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sparring.agents.agent import SELF_PLAY, Agent, Recipe
 from sparring.core import options
 from sparring.core.errors import SparringError
-from sparring.core.public import public
+from sparring.core.public import public_type
 from sparring.core.validation import brief, probability, whole_number
 from sparring.games.game import Game
 
@@ -24,7 +24,7 @@ PlayRound: TypeAlias = Callable[[int], dict[str, float]]
 RunJobs: TypeAlias = Callable[[Iterable[Callable[[], Any]]], Iterator[Any]]
 
 
-@public
+@public_type
 @dataclass
 class TrainingLog:
     """How an agent was trained.

@@ -21,7 +21,7 @@ from sparring.agents.learning.registry import LEARNERS
 from sparring.core import files, options
 from sparring.core.errors import SparringError
 from sparring.core.pickling import Snapshot
-from sparring.core.public import public
+from sparring.core.public import public, public_type
 from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief, file_path, one_of, probability, whole_number
 from sparring.games.game import Game
@@ -50,7 +50,7 @@ _DAMAGED_FILE_ERRORS = (
 )
 
 
-@public
+@public_type
 class CurvePoint(tuple[int, float]):
     """A point of a learning curve, which unpacks as the pair `(games, score)`.
 

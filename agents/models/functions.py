@@ -18,7 +18,7 @@ from sparring.agents.agent import Agent, Recipe, Traits, Wrapper, renamed
 from sparring.agents.spec import CODE, AgentSpec
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.loading import load_attribute
-from sparring.core.public import public
+from sparring.core.public import public, public_type
 from sparring.core.random_keys import Keys
 from sparring.core.validation import as_array, brief, one_of, whole_number
 from sparring.games.arrays import Actions, Bytes, Ints, Position, Positions
@@ -28,7 +28,7 @@ from sparring.games.histories import Histories, rows_of
 _MOST_PADDED = 1 << 20
 
 
-@public
+@public_type
 class Batched:
     pad_to: int | None = None
 

@@ -10,7 +10,7 @@ import numpy as np
 from sparring.agents.agent import Agent, Recipe, Traits
 from sparring.agents.models.functions import best_legal, name_of
 from sparring.core.errors import SparringError
-from sparring.core.public import public
+from sparring.core.public import public, public_type
 from sparring.core.random_keys import Keys, pick_weighted
 from sparring.core.validation import brief, flag, is_module, one_of, real_number
 from sparring.games.arrays import Actions, Floats, Positions
@@ -54,7 +54,7 @@ class NetworkAgent(Agent):
         return seen.masks, self.network(seen.observations, seen.masks)[0]
 
 
-@public
+@public_type
 @dataclass(frozen=True)
 class TorchPolicy:
     """A module, and how it is to play whichever game it is given."""

@@ -26,7 +26,7 @@ from sparring.benchmarks.report.result import Result, game_to_draw, registered_g
 from sparring.benchmarks.viewer.analysis import Analysis
 from sparring.benchmarks.viewer.entries import Entry
 from sparring.benchmarks.viewer.page import Page, page_path
-from sparring.core.public import public
+from sparring.core.public import public, public_type
 from sparring.games.arrays import PLY, RESIGN
 from sparring.games.game import Game
 from sparring.games.records.record import GameRecord, Reply, Verdict
@@ -37,7 +37,7 @@ MOST_MISTAKES, _MISTAKES_SHOWN, _REPLY_SHOWN = 20_000, 3, 150
 _ALWAYS = 0.995  # A mistake that is at least this likely is reported without its chance.
 
 
-@public
+@public_type
 @dataclass(frozen=True)
 class Mistake:
     """A move that gave something away, or was illegal. Scores are final margins for the mover.
@@ -136,7 +136,7 @@ class Mistake:
         return Entry(game.notation.record_of(record), analysis, summary)
 
 
-@public
+@public_type
 @dataclass(frozen=True)
 class Exploit:
     """The worst result that an opponent who knows the agent can force on it, in one seat.
@@ -164,7 +164,7 @@ class Exploit:
     proven: bool
 
 
-@public
+@public_type
 @dataclass(frozen=True)
 class Accuracy:
     """How near an agent came to perfect play, on some positions.

@@ -25,13 +25,13 @@ from sparring.benchmarks.report import charts
 from sparring.benchmarks.report.display import Block, Heading, Table, percent
 from sparring.benchmarks.report.result import Result, spec_of
 from sparring.core.errors import SparringError
-from sparring.core.public import public
+from sparring.core.public import public, public_type
 from sparring.games.rendering import BLUE, GREY
 
 _ELO_TITLE = "Elo, with 95% intervals"
 
 
-@public
+@public_type
 @dataclass(frozen=True)
 class Rating:
     """An agent's strength on the Elo scale.

@@ -19,14 +19,14 @@ from sparring.benchmarks.viewer.entries import Entry
 from sparring.benchmarks.viewer.page import Page, page_path
 from sparring.core import files
 from sparring.core.errors import SparringError
-from sparring.core.public import public
+from sparring.core.public import public, public_type
 from sparring.games.records.record import GameRecord
 
 RECORD_COLUMNS = ["won", "drawn", "lost", "win rate %", "score %"]
 INTERVALS_KEY = "In brackets: 95% intervals. In the score a draw is half a win."
 
 
-@public
+@public_type
 @dataclass(frozen=True)
 class Record:
     """An agent's wins, draws and losses.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sparring.benchmarks.report.display import Block, Table, percent
-from sparring.core.public import public
+from sparring.core.public import public_type
 from sparring.games.records.record import Reply
 
 COUNTED = (
@@ -29,7 +29,7 @@ _COLUMNS = [
 ]
 
 
-@public
+@public_type
 @dataclass(frozen=True)
 class ReplyCounts:
     """How a language model answered, in a match or a grade.

@@ -20,7 +20,7 @@ from sparring.benchmarks.viewer.analysis import Analysis, leads_along
 from sparring.benchmarks.viewer.entries import Entry
 from sparring.benchmarks.viewer.page import MOST_GAMES, Page, page_path
 from sparring.core.errors import PositionError
-from sparring.core.public import public
+from sparring.core.public import public, public_type
 from sparring.games.arrays import RESIGN
 from sparring.games.game import Game
 from sparring.games.records.record import GameRecord
@@ -35,7 +35,7 @@ _OLDER_ESTIMATES = (
 )
 
 
-@public
+@public_type
 @dataclass(frozen=True)
 class Losses:
     """How much some of a player's moves gave away.
@@ -59,7 +59,7 @@ class Losses:
         return f"{'' if self.exact else '~'}{self.discs_lost:.2f}" if self.moves else "-"
 
 
-@public
+@public_type
 @dataclass(frozen=True)
 class PlayerReview(Losses):
     """One player's part in a review. It also has the fields of `Losses`, over all its moves.
@@ -86,7 +86,7 @@ class PlayerReview(Losses):
         return {"phases": {name: self.phases[name] for name in in_order if name in self.phases}}
 
 
-@public
+@public_type
 @dataclass(frozen=True)
 class TurningPoint:
     """The mistake that lost a game.
@@ -113,7 +113,7 @@ class TurningPoint:
     mistake: Mistake
 
 
-@public
+@public_type
 @dataclass(frozen=True)
 class GameReview:
     """One game of a review. The fields from `moves` to `exact` have an entry for each move.

@@ -17,7 +17,7 @@ from sparring.benchmarks.report.plain_data import Row
 from sparring.benchmarks.report.result import Result, spec_of
 from sparring.core import files
 from sparring.core.errors import SparringError
-from sparring.core.public import public
+from sparring.core.public import public, public_type
 from sparring.core.validation import file_path
 from sparring.games.rendering import BLUE, GREY
 
@@ -32,7 +32,7 @@ _OWN_TABLES = {  # A file is replaced only if it is empty, or holds such a table
 _LARGEST_TABLE = 16 << 20
 
 
-@public
+@public_type
 @dataclass(frozen=True)
 class Estimate:
     """One measure of one method, over its seeds.
@@ -83,6 +83,7 @@ class Estimate:
         return "{} ({} to {})".format(*map(written, (self.mean, *self.interval)))
 
 
+@public_type
 @dataclass(frozen=True)
 class EloPoint:
     """A point of a method's Elo curve. Each seed's curve is read off between its own ratings.

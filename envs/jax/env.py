@@ -14,7 +14,7 @@ import pgx
 
 from sparring.core import files
 from sparring.core.errors import SparringError
-from sparring.core.public import public
+from sparring.core.public import public_type
 from sparring.core.upward_calls import Upward
 from sparring.core.validation import one_of
 from sparring.games.game import Game
@@ -32,7 +32,7 @@ class Move(NamedTuple):
     reward: Array  # For the side that moved.
 
 
-@public
+@public_type
 @dataclasses.dataclass(frozen=True)
 class JaxState(pgx.State):  # type: ignore[misc]
     _board: Board

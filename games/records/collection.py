@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.core.errors import SparringError
-from sparring.core.public import public
+from sparring.core.public import public, public_type
 from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief, file_path, whole_number
 from sparring.games.arrays import Actions, Bytes, Flags, Floats, Ints, players
@@ -34,7 +34,7 @@ class _SixArrays(NamedTuple):
     outcomes: NDArray[np.float32]
 
 
-@public
+@public_type
 class GameArrays(_SixArrays):
     """Games as arrays, with a row for each of their `n` legal moves, passes included.
 

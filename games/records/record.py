@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
-from sparring.core.public import public
+from sparring.core.public import public, public_type
 from sparring.core.upward_calls import Upward
 
 Verdict: TypeAlias = Literal["legal", "illegal", "unread"]
 
 
-@public
+@public_type
 @dataclass(frozen=True, kw_only=True)
 class Reply:
     """What a language model said when it was asked for a move.

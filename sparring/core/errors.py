@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import gymnasium
 
-from sparring.core.public import public
+from sparring.core.public import public, public_type
 
 
 @public
@@ -27,7 +27,7 @@ class SparringError(ValueError):
     partial: Any = None
 
 
-@public
+@public_type
 class KeywordError(SparringError, TypeError):
     """An unknown keyword. It is a TypeError too, since TorchRL tries keywords and catches that."""
 
@@ -47,7 +47,7 @@ class PolicyError(SparringError):
     """A user's policy raised, or returned something that is not an action."""
 
 
-@public
+@public_type
 class ResetNeededError(SparringError, gymnasium.error.ResetNeeded):
     """An environment was used before `reset`, or stepped after the end of its game."""
 
@@ -61,17 +61,17 @@ class TimeLimitError(SparringError, TimeoutError):
         return TimeoutError.__new__(cls, *arguments)
 
 
-@public
+@public_type
 class RowError(SparringError, IndexError):
     """A row that a state does not have."""
 
 
-@public
+@public_type
 class NotInvertibleError(SparringError):
     """The rules have no way back from an observation to a board."""
 
 
-@public
+@public_type
 class TooLargeError(SparringError):
     """The search does not fit in the solver's memory."""
 

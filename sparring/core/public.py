@@ -1,13 +1,17 @@
-"""Giving public classes and functions the names by which users know them."""
+"""Giving public classes and functions the names by which users, and pickles, know them."""
 
-import sys
 from typing import Any, TypeVar
 
 Public = TypeVar("Public", bound=Any)
 
 
 def public(thing: Public) -> Public:
-    """Make pickles name it as `sparring.NAME`, or `sparring.types.NAME`, wherever it is defined."""
-    is_exported = thing.__name__ in sys.modules["sparring"].__all__
-    thing.__module__ = "sparring" if is_exported else "sparring.types"
+    """Name it `sparring.NAME`, wherever it is defined. List it in `sparring/__init__.pyi` too."""
+    thing.__module__ = "sparring"
     return thing
+
+
+def public_type(kind: Public) -> Public:
+    """Name a class `sparring.types.NAME`. List it in `sparring/types.pyi` too."""
+    kind.__module__ = "sparring.types"
+    return kind

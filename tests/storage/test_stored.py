@@ -133,6 +133,12 @@ def test_forfeited_games_keep_their_dealt_moves(tmp_path):
         assert [(record.dealt, record.actions[-1]) for record in each] == [(2, 0)] * 4
 
 
+def test_a_summary_keeps_its_curves():
+    summary = pickle.loads((LATEST / "curves.pickle").read_bytes())
+    assert [row["method"] for row in summary.tables["curves"]] == ["q"]
+    assert named_in(pickle.dumps(summary)) == {"sparring", "sparring.types"}
+
+
 def test_a_diagram_still_draws_its_picture():
     sparring.register_game("noughts", Noughts)
     stored = pickle.loads((LATEST / "diagrams.pickle").read_bytes())
