@@ -96,7 +96,7 @@ def test_the_packages_are_installed_and_the_programs_are_not():
 def test_importing_loads_no_compiler_and_installs_no_reducer():
     script = """
 import copyreg, sys, sparring
-assert "numba" not in sys.modules
+assert not {"numba", "PIL"} & sys.modules.keys()
 import sparring.cli
 assert not [kind for kind in copyreg.dispatch_table if kind.__module__.startswith("sparring")]
 """

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numpy.typing import ArrayLike, NDArray
-from PIL.Image import Image
 
 from sparring.core.public import public
+
+if TYPE_CHECKING:  # Importing Sparring imports this module, and should not wait for Pillow.
+    from PIL.Image import Image
 
 Array: TypeAlias = NDArray[Any]
 
