@@ -20,7 +20,7 @@ from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.public import public, public_type
 from sparring.core.upward_calls import Upward
-from sparring.core.validation import brief, whole_number
+from sparring.core.validation import brief, one_of, whole_number
 
 KINDS: tuple[type[Result], ...] = (
     BenchResult,
@@ -131,8 +131,8 @@ def _result(data: Any) -> Result:
     if not isinstance(data, dict):
         raise SparringError(_NO_RESULT)
     if "kind" in data:
-        kind = next((each for each in KINDS if each.__name__ == data["kind"]), None)
-        complete = _as_they_are
+        named = {each.__name__: each for each in KINDS}
+        kind, complete = named[one_of("kind of result", data["kind"], named)], _as_they_are
     else:
         old = Upward.OLD_RESULTS.load()
         kind, complete = old.kind_of(data, KINDS), old.all_fields

@@ -106,6 +106,13 @@ def test_a_file_may_be_saved_again_by_another_program(name, encoding):
     assert order(str(loaded).split()) == order(str(result).split())
 
 
+def test_an_unknown_kind_is_named():
+    with pytest.raises(
+        sparring.SparringError, match="kind of result 'grade': did you mean 'Grade'"
+    ):
+        sparring.load_result(made("grade").to_dict() | {"kind": "grade"})
+
+
 def test_a_mean_of_no_moves_stays_nan():
     loaded = sparring.load_result(made("grade").to_dict())
     assert math.isnan(loaded.by_empties[1].discs_lost)
