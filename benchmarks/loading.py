@@ -130,18 +130,11 @@ def _results(data: Any) -> Any:
 def _result(data: Any) -> Result:
     if not isinstance(data, dict):
         raise SparringError(_NO_RESULT)
+    old, named = Upward.OLD_RESULTS.load(), {each.__name__: each for each in KINDS}
     if "kind" in data:
-        named = {each.__name__: each for each in KINDS}
-        kind, complete = named[one_of("kind of result", data["kind"], named)], _as_they_are
-    else:
-        old = Upward.OLD_RESULTS.load()
-        kind, complete = old.kind_of(data, KINDS), old.all_fields
-    if kind is None:
+        kind = named[one_of("kind of result", data["kind"], named)]
+    elif (kind := old.kind_of(data, KINDS)) is None:
         raise SparringError(_NO_RESULT)
-    result: Result = from_plain(kind, data, complete)
+    result: Result = from_plain(kind, data, old.all_fields)
     _ = result._blocks(), result.tables  # Fields that contradict each other fail here, not later.
     return result
-
-
-def _as_they_are(_: type, fields: dict[str, Any]) -> dict[str, Any]:
-    return fields

@@ -158,7 +158,7 @@ def test_our_pgn_leaves_passes_out_and_old_pgn_still_reads(tmp_path):
 def test_a_last_pass_is_kept_where_the_rules_cannot_tell_it(tmp_path, suffix):
     stuck = GAME.format(GAME.parse("d3c3b3b2f5a3a1c1"))[0]
     written = ["d3c3b3b2f5a3a1c1 pass forfeit", "d3c3b3b2f5a3a1c1 forfeit", f"{stuck} pass", stuck]
-    games = collect(GAME, list(map(GAME.notation.read, written)))
+    games = collect(GAME, list(map(GAME.notation.record_of, written)))
     assert read_back(games, tmp_path / f"games{suffix}") == games
 
 

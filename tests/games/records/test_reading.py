@@ -49,7 +49,7 @@ def test_the_wthor_archive_equals_its_transcripts(outside_data):
         black, white = map(int, result.split("-"))
         assert GAME.notation.transcript(game.actions) == moves
         assert game.winner == (None if black == white else int(white > black))
-    assert facts(games[::50]) == facts(map(GAME.notation.read, lines[::50]))
+    assert facts(games[::50]) == facts(map(GAME.notation.record_of, lines[::50]))
 
 
 def test_the_pgn_of_1977_equals_its_wtb(outside_data):
