@@ -14,7 +14,7 @@ from sparring.games.records import reply_notes, text_lines
 from sparring.games.records.record import Draft, GameRecord
 from sparring.games.records.source import Entries, Source
 
-FORMAT = 1
+FORMAT = 2
 _SAMPLE, _LONGEST_NAME = 40, 200
 _HEADER = re.compile(
     r"#\s*sparring transcripts\W+format\s+(\d{1,9})\W+game\s+(\S*\w)", re.IGNORECASE

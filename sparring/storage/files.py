@@ -45,7 +45,7 @@ def is_server_failure(reply: object) -> bool:
 
 
 def dealt_among_moves(moves: str) -> int:
-    """In a forfeited or awarded game, 0.3.0 wrote the count of dealt moves before the comment."""
+    """In a forfeited or awarded game, format 1 had the count of dealt moves before the comment."""
     return int(found[1]) if (found := _DEALT.search(moves)) else 0
 
 

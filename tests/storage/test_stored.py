@@ -129,7 +129,8 @@ def test_saved_games_read_as_they_did(path):
 def test_forfeited_games_keep_their_dealt_moves(tmp_path):
     games = sparring.read_games(keepsakes.SMALL, LATEST / "dealt.txt")
     games.save(tmp_path / "again.txt")
-    for each in games, sparring.read_games(keepsakes.SMALL, tmp_path / "again.txt"):
+    assert (tmp_path / "again.txt").read_text() == (FIXTURES / "transcripts-2.txt").read_text()
+    for each in games, sparring.read_games(keepsakes.SMALL, FIXTURES / "transcripts-2.txt"):
         assert [(record.dealt, record.actions[-1]) for record in each] == [(2, 0)] * 4
 
 

@@ -73,7 +73,7 @@ def test_a_last_pass_may_be_left_out(solve_text):
         ("-----0X--XO----- X", "not a cell"),
         ("-----OX", "expected 16 cells"),
         ("x" * 4097, "longer than 4,096"),
-        ("# sparring transcripts, format 2, game reversegam-4x4", "newer"),
+        ("# sparring transcripts, format 3, game reversegam-4x4", "newer"),
         ("# sparring transcripts, format 1, game race-to-21", "games of race-to-21"),
     ],
 )
