@@ -23,7 +23,7 @@ from sparring.envs.pettingzoo_env import TwoPlayerEnv
 from sparring.envs.text_env import TextEnv
 from sparring.envs.vector_env import LearnerVectorEnv
 from sparring.games.arrays import Actions, Positions
-from sparring.games.game import Game, make_game
+from sparring.games.game import Game, as_action, make_game
 from sparring.games.histories import Histories
 from sparring.games.registry import spec_for
 from sparring.storage.files import training_log
@@ -148,7 +148,8 @@ class UsersSubclass(Agent):
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
         answer = self.agent.act(positions.copy(), keys.copy())
-        return array(f"{self.name}'s actions", answer, (len(keys),), "iu").astype(np.int64)
+        actions = array(f"{self.name}'s actions", answer, (len(keys),), "iu")
+        return np.array([as_action(self.game, action) for action in actions.tolist()], np.int64)
 
     def recipe(self) -> Recipe:
         return "given", self

@@ -134,6 +134,14 @@ def test_forfeited_games_keep_their_dealt_moves(tmp_path):
         assert [(record.dealt, record.actions[-1]) for record in each] == [(2, 0)] * 4
 
 
+@pytest.mark.parametrize("action", [-1, 17])
+def test_a_stored_subclass_of_agent_still_has_its_actions_checked(action, monkeypatch):
+    envs = pickle.loads(gzip.decompress((LATEST / "vector.pickle.gz").read_bytes()))
+    monkeypatch.setattr(keepsakes.LastLegal, "act", lambda _, at, keys: [action] * len(keys))
+    with pytest.raises(sparring.SparringError, match="from 0 to 16"):
+        keepsakes.go_on(envs)
+
+
 def test_a_summary_keeps_its_curves():
     summary = pickle.loads((LATEST / "curves.pickle").read_bytes())
     assert [row["method"] for row in summary.tables["curves"]] == ["q"]
