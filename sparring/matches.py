@@ -11,7 +11,7 @@ from sparring.benchmarks import compare as comparing
 from sparring.benchmarks.compare import SPRT, Comparison
 from sparring.benchmarks.league import playing as league
 from sparring.benchmarks.league.result import BenchResult, TournamentResult
-from sparring.benchmarks.match.playing import MatchSettings
+from sparring.benchmarks.match.playing import MatchSettings, make_match
 from sparring.benchmarks.match.result import MatchResult
 from sparring.benchmarks.match.resuming import as_checkpoint
 from sparring.benchmarks.rate import playing as rating
@@ -110,7 +110,7 @@ def match(
         raise SparringError(f"on_game must be a function, not {brief(on_game)}")
     players = find_agent(found, agent), find_agent(found, opponent)
     opened = make_openings(found, opening_moves, openings)
-    pairing = MatchSettings(games, seed, opened, batch_size).match(*players)
+    pairing = make_match(*players, games, seed, opened, batch_size)
     tally, names = pairing.new_tally(), {"agent": players[0].name, "opponent": players[1].name}
     return as_checkpoint(resume, same_agents).play(
         "match", names, [pairing], [tally], lambda _: pairing.result(tally), pool, on_game
@@ -289,7 +289,7 @@ def compare(
     sprt, players = SPRT(elo, alpha, beta), (find_agent(found, new), find_agent(found, old))
     opened = make_openings(found, opening_moves, openings, varied_plies(found))
     most = comparing.USUAL_MOST_GAMES if games is None else games
-    return comparing.run(MatchSettings(most, seed, opened, batch_size).match(*players), sprt, pool)
+    return comparing.run(make_match(*players, most, seed, opened, batch_size), sprt, pool)
 
 
 @public

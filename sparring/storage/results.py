@@ -29,8 +29,9 @@ def all_fields(kind: type, old: dict[str, Any]) -> dict[str, Any]:
     """Add the newer fields to the stored ones. Some can be worked out only for a known game."""
     if kind in (BenchResult, TournamentResult) and any(it.stored for it in old.get("ratings", ())):
         return {"ladder_version": 1} | old  # There was only one ladder, which no result named.
-    is_whole = old.keys() >= set(required_fields(kind))
-    if is_whole or kind not in (Grade, Review, Solution) or "game" not in old:
+    if kind not in (Grade, Review, Solution) or "game" not in old:
+        return old
+    if old.keys() >= set(required_fields(kind)):
         return old
     game, unit = registered_game(old["game"]), spec_of(old["game"]).unit
     if not game and (old.get("discs_lost") is not None or abs(old.get("value", 0)) > 1):
