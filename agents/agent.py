@@ -60,6 +60,8 @@ class Agent(ABC):
 
     name = ""
     traits = Traits()
+    moves_at_random = False
+    """Whether it is the agent `random`, whose games compiled rules can play out by themselves."""
     spec: AgentSpec | None = None
     """The agent's identity, set by the registry with defaults filled in and paths resolved."""
     training_run: str | None = None

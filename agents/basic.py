@@ -17,6 +17,8 @@ from sparring.games.records.record import Replies
 
 
 class Random(Agent):
+    moves_at_random = True
+
     def __init__(self, game: Game) -> None:
         super().__init__(game)
         self.traits = Traits(needs_only_observations=True, releases_gil=game.rules.is_compiled)

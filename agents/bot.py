@@ -17,6 +17,7 @@ from sparring.games import layouts
 from sparring.games.arrays import RESIGN, Actions, Positions, any_true
 from sparring.games.histories import Histories, as_histories, rows_of
 from sparring.games.layouts import LAYOUTS, Encoding
+from sparring.games.rules import BINARY
 
 
 @public_type
@@ -45,7 +46,7 @@ class Bot(PicklesAsSnapshot):
         boards, is_one = self._boards(observation, action_mask)
         if not self.agent.traits.needs_only_observations:
             self.agent.game.rules.check_invertible()
-        seen, histories = self.agent.game.rules.recognise(boards.astype(np.bool_)), None
+        seen, histories = self.agent.game.rules.recognise(boards), None
         if self.agent.traits.needs_history:
             histories = self._histories([history] if is_one else history, boards)
         count = len(boards)
@@ -104,7 +105,7 @@ class Bot(PicklesAsSnapshot):
             raise PolicyError(
                 f"{self.agent.name!r} needs each game's history: pass history=ACTIONS"
             )
-        if len(wrong := (game.parse(listed).observation != (boards != 0)).nonzero()[0]):
+        if len(wrong := (game.parse(listed).observation != boards).nonzero()[0]):
             raise PolicyError(f"row {wrong[0]}: the history does not lead to the observation")
         return as_histories(tuple(map(int, each)) for each in listed)
 
@@ -116,8 +117,10 @@ class Bot(PicklesAsSnapshot):
         for encoding in _encodings(native):
             for seen in arrays:
                 if encoding.shape in (seen.shape, seen.shape[1:]):
+                    others = [each for each in (*arrays, mask) if each is not seen]
+                    if game.rules.observation_range == BINARY:
+                        seen = seen.astype(np.bool_)
                     if encoding.layout == "flat":
-                        others = [each for each in (*arrays, as_array(mask)) if each is not seen]
                         encoding = Encoding(native, self._flat_layout(seen, others))
                     return encoding.decode(seen), encoding.shape == seen.shape
         got = arrays[0].shape if arrays else type(observation).__name__
@@ -131,8 +134,10 @@ class Bot(PicklesAsSnapshot):
         if np.array_equal(last, first):
             return flat[0]
         shape = (*seen.shape[:-1], game.action_count)
-        mask = next((it for it in others if it is not None and it.shape == shape), None)
-        if len(found := layouts.matching(game.rules, seen != 0, flat, mask)) == 1:
+        mask = next(
+            (it for it in map(as_array, others) if it is not None and it.shape == shape), None
+        )
+        if len(found := layouts.matching(game.rules, seen, flat, mask)) == 1:
             self._proved_layout = found[0]
         elif not found:
             return flat[0]  # `recognise` will refuse them, and name the row.

@@ -28,7 +28,7 @@ from sparring.core.interrupts import keep_partial_result
 from sparring.core.public import public
 from sparring.core.validation import one_of, positive_seconds, whole_number
 from sparring.games import rendering
-from sparring.games.arrays import OVER, Floats, Ints, Position, Positions, players
+from sparring.games.arrays import OVER, Floats, Ints, Position, Positions, for_movers, players
 from sparring.games.game import Game
 from sparring.games.records import replay
 from sparring.games.records.reading import GameFile
@@ -407,8 +407,8 @@ class _Findings:
 def _principal_line(solver: Solver, position: Positions, values: Ints) -> Iterator[int]:
     while not position[0, OVER]:
         yield (action := int(solver.best_moves(position, values).argmax()))
-        position = solver.rules.step(position, np.array([action]), observe=False).positions
-        values = -values
+        after = solver.rules.play(position, np.array([action]))
+        position, values = after, for_movers(position, after, values)
 
 
 def _names(game: Game, actions: tuple[int, ...] | None) -> tuple[str, ...] | None:

@@ -16,6 +16,7 @@ from sparring.core.errors import SparringError
 from sparring.core.jit import kernel
 from sparring.core.random_keys import Keys, Purpose, chance, derive, mix
 from sparring.core.validation import brief
+from sparring.envs.move_log import MoveLog
 from sparring.envs.opponents import Opponents, close_unused, let_names_through_wrappers
 from sparring.envs.refereeing import Referee
 from sparring.envs.starts import Dealer, Starts
@@ -23,72 +24,27 @@ from sparring.envs.teacher import Lesson, Teacher
 from sparring.games.arrays import (
     OVER,
     PLY,
+    RESIGN,
     WAIT,
     Actions,
     Bytes,
     Flags,
     Ints,
-    Moves,
     Position,
     Positions,
     Step,
     any_true,
+    copy,
+    player_in,
     players,
 )
 from sparring.games.game import Game
-from sparring.games.histories import Histories, as_histories
 from sparring.games.layouts import Encoding
 from sparring.games.openings import OpenedGames
-from sparring.games.rules import PackedRules
-from sparring.games.state import State, wrap
+from sparring.games.rules import BINARY
+from sparring.games.state import State, rewards_off_turn, wrap
 
-_SWEEP_PLIES = 32  # After this many plies, old opponents that no game needs are released.
-
-
-class MoveLog(NamedTuple):
-    """A ring buffer of moves, with a row for each ply of the batch and a column for each game.
-
-    A game's moves are the last `PLY` entries of its column before the environment's clock.
-    """
-
-    ring: Moves  # (slots, n)
-    from_start: Flags  # (n,): false for a game that began at a set-up position.
-
-    @staticmethod
-    def blank(rules: PackedRules, count: int) -> "MoveLog":
-        return MoveLog(np.zeros((rules.max_plies + 4, count), np.int16), np.zeros(count, np.bool_))
-
-    def open(self, clock: int, rows: Ints, opened: OpenedGames, last_actions: Actions) -> None:
-        """Put new games in these rows, as if their openings had just been played."""
-        _write_openings(self.ring, clock, rows, opened.moves, last_actions)
-        self.from_start[rows] = True if opened.starts is None else np.equal(opened.starts, None)  # type: ignore[call-overload]
-
-    def histories(self, clock: int, rows: Ints | slice, positions: Positions) -> Histories:
-        plies = positions[:, PLY].astype(np.int64)
-        recent = self.recent(clock, plies.max(initial=0))[:, rows].T.tolist()
-        return as_histories(
-            tuple(moves[len(moves) - count :]) if is_known else None
-            for moves, count, is_known in zip(
-                recent, plies.tolist(), self.from_start[rows], strict=True
-            )
-        )
-
-    def recent(self, clock: int, count: int) -> Moves:
-        return self.ring.take(np.arange(clock - count, clock) % len(self.ring), axis=0)
-
-
-@kernel
-def _write_openings(
-    ring: Moves, clock: int, rows: Ints, moves: Ints, last_actions: Actions
-) -> None:
-    for i in range(len(rows)):
-        slot, last_actions[rows[i]] = clock, WAIT
-        for ply in range(moves.shape[1] - 1, -1, -1):
-            if moves[i, ply] != WAIT:
-                slot -= 1
-                ring[slot % len(ring), rows[i]] = moves[i, ply]
-                if slot == clock - 1:
-                    last_actions[rows[i]] = moves[i, ply]
+_SWEEP_STEPS = 16  # After this many steps, old opponents that no game needs are released.
 
 
 class EnvState(NamedTuple):
@@ -98,9 +54,10 @@ class EnvState(NamedTuple):
     keys: Keys  # Each game's key.
     last_actions: Actions
     log: MoveLog  # Earlier states share it, and their unfinished games are never overwritten.
-    clock: int
+    clock: int  # How many steps the batch has taken.
     lesson: Lesson | None = None  # It is None without a teacher.
     replaced: Flags | None = None  # Where a random move stood in for an illegal one.
+    before: Positions | None = None  # Those before the last step, if the learner plays both sides.
 
 
 class Episodes:
@@ -136,10 +93,10 @@ class Episodes:
         self.set_opponent(game.spec.default_opponent if opponent is None else opponent, weights)
 
     def observation_space(self) -> spaces.Space[Any]:
-        board = self.encoding.space()
+        board = self.encoding.space(self.rules.observation_range)
         if self.dict_keys is None:
             return board
-        mask = self.encoding.space((self.game.action_count,))
+        mask = self.encoding.space(BINARY, (self.game.action_count,))
         return spaces.Dict(dict(zip(self.dict_keys, (board, mask), strict=True)))
 
     def package(self, observations: Bytes, masks: Bytes) -> Any:
@@ -174,10 +131,9 @@ class Episodes:
     def game_state(self, state: EnvState) -> State:
         """The positions as users hold them. Those of unfinished games have their histories."""
         step = state.step
-        histories = state.log.histories(state.clock, np.arange(len(step.over)), step.positions)
+        histories = state.log.histories(slice(None), step.positions)
         histories[step.over] = None
-        # A state's rewards are those of the side that moved last, and an opponent always has.
-        rewards = step.rewards * (-1 if self.opponents.agents else 1)
+        rewards = rewards_off_turn(step.positions if state.before is None else state.before, step)
         return wrap(self.game, step.positions.copy(), rewards, histories=histories)
 
     def infos(self, state: EnvState) -> dict[str, NDArray[Any]]:
@@ -224,7 +180,7 @@ class Episodes:
             "forfeits": state.step.forfeits,
             "keys": state.keys,
             "last_actions": state.last_actions,
-            "moves": state.log.recent(state.clock, int(state.step.positions[:, PLY].max())),
+            "moves": state.log.snapshot(state.step.positions),
             "from_start": state.log.from_start,
         }
         return {
@@ -251,17 +207,17 @@ class Episodes:
         if (games := snapshot["games"]) is None:
             return None
         step = self.rules.observe(games["positions"])._replace(forfeits=games["forfeits"])
-        log, moves = MoveLog.blank(self.rules, len(step.over)), games["moves"]
-        log.ring[: len(moves)], log.from_start[:] = moves, games["from_start"]
+        log = MoveLog.blank(self.rules, len(step.over))
+        log.resume(step.positions, games["moves"], games["from_start"])
         lesson = self.teacher.begin(step.positions)
-        return EnvState(step, games["keys"], games["last_actions"], log, len(moves), lesson)
+        return EnvState(step, games["keys"], games["last_actions"], log, 0, lesson)
 
     def begin(self, keys: Keys, given: OpenedGames | None = None) -> EnvState:
         """Begin a game for each key: at the positions `given`, or else as the keywords say."""
         self.opponents.hold_only(keys[:0])
         opened, keys = self._dealer.deal(self.opponents, keys, given)
         log, last_actions = MoveLog.blank(self.rules, len(keys)), np.empty(len(keys), np.int64)
-        log.open(0, np.arange(len(keys)), opened, last_actions)
+        log.open(np.arange(len(keys)), opened, last_actions)
         lesson = self.teacher.begin(opened.positions)
         return EnvState(self.rules.observe(opened.positions), keys, last_actions, log, 0, lesson)
 
@@ -281,7 +237,7 @@ class Episodes:
         opened, all_keys[rows] = self._dealer.deal(self.opponents, keys, given)
         positions[rows], lesson = opened.positions, self.teacher.begin(opened.positions)
         lesson = state.lesson and lesson and state.lesson.replaced(rows, lesson)
-        state.log.open(state.clock, rows, opened, last_actions)
+        state.log.open(rows, opened, last_actions)
         if (replaced := state.replaced) is not None:
             (replaced := replaced.copy())[rows] = False
         return EnvState(
@@ -326,44 +282,55 @@ class Episodes:
             count = self.game.action_count
             if (row := _renew(self._start, count, positions, keys, actions, log.from_start)) >= 0:
                 raise SparringError(f"actions[{row}] is {given[row]}, outside 0 to {count - 1}")
-        log.ring[state.clock % len(log.ring)] = actions
-        if clock % _SWEEP_PLIES < 2:
+        if clock % _SWEEP_STEPS == 0:
             self.opponents.hold_only(state.keys)
         if is_dealing := is_renewing and self._dealer.starts.has_openings:
             renewed = state.step.over.nonzero()[0]
             opened, keys[renewed] = self._dealer.deal(self.opponents, keys[renewed])
             positions[renewed] = opened.positions
+        log.add(positions, actions)
         step = self.referee.play(positions, actions, "the learner", not self.opponents.agents)
         if self.opponents.agents:
-            after = self._reply(step, keys, actions, log, clock, state.step.over)
+            after = self._reply(
+                positions, EnvState(step, keys, actions, log, clock), state.step.over
+            )
         else:
-            after = EnvState(step, keys, actions, log, clock)
+            after = EnvState(step, keys, actions, log, clock, before=positions)
         if is_dealing:
-            log.open(after.clock, renewed, opened, after.last_actions)
+            log.open(renewed, opened, after.last_actions)
         return after
 
-    def _reply(
-        self, own: Step, keys: Keys, actions: Actions, log: MoveLog, clock: int, renewed: Flags
-    ) -> EnvState:
-        """Play the opponents' replies, and their first move in any new game that they open.
+    def _reply(self, before: Positions, state: EnvState, renewed: Flags) -> EnvState:
+        """Let the opponents move until the learner is on turn again, in new games too.
 
-        A game that has just ended ignores its action here, and hands the turn back.
+        A game that has ended ignores its action here, and hands the turn back.
         """
-        rows: Ints | slice = slice(None)
-        facing, facing_keys = own.positions, keys
-        if any_true(own.over) or any_true(renewed):
-            rows = _replying_rows(own.over, renewed, keys, self._dealer.chance_to_open)
-            facing, facing_keys = facing.take(rows, axis=0), keys.take(rows)
-        histories = log.histories(clock, rows, facing) if self.opponents.need_history else None
-        actions[rows] = self.opponents.act(facing, facing_keys, histories)
-        step = self.referee.play(own.positions, actions, "the opponent", observe=True)
-        log.ring[clock % len(log.ring)] = actions
-        after = EnvState(step, keys, actions, log, clock + 1)
-        if any_true(step.over):
-            np.subtract(own.rewards, step.rewards, out=step.rewards)
-            np.logical_or(own.forfeits, step.forfeits, out=step.forfeits)
-            if any_true(too_soon := step.over & renewed):
-                return self._dealt_again(after, too_soon.nonzero()[0])
+        (step, keys, last_actions, log, clock, *_), count = state, len(before)
+        rows, actions = np.empty(count, np.int64), np.empty(count, np.int64)
+        opens, is_due = self._dealer.chance_to_open, True
+        replying = _list_replying(before, step.positions, renewed, keys, opens, rows, actions)
+        while is_due:
+            earlier, facing, facing_keys = step, step.positions, keys
+            which: Ints | slice = slice(None)
+            if replying < count:
+                which = rows[:replying]
+                facing, facing_keys = facing.take(which, axis=0), keys.take(which)
+            histories = log.histories(which, facing) if self.opponents.need_history else None
+            actions[which] = last_actions[which] = self.opponents.act(
+                facing, facing_keys, histories
+            )
+            log.add(earlier.positions, actions)
+            step = self.referee.play(earlier.positions, actions, "the opponent", observe=True)
+            if any_true(step.over):
+                np.subtract(earlier.rewards, step.rewards, out=step.rewards)
+                np.logical_or(earlier.forfeits, step.forfeits, out=step.forfeits)
+            if self.rules.alternates:
+                break
+            replying = _list_replying(before, step.positions, renewed, keys, opens, rows, actions)
+            is_due = any_true(actions != WAIT)
+        after = EnvState(step, keys, last_actions, log, clock)
+        if any_true(step.over) and any_true(too_soon := step.over & renewed):
+            return self._dealt_again(after, too_soon.nonzero()[0])
         return after
 
     def _dealt_again(self, state: EnvState, rows: Ints) -> EnvState:
@@ -374,19 +341,27 @@ class Episodes:
         return after._replace(step=after.step._replace(rewards=rewards, forfeits=forfeits))
 
 
-def _replying_rows(over: Flags, renewed: Flags, keys: Keys, chance_to_open: float) -> Ints:
-    rows = np.empty(len(keys), np.int64)
-    return rows[: _list_replying(over, renewed, keys, chance_to_open, rows)]
-
-
 @kernel
 def _list_replying(
-    over: Flags, renewed: Flags, keys: Keys, chance_to_open: float, rows: Ints
+    before: Positions,
+    positions: Positions,
+    renewed: Flags,
+    keys: Keys,
+    chance_to_open: float,
+    rows: Ints,
+    actions: Actions,
 ) -> int:
+    """List the unfinished games in which an opponent is to move, and return their count.
+
+    The learner was to move `before` the step, except in any new game that an opponent opens. An
+    action is set to `WAIT` where the learner is to move, and to `RESIGN` elsewhere.
+    """
     count = 0
     for i in range(len(rows)):
-        rows[count] = i
-        count += chance(keys[i], Purpose.SEAT.value) < chance_to_open if renewed[i] else not over[i]
+        opens = renewed[i] and chance(keys[i], Purpose.SEAT.value) < chance_to_open
+        is_due = player_in(positions[i]) != player_in(before[i]) ^ opens
+        rows[count], actions[i] = i, RESIGN if is_due else WAIT
+        count += is_due & (positions[i, OVER] == 0)
     return count
 
 
@@ -406,8 +381,7 @@ def _renew(
     for i in range(len(positions)):
         if positions[i, OVER]:
             from_start[i] = True
-            for column in range(len(start)):
-                positions[i, column] = start[column]
+            copy(start, positions[i])
             keys[i], actions[i] = mix(keys[i], Purpose.NEXT_GAME.value), WAIT
         elif not 0 <= actions[i] < action_count:
             return i

@@ -22,7 +22,8 @@ from sparring.games.arrays import PLY, WAIT, Bytes, Step
 from sparring.games.game import Game, as_action
 from sparring.games.histories import History, as_histories
 from sparring.games.layouts import Encoding
-from sparring.games.state import State, wrap
+from sparring.games.rules import BINARY
+from sparring.games.state import State, rewards_off_turn, wrap
 
 PLAYERS = ("player_0", "player_1")
 
@@ -96,14 +97,15 @@ class TwoPlayerEnv(PicklesAsSnapshot, AECEnv[str, Any, Any]):
         self.possible_agents = list(PLAYERS)
         self.agents = []
         self.action_spaces = {player: spaces.Discrete(game.action_count) for player in PLAYERS}
+        limits = game.rules.observation_range
         self.observation_spaces = {
             player: spaces.Dict(
-                observation=self._encoding.space(),
-                action_mask=Encoding((game.action_count,)).space(),
+                observation=self._encoding.space(limits),
+                action_mask=Encoding((game.action_count,)).space(BINARY),
             )
             for player in PLAYERS
         }
-        self.state_space = Encoding((math.prod(game.observation_shape) + 1,)).space()
+        self.state_space = Encoding((math.prod(game.observation_shape) + 1,)).space(limits)
         self._game = game
         self._referee = Referee(game, on_illegal, render_mode, reward)
         self._teacher = Teacher(game, teacher_depth, reward)
@@ -219,12 +221,13 @@ class TwoPlayerEnv(PicklesAsSnapshot, AECEnv[str, Any, Any]):
             self._accumulate_rewards()
         if over:
             self.terminations = dict.fromkeys(PLAYERS, True)
-        self._mover = None if over else other
+            step = step._replace(rewards=rewards_off_turn(before, step))  # As `game_state` needs.
+        self._mover = None if over else PLAYERS[step.positions.item(PLY) & 1]
         if lesson is not None:
             self._add_teacher_infos(lesson, {mover: lesson.regret.item()})
         if self._history is not None:
             self._history += (action,)
-        self._step, self._last_action, self.agent_selection = step, action, other
+        self._step, self._last_action, self.agent_selection = step, action, self._mover or other
         if self.render_mode == "human":
             self.render()
 

@@ -191,14 +191,17 @@ class Dealer:
             if self.seat in ("first", "second"):
                 positions[:, OVER] = players(positions) != seats_for(seat, keys)
             return opened._replace(positions=positions)
-        moves = np.empty((len(keys), opened.moves.shape[1] + 1), np.int64)
-        moves[:, :-1], moves[:, -1] = opened.moves, WAIT
-        if len(rows := (players(positions) != seats_for(seat, keys)).nonzero()[0]):
+        seats = seats_for(seat, keys)
+        rows = (players(positions) != seats).nonzero()[0]
+        while len(rows):
             histories = opened.take(rows).histories() if opponents.need_history else None
-            facing = positions[rows]
-            moves[rows, -1] = actions = opponents.act(facing, keys[rows], histories)
-            positions[rows] = self._referee.play(facing, actions, "the opponent", False).positions
-        return OpenedGames(positions, moves, opened.starts)
+            facing, column = positions[rows], np.full((len(keys), 1), WAIT)
+            column[rows, 0] = actions = opponents.act(facing, keys[rows], histories)
+            step = self._referee.play(facing, actions, "the opponent", False)
+            positions[rows] = step.positions
+            opened = OpenedGames(positions, np.hstack([opened.moves, column]), opened.starts)
+            rows = rows[~step.over & (players(step.positions) != seats[rows])]
+        return opened
 
 
 def seats_for(seat: str, keys: Keys) -> Flags:

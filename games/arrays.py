@@ -1,15 +1,17 @@
 """The arrays that the unchecked core passes around.
 
 A position is a row of uint64. Its first two columns, `PLY` and `OVER`, mean the same in every
-game; the rest belong to the game. Turns alternate strictly, so the player to move is `PLY % 2`.
+game; the rest belong to the game. `PLY` grows by 1 with a move that hands the turn over, and by
+`AGAIN` with one that keeps it. So the player to move is `PLY % 2`, and `moves_made` adds up both.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core.jit import kernel
+from sparring.core.intrinsics import signed
+from sparring.core.jit import inline, kernel
 from sparring.core.random_keys import Keys, mix
 
 Position: TypeAlias = NDArray[np.uint64]  # (width,)
@@ -23,6 +25,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Float32s: TypeAlias = NDArray[np.float32]
 
 PLY, OVER = 0, 1
+AGAIN = 1 << 32
 WAIT = -1
 """An action that is not a move: the position stays as it is, and is only observed."""
 RESIGN = -2
@@ -61,7 +64,30 @@ def players(positions: Positions) -> Ints:
 @kernel
 def _players(positions: Positions, out: Ints) -> None:
     for i in range(len(out)):
-        out[i] = positions[i, PLY] & np.uint64(1)
+        out[i] = player_in(positions[i])
+
+
+@inline
+def player_in(position: Position) -> int:
+    return signed(position[PLY]) & 1
+
+
+@inline
+def moves_made_in(position: Position) -> int:
+    return (signed(position[PLY]) >> 32) + (signed(position[PLY]) & AGAIN - 1)
+
+
+def moves_made(positions: Positions) -> Ints:
+    """Count the moves of each game. One that was set up with player 1 to move begins at 1."""
+    kept, handed_over = np.divmod(positions[:, PLY].astype(np.int64), AGAIN)
+    counts: Ints = kept + handed_over
+    return counts
+
+
+def for_movers(before: Positions, after: Positions, values: NDArray[Any]) -> NDArray[Any]:
+    """Turn values for the side to move `after` a move into values for the side that made it."""
+    hands_over = (before[:, PLY] ^ after[:, PLY]) & 1
+    return np.where(hands_over, 0 - values, values)  # `-values` could be -0.0.
 
 
 def move_keys(game_keys: Keys, positions: Positions) -> Keys:
@@ -74,6 +100,12 @@ def move_keys(game_keys: Keys, positions: Positions) -> Keys:
 def _move_keys(game_keys: Keys, positions: Positions, out: Keys) -> None:
     for i in range(len(out)):
         out[i] = mix(game_keys[i], positions[i, PLY])
+
+
+@inline
+def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
+    for column in range(len(source)):
+        target[column] = source[column]
 
 
 def identities(positions: Positions) -> list[bytes]:

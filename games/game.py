@@ -28,12 +28,14 @@ from sparring.games.arrays import (
     Positions,
     any_true,
 )
-from sparring.games.custom.interface import Rules
+from sparring.games.custom.batched import BatchedRules
+from sparring.games.custom.compiled import JittedRules
+from sparring.games.custom.interface import CompiledRules, Rules
 from sparring.games.custom.notation import CustomNotation, CustomWording
 from sparring.games.custom.rendering import CustomRenderer
 from sparring.games.custom.rules import CustomRules
 from sparring.games.histories import History
-from sparring.games.registry import ALIASES, BUILT_IN, SPECS, register, spec_for
+from sparring.games.registry import ALIASES, BUILT_IN, SPECS, register, spec_for, with_words
 from sparring.games.rendering import Renderer, shade
 from sparring.games.spec import GameSpec
 from sparring.games.state import State, stepped, unwrap, wrap
@@ -71,6 +73,10 @@ class Game:
         make_parts = spec.parts or functools.partial(_custom_parts, spec.name, spec.rules)
         self.renderer, self.wording = make_parts(**spec.fixed, **self.options)
         self.notation, self.rules = self.renderer.notation, self.renderer.rules
+        if spec.rules and isinstance(self.rules, CustomRules):
+            self.spec = with_words(
+                spec, self.rules.max_margin > 1, str(self.rules.own.empties_name)
+            )
         self.name: str = self.rules.name
         self.action_count = self.rules.action_count
         self.action_names = tuple(map(self.notation.action_name, range(self.action_count)))
@@ -152,7 +158,7 @@ class Game:
         """Find the positions that were observed.
 
         Args:
-            observations: `(n, *observation_shape)` zeros and ones, of any type.
+            observations: `(n, *observation_shape)` numbers, of any type.
 
         Returns:
             A state of `n` games. It is player 0's turn, unless the game's observations tell.
@@ -329,7 +335,9 @@ class Diagram:
 
 
 def _custom_parts(name: str, kind: Any, /, **given: Any) -> tuple[Renderer, Wording]:
-    notation = CustomNotation(CustomRules(name, kind, **given))
+    rules = (JittedRules if issubclass(kind, CompiledRules) else BatchedRules)(name, kind, **given)
+    rules.observe(rules.start())  # Faulty rules are refused now, and not in the middle of a run.
+    notation = CustomNotation(rules)
     return CustomRenderer(notation), CustomWording(notation)
 
 
@@ -427,7 +435,7 @@ def make_game(game: str | Game, /, **keywords: Any) -> Game:
 
 
 @public
-def register_game(name: str, rules: type[Rules]) -> None:
+def register_game(name: str, rules: type[CompiledRules | Rules]) -> None:
     """Add a game of your own, for every function and command, with environment ids.
 
     Registering a name again replaces the game, so a notebook's cell can be run twice.
@@ -435,11 +443,11 @@ def register_game(name: str, rules: type[Rules]) -> None:
     Args:
         name: Words in lower case, joined by hyphens. "connect-four" gets the Gymnasium id
             "sparring/ConnectFour-v0" and the PettingZoo id "sparring/connect_four-v0".
-        rules: A subclass of `Rules`: the class itself, not an instance.
+        rules: A subclass of `CompiledRules` or `Rules`: the class itself, not an instance.
 
     Raises:
         SparringError: If the name is malformed or taken by another game, or if the rules lack a
-            method or fail on the first board.
+            method, cannot be compiled, or fail on the first board.
 
     Examples:
         >>> class Pile(sparring.Rules):  # Take 1 or 2 of 4 stones. The last to take wins.

@@ -32,8 +32,13 @@ class Encoding:
         self.shape = (math.prod(native),) if layout.startswith("flat") else self._unflattened
         self._is_native = layout == "channels_last" and self.dtype == np.int8
 
-    def space(self, shape: tuple[int, ...] | None = None) -> spaces.Box:
-        return spaces.Box(0, 1, shape or self.shape, self.dtype.type)
+    def space(self, limits: tuple[int, int], shape: tuple[int, ...] | None = None) -> spaces.Box:
+        """Return the space of arrays whose numbers lie within `limits`."""
+        if (np.array(limits).astype(self.dtype) != limits).any():
+            raise SparringError(
+                f"the dtype {self.dtype} cannot hold observations from {limits[0]} to {limits[1]}"
+            )
+        return spaces.Box(*limits, shape or self.shape, self.dtype.type)
 
     def encode(self, observations: NDArray[Any]) -> NDArray[Any]:
         """Convert one observation, or a batch."""
@@ -104,7 +109,8 @@ def matching(
         try:
             shown[layout] = rules.recognise(encoding.decode(encoded))
         except NotInvertibleError:
-            return list(layouts) if ((encoded == 0) | (encoded == 1)).all() else []
+            low, high = rules.observation_range
+            return list(layouts) if np.isin(encoded, range(low, high + 1)).all() else []
         except PositionError:
             continue
     reachable = [each for each in shown if rules.can_arise(shown[each].positions).all()] or [*shown]

@@ -21,6 +21,7 @@ from sparring.games.arrays import (
     move_keys,
     players,
 )
+from sparring.games.custom.compiled import JittedRules
 from sparring.games.histories import Histories, extended, rows_of
 from sparring.games.openings import OpenedGames
 from sparring.games.records.record import GameRecord, Replies
@@ -34,6 +35,7 @@ class Player(Protocol):
 
     name: str
     traits: Any  # The loop reads only `needs_history` and `is_language_model`.
+    moves_at_random: bool
 
     def act(
         self, positions: Positions, keys: Keys, histories: Histories | None = None
@@ -92,11 +94,11 @@ def play_out(
     games = _Games(np.arange(len(keys)), opened.positions, keys, histories)
     player, waiting, in_lockstep = 0, None, False
     while len(games.rows):
-        if in_lockstep:  # Turns alternate, so games that once share a mover always will.
+        if in_lockstep:  # If turns alternate, games that once share a mover always will.
             player = 1 - player
         else:
             player, games, waiting = _next_to_move(games, seating)
-            in_lockstep = seating is None and waiting is None
+            in_lockstep = rules.alternates and seating is None and waiting is None
         rows, positions, own_keys, histories = games
         agent, ply_keys = agents[player], move_keys(own_keys, positions)
         if agent.traits.is_language_model:
@@ -167,12 +169,15 @@ def play_batch(
 ) -> PlayedGames:
     """Run `play_out`, and collect the moves and results."""
     count, opening = opened.moves.shape
-    dealt = (opened.moves != WAIT).sum(axis=1)
+    dealt, forfeits = (opened.moves != WAIT).sum(axis=1), np.zeros(count, np.bool_)
+    if isinstance(rules, JittedRules) and all(agent.moves_at_random for agent in agents):
+        finals, moves = rules.play_randomly(opened.positions, keys, opened.moves)
+        results = np.sign(rules.margins(finals)) * (1 - 2 * players(finals))
+        return PlayedGames(moves, finals, results, forfeits, opened.starts, dealt)
     lengths = dealt.copy()
     moves = np.full((count, opening + _FIRST_WIDTH), WAIT, np.int16)
     moves[:, :opening] = opened.moves
     finals, results = opened.positions.copy(), np.zeros(count, np.int64)
-    forfeits = np.zeros(count, np.bool_)
     replies: list[Replies] | None = None
     for ply in play_out(rules, agents, opened, keys, seating):
         if ply.replies is not None:

@@ -1,16 +1,19 @@
 """The table of games, and their ids with Gymnasium and PettingZoo. Nothing is compiled."""
 
+import dataclasses
 import functools
 import inspect
 import re
+from typing import Any, cast
 
 import gymnasium
 import pettingzoo
 
 from sparring.core.errors import SparringError
+from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief
 from sparring.games import race, reversegam
-from sparring.games.custom.interface import Rules
+from sparring.games.custom.interface import BaseRules, CompiledRules
 from sparring.games.spec import GameSpec
 
 BUILT_IN = (race.SPEC, *reversegam.SPECS)
@@ -55,8 +58,10 @@ def spec_for(name: object, rules: object) -> GameSpec:
     rivals = [spec for spec in SPECS.values() if spec in BUILT_IN or spec.name != name]
     if name in ALIASES or any(s.name == name or s.gymnasium_name == camel_case for s in rivals):
         raise SparringError(f"the name {name} is taken")
-    if not (isinstance(rules, type) and issubclass(rules, Rules)):
-        raise SparringError(f"rules must be a subclass of sparring.Rules, not {brief(rules)}")
+    if not (isinstance(rules, type) and issubclass(rules, BaseRules)):
+        raise SparringError(
+            f"rules must be a subclass of sparring.Rules or CompiledRules, not {brief(rules)}"
+        )
     if inspect.isabstract(rules):
         raise SparringError(
             f"{name} lacks the methods {', '.join(sorted(rules.__abstractmethods__))}"
@@ -65,8 +70,21 @@ def spec_for(name: object, rules: object) -> GameSpec:
 
 
 @functools.lru_cache(64)
-def _custom_spec(name: str, gymnasium_name: str, rules: type[Rules]) -> GameSpec:
+def _custom_spec(name: str, gymnasium_name: str, rules: type[BaseRules]) -> GameSpec:
     parameters = inspect.signature(rules).parameters.values()
     known = tuple(each.name for each in parameters if each.default is not each.empty)
-    unit = None if rules.max_margin == 1 else "points"
-    return GameSpec(name, gymnasium_name, rules, options=known, unit=unit)
+    solver = Upward.ALPHA_BETA if issubclass(rules, CompiledRules) else Upward.MINIMAX
+    return GameSpec(name, gymnasium_name, rules, solver=solver, options=known)
+
+
+@functools.lru_cache(64)
+def with_words(spec: GameSpec, has_margins: bool, empties_name: str) -> GameSpec:
+    """Return the spec of a user's game with the words that its options call for."""
+    name = empties_name.replace("{", "(").replace("}", ")")  # Braces mark the place of a count.
+    usual: dict[str, Any] = vars(GameSpec("", ""))
+    words = {
+        key: text.replace(GameSpec.moves_left_name, name)
+        for key, text in usual.items()
+        if isinstance(text, str) and GameSpec.moves_left_name in text
+    }
+    return dataclasses.replace(spec, unit="points" if has_margins else None, **cast(Any, words))

@@ -25,6 +25,7 @@ from sparring.games.arrays import (
     identities,
 )
 
+BINARY = (0, 1)
 MOST_REACHABLE = 250_000
 MOST_SOLVED = 24
 """With more moves left, solving every move is too slow, so a solver that can estimate does so."""
@@ -54,8 +55,15 @@ class PackedRules(ABC):
     max_plies: int
     is_compiled = False
     """Whether the rules and their solver spend their time outside the GIL."""
+    alternates = False
+    """Whether it is known that no player ever moves twice running, which saves some checks."""
     max_margin = 1
     pass_action: int | None = None
+
+    @functools.cached_property
+    def observation_range(self) -> tuple[int, int]:
+        """The least and the greatest number that an observation can hold."""
+        return BINARY
 
     @abstractmethod
     def start(self, count: int = 1) -> Positions: ...
@@ -116,16 +124,19 @@ class PackedRules(ABC):
         yield observations, policies
 
     def step(self, positions: Positions, actions: Actions, *, observe: bool = True) -> Step:
+        self._advance(positions, actions, out := self.new_step(positions, observe))
+        return out
+
+    def new_step(self, positions: Positions, observe: bool) -> Step:
+        """Allocate what a step from these positions fills in."""
         count = len(positions)
-        out = Step(
+        return Step(
             np.empty(positions.shape, np.uint64),
             np.empty(count),
             np.empty(count, np.bool_),
             np.empty(count, np.bool_),
             *(self._observation_buffers(count) if observe else self._empty_buffers),
         )
-        self._advance(positions, actions, out)
-        return out
 
     def _observation_buffers(self, count: int) -> tuple[Bytes, Bytes]:
         observations = np.empty((count, *self.observation_shape), np.int8)
@@ -146,7 +157,13 @@ class PackedRules(ABC):
 
     def recognise(self, observations: NDArray[Any]) -> Step:
         """Find the positions that were observed, or raise if an observation is impossible."""
-        seen = self.observe(self.from_observations(observations.astype(np.bool_).view(np.int8)))
+        if self.observation_range == BINARY:
+            nearest = observations.astype(np.bool_).view(np.int8)
+        else:
+            nearest = (
+                np.nan_to_num(observations + 0.0).clip(*self.observation_range).astype(np.int8)
+            )
+        seen = self.observe(self.from_observations(nearest))
         if any_true(wrong := seen.observations != observations):
             row = wrong.nonzero()[0][0]
             raise PositionError(f"row {row}: no position of {self.name} has this observation")

@@ -18,7 +18,7 @@ class GameSpec:
     name: str
     gymnasium_name: str
     rules: type | None = None
-    """A subclass of `sparring.Rules`, from which all the rest is derived."""
+    """A subclass of `CompiledRules` or `Rules`, from which all the rest is derived."""
     parts: "Callable[..., tuple[Renderer, Wording]] | None" = None
     """A game with its own `PackedRules` gives this in place of `rules`. It takes the game's options
     and returns a renderer and a wording. Those hold the notation, which holds the rules."""

@@ -20,6 +20,7 @@ from sparring.games.arrays import (
     Ints,
     Positions,
     Step,
+    for_movers,
     identities,
     players,
 )
@@ -54,7 +55,7 @@ class State:
 
     _game: _Owner
     _positions: Positions
-    _mover_rewards: Floats  # To the side that has just moved.
+    _mover_rewards: Floats  # To the side that is not to move.
     _histories: Histories | None = None
 
     def __init__(self, *arguments: object, **keywords: object) -> None:
@@ -199,7 +200,15 @@ def wrap(
 def stepped(game: _Owner, before: State, actions: Actions, step: Step) -> State:
     """Make the state after a step, extending any histories."""
     histories = None if before._histories is None else extended(before._histories, actions)
-    return wrap(game, step.positions, step.rewards, step, histories)
+    rewards = step.rewards
+    if not game.rules.alternates:
+        rewards = rewards_off_turn(before._positions, step)
+    return wrap(game, step.positions, rewards, step, histories)
+
+
+def rewards_off_turn(before: Positions, step: Step) -> Floats:
+    """Turn the mover's rewards into those of the side that is not to move after the step."""
+    return np.asarray(0 - for_movers(before, step.positions, step.rewards))
 
 
 def unwrap(game: _Owner, state: object, name: str = "state") -> Positions:

@@ -35,6 +35,7 @@ from .game_records import play_games as play_games
 from .game_records import read_games as read_games
 from .game_records import review as review
 from .games.custom.checks import check_game as check_game
+from .games.custom.interface import CompiledRules as CompiledRules
 from .games.custom.interface import Rules as Rules
 from .games.game import Game as Game
 from .games.game import make_game as make_game

@@ -1,8 +1,8 @@
 """Tabular Q-learning, for games small enough to list.
 
 One table serves both sides, since a position is always seen by its mover. What is good for the
-opponent is bad for us, so a move's target is minus the best Q-value of the position that it
-leads to (Littman's minimax-Q). That holds whoever made the move, so it learns from both sides.
+opponent is bad for us, so a move's target is the best Q-value of the position that it leads to,
+negated if the opponent moves there (Littman's minimax-Q). So it learns from both sides' moves.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sparring.agents.basic import Chooser
 from sparring.agents.learning.temporal_difference import TemporalDifference
 from sparring.core.errors import SparringError
-from sparring.games.arrays import RESIGN, Flags, Positions
+from sparring.games.arrays import RESIGN, Flags, Positions, for_movers
 from sparring.games.game import Game
 from sparring.games.play_loop import Ply
 
@@ -53,7 +53,10 @@ class QTable(Chooser, TemporalDifference):
         errors = []
         for ply in reversed(plies):  # Backwards, so that a result reaches the opening at once.
             step = ply.step
-            targets = np.where(step.over, step.rewards, -self._q_values(step.positions).max(axis=1))
+            best = self._q_values(step.positions).max(axis=1)
+            targets = np.where(
+                step.over, step.rewards, for_movers(ply.positions, step.positions, best)
+            )
             # The games have no chance in them, so nothing needs averaging: the step size is 1.
             moved = ply.actions != RESIGN
             cells = self._rows(ply.positions[moved]), ply.actions[moved]

@@ -13,7 +13,7 @@ from sparring.core.public import public
 from sparring.core.validation import whole_number
 from sparring.games.arrays import Flags, Ints, Position, Positions
 from sparring.games.game import Game
-from sparring.games.race.rules import SUM, Race
+from sparring.games.race.rules import SUM, PackedRace, Race
 
 _RACE = ("race-to-21",)
 
@@ -90,18 +90,19 @@ def trace(rules: Race, total: int, indent: str = "", last: bool | None = None) -
 
 
 class RaceSolver(Solver):
-    rules: Race
+    rules: PackedRace
 
-    def __init__(self, rules: Race, memory_mb: int = 0, threads: int = 1) -> None:
+    def __init__(self, rules: PackedRace, memory_mb: int = 0, threads: int = 1) -> None:
         super().__init__(rules)
-        wins = winning_sums(rules.goal, rules.moves)
+        wins = winning_sums(rules.own.goal, rules.own.moves)
         self._by_sum, self.nodes = np.where(wins, -1, 1), len(wins)
 
     def extra_fields(self) -> dict[str, Any]:
         return {"winning_sums": tuple(np.flatnonzero(self._by_sum < 0).tolist())}
 
     def trace(self, position: Position) -> tuple[int, Iterator[str]]:
-        return count_calls(self.rules, int(position[SUM])), trace(self.rules, int(position[SUM]))
+        race, total = self.rules.own, int(position[SUM])
+        return count_calls(race, total), trace(race, total)
 
     def values(self, positions: Positions) -> Ints:
         return self._by_sum[positions[:, SUM]]
@@ -110,13 +111,13 @@ class RaceSolver(Solver):
 class Optimal(Chooser):
     """Moves to a winning sum. With none, it moves at random or, to stall, adds the least."""
 
-    rules: Race
+    rules: PackedRace
 
     def __init__(self, game: Game, stall: bool = False) -> None:
         super().__init__(game)
-        rules = self.rules
-        sums = np.arange(rules.goal + 1)
-        legal, reached = rules.legal(rules.at(sums)), sums[:, None] + rules.moves
+        rules = self.rules.own
+        reached = np.arange(rules.goal + 1)[:, None] + rules.moves
+        legal = reached <= rules.goal
         winning = legal & np.take(winning_sums(rules.goal, rules.moves), reached, mode="clip")
         fallback = np.arange(rules.action_count) == 0 if stall else legal
         self._by_sum: Flags = np.where(winning.any(axis=1, keepdims=True), winning, fallback)

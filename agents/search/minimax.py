@@ -18,7 +18,7 @@ from sparring.agents.search.solver import DEFAULT_MEMORY_MB, Solver
 from sparring.core.errors import TooLargeError
 from sparring.core.jit import inline, kernel
 from sparring.core.random_keys import below, mix
-from sparring.games.arrays import OVER, PLY, Ints, Position, Positions
+from sparring.games.arrays import OVER, PLY, Ints, Position, Positions, copy, for_movers, player_in
 from sparring.games.rules import PackedRules, max_plies_error, repeat_error
 
 _MOST_ROOTS = 8192
@@ -44,7 +44,7 @@ _NODE = np.dtype(
 class _Table(NamedTuple):
     nodes: NDArray[np.void]
     positions: Positions  # One for each node.
-    edges: NDArray[np.int32]  # The numbers of each node's children, side by side.
+    edges: NDArray[np.int32]  # For each child, twice its number, plus 1 if the turn changes.
     slots: NDArray[np.int32]  # A hash table of the nodes' numbers, plus 1.
     counts: Ints  # How many nodes, edges and rounds there are so far.
     max_margin: int
@@ -57,7 +57,7 @@ class Minimax(Solver):
         super().__init__(rules)
         self._memory_mb, self._width = memory_mb, rules.start().shape[1]
         self._node_bytes = _NODE.itemsize + 8 * self._width + 8  # With its position and slots.
-        self._path = np.empty((rules.max_plies + 2, 2), np.int64)
+        self._path = np.empty((rules.max_plies + 2, 3), np.int64)
         self._clear()
 
     def values(self, positions: Positions) -> Ints:
@@ -104,8 +104,9 @@ class Minimax(Solver):
             if len(rows) > self._room():
                 return table.nodes[roots]
             parents = listed[rows]
-            children = rules.play(table.positions[parents], np.ascontiguousarray(actions))
-            _expand(table, parents, children, rules.final_margins(children))
+            children = rules.play(before := table.positions[parents], np.ascontiguousarray(actions))
+            margins = for_movers(before, children, rules.final_margins(children))
+            _expand(table, parents, children, margins)
             self.nodes += len(children)
         raise InterruptedError
 
@@ -140,15 +141,16 @@ def _walk(table: _Table, path: Ints, roots: Ints, listed: Ints) -> tuple[int, in
     for first in roots:
         root = table.nodes[first]
         while root.low < root.high and root.waits_in != this_round and count < len(listed):
-            depth, goal = 0, (root.low + root.high + 1) // 2
-            path[0, 0], path[0, 1] = first, count
+            depth = 0
+            path[0, 0], path[0, 1], path[0, 2] = first, count, (root.low + root.high + 1) // 2
             while depth >= 0:
-                number, count_before = path[depth, 0], path[depth, 1]
+                number, count_before, goal = path[depth, 0], path[depth, 1], path[depth, 2]
                 node = table.nodes[number]
-                child = _tighten(table, number, goal)
+                edge = _tighten(table, number, goal)
+                child = edge >> 1
                 if not node.low < goal <= node.high:  # A cut-off: nothing below it is needed.
                     node.waits_in, count, depth = 0, count_before, depth - 1
-                elif child == _NONE or count == len(listed):
+                elif edge == _NONE or count == len(listed):
                     if node.first_edge == _NONE:
                         listed[count], count = number, count + 1
                     node.waits_in, depth = this_round, depth - 1
@@ -157,27 +159,34 @@ def _walk(table: _Table, path: Ints, roots: Ints, listed: Ints) -> tuple[int, in
                 else:
                     node.waits_in, depth = _ON_PATH, depth + 1
                     path[depth, 0], path[depth, 1] = child, count
-                goal = 1 - goal  # The same question, as the other player sees it.
+                    # The same question, as the other player may see it.
+                    path[depth, 2] = 1 - goal if edge & 1 else goal
     return count, _NONE
 
 
 @inline
 def _tighten(table: _Table, number: int, goal: int) -> int:
-    """Bring a node up to date with its children. Returns the next one to search, if any."""
+    """Bring a node up to date with its children. Return the next edge to search, if any."""
     node, best = table.nodes[number], _NONE
     if node.first_edge == _NONE:
         return best
     high, waiting, undecided, easiest, hardest = node.low, 0, 0, 1 << 30, 0
-    for edge in range(node.first_edge, node.first_edge + node.children):
-        child = table.nodes[table.edges[edge]]
-        node.low, high = max(node.low, -child.high), max(high, -child.low)
-        if -child.low >= goal:
-            easiest, hardest = min(easiest, child.disproof), max(hardest, child.proof)
+    least_proof = 0
+    for at in range(node.first_edge, node.first_edge + node.children):
+        edge = table.edges[at]
+        child = table.nodes[edge >> 1]
+        if edge & 1:
+            least, most, proof, disproof = -child.high, -child.low, child.disproof, child.proof
+        else:
+            least, most, proof, disproof = child.low, child.high, child.proof, child.disproof
+        node.low, high = max(node.low, least), max(high, most)
+        if most >= goal:
+            easiest, hardest = min(easiest, proof), max(hardest, disproof)
             undecided += 1
             if child.waits_in == table.counts[_ROUNDS]:
                 waiting += 1
-            elif best == _NONE or child.disproof < table.nodes[best].disproof:
-                best = table.edges[edge]
+            elif best == _NONE or proof < least_proof:
+                best, least_proof = edge, proof
     # A sum of the children's proofs would count each transposition many times over.
     node.high, node.proof, node.disproof = high, easiest, hardest + undecided - 1
     return best if waiting < _MOVES_AT_ONCE else _NONE
@@ -187,13 +196,14 @@ def _tighten(table: _Table, number: int, goal: int) -> int:
 def _expand(table: _Table, parents: Ints, children: Positions, margins: Ints) -> None:
     for i in range(len(parents)):
         if children[i, OVER]:
-            table.nodes[parents[i]].low = max(table.nodes[parents[i]].low, -margins[i])
+            table.nodes[parents[i]].low = max(table.nodes[parents[i]].low, margins[i])
     for i in range(len(parents)):
         node = table.nodes[parents[i]]
         if node.first_edge == _NONE:
             node.first_edge = table.counts[_EDGES]
         if not children[i, OVER] and node.low < table.max_margin:
-            table.edges[table.counts[_EDGES]] = _find_or_add(table, children[i])
+            turn_changes = player_in(children[i]) != player_in(table.positions[parents[i]])
+            table.edges[table.counts[_EDGES]] = 2 * _find_or_add(table, children[i]) + turn_changes
             table.counts[_EDGES] += 1
             node.children += 1
 
@@ -221,8 +231,7 @@ def _find_or_add(table: _Table, position: Position) -> int:
         slot = (slot + 1) % len(table.slots)
     number = table.counts[_NODES]
     table.slots[slot] = table.counts[_NODES] = number + 1
-    for column in range(len(position)):
-        table.positions[number, column] = position[column]
+    copy(position, table.positions[number])
     node = table.nodes[number]
     node.low, node.high, node.proof, node.disproof = -table.max_margin, table.max_margin, 1, 1
     node.children, node.first_edge, node.waits_in = 0, _NONE, 0

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from sparring.agents.search.solver import MakeSolver, Solver, thread_solver
 from sparring.core.errors import SparringError, TooLargeError
 from sparring.core.public import public
-from sparring.games.arrays import OVER, Flags, Floats, Ints, Positions
+from sparring.games.arrays import OVER, Flags, Floats, Ints, Positions, for_movers
 from sparring.games.game import Game
 from sparring.games.rules import MOST_SOLVED, PackedRules
 
 USUAL_DEPTH = 8
 _MOST_SECONDS = 300  # The longest that a teacher may take over one step, or one recorded game.
+_MOST_TRIAL_NODES = 2 * 10**7  # A few seconds of compiled search.
 _BATCH = 1 << 12
 _BRIEF_SEARCH = 10_000  # Up to this `positions * 2**plies`, a search takes under 0.1 seconds.
 
@@ -115,7 +116,7 @@ def evaluate(
             batch = positions.take(rows, axis=0)
             parents, actions, step = game.rules.successors(batch, game.rules.legal(batch))
             after = _values(solver, step.positions, exact[rows[parents]], depth - 1)
-            values[rows[parents], actions] = 0 - after  # `-after` could be -0.0.
+            values[rows[parents], actions] = for_movers(batch[parents], step.positions, after)
         return Evaluation(values, exact)
 
     try:
@@ -157,11 +158,15 @@ def can_solve(game: Game, positions: Positions, trials: int) -> bool:
     """Try to solve the `trials` earliest of these positions, in a game that has no estimates."""
     if (moves_left := game.rules.moves_left(positions)) is not None:
         positions = positions[np.argsort(-moves_left, kind="stable")]
+    solver = thread_solver(game)
     try:
         for position in positions[:trials]:
+            solver.most_nodes = solver.nodes + _MOST_TRIAL_NODES
             evaluate(game, position[None], depth=1)
     except TooLargeError:
         return False
+    finally:
+        solver.most_nodes = Solver.most_nodes
     return True
 
 

@@ -2,7 +2,7 @@
 
 A position comes from a game between two fallible players. Each considers between 30% and 100% of
 its legal moves, a share that differs from game to game, and plays the best of them. Without a
-compiled solver to say which is best, a player only takes wins and meets threats.
+quick estimate to say which is best, a player only takes wins and meets threats.
 """
 
 import functools
@@ -20,7 +20,6 @@ from sparring.core.random_keys import Keys, Purpose, derive, numbered_keys, pick
 from sparring.core.validation import brief, one_of, whole_number
 from sparring.games.arrays import (
     OVER,
-    PLY,
     WAIT,
     Actions,
     Bytes,
@@ -28,8 +27,11 @@ from sparring.games.arrays import (
     Floats,
     Ints,
     Positions,
+    for_movers,
     identities,
     move_keys,
+    moves_made,
+    players,
 )
 from sparring.games.exam import shipped_exam
 from sparring.games.game import Game
@@ -52,6 +54,7 @@ class Sampler:
     ) -> None:
         self.game, self.rules, self._decisive = game, game.rules, decisive
         self._split = None if split is None else one_of("split", split, ("train", "test"))
+        self._estimates = thread_solver(game).estimates
         counter = moves_left_counter(self.rules)
         if counter is None and empties is not None:
             raise SparringError(
@@ -64,7 +67,7 @@ class Sampler:
             self.low, self.high = _checked_range(game, empties, most)
         else:
             self.low, self.high = 1, min(most, game.spec.graded_moves_left) if decisive else most
-        if decisive and thread_solver(game).estimates and self.high > MOST_SOLVED:
+        if decisive and self._estimates and self.high > MOST_SOLVED:
             raise SparringError(
                 f"a position is only known to be decisive once it is solved, and {self.high} "
                 f"{game.spec.moves_left_name} take too long: the limit is {MOST_SOLVED}"
@@ -112,7 +115,7 @@ class Sampler:
     def share_considered(self, skills: Floats) -> Floats:
         """Map skills from 0 to 1 to the share of moves, or of wins and threats, considered."""
         # A threat that is overlooked ends the game, and so must be rare.
-        least = 0.3 if self.rules.is_compiled else 0.9
+        least = 0.3 if self._estimates else 0.9
         return least + (1 - least) * skills
 
     def play_on(
@@ -120,10 +123,7 @@ class Sampler:
     ) -> OpenedGames:
         """Play each game until it has at most its target of moves left, and need not pass."""
         rules, positions, columns = self.rules, opened.positions.copy(), [opened.moves]
-        choose, rows = (
-            _best_considered if rules.is_compiled else _careful_moves,
-            np.arange(len(keys)),
-        )
+        choose, rows = _best_considered if self._estimates else _careful_moves, np.arange(len(keys))
         while True:
             goes_on = self.moves_left(going := positions[rows]) > targets[rows]
             if rules.pass_action is not None:
@@ -241,7 +241,7 @@ def _countdown(rules: PackedRules) -> Callable[[Positions], Ints]:
     while (going := positions[:, OVER] == 0).any():
         positions, keys, longest = positions[going], derive(keys[going], 1), longest + 1
         positions = rules.play(positions, rules.random_actions(positions, keys))
-    return lambda positions: longest - positions[:, PLY].astype(np.int64)
+    return lambda positions: longest - moves_made(positions)
 
 
 def _checked_range(game: Game, empties: object, most: int) -> tuple[int, int]:
@@ -263,10 +263,8 @@ def _best_considered(game: Game, positions: Positions, keys: Keys, considered: F
     rows, actions = legal.nonzero()
     sees = uniform(derive(keys[rows], actions), Purpose.EXPLORATION) < considered[rows]
     rows, actions, values = rows[sees], actions[sees], np.full(legal.shape, -np.inf)
-    after = game.rules.play(positions[rows], actions)
-    values[rows, actions] = -(
-        solver.estimate(after, 0) if solver.estimates else solver.values(after)
-    )
+    after = game.rules.play(before := positions[rows], actions)
+    values[rows, actions] = for_movers(before, after, solver.estimate(after, 0))
     return pick(legal & (values == values.max(axis=1, keepdims=True)), keys)
 
 
@@ -275,9 +273,10 @@ def _careful_moves(game: Game, positions: Positions, keys: Keys, considered: Flo
     rules, looks = game.rules, uniform(keys, Purpose.EXPLORATION) < considered
     legal, wins = rules.legal(positions), _winning_moves(rules, positions) & looks[:, None]
     actions = pick(np.where(wins.any(axis=1, keepdims=True), wins, legal), keys)
-    threats = _winning_moves(rules, after := rules.play(positions, actions))
+    after = rules.play(positions, actions)
+    threats = _winning_moves(rules, after) & (players(after) != players(positions))[:, None]
     others = legal & (actions[:, None] != np.arange(rules.action_count))
-    loses = threats.any(axis=1) | (rules.final_margins(after) > 0)
+    loses = threats.any(axis=1) | (for_movers(positions, after, rules.final_margins(after)) < 0)
     blocks = others & threats  # In many games, a threat is met by making that move first.
     second = pick(np.where(blocks.any(axis=1, keepdims=True), blocks, others), derive(keys, 1))
     return np.where(looks & loses & others.any(axis=1), second, actions)
@@ -285,7 +284,8 @@ def _careful_moves(game: Game, positions: Positions, keys: Keys, considered: Flo
 
 def _winning_moves(rules: PackedRules, positions: Positions) -> Flags:
     rows, actions = map(np.ascontiguousarray, (wins := rules.legal(positions)).nonzero())
-    wins[rows, actions] = rules.final_margins(rules.play(positions[rows], actions)) < 0
+    after = rules.play(before := positions.take(rows, axis=0), actions)
+    wins[rows, actions] = for_movers(before, after, rules.final_margins(after)) > 0
     return wins
 
 

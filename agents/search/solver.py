@@ -11,7 +11,7 @@ import numpy as np
 from sparring.agents.basic import Chooser
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import Result, run_stoppably
-from sparring.games.arrays import Flags, Floats, Ints, Position, Positions
+from sparring.games.arrays import Flags, Floats, Ints, Position, Positions, for_movers
 from sparring.games.game import Game
 from sparring.games.rules import PackedRules
 
@@ -29,6 +29,8 @@ class Solver(ABC):
 
     nodes = 0
     """How many positions have been searched."""
+    most_nodes = 1 << 62
+    """A solver whose table never fills raises `TooLargeError` once `nodes` passes this."""
     bounds: tuple[Ints, Ints] | None = None
     """What the latest search had proved about its positions when it ended."""
     estimates = False
@@ -60,7 +62,8 @@ class Solver(ABC):
         legal = self.rules.legal(positions)
         rows, actions = map(np.ascontiguousarray, legal.nonzero())
         scores = np.full(legal.shape, -self.rules.max_margin)
-        scores[rows, actions] = -self.values(self.rules.play(positions[rows], actions))
+        after = self.rules.play(before := positions[rows], actions)
+        scores[rows, actions] = for_movers(before, after, self.values(after))
         return scores
 
     def best_moves(self, positions: Positions, values: Ints) -> Flags:

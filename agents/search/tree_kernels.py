@@ -28,6 +28,8 @@ from sparring.games.arrays import (
     Floats,
     Ints,
     Positions,
+    copy,
+    player_in,
 )
 
 Record: TypeAlias = Any
@@ -48,7 +50,8 @@ NODE = np.dtype(
         ("parent", np.int32),
         ("parent_edge", np.int32),
         ("visits", np.int32),
-        ("has_priors", np.int16),  # Most nodes never need them, so they are made on demand.
+        ("sign", np.int8),  # 1 if its parent has the same side to move, and otherwise -1.
+        ("has_priors", np.int8),  # Most nodes never need them, so they are made on demand.
         ("lower", np.int8),  # What the finished games below it prove of its result.
         ("upper", np.int8),
         ("raw_value", np.float32),  # The network's, or the result. For the side to move,
@@ -125,9 +128,9 @@ def back_up(forest: Forest, index: int, value: Any) -> None:
         node.value += (value - node.value) / np.float32(node.visits)
         if node.parent == NONE:
             return
-        edge = forest.edges[np.uint64(node.parent_edge)]
-        edge.visits, edge.q = node.visits, -node.value
-        index, value = node.parent, -value
+        edge, sign = forest.edges[np.uint64(node.parent_edge)], np.float32(node.sign)
+        edge.visits, edge.q = node.visits, sign * node.value
+        index, value = node.parent, sign * value
 
 
 @inline
@@ -157,7 +160,9 @@ def bounds(forest: Forest, edge: Any) -> tuple[int, int]:
     child = forest.edges[edge].child
     if child == NONE:
         return -1, 1
-    return -np.int64(forest.nodes[child].upper), -np.int64(forest.nodes[child].lower)  # type: ignore[return-value]
+    node = forest.nodes[child]
+    one, other = node.sign * node.lower, node.sign * node.upper
+    return min(one, other), max(one, other)
 
 
 @inline
@@ -326,15 +331,17 @@ def grow(
         node = forest.nodes[index]
         node.parent, node.parent_edge, node.lower, node.upper = parent, edge, -1, 1
         node.first_edge, node.edge_count, node.visits, node.has_priors = 0, 0, 0, False
-        node.raw_value, node.value = -rewards[tree] if over[tree] else values[tree], 0
+        node.sign = -1
         if simulation:
             forest.edges[edge].child = index
+            if player_in(reached[tree]) == player_in(forest.positions[parent]):
+                node.sign = 1
+        node.raw_value, node.value = node.sign * rewards[tree] if over[tree] else values[tree], 0
         if over[tree]:
-            node.lower = node.upper = -rewards[tree]
+            node.lower = node.upper = node.raw_value
             tighten(forest, parent)
         elif expand(forest, index, tree, masks, logits) and abs(values[tree]) < MOST_VALUE:
-            for column in range(reached.shape[1]):
-                forest.positions[index, column] = reached[tree, column]
+            copy(reached[tree], forest.positions[index])
         else:
             return tree
         if forest.counted[tree]:
@@ -375,8 +382,7 @@ def descend(
         forest.leaves[tree], forest.leaf_edges[tree] = index, taken
         actions[tree] = WAIT if taken == NONE else edges[taken].action
         if taken != NONE:
-            for column in range(positions.shape[1]):
-                positions[tree, column] = forest.positions[index, column]
+            copy(forest.positions[index], positions[tree])
             # Where positions repeat, a line of the tree may be longer than any game.
             positions[tree, PLY] &= np.uint64(1)
 

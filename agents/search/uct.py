@@ -4,9 +4,12 @@ A call of a user's rules costs about as much for one position as for a hundred. 
 several simulations under way, and one call moves every simulation of every tree on by a ply.
 A visit is counted on the way down and its points at the end, so a simulation that is under way
 looks like a loss and turns the others aside. No tree sees another, so the batch changes no move.
+
+Compiled rules run the same search without leaving compiled code, and so choose the same moves.
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +17,24 @@ from numpy.typing import NDArray
 from sparring.agents.agent import USUAL_MATCH_GAMES, Agent, Traits
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import run_stoppably
+from sparring.core.intrinsics import read_shared
 from sparring.core.jit import inline, kernel
 from sparring.core.random_keys import Keys, below, derive, mix, numbered_keys, pick
 from sparring.core.validation import whole_number
-from sparring.games.arrays import OVER, PLY, Actions, Flags, Floats, Ints, Positions
+from sparring.games.arrays import (
+    OVER,
+    Actions,
+    Flags,
+    Floats,
+    Ints,
+    Position,
+    Positions,
+    copy,
+    moves_made_in,
+    player_in,
+)
+from sparring.games.custom import compiled
+from sparring.games.custom.compiled import JittedRules, Listed, Words
 from sparring.games.game import Game
 from sparring.games.histories import Histories
 from sparring.games.rules import PackedRules
@@ -25,20 +42,23 @@ from sparring.games.rules import PackedRules
 MAX_SIMULATIONS = 1_000_000
 _EXPLORATION = math.sqrt(2)
 _MAX_ROLLOUT = 1000  # Plies in the average random game. A game's cost grows as the square of it.
-_MEMORY = 32 << 20  # Bytes for the trees that are searched together.
+# Bytes for the trees that are searched together. Compiled search is quickest within the cache.
+_MEMORY, _COMPILED_MEMORY = 32 << 20, 1 << 20
 _PLIES_IN_BATCH, _PLIES_IN_MATCH = 3 * 10**6, 10**7  # A ply takes up to a microsecond.
 _FEWEST_GAMES = 10
 _SMALL_CALL = 160  # With fewer positions, a call of the rules is mostly overhead.
 
 _NODE = np.dtype(
     [
-        ("action", np.int32),  # The move that led here.
+        ("action", np.int32),  # The move that led here,
+        ("mover", np.int32),  # and who made it.
         ("parent", np.int32),
         ("first_child", np.int32),  # 0 for none: the root is nobody's child.
         ("next_sibling", np.int32),
-        ("children", np.int32),
+        ("children", np.int16),
+        ("is_full", np.int16),  # Whether every legal move has a child.
         ("visits", np.int32),
-        ("points", np.float64),  # For the player who moved here: a win is 1 and a draw a half.
+        ("points", np.float64),  # For the mover: a win is 1 and a draw a half.
     ]
 )
 _SIMULATION = np.dtype(
@@ -46,9 +66,23 @@ _SIMULATION = np.dtype(
         ("key", np.uint64),
         ("tree", np.int64),
         ("node", np.int64),  # The deepest that it has reached.
-        ("rollout", np.int64),  # Plies played since it left the tree; -1 while it is inside.
+        ("is_rollout", np.int32),  # Whether it has left the tree.
+        ("delay", np.int16),  # A compiled rollout is played at once, but scored in its turn.
+        ("margin", np.int16),  # For the side to move, if its game is over.
     ]
 )
+
+
+class _Forest(NamedTuple):
+    """The searches of `n` positions."""
+
+    trees: NDArray[np.void]  # (n, nodes)
+    sizes: Ints  # Each tree's nodes so far,
+    begun: Ints  # and its simulations.
+    running: NDArray[np.void]  # The simulations under way. Each has a row in the positions.
+    roots: Positions
+    keys: Keys
+    max_plies: int
 
 
 class UCT(Agent):
@@ -65,6 +99,7 @@ class UCT(Agent):
             )
         games = int(min(max(_PLIES_IN_MATCH / plies, _FEWEST_GAMES), USUAL_MATCH_GAMES))
         self.traits = Traits(
+            releases_gil=self.rules.is_compiled,
             batch_size=int(min(max(_PLIES_IN_BATCH / plies, _SMALL_CALL / self._at_once, 1), 1024)),
             match_games=round(games, 1 - len(str(games))),  # To one significant digit.
         )
@@ -74,7 +109,7 @@ class UCT(Agent):
         merits, rows = np.where(legal, 0.0, -1.0), np.flatnonzero(legal.sum(axis=1) > 1)
         position_bytes = 8 * positions.shape[1] + self.rules.action_count
         tree_bytes = self._simulations * _NODE.itemsize + self._at_once * 8 * position_bytes
-        size = max(1, _MEMORY // tree_bytes)
+        size = max(1, (_COMPILED_MEMORY if self.rules.is_compiled else _MEMORY) // tree_bytes)
 
         def search_all() -> None:
             for first in range(0, len(rows), size):
@@ -90,17 +125,20 @@ class UCT(Agent):
         sizes, begun = np.ones(len(roots), np.int64), np.full(len(roots), self._at_once)
         running = np.zeros(len(roots) * self._at_once, _SIMULATION)
         running["tree"], numbers = np.divmod(np.arange(len(running)), self._at_once)
-        running["key"], running["rollout"] = derive(keys[running["tree"]], numbers + 1), -1
+        running["key"] = derive(keys[running["tree"]], numbers + 1)
         positions = roots[running["tree"]]
-        while count := len(positions):
-            if stop[0]:
-                raise InterruptedError
-            actions = np.empty(count, np.int64)
-            _choose(trees, sizes, running, rules.legal(positions), actions)
-            positions = rules.play(positions, actions)
-            margins = rules.final_margins(positions)
-            count = _finish(trees, begun, running, positions, margins, roots, keys, rules.max_plies)
-            positions = positions[:count]
+        forest = _Forest(trees, sizes, begun, running, roots, keys, rules.max_plies)
+        if isinstance(rules, JittedRules):
+            listed, legal = rules.new_list(), np.empty(rules.action_count, np.bool_)
+            rules.run(_search_compiled, forest, positions, listed, legal, stop)
+        else:
+            while (count := len(positions)) and not stop[0]:
+                _choose(forest, positions, rules.legal(positions), actions := np.empty(count, int))
+                positions = rules.play(positions, actions)
+                running["margin"][:count] = rules.final_margins(positions)
+                positions = positions[: _finish(forest, positions)]
+        if stop[0]:
+            raise InterruptedError
 
         merits = np.zeros((len(roots), rules.action_count))
         rows, nodes = np.nonzero((trees["parent"][:, 1:] == 0) & (trees["visits"][:, 1:] > 0))
@@ -128,35 +166,67 @@ def _plies_in_game(rules: PackedRules, simulations: int, games: int = 16) -> flo
 
 
 @kernel
-def _choose(
-    trees: NDArray[np.void], sizes: Ints, running: NDArray[np.void], legal: Flags, actions: Actions
+def _search_compiled(
+    game: Words, forest: _Forest, positions: Positions, listed: Listed, legal: Flags, stop: Ints
 ) -> None:
-    """Each simulation's next action: the best of a full node, a new one, or a random one."""
-    for i in range(len(actions)):
-        simulation, allowed, choices = running[i], legal[i], 0
+    count = len(positions)
+    while count and not read_shared(stop, 0):
+        for i in range(count):
+            simulation, position = forest.running[i], positions[i]
+            if simulation.delay:
+                simulation.delay -= 1
+                continue
+            simulation.key = mix(simulation.key, 1)
+            if not forest.trees[simulation.tree, simulation.node].is_full:
+                compiled.mark_legal(game, position, listed, legal)
+            compiled.play(game, position, _descend(forest, simulation, position, legal))
+            if simulation.is_rollout:
+                simulation.delay = compiled.roll_out(game, position, listed, simulation.key)
+            simulation.margin = compiled.result(game, position) if position[OVER] else 0
+        count = _finish(forest, positions[:count])
+
+
+@kernel
+def _choose(forest: _Forest, positions: Positions, legal: Flags, actions: Actions) -> None:
+    for i in range(len(positions)):
+        simulation = forest.running[i]
         simulation.key = mix(simulation.key, 1)
-        for is_allowed in allowed:
-            choices += is_allowed
-        if simulation.rollout >= 0:
-            actions[i] = _nth_true(allowed, below(simulation.key, choices))
-            simulation.rollout += 1
-            continue
-        tree, parent = trees[simulation.tree], simulation.node
-        node = tree[parent]
-        node.visits += parent == 0
-        if node.children >= choices:
-            child = most_promising_child(tree, parent)
+        if simulation.is_rollout:
+            actions[i] = _nth_true(legal[i], below(simulation.key, _count(legal[i])))
         else:
-            child = node.first_child
-            while child:
-                allowed[tree[child].action], child = False, tree[child].next_sibling
-            child = sizes[simulation.tree]
-            sizes[simulation.tree] += 1
-            tree[child].action = _nth_true(allowed, below(simulation.key, choices - node.children))
-            tree[child].parent, tree[child].next_sibling = parent, node.first_child
-            node.first_child, node.children, simulation.rollout = child, node.children + 1, 0
-        tree[child].visits += 1
-        simulation.node, actions[i] = child, tree[child].action
+            actions[i] = _descend(forest, simulation, positions[i], legal[i])
+
+
+@inline
+def _descend(forest: _Forest, simulation: Any, position: Position, allowed: Flags) -> int:
+    """Go to the best child of a full node, or else to a new one, and return its action."""
+    tree, parent = forest.trees[simulation.tree], simulation.node
+    node = tree[parent]
+    node.visits += parent == 0
+    if node.is_full:
+        child = most_promising_child(tree, parent)
+    else:
+        child, choices = node.first_child, _count(allowed)
+        while child:
+            allowed[tree[child].action], child = False, tree[child].next_sibling
+        child = forest.sizes[simulation.tree]
+        forest.sizes[simulation.tree] += 1
+        tree[child].action = _nth_true(allowed, below(simulation.key, choices - node.children))
+        tree[child].parent, tree[child].next_sibling = parent, node.first_child
+        tree[child].mover, simulation.is_rollout = player_in(position), True
+        node.first_child, node.children = child, node.children + 1
+        node.is_full = node.children >= choices
+    tree[child].visits += 1
+    simulation.node = child
+    return tree[child].action  # type: ignore[no-any-return]
+
+
+@inline
+def _count(flags: Flags) -> int:
+    count = 0
+    for flag in flags:
+        count += flag
+    return count
 
 
 @inline
@@ -182,37 +252,29 @@ def most_promising_child(tree: NDArray[np.void], parent: int) -> int:
 
 
 @kernel
-def _finish(
-    trees: NDArray[np.void],
-    begun: Ints,
-    running: NDArray[np.void],
-    positions: Positions,
-    margins: Ints,
-    roots: Positions,
-    keys: Keys,
-    max_plies: int,
-) -> int:
+def _finish(forest: _Forest, positions: Positions) -> int:
     """Score the simulations that have ended, and begin others in their place.
 
     One that reaches `max_plies` is a draw. Returns how many are running, which are moved up.
     """
-    count = 0
+    (trees, _, begun, running, roots, keys, max_plies), count = forest, 0
     for i in range(len(positions)):
         simulation, position = running[i], positions[i]
-        if position[OVER] or position[PLY] >= max_plies:
+        if not simulation.delay and (position[OVER] or moves_made_in(position) >= max_plies):
             number, at = simulation.tree, simulation.node
-            lead = margins[i] if max(simulation.rollout, 0) & 1 else -margins[i]
-            points = 0.5 * ((lead > 0) + (lead >= 0))
+            points = 0.5 * ((simulation.margin > 0) + (simulation.margin >= 0))
             while at:
-                trees[number, at].points += points
-                at, points = trees[number, at].parent, 1 - points
+                node = trees[number, at]
+                node.points += points if node.mover == player_in(position) else 1 - points
+                at = node.parent
             if begun[number] == trees.shape[1] - 1:
                 continue
             begun[number] += 1
             simulation.key = mix(keys[number], begun[number])
-            simulation.node, simulation.rollout, position = 0, -1, roots[number]
-        running[count] = simulation
-        for column in range(len(position)):
-            positions[count, column] = position[column]
+            simulation.node, simulation.is_rollout = 0, False
+            copy(roots[number], position)
+        if count < i:
+            running[count] = simulation
+            copy(position, positions[count])
         count += 1
     return count

@@ -21,7 +21,7 @@ from sparring.benchmarks.viewer.entries import Entry
 from sparring.benchmarks.viewer.page import MOST_GAMES, Page, page_path
 from sparring.core.errors import PositionError
 from sparring.core.public import public, public_type
-from sparring.games.arrays import RESIGN
+from sparring.games.arrays import RESIGN, players
 from sparring.games.game import Game
 from sparring.games.records.record import GameRecord
 from sparring.games.rendering import BLUE, GREY, ORANGE
@@ -184,10 +184,10 @@ class GameReview:
     def _record(self, game: Game) -> GameRecord | None:
         """Rebuild the game's record from the fields, or return None if they do not suffice."""
         with contextlib.suppress(PositionError):
-            resigned = self.forfeit and self.movers[-1:] in ((), (self.winner,))
+            actions = game.notation.read_actions(self.moves)
             record = game.notation.record_of(
                 GameRecord(
-                    actions=(*game.notation.read_actions(self.moves), *[RESIGN] * resigned),
+                    actions=(*actions, *[RESIGN] * self._has_resigned(game, actions)),
                     start=self.start,
                     forfeit=self.forfeit,
                     players=self.players,
@@ -200,6 +200,14 @@ class GameReview:
                 is_plain = record.winner == self.winner
                 return record if is_plain else replace(record, winner=self.winner, awarded=awarded)
         return None
+
+    def _has_resigned(self, game: Game, actions: list[int]) -> bool:
+        """Whether the game was forfeited after the last of its moves, and not by that move."""
+        if not self.forfeit or not actions:
+            return self.forfeit
+        earlier = GameRecord(actions=tuple(actions[:-1]), start=self.start, finished=False)
+        step = game.rules.step(game.notation.parse(earlier)[None], np.array(actions[-1:]))
+        return bool(not step.over[0] and players(step.positions)[0] != self.winner)
 
     def _move_rows(self) -> list[Row]:
         names = ("move", "mover", "best_move", "value", "loss", "exact")

@@ -37,7 +37,7 @@ from sparring.games.game import Game
 from sparring.games.records import replay
 from sparring.games.records.collection import GameCollection
 from sparring.games.records.record import GameRecord
-from sparring.games.rules import PackedRules
+from sparring.games.rules import BINARY, PackedRules
 
 MAX_DEPTH, USUAL_MOVES_LEFT = 24, 16
 _FIRST_PASS_SHALLOWER = 2  # The plies saved by the search for the played move's best rival.
@@ -333,9 +333,11 @@ def agreed_values(trees: Sequence[Tree]) -> list[NDArray[np.float32]]:
 
 
 def canonical_names(rules: PackedRules, positions: Positions) -> NDArray[Any]:
-    """Name each position by bytes that its symmetric copies share. Observations must be 0 or 1."""
+    """Name each position by bytes that its symmetric copies share."""
     seen, size = rules.observe(positions), int(np.prod(rules.observation_shape))
     images = rules.symmetric_copies(seen.observations, seen.masks)
-    packed = np.packbits([boards.reshape(-1, size) for boards, _ in images], axis=2)
+    packed: Any = np.array([boards.reshape(-1, size) for boards, _ in images], np.int8)
+    if rules.observation_range == BINARY:
+        packed = np.packbits(packed, axis=2)
     least: NDArray[Any] = np.sort(packed.view(f"S{packed.shape[2]}")[..., 0], axis=0)[0]
     return least

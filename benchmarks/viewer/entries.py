@@ -49,8 +49,9 @@ def _entry(game: Game, entry: Entry, positions: Positions) -> dict[str, Any]:
     if record.forfeit:  # A forfeit is a move of its own, which leaves the board as it was.
         positions = np.concatenate([positions, positions[-1:]])
     legal, movers = rules.legal(positions), players(positions)
+    movers[-1] ^= record.forfeit
     legal[-1] &= not record.forfeit
-    detail = _detail(game, record, positions, legal) | {"firstMover": int(movers[0])}
+    detail = _detail(game, record, positions, legal) | {"movers": movers.tolist()}
     if analysis:
         side = int(movers[0]) if summary else 0  # A grade speaks for its agent, in either seat.
         detail["analysis"] = analysis.as_data(

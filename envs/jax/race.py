@@ -12,8 +12,9 @@ import numpy as np
 
 from sparring.agents import race
 from sparring.envs.jax.env import Array, Env, Move, Policy, pick, random_policy
+from sparring.games.arrays import OVER
 from sparring.games.game import Game
-from sparring.games.race.rules import Race
+from sparring.games.race.rules import PackedRace, Race
 
 
 class RaceEnv(Env):
@@ -21,8 +22,8 @@ class RaceEnv(Env):
 
     @property
     def rules(self) -> Race:
-        assert isinstance(self.game.rules, Race)
-        return self.game.rules
+        assert isinstance(self.game.rules, PackedRace)
+        return self.game.rules.own
 
     def start(self) -> Array:
         return jnp.int32(0)
@@ -43,10 +44,11 @@ class RaceEnv(Env):
 
 
 def optimal(env: RaceEnv, stall: bool = False) -> Policy:
-    sums = env.rules.at(np.arange(env.rules.goal + 1))
+    agent = race.Optimal(env.game, stall=stall)
+    sums = agent.rules.with_sums(np.arange(env.rules.goal + 1))
     table = np.ones((len(sums), env.game.action_count), np.bool_)
-    going = env.rules.legal(sums).any(1)
-    table[going] = race.Optimal(env.game, stall=stall).action_probabilities(sums[going]) > 0
+    going = sums[:, OVER] == 0
+    table[going] = agent.action_probabilities(sums[going]) > 0
     return lambda key, state: pick(key, jnp.asarray(table)[state._board])
 
 

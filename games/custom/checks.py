@@ -1,17 +1,21 @@
 """`check_game`: random games that hold a game's rules to what the rest of Sparring assumes."""
 
+from typing import cast
+
 import numpy as np
 
 from sparring.core.errors import NotInvertibleError, PositionError, SparringError
 from sparring.core.public import public
 from sparring.core.random_keys import derive, numbered_keys
-from sparring.games.arrays import OVER, Flags, Positions, Step, identities
+from sparring.games.arrays import OVER, Flags, Ints, Positions, Step, for_movers, identities
+from sparring.games.custom.compiled import JittedRules
 from sparring.games.custom.rules import CustomRules, play_alike, same_rows
 from sparring.games.game import Game, make_game
 from sparring.games.rules import repeat_error
 from sparring.games.text.prompts import PromptStyle
 
 _GAMES, _SAMPLE = 200, 50
+_MOST_SEARCHED = 1 << 22  # The words of the positions that one check of the hooks may search.
 
 
 def _check_play(game: Game) -> Positions:
@@ -44,7 +48,7 @@ def _check_play(game: Game) -> Positions:
 
 def _check_observations(game: Game, positions: Positions) -> None:
     rules, seen = game.rules, game.rules.observe(positions)
-    masks = dict[bytes, bytes]()
+    masks, _ = dict[bytes, bytes](), rules.observation_range  # Reading the range checks it.
 
     def agrees(observations: np.ndarray, action_masks: np.ndarray) -> Flags:
         pairs = zip(observations, action_masks, strict=True)
@@ -87,6 +91,31 @@ def _check_symmetries(game: Game) -> None:
             )
 
 
+def _check_hooks(game: Game, positions: Positions, room: int) -> tuple[Ints, Ints]:
+    """Hold the solver's hooks to a search of every move, as deep as `room` allows.
+
+    Return the least and the most that each position can be worth.
+    """
+    rules, rows = cast(JittedRules, game.rules), np.flatnonzero(positions[:, OVER] == 0)
+    least, going = rules.final_margins(positions), positions[rows]
+    most, legal = least.copy(), rules.legal(going)
+    least[rows], most[rows], kept = rules.hooks(going)
+    if not 0 < (size := legal.sum() * positions.shape[1]) <= room:
+        return least, most
+    parents, actions, step = rules.successors(going, legal)
+    later = _check_hooks(game, step.positions, room - max(size, _MOST_SEARCHED // 64))
+    ends = [for_movers(going[parents], step.positions, each) for each in later]
+    lows, highs = np.full((2, *legal.shape), -rules.max_margin - 1)
+    lows[parents, actions], highs[parents, actions] = np.minimum(*ends), np.maximum(*ends)
+    low, high = lows.max(axis=1), highs.max(axis=1)
+    fits = (least[rows] <= high) & (low <= most[rows])
+    _require(game, going, fits, "bounds leaves out the result of perfect play")
+    best_kept = highs.max(axis=1, where=kept, initial=-rules.max_margin - 1)
+    _require(game, going, best_kept >= low, "priorities prunes every one of the best moves")
+    least[rows], most[rows] = np.maximum(least[rows], low), np.minimum(most[rows], high)
+    return least, most
+
+
 def _require_same(game: Game, before: Positions, one: Step, other: Step, when: str) -> None:
     for method, field in (
         ("legal_actions", "forfeits"),
@@ -108,7 +137,9 @@ def _require(game: Game, positions: Positions, holds: Flags, complaint: str) -> 
 
 @public
 def check_game(game: str | Game) -> None:
-    """Play 200 random games, to check that a game's rules keep the contract of `Rules`.
+    """Play 200 random games, to check that a game's rules keep their contract.
+
+    In `CompiledRules` it also holds the solver's hooks to a search of every move.
 
     Args:
         game: A game or its name.
@@ -124,6 +155,9 @@ def check_game(game: str | Game) -> None:
     positions = _check_play(game)
     _check_observations(game, positions)
     _check_symmetries(game)
+    if isinstance(game.rules, JittedRules):
+        for count in (len(positions), 1000, 100):  # The later the positions, the deeper the search.
+            _check_hooks(game, positions[-count:], _MOST_SEARCHED)
     for position in positions[:: -(-len(positions) // _SAMPLE)]:
         game.renderer.text(position)
     game.renderer.picture(positions[-1])

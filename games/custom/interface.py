@@ -1,4 +1,4 @@
-"""`Rules`: what a user writes to add a game."""
+"""`CompiledRules` and `Rules`: what a user writes to add a game."""
 
 from __future__ import annotations
 
@@ -16,43 +16,15 @@ if TYPE_CHECKING:  # Importing Sparring imports this module, and should not wait
 Array: TypeAlias = NDArray[Any]
 
 
-@public
-class Rules(ABC):
-    """The rules of your own game, in plain NumPy. Subclass it, then call `register_game`.
-
-    The game has two players, no chance and nothing hidden. Turns alternate strictly, so make a
-    pass an action. A board is an array of integers, of any one shape, and holds all that the rules
-    need apart from whose turn it is. No position may repeat within a game: if pieces can move
-    back, keep a count of the moves in the board, and end the game by it.
-
-    Most methods take `n` boards at once, and may change the arrays that they get. You must write
-    `start`, `legal_actions`, `play`, `is_over`, `result` and `observe`. The keywords of your
-    `__init__` are the game's options, and need defaults.
-
-    Attributes:
-        action_count: How many actions there are. They are numbered from 0. It is required.
-        max_plies: The most moves that a game can last, counting both players'. By default 1,000.
-        max_margin: The best `result` that there can be. By default 1.
-        sides: The names of player 0, who moves first, and of player 1.
-
-    Examples:
-        >>> class Pile(sparring.Rules):  # Take 1 or 2 of 4 stones. The last to take wins.
-        ...     action_count = 2
-        ...     def start(self): return [4]
-        ...     def legal_actions(self, boards, players): return boards > [0, 1]
-        ...     def play(self, boards, players, actions): return boards - 1 - actions[:, None]
-        ...     def is_over(self, boards, players): return boards[:, 0] == 0
-        ...     def result(self, boards, players): return np.full(len(boards), -1)
-        ...     def observe(self, boards, players): return boards == np.arange(5)
-        >>> sparring.register_game("pile", Pile)
-        >>> sparring.solve("pile").best_actions
-        (0,)
-    """
+class BaseRules(ABC):
+    """What the two ways to write rules share. All of it is ordinary Python."""
 
     action_count: int
     max_plies = 1000
     max_margin = 1
+    observation_range: tuple[int, int] | None = None
     sides = ("first player", "second player")
+    empties_name = "moves left"
 
     @abstractmethod
     def start(self) -> ArrayLike:
@@ -61,68 +33,6 @@ class Rules(ABC):
         Returns:
             One board, of integers. All boards are kept in its shape and dtype, so a small dtype
             such as `np.int8` lets the solver hold more of them.
-        """
-
-    @abstractmethod
-    def legal_actions(self, boards: Array, players: Array) -> ArrayLike:
-        """Say which actions may be played.
-
-        Args:
-            boards: `(n, ...)` boards of unfinished games.
-            players: `(n,)`, who is to move on each: 0 or 1.
-
-        Returns:
-            `(n, action_count)` booleans, with at least one true in each row.
-        """
-
-    @abstractmethod
-    def play(self, boards: Array, players: Array, actions: Array) -> ArrayLike:
-        """Make one move on each board.
-
-        Args:
-            boards: `(n, ...)` boards of unfinished games.
-            players: `(n,)`, who moves on each: 0 or 1.
-            actions: `(n,)` actions, which are legal.
-
-        Returns:
-            The `(n, ...)` boards after the moves.
-        """
-
-    @abstractmethod
-    def is_over(self, boards: Array, players: Array) -> ArrayLike:
-        """Say which games have ended.
-
-        Args:
-            boards: `(n, ...)` boards.
-            players: `(n,)`, who would move next on each: 0 or 1.
-
-        Returns:
-            `(n,)` booleans.
-        """
-
-    @abstractmethod
-    def result(self, boards: Array, players: Array) -> ArrayLike:
-        """Score finished games, for the player who would move next.
-
-        Args:
-            boards: `(n, ...)` boards of finished games.
-            players: `(n,)`, who would move next on each: 0 or 1.
-
-        Returns:
-            `(n,)` integers from `-max_margin` to `max_margin`: above 0 if that player has won, 0
-            for a draw, and below 0 if it has lost.
-        """
-
-    @abstractmethod
-    def observe(self, boards: Array, players: Array) -> ArrayLike:
-        """Show each board as the player to move sees it. This is what policies get.
-
-        Args:
-            boards: `(n, ...)` boards, finished or not.
-            players: `(n,)`, who is to move on each: 0 or 1.
-
-        Returns:
-            `(n, ...)` zeros and ones, in any one shape.
         """
 
     def from_observations(
@@ -147,8 +57,9 @@ class Rules(ABC):
             boards: `(n, ...)` boards.
 
         Returns:
-            `(n,)` integers: at most how many more moves each game can last. The default, None,
-            means that the rules cannot tell.
+            `(n,)` integers: at most how many more moves each game can last. With an `empties_name`
+            it may be any count that never rises, and is above 0 until the game ends. The default,
+            None, means that the rules cannot tell.
         """
         return None
 
@@ -209,3 +120,228 @@ class Rules(ABC):
             A Pillow image. With the default, None, the board's `text` is drawn.
         """
         return None
+
+
+@public
+class CompiledRules(BaseRules):
+    """The rules of your own game, for one board, which Sparring compiles. See `register_game`.
+
+    The game has two players, no chance and nothing hidden. A board is an array of integers, of any
+    one shape, and holds all that the rules need apart from whose turn it is. No position may repeat
+    within a game: if pieces can move back, keep a count of the moves in the board, and end the game
+    by it.
+
+    You must write `start`, `is_legal`, `play`, `is_over`, `result` and `observe`. All but `start`
+    are compiled by Numba, as are the solver's hooks, `bounds` and `priorities`. Write them in plain
+    loops. They may call each other and your own functions, and read the numbers, tuples and arrays
+    that the class or `__init__` has set. The keywords of your `__init__` are the game's options,
+    and need defaults. The other methods are ordinary Python, and are the same as in `Rules`.
+
+    Attributes:
+        action_count: How many actions there are. They are numbered from 0. It is required.
+        observation_shape: The shape of the array that `observe` fills. It is required.
+        max_plies: The most moves that a game can last, counting both players'. By default 1,000.
+        max_margin: The best `result` that there can be. By default 1.
+        observation_range: The least and the greatest number in an observation. By default it is
+            found from some random games: 0 to 1 if they show no more, or else 0 or -128 to 127.
+        sides: The names of player 0, who moves first, and of player 1.
+        empties_name: What `empties` counts, for reports. By default "moves left".
+
+    Examples:
+        >>> class Pile(sparring.CompiledRules):  # Take 1 or 2 of 4 stones. The last to take wins.
+        ...     action_count, observation_shape = 2, (5,)
+        ...     def start(self): return [4]
+        ...     def is_legal(self, board, player, action): return board[0] > action
+        ...     def play(self, board, player, action):
+        ...         board[0] -= action + 1
+        ...         return 1 - player
+        ...     def is_over(self, board, player): return board[0] == 0
+        ...     def result(self, board, player): return -1
+        ...     def observe(self, board, player, out): out[board[0]] = 1
+        >>> sparring.register_game("pile", Pile)
+        >>> sparring.solve("pile").best_actions
+        (0,)
+    """
+
+    observation_shape: tuple[int, ...]
+
+    @abstractmethod
+    def is_legal(self, board: Array, player: int, action: int) -> bool:
+        """Say whether an action may be played. In every unfinished game, one must be.
+
+        Args:
+            board: The board of an unfinished game. It is read-only, as everywhere but in `play`.
+            player: Who is to move: 0 or 1.
+            action: From 0 to `action_count - 1`.
+        """
+
+    @abstractmethod
+    def play(self, board: Array, player: int, action: int) -> int:
+        """Make a move, by changing the board in place.
+
+        Args:
+            board: The board of an unfinished game.
+            player: Who moves: 0 or 1.
+            action: A legal action.
+
+        Returns:
+            Who moves next: `1 - player`, or `player` to move again.
+        """
+
+    @abstractmethod
+    def is_over(self, board: Array, player: int) -> bool:
+        """Say whether the game has ended.
+
+        Args:
+            board: Any board.
+            player: Who would move next: 0 or 1.
+        """
+
+    @abstractmethod
+    def result(self, board: Array, player: int) -> int:
+        """Score a finished game, for the player who would move next.
+
+        Args:
+            board: The board of a finished game.
+            player: Who would move next: 0 or 1.
+
+        Returns:
+            An integer from `-max_margin` to `max_margin`: above 0 if that player has won, 0 for a
+            draw, and below 0 if it has lost.
+        """
+
+    @abstractmethod
+    def observe(self, board: Array, player: int, out: Array) -> None:
+        """Show the board as the player to move sees it. This is what policies get.
+
+        Args:
+            board: Any board.
+            player: Who is to move: 0 or 1.
+            out: The int8 array to fill, of `observation_shape`. It arrives as zeros.
+        """
+
+    def bounds(self, board: Array, player: int) -> tuple[int, int]:
+        """Tell the solver what is already certain. The closer the bounds, the less it searches.
+
+        Args:
+            board: The board of an unfinished game.
+            player: Who is to move: 0 or 1.
+
+        Returns:
+            The least and the most that the player's result can be, if both sides play perfectly.
+            By default they are `-max_margin` and `max_margin`.
+        """
+        return -self.max_margin, self.max_margin
+
+    def priorities(self, board: Array, player: int, out: Array) -> None:
+        """Tell the solver which moves to try first, and which not at all.
+
+        It is not asked about a position whose `bounds` are equal.
+
+        Args:
+            board: The board of an unfinished game.
+            player: Who is to move: 0 or 1.
+            out: The `(action_count,)` int32 array to fill. It arrives as zeros. Moves with higher
+                numbers are tried first. One with a negative number is never tried, so leave at
+                least one of the best moves at 0 or more. Illegal actions' numbers are ignored.
+        """
+
+
+@public
+class Rules(BaseRules):
+    """The rules of your own game, in NumPy on batches of boards. See `register_game`.
+
+    Use it for rules that cannot be compiled, as `CompiledRules` are: those are many times as fast.
+    The game must be of the same kind, and its boards too.
+
+    Most methods take `n` boards at once, and may change the arrays that they get. You must write
+    `start`, `legal_actions`, `play`, `is_over`, `result` and `observe`. The keywords of your
+    `__init__` are the game's options, and need defaults.
+
+    Attributes:
+        action_count: How many actions there are. They are numbered from 0. It is required.
+        max_plies: The most moves that a game can last, counting both players'. By default 1,000.
+        max_margin: The best `result` that there can be. By default 1.
+        observation_range: The least and the greatest number in an observation. By default it is
+            found from some random games: 0 to 1 if they show no more, or else 0 or -128 to 127.
+        sides: The names of player 0, who moves first, and of player 1.
+        empties_name: What `empties` counts, for reports. By default "moves left".
+
+    Examples:
+        >>> class Pile(sparring.Rules):  # Take 1 or 2 of 4 stones. The last to take wins.
+        ...     action_count = 2
+        ...     def start(self): return [4]
+        ...     def legal_actions(self, boards, players): return boards > [0, 1]
+        ...     def play(self, boards, players, actions): return boards - 1 - actions[:, None]
+        ...     def is_over(self, boards, players): return boards[:, 0] == 0
+        ...     def result(self, boards, players): return np.full(len(boards), -1)
+        ...     def observe(self, boards, players): return boards == np.arange(5)
+        >>> sparring.register_game("pile", Pile)
+        >>> sparring.solve("pile").best_actions
+        (0,)
+    """
+
+    @abstractmethod
+    def legal_actions(self, boards: Array, players: Array) -> ArrayLike:
+        """Say which actions may be played.
+
+        Args:
+            boards: `(n, ...)` boards of unfinished games.
+            players: `(n,)`, who is to move on each: 0 or 1.
+
+        Returns:
+            `(n, action_count)` booleans, with at least one true in each row.
+        """
+
+    @abstractmethod
+    def play(
+        self, boards: Array, players: Array, actions: Array
+    ) -> ArrayLike | tuple[ArrayLike, ArrayLike]:
+        """Make one move on each board.
+
+        Args:
+            boards: `(n, ...)` boards of unfinished games.
+            players: `(n,)`, who moves on each: 0 or 1.
+            actions: `(n,)` actions, which are legal.
+
+        Returns:
+            The `(n, ...)` boards after the moves. If a player can move again, return a pair: the
+            boards, and `(n,)` who moves next on each.
+        """
+
+    @abstractmethod
+    def is_over(self, boards: Array, players: Array) -> ArrayLike:
+        """Say which games have ended.
+
+        Args:
+            boards: `(n, ...)` boards.
+            players: `(n,)`, who would move next on each: 0 or 1.
+
+        Returns:
+            `(n,)` booleans.
+        """
+
+    @abstractmethod
+    def result(self, boards: Array, players: Array) -> ArrayLike:
+        """Score finished games, for the player who would move next.
+
+        Args:
+            boards: `(n, ...)` boards of finished games.
+            players: `(n,)`, who would move next on each: 0 or 1.
+
+        Returns:
+            `(n,)` integers from `-max_margin` to `max_margin`: above 0 if that player has won, 0
+            for a draw, and below 0 if it has lost.
+        """
+
+    @abstractmethod
+    def observe(self, boards: Array, players: Array) -> ArrayLike:
+        """Show each board as the player to move sees it. This is what policies get.
+
+        Args:
+            boards: `(n, ...)` boards, finished or not.
+            players: `(n,)`, who is to move on each: 0 or 1.
+
+        Returns:
+            `(n, ...)` integers from -128 to 127, in any one shape.
+        """

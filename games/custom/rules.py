@@ -1,9 +1,10 @@
-"""A user's `Rules` as packed rules. All that their methods return is checked here."""
+"""What a user's rules share as packed rules, whether they are compiled or work on batches."""
 
 import functools
 import inspect
 import itertools
 import math
+from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,28 +19,28 @@ from sparring.core.validation import array, as_array, brief, whole_number
 from sparring.games.arrays import (
     OVER,
     PLY,
-    WAIT,
-    Actions,
     Bytes,
     Flags,
     Ints,
     Position,
     Positions,
-    Step,
     any_true,
     identities,
+    moves_made,
     players,
 )
-from sparring.games.custom.interface import Array, Rules
-from sparring.games.rules import PackedRules, max_plies_error
+from sparring.games.custom.interface import Array, BaseRules
+from sparring.games.rules import BINARY, PackedRules
 
-_BOARD = OVER + 1  # The column at which the board's bytes begin.
+BOARD = OVER + 1  # The column at which the board's bytes begin.
 _SIZE_LIMIT = 30_000  # The limit on actions and on plies, which are stored in 16 bits.
 _GAMES_TRIED, _POSITIONS_TRIED = 32, 256
 
 
 class CustomRules(PackedRules):
-    def __init__(self, family: str, kind: type[Rules], /, **given: Any) -> None:
+    """Positions are `PLY`, `OVER` and then the board's bytes."""
+
+    def __init__(self, family: str, kind: type[BaseRules], /, **given: Any) -> None:
         defaults = {p.name: p.default for p in inspect.signature(kind).parameters.values()}
         self.name = options.join(family, given, defaults)
         self._made_from = family, given
@@ -55,18 +56,51 @@ class CustomRules(PackedRules):
         if board is None or board.dtype.kind not in "biu" or not board.size:
             raise SparringError(f"{self.name}: start must return integers, not {brief(board)}")
         self.board = board.copy()
-        self._start = self.at(board[None], np.zeros(1, np.int64))
-        if self._start[0, OVER]:
-            raise SparringError(f"{self.name}: is_over is true at the start")
-        seen = as_array(self.call("observe", *self.unpack(self._start)))
-        self.observation_shape = () if seen is None else seen.shape[1:]
-        if not self.observation_shape or 0 in self.observation_shape:
-            raise SparringError(f"{self.name}: observe must return an array for each board")
-        self.observe(self._start)
 
     def __reduce__(self) -> Any:
         family, given = self._made_from
-        return _remade, (family, portable(type(self.own)), given)
+        return _remade, (type(self), family, portable(type(self.own)), given)
+
+    @abstractmethod
+    def _are_over(self, positions: Positions) -> Flags:
+        """Ask the rules, whatever the column `OVER` says."""
+
+    @abstractmethod
+    def _observations(self, positions: Positions) -> Array:
+        """Ask the rules, without holding them to the `observation_range`."""
+
+    @functools.cached_property
+    def _start(self) -> Positions:
+        start = self.at(self.board[None], np.zeros(1, np.int64))
+        if start[0, OVER]:
+            raise SparringError(f"{self.name}: is_over is true at the start")
+        return start
+
+    @functools.cached_property
+    def observation_range(self) -> tuple[int, int]:
+        match self.own.observation_range:
+            case None:
+                seen = self._observations(np.concatenate(_random_games(self)))
+                if seen.min() < 0:
+                    return -128, 127
+                return BINARY if seen.max() <= 1 else (0, 127)
+            case (low, high):
+                name = f"{self.name}: the %s end of observation_range"
+                return whole_number(name % "lower", low, -128, 0), whole_number(
+                    name % "upper", high, 1, 127
+                )
+            case other:
+                raise SparringError(f"{self.name}: observation_range is a pair, not {brief(other)}")
+
+    def _check_range(self, least: int, greatest: int) -> None:
+        """Raise if observations hold these numbers, but their space does not."""
+        if least < 0 or greatest > 1:
+            low, high = self.observation_range
+            if least < low or greatest > high:
+                raise SparringError(
+                    f"{self.name}: observe gave {least if least < low else greatest:g}, outside "
+                    f"{low} to {high}: give the rules an observation_range that holds it"
+                )
 
     def call(self, method: str, *arguments: Any) -> Any:
         try:
@@ -82,9 +116,9 @@ class CustomRules(PackedRules):
             raise SparringError(
                 f"{self.name}: a board does not fit {stored.dtype}, the start's type"
             )
-        positions = np.zeros((len(boards), _BOARD + -(-self.board.nbytes // 8)), np.uint64)
+        positions = np.zeros((len(boards), BOARD + -(-self.board.nbytes // 8)), np.uint64)
         self._boards_in(positions)[:], positions[:, PLY] = stored, plies
-        positions[:, OVER] = self._ask("is_over", positions, (), "biu") != 0
+        positions[:, OVER] = self._are_over(positions)
         return positions
 
     def unpack(self, positions: Positions) -> tuple[Array, Ints]:
@@ -92,75 +126,19 @@ class CustomRules(PackedRules):
         return self._boards_in(positions).copy(), players(positions)
 
     def _boards_in(self, positions: Positions) -> Array:
-        cells = positions[:, _BOARD:].view(self.board.dtype)[:, : self.board.size]
+        cells = positions[:, BOARD:].view(self.board.dtype)[:, : self.board.size]
         return cells.reshape(-1, *self.board.shape)
 
     def start(self, count: int = 1) -> Positions:
         return self._start.repeat(count, axis=0)
-
-    def legal(self, positions: Positions) -> Flags:
-        if any_true(over := positions[:, OVER] == 1):
-            legal = np.zeros((len(positions), self.action_count), np.bool_)
-            legal[~over] = self.legal(positions[~over])
-            return legal
-        answer = self._ask("legal_actions", positions, (self.action_count,), "biu")
-        legal = answer.astype(np.bool_, order="C")
-        if not (can_move := legal.any(axis=1)).all():
-            raise SparringError(
-                f"{self.name}: there is no legal action, yet is_over is false, on the board "
-                f"{brief(self.unpack(positions[~can_move])[0][0].tolist())}"
-            )
-        return legal
-
-    def play(self, positions: Positions, actions: Actions) -> Positions:
-        boards = self._ask("play", positions, self.board.shape, "biu", actions.copy())
-        after = self.at(boards, positions[:, PLY].astype(np.int64) + 1)
-        if any_true(after[:, PLY] > after[:, OVER] + self.max_plies):
-            raise max_plies_error(self.name, self.max_plies)
-        return after
-
-    def _advance(self, positions: Positions, actions: Actions, out: Step) -> None:
-        after, moving = out.positions, actions != WAIT
-        after[:] = positions
-        after[:, PLY] += moving
-        rows = np.flatnonzero(moving & (positions[:, OVER] == 0))
-        chosen = actions[rows, None] == np.arange(self.action_count)
-        is_legal = (self.legal(positions[rows]) & chosen).any(axis=1)
-        played, forfeited = rows[is_legal], rows[~is_legal]
-        after[played] = self.play(positions[played], actions[played])
-        after[forfeited, OVER] = 1
-
-        ended = played[after[played, OVER] == 1]
-        out.rewards[:], out.forfeits[:], out.over[:] = 0, False, after[:, OVER]
-        out.rewards[ended] = -np.sign(self.margins(after[ended]))
-        out.rewards[forfeited], out.forfeits[forfeited] = -1, True
-        if len(out.observations):
-            seen = self._ask("observe", after, self.observation_shape, "biuf")
-            if ((seen != 0) & (seen != 1)).any():
-                raise SparringError(f"{self.name}: observe must return only zeros and ones")
-            out.observations[:], out.masks[:] = seen, self.legal(after) | out.over[:, None]
-
-    def margins(self, finished: Positions) -> Ints:
-        results = self._ask("result", finished, (), "iu").astype(np.int64)
-        if any_true(abs(results) > self.max_margin):
-            raise SparringError(
-                f"{self.name}: result gave {abs(results).max()}, over max_margin, {self.max_margin}"
-            )
-        return results
 
     def from_observations(self, observations: Bytes) -> Positions:
         boards = self.call("from_observations", observations.copy())
         if boards is None:
             rows = [self._rows_by_observation.get(each.tobytes(), 0) for each in observations]
             return self.start(0) if self.reachable is None else self.reachable[rows]
-        count = len(observations)
-        is_pair = isinstance(boards, tuple) and len(boards) == 2
-        boards, movers = boards if is_pair else (boards, np.zeros(count, np.int64))
-        movers = self._checked("from_observations", movers, (count,)).astype(np.int64)
-        if any_true(movers & ~1 != 0):
-            raise SparringError(f"{self.name}: from_observations must give the players as 0 or 1")
-        boards = self._checked("from_observations", boards, (count, *self.board.shape))
-        return self.at(boards, movers)
+        first = np.zeros(len(observations), np.int64)
+        return self.at(*self._boards_and_players("from_observations", boards, first))
 
     def check_invertible(self) -> None:
         if (position := self._unrecoverable) is not None:
@@ -220,7 +198,7 @@ class CustomRules(PackedRules):
     def codes(self, positions: Positions) -> NDArray[np.uint64]:
         """Hash the board and the player to 64 bits."""
         codes = numbered_keys(0, players(positions))
-        for column in positions.T[_BOARD:]:
+        for column in positions.T[BOARD:]:
             codes = derive(codes ^ column, 1)
         return codes
 
@@ -234,13 +212,20 @@ class CustomRules(PackedRules):
         observations = self.observe(self.reachable).observations
         return {seen.tobytes(): row for row, seen in enumerate(observations)}
 
-    def _ask(
-        self, method: str, positions: Positions, shape: tuple[int, ...], kinds: str, *more: Any
-    ) -> Array:
-        if not len(positions):
-            return np.empty((0, *shape), np.int64)
-        answer = self.call(method, *self.unpack(positions), *more)
-        return self._checked(method, answer, (len(positions), *shape), kinds)
+    def _boards_and_players(self, method: str, answer: Any, usual: Ints) -> tuple[Array, Ints]:
+        """Check an answer that is boards, with the `usual` players to move, or else a pair."""
+        is_pair = isinstance(answer, tuple) and len(answer) == 2
+        # Two boards in a tuple look like a pair, but then the first has one axis too few.
+        is_pair = is_pair and getattr(as_array(answer[0]), "ndim", None) != self.board.ndim
+        boards = self._checked(
+            method, answer[0] if is_pair else answer, (len(usual), *self.board.shape)
+        )
+        if not is_pair:
+            return boards, usual
+        movers = self._checked(method, answer[1], usual.shape).astype(np.int64)
+        if any_true(movers & ~1 != 0):
+            raise SparringError(f"{self.name}: {method} must give the players as 0 or 1")
+        return boards, movers
 
     def _checked(
         self, method: str, answer: Any, shape: tuple[int, ...], kinds: str = "biu"
@@ -248,15 +233,22 @@ class CustomRules(PackedRules):
         return array(f"{self.name}: what {method} returns", answer, shape, kinds)
 
 
+def _random_games(rules: PackedRules) -> list[Positions]:
+    """Play some random games, and return the positions after each ply."""
+    met, keys = [rules.start(_GAMES_TRIED)], numbered_keys(0, np.arange(_GAMES_TRIED))
+    while len(going := met[-1][met[-1][:, OVER] == 0]) and len(met) <= rules.max_plies:
+        actions = rules.random_actions(going, derive(keys[: len(going)], len(met)))
+        met.append(rules.play(going, actions))
+    return met
+
+
 def _sample_positions(rules: PackedRules) -> Positions:
     """Take unfinished positions from all stages of some random games."""
-    met, keys = [rules.start(_GAMES_TRIED)], numbered_keys(0, np.arange(_GAMES_TRIED))
-    while len(going := met[-1]) and len(met) < rules.max_plies:
-        actions = rules.random_actions(going, derive(keys[: len(going)], len(met)))
-        after = rules.play(going, actions)
-        met.append(after[after[:, OVER] == 0])
+    met = _random_games(rules)[: rules.max_plies]
     positions = np.concatenate(met)[_GAMES_TRIED - 1 :]  # Keep only one copy of the start.
-    return positions[:: math.ceil(len(positions) / _POSITIONS_TRIED)]
+    positions = positions[positions[:, OVER] == 0]
+    sample: Positions = positions[:: math.ceil(len(positions) / _POSITIONS_TRIED)]
+    return sample
 
 
 def play_alike(
@@ -280,7 +272,7 @@ def play_alike(
         same &= one.over == other.over
         same &= rules.final_margins(one.positions) == rules.final_margins(other.positions)
         alike[rows[~same]] = False
-        going &= same & (one.positions[:, PLY] < rules.max_plies)  # Positions may repeat.
+        going &= same & (moves_made(one.positions) < rules.max_plies)  # Positions may repeat.
         if not len(rows := rows[going]):
             break
         one = rules.step(one.positions[going], actions[going])
@@ -293,5 +285,7 @@ def same_rows(one: np.ndarray, other: np.ndarray) -> Flags:
     return same
 
 
-def _remade(family: str, kind: Any, given: dict[str, Any]) -> CustomRules:
-    return CustomRules(family, from_portable(kind), **given)
+def _remade(
+    packed: type[CustomRules], family: str, kind: Any, given: dict[str, Any]
+) -> CustomRules:
+    return packed(family, from_portable(kind), **given)

@@ -9,9 +9,10 @@ from sparring.games.spec import GameSpec
 def _parts(**options: Any) -> tuple[Any, Any]:
     from sparring.games.race.notation import RaceNotation, RaceWording
     from sparring.games.race.rendering import RaceRenderer
-    from sparring.games.race.rules import Race
+    from sparring.games.race.rules import PackedRace, Race
 
-    notation = RaceNotation(Race(**options))
+    checked = Race(**options)  # The game's name has the moves in order, however they were given.
+    notation = RaceNotation(PackedRace(SPEC.name, Race, goal=checked.goal, moves=checked.moves))
     return RaceRenderer(notation), RaceWording(notation)
 
 

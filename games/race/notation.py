@@ -13,7 +13,7 @@ from sparring.core.errors import PositionError
 from sparring.core.validation import brief
 from sparring.games.arrays import RESIGN, Position
 from sparring.games.notation import Notation
-from sparring.games.race.rules import SUM, Race
+from sparring.games.race.rules import SUM, PackedRace
 from sparring.games.records import text_lines
 from sparring.games.records.record import Draft, GameRecord
 from sparring.games.text.prompts import Wording
@@ -23,13 +23,13 @@ _MOVE_NUMBER = re.compile(r"\d+[.):](?!\d)")
 
 
 class RaceNotation(Notation):
-    rules: Race
+    rules: PackedRace
 
     def action_name(self, action: int) -> str:
-        return str(self.rules.moves[action])
+        return str(self.rules.own.moves[action])
 
     def read_action(self, text: str) -> int:
-        names = list(map(str, self.rules.moves))
+        names = list(map(str, self.rules.own.moves))
         if (name := text.strip().removeprefix("+")) not in names:
             raise PositionError(f"{brief(text)} is not a move: add {' or '.join(names)}")
         return names.index(name)
@@ -59,9 +59,9 @@ class RaceNotation(Notation):
         return Draft(list(map(self.read_action, words)), start, RESIGN if forfeit else None)
 
     def set_up(self, formatted: str) -> Position:
-        if not re.fullmatch("[0-9]{1,9}", formatted) or int(formatted) > self.rules.goal:
-            raise PositionError(f"{brief(formatted)} is not a sum from 0 to {self.rules.goal}")
-        position: Position = self.rules.at(np.array([int(formatted)]))[0]
+        if not re.fullmatch("[0-9]{1,9}", formatted) or int(formatted) > self.rules.own.goal:
+            raise PositionError(f"{brief(formatted)} is not a sum from 0 to {self.rules.own.goal}")
+        position: Position = self.rules.with_sums(np.array([int(formatted)]))[0]
         return position
 
     def resembles_position(self, text: str) -> bool:
@@ -72,14 +72,14 @@ class RaceNotation(Notation):
 
 
 class RaceWording(Wording):
-    rules: Race
+    rules: PackedRace
     move_form = "the number that you add"
 
     def rules_text(self) -> str:
-        goal, (*others, last) = self.rules.goal, self.rules.moves
+        goal, (*others, last) = self.rules.own.goal, self.rules.own.moves
         choice = f"{', '.join(map(str, others))} or {last}" if others else str(last)
         play = f"Two players take turns adding {choice} to a sum, without going over {goal}."
-        if 1 in self.rules.moves:  # Only then must a game end on the goal.
+        if 1 in self.rules.own.moves:  # Only then must a game end on the goal.
             return f"{play} Whoever makes it {goal} wins."
         return f"{play} A player who cannot move loses."
 

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 from sparring.games import rendering
 from sparring.games.arrays import OVER, PLY, WAIT, Position, Positions, players
-from sparring.games.race.rules import SUM, Race
+from sparring.games.race.rules import SUM, PackedRace
 from sparring.games.rendering import EMPTY, NOBODYS, PIECES, Heat, Renderer, Scene
 
 _SUMS_DRAWN, _SUMS_PLOTTED = 22, 42
@@ -21,7 +21,7 @@ _MARKERS = {
 
 
 class RaceRenderer(Renderer):
-    rules: Race
+    rules: PackedRace
 
     def text(self, position: Position, *, hints: bool = False) -> str:
         total, reach = int(position[SUM]), self._within_reach(position) if hints else []
@@ -29,11 +29,11 @@ class RaceRenderer(Renderer):
             f"[{n}]" if n == total else f"({n})" if n in reach else str(n)
             for n in self._sums_drawn(total)
         )
-        return f"{line}\nSum {total} of {self.rules.goal}"
+        return f"{line}\nSum {total} of {self.rules.own.goal}"
 
     def scene(self, positions: Positions) -> Scene:
         """Show rows of sums, with a piece on each that a player reached. A long race scrolls."""
-        goal, totals = self.rules.goal, positions[:, SUM].astype(np.int64)
+        goal, totals = self.rules.own.goal, positions[:, SUM].astype(np.int64)
         reached = {int(totals[0]): NOBODYS}
         for total, mover in zip(totals[1:].tolist(), players(positions).tolist(), strict=False):
             reached.setdefault(total, PIECES[mover])
@@ -41,7 +41,7 @@ class RaceRenderer(Renderer):
         last_top_row = max(0, goal // _SUMS_IN_ROW + 1 - _ROWS)
         firsts = _SUMS_IN_ROW * np.clip(totals // _SUMS_IN_ROW - 2, 0, last_top_row)
         ends = np.minimum(firsts + _SUMS_IN_ROW * _ROWS, goal + 1)
-        sums = totals[:, None] + self.rules.moves
+        sums = totals[:, None] + self.rules.own.moves
         return Scene(
             kind="grid",
             frames=[
@@ -70,9 +70,16 @@ class RaceRenderer(Renderer):
         y = 96 * unit
         draw.line([x(sums[0]), y, x(sums[-1]), y], rendering.FAINT, 2 * unit)
         if last_action != WAIT:
-            arc = [x(total - self.rules.moves[last_action]), y - 40 * unit, x(total), y + 8 * unit]
+            arc = [
+                x(total - self.rules.own.moves[last_action]),
+                y - 40 * unit,
+                x(total),
+                y + 8 * unit,
+            ]
             draw.arc(arc, 180, 360, rendering.ACCENT, 3 * unit)
-        shades = {total + self.rules.moves[action]: shade for action, shade in (heat or {}).items()}
+        shades = {
+            total + self.rules.own.moves[action]: shade for action, shade in (heat or {}).items()
+        }
         for n in sums:
             fill = rendering.BLACK if n == total else rendering.WHITE
             if n in shades:
@@ -88,7 +95,7 @@ class RaceRenderer(Renderer):
             else f"{self.notation.sides[int(position[PLY]) % 2]} to move"
         )
         rendering.label(
-            draw, image.width / 2, 26 * unit, f"Sum {total} of {self.rules.goal}: {turn}", 18
+            draw, image.width / 2, 26 * unit, f"Sum {total} of {self.rules.own.goal}: {turn}", 18
         )
         return rendering.finish(image)
 
@@ -123,9 +130,9 @@ class RaceRenderer(Renderer):
         )
 
     def _sums_drawn(self, total: int) -> range:
-        first = max(0, min(total - _SUMS_DRAWN // 2, self.rules.goal + 1 - _SUMS_DRAWN))
-        return range(first, min(first + _SUMS_DRAWN, self.rules.goal + 1))
+        first = max(0, min(total - _SUMS_DRAWN // 2, self.rules.own.goal + 1 - _SUMS_DRAWN))
+        return range(first, min(first + _SUMS_DRAWN, self.rules.own.goal + 1))
 
     def _within_reach(self, position: Position) -> list[int]:
         legal = np.flatnonzero(self.rules.legal(position[None]))
-        return [int(position[SUM]) + self.rules.moves[action] for action in legal]
+        return [int(position[SUM]) + self.rules.own.moves[action] for action in legal]

@@ -7,60 +7,20 @@ from collections.abc import Iterable
 import numpy as np
 
 from sparring.core.errors import SparringError
-from sparring.core.intrinsics import signed
-from sparring.core.jit import kernel
 from sparring.core.validation import brief, whole_number
-from sparring.games.arrays import (
-    OVER,
-    PLY,
-    WAIT,
-    Actions,
-    Bytes,
-    Flags,
-    Floats,
-    Ints,
-    Positions,
-    Step,
-)
-from sparring.games.rules import PackedRules
+from sparring.games.arrays import OVER, Ints, Positions
+from sparring.games.custom.compiled import JittedRules
+from sparring.games.custom.interface import Array, CompiledRules
+from sparring.games.custom.rules import BOARD
 
-SUM = 2
+SUM = BOARD
 MAX_GOAL = 10_000
 
 
-@kernel
-def _advance(
-    moves: Ints,
-    goal: int,
-    before: Positions,
-    actions: Actions,
-    after: Positions,
-    rewards: Floats,
-    over: Flags,
-    forfeits: Flags,
-    observations: Bytes,
-    masks: Bytes,
-) -> None:
-    for i in range(len(before)):
-        total, action = signed(before[i, SUM]), actions[i]
-        over[i], rewards[i], forfeits[i] = bool(before[i, OVER]), 0, False
-        if action != WAIT and not over[i]:
-            if 0 <= action < len(moves) and total + moves[action] <= goal:
-                total += moves[action]
-                rewards[i] = over[i] = total + moves[0] > goal
-            else:
-                over[i], rewards[i], forfeits[i] = True, -1, True
-        after[i, PLY] = before[i, PLY] + np.uint64(action != WAIT)
-        after[i, OVER], after[i, SUM] = over[i], total
-        if len(observations):
-            for other_total in range(goal + 1):
-                observations[i, other_total] = other_total == total
-            for move in range(len(moves)):
-                masks[i, move] = over[i] or total + moves[move] <= goal
+class Race(CompiledRules):
+    """The board is the sum. Action `i` adds `moves[i]`."""
 
-
-class Race(PackedRules):
-    """Positions are `(PLY, OVER, SUM)`. Action `i` adds `moves[i]`."""
+    observation_range = (0, 1)
 
     def __init__(self, *, goal: int = 21, moves: Iterable[int] | int = (1, 2)) -> None:
         self.goal = whole_number("goal", goal, 1, MAX_GOAL)
@@ -70,45 +30,64 @@ class Race(PackedRules):
             raise SparringError(f"moves must all differ, not {brief(self.moves)}")
         if not self.moves or self.moves[0] > self.goal:
             raise SparringError(f"moves must include one of {self.goal} (the goal) or less")
-        self._moves = np.array(self.moves, np.int64)
-        self.action_count = len(self.moves)
-        self.observation_shape = (self.goal + 1,)
+        self.steps = np.array(self.moves)  # A tuple would be compiled anew for each length.
+        self.action_count, self.observation_shape = len(self.moves), (self.goal + 1,)
         self.max_plies = self.goal // self.moves[0]
-        options = [] if self.goal == 21 else [f"goal={self.goal}"]
-        if self.moves != (1, 2):
-            options.append("moves=" + "+".join(map(str, self.moves)))
-        self.name = f"race-to-21:{','.join(options)}".rstrip(":")
 
-    def at(self, sums: Ints) -> Positions:
+    def start(self) -> Array:
+        return np.zeros(1, np.int64)
+
+    def is_legal(self, board: Array, player: int, action: int) -> bool:
+        return bool(board[0] + self.steps[action] <= self.goal)
+
+    def play(self, board: Array, player: int, action: int) -> int:
+        board[0] += self.steps[action]
+        return 1 - player
+
+    def is_over(self, board: Array, player: int) -> bool:
+        return bool(board[0] + self.steps[0] > self.goal)
+
+    def result(self, board: Array, player: int) -> int:
+        return -1
+
+    def observe(self, board: Array, player: int, out: Array) -> None:
+        out[board[0]] = 1
+
+    def from_observations(self, observations: Array) -> Array:
+        return np.asarray(observations.argmax(axis=1)[:, None])
+
+
+class PackedRace(JittedRules):
+    """Who is to move makes no difference in Race, so tables and grades have a row for each sum."""
+
+    own: Race
+    alternates = True
+    variables = ("goal", "steps", "action_count", "observation_shape", "max_plies")
+
+    def with_sums(self, sums: Ints) -> Positions:
         """Return the positions with these sums, and player 0 to move."""
-        positions = np.zeros((len(sums), 3), np.uint64)
-        positions[:, SUM] = sums
-        positions[:, OVER] = sums + self.moves[0] > self.goal
+        positions = np.zeros((len(sums), SUM + 1), np.uint64)
+        positions[:, SUM], positions[:, OVER] = sums, sums + self.own.moves[0] > self.own.goal
         return positions
 
-    def start(self, count: int = 1) -> Positions:
-        return np.zeros((count, 3), np.uint64)
-
-    def _advance(self, positions: Positions, actions: Actions, out: Step) -> None:
-        _advance(self._moves, self.goal, positions, actions, *out)
-
-    def from_observations(self, observations: Bytes) -> Positions:
-        return self.at(observations.argmax(axis=1))
-
-    def margins(self, finished: Positions) -> Ints:
-        return np.full(len(finished), -1)
-
-    def legal(self, positions: Positions) -> Flags:
-        """Skip the observations, which in a long race are far larger than the masks."""
-        room = self.goal - positions[:, SUM].astype(np.int64)
-        legal: Flags = (self._moves <= room[:, None]) & (positions[:, OVER, None] == 0)
-        return legal
+    @functools.cached_property
+    def _start(self) -> Positions:
+        return self.with_sums(np.zeros(1, np.int64))
 
     @functools.cached_property
     def reachable(self) -> Positions:
-        """There is one position for each sum, since who is to move makes no difference."""
-        reached = np.zeros(self.goal + self.moves[-1] + 1, np.bool_)
+        goal, steps = self.own.goal, self.own.steps
+        reached = np.zeros(goal + steps[-1] + 1, np.bool_)
         reached[0] = True
-        for total in range(self.goal):
-            reached[total + self._moves] |= reached[total]
-        return self.at(np.flatnonzero(reached[: self.goal + 1]))
+        for total in range(goal):
+            reached[total + steps] |= reached[total]
+        return self.with_sums(np.flatnonzero(reached[: goal + 1]))
+
+    def codes(self, positions: Positions) -> Positions:
+        return positions[:, SUM].copy()
+
+    def repeating_position(self) -> None:
+        """The sum only grows."""
+
+    def check_invertible(self) -> None:
+        """An observation is the sum."""

@@ -33,7 +33,7 @@ class Reversegam(PackedRules):
     """Positions are `(PLY, OVER, OWN, OTHER, MOVES)`. The last action passes."""
 
     pass_action: int
-    is_compiled = True
+    is_compiled = alternates = True
 
     def __init__(self, rows: int = 8, columns: int = 8) -> None:
         self.rows, self.columns = rows, columns

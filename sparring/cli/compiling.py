@@ -14,13 +14,12 @@ from sparring.agents.learning.alphazero import perceptron
 from sparring.agents.learning.alphazero.agent import AlphaZeroAgent
 from sparring.agents.learning.registry import LEARNERS
 from sparring.agents.registry import LOADERS
-from sparring.agents.search.minimax import Minimax
+from sparring.agents.search.alpha_beta import AlphaBeta
 from sparring.agents.search.solver import thread_solver
 from sparring.benchmarks.report.progress import progress_bar
 from sparring.core.errors import SparringError
 from sparring.games.game import Game
-from sparring.games.registry import SPECS
-from sparring.games.state import unwrap
+from sparring.games.registry import SPECS, spec_for
 
 
 def compile_all() -> None:
@@ -33,6 +32,7 @@ def compile_all() -> None:
             _search(game)
             _train(game)
     perceptron.warm_up()
+    _search_users_games()
     print("Everything is compiled.")
 
 
@@ -56,7 +56,6 @@ def _search(game: Game) -> None:
             sparring.make_policy(game, row.kind)(last.observation)
     sparring.evaluate(game, last, depth=1)
     sparring.sample_positions(game, 1, empties=(2, 3))
-    Minimax(game.rules, 1).values(unwrap(game, last))  # The solver of users' games.
     if thread_solver(game).estimates:
         sparring.evaluate(game, game.init(1), depth=2)
 
@@ -65,6 +64,38 @@ def _search(game: Game) -> None:
 
     for method in ("gumbel", "puct"):
         sparring.TreeSearch(network, simulations=2, method=method).run(game, last, explore=True)
+
+
+class _Pile(sparring.Rules):
+    """Take one stone or two. The last to take wins."""
+
+    action_count = 2
+
+    def start(self) -> Any:
+        return [4]
+
+    def legal_actions(self, boards: Any, players: Any) -> Any:
+        return boards > [0, 1]
+
+    def play(self, boards: Any, players: Any, actions: Any) -> Any:
+        return boards - 1 - actions[:, None]
+
+    def is_over(self, boards: Any, players: Any) -> Any:
+        return boards[:, 0] == 0
+
+    def result(self, boards: Any, players: Any) -> Any:
+        return np.full(len(boards), -1)
+
+    def observe(self, boards: Any, players: Any) -> Any:
+        return boards
+
+
+def _search_users_games() -> None:
+    """These searches are compiled once for all games, so any game will do."""
+    pile = Game(spec_for("pile", _Pile))
+    sparring.match(pile, "mcts:simulations=2", "optimal", games=2, progress=False)
+    race: Any = sparring.make_game("race-to-21").rules
+    AlphaBeta(race, 1).values(race.start())
 
 
 def _train(game: Game) -> None:

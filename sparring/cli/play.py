@@ -27,7 +27,16 @@ from sparring.core.errors import SparringError
 from sparring.core.random_keys import seed_keys
 from sparring.core.validation import one_of
 from sparring.envs.starts import SEATS, seats_for
-from sparring.games.arrays import OVER, PLY, RESIGN, WAIT, Position, Positions, move_keys
+from sparring.games.arrays import (
+    OVER,
+    PLY,
+    RESIGN,
+    WAIT,
+    Position,
+    Positions,
+    move_keys,
+    moves_made,
+)
 from sparring.games.game import Game, make_game
 from sparring.games.histories import as_histories
 from sparring.games.openings import make_openings
@@ -42,11 +51,12 @@ def announce(
     game: Game, names: Sequence[str], position: Position, action: int, replies: Replies = ()
 ) -> str:
     """Describe a move, after quoting any replies that a language model gave for it."""
-    ply, gave_up = int(position[PLY]), "names no move" if replies else "resigns"
+    number, seat = moves_made(position[None])[0] + 1, int(position[PLY]) % 2
+    gave_up = "names no move" if replies else "resigns"
     move = gave_up if action == RESIGN else game.notation.action_name(action)
     move += ", at random" * any(reply.replaced for reply in replies)
     lines = [f"> {line}" for reply in replies for line in reply.text.splitlines()]
-    lines.append(f"{ply + 1}. {names[ply % 2]} ({game.notation.sides[ply % 2]}): {move}")
+    lines.append(f"{number}. {names[seat]} ({game.notation.sides[seat]}): {move}")
     return "\n".join(map(printable, lines))
 
 

@@ -120,6 +120,34 @@ def pointer(builder: Any, address: Any, dtype: Any) -> Any:
 
 
 @_instruction(types.int64)
+def address_of(builder: Any, array: Any) -> int:
+    return builder.ptrtoint(array, ir.IntType(64))  # type: ignore[no-any-return]
+
+
+def call_at(address: int, arguments: tuple[int, ...]) -> int:  # type: ignore[empty-body]
+    """Call the compiled function of int64s at this address. What it raises is passed on."""
+
+
+type_callable(call_at)(
+    lambda context: (
+        lambda _, kinds: types.int64(types.int64, types.UniTuple(types.int64, len(kinds)))
+    )
+)
+
+
+@lower_builtin(call_at, types.int64, types.UniTuple)  # type: ignore[untyped-decorator]
+def _lower_call_at(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    convention, kinds = context.call_conv, tuple(signature.args[1])
+    function_type = convention.get_function_type(types.int64, kinds).as_pointer()
+    function = builder.inttoptr(values[0], function_type)
+    arguments = cgutils.unpack_tuple(builder, values[1])
+    status, returned = convention.call_function(builder, function, types.int64, kinds, arguments)
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)
+    return returned
+
+
+@_instruction(types.int64)
 def read_shared(builder: Any, words: Any, index: Any) -> Any:
     """Read, once, a word that another thread may write at any time."""
     return builder.load_atomic(builder.gep(words, [index]), "monotonic", 8)

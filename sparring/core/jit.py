@@ -146,14 +146,15 @@ _FOR_HELPERS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": HelperC
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     if numba.config.DISABLE_JIT:
-        return cast(Function, _refuse)
+        return cast(Function, require_jit)
     dispatcher = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
 
-def _refuse(*_: object) -> None:
-    raise SparringError("Sparring runs only as compiled code: unset NUMBA_DISABLE_JIT")
+def require_jit(*_: object) -> None:
+    if numba.config.DISABLE_JIT:
+        raise SparringError("Sparring runs only as compiled code: unset NUMBA_DISABLE_JIT")
 
 
 def inline(function: Function) -> Function:

@@ -7,6 +7,7 @@ from typing import Any
 
 class Upward(enum.Enum):
     # A game names its solver and its JAX environment.
+    ALPHA_BETA = "sparring.agents.search.alpha_beta:AlphaBeta"
     MINIMAX = "sparring.agents.search.minimax:Minimax"
     RACE_SOLVER = "sparring.agents.race:RaceSolver"
     REVERSEGAM_SOLVER = "sparring.agents.reversegam.engine.searcher:Searcher"

@@ -28,12 +28,14 @@ def test_any_moves_agree_with_the_plain_recursion(goal, moves):
 
     game = make_game("race-to-21", goal=goal, moves=moves)
     assert sparring.is_winning_sum(0, goal=goal, moves=moves) == plain(0)
-    assert [int(line.split("(")[1].split(")")[0]) for line in race.trace(game.rules, 0)] == calls
-    assert race.count_calls(game.rules, 0) == len(calls)
+    assert [
+        int(line.split("(")[1].split(")")[0]) for line in race.trace(game.rules.own, 0)
+    ] == calls
+    assert race.count_calls(game.rules.own, 0) == len(calls)
 
 
 def test_the_recursion_makes_the_known_number_of_calls():
-    assert (race.count_calls(GAME.rules, 17), race.count_calls(GAME.rules, 0)) == (
+    assert (race.count_calls(GAME.rules.own, 17), race.count_calls(GAME.rules.own, 0)) == (
         8,
         6559,
     )

@@ -137,6 +137,7 @@ with numba.core.event.install_recorder("numba:compile") as compiled:
     games = sparring.play_games("reversegam", "search:depth=2", "rated:elo=900", games=2)
     sparring.review("reversegam", games, depth=2, progress=False), games.arrays()
     sparring.train("race-to-21", games=100, progress=False)
+    sparring.bench("race-to-21:goal=77,moves=2+3+5", games=4, progress=False)
     env = gymnasium.make("sparring/Reversegam-v0", empties=(4, 8), teacher_depth=2)
     env.step(env.reset(seed=0)[1]["action_mask"].argmax())
 print([each.data["dispatcher"].__name__ for _, each in compiled.buffer])
@@ -153,5 +154,6 @@ def test_compile_leaves_nothing_to_compile_even_in_a_read_only_folder(tmp_path):
         for path in (ROOT / folder).rglob("*.py")
         for name in re.findall(r"^@kernel\ndef (\w+)", path.read_text(), re.MULTILINE)
     }
-    assert kernels == {path.name.partition("-")[0] for path in tmp_path.rglob("*.nbi")}
+    cached = {path.name.partition("-")[0] for path in tmp_path.rglob("*.nbi")}
+    assert kernels == {name for name in cached if not name.startswith("compiled.rules_")}
     assert python(COMPILES_NOTHING, **cache) == "[]"

@@ -85,5 +85,5 @@ def test_a_long_race_is_drawn_around_its_sum():
 
 def test_legal_agrees_with_the_action_masks():
     game = make_game("race-to-21:goal=12,moves=2+3+7")
-    seen = game.rules.observe(positions := game.rules.at(np.arange(13)))
+    seen = game.rules.observe(positions := game.rules.with_sums(np.arange(13)))
     assert np.array_equal(game.rules.legal(positions), seen.masks * ~seen.over[:, None])

@@ -37,32 +37,38 @@ class Perceptron:
         inputs = np.concatenate(
             [observations.reshape(len(masks), -1), masks], axis=1, dtype=np.float32
         )
-        hidden = _layer(inputs, *stem)
+        hidden = _layer(inputs, *stem, floor=-np.inf)
         for first, second in zip(inner[::2], inner[1::2], strict=True):
             hidden += _layer(_layer(hidden, *first), *second)
         outputs = _layer(hidden, *head)
         return outputs[:, :-1], np.tanh(outputs[:, -1])
 
 
-def _layer(inputs: Float32s, weights: Float32s, bias: Float32s) -> Float32s:
+def _layer(inputs: Float32s, weights: Float32s, bias: Float32s, floor: float = 0.0) -> Float32s:
     out = np.empty((len(inputs), len(bias)), np.float32)
-    _rectify_and_multiply(inputs, weights, bias, np.empty(len(weights) + 4, np.int64), out)
+    _multiply(inputs, floor, weights, bias, np.empty(len(weights) + 4, np.int64), out)
     return out
 
 
 @kernel
-def _rectify_and_multiply(
-    inputs: Float32s, weights: Float32s, bias: Float32s, active: NDArray[np.int64], out: Float32s
+def _multiply(
+    inputs: Float32s,
+    floor: float,
+    weights: Float32s,
+    bias: Float32s,
+    active: NDArray[np.int64],
+    out: Float32s,
 ) -> None:
-    """Compute `relu(inputs) @ weights + bias` in a fixed order, so no move depends on the batch.
+    """Compute `inputs @ weights + bias` in a fixed order, so no move depends on the batch.
 
-    Most inputs are not positive, and are skipped. The rest go four at a time.
+    Inputs below `floor` count as 0, so a floor of 0 is a ReLU. Most inputs are then 0, and are
+    skipped. The rest go four at a time.
     """
     for row in range(len(inputs)):
         given, total, count = inputs[row], out[row], 0
         for unit in range(len(given)):
             active[count] = unit
-            count += given[unit] > 0
+            count += (given[unit] > floor) & (given[unit] != 0)
         for column in range(len(total)):
             total[column] = bias[column]
         for at in range(0, count - 3, 4):

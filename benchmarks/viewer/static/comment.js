@@ -1,6 +1,6 @@
 // What is said of one move: the verdict, the other choices, and a language model's reply.
 
-import { allAreBest, choicesAt, markOf, moveName, moverOf, page, sideOf } from "./data.js";
+import { allAreBest, choicesAt, markOf, moveName, page, sideOf } from "./data.js";
 import { byId, classes, fill, html, icon, playerName, seatDisc } from "./dom.js";
 import {
   amount,
@@ -47,7 +47,7 @@ function setUp(position) {
 
 /** @type {(entry: Entry, game: Game, ply: number) => (HTMLElement | false)[]} */
 function aboutMove(entry, game, ply) {
-  const [seat, mark] = [moverOf(game, ply), markOf(game, ply)];
+  const [seat, mark] = [game.movers[ply], markOf(game, ply)];
   const forfeit = ply === entry.length - 1 && game.forfeit;
   const valued = choicesAt(game, ply).filter((choice) => choice.value !== null);
   const sentences = [
@@ -101,7 +101,7 @@ function verdict(game, ply) {
 
 /** The best first. @type {(game: Game, ply: number, choices: Choice[]) => HTMLElement[]} */
 export function choiceChips(game, ply, choices) {
-  const sign = moverOf(game, ply) === sideOf(game) ? 1 : -1;
+  const sign = game.movers[ply] === sideOf(game) ? 1 : -1;
   const gain = (/** @type {Choice} */ { value }) => (value === null ? -1e9 : sign * value);
   return choices
     .toSorted((one, other) => gain(other) - gain(one))

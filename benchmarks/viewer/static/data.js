@@ -12,14 +12,6 @@ export function unpack(entry) {
   return new Response(stream).json();
 }
 
-/**
- * Turns alternate strictly in every game, since a pass is a move.
- * @type {(game: Game, ply: number) => number}
- */
-export function moverOf(game, ply) {
-  return (game.firstMover + ply) % 2;
-}
-
 /** The seat whose margins the values are. @param {Game} game */
 export function sideOf(game) {
   return game.analysis?.side ?? 0;

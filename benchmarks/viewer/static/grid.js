@@ -1,6 +1,6 @@
 // A board of cells, as SVG: its pieces, the last move, the legal moves and their values.
 
-import { choicesAt, markOf, moverOf, page, winnerAt } from "./data.js";
+import { choicesAt, markOf, page, winnerAt } from "./data.js";
 import { classes, svg } from "./dom.js";
 import { MARK_NAMES, shortValue } from "./words.js";
 
@@ -95,7 +95,7 @@ function drawChoices(game, ply, better) {
         class: classes({ choice: true, best: isBest, played: isPlayed }),
         transform: centre(cell, columns),
         "data-name": name,
-        "data-mover": moverOf(game, ply),
+        "data-mover": game.movers[ply],
       },
       ...(cell === better?.cell ? [cornerDot] : parts),
     );
@@ -138,7 +138,7 @@ function drawBetter(game, ply, better) {
     ...(isEmpty ? drawValue(game, ply, better) : []),
     svg(
       "g",
-      { class: "label", "data-owner": moverOf(game, ply - 1) },
+      { class: "label", "data-owner": game.movers[ply - 1] },
       svg("rect", { x: -49, y: 35, width: 98, height: 25, rx: 12.5 }),
       svg("circle", { class: "piece", cx: -35, cy: 47.5, r: 8 }),
       svg("text", { x: 9, y: 47.5 }, "better"),

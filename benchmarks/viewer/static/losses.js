@@ -1,6 +1,6 @@
 // The table of each player's losses and mistakes in one game.
 
-import { moverOf, page } from "./data.js";
+import { page } from "./data.js";
 import { byId, fill, html, playerName, seatDisc } from "./dom.js";
 import { MARK_NAMES } from "./words.js";
 
@@ -20,7 +20,7 @@ export function drawLosses({ entry, game }) {
   const { phases, marks } = analysis;
   const names = phases ? page.phases : [];
   const rows = entry.players.map((name, seat) => {
-    const own = [...marks.keys()].filter((ply) => moverOf(game, ply) === seat);
+    const own = [...marks.keys()].filter((ply) => game.movers[ply] === seat);
     const byPhase = names.map((_, phase) => own.filter((ply) => phases?.[ply] === phase));
     return html(
       "tr",

@@ -7,7 +7,7 @@ import { MARK_NAMES, resultInWords, valueLabel } from "./words.js";
 /** @type {(spot: Spot, goTo: (move: number) => void) => void} */
 export function listMoves({ entry, game }, goTo) {
   const answered = new Set(game.replies.map((reply) => reply.ply));
-  const buttons = game.actions.map((_, ply) => {
+  const buttons = game.actions.flatMap((_, ply) => {
     const mark = markOf(game, ply);
     const lead = game.analysis?.leads[ply + 1] ?? null;
     const isExact = game.analysis?.solved[ply + 1] ?? false;
@@ -21,11 +21,11 @@ export function listMoves({ entry, game }, goTo) {
       lead !== null && html("small", { class: "lead" }, valueLabel(game, lead, isExact)),
     );
     button.addEventListener("click", () => goTo(ply + 1));
-    return button;
+    // A blank cell keeps each move in its own seat's column.
+    return game.movers[ply] === (game.movers[ply - 1] ?? 1) ? [html("span"), button] : [button];
   });
   fill(byId("moves"), [
     game.analysis && listHeading(entry),
-    game.firstMover === 1 && html("span"),
     ...buttons,
     html("p", {}, resultInWords(entry)),
   ]);

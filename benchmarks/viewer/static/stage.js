@@ -1,7 +1,7 @@
 // The middle of the page: the players, the board in whichever form the game gives, and the gauge.
 
 import { choiceChips } from "./comment.js";
-import { choicesOffBoard, moverOf, mustPass, page, sideOf } from "./data.js";
+import { choicesOffBoard, mustPass, page, sideOf } from "./data.js";
 import { byId, classes, fill, html, playerName, svg } from "./dom.js";
 import { drawGrid } from "./grid.js";
 import { shortValue } from "./words.js";
@@ -23,7 +23,7 @@ export function drawStage(spot, isStep) {
     kind === "grid" && drawGrid(spot, isStep),
     kind === "text" && drawText(frames, move),
     kind === "picture" && html("img", { src: frames[move], alt: `The board after move ${move}` }),
-    hasPassed && html("p", { class: "pass" }, `${page.sides[moverOf(game, move - 1)]} passes`),
+    hasPassed && html("p", { class: "pass" }, `${page.sides[game.movers[move - 1]]} passes`),
   ]);
 
   const elsewhere = choicesOffBoard(game, move);
@@ -48,7 +48,7 @@ function aboutValues({ game, move }) {
 
 /** @type {(spot: Spot, seat: number) => HTMLElement} */
 function player({ entry, game, move }, seat) {
-  const isOnTurn = game.legal[move].length > 0 && moverOf(game, move) === seat;
+  const isOnTurn = game.legal[move].length > 0 && game.movers[move] === seat;
   const [name, side] = [entry.players[seat], page.sides[seat]];
   const hasWon = move === entry.length && entry.winner === seat && page.subject === "game";
   const status = isOnTurn ? (mustPass(game, move) ? "must pass" : "to move") : hasWon && "wins";

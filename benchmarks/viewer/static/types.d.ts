@@ -37,7 +37,8 @@ interface Entry {
 
 interface Game {
   scene: Scene;
-  firstMover: number;
+  /** The seat that is to move in each position. */
+  movers: number[];
   /** The position in which it was set up, as the commands read it. */
   start: string | null;
   dealt: number;

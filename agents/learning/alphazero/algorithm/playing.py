@@ -57,7 +57,7 @@ def _play(
 ) -> Samples:
     state, rows = game.init(games), np.arange(games)
     opening = rng.integers(settings.random_moves + 1, size=games)
-    returns, plies = np.zeros(games), list[tuple[Any, Any, Samples]]()
+    returns, plies = np.zeros(games), list[tuple[Any, Any, Any, Samples]]()
     while len(rows) and not stop.is_set():
         masks, solved = state.legal_action_mask, np.zeros(len(rows), np.bool_)
         policies, values = np.empty(masks.shape, np.float32), np.empty(len(rows), np.float32)
@@ -76,15 +76,18 @@ def _play(
         )
         policies[~solved] = found.action_weights
         decay = np.where(at_random | solved, 0, settings.trace_decay)
-        plies.append((rows, decay, Samples(state.observation, masks, policies, values)))
+        samples, movers = Samples(state.observation, masks, policies, values), state.current_player
 
         state = game.step(state, actions)
+        signs = np.where(state.current_player == movers, 1, -1)  # A player may move again.
+        plies.append((rows, decay, signs, samples))
         returns[rows] = state.rewards[np.arange(len(rows)), state.current_player]
         rows, state = rows[~state.terminated], state[~state.terminated]
 
-    for rows, decay, samples in reversed(plies):  # The sign flips, since players alternate.
-        samples.values[:] = returns[rows] = (1 - decay) * samples.values - decay * returns[rows]
-    return joined([samples for _, _, samples in plies])
+    for rows, decay, signs, samples in reversed(plies):
+        later = signs * returns[rows]
+        samples.values[:] = returns[rows] = (1 - decay) * samples.values + decay * later
+    return joined([samples for *_, samples in plies])
 
 
 def _sample(weights: NDArray[Any], rng: np.random.Generator) -> NDArray[np.int64]:
