@@ -117,12 +117,13 @@ class Bot(PicklesAsSnapshot):
         for encoding in _encodings(native):
             for seen in arrays:
                 if encoding.shape in (seen.shape, seen.shape[1:]):
-                    others = [each for each in (*arrays, mask) if each is not seen]
-                    if game.rules.observation_range == BINARY:
-                        seen = seen.astype(np.bool_)
+                    boards = (
+                        seen.astype(np.bool_) if game.rules.observation_range == BINARY else seen
+                    )
                     if encoding.layout == "flat":
-                        encoding = Encoding(native, self._flat_layout(seen, others))
-                    return encoding.decode(seen), encoding.shape == seen.shape
+                        others = [each for each in (*arrays, as_array(mask)) if each is not seen]
+                        encoding = Encoding(native, self._flat_layout(boards, others))
+                    return encoding.decode(boards), encoding.shape == seen.shape
         got = arrays[0].shape if arrays else type(observation).__name__
         raise SparringError(f"an observation of {game.name} has shape {native}, not {got}")
 
@@ -134,9 +135,7 @@ class Bot(PicklesAsSnapshot):
         if np.array_equal(last, first):
             return flat[0]
         shape = (*seen.shape[:-1], game.action_count)
-        mask = next(
-            (it for it in map(as_array, others) if it is not None and it.shape == shape), None
-        )
+        mask = next((it for it in others if it is not None and it.shape == shape), None)
         if len(found := layouts.matching(game.rules, seen, flat, mask)) == 1:
             self._proved_layout = found[0]
         elif not found:

@@ -288,7 +288,7 @@ class Episodes:
             renewed = state.step.over.nonzero()[0]
             opened, keys[renewed] = self._dealer.deal(self.opponents, keys[renewed])
             positions[renewed] = opened.positions
-        log.add(positions, actions)
+        log.add(positions, actions, actions)
         step = self.referee.play(positions, actions, "the learner", not self.opponents.agents)
         if self.opponents.agents:
             after = self._reply(
@@ -301,37 +301,38 @@ class Episodes:
         return after
 
     def _reply(self, before: Positions, state: EnvState, renewed: Flags) -> EnvState:
-        """Let the opponents move until the learner is on turn again, in new games too.
-
-        A game that has ended ignores its action here, and hands the turn back.
-        """
-        (step, keys, last_actions, log, clock, *_), count = state, len(before)
-        rows, actions = np.empty(count, np.int64), np.empty(count, np.int64)
-        opens, is_due = self._dealer.chance_to_open, True
-        replying = _list_replying(before, step.positions, renewed, keys, opens, rows, actions)
-        while is_due:
-            earlier, facing, facing_keys = step, step.positions, keys
-            which: Ints | slice = slice(None)
-            if replying < count:
-                which = rows[:replying]
-                facing, facing_keys = facing.take(which, axis=0), keys.take(which)
-            histories = log.histories(which, facing) if self.opponents.need_history else None
-            actions[which] = last_actions[which] = self.opponents.act(
-                facing, facing_keys, histories
-            )
-            log.add(earlier.positions, actions)
-            step = self.referee.play(earlier.positions, actions, "the opponent", observe=True)
-            if any_true(step.over):
-                np.subtract(earlier.rewards, step.rewards, out=step.rewards)
-                np.logical_or(earlier.forfeits, step.forfeits, out=step.forfeits)
-            if self.rules.alternates:
+        """Let the opponents move until the learner is on turn again, in new games too."""
+        step, keys, opens = state.step, state.keys, self._dealer.chance_to_open
+        if self.rules.alternates and not (any_true(step.over) or any_true(renewed)):
+            step = self._play_replies(state, step, slice(None), state.last_actions)
+        else:
+            rows, actions = _replying(before, step.positions, renewed, keys, opens)
+            step = self._play_replies(state, step, rows, actions)
+        while not self.rules.alternates:
+            rows, actions = _replying(before, step.positions, renewed, keys, opens)
+            if not any_true(actions != WAIT):
                 break
-            replying = _list_replying(before, step.positions, renewed, keys, opens, rows, actions)
-            is_due = any_true(actions != WAIT)
-        after = EnvState(step, keys, last_actions, log, clock)
+            step = self._play_replies(state, step, rows, actions)
+        after = EnvState(step, keys, state.last_actions, state.log, state.clock)
         if any_true(step.over) and any_true(too_soon := step.over & renewed):
             return self._dealt_again(after, too_soon.nonzero()[0])
         return after
+
+    def _play_replies(
+        self, state: EnvState, earlier: Step, rows: Ints | slice, actions: Actions
+    ) -> Step:
+        """Play one reply in these rows, and `actions` in the rest. Rewards stay the learner's."""
+        facing, keys = earlier.positions, state.keys
+        if not isinstance(rows, slice):
+            facing, keys = facing.take(rows, axis=0), keys.take(rows)
+        histories = state.log.histories(rows, facing) if self.opponents.need_history else None
+        actions[rows] = self.opponents.act(facing, keys, histories)
+        state.log.add(earlier.positions, actions, state.last_actions)
+        step = self.referee.play(earlier.positions, actions, "the opponent", observe=True)
+        if any_true(step.over):
+            np.subtract(earlier.rewards, step.rewards, out=step.rewards)
+            np.logical_or(earlier.forfeits, step.forfeits, out=step.forfeits)
+        return step
 
     def _dealt_again(self, state: EnvState, rows: Ints) -> EnvState:
         """Replace the new games that the opponent's first move has already ended."""
@@ -339,6 +340,19 @@ class Episodes:
         after = self.restart(state, rows, derive(state.keys[rows], Purpose.REDRAW))
         rewards[rows] = forfeits[rows] = 0
         return after._replace(step=after.step._replace(rewards=rewards, forfeits=forfeits))
+
+
+def _replying(
+    before: Positions, positions: Positions, renewed: Flags, keys: Keys, chance_to_open: float
+) -> tuple[Ints, Actions]:
+    """List the unfinished games in which an opponent is to move, and give the others' actions.
+
+    The learner was to move `before` the step, except in any new game that an opponent opens. A game
+    waits if the learner is on turn. Any other action makes a finished game hand the turn back.
+    """
+    rows, actions = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
+    count = _list_replying(before, positions, renewed, keys, chance_to_open, rows, actions)
+    return rows[:count], actions
 
 
 @kernel
@@ -351,11 +365,6 @@ def _list_replying(
     rows: Ints,
     actions: Actions,
 ) -> int:
-    """List the unfinished games in which an opponent is to move, and return their count.
-
-    The learner was to move `before` the step, except in any new game that an opponent opens. An
-    action is set to `WAIT` where the learner is to move, and to `RESIGN` elsewhere.
-    """
     count = 0
     for i in range(len(rows)):
         opens = renewed[i] and chance(keys[i], Purpose.SEAT.value) < chance_to_open

@@ -36,9 +36,9 @@ class MoveLog(NamedTuple):
         _write_openings(self.moves, rows, opened.moves, last_actions)
         self.from_start[rows] = True if opened.starts is None else np.equal(opened.starts, None)  # type: ignore[call-overload]
 
-    def add(self, positions: Positions, actions: Actions) -> None:
-        """Note the actions that are about to be played in all the games."""
-        _write_moves(self.moves, positions, actions)
+    def add(self, positions: Positions, actions: Actions, last_actions: Actions) -> None:
+        """Note the actions that are about to be played, in the log and in `last_actions`."""
+        _write_moves(self.moves, positions, actions, last_actions)
 
     def histories(self, rows: Ints | slice, positions: Positions) -> Histories:
         counts = moves_made(positions)
@@ -76,8 +76,8 @@ def _write_openings(moves: Moves, rows: Ints, openings: Ints, last_actions: Acti
 
 
 @kernel
-def _write_moves(moves: Moves, positions: Positions, actions: Actions) -> None:
+def _write_moves(moves: Moves, positions: Positions, actions: Actions, last: Actions) -> None:
     for i in range(len(actions)):
         ply = np.uint64(moves_made_in(positions[i]))
-        if ply < len(moves) and not positions[i, OVER]:
-            moves[ply, i] = actions[i]
+        if ply < len(moves) and actions[i] != WAIT and not positions[i, OVER]:
+            moves[ply, i] = last[i] = actions[i]

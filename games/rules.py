@@ -158,7 +158,7 @@ class PackedRules(ABC):
     def recognise(self, observations: NDArray[Any]) -> Step:
         """Find the positions that were observed, or raise if an observation is impossible."""
         if self.observation_range == BINARY:
-            nearest = observations.astype(np.bool_).view(np.int8)
+            nearest = observations.astype(np.bool_, copy=False).view(np.int8)
         else:
             nearest = (
                 np.nan_to_num(observations + 0.0).clip(*self.observation_range).astype(np.int8)
