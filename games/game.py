@@ -35,7 +35,15 @@ from sparring.games.custom.notation import CustomNotation, CustomWording
 from sparring.games.custom.rendering import CustomRenderer
 from sparring.games.custom.rules import CustomRules
 from sparring.games.histories import History
-from sparring.games.registry import ALIASES, BUILT_IN, SPECS, register, spec_for, with_words
+from sparring.games.registry import (
+    ALIASES,
+    BUILT_IN,
+    SPECS,
+    forget_specs,
+    register,
+    spec_for,
+    with_words,
+)
 from sparring.games.rendering import Renderer, shade
 from sparring.games.spec import GameSpec
 from sparring.games.state import State, stepped, unwrap, wrap
@@ -287,6 +295,11 @@ class Game:
                 raise SparringError(f"row {row}: a reply must be text, not {brief(text)}")
         return np.array([self.reply_reader.read(reply_text(each)) for each in texts], np.int64)
 
+    @property
+    def _key(self) -> object:
+        """A key for caches. The name is not enough, since rules may be edited or replaced."""
+        return self.spec, self.name, self.rules.identity
+
     def __getstate__(self) -> dict[str, Any]:
         """Store a user's rules with the game, so that another process need not register it."""
         if self.spec.rules is None or self.spec in BUILT_IN:
@@ -462,6 +475,7 @@ def register_game(name: str, rules: type[CompiledRules | Rules]) -> None:
         >>> sparring.make_game("pile").observation_shape
         (5,)
     """
+    forget_specs()
     spec = spec_for(name, rules)
     register(spec, Game(spec))
 

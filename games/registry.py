@@ -69,6 +69,11 @@ def spec_for(name: object, rules: object) -> GameSpec:
     return _custom_spec(name, camel_case, rules)
 
 
+def forget_specs() -> None:
+    """Make the next spec a new one, even of the same class, whose globals may have changed."""
+    _custom_spec.cache_clear()
+
+
 @functools.lru_cache(64)
 def _custom_spec(name: str, gymnasium_name: str, rules: type[BaseRules]) -> GameSpec:
     parameters = inspect.signature(rules).parameters.values()

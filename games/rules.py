@@ -65,6 +65,11 @@ class PackedRules(ABC):
         """The least and the greatest number that an observation can hold."""
         return BINARY
 
+    @property
+    def identity(self) -> object:
+        """What tells these rules from others of the same name and class, for the keys of caches."""
+        return None
+
     @abstractmethod
     def start(self, count: int = 1) -> Positions: ...
 

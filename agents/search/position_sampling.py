@@ -184,7 +184,7 @@ class SampledOpenings(Openings):
     def __init__(self, game: Game, empties: object) -> None:
         self._sampler = sampler = Sampler(game, empties)
         self.empties = sampler.low, sampler.high
-        self._whole, self._stems = _stems(game.spec, game, self.empties)
+        self._whole, self._stems = _stems(game._key, game, self.empties)
 
     def draw(self, keys: Keys) -> OpenedGames:
         sampler, rows = self._sampler, _below(keys, _STEMS)

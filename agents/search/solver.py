@@ -98,8 +98,7 @@ def thread_solver(game: Game, threads: int = 1, make: MakeSolver | None = None) 
     """This thread's solver for the game, which remembers earlier calls' work."""
     if not hasattr(_thread, "solver"):
         _thread.solver = functools.lru_cache(4)(lambda _, *arguments: new_solver(*arguments))
-    # The spec is part of the key, because a name may be registered again.
-    solver: Solver = _thread.solver(game.spec, game, _KEPT_MEMORY_MB, threads, make)
+    solver: Solver = _thread.solver(game._key, game, _KEPT_MEMORY_MB, threads, make)
     return solver
 
 

@@ -306,6 +306,7 @@ def tree_of(rules: PackedRules, positions: Positions, values: Floats, trust: Int
     """Make a tree from `values` and `trust`, which are both `(n, action_count)`."""
     legal, moves_left = rules.legal(positions), rules.moves_left(positions)
     assert moves_left is not None
+    assert rules.alternates  # As in every game whose solver estimates.
     must_pass = 0 if rules.pass_action is None else legal[:, rules.pass_action]
     return Tree(
         canonical_names(rules, positions),

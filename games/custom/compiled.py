@@ -35,9 +35,9 @@ from sparring.games.arrays import (
     Step,
     copy,
 )
-from sparring.games.custom.compiler import Program
+from sparring.games.custom.compiler.intrinsics import read_only
+from sparring.games.custom.compiler.program import Program
 from sparring.games.custom.interface import CompiledRules
-from sparring.games.custom.lowering import read_only
 from sparring.games.custom.rules import BOARD, CustomRules
 from sparring.games.rules import max_plies_error
 
@@ -334,6 +334,22 @@ class JittedRules(CustomRules):
     @functools.cached_property
     def words(self) -> Words:
         return np.array(self._program.words, np.int64)
+
+    @property
+    def identity(self) -> object:
+        """The code's address, and those of the large arrays."""
+        return tuple(self._program.words)
+
+    def __reduce__(self) -> Any:
+        return *super().__reduce__(), {"digest": self._program.digest}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A worker reads the rules' files itself, so they may differ from what was loaded."""
+        if self._program.digest != state["digest"]:
+            raise SparringError(
+                f"a worker found other rules for {self.name}, since a file or a constant of theirs "
+                "has changed: start Python again, or use one worker"
+            )
 
     def new_list(self) -> Listed:
         return np.empty(self.action_count + self.max_plies + 2, np.int16)

@@ -61,7 +61,7 @@ class PackedRace(JittedRules):
     """Who is to move makes no difference in Race, so tables and grades have a row for each sum."""
 
     own: Race
-    alternates = True
+    alternates, identity = True, None
     variables = ("goal", "steps", "action_count", "observation_shape", "max_plies")
 
     def with_sums(self, sums: Ints) -> Positions:

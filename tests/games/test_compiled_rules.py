@@ -91,7 +91,7 @@ class Limits(NamedTuple):
     most: int
 
 
-TAKEN = [[1], [2]]
+TAKEN = np.array([[1], [2]])
 
 
 def is_even(n):
@@ -142,10 +142,13 @@ class Ornate(Pile):
         return len([n for n in range(stones()) if is_even(twice(n))]) == 0
 
     def result(self, board, player):
-        return -1 if self.variant == "normal" else 1
+        for sign in (1, -1):
+            if (sign < 0) == (self.variant == "normal"):
+                chosen = sign
+        return chosen
 
 
-def test_methods_may_use_functions_recursion_lists_properties_and_a_parents_methods():
+def test_methods_may_use_functions_recursion_properties_and_a_parents_methods():
     sparring.register_game("ornate", Ornate)
     sparring.check_game("ornate")
     plain, ornate = (
@@ -153,6 +156,27 @@ def test_methods_may_use_functions_recursion_lists_properties_and_a_parents_meth
         for game in (pile(), "ornate")
     )
     assert plain == ornate
+
+
+def test_bitboards_of_uint64_behave_as_in_numpy():
+    def play(self, board, player, action):
+        chosen, bits, length = 0, board[1] | 1, 0
+        if action == 0:
+            chosen = board[1]
+        while bits > 0:
+            bits, length = bits >> 1, length + 1
+        board[2], board[3] = (board[1] | 1 << 9) >> 8, chosen
+        board[4], board[5] = board[1] & (board[1] - 1), length + board[1].bit_count()
+        board[6], board[0] = board[1] & 1 << 63 > 0, 0
+        return 1 - player
+
+    def start(self):
+        return np.array([7, 2**63 + 1, 0, 0, 0, 0, 0], np.uint64)
+
+    rules, expected = pile(start=start, play=play).rules, start(None)
+    play(None, expected, 0, 0)
+    after = rules.play(rules.start(), np.zeros(1, np.int64))
+    assert rules.unpack(after)[0][0].tolist() == expected.tolist()
 
 
 def test_a_copy_or_a_pickle_keeps_its_own_arrays():
@@ -220,6 +244,13 @@ def lookup(board):
     return {0: "a", 1: 2}[board[0]] + board
 
 
+LISTED = [0]
+
+
+def flips(self, board, player, out):
+    board *= -1
+
+
 def flat(self, board, player):
     return board.flat[9] == 0
 
@@ -229,7 +260,7 @@ def flat(self, board, player):
     [
         ({"is_over": untyped_global}, "untyped_global", "os.environ", "environ"),
         ({"is_over": generator}, "generator", "all(each", "generator"),
-        ({"is_legal": scribbles}, "scribbles", "board[1] = 1", "only play may change the board"),
+        ({"is_legal": scribbles}, "scribbles", "board[1] = 1", "read-only"),
         ({"play": forgets}, "forgets", "def forgets", "must return who moves next"),
         ({"result": sometimes_forgets}, "sometimes_forgets", "def some", "None on some paths"),
         ({"result": lambda self, b, p: -1.0}, "<lambda>", "-1.0", "an integer, not float64"),
@@ -238,12 +269,19 @@ def flat(self, board, player):
         ({"result": lambda self, b, p: self.prize}, "<lambda>", "self.prize", "no attribute prize"),
         ({"result": lambda self, b, p: self.d[0], "d": {0: 1}}, "<lambda>", "self.d[0]", "dict"),
         ({"is_over": lambda self, b, p: lookup(b)}, "lookup", "return {0:", ""),
+        ({"observe": flips}, "flips", "def flips", "read-only"),
+        (
+            {"is_over": lambda self, b, p: b[0] in LISTED + LISTED},
+            "<lambda>",
+            "in LISTED",
+            "is a list",
+        ),
         ({"is_over": flat}, "flat", "board.flat[9]", "use reshape"),
         (
             {"result": lambda self, b, p: self.d[0][0], "d": [[1], []]},
             "<lambda>",
             "self.d",
-            "rectangular",
+            "self.d is a list",
         ),
         (
             {"result": lambda self, b, p: super().result(b, p)},
@@ -296,6 +334,35 @@ def objects(self, board, player):
     return board[0] == 0
 
 
+def recurses(self, board, player):
+    return board[0] == 0 if board[1] else self.is_over(board, player) and board[0] > 1
+
+
+def spins(self, board, player):
+    n = 0
+    while n < board[0]:
+        n *= 2
+    return True
+
+
+def unassigned(self, board, player):
+    if player:
+        outcome = -1
+    return outcome
+
+
+def adds_a_shorter(self, board, player, out):
+    out += board
+
+
+def takes_beyond(self, board, player):
+    return np.take(board.reshape(1, 2), np.array([10**9]), axis=1).sum() == 1
+
+
+def sorts_beyond(self, board, player):
+    return sorted([0, 1], key=lambda n: TAKEN[n * 10**9, 0])[0] == 1
+
+
 def prunes_the_second(self, board, player, out):
     out[1] = -1
 
@@ -313,7 +380,13 @@ def prunes_the_second(self, board, player, out):
         ({"bounds": lambda self, b, p: (-1, 1 + b[b[0]])}, "IndexError"),
         ({"play": overflows}, r"does not fit an array of int8.*`board\[1\] \+= 50`"),
         ({"observe": halves}, r"halves raised OverflowError.*`out\[:2\] = board / 7`"),
-        ({"result": lambda self, b, p: 1 // b[0]}, "ZeroDivisionError"),
+        ({"result": lambda self, b, p: 1 // b[0]}, "ZeroDivisionError.*1 // b"),
+        ({"is_over": recurses}, "recurses raised RecursionError"),
+        ({"is_over": spins}, "spins raised RuntimeError: a loop went round"),
+        ({"result": unassigned}, "outcome has no value yet.*`return outcome`"),
+        ({"observe": adds_a_shorter}, "ValueError"),
+        ({"is_over": takes_beyond}, "IndexError"),
+        ({"is_over": sorts_beyond}, "IndexError"),
         ({"is_over": objects}, "objects raised ValueError: two, in line .*`raise ValueError"),
         ({"is_legal": lambda self, b, p, a: b[0] > 2}, "no legal action, yet is_over is false"),
         ({"play": lambda self, b, p, a: 2}, "play must return who moves next, 0 or 1"),
@@ -413,9 +486,25 @@ def test_cells_that_are_run_again_meet_no_stale_code_and_reach_workers(tmp_path)
         for edit in ("", "def inner(n): return 7", "TABLE[0] = 30", "prize = lambda n: -9"):
             exec(edit), exec(cell)
             print(sparring.solve("pile").value)
+        for BONUS in (1, 2):  # The game is not even registered again.
+            game = sparring.make_game("pile")
+            print(sparring.evaluate(game, game.init()).action_values[0, 0])
         print(sparring.match("pile", lambda o, m: 0, "random", games=4, workers=2).first.score)
     """
-    assert run(script, tmp_path) == ["14", "20", "40", "-6", "0.0"]
+    assert run(script, tmp_path) == ["14", "20", "40", "-6", "-5.0", "-4.0", "0.0"]
+
+
+def test_workers_refuse_rules_that_differ_from_those_in_memory(tmp_path):
+    (tmp_path / "rules.py").write_text(RULES), (tmp_path / "scoring.py").write_text(SCORING)
+    script = """
+        import rules, scoring, sparring
+        scoring.TABLE[0] = 11
+        try:
+            sparring.match("pile", lambda o, m: 0, "random", games=4, workers=2)
+        except sparring.SparringError as error:
+            print(error)
+    """
+    assert "a worker found other rules for pile" in " ".join(run(script, tmp_path))
 
 
 # OpenSpiel's games, through the example

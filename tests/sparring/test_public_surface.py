@@ -8,10 +8,11 @@ import sparring
 
 
 def test_the_exports():
-    exported = """BenchResult Comparison Evaluation ExploitResult Game GameCollection GameRecord
-        Grade IllegalMoveError Interrupted MatchResult PolicyError PositionError RatingResult Review
-        CompiledRules Rules SearchResult Solution SolvedFile SparringError State Summary TimeLimitError
-        TournamentResult TrainedAgent TreeSearch batched bench check_game compare evaluate exploit
+    exported = """BenchResult Comparison CompiledRules Evaluation ExploitResult Game GameCollection
+        GameRecord Grade IllegalMoveError Interrupted MatchResult PolicyError PositionError
+        RatingResult Review Rules SearchResult Solution SolvedFile SparringError State Summary
+        TimeLimitError TournamentResult TrainedAgent TreeSearch
+        batched bench check_game compare evaluate exploit
         grade is_winning_sum load_result make_aec make_game make_jax make_parallel make_policy
         make_sb3_callback make_sb3_vec make_text match move_reward play_games questions rate
         read_games register_game review sample_positions solve solve_file summarize text_policy

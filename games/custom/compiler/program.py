@@ -25,9 +25,9 @@ from numba.extending import _Intrinsic
 
 from sparring.core.errors import SparringError
 from sparring.core.jit import KernelCache, require_jit
-from sparring.core.validation import as_array
-from sparring.games.custom import lowering
-from sparring.games.custom.lowering import Attribute
+from sparring.games.custom.compiler import intrinsics, pipeline
+from sparring.games.custom.compiler.lowering import RULES_FILE
+from sparring.games.custom.compiler.pipeline import Attribute
 
 ResultCheck: TypeAlias = Callable[[Any], str | None]
 
@@ -62,20 +62,22 @@ class Program:
         require_jit()
         self._name, self._own, self._given, self._checks = name, own, given, checks
         self._variables = variables
-        self._facts: list[object] = [numba.config.BOUNDSCHECK]
+        self._facts = list[object]()
         self._is_known = True  # Whether the facts say all that the code depends on.
         self._copies, self._attributes = dict[Any, Any](), dict[str, Attribute]()
         self._stored = dict[str, Any]()  # This keeps the arrays alive.
         self._failures = list[tuple[int, int, str]]()
         self.words = [0]  # The first is the entry's address.
         self._function(entry, is_method=True)
+        digest = hashlib.sha256(ascii(self._facts).encode()).hexdigest()[:32]
+        self.digest = digest if self._is_known else None
         self.words[0] = self._address(entry)
 
     def explain(self, error: Exception) -> str:
         """Say what the compiled code raised, and in which line of which function."""
         what = f"{type(error).__name__}: {error}".removesuffix(": ")
         frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
-        if frame.f_code.co_filename != lowering.RULES_FILE:
+        if frame.f_code.co_filename != RULES_FILE:
             return f"a function of NumPy or Python, called by the rules, raised {what}"
         function, where = self._place(int(frame.f_code.co_name), line)
         return f"{function} raised {what}, {where}"
@@ -88,15 +90,13 @@ class Program:
         return code.co_name, f"{where}: `{text}`" if text else where
 
     def _address(self, entry: Any) -> int:
-        digest = hashlib.sha256(ascii(self._facts).encode()).hexdigest()[:32]
-        if not self._is_known:
-            digest = f"unknown{len(_loaded)}"
+        digest = self.digest or f"unknown{len(_loaded)}"
         if digest not in _loaded:
             for number, copy in enumerate(self._copies.values()):
                 # Two functions of one name would be taken for the same when they are linked.
                 copy.py_func.__qualname__ = f"rules_{digest}_{number}.{copy.py_func.__name__}"
-            compiled = lowering.compiled(self._copies[entry].py_func, lowering.EntryCompiler)
-            if self._is_known:
+            compiled = pipeline.compiled(self._copies[entry].py_func, pipeline.EntryCompiler)
+            if self.digest:
                 compiled._cache = KernelCache(compiled.py_func)
             signature = numba.int64(*[numba.int64] * entry.__code__.co_argcount)
             try:
@@ -129,8 +129,8 @@ class Program:
         copy.__defaults__ = function.__defaults__ and seen(function.__defaults__)
         copy.__kwdefaults__ = {k: seen(it) for k, it in (function.__kwdefaults__ or {}).items()}
         attributes = self._attributes if has_self else None
-        copy.source = lowering.Source(len(self._copies), attributes, check, self._failures)
-        self._copies[function] = lowering.compiled(copy, lowering.InnerCompiler)
+        copy.source = pipeline.Source(len(self._copies), attributes, check, self._failures)
+        self._copies[function] = pipeline.compiled(copy, pipeline.InnerCompiler)
         for name in filter(function.__globals__.__contains__, global_names):
             self._facts.append(name)
             namespace[name] = seen(function.__globals__[name])
@@ -146,7 +146,8 @@ class Program:
         value = self._given[name] if name in self._given else getattr(self._own, name)
         self._facts.append(name)
         self._attributes[name] = Attribute(None)  # A method may call itself.
-        if inspect.ismethod(value) and value.__self__ in (self._own, type(self._own)):
+        is_bound = inspect.ismethod(value) and inspect.isfunction(value.__func__)
+        if is_bound and (value.__self__ is self._own or value.__self__ is type(self._own)):
             compiled = self._function(value.__func__, True, self._checks.get(name))
             self._attributes[name] = Attribute(compiled, is_method=True)
             return
@@ -156,9 +157,9 @@ class Program:
             kind, self._stored[name] = numba.typeof(value), value
             self._facts.append(str(kind))
             self._attributes[name] = Attribute(
-                lowering.reader(kind, len(self.words)), is_stored=True
+                intrinsics.reader(kind, len(self.words)), is_stored=True
             )
-            self.words += lowering.words_of(value)
+            self.words += intrinsics.words_of(value)
         else:
             self._attributes[name] = Attribute(self._value(value, ()))
 
@@ -206,7 +207,9 @@ def _read(code: CodeType) -> tuple[object, tuple[str, ...], tuple[str, ...]]:
             constant, inner_globals, inner_attributes = _read(constant)
             global_names += inner_globals
             attribute_names += inner_attributes
-        constants.append(constant)
+        constants.append(
+            sorted(map(repr, constant)) if isinstance(constant, frozenset) else constant
+        )
     names = code.co_names, code.co_varnames, code.co_freevars, code.co_argcount
     fact = code.co_code, code.co_linetable, code.co_exceptiontable, constants, names
     return fact, tuple(dict.fromkeys(global_names)), tuple(dict.fromkeys(attribute_names))
@@ -216,7 +219,7 @@ def _library_name(value: Any) -> str | None:
     """Name a module, class or function that only an upgrade can change."""
     module = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
     module = "numpy" if isinstance(value, np.ufunc) else module or ""
-    is_ours = module.startswith("sparring.core.") or value is lowering.read_only
+    is_ours = module.startswith("sparring.core.") or value is intrinsics.read_only
     is_named = hasattr(value, "__name__") and (is_ours or not isinstance(value, _Intrinsic))
     if is_named and (is_ours or module.partition(".")[0] in _LIBRARIES):
         return f"{module}:{value.__name__}"
@@ -224,13 +227,12 @@ def _library_name(value: Any) -> str | None:
 
 
 def _frozen(value: Any) -> Any:
-    """Copy arrays, and lists of numbers, into read-only arrays."""
+    """Give each array of numbers a read-only copy."""
     if isinstance(value, tuple):
         return _like(value, list(map(_frozen, value)))
-    array = as_array(value) if isinstance(value, list | np.ndarray) else None
-    if array is None or array.dtype.kind not in "biuf":
+    if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
         return value
-    array = np.array(array, order="C", copy=True if array.flags.writeable else None)
+    array = np.array(value, order="C", copy=True if value.flags.writeable else None)
     array.flags.writeable = False
     return array
 

@@ -1,0 +1,1 @@
+"""Compiling users' methods with Numba, so that they do what Python would, or else raise."""
