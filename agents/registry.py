@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.agents import race
+from sparring.agents import connect4, race
 from sparring.agents.agent import TAGGED, Agent, check_game_of, renamed
 from sparring.agents.basic import Epsilon, Random
 from sparring.agents.bot import Bot
@@ -61,12 +61,17 @@ def _load_code(game: Game, name: str, /, **given: Any) -> Imported:
     return Imported(game, adopt, name, source, attribute, given if is_loader else None)
 
 
+def _can_be_listed(game: Game) -> bool:
+    return game.rules.reachable is not None
+
+
 LOADERS: tuple[Loader, ...] = (  # The first row that fits is used.
     Loader("random", Random, "any legal move"),
     *race.LOADERS,
     *reversegam.LOADERS,
+    *connect4.LOADERS,
     Loader("mcts", UCT, "tree search with random rollouts"),
-    Loader("optimal", Perfect, "perfectly, by the solver", only_if_small=True),
+    Loader("optimal", Perfect, "perfectly, by the solver", fits=_can_be_listed),
     Loader(".npz", saving.load_agent, "an agent that `sparring train` saved", form="file"),
     Loader(".zip", sb3.load, "a Stable-Baselines3 model", form="file"),
     Loader(".onnx", model_files.FileAgent, "a network in ONNX", form="file"),

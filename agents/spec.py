@@ -61,14 +61,14 @@ class Loader:
     and call no server."""
     accepts: Callable[[Any], bool] = lambda _: False
     """Whether a Python object is of this kind, if the form is "object"."""
-    only_if_small: bool = False
-    """Whether it needs a game whose positions can all be listed."""
+    fits: Callable[[Game], bool] | None = None
+    """Whether it can play one of those games, with the options that the game has."""
     name: Callable[[AgentSpec], str] | None = None
     """Names an agent. By default the name is the text that asked for the agent."""
 
     def plays(self, game: Game) -> bool:
-        is_listed = not self.games or game.spec.name in self.games
-        return is_listed and not (self.only_if_small and game.rules.reachable is None)
+        is_listed = not self.games or (game.spec.name in self.games and not game.spec.rules)
+        return is_listed and (self.fits is None or self.fits(game))
 
     @property
     def defaults(self) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from sparring.games.records import replay
 from sparring.games.records.record import GameRecord
 
 VERSION = 1
-_VALUE = re.compile(r"(\w\d):([+-]\d+)")
+_VALUE = re.compile(r"(\w+):([+-]\d+)")
 
 
 class Exam(NamedTuple):

@@ -42,7 +42,6 @@ from sparring.games.registry import (
     forget_specs,
     register,
     spec_for,
-    with_words,
 )
 from sparring.games.rendering import Renderer, shade
 from sparring.games.spec import GameSpec
@@ -81,10 +80,8 @@ class Game:
         make_parts = spec.parts or functools.partial(_custom_parts, spec.name, spec.rules)
         self.renderer, self.wording = make_parts(**spec.fixed, **self.options)
         self.notation, self.rules = self.renderer.notation, self.renderer.rules
-        if spec.rules and isinstance(self.rules, CustomRules):
-            self.spec = with_words(
-                spec, self.rules.max_margin > 1, str(self.rules.own.empties_name)
-            )
+        if spec.for_options:
+            self.spec = spec.for_options(self.rules)
         self.name: str = self.rules.name
         self.action_count = self.rules.action_count
         self.action_names = tuple(map(self.notation.action_name, range(self.action_count)))

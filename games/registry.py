@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import inspect
 import re
-from typing import Any, cast
 
 import gymnasium
 import pettingzoo
@@ -12,11 +11,11 @@ import pettingzoo
 from sparring.core.errors import SparringError
 from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief
-from sparring.games import race, reversegam
+from sparring.games import connect4, race, reversegam
 from sparring.games.custom.interface import BaseRules, CompiledRules
 from sparring.games.spec import GameSpec
 
-BUILT_IN = (race.SPEC, *reversegam.SPECS)
+BUILT_IN = (race.SPEC, *reversegam.SPECS, connect4.SPEC)
 ALIASES = {alias: spec.name for spec in BUILT_IN for alias in spec.aliases}
 SPECS = dict[str, GameSpec]()
 
@@ -55,7 +54,7 @@ def spec_for(name: object, rules: object) -> GameSpec:
             f"a game's name is in lower case, as connect-four is, not {brief(name)}"
         )
     camel_case = "".join(word.capitalize() for word in name.split("-"))
-    rivals = [spec for spec in SPECS.values() if spec in BUILT_IN or spec.name != name]
+    rivals = [s for s in SPECS.values() if not s.gives_way and (s in BUILT_IN or s.name != name)]
     if name in ALIASES or any(s.name == name or s.gymnasium_name == camel_case for s in rivals):
         raise SparringError(f"the name {name} is taken")
     if not (isinstance(rules, type) and issubclass(rules, BaseRules)):
@@ -76,20 +75,19 @@ def forget_specs() -> None:
 
 @functools.lru_cache(64)
 def _custom_spec(name: str, gymnasium_name: str, rules: type[BaseRules]) -> GameSpec:
+    @functools.cache
+    def with_words(has_margins: bool, empties_name: str) -> GameSpec:
+        return dataclasses.replace(spec, unit="points" if has_margins else None).counting(
+            empties_name
+        )
+
     parameters = inspect.signature(rules).parameters.values()
-    known = tuple(each.name for each in parameters if each.default is not each.empty)
-    solver = Upward.ALPHA_BETA if issubclass(rules, CompiledRules) else Upward.MINIMAX
-    return GameSpec(name, gymnasium_name, rules, solver=solver, options=known)
-
-
-@functools.lru_cache(64)
-def with_words(spec: GameSpec, has_margins: bool, empties_name: str) -> GameSpec:
-    """Return the spec of a user's game with the words that its options call for."""
-    name = empties_name.replace("{", "(").replace("}", ")")  # Braces mark the place of a count.
-    usual: dict[str, Any] = vars(GameSpec("", ""))
-    words = {
-        key: text.replace(GameSpec.moves_left_name, name)
-        for key, text in usual.items()
-        if isinstance(text, str) and GameSpec.moves_left_name in text
-    }
-    return dataclasses.replace(spec, unit="points" if has_margins else None, **cast(Any, words))
+    spec = GameSpec(
+        name,
+        gymnasium_name,
+        rules,
+        for_options=lambda packed: with_words(packed.max_margin > 1, str(packed.own.empties_name)),
+        solver=Upward.ALPHA_BETA if issubclass(rules, CompiledRules) else Upward.MINIMAX,
+        options=tuple(each.name for each in parameters if each.default is not each.empty),
+    )
+    return spec

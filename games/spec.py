@@ -1,7 +1,7 @@
 """A game's entry in the registry: all that differs from one game to another."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
 from sparring.core.upward_calls import Upward
@@ -22,13 +22,17 @@ class GameSpec:
     parts: "Callable[..., tuple[Renderer, Wording]] | None" = None
     """A game with its own `PackedRules` gives this in place of `rules`. It takes the game's options
     and returns a renderer and a wording. Those hold the notation, which holds the rules."""
+    for_options: "Callable[[Any], GameSpec] | None" = None
+    """If the rest depends on the options, this takes the rules and returns the spec for them."""
     solver: Upward = Upward.MINIMAX
     short_name: str = ""  # For a narrow column.
+    gives_way: bool = False  # Whether a user's game may take its name, which is a common one.
     aliases: tuple[str, ...] = ()
     jax_env: Upward | None = None  # The function that makes the game's Pgx environment.
     fixed: dict[str, Any] = field(default_factory=dict)  # The options that are always given.
     options: tuple[str, ...] = ()  # The options that a user may give.
 
+    is_in_default_bench: bool = True  # Whether `sparring bench` plays it, when no game is named.
     default_opponent: str = "random"
     default_seat: str = "random"
     baselines: tuple[str, ...] = ("random", "optimal")  # The quick agents, weakest first.
@@ -56,6 +60,16 @@ class GameSpec:
     solved_note: str = "Positions with at most {} moves left are solved."
     judged_note: str = "Only positions with at most {} moves left were judged."
     unsolvable_advice: str = "give a later position"
+
+    def counting(self, name: str) -> "GameSpec":
+        """Return a copy whose words say `name` where the usual ones say "moves left"."""
+        name = name.replace("{", "(").replace("}", ")")  # Braces mark the place of a count.
+        words: dict[str, Any] = {
+            each.name: each.default.replace(GameSpec.moves_left_name, name)
+            for each in fields(self)
+            if isinstance(each.default, str) and GameSpec.moves_left_name in each.default
+        }
+        return replace(self, **words)
 
     @property
     def gymnasium_id(self) -> str:

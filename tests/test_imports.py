@@ -120,12 +120,12 @@ def words_in_code(path):
 
 
 def test_generic_code_names_no_game():
-    may = r"\b(race|reversegam|storage|registry|upward_calls|records.formats)\b"
+    may = r"\b(race|reversegam|connect4|storage|registry|upward_calls|records.formats)\b"
     may += r"|^sparring.cli(.play)?$"  # They have the `gtp` command.
     naming = {
         name: named
         for name, path in modules()
-        if (named := words_in_code(path) & {"race", "reversegam", "othello", "squares"})
+        if (named := words_in_code(path) & {"race", "reversegam", "othello", "squares", "connect4"})
     }
     assert "sparring.games.race.rules" in naming
     assert {name: named for name, named in naming.items() if not re.search(may, name)} == {}

@@ -8,12 +8,9 @@ The weaker levels also play some random moves. Small mistakes alone add up so su
 would beat the one below it far more often than their ratings say.
 """
 
-import itertools
-from typing import NamedTuple
-
 import numpy as np
 
-from sparring.agents.agent import Agent, Traits
+from sparring.agents.rated import Level, Rated
 from sparring.agents.reversegam.engine.workspace import DISC
 from sparring.agents.reversegam.heuristics import allows_wipe_out
 from sparring.agents.reversegam.search_agents import (
@@ -24,24 +21,11 @@ from sparring.agents.reversegam.search_agents import (
 )
 from sparring.core.intrinsics import popcount
 from sparring.core.jit import kernel
-from sparring.core.random_keys import Keys, Purpose, pick_weighted, uniform
-from sparring.core.validation import real_number
-from sparring.games.arrays import Actions, Floats, Positions
+from sparring.games.arrays import Floats, Positions
 from sparring.games.game import Game
-from sparring.games.histories import Histories
 from sparring.games.reversegam.bitboards import Bitboard
 from sparring.games.reversegam.kernels import OTHER, OWN
 from sparring.games.reversegam.rules import Reversegam
-
-
-class Level(NamedTuple):
-    elo: float
-    sharpness: float
-    """A move that is worth one disc more is e to this power times as likely."""
-    depth: int
-    epsilon: float = 0
-    """The share of its moves that are random."""
-
 
 _PERFECT = 36  # A level of this depth on 6×6 plays as `optimal` does.
 LEVELS = {
@@ -83,45 +67,10 @@ _PRUNING_MARGINS = {_FULL_WIDTH_DEPTH: 6, 8: 3, 11: 1.5}
 """A search goes past each of these depths only for the moves within so many discs of the best."""
 
 
-class Softmax(Agent):
-    """Plays at `share` of the way from one level to the next."""
-
+class Softmax(Rated):
     rules: Reversegam
 
-    def __init__(self, game: Game, lower: Level, upper: Level, share: float) -> None:
-        super().__init__(game)
-        self._sharpness = (1 - share) * lower.sharpness + share * upper.sharpness
-        self._epsilon = (1 - share) * lower.epsilon + share * upper.epsilon
-        # Depths cannot be interpolated, so that share of the moves uses the greater one.
-        self._depths = lower.depth, upper.depth
-        self._deep_share = share if lower.depth != upper.depth else 0
-        self.traits = Traits(
-            releases_gil=True,
-            batch_size=max(1, 4096 >> upper.depth),
-            match_games=20 << max(0, (18 - upper.depth) // 2),
-        )
-
-    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
-        if not self._deep_share:
-            return pick_weighted(self._weights(positions, self._depths[0]), keys)
-        actions = np.empty(len(positions), np.int64)
-        is_deep = uniform(keys, Purpose.EXPLORATION) < self._deep_share
-        for rows, depth in zip([~is_deep, is_deep], self._depths, strict=True):
-            actions[rows] = pick_weighted(self._weights(positions[rows], depth), keys[rows])
-        return actions
-
-    def action_probabilities(self, positions: Positions) -> Floats:
-        chances = np.zeros((len(positions), self.rules.action_count))
-        for share, depth in zip(
-            [1 - self._deep_share, self._deep_share], self._depths, strict=True
-        ):
-            if share:
-                weights = self._weights(positions, depth)
-                chances += share * weights / weights.sum(axis=1, keepdims=True)
-        return chances
-
     def _weights(self, positions: Positions, depth: int) -> Floats:
-        """Return each action's unnormalised probability."""
         if depth == _PERFECT:
             return BookAndSolver(self.game).action_probabilities(positions)
         legal, searcher = self.rules.legal(positions), thread_searcher(self.game)
@@ -168,7 +117,4 @@ def _mark_wipe_outs(after: Positions, board: Bitboard, values: Floats) -> None:
 
 
 def rated(game: Game, *, elo: float = 1000) -> Softmax:
-    levels = LEVELS[game.name]
-    elo = real_number(f"on {game.name}, elo", elo, levels[0].elo, levels[-1].elo)
-    lower, upper = next(pair for pair in itertools.pairwise(levels) if elo <= pair[1].elo)
-    return Softmax(game, lower, upper, (elo - lower.elo) / (upper.elo - lower.elo))
+    return Softmax.at(game, LEVELS[game.name], elo)

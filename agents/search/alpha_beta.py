@@ -18,7 +18,7 @@ from sparring.agents.search.solver import DEFAULT_MEMORY_MB, Solver
 from sparring.core.errors import SparringError, TooLargeError
 from sparring.core.intrinsics import prefetch, read_shared, signed
 from sparring.core.jit import inline, kernel
-from sparring.core.random_keys import below, mix
+from sparring.core.random_keys import below
 from sparring.games.arrays import (
     OVER,
     PLY,
@@ -39,7 +39,8 @@ from sparring.games.rules import repeat_error
 _NODES, _MOST_NODES, _DEPTH = range(3)  # Indices into `_Search.counts`.
 _SOLVED, _STOPPED, _ALL_PRUNED = range(3)
 _NO_VALUE = -(1 << 15)
-_MOST_WORK = (1 << 29) - 1
+_UNKNOWN = _NO_VALUE << 48 | 0x7FFF << 32  # An entry with the widest bounds.
+_WORK = np.uint64(0xFFFFFFFC)
 
 _FRAME = np.dtype(
     [
@@ -48,15 +49,17 @@ _FRAME = np.dtype(
         ("count", np.int32),  # How many moves are to be searched,
         ("tried", np.int32),  # and how many of those have been begun.
         ("sign", np.int64),  # 1 if the move being searched keeps the turn, and otherwise -1.
-        ("slot", np.int64),
+        ("slot", np.uint64),
         ("nodes_before", np.int64),
     ]
 )
-_CHILD = np.dtype([(name, np.int64) for name in ("action", "sign", "low", "high", "slot", "rank")])
+_CHILD = np.dtype(
+    [("slot", np.uint64)] + [(name, np.int64) for name in ("action", "sign", "low", "high", "rank")]
+)
 
 
 class _Search(NamedTuple):
-    table: NDArray[np.uint64]  # Entries side by side: a word from `_store`, and then the board.
+    table: NDArray[np.uint64]  # Pairs of entries. Each is a word from `_store`, and then the board.
     line: Positions  # From the root down.
     frames: NDArray[np.void]  # One for each position of the line,
     moves: NDArray[np.int16]  # and its moves in the order in which to try them.
@@ -78,9 +81,8 @@ class AlphaBeta(Solver):
     ) -> None:
         super().__init__(rules)
         width, actions, depths = rules.start().shape[1], rules.action_count, rules.max_plies + 2
-        pair = 2 * (width - 1)
         self._search = _Search(
-            np.zeros(max((memory_mb << 17) // pair, 1) * pair, np.uint64),
+            _new_table(memory_mb, width),
             np.empty((depths, width), np.uint64),
             np.empty(depths, _FRAME),
             np.empty((depths, actions), np.int16),
@@ -141,7 +143,7 @@ def _solve(game: Words, search: _Search, roots: Positions, lows: Ints, highs: In
         low, high = compiled.bounds(game, root)
         while True:
             if low < high:
-                low, high = _tightened(search.table, _slot(search.table, root), root, low, high)
+                low, high = _tightened(search.table[_slot(search.table, root)], root, low, high)
             lows[i], highs[i] = min(max(low, lows[i]), highs[i]), max(min(high, highs[i]), lows[i])
             if lows[i] == highs[i]:
                 break
@@ -156,9 +158,11 @@ def _solve(game: Words, search: _Search, roots: Positions, lows: Ints, highs: In
 
 @inline
 def _next_goal(low: int, high: int) -> int:
-    """Halve the range, but lean away from 0, since a lopsided question is the quickest answered."""
+    """Ask first whether it is a win, and then move outwards from 0 in steps that slowly grow."""
     middle = (low + high + 1) // 2
-    return min(middle, (low + 2) // 2) if middle <= 0 else max(middle, (high + 1) // 2)
+    if low >= 0:
+        return min(middle, low + 1 + low // 4)
+    return max(middle, high + high // 4 + (high % 4 != 0)) if high <= 0 else 1
 
 
 @inline
@@ -175,7 +179,9 @@ def _prove(game: Words, search: _Search, goal: int) -> int:
         if frame.best == _NO_VALUE and not frame.count:
             return _ALL_PRUNED
         while frame.best >= frame.goal or frame.tried == frame.count:
-            _store(search.table, frame, line[depth], counts[_NODES] - frame.nodes_before)
+            _store(
+                search.table[frame.slot], frame, line[depth], counts[_NODES] - frame.nodes_before
+            )
             if not depth:
                 return _SOLVED
             depth, value = depth - 1, frame.best
@@ -192,16 +198,12 @@ def _prove(game: Words, search: _Search, goal: int) -> int:
 @inline
 def _expand(game: Words, search: _Search, depth: int) -> None:
     """Fill in a frame: settle it from its children's bounds, or else list the moves to search."""
-    table, children, position, frame = (
-        search.table,
-        search.children,
-        search.line[depth],
-        search.frames[depth],
-    )
+    table, children = search.table, search.children
+    position, frame = search.line[depth], search.frames[depth]
     frame.count, frame.tried, frame.nodes_before = 0, 0, search.counts[_NODES]
     # Its siblings' searches may have settled it.
     frame.slot = _slot(table, position)
-    low, high = _tightened(table, frame.slot, position, _NO_VALUE, -_NO_VALUE)
+    low, high = _tightened(table[frame.slot], position, _NO_VALUE, -_NO_VALUE)
     frame.best = low if low >= frame.goal else high if high < frame.goal else _NO_VALUE
     if frame.best != _NO_VALUE:
         return
@@ -213,19 +215,22 @@ def _expand(game: Words, search: _Search, depth: int) -> None:
             child, after = children[count], search.positions[count]
             copy(position, after)
             child.action, child.sign = action, compiled.play(game, after, action)
-            child.low, child.high = compiled.bounds(game, after)
-            search.counts[_NODES] += 1
-            if not _settles(frame, child):
-                child.slot, count = _slot(table, after), count + 1
-                prefetch(table, child.slot)
-            elif frame.best >= frame.goal:
-                return
+            child.slot, count = _slot(table, after), count + 1
+            prefetch(table[child.slot], 0)  # The table is slow, so ask the game meanwhile.
+    search.counts[_NODES] += count
+    for n in range(count):
+        child = children[n]
+        child.low, child.high = compiled.bounds(game, search.positions[n])
+        if _settles(frame, child) and frame.best >= frame.goal:
+            return
 
     history, moves = search.history[player_in(position)], search.moves[depth]
     for n in range(count):
         child = children[n]
+        if _settles(frame, child):
+            continue
         child.low, child.high = _tightened(
-            table, child.slot, search.positions[n], child.low, child.high
+            table[child.slot], search.positions[n], child.low, child.high
         )
         if not _settles(frame, child):
             promise = (search.priorities[child.action] << 18) + child.sign * (
@@ -262,51 +267,58 @@ def _reward_cut_off(history: Ints, moves: NDArray[np.int16], frame: Any) -> None
 # The table
 
 
-@inline
-def _slot(table: NDArray[np.uint64], position: Position) -> int:
-    """Return where the position's pair of entries begins."""
-    code, pair = np.uint64(player_in(position)), 2 * (len(position) - 1)
-    for column in range(BOARD, len(position)):
-        code = mix(code ^ position[column], 1)
-    return below(code, len(table) // pair) * pair
+def _new_table(memory_mb: int, width: int) -> NDArray[np.uint64]:
+    """Give each pair of entries a row, which begins where a line of the processor's cache does."""
+    words = -(-2 * (width - 1) // 8) * 8
+    rows = max((memory_mb << 17) // words, 1)
+    memory = np.zeros(rows * words + 8, np.uint64)
+    return memory[-memory.ctypes.data // 8 % 8 :][: rows * words].reshape(rows, words)
 
 
 @inline
-def _holds(table: NDArray[np.uint64], at: int, position: Position) -> bool:
-    difference = (table[at] & np.uint64(3)) ^ np.uint64(2 + player_in(position))
-    for column in range(BOARD, len(position)):
-        difference |= table[at + column - OVER] ^ position[column]
-    return not difference
+def _slot(table: NDArray[np.uint64], position: Position) -> np.uint64:
+    code = np.uint64(player_in(position))
+    for column in range(np.uint64(BOARD), np.uint64(len(position))):
+        code = (code ^ code >> 32 ^ position[column]) * np.uint64(0x9E3779B97F4A7C15)
+    return np.uint64(below(code, len(table)))
+
+
+@inline
+def _find(pair: NDArray[np.uint64], position: Position) -> tuple[np.uint64, bool]:
+    """Return where the position's entry begins and True, or else the entry to replace and False."""
+    second, in_use = np.uint64(len(position) - 1), np.uint64(2 + player_in(position))
+    one, other = pair[0] & np.uint64(3) ^ in_use, pair[second] & np.uint64(3) ^ in_use
+    for column in range(np.uint64(1), second):
+        word = position[column + np.uint64(OVER)]
+        one, other = one | pair[column] ^ word, other | pair[second + column] ^ word
+        if one and other:
+            break
+    is_cheaper = pair[second] & _WORK < pair[0] & _WORK
+    is_second = (other == 0) | (one != 0) & is_cheaper
+    return second if is_second else np.uint64(0), (one == 0) | (other == 0)
 
 
 @inline
 def _tightened(
-    table: NDArray[np.uint64], slot: int, position: Position, low: int, high: int
+    pair: NDArray[np.uint64], position: Position, low: int, high: int
 ) -> tuple[int, int]:
-    for at in (slot, slot + len(position) - 1):
-        if _holds(table, at, position):
-            word = signed(table[at])
-            return max(low, word >> 48), min(high, word << 16 >> 48)
-    return low, high
+    at, is_found = _find(pair, position)
+    word = signed(pair[at]) if is_found else _UNKNOWN
+    return max(low, word >> 48), min(high, word << 16 >> 48)
 
 
 @inline
-def _store(table: NDArray[np.uint64], frame: Any, position: Position, work: int) -> None:
+def _store(pair: NDArray[np.uint64], frame: Any, position: Position, work: int) -> None:
     """Keep what a search has proved.
 
     An entry's first word has, from the top: its two bounds in 16 bits each, the nodes that it took
     to find them, a bit that says that it is in use, and the player to move.
     """
-    at, other, mask = frame.slot, frame.slot + len(position) - 1, np.uint64(_MOST_WORK << 2)
-    low, high = _tightened(table, at, position, _NO_VALUE, -_NO_VALUE - 1)
-    is_cheaper = table[other] & mask < table[at] & mask
-    if _holds(table, other, position) or (is_cheaper and not _holds(table, at, position)):
-        at = other
-    if _holds(table, at, position):
-        work += signed(table[at] & mask) >> 2
+    at, is_found = _find(pair, position)
+    word = signed(pair[at]) if is_found else _UNKNOWN
+    low, high = word >> 48, word << 16 >> 48
     low, high = (frame.best, high) if frame.best >= frame.goal else (low, frame.best)
-    table[at] = (
-        low << 48 | (high & 0xFFFF) << 32 | min(work, _MOST_WORK) << 2 | 2 | player_in(position)
-    )
-    for column in range(BOARD, len(position)):
-        table[at + column - OVER] = position[column]
+    work = min((word & signed(_WORK)) + (work << 2), signed(_WORK))
+    pair[at] = low << 48 | (high & 0xFFFF) << 32 | work | 2 | player_in(position)
+    for column in range(np.uint64(1), np.uint64(len(position) - 1)):
+        pair[at + column] = position[column + np.uint64(OVER)]

@@ -102,11 +102,16 @@ def thread_solver(game: Game, threads: int = 1, make: MakeSolver | None = None) 
     return solver
 
 
+def is_solved(game: Game) -> bool:
+    """Whether the solver soon answers for any position of the game, even the first."""
+    at_start = game.rules.moves_left(game.rules.start())
+    is_short = at_start is not None and at_start[0] <= game.spec.graded_moves_left
+    return is_short or game.rules.reachable is not None
+
+
 class Perfect(Chooser):
     """Plays any move that keeps the position's exact value."""
 
     def candidates(self, positions: Positions) -> Flags:
         solver = thread_solver(self.game)
-        scores = solver.run(lambda: solver.scores(positions))
-        best: Flags = self.rules.legal(positions) & (scores == scores.max(axis=1, keepdims=True))
-        return best
+        return solver.run(lambda: solver.best_moves(positions, solver.values(positions)))

@@ -133,7 +133,7 @@ def match_seeds(seed: int, count: int) -> list[int]:
 
 def stored_ratings(opponents: Sequence[Agent]) -> dict[str, Rating]:
     """Return the game's stored ratings if every opponent is on its ladder, and otherwise none."""
-    stored = ratings.stored(opponents[0].game.name)
+    stored = _stored(opponents[0].game)
     return stored if all(built_in_name(opponent) in stored for opponent in opponents) else {}
 
 
@@ -162,14 +162,19 @@ def with_unique_names(
 def built_in_name(agent: Agent) -> str:
     """Return a built-in agent's name on the ladder, or else its full name. Other agents get ""."""
     full = agent.spec.built_in_name if agent.spec else ""
-    return _stored_names(agent.game).get(full, full)
+    return _stored_names(agent.game.spec, agent.game).get(full, full)
 
 
 @functools.cache
-def _stored_names(game: Game) -> dict[str, str]:
+def _stored_names(_: object, game: Game) -> dict[str, str]:
     """Map the rungs' full names to their stored ones, as `master:depth=19` to `master`."""
-    specs = {name: find_agent(game, name).spec for name in ratings.stored(game.name)}
+    specs = {name: find_agent(game, name).spec for name in _stored(game)}
     return {spec.built_in_name: name for name, spec in specs.items() if spec}
+
+
+def _stored(game: Game) -> dict[str, Rating]:
+    """A user's game has no stored ratings, even if it has taken a built-in game's name."""
+    return {} if game.spec.rules else ratings.stored(game.name)
 
 
 def run_bench(
@@ -204,7 +209,7 @@ def run_bench(
 
 def _why_unrated(opponents: Sequence[Agent], agents: Sequence[Agent]) -> str:
     game = opponents[0].game.name
-    stored = ratings.stored(game)
+    stored = _stored(opponents[0].game)
     if not stored:
         return f"{game} has no stored ratings"
     if not agents:

@@ -212,11 +212,11 @@ class CompiledRules(BaseRules):
 
     @abstractmethod
     def observe(self, board: Array, player: int, out: Array) -> None:
-        """Show the board as the player to move sees it. This is what policies get.
+        """Show the board as a player sees it. This is what policies get.
 
         Args:
             board: Any board.
-            player: Who is to move: 0 or 1.
+            player: Who is looking: 0 or 1. PettingZoo, and a finished game, ask for the other too.
             out: The int8 array to fill, of `observation_shape`. It arrives as zeros.
         """
 

@@ -71,6 +71,7 @@ def _board(rows: int, columns: int, exam: str | None = None, **changes: Any) -> 
         aliases=tuple(f"{alias}-{rows}x{columns}" for alias in _REVERSEGAM.aliases),
         short_name=f"{rows}x{columns}",
         fixed={"rows": rows, "columns": columns},
+        is_in_default_bench=False,
         baselines=_BOOK,
         balanced=None,
         exam=exam,

@@ -14,7 +14,6 @@ from sparring.agents.learning.alphazero import perceptron
 from sparring.agents.learning.alphazero.agent import AlphaZeroAgent
 from sparring.agents.learning.registry import LEARNERS
 from sparring.agents.registry import LOADERS
-from sparring.agents.search.alpha_beta import AlphaBeta
 from sparring.agents.search.solver import thread_solver
 from sparring.benchmarks.report.progress import progress_bar
 from sparring.core.errors import SparringError
@@ -91,11 +90,9 @@ class _Pile(sparring.Rules):
 
 
 def _search_users_games() -> None:
-    """These searches are compiled once for all games, so any game will do."""
+    """The searches of `Rules` are compiled once for all games, so any game will do."""
     pile = Game(spec_for("pile", _Pile))
     sparring.match(pile, "mcts:simulations=2", "optimal", games=2, progress=False)
-    race: Any = sparring.make_game("race-to-21").rules
-    AlphaBeta(race, 1).values(race.start())
 
 
 def _train(game: Game) -> None:

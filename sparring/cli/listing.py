@@ -61,7 +61,7 @@ def list_all(
 
 def _games(row: Loader) -> str:
     labels = [SPECS[name].short_name or name for name in row.games]
-    return ", ".join(labels) or ("any small one" if row.only_if_small else "all")
+    return ", ".join(labels) or ("any small one" if row.fits else "all")
 
 
 def _ladders(games: list[str]) -> list[Block]:

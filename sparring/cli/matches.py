@@ -30,7 +30,7 @@ from sparring.games.records.record import GameRecord
 from sparring.games.records.writing import Recorder
 from sparring.games.registry import BUILT_IN
 
-_MAIN_GAMES = [spec.name for spec in BUILT_IN if not spec.fixed]  # Not their smaller boards.
+_MAIN_GAMES = [spec.name for spec in BUILT_IN if spec.is_in_default_bench]
 _EXIT_STATUS = {"stronger": 0, "not stronger": 1, "undecided": 3}
 
 

@@ -11,6 +11,7 @@ class Upward(enum.Enum):
     MINIMAX = "sparring.agents.search.minimax:Minimax"
     RACE_SOLVER = "sparring.agents.race:RaceSolver"
     REVERSEGAM_SOLVER = "sparring.agents.reversegam.engine.searcher:Searcher"
+    CONNECT4_JAX = "sparring.envs.jax.connect4:make_env"
     RACE_JAX = "sparring.envs.jax.race:make_env"
     REVERSEGAM_JAX = "sparring.envs.jax.reversegam:make_env"
 

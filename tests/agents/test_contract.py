@@ -17,6 +17,7 @@ CASES = [
     ("reversegam", "weighted:epsilon=0.5"),
     *(("reversegam", f"rated:elo={elo}") for elo in (500, 1200, 1900)),
     ("reversegam-6x6", "rated:elo=-50"),
+    *(("connect4", f"rated:elo={elo}") for elo in (150, 1100)),
     ("reversegam", any_legal),
     ("reversegam", first_legal_batched),
     ("reversegam", "helpers:any_legal"),

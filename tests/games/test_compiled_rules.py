@@ -12,11 +12,12 @@ from typing import NamedTuple
 import gymnasium
 import numba
 import numpy as np
-import pyspiel
 import pytest
 
 import sparring
 from helpers import ROOT, sample_actions
+
+pyspiel = pytest.importorskip("pyspiel")
 
 HEX = f"{ROOT}/examples/hex.py:hex"
 SPIEL = f"{ROOT}/examples/wrap_open_spiel.py:open-spiel"

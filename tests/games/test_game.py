@@ -114,7 +114,7 @@ def test_a_bad_position_is_named():
         GAME.parse(["f5", [37, 37]])
 
 
-@pytest.mark.parametrize(("name", "copies"), [*zip(GAMES, [1, 8, 8, 4, 8], strict=True)])
+@pytest.mark.parametrize(("name", "copies"), [*zip(GAMES, [1, 8, 8, 4, 8, 2], strict=True)])
 def test_symmetric_copies_keep_each_move_with_its_square(name, copies):
     state = midgame(game := sparring.make_game(name), plies=9, count=100)
     boards, masks = game.augment(state.observation, state.legal_action_mask)

@@ -9,7 +9,6 @@ import zlib
 
 import gymnasium
 import numpy as np
-import pyspiel
 import pytest
 from dots import Batched, Compiled, dots
 from gymnasium.utils.env_checker import check_env
@@ -17,6 +16,8 @@ from pettingzoo.test import api_test
 
 import sparring
 from helpers import ROOT, blank, first_legal, sample_actions
+
+pyspiel = pytest.importorskip("pyspiel")
 
 KALAH = f"{ROOT}/examples/kalah.py:kalah"
 
@@ -170,7 +171,9 @@ def test_a_table_learns_to_keep_every_result():
     assert grade.optimal_rate == 1
 
 
+@pytest.mark.extras
 def test_alphazeros_targets_are_for_the_side_to_move(game):
+    pytest.importorskip("torch")
     from sparring.agents.learning.alphazero.algorithm import Settings, playing
 
     settings = Settings(trace_decay=1, random_moves=0)
@@ -182,9 +185,9 @@ def test_alphazeros_targets_are_for_the_side_to_move(game):
         assert samples.values.tolist() == returns[movers_of(drawn)].tolist()
 
 
-def test_a_saved_network_reads_negative_observations(tmp_path):
-    import torch
-
+@pytest.mark.extras
+def test_a_saved_network_reads_negative_observations():
+    torch = pytest.importorskip("torch")
     from sparring.agents.learning.alphazero.algorithm import Network
     from sparring.agents.learning.alphazero.perceptron import Perceptron
 

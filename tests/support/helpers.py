@@ -13,7 +13,8 @@ from sparring.games.arrays import OVER
 from sparring.games.openings import play_randomly
 
 ROOT = Path(__file__).resolve().parents[2]
-GAMES = ["race-to-21", "reversegam", "reversegam-6x6", "reversegam-4x6", "reversegam-4x4"]
+BOARDS = ["reversegam", "reversegam-6x6", "reversegam-4x6", "reversegam-4x4"]
+GAMES = ["race-to-21", *BOARDS, "connect4"]
 BOOK = ["random", "worst", "corner-best", "corner-side-best"]
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparring
-from helpers import GAMES, board
+from helpers import BOARDS, GAMES, board
 from sparring import make_game, play_games, read_games
 from sparring.games.records.collection import collect
 from sparring.games.records.writing import Recorder
@@ -29,7 +29,7 @@ def read_back(games, path):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
-@pytest.mark.parametrize("name", GAMES[1:])
+@pytest.mark.parametrize("name", BOARDS)
 def test_what_we_write_we_read_back_whole(tmp_path, name, suffix):
     game = make_game(name)
     set_up = game.format(game.parse([play_games(game, "random", "random", games=2)[0].actions[:3]]))
