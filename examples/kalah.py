@@ -95,10 +95,10 @@ class Kalah(sparring.CompiledRules):
 
         numbers = range(1, self.pits + 1)
         lines = [
-            f"pit      {row(reversed(numbers))}",
-            f"North {f'({board[1, -1]})':>3}{row(board[1, -2::-1])}",
-            f"South    {row(board[0, :-1])} ({board[0, -1]})",
-            f"pit      {row(numbers)}",
+            f"pit       {row(reversed(numbers))}",
+            f"North {f'({board[1, -1]})':>4}{row(board[1, -2::-1])}",
+            f"South     {row(board[0, :-1])} ({board[0, -1]})",
+            f"pit       {row(numbers)}",
         ]
         return "\n".join(lines)
 

@@ -473,8 +473,8 @@ def register_game(name: str, rules: type[CompiledRules | Rules]) -> None:
         (5,)
     """
     forget_specs()
-    spec = spec_for(name, rules)
-    register(spec, Game(spec))
+    game = Game(spec_for(name, rules))
+    register(game.spec, game)
 
 
 def as_action(game: Game, action: Any) -> int:

@@ -28,6 +28,7 @@ LEVELS = (
     Level(1050, 1, 4),
     Level(1179, 2, 6),
     Level(1290, 2, 9),
+    Level(1341, 0.85, EXACT),
     Level(1484, 1.2, EXACT),
     Level(1572, 2, EXACT),
     Level(1664, 8, EXACT),

@@ -208,6 +208,8 @@ def test_reports_use_the_games_own_words():
     report = str(sparring.grade(kalah, "random", games=10, empties=8))
     assert "at most 8 seeds in play" in report
     assert "points" in report
+    games = sparring.play_games(kalah, "random", "random", games=2)
+    assert "at most 12 seeds in play" in str(sparring.review(kalah, games))
 
 
 # Errors
