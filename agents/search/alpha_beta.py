@@ -66,6 +66,7 @@ class _Search(NamedTuple):
     history: Ints  # (2, action_count)
     counts: Ints
     stop: Ints
+    lopsided: int  # Half of the greatest margin.
     # Room for one node's children.
     legal: Listed
     priorities: NDArray[np.int32]
@@ -89,6 +90,7 @@ class AlphaBeta(Solver):
             np.zeros((2, actions), np.int64),
             np.zeros(3, np.int64),
             self.stop,
+            (rules.max_margin + 1) // 2,
             np.empty(actions, np.int16),
             np.empty(actions, np.int32),
             np.empty(actions, _CHILD),
@@ -147,7 +149,7 @@ def _solve(game: Words, search: _Search, roots: Positions, lows: Ints, highs: In
             lows[i], highs[i] = min(max(low, lows[i]), highs[i]), max(min(high, highs[i]), lows[i])
             if lows[i] == highs[i]:
                 break
-            goal = _next_goal(lows[i], highs[i])
+            goal = _next_goal(lows[i], highs[i], search.lopsided)
             outcome = _prove(game, search, goal)
             if outcome != _SOLVED:
                 return outcome
@@ -157,12 +159,15 @@ def _solve(game: Words, search: _Search, roots: Positions, lows: Ints, highs: In
 
 
 @inline
-def _next_goal(low: int, high: int) -> int:
-    """Ask first whether it is a win, and then move outwards from 0 in steps that slowly grow."""
+def _next_goal(low: int, high: int, lopsided: int) -> int:
+    """Ask first about lopsided results, which are quickly ruled out. Then move outwards from 0."""
     middle = (low + high + 1) // 2
-    if low >= 0:
-        return min(middle, low + 1 + low // 4)
-    return max(middle, high + high // 4 + (high % 4 != 0)) if high <= 0 else 1
+    for goal in (lopsided, 1 - lopsided, 1):
+        if low < goal <= high:
+            return goal
+    if low >= lopsided or high <= -lopsided:
+        return middle
+    return min(middle, low + 1 + low // 4) if low >= 0 else max(middle, high - -high // 4)
 
 
 @inline

@@ -7,16 +7,16 @@ The folder holds Pascal Pons's six sets of positions, such as `begin-hard.txt`. 
 the AGPL, so no extra of Sparring installs it. Each solver begins each set with an empty table.
 """
 
-import functools
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import bitbully
+import gymnasium
 import numpy as np
-from timing import pin_to_one_core, rate, report
+from timing import pin_to_one_core, random_actions, rate, report
 
 import sparring
 from sparring.agents.search.solver import new_solver
@@ -27,7 +27,7 @@ from sparring.games.state import unwrap
 
 GAME = sparring.make_game("connect4")
 WITHOUT_BOOK = ("end-easy", "middle-easy", "middle-medium", "begin-easy", "begin-medium")
-RANDOM_GAMES = 300
+GAMES_AT_ONCE, STEPS = 16, 500
 
 
 class WithoutBook(ConnectFour):
@@ -48,6 +48,7 @@ def solve_set(path: Path, has_book: bool) -> None:
     solver, expected = new_solver(GAME), list(map(int, scores))
     solver.rules = GAME.rules if has_book else JittedRules("connect4", WithoutBook)
     solver.compile()
+    cast(Any, solver)._search.table.fill(0)  # BitBully, too, clears its table before it is timed.
     positions = unwrap(GAME, GAME.parse(lines))
     ours = milliseconds(lambda: solver.values(positions), expected)
     boards = [bitbully.Board([int(column) - 1 for column in line]) for line in lines]
@@ -63,23 +64,28 @@ def solve_set(path: Path, has_book: bool) -> None:
     )
 
 
-def value_every_move() -> None:
-    """Each is given the positions of random games one at a time, as a single environment would."""
-    games = sparring.play_games(GAME, "random", "random", games=RANDOM_GAMES)
-    lines = [game.actions[:ply] for game in games for ply in range(len(game.actions))]
-    states, peer = list(GAME.parse(lines)), bitbully.BitBully("12-ply-dist")
-    boards = [bitbully.Board(list(line)) for line in lines]
-    evaluate = functools.partial(sparring.evaluate, GAME)
-    evaluate(states[-1])
-    print(f"every move of the empty board: {1 / rate(1, lambda: evaluate(states[0])):.2f} s")
-    ours = rate(len(lines), lambda: list(map(evaluate, states)))
+def teach() -> None:
+    """Play random games with a teacher, and give BitBully the same positions in the same order."""
+    sparring.evaluate(GAME, GAME.parse("121212"))
+    seconds = 1 / rate(1, lambda: sparring.evaluate(GAME, GAME.init()))
+    print(f"every move of the empty board: {seconds:.2f} s")
+    envs: Any = gymnasium.make_vec(
+        GAME.spec.gymnasium_id, GAMES_AT_ONCE, opponent="self", teacher_depth=1
+    )
+    infos, rng, lines, seconds = envs.reset(seed=0)[1], np.random.default_rng(0), [], 0.0
+    for _ in range(STEPS):
+        actions, began = random_actions(infos["action_mask"], rng), time.perf_counter()
+        infos = envs.step(actions)[4]
+        seconds += time.perf_counter() - began
+        lines += [each for each in envs.game_state.histories if each is not None]
+    peer, boards = bitbully.BitBully("12-ply-dist"), [bitbully.Board(list(it)) for it in lines]
     theirs = rate(len(lines), lambda: list(map(peer.score_all_moves, boards)))
-    report("positions of random games, with every move valued", ours, "BitBully", theirs)
+    report("positions with every move valued", len(lines) / seconds, "BitBully", theirs)
 
 
 if __name__ == "__main__":
     pin_to_one_core()
-    value_every_move()
+    teach()
     solve_set(Path(sys.argv[1], "begin-hard.txt"), has_book=True)
     for each in WITHOUT_BOOK:
         solve_set(Path(sys.argv[1], f"{each}.txt"), has_book=False)

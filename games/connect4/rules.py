@@ -108,11 +108,27 @@ class ConnectFour(CompiledRules):
     # The solver's hooks
 
     def bounds(self, board: Array, player: int) -> tuple[int, int]:
-        own, taken = board[0], board[1]
-        plies, dangers = taken.bit_count(), threats(own ^ taken, self.height) & (self.full ^ taken)
+        """Follow the game for as long as the side to move has only one safe move."""
+        own, taken, is_ours = board[0], board[1], True
+        low, high = -self.max_margin, self.max_margin
+        while True:
+            dangers = threats(own ^ taken, self.height) & (self.full ^ taken)
+            safe = self.safe_moves(taken, dangers)
+            least, most = self.at_a_glance(own, taken, dangers, safe)
+            low, high = (
+                max(low, least if is_ours else -most),
+                min(high, most if is_ours else -least),
+            )
+            if low == high or safe & (safe - 1):
+                return low, high
+            own, taken, is_ours = own ^ taken, taken | safe, not is_ours
+
+    def at_a_glance(self, own: int, taken: int, dangers: int, safe: int) -> tuple[int, int]:
+        """Bound the mover's score without playing a move."""
+        plies = taken.bit_count()
         if threats(own, self.height) & self.playable(taken):
             return self.win_after(plies + 1), self.win_after(plies + 1)
-        if not self.safe_moves(taken, dangers):
+        if not safe:
             return -self.win_after(plies + 2), -self.win_after(plies + 2)
         # A side cannot win if it would have no line even with every empty cell.
         low = -max(self.win_after(plies + 4), 0) if self.has_four(self.full ^ own) else 0
@@ -172,14 +188,16 @@ class ConnectFour(CompiledRules):
         """Prune what loses at once. Prefer moves that make threats, and then central ones."""
         own, taken = board[0], board[1]
         empty, waiting = self.full ^ taken, threats(own, self.height)
-        safe = self.safe_moves(taken, threats(own ^ taken, self.height) & empty)
+        dangers = threats(own ^ taken, self.height) & empty
+        safe = self.safe_moves(taken, dangers)
         own_rows = self.answers if empty.bit_count() & 1 else ~self.answers
         for action in range(self.columns):
             move, out[action] = safe & self.column << self.height * action, -1
             if move:
                 made = threats(own | move, self.height) & empty & ~move
-                # A threat counts for more in the rows that the mover gets when the board fills up.
-                promise = 4 * made.bit_count() + (made & own_rows).bit_count()
+                # A threat counts for little just above the opponent's, and for more in the rows
+                # that the mover gets as the board fills up.
+                promise = 4 * (made & ~(dangers << 1)).bit_count() + (made & own_rows).bit_count()
                 promise += (made & self.playable(taken | move)).bit_count()
                 promise += 6 * (waiting & move << 1 == 0)  # Playing just under a threat wastes it.
                 out[action] = 4 * promise + self.columns - abs(2 * action - self.columns + 1)
