@@ -367,7 +367,8 @@ class SolveOptions:
 
     def _detail(self, root: Positions) -> str:
         counted = self.game.rules.moves_left(root)
-        is_short = counted is None or counted[0] <= _ALL_SCORES_MOVES_LEFT
+        most = max(_ALL_SCORES_MOVES_LEFT, self.game.spec.graded_moves_left)
+        is_short = counted is None or counted[0] <= most
         return self.detail or ("all" if is_short else "best")
 
     def _solve_or_explain(self, position: Position, forfeited: bool) -> Solution | str:

@@ -65,11 +65,13 @@ def test_the_margin_comes_with_the_reward(name, opponent):
     for _ in range(70):
         seen, rewards, *_, infos = envs.step(sample_actions(envs.action_masks(), rng))
         expected = rewards
-        if name != "race-to-21":
+        if name == "connect4":
+            expected = rewards * (22 - seen.sum(axis=(1, 2)).max(axis=1))
+        elif name != "race-to-21":
             expected = rewards * (game.rules.cells - 2 * seen.sum(axis=(1, 2)).min(axis=1))
         assert np.array_equal(infos["margin"], expected)
     envs.reset(seed=0)
-    if name != "race-to-21":
+    if name.startswith("reversegam"):
         assert set(envs.step(np.full(30, game.action_count - 1))[4]["margin"]) == {
             -game.rules.cells
         }
