@@ -46,7 +46,7 @@ def solve(
             `GameRecord`, which is solved where it ends. By default, the start.
         detail: How much to find: "value"; "best", which adds the best moves and a perfect line of
             play; or "all", which adds every move's score and takes several times as long. By
-            default it is "all" with at most 20 moves left, and "best" with more.
+            default it is "all" with at most 20 moves left or in Connect Four, and else "best".
         time_limit: The most seconds to search for. By default there is no limit.
         memory_mb: The size of the transposition table, in megabytes.
         threads: How many threads share the search. They change no answer.
@@ -245,7 +245,7 @@ def grade(
         games: How many games the agent plays against itself. By default 200, or 20 for a
             language model.
         empties: Grade only positions with at most this many moves left. The default is the game's
-            own, from 12 to 20. A small game and an exam are graded whole by default.
+            own, from 12 to 20. Connect Four, a small game and an exam are graded whole by default.
         opening_moves: How many random moves open each of those games. By default 6.
         positions: A `State` to grade on, or a file of positions or games in a format that
             `read_games` reads. The agent chooses its own move in each position.

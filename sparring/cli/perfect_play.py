@@ -39,7 +39,7 @@ def solve(
         str | None,
         typer.Option(
             help="value; best (the best moves and the line); or all (every move's "
-            "score). By default all up to 20 moves left, then best."
+            "score). By default all where that is quick, and else best."
         ),
     ] = None,
     time_limit: Annotated[float | None, typer.Option(help="Seconds for each position.")] = None,
@@ -103,7 +103,7 @@ def grade(
     empties: Annotated[
         int | None,
         typer.Option(
-            help="Grade from this many moves left. By default 12 to 20, or all of a small game."
+            help="Grade from this many moves left. By default 12 to 20, or all of a solved game."
         ),
     ] = None,
     opening_moves: Annotated[

@@ -25,7 +25,14 @@ def play_on(env):
 
 
 def test_the_ids():
-    names = ["RaceTo21", "Reversegam", "Reversegam6x6", "Reversegam4x6", "Reversegam4x4"]
+    names = [
+        "RaceTo21",
+        "Reversegam",
+        "Reversegam6x6",
+        "Reversegam4x6",
+        "Reversegam4x4",
+        "Connect4",
+    ]
     assert [f"sparring/{name}-v0" for name in names] == IDS
 
 
