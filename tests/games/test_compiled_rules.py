@@ -17,8 +17,6 @@ import pytest
 import sparring
 from helpers import ROOT, sample_actions
 
-pyspiel = pytest.importorskip("pyspiel")
-
 HEX = f"{ROOT}/examples/hex.py:hex"
 SPIEL = f"{ROOT}/examples/wrap_open_spiel.py:open-spiel"
 
@@ -53,7 +51,9 @@ def pile(**changes):
     return sparring.make_game("pile")
 
 
+@pytest.mark.extras
 def test_hex_is_open_spiels_move_for_move():
+    pyspiel = pytest.importorskip("pyspiel")
     game, peer_game = sparring.make_game(HEX), pyspiel.load_game("hex(board_size=5)")
     sparring.check_game(game)
     for record in sparring.play_games(game, "random", "random", games=200):
@@ -514,7 +514,9 @@ def test_workers_refuse_rules_that_differ_from_those_in_memory(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["tic_tac_toe", "dots_and_boxes", "clobber(rows=3,columns=3)"])
+@pytest.mark.extras
 def test_a_wrapped_game_plays_as_it_does_in_open_spiel(name):
+    pyspiel = pytest.importorskip("pyspiel")
     game, rng = sparring.make_game(SPIEL, name=name), np.random.default_rng(0)
     for _ in range(10):
         state, peer = game.init(), pyspiel.load_game(name).new_initial_state()
@@ -535,6 +537,8 @@ def test_a_wrapped_game_plays_as_it_does_in_open_spiel(name):
         ("chinese_checkers(players=3)", "two players"),
     ],
 )
+@pytest.mark.extras
 def test_the_wrapper_refuses_a_game_that_does_not_fit(name, cause):
+    pytest.importorskip("pyspiel")
     with pytest.raises(sparring.SparringError, match=f"does not fit: Sparring needs {cause}"):
         sparring.make_game(SPIEL, name=name)

@@ -17,7 +17,7 @@ from pettingzoo.test import api_test
 import sparring
 from helpers import ROOT, blank, first_legal, sample_actions
 
-pyspiel = pytest.importorskip("pyspiel")
+pytestmark = pytest.mark.extras
 
 KALAH = f"{ROOT}/examples/kalah.py:kalah"
 
@@ -27,9 +27,13 @@ def game(request):
     return dots(request.param)
 
 
+def load_peer(*arguments):
+    return pytest.importorskip("pyspiel").load_game(*arguments)
+
+
 def peer_after(actions, rows=2, columns=2):
     options = {"num_rows": rows, "num_cols": columns, "utility_margin": True}
-    state = pyspiel.load_game("dots_and_boxes", options).new_initial_state()
+    state = load_peer("dots_and_boxes", options).new_initial_state()
     for action in actions:
         state.apply_action(action)
     return state
@@ -68,7 +72,7 @@ def kalah_margin(state):
 
 
 def kalah_peer_after(actions):
-    state = pyspiel.load_game("mancala").new_initial_state()
+    state = load_peer("mancala").new_initial_state()
     for action in actions:
         state.apply_action(action + 1 + 7 * state.current_player())
     return state
@@ -83,7 +87,10 @@ def test_dots_and_boxes_is_open_spiels_move_for_move(kind):
         assert state.legal_action_mask.tolist() == [peer.legal_actions_mask() for peer in peers]
         assert not state.rewards.any()
         actions = sample_actions(state.legal_action_mask, rng)
-        state, peers = game.step(state, actions), list(map(pyspiel.State.child, peers, actions))
+        state, peers = (
+            game.step(state, actions),
+            [it.child(a) for it, a in zip(peers, actions, strict=True)],
+        )
     assert state.terminated.all()
     assert state.rewards.tolist() == np.sign([peer.returns() for peer in peers]).tolist()
 
@@ -171,7 +178,6 @@ def test_a_table_learns_to_keep_every_result():
     assert grade.optimal_rate == 1
 
 
-@pytest.mark.extras
 def test_alphazeros_targets_are_for_the_side_to_move(game):
     pytest.importorskip("torch")
     from sparring.agents.learning.alphazero.algorithm import Settings, playing
@@ -185,7 +191,6 @@ def test_alphazeros_targets_are_for_the_side_to_move(game):
         assert samples.values.tolist() == returns[movers_of(drawn)].tolist()
 
 
-@pytest.mark.extras
 def test_a_saved_network_reads_negative_observations():
     torch = pytest.importorskip("torch")
     from sparring.agents.learning.alphazero.algorithm import Network
