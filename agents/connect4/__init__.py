@@ -7,7 +7,7 @@ from sparring.agents.basic import Chooser
 from sparring.agents.connect4.search import move_values
 from sparring.agents.rated import Level, Rated
 from sparring.agents.search.move_values import evaluate
-from sparring.agents.search.solver import Perfect, is_solved
+from sparring.agents.search.solver import is_solved, thread_solver
 from sparring.agents.spec import Loader
 from sparring.core.validation import whole_number
 from sparring.games.arrays import Flags, Floats, Positions
@@ -70,8 +70,14 @@ class Search(Chooser):
         return np.asarray(values == values.max(axis=1, keepdims=True))
 
 
-class Optimal(Perfect):
+class Optimal(Chooser):
+    """Plays any best move. It spares the solver from finding how much worse the others are."""
+
     traits = Traits(needs_only_observations=True, releases_gil=True, batch_size=16, match_games=200)
+
+    def candidates(self, positions: Positions) -> Flags:
+        solver = thread_solver(self.game)
+        return solver.run(lambda: solver.best_moves(positions, solver.values(positions)))
 
 
 class Softmax(Rated):

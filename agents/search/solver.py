@@ -114,4 +114,6 @@ class Perfect(Chooser):
 
     def candidates(self, positions: Positions) -> Flags:
         solver = thread_solver(self.game)
-        return solver.run(lambda: solver.best_moves(positions, solver.values(positions)))
+        scores = solver.run(lambda: solver.scores(positions))
+        best: Flags = self.rules.legal(positions) & (scores == scores.max(axis=1, keepdims=True))
+        return best

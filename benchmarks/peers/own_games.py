@@ -11,16 +11,15 @@ import time
 from pathlib import Path
 from typing import Any
 
-import gymnasium
-import numpy as np
 import pyspiel
-from timing import Work, pin_to_one_core, random_actions, rate, report, side_by_side
+from speed import sparring_vector
+from timing import pin_to_one_core, rate, report, side_by_side
 
 import sparring
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PEERS = {"hex": "hex(board_size=5)", "kalah": "mancala"}
-SIMULATIONS, GAMES_AT_ONCE, STEPS = 10_000, 1024, 128
+SIMULATIONS = 10_000
 
 
 def random_games(game: sparring.Game, peer: Any) -> list[float]:
@@ -34,24 +33,6 @@ def random_games(game: sparring.Game, peer: Any) -> list[float]:
             pyspiel.evaluate_bots(peer.new_initial_state(), bots, seed)
 
     return side_by_side(lambda: rate(200_000, ours), lambda: rate(20_000, theirs))
-
-
-def self_play_steps(game: sparring.Game) -> Work:
-    envs = gymnasium.make_vec(game.spec.gymnasium_id, GAMES_AT_ONCE, opponent="self")
-    rng, recorded, infos = np.random.default_rng(0), [], envs.reset(seed=0)[1]
-    for _ in range(STEPS):
-        recorded.append(random_actions(infos["action_mask"], rng))
-        infos = envs.step(recorded[-1])[4]
-
-    def replay() -> None:
-        for actions in recorded:
-            envs.step(actions)
-
-    def work() -> float:
-        envs.reset(seed=0)
-        return rate(GAMES_AT_ONCE * STEPS, replay)
-
-    return work
 
 
 def peers_search(peer: Any, simulations: int) -> Any:
@@ -96,7 +77,7 @@ def main() -> None:
         print(name)
         ours, theirs = random_games(game, peer)
         report("  random games", ours, "OpenSpiel's evaluate_bots", theirs)
-        ours, theirs = side_by_side(*map(self_play_steps, [game, sparring.make_game("reversegam")]))
+        ours, theirs = side_by_side(sparring_vector(game.spec.gymnasium_id), sparring_vector())
         report("  self-play steps", ours, "Reversegam", theirs)
         ours, theirs = simulations(game, peer)
         report("  simulations of mcts", ours, "OpenSpiel's MCTSBot", theirs)

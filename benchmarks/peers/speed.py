@@ -25,8 +25,8 @@ import sparring
 GAMES_AT_ONCE, STEPS = 1024, 256
 
 
-def sparring_vector() -> Work:
-    envs = gymnasium.make_vec("sparring/Reversegam-v0", GAMES_AT_ONCE, opponent="self")
+def sparring_vector(name: str = "sparring/Reversegam-v0") -> Work:
+    envs = gymnasium.make_vec(name, GAMES_AT_ONCE, opponent="self")
     rng, recorded = np.random.default_rng(0), []
     infos = envs.reset(seed=0)[1]
     for _ in range(STEPS):

@@ -1,7 +1,7 @@
 """A user's `CompiledRules` as packed rules.
 
-Only the user's methods are compiled for each game, into one function, `_operate`. The stepper here,
-the solver and UCT are compiled once for all games, and call that function by its address.
+Only the user's methods are compiled for each game, into `entry.operate`. The stepper here, the
+solver and UCT are compiled once for all games, and call that function by its address.
 """
 
 import functools
@@ -11,13 +11,12 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba import carray, types
 from numpy.typing import NDArray
 
 from sparring.core.errors import SparringError
-from sparring.core.intrinsics import address_of, call_at, pointer, signed
+from sparring.core.intrinsics import address_of, call_at, signed
 from sparring.core.jit import inline, kernel
-from sparring.core.random_keys import Keys, below, mix
+from sparring.core.random_keys import Keys
 from sparring.core.validation import brief, whole_number
 from sparring.games.arrays import (
     AGAIN,
@@ -35,122 +34,18 @@ from sparring.games.arrays import (
     Step,
     copy,
 )
-from sparring.games.custom.compiler.intrinsics import read_only
+from sparring.games.custom import entry
 from sparring.games.custom.compiler.program import Program
 from sparring.games.custom.interface import CompiledRules
-from sparring.games.custom.rules import BOARD, CustomRules
+from sparring.games.custom.rules import CustomRules
 from sparring.games.rules import max_plies_error
 
 Words: TypeAlias = Ints
 """A game as kernels take it: the words of its `Program`."""
 Listed: TypeAlias = NDArray[np.int16]  # Room for the legal actions, and then for a game's moves.
 
-_IS_LEGAL, _LEGAL, _PLAY, _IS_OVER, _RESULT, _OBSERVE, _BOUNDS, _PRIORITIES = range(8)
-_PLAY_OUT, _ROLL_OUT = 8, 9
 _USUAL_PLIES = 256
 _MOST_OBSERVED = 1 << 24
-
-
-class BrokenPromise(Exception):
-    """Compiled rules gave an answer that no game may give."""
-
-
-class TooManyPlies(Exception):
-    """A game outlasted `max_plies`."""
-
-
-def _operate(self: Any, operation: int, position: int, number: int, out: int) -> Any:
-    """Do one thing with the position at an address. `number` is an action or a key."""
-    header = carray(pointer(position, np.int64), BOARD)
-    cells = carray(pointer(position + 8 * BOARD, self._sparring_dtype), self._sparring_shape)
-    board, player, listed = read_only(cells), header[PLY] & 1, pointer(out, np.int16)
-    if operation == _PLAY:
-        return _move(self, header, cells, number)
-    if operation == _LEGAL:
-        return _list_actions(self, board, player, listed)
-    if operation in (_PLAY_OUT, _ROLL_OUT):
-        key, length, is_rollout = np.uint64(number), 0, operation == _ROLL_OUT
-        while not (header[OVER] or (is_rollout and _plies(header) >= self.max_plies)):
-            key = mix(key, 1) if is_rollout else mix(np.uint64(number), header[PLY])
-            action = listed[below(key, _list_actions(self, board, header[PLY] & 1, listed))]
-            listed[self.action_count + length], length = action, length + 1
-            _move(self, header, cells, np.int64(action))
-        return length
-    if operation == _IS_LEGAL:
-        return 0 <= number < self.action_count and self.is_legal(board, player, number) != 0
-    if operation == _IS_OVER:
-        return self.is_over(board, player) != 0
-    if operation == _RESULT:
-        margin = np.int64(self.result(board, player))
-        if abs(margin) > self.max_margin:
-            raise BrokenPromise("result is over max_margin")
-        return margin
-    if operation == _BOUNDS:
-        least, most = self.bounds(board, player)
-        low, high = max(np.int64(least), -self.max_margin), min(np.int64(most), self.max_margin)
-        if low > high:
-            raise BrokenPromise("bounds leaves no result possible")
-        return (low << 32) + high - low
-    if operation == _OBSERVE:
-        self.observe(board, player, carray(pointer(out, np.int8), self.observation_shape))
-    else:
-        self.priorities(board, player, carray(pointer(out, np.int32), self.action_count))
-    return 0
-
-
-def _move(self: Any, header: Ints, cells: Any, action: Any) -> int:
-    player = header[PLY] & 1
-    following = self.play(cells, player, action)
-    if following != 0 and following != 1:
-        raise BrokenPromise("play must return who moves next, 0 or 1")
-    header[PLY] += AGAIN if following == player else 1
-    header[OVER] = self.is_over(read_only(cells), header[PLY] & 1) != 0
-    if _plies(header) > self.max_plies + header[OVER]:
-        raise TooManyPlies
-    return 1 if following == player else -1
-
-
-def _plies(header: Ints) -> Any:
-    return (header[PLY] >> 32) + (header[PLY] & AGAIN - 1)
-
-
-def _list_actions(self: Any, board: Any, player: int, listed: Any) -> int:
-    count = 0
-    for action in range(self.action_count):  # Without a branch: an illegal one is overwritten.
-        listed[count] = action
-        count += self.is_legal(board, player, action) != 0
-    if not count:
-        raise BrokenPromise("there is no legal action, yet is_over is false")
-    return count
-
-
-def _returns(what: str, is_right: Callable[[Any], bool]) -> Callable[[Any], str | None]:
-    def check(kind: Any) -> str | None:
-        if is_right(kind):
-            return None
-        found = "None on some paths" if isinstance(kind, types.Optional) else types.unliteral(kind)
-        return f"it must return {what}, not {found}"
-
-    return check
-
-
-def _is_whole(kind: Any) -> bool:
-    return isinstance(kind, types.Integer | types.Boolean)
-
-
-def _is_pair(kind: Any) -> bool:
-    return isinstance(kind, types.BaseTuple) and len(kind) == 2 and all(map(_is_whole, kind))
-
-
-_RETURNS = {
-    "is_legal": _returns("True or False", _is_whole),
-    "play": _returns("who moves next, 0 or 1", _is_whole),
-    "is_over": _returns("True or False", _is_whole),
-    "result": _returns("an integer", lambda kind: isinstance(kind, types.Integer)),
-    "observe": _returns("nothing, and fill `out`", lambda kind: kind == types.none),
-    "bounds": _returns("two integers", _is_pair),
-    "priorities": _returns("nothing, and fill `out`", lambda kind: kind == types.none),
-}
 
 
 # What kernels ask of a game
@@ -164,13 +59,13 @@ def _ask(game: Words, operation: int, position: Position, number: int, out: int)
 @inline
 def play(game: Words, position: Position, action: int) -> int:
     """Play a legal action in place. Return 1 if the same player moves again, and otherwise -1."""
-    return _ask(game, _PLAY, position, action, 0)
+    return _ask(game, entry.PLAY, position, action, 0)
 
 
 @inline
 def list_legal(game: Words, position: Position, listed: Listed) -> int:
     """List the legal actions of an unfinished game, and count them."""
-    return _ask(game, _LEGAL, position, 0, address_of(listed))
+    return _ask(game, entry.LEGAL, position, 0, address_of(listed))
 
 
 @inline
@@ -184,12 +79,12 @@ def mark_legal(game: Words, position: Position, listed: Listed, mask: Any) -> No
 @inline
 def roll_out(game: Words, position: Position, listed: Listed, key: np.uint64) -> int:
     """Play at random to the end or to `max_plies`, as UCT draws its moves. Return their count."""
-    return _ask(game, _ROLL_OUT, position, signed(key), address_of(listed))
+    return _ask(game, entry.ROLL_OUT, position, signed(key), address_of(listed))
 
 
 @inline
 def result(game: Words, finished: Position) -> int:
-    return _ask(game, _RESULT, finished, 0, 0)
+    return _ask(game, entry.RESULT, finished, 0, 0)
 
 
 @inline
@@ -198,7 +93,7 @@ def bounds(game: Words, position: Position) -> tuple[int, int]:
     if position[OVER]:
         margin = result(game, position)
         return margin, margin
-    packed = _ask(game, _BOUNDS, position, 0, 0)
+    packed = _ask(game, entry.BOUNDS, position, 0, 0)
     return packed >> 32, (packed >> 32) + (packed & AGAIN - 1)
 
 
@@ -206,7 +101,7 @@ def bounds(game: Words, position: Position) -> tuple[int, int]:
 def write_priorities(game: Words, position: Position, out: Any) -> None:
     for action in range(len(out)):
         out[action] = 0
-    _ask(game, _PRIORITIES, position, 0, address_of(out))
+    _ask(game, entry.PRIORITIES, position, 0, address_of(out))
 
 
 # Batches
@@ -233,7 +128,7 @@ def _advance(
         if action != WAIT:
             if position[OVER]:
                 position[PLY] += np.uint64(1)
-            elif _ask(game, _IS_LEGAL, position, action, 0):
+            elif _ask(game, entry.IS_LEGAL, position, action, 0):
                 sign = play(game, position, action)
                 if position[OVER]:
                     margin = result(game, position)
@@ -246,7 +141,7 @@ def _advance(
             seen, mask = observations[i], masks[i]
             for cell in range(len(seen)):
                 seen[cell] = 0
-            _ask(game, _OBSERVE, position, 0, address_of(seen))
+            _ask(game, entry.OBSERVE, position, 0, address_of(seen))
             for cell in range(len(seen)):
                 least, greatest = min(least, seen[cell]), max(greatest, seen[cell])
             if over[i]:
@@ -292,7 +187,7 @@ def _play_randomly(
     longest = 0
     for i in range(len(starts)):
         copy(starts[i], finals[i])
-        length = _ask(game, _PLAY_OUT, finals[i], signed(keys[i]), address_of(listed))
+        length = _ask(game, entry.PLAY_OUT, finals[i], signed(keys[i]), address_of(listed))
         copy(listed[first : first + min(length, moves.shape[1] - dealt[i])], moves[i, dealt[i] :])
         longest = max(longest, dealt[i] + length)
     return longest
@@ -314,7 +209,7 @@ class JittedRules(CustomRules):
         if not (isinstance(shape, tuple | list) and shape):
             raise SparringError(f"{name} must be a tuple of lengths, not {brief(shape)}")
         self.observation_shape = tuple(whole_number(name, each, 1) for each in shape)
-        for method in _RETURNS:
+        for method in entry.RETURNS:
             wanted = list(inspect.signature(getattr(CompiledRules, method)).parameters)
             try:
                 inspect.signature(getattr(self.own, method)).bind(*wanted[1:])
@@ -329,7 +224,7 @@ class JittedRules(CustomRules):
         checked = "action_count", "max_plies", "max_margin", "observation_shape"
         given = {name: getattr(self, name) for name in checked}
         given |= {"_sparring_dtype": self.board.dtype.type, "_sparring_shape": self.board.shape}
-        return Program(self.name, self.own, _operate, given, _RETURNS, self.variables)
+        return Program(self.name, self.own, entry.operate, given, entry.RETURNS, self.variables)
 
     @functools.cached_property
     def words(self) -> Words:
@@ -379,9 +274,9 @@ class JittedRules(CustomRules):
     def _explained(self, error: Exception, where: str = "") -> SparringError:
         if isinstance(error, SparringError):
             return error
-        if isinstance(error, TooManyPlies):
+        if isinstance(error, entry.TooManyPlies):
             return max_plies_error(self.name, self.max_plies)
-        cause = error if isinstance(error, BrokenPromise) else self._program.explain(error)
+        cause = error if isinstance(error, entry.BrokenPromise) else self._program.explain(error)
         return SparringError(f"{self.name}: {cause}{where}")
 
     def _advance(self, positions: Positions, actions: Actions, out: Step) -> None:
@@ -411,17 +306,17 @@ class JittedRules(CustomRules):
         return finals, moves[:, :longest]
 
     def margins(self, finished: Positions) -> Ints:
-        return self._answers(_RESULT, finished)
+        return self._answers(entry.RESULT, finished)
 
     def _are_over(self, positions: Positions) -> Flags:
-        return np.asarray(self._answers(_IS_OVER, positions) != 0)
+        return np.asarray(self._answers(entry.IS_OVER, positions) != 0)
 
     def hooks(self, unfinished: Positions) -> tuple[Ints, Ints, Flags]:
         """Return each position's `bounds`, and its legal moves that `priorities` leaves."""
-        lows, widths = np.divmod(self._answers(_BOUNDS, unfinished), 1 << 32)
+        lows, widths = np.divmod(self._answers(entry.BOUNDS, unfinished), 1 << 32)
         kept, rows = self.legal(unfinished), widths.nonzero()[0]
         priorities = np.zeros((len(rows), self.action_count), np.int32)
-        self._answers(_PRIORITIES, unfinished[rows], priorities)
+        self._answers(entry.PRIORITIES, unfinished[rows], priorities)
         kept[rows] &= priorities >= 0
         return lows, lows + widths, kept
 

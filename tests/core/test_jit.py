@@ -155,5 +155,5 @@ def test_compile_leaves_nothing_to_compile_even_in_a_read_only_folder(tmp_path):
         for name in re.findall(r"^@kernel\ndef (\w+)", path.read_text(), re.MULTILINE)
     }
     cached = {path.name.partition("-")[0] for path in tmp_path.rglob("*.nbi")}
-    assert kernels == {name for name in cached if not name.startswith("compiled.rules_")}
+    assert kernels == {name for name in cached if not name.startswith("entry.rules_")}
     assert python(COMPILES_NOTHING, **cache) == "[]"
