@@ -32,6 +32,8 @@ class Traits:
     """Whether `act` must be given each game's actions so far. Only then are they gathered."""
     needs_only_observations: bool = False
     """Whether it reads nothing of a position but its observation and its legal actions."""
+    is_frozen: bool = False
+    """Whether a position and a key will always get the same move, so that it may be asked early."""
     releases_gil: bool = False
     """Whether it spends its time outside the GIL, so that it can run on threads."""
     batch_size: int = 2048

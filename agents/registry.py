@@ -22,7 +22,7 @@ from sparring.agents.bot import Bot
 from sparring.agents.chat import client
 from sparring.agents.chat.text_policy import TextAgent, TextPolicy
 from sparring.agents.learning import saving
-from sparring.agents.models import model_files, networks, sb3
+from sparring.agents.models import model_files, sb3, torch_policy
 from sparring.agents.models.functions import Imported, UserPolicy
 from sparring.agents.reversegam import loaders as reversegam
 from sparring.agents.search.solver import MakeSolver, Perfect
@@ -83,7 +83,7 @@ LOADERS: tuple[Loader, ...] = (  # The first row that fits is used.
     ),
     Loader("text", TextAgent, "", form="object", accepts=lambda it: isinstance(it, TextPolicy)),
     Loader("sb3", sb3.from_model, "", form="object", accepts=sb3.is_model),
-    Loader("module", networks.ModuleAgent, "", form="object", accepts=networks.is_torch),
+    Loader("module", torch_policy.adopt, "", form="object", accepts=torch_policy.is_torch),
     Loader("policy", UserPolicy, "", form="object", accepts=callable),
 )
 
@@ -143,6 +143,8 @@ def load(game: Game, spec: AgentSpec) -> Agent:
         given["epsilon"] = epsilon
     if epsilon:
         agent = Epsilon(agent, epsilon)
+    if loader.form in ("name", "file"):
+        agent.traits = dataclasses.replace(agent.traits, is_frozen=True)
     agent.spec = dataclasses.replace(spec, target=target, options=given)
     return agent
 

@@ -1,6 +1,7 @@
 """What the environments let a trainer set, and what they refuse."""
 
 import copy
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -71,7 +72,7 @@ class LearnerAttributes(PicklesAsSnapshot):
         """Change the opponent.
 
         Args:
-            opponent: Any agent, a list or a dict of them, or "self".
+            opponent: Any agent, "self", or a pool: a list, a `deque` or a dict of agents.
             weights: How often each of several is drawn. By default, equally.
             when: With "next_move" games in progress change hands at once. With "next_episode" they
                 keep the opponents that they have.
@@ -142,5 +143,5 @@ class LearnerAttributes(PicklesAsSnapshot):
 def _is_named(opponent: object) -> bool:
     """Whether an opponent, or a pool of them, was given by names alone."""
     opponent = list(opponent.values()) if isinstance(opponent, Mapping) else opponent
-    listed = opponent if isinstance(opponent, list | tuple) else [opponent]
+    listed = opponent if isinstance(opponent, list | tuple | deque) else [opponent]
     return all(isinstance(each, str | None) for each in listed)

@@ -19,7 +19,7 @@ from sparring.core.validation import brief
 from sparring.envs.move_log import MoveLog
 from sparring.envs.opponents import Opponents, close_unused, let_names_through_wrappers
 from sparring.envs.refereeing import Referee
-from sparring.envs.starts import Dealer, Starts
+from sparring.envs.starts import Dealer, NextGames, Starts
 from sparring.envs.teacher import Lesson, Teacher
 from sparring.games.arrays import (
     OVER,
@@ -90,6 +90,7 @@ class Episodes:
         self.dict_keys = None if dict_keys is None else _two_names(dict_keys)
         let_names_through_wrappers()
         self.opponents = Opponents(game, SELF_PLAY)
+        self._next_games: NextGames | None = None
         self.set_opponent(game.spec.default_opponent if opponent is None else opponent, weights)
 
     def observation_space(self) -> spaces.Space[Any]:
@@ -113,7 +114,7 @@ class Episodes:
         if held is not None:
             opponents.take_over(self.opponents, held)
         close_unused(self.opponents.agents, opponents.agents)
-        self.opponents = opponents
+        self.opponents, self._next_games = opponents, None
 
     def set_count(self, count: int) -> None:
         """Say how many games there will be, since the teacher may be too slow for so many."""
@@ -126,7 +127,7 @@ class Episodes:
         dealer = Dealer(self.game, self.referee, self._dealer.seat, starts)
         dealer.check_learner_gets_a_turn(self.opponents)
         self.teacher.check(starts.openings, self._count)
-        self._dealer = dealer
+        self._dealer, self._next_games = dealer, None
 
     def game_state(self, state: EnvState) -> State:
         """The positions as users hold them. Those of unfinished games have their histories."""
@@ -215,6 +216,7 @@ class Episodes:
     def begin(self, keys: Keys, given: OpenedGames | None = None) -> EnvState:
         """Begin a game for each key: at the positions `given`, or else as the keywords say."""
         self.opponents.hold_only(keys[:0])
+        self._next_games = None
         opened, keys = self._dealer.deal(self.opponents, keys, given)
         log, last_actions = MoveLog.blank(self.rules, len(keys)), np.empty(len(keys), np.int64)
         log.open(np.arange(len(keys)), opened, last_actions)
@@ -234,7 +236,10 @@ class Episodes:
         last_actions = np.where(state.step.forfeits, WAIT, state.last_actions)
         if is_seeded:  # A seed can repeat the key of a game that is held to an old opponent.
             self.opponents.hold_only(np.delete(all_keys, rows))
-        opened, all_keys[rows] = self._dealer.deal(self.opponents, keys, given)
+        if is_seeded or given:
+            opened, all_keys[rows] = self._dealer.deal(self.opponents, keys, given)
+        else:
+            opened, all_keys[rows] = self._deal(state, rows, keys)
         positions[rows], lesson = opened.positions, self.teacher.begin(opened.positions)
         lesson = state.lesson and lesson and state.lesson.replaced(rows, lesson)
         state.log.open(rows, opened, last_actions)
@@ -273,6 +278,13 @@ class Episodes:
         )
         return after._replace(lesson=lesson, replaced=replaced)
 
+    def _deal(self, state: EnvState, rows: Ints, keys: Keys) -> tuple[OpenedGames, Keys]:
+        if len(rows) == len(state.keys) or not self.opponents.can_be_asked_early:
+            return self._dealer.deal(self.opponents, keys)
+        (wanted := next_keys(state.keys))[rows] = keys
+        self._next_games = self._next_games or NextGames(self._dealer, self.opponents, wanted)
+        return self._next_games.take(rows, wanted)
+
     def _play(self, state: EnvState, given: NDArray[np.integer], is_checked: bool) -> EnvState:
         positions, keys, log, clock = state.step.positions, state.keys, state.log, state.clock + 1
         actions, is_renewing = given.astype(np.int64), not is_checked and any_true(state.step.over)
@@ -286,7 +298,7 @@ class Episodes:
             self.opponents.hold_only(state.keys)
         if is_dealing := is_renewing and self._dealer.starts.has_openings:
             renewed = state.step.over.nonzero()[0]
-            opened, keys[renewed] = self._dealer.deal(self.opponents, keys[renewed])
+            opened, keys[renewed] = self._deal(state, renewed, keys[renewed])
             positions[renewed] = opened.positions
         log.add(positions, actions, actions)
         step = self.referee.play(positions, actions, "the learner", not self.opponents.agents)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,7 +28,7 @@ class Opponents:
     """
 
     def __init__(self, game: Game, given: object, weights: object = None) -> None:
-        listed = list(given) if isinstance(given, list | tuple) else [given]
+        listed = list(given) if isinstance(given, list | tuple | deque) else [given]
         listed = list(given.values()) if isinstance(given, Mapping) else listed
         plays_itself = any(map(is_self_play, listed))
         if not listed:
@@ -50,16 +51,20 @@ class Opponents:
     def are_holding(self) -> bool:
         return bool(len(self._held))
 
+    @functools.cached_property
+    def can_be_asked_early(self) -> bool:
+        return all(agent.traits.is_frozen and agent.traits.is_quick for agent in self.agents)
+
     def act(self, positions: Positions, keys: Keys, histories: Histories | None) -> Actions:
         """Ask each game's opponent for its move. The `keys` are those of the games."""
         ply_keys = move_keys(keys, positions)
         if len(self.agents) == 1 and len(keys):
             return self.agents[0].act(positions, ply_keys, histories)
         actions, drawn = np.empty(len(keys), np.int64), self._draw(keys)
-        for number in np.unique(drawn):
-            rows = drawn == number
+        for number in np.bincount(drawn).nonzero()[0].tolist():
+            rows = (drawn == number).nonzero()[0]
             actions[rows] = self.agents[number].act(
-                positions[rows], ply_keys[rows], rows_of(histories, rows)
+                positions.take(rows, axis=0), ply_keys[rows], rows_of(histories, rows)
             )
         return actions
 

@@ -12,7 +12,7 @@ from sparring.core.random_keys import Keys, Purpose, derive, uniform
 from sparring.core.validation import one_of, whole_number
 from sparring.envs.opponents import Opponents
 from sparring.envs.refereeing import Referee
-from sparring.games.arrays import OVER, WAIT, Flags, Ints, players
+from sparring.games.arrays import OVER, WAIT, Flags, Ints, any_true, players
 from sparring.games.game import Game
 from sparring.games.openings import (
     MAX_DRAWS,
@@ -214,3 +214,23 @@ def _no_turn_error() -> SparringError:
         "the opponent ends or forfeits the game before the learner's first turn: "
         "change the seat, the opening moves, the position or the opponent"
     )
+
+
+class NextGames:
+    """Each row's next game, dealt ahead in one batch.
+
+    Few games end in any one step, and to deal those few costs nearly as much as to deal all, since
+    each opponent must be called. A game depends only on its key, so it is the same either way.
+    """
+
+    def __init__(self, dealer: Dealer, opponents: Opponents, keys: Keys) -> None:
+        self._dealer, self._opponents, self._asked = dealer, opponents, keys
+        self._opened, self._keys = dealer.deal(opponents, keys.copy())
+
+    def take(self, rows: Ints, keys: Keys) -> tuple[OpenedGames, Keys]:
+        """As `Dealer.deal` for these rows. `keys` has the key of every row's next game."""
+        if any_true((is_used := keys != self._asked)[rows]):
+            used = is_used.nonzero()[0]
+            opened, self._keys[used] = self._dealer.deal(self._opponents, keys[used])
+            self._opened, self._asked = self._opened.replaced(used, opened), keys
+        return self._opened.take(rows), self._keys[rows]

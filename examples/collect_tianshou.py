@@ -14,13 +14,16 @@ from tianshou.utils.net.common import Net
 
 import sparring
 
+# Games open with random moves. From the one start position, a learner learns a few lines by heart.
+KEYWORDS = {"opening_moves": 6, "on_illegal": "raise"}
+
 
 def two_players():
-    return PettingZooEnv(sparring.make_aec("reversegam", on_illegal="raise"))
+    return PettingZooEnv(sparring.make_aec("reversegam", **KEYWORDS))
 
 
 def one_learner():
-    return gymnasium.make("sparring/Reversegam-v0", dict_keys=("obs", "mask"), on_illegal="raise")
+    return gymnasium.make("sparring/Reversegam-v0", dict_keys=("obs", "mask"), **KEYWORDS)
 
 
 def dqn():

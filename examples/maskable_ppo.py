@@ -15,7 +15,8 @@ parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", help="save the model here")
 args = parser.parse_args()
 
-env = sparring.make_sb3_vec("reversegam", num_envs=512, opponent="corner-best")
+# Games open with random moves. From the one start position, it would learn a few lines by heart.
+env = sparring.make_sb3_vec("reversegam", num_envs=512, opponent="corner-best", opening_moves=6)
 model = MaskablePPO(
     "MlpPolicy",
     env,
@@ -28,7 +29,7 @@ model = MaskablePPO(
     policy_kwargs={"net_arch": [128, 128]},
 )
 model.learn(args.steps)
-print(sparring.bench("reversegam", [model]))
+print(sparring.bench("reversegam", [model], opening_moves=6))
 
 if args.out:
     model.save(args.out)

@@ -1,188 +1,219 @@
-"""Masked PPO in one file, in CleanRL's manner, on the native vector environment.
+"""Masked PPO in one file, in CleanRL's manner, with or without the teacher.
 
-It trains against baselines and its own past checkpoints, and meets most often those that it loses
-to (prioritised self-play). Needs the `torch` extra.
-Run: python examples/ppo.py [--steps N] [--board 6] [--reward regret] [--curriculum 0.5]
+`--method` says what it learns from: "result" is plain PPO; "regret" is paid for each move by the
+teacher; and "values" also learns what the teacher thinks of the moves that were not played. Each
+has settings of its own, which the other options change. Needs the `torch` extra.
+
+Run: python examples/ppo.py [--method result] [--game reversegam] [--steps N] [--out policy.pt2]
 """
 
 import argparse
-import copy
 import dataclasses
+from collections import deque
+from collections.abc import Iterator
 
 import gymnasium
 import numpy as np
 import torch
 from torch import nn
-from torch.distributions import Categorical
 
 import sparring
 
-BOARDS = {
-    8: ("reversegam", "sparring/Reversegam-v0"),
-    6: ("reversegam-6x6", "sparring/Reversegam6x6-v0"),
+IDS = {
+    "reversegam": "sparring/Reversegam-v0",
+    "reversegam-6x6": "sparring/Reversegam6x6-v0",
+    "connect4": "sparring/Connect4-v0",
 }
 
 
 @dataclasses.dataclass
 class Settings:
-    board: int = 8
-    """Its width: 8 or 6."""
+    game: str = "reversegam-6x6"
+    steps: int = 100_000
+    """Moves to learn from, over all games."""
     reward: str = "result"
-    """Or "margin", or "regret", with which the teacher rewards every move."""
-    teacher_depth: int = 4
+    discount: float = 1.0
+    teacher_depth: int = 0
+    """How far the teacher looks ahead. With 0 there is none."""
+    imitation: float = 0.0
+    """The weight of the loss on every move's value."""
+    temperature: float = 8.0
+    """In that loss, a move that is so many discs worse is e times less likely."""
     curriculum: float = 0.0
     """The share of the training in which episodes begin in the endgame, and ever earlier."""
-    steps: int = 3_000_000
-    """Moves to learn from, over all games."""
-    num_envs: int = 512
+    num_envs: int = 64
     """Games played side by side."""
-    rollout: int = 32
+    rollout: int = 16
     """Moves in each game between updates."""
-    epochs: int = 3
-    """Passes over each rollout."""
-    minibatch: int = 1024
+    epochs: int = 6
+    """Passes over each rollout, in all its symmetries."""
+    minibatch: int = 256
     learning_rate: float = 1e-3
-    """Falls in a straight line to zero."""
-    gae_lambda: float = 0.9
-    """There is no discount."""
-    clip: float = 0.2
-    entropy_bonus: float = 0.01
-    checkpoint_every: int = 20
-    """Updates between the checkpoints that join the opponents."""
+    gae_lambda: float = 0.7
+    clip: float = 0.1
+    entropy_bonus: float = 0.06
+    opponent: str = "rated:elo=400"
+    snapshots: int = 0
+    """How many of its own latest snapshots join that opponent."""
+    snapshot_every: int = 10
+    """Updates between those."""
     seed: int = 0
-    out: str = ""
-    """A .pt2 file to save the policy in, which Sparring's commands take as an agent."""
+
+
+# Regret already says all that a move has cost, and later rewards would only add noise to it.
+TAUGHT = Settings(reward="regret", discount=0, teacher_depth=2, num_envs=32, epochs=4)
+METHODS = {
+    "result": Settings(),
+    "regret": dataclasses.replace(
+        TAUGHT, steps=30_000, minibatch=128, clip=0.3, opponent="rated:elo=200"
+    ),
+    "values": dataclasses.replace(
+        TAUGHT,
+        steps=10_000,
+        imitation=100,
+        rollout=4,
+        learning_rate=3e-3,
+        clip=0.2,
+        entropy_bonus=0.01,
+    ),
+}
 
 
 class ActorCritic(nn.Module):
-    def __init__(self, inputs: int, actions: int) -> None:
+    observation_layout = "channels_last"
+
+    def __init__(self, game: sparring.Game) -> None:
         super().__init__()
+        inputs = np.prod(game.observation_shape)
         self.body = nn.Sequential(
             nn.Flatten(), nn.Linear(inputs, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU()
         )
-        self.actor, self.critic = nn.Linear(128, actions), nn.Linear(128, 1)
+        self.actor, self.critic = nn.Linear(128, game.action_count), nn.Linear(128, 1)
 
-    def forward(
-        self, observations: torch.Tensor, masks: torch.Tensor
-    ) -> tuple[Categorical, torch.Tensor]:
+    def forward(self, observations: torch.Tensor, masks: torch.Tensor):
+        """The logarithm of each move's probability, and the position's value."""
         hidden = self.body(observations.float())
         logits = self.actor(hidden).masked_fill(masks == 0, -1e9)
-        return Categorical(logits=logits, validate_args=False), self.critic(hidden).squeeze(-1)
+        return logits.log_softmax(dim=1), self.critic(hidden).squeeze(1)
 
 
-def curriculum_stage(settings: Settings, progress: float) -> tuple[int, int] | None:
-    """How many squares are empty when an episode begins. None is the start of the game."""
-    if progress >= settings.curriculum:
-        return None
-    most = 4 + int((settings.board**2 - 8) * progress / settings.curriculum)
-    return most - 3, most
-
-
-def save(network: ActorCritic, board: int, path: str) -> None:
-    policy, boards = nn.Sequential(network.body, network.actor), torch.zeros(2, board, board, 2)
-    any_batch = ({0: torch.export.Dim("batch")},)
-    torch.export.save(torch.export.export(policy, (boards,), dynamic_shapes=any_batch), path)
-
-
-def as_policy(network: ActorCritic):
-    """Its best move, as the network is now."""
-    frozen = copy.deepcopy(network)
-
-    @sparring.batched
-    @torch.no_grad()
-    def ppo(observations: np.ndarray, masks: np.ndarray) -> torch.Tensor:
-        choice, _ = frozen(torch.from_numpy(observations), torch.from_numpy(masks))
-        return choice.logits.argmax(dim=1)
-
-    return ppo
-
-
-def train(settings: Settings) -> ActorCritic:
+def train(settings: Settings) -> Iterator[tuple[int, ActorCritic]]:
+    """After each update, yield the steps so far and the network."""
     torch.manual_seed(settings.seed)
-    pool = {name: name for name in ("random", "corner-best", "corner-side-best")}
-    scores = dict.fromkeys(pool, 0.5)  # Running means, against each.
-    # With same-step resets every step is a real move, so none has to be left out of the loss.
+    game = sparring.make_game(settings.game)
     envs = gymnasium.make_vec(
-        BOARDS[settings.board][1],
+        IDS[settings.game],
         settings.num_envs,
-        opponent=pool,
-        autoreset_mode="SameStep",
+        opponent=settings.opponent,
+        opening_moves=6,  # From the one start position, it would learn a few lines by heart.
+        autoreset_mode="SameStep",  # Every step is then a real move, and can be learned from.
         reward=settings.reward,
-        teacher_depth=settings.teacher_depth if settings.reward == "regret" else None,
-        empties=curriculum_stage(settings, 0),
+        teacher_depth=settings.teacher_depth or None,
     )
+    network, snapshots = ActorCritic(game), deque(maxlen=settings.snapshots)
+    lessons = deque(maxlen=1000)  # The teacher's values never go out of date, so they are kept.
+    optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate, eps=1e-5, fused=True)
+    envs.set_attr("empties", curriculum_stage(game, settings, 0))
     observations, infos = envs.reset(seed=settings.seed)
-    network = ActorCritic(observations[0].size, infos["action_mask"].shape[1])
-    optimiser = torch.optim.Adam(network.parameters(), eps=1e-5)
 
-    updates = max(1, settings.steps // (settings.num_envs * settings.rollout))
-    for update in range(updates):
-        optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - update / updates)
-        envs.set_attr("empties", curriculum_stage(settings, update / updates))
-
-        steps, results = [], []
-        with torch.no_grad():
-            for _ in range(settings.rollout):
-                seen, masks = torch.from_numpy(observations), torch.from_numpy(infos["action_mask"])
-                choice, values = network(seen, masks)
-                actions = choice.sample()
-                observations, rewards, over, _, infos = envs.step(actions.numpy())
-                for row in over.nonzero()[0]:
-                    name = infos["final_info"]["opponent"][row]
-                    results.append(np.sign(infos["final_info"]["margin"][row]))
-                    scores[name] += 0.02 * ((results[-1] + 1) / 2 - scores[name])
-                outcome = torch.from_numpy(rewards).float(), torch.from_numpy(over)
-                steps.append((seen, masks, actions, choice.log_prob(actions), values, *outcome))
-            _, next_values = network(
-                torch.from_numpy(observations), torch.from_numpy(infos["action_mask"])
-            )
+    size = settings.num_envs * settings.rollout
+    for update in range(1, max(1, settings.steps // size) + 1):
+        steps = []
+        for _ in range(settings.rollout):
+            masks = infos["action_mask"]
+            with torch.no_grad():
+                policy, values = network(torch.from_numpy(observations), torch.from_numpy(masks))
+            drawn = policy.exp().multinomial(1)
+            actions, log_probs = drawn.numpy()[:, 0], policy.gather(1, drawn).numpy()[:, 0]
+            if settings.imitation:
+                lessons.append(lesson(game, observations, infos["action_values"], settings))
+            before = observations, masks, actions, log_probs, values.numpy()
+            observations, rewards, over, _, infos = envs.step(actions)
+            steps.append((*before, rewards, over))
         seen, masks, actions, log_probs, values, rewards, over = map(
-            torch.stack, zip(*steps, strict=True)
+            np.stack, zip(*steps, strict=True)
         )
 
-        advantages, running = torch.zeros_like(values), torch.zeros(settings.num_envs)
+        with torch.no_grad():
+            later = network(*map(torch.from_numpy, (observations, infos["action_mask"])))[1].numpy()
+        advantages, running = np.zeros_like(values), 0
         for t in reversed(range(settings.rollout)):
-            error = rewards[t] + ~over[t] * next_values - values[t]
-            advantages[t] = running = error + settings.gae_lambda * ~over[t] * running
-            next_values = values[t]
+            carried = settings.discount * ~over[t]
+            error = rewards[t] + carried * later - values[t]
+            advantages[t] = running = error + settings.gae_lambda * carried * running
+            later = values[t]
         returns = advantages + values
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
 
-        batch = [
-            each.flatten(0, 1) for each in (seen, masks, actions, log_probs, advantages, returns)
-        ]
-        for _ in range(settings.epochs):
-            for rows in torch.randperm(len(batch[0])).split(settings.minibatch):
-                seen, masks, actions, log_probs, advantages, returns = (
-                    each[rows] for each in batch
-                )
-                choice, values = network(seen, masks)
-                ratio = (choice.log_prob(actions) - log_probs).exp()
-                clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-                gain = torch.min(ratio * advantages, clipped * advantages).mean()
-                bonus = settings.entropy_bonus * choice.entropy().mean()
-                optimiser.zero_grad()
-                (0.5 * (values - returns).square().mean() - gain - bonus).backward()
-                nn.utils.clip_grad_norm_(network.parameters(), 0.5)
-                optimiser.step()
+        # Each step is learned under every symmetry of the board.
+        played = np.eye(game.action_count, dtype=np.float32)[actions]
+        boards, masks = game.augment(np.concatenate(seen), np.concatenate(masks))
+        played = game.augment(np.concatenate(seen), np.concatenate(played))[1]
+        copies = [np.resize(each, len(boards)) for each in (log_probs, advantages, returns)]
+        learn(network, optimiser, settings, [boards, masks, played, *copies], lessons)
 
-        if (update + 1) % settings.checkpoint_every == 0:
-            pool[f"update {update}"], scores[f"update {update}"] = as_policy(network), 0.5
-        weights = [(1 - scores[name]) ** 2 + 0.01 for name in pool]
-        envs.set_opponent(pool, weights=weights, when="next_episode")
-        if update % 20 == 0:
-            print(f"update {update} of {updates}: mean result {np.mean(results):+.2f}")
-    return network
+        if settings.curriculum:
+            envs.set_attr("empties", curriculum_stage(game, settings, update * size))
+        if settings.snapshots and update % settings.snapshot_every == 0:
+            snapshots.append(sparring.torch_policy(network, temperature=1, copy=True))
+            envs.set_opponent([settings.opponent, *snapshots], when="next_episode")
+        yield update * size, network
+
+
+def lesson(game: sparring.Game, observations, action_values, settings: Settings) -> tuple:
+    """Boards, masks, and the policies that the teacher's values give, under every symmetry."""
+    boards, values = map(torch.from_numpy, game.augment(observations, action_values))
+    logits = values.float().div(settings.temperature).nan_to_num(-1e9)  # NaN is an illegal move.
+    return boards, ~values.isnan(), logits.softmax(dim=1)
+
+
+def learn(network: ActorCritic, optimiser, settings: Settings, batch: list, lessons: deque) -> None:
+    seen, masks, played, log_probs, advantages, returns = map(torch.from_numpy, batch)
+    taught = [torch.cat(each) for each in zip(*lessons, strict=True)]
+    for _ in range(settings.epochs):
+        for rows in torch.randperm(len(seen)).split(settings.minibatch):
+            policy, values = network(seen[rows], masks[rows])
+            ratio = ((policy * played[rows]).sum(dim=1) - log_probs[rows]).exp()
+            clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+            loss = -torch.min(ratio * advantages[rows], clipped * advantages[rows])
+            loss += 0.5 * (values - returns[rows]).square()
+            loss += settings.entropy_bonus * (policy.exp() * policy).sum(dim=1)
+            if taught:  # The cross-entropy with the teacher's policy.
+                drawn = torch.randint(len(taught[0]), rows.shape)
+                boards, legal, targets = (each[drawn] for each in taught)
+                loss -= settings.imitation * (targets * network(boards, legal)[0]).sum(dim=1)
+            optimiser.zero_grad()
+            loss.mean().backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 0.5)
+            optimiser.step()
+
+
+def curriculum_stage(game: sparring.Game, settings: Settings, steps: int) -> tuple[int, int] | None:
+    """How many squares are empty when an episode begins. None is the start of the game."""
+    if steps >= settings.curriculum * settings.steps:
+        return None
+    squares = np.prod(game.observation_shape[:2])
+    most = 4 + int((squares - 12) * steps / (settings.curriculum * settings.steps))
+    return most - 3, most
+
+
+def save(network: ActorCritic, game: sparring.Game, path: str) -> None:
+    policy, boards = nn.Sequential(network.body, network.actor), game.init(2).observation
+    example, any_batch = (torch.tensor(boards).float(),), ({0: torch.export.Dim("batch")},)
+    torch.export.save(torch.export.export(policy, example, dynamic_shapes=any_batch), path)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
+    parser.add_argument("--method", choices=METHODS, default="values")
+    parser.add_argument("--out", default="", help="a .pt2 file, which commands take as an agent")
     for field in dataclasses.fields(Settings):
-        parser.add_argument(
-            f"--{field.name.replace('_', '-')}", type=field.type, default=field.default
-        )
-    settings = Settings(**vars(parser.parse_args()))
-    network = train(settings)
-    if settings.out:
-        save(network, settings.board, settings.out)
-    print(sparring.bench(BOARDS[settings.board][0], [as_policy(network)]))
+        parser.add_argument(f"--{field.name.replace('_', '-')}", type=field.type)
+    given = vars(parser.parse_args())
+    method, out = given.pop("method"), given.pop("out")
+    settings = dataclasses.replace(METHODS[method], **given)
+
+    *_, (steps, network) = train(settings)
+    if out:
+        save(network, sparring.make_game(settings.game), out)
+    print(f"After {steps:,} steps:\n{sparring.rate(settings.game, network)}")

@@ -17,7 +17,13 @@ parser.add_argument("--steps", type=int, default=2000, help="of 32 games each")
 steps = parser.parse_args().steps
 
 envs = gymnasium.make_vec(
-    "sparring/RaceTo21-v0", 32, dtype="float32", autoreset_mode="SameStep", on_illegal="raise"
+    "sparring/RaceTo21-v0",
+    32,
+    opening_moves=3,  # From the one start position, it would learn a single line by heart.
+    seat="to_move",
+    dtype="float32",
+    autoreset_mode="SameStep",
+    on_illegal="raise",
 )
 agent = DQN(envs.single_observation_space, envs.single_action_space, lr=1e-3, tau=0.05)
 memory = ReplayBuffer(10_000)

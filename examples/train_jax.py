@@ -10,14 +10,26 @@ import jax.numpy as jnp
 
 import sparring
 
-GAMES, TURNS, HIDDEN, LEARNING_RATE = 256, 34, 128, 3e-3
+GAMES, OPENING_MOVES, TURNS, HIDDEN, LEARNING_RATE = 256, 6, 31, 128, 3e-3
 env = sparring.make_jax("reversegam")
 opponent, init, step = map(jax.vmap, (env.policy("corner-best"), env.init, env.step))
+at_random = jax.vmap(env.policy("random"))
 
 
 def logits(weights, observations, masks):
     hidden = jax.nn.relu(observations.reshape(len(masks), -1) @ weights[0])
     return jnp.where(masks, hidden @ weights[1], -1e9)
+
+
+def open_randomly(key):
+    """From the one start position, the learner would learn a few lines by heart."""
+
+    def ply(state, key):
+        return step(state, at_random(jax.random.split(key, GAMES), state)), None
+
+    seats, plies = jax.random.split(key)
+    start = init(jax.random.split(seats, GAMES))
+    return jax.lax.scan(ply, start, jax.random.split(plies, OPENING_MOVES))[0]
 
 
 def reply(key, state):
@@ -38,8 +50,8 @@ def loss(weights, key):
         state = reply(theirs, step(state, actions))
         return state, (chosen, state.rewards[:, 0])
 
-    seats, opening, turns = jax.random.split(key, 3)
-    state = reply(opening, init(jax.random.split(seats, GAMES)))
+    opening, first, turns = jax.random.split(key, 3)
+    state = reply(first, open_randomly(opening))
     log_probabilities, rewards = jax.lax.scan(turn, state, jax.random.split(turns, TURNS))[1]
     results = rewards.sum(axis=0)
     return -jnp.mean((results - results.mean()) * log_probabilities.sum(axis=0)), results.mean()
@@ -76,4 +88,4 @@ if __name__ == "__main__":
     def reinforce(observations, masks):
         return logits(weights, observations, masks).argmax(axis=1)
 
-    print(sparring.bench("reversegam", [reinforce]))
+    print(sparring.bench("reversegam", [reinforce], opening_moves=OPENING_MOVES))

@@ -18,6 +18,7 @@ iterations = parser.parse_args().iterations
 
 # The module wants a flat float32 board, under these two keys.
 keywords = {"dtype": "float32", "layout": "flat", "dict_keys": ("observations", "action_mask")}
+keywords["opening_moves"] = 6  # From the one start position, it would learn a few lines by heart.
 algorithm = (
     PPOConfig()
     .environment(
@@ -44,5 +45,5 @@ def rllib(observations, masks):
     return module.forward_inference({"obs": seen})["action_dist_inputs"].argmax(dim=1)
 
 
-print(sparring.bench("reversegam", [rllib], games=200))
+print(sparring.bench("reversegam", [rllib], games=200, opening_moves=6))
 algorithm.stop()

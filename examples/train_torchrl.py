@@ -25,7 +25,14 @@ for name, env in (("two_players", two_players), ("one_learner", one_learner)):
     print(f"{name}: {finished} episodes, {sum(map(len, episodes))} steps")
 
 # TorchRL resets finished games itself, so the vector environment must not.
-vector = gymnasium.make_vec("sparring/RaceTo21-v0", 64, autoreset_mode="Disabled", **KEYWORDS)
+vector = gymnasium.make_vec(
+    "sparring/RaceTo21-v0",
+    64,
+    opening_moves=3,  # From the one start position, it would learn a single line by heart.
+    seat="to_move",
+    autoreset_mode="Disabled",
+    **KEYWORDS,
+)
 envs = GymWrapper(vector, categorical_action_encoding=True)
 torch.manual_seed(0)
 envs.set_seed(0)

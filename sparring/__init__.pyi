@@ -2,7 +2,7 @@ from . import types as types
 from .agents.chat.text_policy import text_policy as text_policy
 from .agents.learning.saving import TrainedAgent as TrainedAgent
 from .agents.models.functions import batched as batched
-from .agents.models.networks import torch_policy as torch_policy
+from .agents.models.torch_policy import torch_policy as torch_policy
 from .agents.race import is_winning_sum as is_winning_sum
 from .agents.search.move_values import Evaluation as Evaluation
 from .agents.search.tree_search import SearchResult as SearchResult

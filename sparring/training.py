@@ -82,19 +82,21 @@ def train(
     Args:
         game: A game's name, or what `make_game` returns.
         opponent: An agent, "self" for self-play, or a list of these to meet in turn. By default
-            "self" and the game's quick baselines. "nnue" and "alphazero" play only themselves.
+            "self" and some quick baselines. "nnue" and "alphazero" play only themselves.
         games: How many games to learn from. With no `seconds` either, from 10,000 to a million,
             as the learner and the game need.
         seconds: How long to train. The round that is then under way is finished. Time spent on
             rating, or in `callback`, does not count.
         seed: Fixes every random choice; by default 0.
-        learner: "tabular", "ntuple", "nnue" or "alphazero". The last two take settings, as in
-            "alphazero:network=conv,blocks=4". By default "tabular" for a game small enough to list,
-            "ntuple" for the larger boards of Reversegam, and otherwise "alphazero".
+        learner: "tabular", "ntuple", "nnue", "alphazero", or "dagger", which learns from the
+            teacher. The last three take settings, as in "alphazero:network=conv,blocks=4". By
+            default "tabular" for a game small enough to list, "ntuple" for the larger boards of
+            Reversegam, and otherwise "alphazero".
         exploration: The chance of a random move in training; by default 0.3 for "tabular" and
             0.2 for "ntuple". Only for those two.
         resume: A saved agent's file, or a `TrainedAgent`, to go on from with a new budget. Its
-            settings become the defaults, and it is itself left unchanged.
+            settings become the defaults, and it is itself left unchanged. "alphazero" can also go
+            on from an agent of "dagger", with its own settings.
         checkpoint: An `.npz` file to which the agent is saved every 20 s and however the run ends.
             Until the run has finished, an agent that is already there stays, and this one is kept
             beside it as `NAME.partial.npz`; unless it is the unfinished one that is resumed.
@@ -108,13 +110,13 @@ def train(
             every so many seconds of training, and at the end. It changes nothing that is learned.
         callback: Called after each round, with the agent and a dict of that round's figures by
             their tags, such as "eval/elo" if it was rated. If it returns False, training ends.
-        network: AlphaZero's network: "perceptron", "conv", or a function that makes a
+        network: For "alphazero" and "dagger": "perceptron", "conv", or a function that makes a
             `torch.nn.Module`, or that function's name, as "my.py:make". The function is given the
             `Game` if it needs an argument. The module must return logits and values, as for
             `TreeSearch`. A file holds only its weights, so `resume` needs the function again.
-        device: The PyTorch device for AlphaZero. By default CUDA if there is a GPU, else the CPU.
-        workers: How many processes share the self-play of "nnue" or "alphazero".
-        executor: A `concurrent.futures.Executor` to run that self-play on instead.
+        device: The PyTorch device for those two. By default CUDA if there is a GPU, else the CPU.
+        workers: How many processes share the games of "nnue", "alphazero" or "dagger".
+        executor: A `concurrent.futures.Executor` to play those games on instead.
         progress: Whether to show a progress bar on a terminal.
 
     Returns:
@@ -361,9 +363,11 @@ def _learner_and_log(
     if name is None or (isinstance(name, str) and not name):
         name = resumed.agent.kind if resumed else default_learner(game)
     chosen = LEARNERS[one_of("learner", name, LEARNERS)]
-    if resumed and chosen.kind != resumed.agent.kind:
-        raise SparringError(f"cannot resume the {resumed.agent.kind} learner as {chosen.kind}")
     opponents = chosen.default_opponents(game, baselines(game))
+    if resumed and chosen.kind != resumed.agent.kind:
+        if not isinstance(resumed.agent, chosen):
+            raise SparringError(f"cannot resume the {resumed.agent.kind} learner as {chosen.kind}")
+        resumed.history.options, resumed.history.opponents = {}, opponents
     log = resumed.history if resumed else TrainingLog(0, opponents, chosen.default_exploration)
     network = given.pop("network", None)
     log.options = log.options | given

@@ -3,7 +3,7 @@ from .agents.chat.text_policy import TextPolicy as TextPolicy
 from .agents.learning.learner import TrainingLog as TrainingLog
 from .agents.learning.saving import CurvePoint as CurvePoint
 from .agents.models.functions import Batched as Batched
-from .agents.models.networks import TorchPolicy as TorchPolicy
+from .agents.models.torch_policy import TorchPolicy as TorchPolicy
 from .benchmarks.exploit.result import Attack as Attack
 from .benchmarks.exploit.result import FreshGames as FreshGames
 from .benchmarks.grade.result import Accuracy as Accuracy

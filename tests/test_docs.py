@@ -88,7 +88,7 @@ def test_commands_run(page, monkeypatch, capsys):
 
 
 def skip_without_what_it_needs(line):
-    needs = {"chat:": "openai", "alphazero|ppo.py": "torch", "--log-dir": "tensorboardX"}
+    needs = {"chat:": "openai", "alphazero|dagger|ppo.py": "torch", "--log-dir": "tensorboardX"}
     for sign, library in needs.items():
         if re.search(sign, line):
             pytest.importorskip(library)

@@ -23,7 +23,7 @@ def maskable_ppo():
     ("needs", "command", "shows"),
     [
         ("sb3_contrib", "maskable_ppo.py --steps 8192", "vs corner-best"),
-        ("torch", "ppo.py --steps 49152 --checkpoint-every 1", "vs corner-best"),
+        ("torch", "ppo.py --steps 1024 --snapshots 2 --snapshot-every 1", "Elo"),
         ("tianshou", "collect_tianshou.py", "one_learner: 20 episodes"),
         ("torchrl", "train_torchrl.py", "vector: mean result +"),
         ("torch", "predict_moves.py --games 300", "vs corner-best"),

@@ -1,6 +1,6 @@
 """The table of learners. To add one, write its `Learner`, and list it here."""
 
-from sparring.agents.learning.alphazero.agent import AlphaZeroAgent
+from sparring.agents.learning.alphazero.agent import AlphaZeroAgent, DaggerAgent
 from sparring.agents.learning.learner import Learner
 from sparring.agents.learning.tabular import QTable
 from sparring.agents.reversegam.nnue.learner import NNUE
@@ -8,7 +8,7 @@ from sparring.agents.reversegam.ntuple import NTuple
 from sparring.games.game import Game
 
 LEARNERS: dict[str, type[Learner]] = {
-    learner.kind: learner for learner in (QTable, NTuple, NNUE, AlphaZeroAgent)
+    learner.kind: learner for learner in (QTable, NTuple, NNUE, AlphaZeroAgent, DaggerAgent)
 }
 
 

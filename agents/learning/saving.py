@@ -205,12 +205,19 @@ def load_agent(
     path: Path,
     *,
     simulations: int | None = None,
+    temperature: float | None = None,
     depth: int | None = None,
     network: str | None = None,
     device: str | None = None,
 ) -> Learner:
     learner = load(game, path).agent
-    named = {"simulations": simulations, "depth": depth, "network": network, "device": device}
+    named = {
+        "simulations": simulations,
+        "temperature": temperature,
+        "depth": depth,
+        "network": network,
+        "device": device,
+    }
     given = {name: value for name, value in named.items() if value is not None}
     options.check(f"the {learner.kind} agent {path}", given, learner.play_options)
     agent = learner.with_options(**given)

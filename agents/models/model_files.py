@@ -8,7 +8,7 @@ import numpy as np
 
 from sparring.agents.agent import Agent, Recipe, Wrapper
 from sparring.agents.models.functions import fixed_batches
-from sparring.agents.models.networks import NetworkAgent
+from sparring.agents.models.networks import NetworkAgent, sampler
 from sparring.agents.models.outputs import scores_and_values
 from sparring.agents.models.runtimes import Input, open_model
 from sparring.agents.search.tree_search import TreeSearch, TreeSearchAgent
@@ -172,10 +172,8 @@ def _player(
     if simulations is None:
         simulations = 0 if method is None else 64
     search = TreeSearch(network, simulations, method="gumbel" if method is None else method)
-    if not search.simulations:
-        return NetworkAgent(game, network, temperature)
-    if temperature:
-        raise SparringError("temperature does not apply to a search, which plays its best move")
+    if (sampling := sampler(game, search, temperature)) or not search.simulations:
+        return sampling or NetworkAgent(game, network)
     if not network.has_value:
         raise SparringError(
             f"{path} cannot search: its second output, or the one named value, must be a value for "

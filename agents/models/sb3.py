@@ -1,4 +1,4 @@
-"""Stable-Baselines3 models as agents: deterministic, in batches, and always masked.
+"""Stable-Baselines3 models as agents: in batches, and always masked.
 
 A model's layout is inferred from its environment, or else from its last observations. The model
 may be in mid-training, so an environment that it has used is never stepped or reset.
@@ -21,17 +21,15 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from sparring.agents.agent import Agent, Recipe, Traits
-from sparring.agents.models.functions import best_legal
+from sparring.agents.agent import Agent, Recipe
+from sparring.agents.models.networks import NetworkAgent
 from sparring.core import files
 from sparring.core.errors import ResetNeededError, SparringError, require_extra
-from sparring.core.random_keys import Keys
 from sparring.core.upward_calls import Upward
 from sparring.core.validation import brief, one_of
 from sparring.games import layouts
-from sparring.games.arrays import Actions, Positions
+from sparring.games.arrays import Bytes
 from sparring.games.game import Game
-from sparring.games.histories import Histories
 from sparring.games.layouts import LAYOUTS, Encoding
 
 Evidence: TypeAlias = Iterator[tuple[Any, NDArray[Any]]]
@@ -47,22 +45,28 @@ def is_model(candidate: object) -> bool:
     return base is not None and isinstance(candidate, base.BaseAlgorithm)
 
 
-class Model(Agent, tag="sb3"):
-    """Plays the legal action with the highest logit or Q-value under the live `policy`."""
+class Model(NetworkAgent, tag="sb3"):
+    """Scores the actions by their logits or Q-values under the live `policy`."""
 
-    traits = Traits(batch_size=512, needs_only_observations=True)
-
-    def __init__(self, game: Game, name: str, policy: Any, normalizer: Any, layout: str) -> None:
-        super().__init__(game)
+    def __init__(
+        self,
+        game: Game,
+        name: str,
+        policy: Any,
+        normalizer: Any,
+        layout: str,
+        temperature: float = 0,
+    ) -> None:
+        super().__init__(game, self._scores, temperature)
         self.name, self._policy, self._normalizer = name, policy, normalizer
         self._encoding = Encoding(game.observation_shape, layout)
         self._board_key = _board_key(game, name, policy)
 
-    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
+    def _scores(self, observations: Bytes, masks: Bytes) -> list[NDArray[Any]]:
         import torch
 
-        seen, policy = self.rules.observe(positions), self._policy
-        boards, space = self._encoding.encode(seen.observations), policy.observation_space
+        policy = self._policy
+        boards, space = self._encoding.encode(observations), policy.observation_space
 
         def shaped(array: np.ndarray, box: Any) -> np.ndarray:
             return array.reshape(-1, *box.shape).astype(box.dtype, copy=False)
@@ -71,9 +75,7 @@ class Model(Agent, tag="sb3"):
         if self._board_key is None:
             given = shaped(boards, space)
         else:
-            given = {
-                k: shaped(boards if k == self._board_key else seen.masks, space[k]) for k in space
-            }
+            given = {k: shaped(boards if k == self._board_key else masks, space[k]) for k in space}
         inputs, _ = policy.obs_to_tensor(
             self._normalizer.normalize_obs(given) if self._normalizer else given
         )
@@ -87,11 +89,11 @@ class Model(Agent, tag="sb3"):
             else:
                 scores = policy.get_distribution(inputs).distribution.logits
         policy.set_training_mode(was_training)
-        return best_legal(self, positions, seen.masks, scores.cpu().double().numpy())
+        return [scores.cpu().double().numpy()]
 
     def recipe(self) -> Recipe:
         # As bytes, since a policy that has been trained holds tensors that deepcopy refuses.
-        parts = self._policy, self._normalizer, self._encoding.layout
+        parts = self._policy, self._normalizer, self._encoding.layout, self.temperature
         return "sb3", self.name, cloudpickle.dumps(parts)
 
     @classmethod
@@ -103,10 +105,18 @@ class Model(Agent, tag="sb3"):
         return Model.from_recipe, (self.game, *self.recipe()[1:]), {"spec": self.spec}
 
 
-def from_model(game: Game, model: Any) -> Model:
+def frozen_parts(model: Any) -> Any:
+    """Copy a model's policy and any normaliser, which `deepcopy` would refuse once trained."""
+    return cloudpickle.loads(cloudpickle.dumps((model.policy, model.get_vec_normalize_env())))
+
+
+def from_model(
+    game: Game, model: Any, layout: str | None = None, temperature: float = 0, frozen: Any = None
+) -> Model:
     name = type(model).__name__
     _check_kind(name, type(model.policy))
-    attrs, normalizer = vars(model), model.get_vec_normalize_env()
+    attrs = vars(model) | ({"observation_layout": layout} if layout else {})
+    policy, normalizer = frozen or (model.policy, model.get_vec_normalize_env())
     # Loading with an env forgets the last observations, but not that they were normalised.
     is_unknown = attrs.get("_last_obs") is None and attrs.get("_last_original_obs") is not None
     if is_unknown and normalizer is None:
@@ -114,10 +124,18 @@ def from_model(game: Game, model: Any) -> Model:
             f"{name} was trained under VecNormalize, and its env now has none: wrap that with "
             "VecNormalize.load, or name the files, as in model.zip:normalize=FILE"
         )
-    return _adopt(game, name, model.policy, normalizer, attrs, 'model.observation_layout = "{}"')
+    hint = 'model.observation_layout = "{}"'
+    return _adopt(game, name, policy, normalizer, temperature, attrs, hint)
 
 
-def load(game: Game, path: Path, *, normalize: object = None, layout: str | None = None) -> Model:
+def load(
+    game: Game,
+    path: Path,
+    *,
+    normalize: object = None,
+    layout: str | None = None,
+    temperature: float = 0,
+) -> Model:
     """Load any algorithm's `.zip`, and a saved `VecNormalize`. This runs code stored in them."""
     statistics = None if normalize is None else files.existing(str(normalize))
     if not zipfile.is_zipfile(path):
@@ -143,7 +161,7 @@ def load(game: Game, path: Path, *, normalize: object = None, layout: str | None
         raise SparringError(f"{path} is not a Stable-Baselines3 model: {brief(error)}") from error
     normalizer = statistics and _load_normalizer(statistics, policy.observation_space)
     attrs = data | ({"observation_layout": layout} if layout else {})
-    return _adopt(game, str(path), policy, normalizer, attrs, ":layout={} to its name")
+    return _adopt(game, str(path), policy, normalizer, temperature, attrs, ":layout={} to its name")
 
 
 def _load_normalizer(path: Path, space: Any) -> Any:
@@ -199,7 +217,13 @@ def _board_key(game: Game, name: str, policy: Any) -> str | None:
 
 
 def _adopt(
-    game: Game, name: str, policy: Any, normalizer: Any, attrs: dict[str, Any], hint: str
+    game: Game,
+    name: str,
+    policy: Any,
+    normalizer: Any,
+    temperature: float,
+    attrs: dict[str, Any],
+    hint: str,
 ) -> Model:
     """Check the normaliser and infer the layout. `hint` tells the user how to name a layout."""
     key, space = _board_key(game, name, policy), policy.observation_space
@@ -234,7 +258,7 @@ def _adopt(
     elif fed is not None:
         fitting = _orders_by_last_input(game, name, fitting, board(fed))
     layout = layouts.require_one(name, game.observation_shape, fitting, hint)
-    agent = Model(game, name, policy, normalizer, layout)
+    agent = Model(game, name, policy, normalizer, layout, temperature)
     agent.training_run = _training_run(attrs)
     return agent
 

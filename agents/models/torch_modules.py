@@ -37,6 +37,22 @@ _lock, _users = threading.Lock(), Counter[nn.Module]()
 _modes_to_restore: list[dict[nn.Module, bool]] = []
 
 
+class Target(NamedTuple):
+    """A module without its wrappers, and the device and type of its floating-point tensors."""
+
+    module: nn.Module
+    device: torch.device
+    dtype: torch.dtype
+
+    @classmethod
+    def of(cls, module: nn.Module) -> "Target":
+        inner = _unwrapped(module)[-1]
+        for each in itertools.chain(module.parameters(), module.buffers()):
+            if each.is_floating_point():
+                return cls(inner, each.device, each.dtype)
+        return cls(inner, torch.device("cpu"), torch.get_default_dtype())
+
+
 class Feed(NamedTuple):
     """How a module takes a batch of positions."""
 
@@ -44,9 +60,9 @@ class Feed(NamedTuple):
     masks: str | None  # "bool" or "float", if it takes them.
     indices: bool  # Whether it begins with an embedding, which takes whole numbers.
 
-    def call(self, module: nn.Module, observations: Tensor, masks: Tensor) -> list[Any]:
+    def call(self, target: Target, observations: Tensor, masks: Tensor) -> list[Any]:
         """Call the module, and return its scores and any values."""
-        device, dtype = _device_and_dtype(module)
+        module, device, dtype = target
         # Move before converting, since int8 is quicker to copy.
         observations = observations.to(device).to(torch.int64 if self.indices else dtype)
         if self.layout.endswith("channels_first"):
@@ -56,25 +72,30 @@ class Feed(NamedTuple):
         given = [observations.contiguous()]
         if self.masks:
             given.append(masks.to(device, dtype if self.masks == "float" else torch.bool))
-        return scores_and_values(_unwrapped(module)[-1](*given), masks.shape[1])
+        answer = module(*given)
+        return [answer] if type(answer) is Tensor else scores_and_values(answer, masks.shape[1])
 
 
 class ModuleNetwork:
     """A module as a function of NumPy observations and masks, giving scores and any values."""
 
-    def __init__(self, game: Game, module: nn.Module, layout: str | None = None) -> None:
+    def __init__(
+        self, game: Game, module: nn.Module, layout: str | None = None, is_snapshot: bool = False
+    ) -> None:
         self.module, self.feed = module, only_feed(game, module, layout)
-        self.__name__ = _name(module)
+        # To inspect a small network and switch its mode takes longer than to run it.
+        self.__name__, self._fixed = _name(module), Target.of(module) if is_snapshot else None
 
     def __call__(self, observations: NDArray[Any], masks: NDArray[Any]) -> list[Any]:
-        with evaluating(self.module):
+        with torch.no_grad() if self._fixed else evaluating(self.module):
             return self.answer(observations, masks)
 
     def answer(self, observations: NDArray[Any], masks: NDArray[Any]) -> list[Any]:
         """Call the module. The caller must be inside `evaluating`."""
         try:
-            outputs = self.feed.call(self.module, torch.tensor(observations), torch.tensor(masks))
-            return list(map(as_array, outputs))
+            given = torch.from_numpy(observations.copy()), torch.from_numpy(masks.copy())
+            outputs = self.feed.call(self._fixed or Target.of(self.module), *given)
+            return [it.numpy() if _is_plain(it) else as_array(it) for it in outputs]
         except Exception as error:
             raise PolicyError(f"{self.__name__} raised {brief(error)}") from error
 
@@ -102,7 +123,7 @@ class Trainable(nn.Module):
         return self._name or self.module
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = self.feed.call(self.module, observations, masks)
+        logits, values = self.feed.call(Target.of(self.module), observations, masks)
         return logits, values.flatten()
 
 
@@ -176,6 +197,23 @@ def frozen_copy(module: nn.Module) -> nn.Module:
         raise SparringError(f"{_name(module)} cannot be copied: {brief(error)}") from error
 
 
+def snapshot(module: nn.Module) -> nn.Module:
+    """A frozen copy, which stays in evaluation mode."""
+    frozen = frozen_copy(module)
+    with contextlib.suppress(NotImplementedError):  # An exported module has no modes.
+        frozen.eval()
+    return frozen
+
+
+def _is_plain(output: object) -> bool:
+    return (
+        type(output) is Tensor
+        and output.is_cpu
+        and output.dtype is torch.float32
+        and not output.requires_grad
+    )
+
+
 def _unwrapped(module: nn.Module) -> list[nn.Module]:
     """The module, and then what is inside each wrapper that only passes its arguments on."""
     is_wrapper = any(type(module).forward is forward for forward in _WRAPPER_FORWARDS)
@@ -243,12 +281,4 @@ def _probe(game: Game, module: nn.Module, feed: Feed) -> list[Any]:
     start = game.init(_PROBE_BATCH)
     seen = map(torch.tensor, (start.observation, start.legal_action_mask))
     with evaluating(module), torch.random.fork_rng(devices=[]):
-        return feed.call(module, *seen)
-
-
-def _device_and_dtype(module: nn.Module) -> tuple[torch.device, torch.dtype]:
-    """Return the device and the type of the module's first floating-point tensor."""
-    for each in itertools.chain(module.parameters(), module.buffers()):
-        if each.is_floating_point():
-            return each.device, each.dtype
-    return torch.device("cpu"), torch.get_default_dtype()
+        return feed.call(Target.of(module), *seen)

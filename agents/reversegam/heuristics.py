@@ -9,7 +9,7 @@ from abc import abstractmethod
 import numpy as np
 
 from sparring.agents.agent import Agent, Traits
-from sparring.core.intrinsics import lowest_bit, popcount, signed
+from sparring.core.intrinsics import lowest_bit, signed
 from sparring.core.jit import inline, kernel
 from sparring.core.random_keys import Keys
 from sparring.games.arrays import Actions, Floats, Positions, uniform_probabilities
@@ -22,8 +22,6 @@ from sparring.games.reversegam.bitboards import (
     bit,
     flip_counts,
     flips,
-    legal_moves,
-    play,
 )
 from sparring.games.reversegam.kernels import MOVES, OTHER, OWN
 from sparring.games.reversegam.rules import Bitboards, Reversegam
@@ -93,6 +91,11 @@ def _greedy(
         out[i] = moves & first if moves & first else best
 
 
+def most_flips(positions: Positions) -> Bitboards:
+    _greedy(NONE, NONE, 1, positions, out := np.empty(len(positions), np.uint64))
+    return out
+
+
 class Greedy(SquareChooser):
     """Takes a corner if `corners`, else an edge if `edges`, else the move that gains the most."""
 
@@ -125,33 +128,3 @@ def corner_side_best(game: Game) -> Greedy:
 
 def weighted(game: Game) -> Greedy:
     return Greedy(game, 0)
-
-
-@inline
-def _can_wipe_out(own: Bitboard, other: Bitboard, board: Bitboard) -> bool:
-    moves = legal_moves(own, other, board & ~(own | other))
-    while moves and flips(own, other, lowest_bit(moves)) != other:
-        moves &= moves - ONE
-    return bool(moves)
-
-
-@inline
-def allows_wipe_out(ours: Bitboard, theirs: Bitboard, board: Bitboard, most_left: int) -> bool:
-    """Whether the other side, to move, can take every disc of ours in one move or two.
-
-    Only the replies that leave us at most `most_left` discs are followed.
-    """
-    replies = legal_moves(theirs, ours, board & ~(ours | theirs))
-    while replies:
-        left, grown = play(theirs, ours, lowest_bit(replies))
-        replies &= replies - ONE
-        if popcount(left) <= most_left:
-            escapes = legal_moves(left, grown, board & ~(left | grown))
-            is_trapped = bool(escapes) or not left or _can_wipe_out(grown, left, board)
-            while escapes and is_trapped:
-                attackers, survivors = play(left, grown, lowest_bit(escapes))
-                escapes &= escapes - ONE
-                is_trapped = _can_wipe_out(attackers, survivors, board)
-            if is_trapped:
-                return True
-    return False

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.agents.learning.temporal_difference import TemporalDifference
-from sparring.agents.reversegam.heuristics import SquareChooser, allows_wipe_out
+from sparring.agents.reversegam.engine.wipe_outs import allows_wipe_out
+from sparring.agents.reversegam.heuristics import SquareChooser
 from sparring.agents.reversegam.patterns import LONGEST_PATTERN, row_table, write_indices
 from sparring.core.errors import SparringError
 from sparring.core.intrinsics import lowest_bit, popcount

@@ -12,19 +12,14 @@ import numpy as np
 
 from sparring.agents.rated import Level, Rated
 from sparring.agents.reversegam.engine.workspace import DISC
-from sparring.agents.reversegam.heuristics import allows_wipe_out
 from sparring.agents.reversegam.search_agents import (
     BookAndSolver,
     is_brief,
     master_search,
     thread_searcher,
 )
-from sparring.core.intrinsics import popcount
-from sparring.core.jit import kernel
 from sparring.games.arrays import Floats, Positions
 from sparring.games.game import Game
-from sparring.games.reversegam.bitboards import Bitboard
-from sparring.games.reversegam.kernels import OTHER, OWN
 from sparring.games.reversegam.rules import Reversegam
 
 _PERFECT = 36  # A level of this depth on 6×6 plays as `optimal` does.
@@ -61,7 +56,6 @@ LEVELS = {
 """The ratings are from `benchmarks/scripts/make_rated.py`. The top one of 8×8 is rounded up, within
 its interval, and the top one of 6×6 is that of `optimal`."""
 
-_FEW_DISCS, _LAST_DISCS = 10, 3  # Wipe-outs are sought within these, before and after a reply.
 _FULL_WIDTH_DEPTH = 4
 _PRUNING_MARGINS = {_FULL_WIDTH_DEPTH: 6, 8: 3, 11: 1.5}
 """A search goes past each of these depths only for the moves within so many discs of the best."""
@@ -84,10 +78,6 @@ class Softmax(Rated):
 
         def search() -> Floats:
             values = -searcher.estimate(step.positions, min(depth, _FULL_WIDTH_DEPTH) - 1)
-            if (
-                depth == 1
-            ):  # The network favours few discs, and a greedy player could take them all.
-                _mark_wipe_outs(step.positions, self.rules.board, values)
             for seen, discs in _PRUNING_MARGINS.items():
                 if depth > seen:
                     is_close = losses(values) <= discs
@@ -105,15 +95,6 @@ class Softmax(Rated):
             softmax += self._epsilon * (means[rows] - softmax)
         weights[rows, actions] = softmax
         return weights
-
-
-@kernel
-def _mark_wipe_outs(after: Positions, board: Bitboard, values: Floats) -> None:
-    """Give the worst value to each move after which all the mover's discs fall within two moves."""
-    for i in range(len(after)):
-        ours, theirs = after[i, OTHER], after[i, OWN]
-        if popcount(ours) <= _FEW_DISCS and allows_wipe_out(ours, theirs, board, _LAST_DISCS):
-            values[i] = -popcount(board)
 
 
 def rated(game: Game, *, elo: float = 1000) -> Softmax:

@@ -137,8 +137,8 @@ def _values(solver: Solver, positions: Positions, exact: Flags, depth: int) -> F
     return values
 
 
-def check_teacher(game: Game, starts: Positions, depth: int) -> None:
-    """Refuse to label recorded games from these starts, if even one game would take too long."""
+def check_teacher(game: Game, starts: Positions, depth: int, advice: str) -> None:
+    """Refuse to label games from these starts, if even one game would take too long."""
     if thread_solver(game).estimates:
         most = most_moves_left(game, starts)
         if most > MOST_SOLVED and depth > (limit := affordable_depth(game, most)):
@@ -149,9 +149,13 @@ def check_teacher(game: Game, starts: Positions, depth: int) -> None:
     elif not can_solve(game, starts, trials=1):
         raise SparringError(
             f"the teacher of {game.name} must solve each position, whatever its depth, and the "
-            "game is too large to solve from where these games begin: give their later positions "
-            "to sparring.evaluate"
+            f"game is too large to solve from where these games begin: {advice}"
         )
+
+
+def has_slow_teacher(game: Game) -> bool:
+    """Whether every position must be solved, though there are too many to remember them all."""
+    return game.rules.reachable is None and not thread_solver(game).estimates
 
 
 def can_solve(game: Game, positions: Positions, trials: int) -> bool:

@@ -264,7 +264,7 @@ def _best_considered(game: Game, positions: Positions, keys: Keys, considered: F
     sees = uniform(derive(keys[rows], actions), Purpose.EXPLORATION) < considered[rows]
     rows, actions, values = rows[sees], actions[sees], np.full(legal.shape, -np.inf)
     after = game.rules.play(before := positions[rows], actions)
-    values[rows, actions] = for_movers(before, after, solver.estimate(after, 0))
+    values[rows, actions] = for_movers(before, after, solver.static_values(after))
     return pick(legal & (values == values.max(axis=1, keepdims=True)), keys)
 
 

@@ -50,6 +50,10 @@ class Solver(ABC):
         """The values as a search of this depth sees them."""
         return self.values(positions).astype(float)
 
+    def static_values(self, positions: Positions) -> Floats:
+        """The values as the evaluation alone sees them, with no search."""
+        return self.estimate(positions, 0)
+
     def compile(self) -> None:
         """Compile the kernels, so that no time limit or worker has to wait for the compiler."""
         self.scores(self.rules.start(0))

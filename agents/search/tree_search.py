@@ -274,6 +274,6 @@ class TreeSearchAgent(Agent):
     def recipe(self) -> Recipe:
         return "given", self.tree_search
 
-    def action_probabilities(self, positions: Positions) -> Floats:
+    def action_probabilities(self, positions: Positions) -> Floats | None:
         actions = self.act(positions, np.zeros(len(positions), np.uint64))
         return np.equal.outer(actions, np.arange(self.game.action_count)).astype(float)

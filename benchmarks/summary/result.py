@@ -111,7 +111,7 @@ class Summary(Result):
     Its `rows` are its `estimates`, and its `tables` also have "curves" and "values".
 
     Attributes:
-        game: The game's name, with its options.
+        game: The game's name, with its options. It is empty if only numbers were given.
         estimates: An `Estimate` for each method and each of its measures.
         curves: The `EloPoint`s of the methods that were rated as they trained.
         x_axis: What those curves run over: "games", "seconds" or "steps".
@@ -207,7 +207,7 @@ class Summary(Result):
             "Where seeds are beyond both ends, it is unknown.": "both" in bounds,
             "PARTIAL: some of the runs were stopped early.": self.partial,
         }
-        heading = Heading(f"{self.game}: means over seeds{ladder}")
+        heading = Heading(f"{self.game}: means over seeds{ladder}".removeprefix(": "))
         return [heading, self._table(), *(note for note, applies in notes.items() if applies)]
 
     def plot(self) -> Any:
@@ -219,7 +219,7 @@ class Summary(Result):
         panels = _grouped(self.estimates, self._title)
         heights = [0.9 + 0.35 * len(estimates) for estimates in panels.values()]
         with charts.new_plot(7, 4.5 if self.curves else 0.4 + sum(heights)) as figure:
-            title = f"{self.game}: means, with 95% intervals over seeds"
+            title = f"{self.game}: means, with 95% intervals over seeds".removeprefix(": ")
             figure.suptitle(title + " (partial)" * self.partial)
             if self.curves:
                 self._draw_curves(figure.subplots())
@@ -238,7 +238,12 @@ class Summary(Result):
             label = f" {charts.shortened(method)}"  # Legends omit a label that begins with "_".
             style = {"marker": marker, "markevery": max(len(own) // 10, 1), "linestyle": dashes}
             charts.draw_band(axes, points, colour, label=label, **style)
-        axes.set(xlabel=f"Training {self.x_axis}", ylabel="Elo", xlim=(0, None))
+        ends = [own[-1].x for own in curves.values()]
+        if max(ends) > 10 * min(ends) and min(point.x for point in self.curves) > 0:
+            axes.set_xscale("log")  # Or the shortest curve would be lost against the axis.
+        else:
+            axes.set_xlim(0, None)
+        axes.set(xlabel=f"Training {self.x_axis}", ylabel="Elo")
         axes.xaxis.set_major_formatter("{x:,.10g}")
         axes.grid(alpha=0.3)
         axes.legend(frameon=False)

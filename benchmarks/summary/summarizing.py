@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import numbers
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -21,10 +22,11 @@ from sparring.benchmarks.summary.result import SHARES, EloPoint, Estimate, Summa
 from sparring.core import files
 from sparring.core.errors import SparringError
 from sparring.core.public import public
-from sparring.core.validation import brief, one_of
+from sparring.core.validation import brief, one_of, real_number
 from sparring.games.game import Game
 
 _MOST_CURVE_POINTS = 200
+_AXES = ("games", "seconds", "steps")
 
 
 class Sample(NamedTuple):
@@ -46,7 +48,7 @@ class _Figure(NamedTuple):
 
 @dataclasses.dataclass
 class _Run:
-    game: str
+    game: str  # It is empty, as a figure's conditions are, if only numbers were given.
     figures: list[_Figure]
     partial: bool
     training_run: str | None
@@ -54,10 +56,11 @@ class _Run:
     ratings: Sequence[Mapping[str, Any]] = ()
     replies: ReplyCounts | None = None
     contents: str = ""  # The result without the agent's name, which differs for a copied file.
+    is_own_curve: bool = False
 
 
 @public
-def summarize(results: Mapping[str, Any], *, x_axis: str = "games") -> Summary:
+def summarize(results: Mapping[str, Any], *, x_axis: str | None = None) -> Summary:
     """Compare methods over their seeds, in one table and one plot.
 
     A rating gives the column "Elo", a match or one agent's benchmark a score for each opponent, and
@@ -68,8 +71,10 @@ def summarize(results: Mapping[str, Any], *, x_axis: str = "games") -> Summary:
     Args:
         results: For each method's name, a list of its seeds' results, or a dict of them by seed.
             Each is a result, a `TrainedAgent`, the file of either, a dict from `to_dict()`, or a
-            callback from `make_sb3_callback`.
-        x_axis: What Elo curves run over: "games" or "seconds" of training, or a callback's "steps".
+            callback from `make_sb3_callback`. Or it is the curve of a loop of your own: a list of
+            pairs `(steps, rating)`, in which a rating is what `rate` returns, or just its Elo.
+        x_axis: What Elo curves run over: "games" or "seconds" of training, or "steps". By default
+            "steps" if you give curves of your own, whose numbers this names, and otherwise "games".
 
     Returns:
         A `Summary`, with the mean of each measure and its 95% interval over seeds.
@@ -90,15 +95,16 @@ def summarize(results: Mapping[str, Any], *, x_axis: str = "games") -> Summary:
     """
     if not (isinstance(results, Mapping) and results):
         raise SparringError(f"give results by method, as {{'ppo': [a, b]}}, not {brief(results)}")
-    x_axis = one_of("x_axis", x_axis, ("games", "seconds", "steps"))
     methods = {_name(method): _runs(method, given) for method, given in results.items()}
     runs = [run for own in methods.values() for run in own]
+    usual_axis = "steps" if any(run.is_own_curve for run in runs) else "games"
+    x_axis = one_of("x_axis", usual_axis if x_axis is None else x_axis, _AXES)
     _check_alike("of different games", (run.game for run in runs))
     figures = [figure for run in runs for figure in run.figures]
     for column in dict.fromkeys(figure[:2] for figure in figures):
         _check_alike("measured differently", (f.conditions for f in figures if f[:2] == column))
     return Summary(
-        game=runs[0].game,
+        game=max(run.game for run in runs),
         estimates=tuple(each for name, own in methods.items() for each in _estimates(name, own)),
         curves=tuple(each for name, own in methods.items() for each in _curve(name, own, x_axis)),
         x_axis=x_axis,
@@ -158,9 +164,13 @@ def _curve(method: str, runs: list[_Run], x_axis: str) -> Iterator[EloPoint]:
     grid = grid[(first <= grid) & (grid <= last)]
     if len(grid) > _MOST_CURVE_POINTS:
         grid = np.linspace(first, last, _MOST_CURVE_POINTS)
+    # Curves that were rated with the same seeds have had the same luck.
+    luck = [hash((*(r["seed"] for r in rows),)) if "seed" in rows[0] else None for rows in rated]
     for x in grid.tolist():
         points = [[np.interp(x, xs, ys) for ys in rest] for xs, *rest in curves]
-        samples = [Sample(elo, below, above) for elo, below, above in points]
+        samples = [
+            Sample(y, below, above, n) for (y, below, above), n in zip(points, luck, strict=True)
+        ]
         yield EloPoint(method, x, *mean_over_seeds(samples))
 
 
@@ -175,8 +185,9 @@ def _runs(method: str, given: Any) -> list[_Run]:
         given = [given] if "game" in given else given.values()
     elif isinstance(given, str | bytes) or not isinstance(given, Iterable):
         given = [given]
+    given = list(given) if getattr(given, "ndim", 1) else [given]
     try:
-        runs = list(map(_run, given if getattr(given, "ndim", 1) else [given]))
+        runs = list(map(_run, [given] if given and all(map(_is_point, given)) else given))
     except SparringError as error:
         raise SparringError(f"{brief(method)}: {error}") from None
     if not any(run.figures for run in runs):
@@ -223,6 +234,8 @@ def _run(given: Any) -> _Run:
             return _measured(given, given.matches[0], list(map(_score, given.matches)))
         case Grade():
             return _measured(given, given, _marks(given.rows[0], given.source))
+        case list() | tuple() | np.ndarray() if np.iterable(given) and any(map(_is_point, given)):
+            return _own_curve(given)
         case saving.TrainedAgent():
             return _training(
                 given.agent.game.name, given.ratings, given.partial, given.agent.training_run
@@ -231,7 +244,40 @@ def _run(given: Any) -> _Run:
             return _training(name, ratings, False, getattr(given, "training_run", None))
     kind = f"a {type(given).__name__}" if isinstance(given, Result | list) else brief(given)
     raise SparringError(
-        f"give one agent's rating, match, benchmark, grade or training for each seed, not {kind}"
+        "give one agent's rating, match, benchmark, grade or training for each seed, or a "
+        f"list of pairs (steps, rating), not {kind}"
+    )
+
+
+def _is_point(given: Any) -> bool:
+    is_listed = isinstance(given, list | tuple | np.ndarray) and np.iterable(given)
+    return is_listed and len(given) == 2 and isinstance(given[0], numbers.Real)
+
+
+def _own_curve(points: Iterable[Any]) -> _Run:
+    rows, runs = dict[float, dict[str, Any]](), dict[float, _Run]()
+    for point in points:
+        if not _is_point(point):
+            raise SparringError(f"a curve is made of pairs (steps, rating), not {brief(point)}")
+        x, rating = real_number("a curve's steps", point[0], 0, 1e18), point[1]
+        if x in rows:
+            raise SparringError(
+                f"a curve has two ratings at {x:,g}: give each seed a list of its own"
+            )
+        rating = load_result(rating) if isinstance(rating, str | os.PathLike | dict) else rating
+        if isinstance(rating, RatingResult):
+            runs[x], row = _run(rating), rating.rows[0] | {"seed": rating.settings["seed"]}
+        else:
+            elo = real_number("a rating that is not from `rate`", rating, -1e5, 1e5)
+            row = {"elo": elo, "low": elo, "high": elo, "ladder_version": None}
+            runs[x] = _Run("", [_Figure("elo", None, Sample(elo), "")], False, None)
+        rows[x] = row | dict.fromkeys(_AXES, x)
+    _check_alike("of different games", (run.game for run in runs.values()))
+    _check_alike("measured differently", (run.figures[0].conditions for run in runs.values()))
+    ratings = [rows[x] for x in sorted(rows)]
+    last, partial = runs[max(runs)], any(run.partial for run in runs.values())
+    return dataclasses.replace(
+        last, partial=partial, ratings=ratings, contents=repr(ratings), is_own_curve=True
     )
 
 
@@ -281,6 +327,6 @@ def _marks(row: Mapping[str, Any], source: str) -> list[_Figure]:
 
 
 def _check_alike(difference: str, kinds: Iterable[str]) -> None:
-    if len(found := list(dict.fromkeys(kinds))) > 1:
+    if len(found := list(dict.fromkeys(filter(None, kinds)))) > 1:
         one, other = map(brief, found[:2])
         raise SparringError(f"results that are {difference} cannot be compared: {one} and {other}")

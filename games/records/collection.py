@@ -142,7 +142,8 @@ class GameCollection(Sequence[GameRecord]):
             teacher_depth = whole_number("teacher_depth", teacher_depth, 1, 10_000)
             written = dict.fromkeys(each.start for each in self._records if each.played_actions)
             starts = replay.starts(self.game.notation, list(written))
-            Upward.MOVE_VALUES.load().check_teacher(self.game, starts, teacher_depth)
+            advice = "give their later positions to sparring.evaluate"
+            Upward.MOVE_VALUES.load().check_teacher(self.game, starts, teacher_depth, advice)
         count = sum(len(each.played_actions) for each in self._records)
         if chunk_size is None:
             return next(self._chunks([count], teacher_depth))

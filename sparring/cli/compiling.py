@@ -13,6 +13,7 @@ import sparring
 from sparring.agents.learning.alphazero import perceptron
 from sparring.agents.learning.alphazero.agent import AlphaZeroAgent
 from sparring.agents.learning.registry import LEARNERS
+from sparring.agents.models.networks import NetworkAgent
 from sparring.agents.registry import LOADERS
 from sparring.agents.search.solver import thread_solver
 from sparring.benchmarks.report.progress import progress_bar
@@ -61,6 +62,7 @@ def _search(game: Game) -> None:
     def network(_: Any, masks: Any) -> tuple[Any, Any]:
         return np.zeros(masks.shape), np.zeros(len(masks))
 
+    NetworkAgent(game, network).act(game.rules.start(), np.zeros(1, np.uint64))
     for method in ("gumbel", "puct"):
         sparring.TreeSearch(network, simulations=2, method=method).run(game, last, explore=True)
 
@@ -96,6 +98,7 @@ def _search_users_games() -> None:
 
 
 def _train(game: Game) -> None:
-    for learner in LEARNERS.keys() - {AlphaZeroAgent.kind}:  # Its tree search is compiled above.
-        with contextlib.suppress(SparringError):  # Not every learner takes every game.
-            sparring.train(game, learner=learner, games=8, progress=False)
+    for name, learner in LEARNERS.items():
+        if not issubclass(learner, AlphaZeroAgent):  # Its searches are compiled above.
+            with contextlib.suppress(SparringError):  # Not every learner takes every game.
+                sparring.train(game, learner=name, games=8, progress=False)

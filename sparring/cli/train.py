@@ -34,8 +34,8 @@ def train(
     learner: Annotated[
         str | None,
         typer.Option(
-            help="tabular (the default for small games), ntuple, nnue or alphazero. "
-            "The last two take settings, as in alphazero:network=conv,blocks=4."
+            help="tabular (the default for small games), ntuple, nnue, alphazero or dagger. "
+            "The last three take settings, as in alphazero:network=conv,blocks=4."
         ),
     ] = None,
     exploration: Annotated[
@@ -70,12 +70,12 @@ def train(
     network: Annotated[
         str | None,
         typer.Option(
-            help="For alphazero: perceptron, conv, or a function of yours, as my.py:make."
+            help="For alphazero and dagger: perceptron, conv, or your function, as my.py:make."
         ),
     ] = None,
     device: Annotated[
         str | None,
-        typer.Option(help="For alphazero: cpu, cuda, mps. By default a GPU, if there is one."),
+        typer.Option(help="For those two: cpu, cuda, mps. By default a GPU, if there is one."),
     ] = None,
     parallel: arguments.Parallel,
     plot: arguments.PlotFile = None,

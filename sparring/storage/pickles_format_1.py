@@ -87,8 +87,8 @@ def _recipe(game: Game, name: str, described: list[Any]) -> Recipe:
             return "epsilon", _bot(game, inner), epsilon
         case "learner", kind, arrays:
             return kind, arrays
-        case "alphazero", arrays, simulations:
-            return "alphazero", arrays, simulations, None
+        case "alphazero", arrays, simulations, *origin:
+            return "alphazero", arrays, simulations, origin[0] if origin else None, 0
         case "imported", source, attribute, given:
             target = f"{source}:{attribute}{'' if given is None else ':'}"
             options = {key: _unquoted(value) for key, value in (given or {}).items()}

@@ -232,3 +232,55 @@ def test_what_cannot_be_compared_is_refused(other, cause):
     first = [rated(1.0), sparring.match(SMALL, "worst", "random", games=2)]
     with pytest.raises(sparring.SparringError, match=cause):
         sparring.summarize({"a": first, "b": other()})
+
+
+def test_curves_of_ones_own_are_averaged_over_steps():
+    one, other = [(0, rated(0)), (100, rated(400))], [(100, rated(200)), (50, rated(100))]
+    summary = sparring.summarize({"ppo": [one, other]})
+    assert [(point.x, point.mean) for point in summary.curves] == [(50, 150), (100, 300)]
+    assert (summary.x_axis, summary.game, summary.estimates[0].values) == (
+        "steps",
+        SMALL,
+        (400, 200),
+    )
+    assert sparring.summarize({"ppo": one}, x_axis="seconds").estimates[0].values == (400,)
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+def test_a_curve_may_hold_plain_numbers(form):
+    summary = sparring.summarize({"ppo": form([[(1, 10), (2, 30.0)], [(1, 20), (2, 50.0)]])})
+    assert [(point.x, point.mean) for point in summary.curves] == [(1, 15), (2, 40)]
+    assert str(summary).startswith("means over seeds")
+    assert sparring.load_result(summary.to_dict()) == summary
+
+
+def test_curves_that_were_rated_with_the_same_seeds_share_their_luck():
+    def reach(*seeds):
+        curves = [[(1, rated(n, reach=50, seed=seed))] for n, seed in enumerate(seeds)]
+        (point,) = sparring.summarize({"ppo": curves}).curves
+        return point.interval.high - point.mean
+
+    assert (reach(0, 0, 0, 0), reach(0, 1, 2, 3)) == pytest.approx((50, 25))
+
+
+def test_curves_of_very_different_lengths_are_drawn_on_a_log_scale():
+    def scale(end):
+        curves = {"short": [(1, 0), (5, 400)], "long": [(1, 0), (end, 400)]}
+        return sparring.summarize(curves).plot().axes[0].get_xscale()
+
+    assert (scale(10), scale(1000)) == ("linear", "log")
+
+
+@pytest.mark.parametrize(
+    ("curves", "cause"),
+    [
+        ([[(1, 10), (1, 20)]], "two ratings at 1"),
+        ([[(1, 10), 20, 30]], "made of pairs"),
+        ([[(-1, 10)]], "a curve's steps"),
+        ([[(1, math.nan)]], "a rating that is not from `rate`"),
+        ([[(1, 10)], [(1, 10)]], "are the same"),
+    ],
+)
+def test_a_faulty_curve_is_refused(curves, cause):
+    with pytest.raises(sparring.SparringError, match=cause):
+        sparring.summarize({"ppo": curves})

@@ -9,6 +9,7 @@ import pytest
 
 import sparring
 from helpers import GAMES, first_legal, last_legal, sample_actions
+from sparring.envs.opponents import Opponents
 
 SMALL = "sparring/Reversegam4x4-v0"
 pytestmark = pytest.mark.filterwarnings("ignore:.*illegal")
@@ -138,3 +139,47 @@ def test_a_copy_keeps_a_pools_names_and_weights(second):
     assert gymnasium.make(twin.spec).reset()[1]["opponent"] == "b"
     twin.weights = [1, 0]
     assert twin.reset()[1]["opponent"] == "a"
+
+
+def test_a_deque_keeps_the_latest_opponents():
+    pool = collections.deque(["worst"], maxlen=2)
+    envs = gymnasium.make_vec(SMALL, 50, opponent=pool)
+    pool.extend(["random", "corner-best"])
+    envs.set_opponent(pool, when="next_episode")
+    for each in (envs, pickle.loads(pickle.dumps(envs))):
+        assert set(each.reset(seed=0)[1]["opponent"]) == {"random", "corner-best"}
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_games_that_are_dealt_ahead_are_those_that_are_dealt_when_due(mode, monkeypatch):
+    def play():
+        envs = gymnasium.make_vec(
+            SMALL, 40, opponent=["worst", "random"], opening_moves=2, autoreset_mode=mode
+        )
+        seen = [envs.reset(seed=0)[0]]
+        for turn in range(60):
+            if turn == 20:
+                envs.set_opponent(["corner-best", "random"], when="next_episode")
+            if turn == 40:
+                envs.empties = (4, 8)
+            seen.append(envs.step(envs.action_masks().argmax(axis=1))[0])
+        return np.array(seen).tobytes(), envs.game_state.histories, envs._episodes._next_games
+
+    *ahead, next_games = play()
+    monkeypatch.setattr(Opponents, "can_be_asked_early", False)
+    assert next_games is not None
+    assert play() == (*ahead, None)
+
+
+def test_a_policy_that_may_be_learning_is_not_asked_early():
+    def watched(observation, mask):
+        asked.append(observation)
+        return mask.argmax()
+
+    asked, ended = [], 0
+    envs = gymnasium.make_vec(SMALL, 40, opponent=watched, seat="second", autoreset_mode="SameStep")
+    envs.reset(seed=0)
+    asked.clear()
+    for _ in range(12):
+        ended += envs.step(sample_actions(envs.action_masks(), np.random.default_rng(0)))[2].sum()
+    assert sum(each.sum() == 4 for each in asked) == ended > 40

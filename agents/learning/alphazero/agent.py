@@ -1,21 +1,29 @@
-"""AlphaZero as a learner of `sparring.train`. Its network is kept as plain arrays.
+"""AlphaZero and DAgger as learners of `sparring.train`. The network is kept as plain arrays.
 
 The algorithm is in the folder `algorithm`, which stands alone. PyTorch is imported only to train,
 or to play another network than the perceptron.
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from numpy.typing import NDArray
 
-from sparring.agents.agent import Recipe
+from sparring.agents.agent import SELF_PLAY, Recipe
 from sparring.agents.learning.alphazero.perceptron import Perceptron
 from sparring.agents.learning.learner import Arrays, Learner, PlayRound, TrainingRun
+from sparring.agents.models.networks import sampler
+from sparring.agents.search.move_values import has_slow_teacher
 from sparring.agents.search.tree_search import TreeSearch, TreeSearchAgent
 from sparring.core.errors import SparringError, require_extra
 from sparring.core.interrupts import uninterrupted
+from sparring.core.random_keys import Keys
+from sparring.games.arrays import Actions, Floats, Positions
 from sparring.games.game import Game
+from sparring.games.histories import Histories
+
+if TYPE_CHECKING:
+    from sparring.agents.learning.alphazero.training import Method
 
 USUAL_SIMULATIONS = 64
 _KIND_BY_FIRST_LAYER = {"stem": "perceptron", "entry": "conv", "module": "yours"}
@@ -25,8 +33,8 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
     """Searches with its network. A user's own module is kept as `template`, to load arrays into."""
 
     kind = "alphazero"
-    train_arguments = ("device", "network", "workers")
-    play_options = ("simulations", "network", "device")
+    train_arguments: ClassVar[tuple[str, ...]] = ("device", "network", "workers")
+    play_options = ("simulations", "temperature", "network", "device")
 
     def __init__(
         self,
@@ -35,9 +43,10 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
         simulations: int = USUAL_SIMULATIONS,
         template: Any = None,
         device: str = "cpu",
+        temperature: float = 0,
     ) -> None:
         assert arrays is not None  # `start_training` has PyTorch draw the first weights.
-        self.template, self.device = template, device
+        self.template, self.device, self.temperature = template, device, temperature
         kinds = [_KIND_BY_FIRST_LAYER.get(name.partition(".")[0]) for name in arrays]
         self.network_kind = next(filter(None, kinds), "perceptron")
         super().__init__(game, TreeSearch(_missing_network, simulations))
@@ -51,6 +60,12 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
             return 100_000
         return 10_000 if len(every) < 10_000 else 50_000
 
+    @staticmethod
+    def method() -> "Method":
+        from sparring.agents.learning.alphazero.searching import METHOD
+
+        return METHOD
+
     @classmethod
     def start_training(cls, run: TrainingRun, resumed: Self | None) -> tuple[Self, PlayRound]:
         with require_extra("torch", "PyTorch"):
@@ -58,7 +73,7 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
         saved = None
         if resumed:
             saved = training.Resumed(resumed.network_kind, resumed.arrays(), resumed.template)
-        game, log, trainer = run.game, run.log, training.make_trainer(run, saved)
+        game, log, trainer = run.game, run.log, training.make_trainer(cls.method(), run, saved)
         arrays, template = weights.weights(trainer.average), weights.template(trainer.network)
         agent = cls(game, arrays, template=template, device=trainer.device)
         run_jobs = run.start_workers(lambda: training.warm_up(trainer))
@@ -88,10 +103,19 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
                 template = weights.placeholder(make) if make else None
         if self.network_kind == "yours" and template is None:
             _missing_network()
-        simulations = given.get("simulations", self.tree_search.simulations)
-        agent = AlphaZeroAgent(self.game, self._arrays, simulations, template, device)
+        temperature = given.get("temperature", self.temperature)
+        simulations = given.get("simulations", 0 if temperature else self.tree_search.simulations)
+        agent = type(self)(self.game, self._arrays, simulations, template, device, temperature)
         agent.name = self.name
         return agent
+
+    def act(self, positions: Positions, keys: Keys, histories: Histories | None = None) -> Actions:
+        return (self._sampler.act if self._sampler else super().act)(positions, keys)
+
+    def action_probabilities(self, positions: Positions) -> Floats | None:
+        if self._sampler:
+            return self._sampler.action_probabilities(positions)
+        return super().action_probabilities(positions)
 
     def without_search(self) -> "AlphaZeroAgent":
         return self.with_options(simulations=0)
@@ -104,18 +128,19 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
 
     def recipe(self) -> Recipe:
         origin = None if self.template is None else self.template.origin
-        return self.kind, self._arrays, self.tree_search.simulations, origin
+        return self.kind, self._arrays, self.tree_search.simulations, origin, self.temperature
 
     @classmethod
     def from_recipe(cls, game: Game, /, *arguments: Any) -> "AlphaZeroAgent":
-        arrays, simulations, origin = arguments
-        agent = cls(game, arrays, simulations)
+        arrays, simulations, origin, temperature = arguments
+        agent = cls(game, arrays, simulations, temperature=temperature)
         return agent if origin is None else agent.with_options(network=origin)
 
     def __reduce__(self) -> Any:
         """Each process makes the network again, on the device if it has one."""
         made_from = self.game, self._arrays, self.tree_search.simulations, self.template
-        return AlphaZeroAgent, (*made_from, self.device), {"name": self.name, "spec": self.spec}
+        state = {"name": self.name, "spec": self.spec}
+        return type(self), (*made_from, self.device, self.temperature), state
 
     def _set_weights(self, arrays: Arrays) -> None:
         network: Callable[..., Any] = _missing_network
@@ -126,6 +151,29 @@ class AlphaZeroAgent(TreeSearchAgent, Learner):
                 from sparring.agents.learning.alphazero import weights
             network = weights.for_play(self.game, arrays, self.template, self.device)
         self._arrays, self.network, self.tree_search.network = arrays, network, network
+        self._sampler = sampler(self.game, self.tree_search, self.temperature)
+
+
+class DaggerAgent(AlphaZeroAgent):
+    """The same agent, taught by the teacher. So AlphaZero can go on from it."""
+
+    kind = "dagger"
+    train_arguments = ("opponent", *AlphaZeroAgent.train_arguments)
+
+    @classmethod
+    def default_opponents(cls, game: Game, baselines: list[str]) -> list[str]:
+        """Others show it dangers that it never sets itself, such as the loss of all its discs."""
+        return [SELF_PLAY, *baselines]
+
+    @property
+    def default_games(self) -> int:  # type: ignore[override]
+        return 5_000 if has_slow_teacher(self.game) else super().default_games // 2
+
+    @staticmethod
+    def method() -> "Method":
+        from sparring.agents.learning.alphazero.dagger import METHOD
+
+        return METHOD
 
 
 def _missing_network(*_: object) -> None:

@@ -1,37 +1,23 @@
-"""Sets up AlphaZero's trainer for `sparring.train`: its settings, endgames and optimiser."""
+"""Sets up the trainer for `sparring.train`: its network, its settings and its optimiser."""
 
 import dataclasses
 import functools
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
 
 from sparring.agents.learning.alphazero import weights
-from sparring.agents.learning.alphazero.algorithm import Settings, Trainer, choose_device, self_play
+from sparring.agents.learning.alphazero.algorithm import Samples, Trainer, choose_device
 from sparring.agents.learning.learner import Arrays, TrainingRun, checked_settings
-from sparring.agents.search.solver import thread_solver
 from sparring.core.errors import SparringError
-from sparring.games.arrays import Flags, Floats
+from sparring.games.arrays import Floats
 from sparring.games.game import Game
-from sparring.games.state import State, unwrap
 
-_FOR_SMALL_GAMES = {"width": 96, "blocks": 2}
-_FOR_LARGE_BOARDS = {"solved_moves": 12, "simulations": 8, "trace_decay": 0.8}
-_FOR_CONVOLUTIONS = {"width": 16, "blocks": 2}
-_FOR_COSTLY_NETWORKS = {"games_in_round": 128, "games_in_job": 64, "batch_size": 256, "reuse": 2.0}
-_FOR_COSTLY_NETWORKS_ON_LARGE_BOARDS = {"simulations": 4}
-_FOR_A_GPU = {
-    "games_in_round": 8192,
-    "games_in_job": 8192,
-    "threads": 4,
-    "half_precision": True,
-    "batch_size": 4096,
-    "reuse": 2.0,
-}
-# Longer solving would keep the GPU waiting.
-_FOR_LARGE_BOARDS_ON_A_GPU = {"solved_moves": 8, "simulations": 32}
-_FOR_CONVOLUTIONS_ON_A_GPU = {"width": 128, "blocks": 6}
+Defaults: TypeAlias = list[tuple[bool, dict[str, Any]]]
+"""Rows of settings, each with whether it applies. Later rows overrule earlier ones."""
+
 _LIMITS = {
     "width": (1, 2048),
     "blocks": (0, 32),
@@ -39,10 +25,31 @@ _LIMITS = {
     "random_moves": (0, 1000),
     "threads": (1, 256),
     "solved_moves": (0, 20),
+    "teacher_depth": (1, 20),
+    "empties": (0, 10_000),
 }
-_FRACTIONS = ("trace_decay", "learning_rate", "weight_decay", "averaging")
-# These scale a solved position's margins, in clear leads, into its target policy and value.
-_POLICY_SCALE, _VALUE_SCALE = 6.0, 0.6
+_FRACTIONS = (
+    "trace_decay",
+    "buffer_share",
+    "reverse_share",
+    "learning_rate",
+    "weight_decay",
+    "averaging",
+)
+_SIZES = ("width", "blocks")
+_VALUE_SCALE = 0.6  # A margin in clear leads, times this, goes through tanh to give a value.
+
+
+class Method(NamedTuple):
+    """All that differs between the learners that share the trainer."""
+
+    name: str
+    settings: Callable[..., Any]
+    defaults: Callable[[Game, str, bool], Defaults]
+    """Takes the game, the kind of network, and whether it trains on a GPU."""
+    make_play: Callable[[TrainingRun, Any], Callable[..., Samples]]
+    """Checks that the settings suit the game, and returns the trainer's `play`."""
+    usual_network: Callable[[Game], str] = lambda _: "perceptron"
 
 
 class Resumed(NamedTuple):
@@ -51,32 +58,25 @@ class Resumed(NamedTuple):
     template: Any
 
 
-@dataclasses.dataclass(frozen=True)
-class _Settings(Settings):
-    solved_moves: int = 0
-    """With at most so many moves left, the solver plays and teaches in place of the search."""
-
-
-def make_trainer(run: TrainingRun, resumed: Resumed | None) -> Trainer:
+def make_trainer(method: Method, run: TrainingRun, resumed: Resumed | None) -> Trainer:
     """Make or resume the trainer, and record all its settings in the run's log."""
     game, log, device = run.game, run.log, weights.checked_device(run.device)
-    kind, make = _network(run, resumed)
+    kind, make = _network(run, resumed, method.usual_network(game))
+    if make and (unused := log.options.keys() & _SIZES):
+        raise SparringError(f"{min(unused)} does not apply to a network of your own")
+    if resumed and not make:
+        for name, size in zip(_SIZES, weights.built_in_sizes(resumed.arrays), strict=True):
+            if log.options.setdefault(name, size) != size:
+                raise SparringError("a resumed network cannot change its width or its blocks")
     on_gpu = choose_device(device).startswith("cuda")
-    settings = _settings(game, kind, on_gpu, log.options, resumed is not None)
-    options, sizes, endgame = dataclasses.asdict(settings), (settings.width, settings.blocks), None
-    if make:
-        if unused := log.options.keys() & {"width", "blocks"}:
-            raise SparringError(f"{min(unused)} does not apply to a network of your own")
-        del options["width"], options["blocks"]
-    elif resumed and sizes != weights.built_in_sizes(resumed.arrays):
-        raise SparringError("a resumed network cannot change its width or its blocks")
-    if settings.solved_moves:
-        if game.rules.moves_left(game.rules.start()) is None:
-            raise SparringError(f"solved_moves does not apply: {game.name} counts no moves left")
-        endgame = functools.partial(_solved, game, settings.solved_moves)
+    settings = _settings(method, game, kind, on_gpu, log.options)
+    options = {
+        n: it for n, it in dataclasses.asdict(settings).items() if not make or n not in _SIZES
+    }
     log.options = {"network": kind, "on_gpu": on_gpu} | options
-    make = make or functools.partial(weights.built_in, game, kind, *sizes)
-    trainer = Trainer(game, settings, (log.seed, log.games), device, make, endgame)
+    make = make or functools.partial(weights.built_in, game, kind, settings.width, settings.blocks)
+    play = method.make_play(run, settings)
+    trainer = Trainer(game, settings, (log.seed, log.games), device, make, play)
     if resumed:
         for network in (trainer.network, trainer.average):
             weights.load_weights(network, resumed.arrays)
@@ -84,12 +84,14 @@ def make_trainer(run: TrainingRun, resumed: Resumed | None) -> Trainer:
     return trainer
 
 
-def _network(run: TrainingRun, resumed: Resumed | None) -> tuple[str, weights.MakeNetwork | None]:
+def _network(
+    run: TrainingRun, resumed: Resumed | None, usual: str
+) -> tuple[str, weights.MakeNetwork | None]:
     saved_kind = resumed.network_kind if resumed else None
     if run.network is not None:
         return weights.chosen(run.game, run.network, saved_kind)
     if resumed is None or saved_kind != "yours":
-        return saved_kind or "perceptron", None
+        return saved_kind or usual, None
     if resumed.template is None:
         raise SparringError(
             "the resumed agent has a network of your own, and its file holds only the weights: "
@@ -98,59 +100,44 @@ def _network(run: TrainingRun, resumed: Resumed | None) -> tuple[str, weights.Ma
     return weights.chosen(run.game, resumed.template.origin, "yours")
 
 
-def _settings(
-    game: Game, kind: str, on_gpu: bool, options: dict[str, Any], is_resumed: bool
-) -> _Settings:
+def _settings(method: Method, game: Game, kind: str, on_gpu: bool, options: dict[str, Any]) -> Any:
+    def defaults(on_gpu: bool) -> dict[str, Any]:
+        rows = method.defaults(game, kind, on_gpu)
+        merged = {name: it for applies, row in rows if applies for name, it in row.items()}
+        return dataclasses.asdict(method.settings(**merged))
+
     # Only the caller may name the network: a file that named one could make us run code.
     given = {name: it for name, it in options.items() if name not in ("network", "on_gpu")}
-    defaults = _defaults(game, kind, on_gpu)
+    usual = defaults(on_gpu)
     if on_gpu and not torch.cuda.is_bf16_supported(including_emulation=False):
-        defaults.pop("half_precision", None)
-    if is_resumed and options.get("on_gpu", False) != on_gpu:
+        usual["half_precision"] = False
+    if options.get("on_gpu", on_gpu) != on_gpu:
         # Drop the settings that were only the other device's defaults.
-        previous = _Settings(**_defaults(game, kind, not on_gpu))
-        for name in _FOR_A_GPU.keys() | _FOR_LARGE_BOARDS_ON_A_GPU.keys():
-            if given.get(name) == getattr(previous, name):
-                del given[name]
-    return _Settings(
-        **checked_settings("alphazero", _Settings(**defaults), given, _LIMITS, _FRACTIONS)
+        previous = defaults(not on_gpu)
+        given = {n: it for n, it in given.items() if n in _SIZES or it != previous.get(n)}
+    checked = checked_settings(method.name, method.settings(**usual), given, _LIMITS, _FRACTIONS)
+    return method.settings(**checked)
+
+
+def targets(game: Game, margins: Floats, temperature: float) -> tuple[Floats, Floats]:
+    """Turn each move's margin, NaN if it is illegal, into a policy and a value to learn.
+
+    Margins teach more than results. The policy is their softmax, at this temperature.
+    """
+    best = np.fmax.reduce(margins, axis=1)
+    policies = np.nan_to_num(np.exp((margins - best[:, None]) / temperature))
+    values = (
+        np.tanh(_VALUE_SCALE * best / game.spec.clear_lead) if game.spec.unit else np.sign(best)
     )
-
-
-def _defaults(game: Game, kind: str, on_gpu: bool) -> dict[str, Any]:
-    """Merge the defaults that apply. Later rows overrule earlier ones."""
-    is_small, is_conv = game.rules.reachable is not None, kind == "conv"
-    is_large = thread_solver(game).estimates
-    rows = (
-        (is_small, _FOR_SMALL_GAMES),
-        (is_large, _FOR_LARGE_BOARDS),
-        (kind != "perceptron", _FOR_COSTLY_NETWORKS),
-        (kind != "perceptron" and is_large, _FOR_COSTLY_NETWORKS_ON_LARGE_BOARDS),
-        (is_conv, _FOR_CONVOLUTIONS),
-        (on_gpu and not is_small, _FOR_A_GPU),
-        (on_gpu and is_large, _FOR_LARGE_BOARDS_ON_A_GPU),
-        (on_gpu and not is_small and is_conv, _FOR_CONVOLUTIONS_ON_A_GPU),
-    )
-    return {name: it for applies, row in rows if applies for name, it in row.items()}
-
-
-def _solved(game: Game, most_moves: int, state: State) -> tuple[Flags, Floats, Floats]:
-    """Solve the late positions for their targets, from margins, which teach more than results."""
-    positions, solver = unwrap(game, state), thread_solver(game)
-    moves_left = game.rules.moves_left(positions)
-    assert moves_left is not None
-    late = moves_left <= most_moves
-    leads = solver.run(lambda: solver.scores(positions[late])) / game.spec.clear_lead
-    best = leads.max(axis=1, keepdims=True)
-    policies = np.exp(_POLICY_SCALE * (leads - best)) * state.legal_action_mask[late]
-    values = np.tanh(_VALUE_SCALE * best) if game.spec.unit else np.sign(best)
-    return late, policies / policies.sum(axis=1, keepdims=True), values[:, 0]
+    return policies / policies.sum(axis=1, keepdims=True), values
 
 
 def warm_up(trainer: Trainer) -> None:
-    """Compile what self-play needs, so that the workers find it in the cache."""
-    settings = dataclasses.replace(trainer.settings, simulations=1)
-    self_play(trainer.game, trainer.average, settings, trainer.device, 1, 0, trainer.endgame)
+    """Compile what the games need, so that the workers find it in the cache."""
+    settings: Any = trainer.settings
+    if hasattr(settings, "simulations"):
+        settings = dataclasses.replace(settings, simulations=1)
+    trainer.play(trainer.game, trainer.average, settings, trainer.device, 1, 0)
 
 
 def optimiser_state(trainer: Trainer) -> Arrays:

@@ -17,6 +17,7 @@ from sparring.agents.reversegam.engine import (
 from sparring.agents.reversegam.engine.network import SHAPES, EvaluationNetwork, shipped_network
 from sparring.agents.reversegam.engine.selective import MEMO_WORDS
 from sparring.agents.reversegam.engine.transpositions import TranspositionTable
+from sparring.agents.reversegam.engine.wipe_outs import forces_wipe_out
 from sparring.agents.reversegam.engine.workspace import DISC, SEARCH, aligned_zeros
 from sparring.agents.search.solver import DEFAULT_MEMORY_MB, Solver
 from sparring.games.arrays import Flags, Floats, Ints, Positions
@@ -81,8 +82,11 @@ class Searcher(Solver):
         return values, best
 
     def estimate(self, positions: Positions, depth: int) -> Floats:
-        if depth:
-            return self.deepen(positions, depth)[0] / DISC
+        values = self.deepen(positions, depth)[0] / DISC if depth else self.static_values(positions)
+        values[forces_wipe_out(positions, self.rules.board)] = self.rules.cells
+        return values
+
+    def static_values(self, positions: Positions) -> Floats:
         values = np.empty(len(positions), np.int64)
         self._bind_tables()
         self._search(leaves.evaluate_all, len(self._workspace), positions, values)

@@ -47,6 +47,8 @@ class Settings:
     """Self-play searches one ply for so many games, and one more each time they grow tenfold."""
     trace_decay: float = 0.7
     """A position's label blends the searches that follow it, as in TD(λ)."""
+    greedy_share: float = 0.2
+    """The share of the games in which one side opens greedily, and so punishes having few discs."""
     reuse: float = 2.0
     """How often a position is learned from, on average."""
     buffer_share: float = 0.15
@@ -80,7 +82,7 @@ class NNUE(Master, Learner):
     @classmethod
     def start_training(cls, run: TrainingRun, resumed: Self | None) -> tuple[Self, PlayRound]:
         rules, log = _rules(run.game), run.log
-        fractions = ("trace_decay", "buffer_share", "learning_rate")
+        fractions = ("trace_decay", "greedy_share", "buffer_share", "learning_rate")
         limits = {"deepens_after": (1, 10**12)}
         log.options = checked_settings(cls.kind, Settings(), log.options, limits, fractions)
         settings, rng = Settings(**log.options), np.random.default_rng((log.seed, log.games))
@@ -89,7 +91,7 @@ class NNUE(Master, Learner):
             regression.resume(resumed.network, run.optimiser_state.get("squares"))
         agent = cls(run.game, regression.averaged(1)._asdict())
         run_jobs = run.start_workers(
-            lambda: _play(run.game, agent.network, 1, 0, training_keys(0, 0, 1))
+            lambda: _play(run.game, agent.network, 1, settings, training_keys(0, 0, 1))
         )
 
         def play_round(most_games: int) -> dict[str, float]:
@@ -97,7 +99,7 @@ class NNUE(Master, Learner):
             count = min(most_games, settings.games_in_round, max(250, log.games // 4))
             games, keys = log.games + count, training_keys(log.seed, log.games, count)
             depth = 1 + max(0, math.ceil(math.log10(games / settings.deepens_after)))
-            play = functools.partial(_play, run.game, agent.network, depth, settings.trace_decay)
+            play = functools.partial(_play, run.game, agent.network, depth, settings)
             parts = np.array_split(keys, math.ceil(count / settings.games_in_job))
             fresh = np.concatenate([*run_jobs(functools.partial(play, each) for each in parts)])
             buffer.append(fresh)
@@ -139,10 +141,12 @@ def _rules(game: Game) -> Reversegam:
 
 
 def _play(
-    game: Game, network: net.EvaluationNetwork, depth: int, decay: float, keys: Keys
+    game: Game, network: net.EvaluationNetwork, depth: int, settings: Settings, keys: Keys
 ) -> self_play.Examples:
     searcher = Searcher(_rules(game), _SOLVER_MB, network=network)
-    return self_play.play(searcher, searcher.deepen, depth, decay, keys)
+    decay, greedy_share = settings.trace_decay, settings.greedy_share
+    played = self_play.play(searcher, searcher.deepen, depth, decay, keys, greedy_share)
+    return self_play.with_wipe_outs(searcher.rules, played)
 
 
 def _draw(

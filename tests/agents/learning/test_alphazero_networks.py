@@ -249,11 +249,11 @@ def test_the_buffer_draws_each_symmetry_that_the_game_has_and_no_other(name):
 
 
 def test_late_positions_are_taught_their_exact_values():
-    from sparring.agents.learning.alphazero import training
+    from sparring.agents.learning.alphazero import searching
 
     game = sparring.make_game("reversegam-6x6")
     state = wrap(game, np.concatenate([random_positions(game, 20, plies) for plies in (10, 25)]))
-    late, policies, values = training._solved(game, 12, state)
+    late, policies, values = searching._solved(game, 12, state)
     assert late.tolist() == [False] * 20 + [True] * 20
     exact = sparring.evaluate(game, state[late], depth=12).action_values
     assert np.allclose(values, np.tanh(np.nanmax(exact, axis=1) / 20))

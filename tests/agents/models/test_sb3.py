@@ -198,3 +198,23 @@ def test_a_shape_that_is_no_layout_is_refused():
     env = TransformObservation(gymnasium.make("sparring/Reversegam4x6-v0"), np.transpose, space)
     with pytest.raises(sparring.SparringError, match="no layout"):
         sparring.make_policy("reversegam-4x6", learned(env))
+
+
+@pytest.mark.parametrize("normalises", [False, True])
+def test_a_snapshot_stays_as_it_was_while_the_model_learns(normalises):
+    envs = sparring.make_sb3_vec(GAME, num_envs=2, dtype="float32", layout="channels_first")
+    model = learned(vec_env.VecNormalize(envs) if normalises else envs)
+    snapshot, before = sparring.torch_policy(model, copy=True), games_of(model)
+    envs.env_method("set_opponent", ["random", snapshot])
+    model.learn(256, reset_num_timesteps=False)
+    assert games_of(snapshot) == games_of(snapshot, workers=2) == before != games_of(model)
+
+
+def test_a_model_samples_by_the_games_keys(tmp_path):
+    model = learned(sparring.make_sb3_vec(GAME, num_envs=2))
+    model.save(tmp_path / "a.zip")
+    sampling = sparring.torch_policy(model, temperature=1)
+    assert games_of(sampling) == games_of(f"{tmp_path}/a.zip:temperature=1") != games_of(model)
+    assert games_of(sampling) == games_of(copy.deepcopy(sparring.make_policy(GAME, sampling)))
+    envs = gymnasium.make_vec(ID, 256, opponent=sampling, seat="second")
+    assert len(np.unique(envs.reset(seed=0)[0], axis=0)) == 4

@@ -287,3 +287,10 @@ def test_a_module_written_for_numpy_is_handed_in_by_its_forward():
 def test_a_module_that_does_not_fit_is_explained(make, cause):
     with pytest.raises(sparring.SparringError, match=cause):
         moves(make())
+
+
+def test_a_snapshot_plays_in_evaluation_mode_and_leaves_its_original_training():
+    module = torch.nn.Sequential(linear(), torch.nn.Dropout(0.5))
+    module.observation_layout = "flat"
+    assert moves(sparring.torch_policy(module, copy=True)) == moves(module)
+    assert module.training

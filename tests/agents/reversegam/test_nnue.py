@@ -45,6 +45,13 @@ def test_its_curve_rises_on_the_full_board():
     assert curve[0].score + 0.05 < curve[-1].score > 0.9
 
 
+def test_it_learns_not_to_be_wiped_out(tmp_path):
+    sparring.train(GAME, learner="nnue", games=20_000, checkpoint=tmp_path / "a.npz")
+    agent = f"{tmp_path}/a.npz:depth=2"
+    played = sparring.match(GAME, agent, "corner-best", games=1000, opening_moves=6)
+    assert played.losses < 30  # Without the lesson it loses about 100.
+
+
 @pytest.mark.parametrize("game", [GAME.name, SIX.name])
 def test_it_reads_no_shipped_data_and_needs_no_pytorch(game, tmp_path):
     """A new process has loaded nothing, so any network, book or game would have to be opened."""

@@ -11,19 +11,21 @@ This folder uses only public names, so copy it and change what you like. This tr
     agent = sparring.TreeSearch(trainer.average)
 """
 
-from .devices import choose_device
+from .devices import Server, choose_device
 from .networks import ConvNetwork, Network
 from .playing import self_play
 from .replay import Samples
-from .settings import Settings
+from .settings import Settings, TrainerSettings
 from .trainer import Trainer
 
 __all__ = [
     "ConvNetwork",
     "Network",
     "Samples",
+    "Server",
     "Settings",
     "Trainer",
+    "TrainerSettings",
     "choose_device",
     "self_play",
 ]

@@ -14,24 +14,27 @@ from sparring import Game
 
 from .devices import choose_device, precision
 from .networks import ConvNetwork, Network
-from .playing import Endgame, self_play
+from .playing import self_play
 from .replay import ReplayBuffer, Samples, joined
-from .settings import Settings
+from .settings import TrainerSettings
 
 
 class Trainer:
-    """Trains a network by self-play. `make_network` may make any module like networks.py's."""
+    """Trains a network on the games that `play` plays with it, which is called as `self_play` is.
+
+    `make_network` may make any module like those of networks.py.
+    """
 
     def __init__(
         self,
         game: Game,
-        settings: Settings,
+        settings: TrainerSettings,
         seed: int | Sequence[int],
         device: str | None = None,
         make_network: Callable[[], nn.Module] | None = None,
-        endgame: Endgame | None = None,
+        play: Callable[..., Samples] = self_play,
     ) -> None:
-        self.game, self.settings, self.endgame = game, settings, endgame
+        self.game, self.settings, self.play = game, settings, play
         self.wanted_device, self.device = device, choose_device(device)
         self.rng = np.random.default_rng(seed)
         sizes = math.prod(game.observation_shape), game.action_count
@@ -63,9 +66,7 @@ class Trainer:
         size, network = self.settings.games_in_job, copy.deepcopy(self.average).cpu()
         if isinstance(network, ConvNetwork):
             network.fold_batch_norms()
-        play = functools.partial(
-            self_play, self.game, network, self.settings, self.wanted_device, endgame=self.endgame
-        )
+        play = functools.partial(self.play, self.game, network, self.settings, self.wanted_device)
         return [
             functools.partial(play, min(size, games - first), int(self.rng.integers(2**63)))
             for first in range(0, games, size)
@@ -74,8 +75,11 @@ class Trainer:
     def learn(self, played: Sequence[Samples]) -> dict[str, float]:
         """Add a round's games to the buffer, learn from it, and return the mean losses."""
         settings, fresh = self.settings, joined(played)
+        if not len(fresh.values):
+            return {}
         self.rounds += 1
-        self.buffer.add(fresh, min(settings.buffer_rounds, 4 + self.rounds // 5))
+        kept = 4 + int(settings.buffer_share * self.rounds)
+        self.buffer.add(fresh, min(settings.buffer_rounds, kept))
         # The batches are of one size, since a tiny last one would upset batch normalisation.
         count = math.ceil(settings.reuse * len(fresh.values))
         batches = math.ceil(count / settings.batch_size)
@@ -91,11 +95,15 @@ class Trainer:
     ) -> Tensor:
         with precision(values.device, self.settings.half_precision):
             logits, predicted = (each.float() for each in self.network(observations, masks))
-        policy_loss = nn.functional.cross_entropy(logits.masked_fill(~masks, -1e4), policies)
+        log_chances = logits.masked_fill(~masks, -1e4).log_softmax(dim=1)
+        loss = policy_loss = -(policies * log_chances).sum(dim=1).mean()
+        if share := self.settings.reverse_share:
+            surprises = log_chances - policies.clamp(min=1e-9).log()
+            loss = loss.lerp((log_chances.exp() * surprises).sum(dim=1).mean(), share)
         value_loss = nn.functional.mse_loss(predicted, values)
-        loss = policy_loss + self.settings.value_weight * value_loss
+        loss = loss + self.settings.value_weight * value_loss
         self.network.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         self._update()
         return torch.stack([policy_loss, value_loss]).detach()
 
