@@ -37,7 +37,7 @@ class Settings:
     """How far the teacher looks ahead. With 0 there is none."""
     imitation: float = 0.0
     """The weight of the loss on every move's value."""
-    temperature: float = 8.0
+    temperature: float = 4.0
     """In that loss, a move that is so many discs worse is e times less likely."""
     curriculum: float = 0.0
     """The share of the training in which episodes begin in the endgame, and ever earlier."""
@@ -59,20 +59,33 @@ class Settings:
     """Updates between those."""
     seed: int = 0
 
+    def __post_init__(self) -> None:
+        if self.game not in IDS:
+            raise ValueError(f"the game must be one of {', '.join(IDS)}")
+        if self.imitation and not self.teacher_depth:
+            raise ValueError("imitation needs a teacher_depth")
+
 
 # Regret already says all that a move has cost, and later rewards would only add noise to it.
-TAUGHT = Settings(reward="regret", discount=0, teacher_depth=2, num_envs=32, epochs=4)
+TAUGHT = Settings(reward="regret", discount=0, teacher_depth=2)
 METHODS = {
     "result": Settings(),
     "regret": dataclasses.replace(
-        TAUGHT, steps=30_000, minibatch=128, clip=0.3, opponent="rated:elo=200"
+        TAUGHT,
+        steps=30_000,
+        num_envs=32,
+        epochs=4,
+        minibatch=128,
+        clip=0.3,
+        opponent="rated:elo=200",
     ),
     "values": dataclasses.replace(
         TAUGHT,
         steps=10_000,
         imitation=100,
-        rollout=4,
-        learning_rate=3e-3,
+        rollout=2,
+        epochs=8,
+        learning_rate=1.5e-3,
         clip=0.2,
         entropy_bonus=0.01,
     ),
@@ -126,7 +139,7 @@ def train(settings: Settings) -> Iterator[tuple[int, ActorCritic]]:
             drawn = policy.exp().multinomial(1)
             actions, log_probs = drawn.numpy()[:, 0], policy.gather(1, drawn).numpy()[:, 0]
             if settings.imitation:
-                lessons.append(lesson(game, observations, infos["action_values"], settings))
+                lessons.append(game.augment(observations, infos["action_values"].astype("float32")))
             before = observations, masks, actions, log_probs, values.numpy()
             observations, rewards, over, _, infos = envs.step(actions)
             steps.append((*before, rewards, over))
@@ -160,16 +173,9 @@ def train(settings: Settings) -> Iterator[tuple[int, ActorCritic]]:
         yield update * size, network
 
 
-def lesson(game: sparring.Game, observations, action_values, settings: Settings) -> tuple:
-    """Boards, masks, and the policies that the teacher's values give, under every symmetry."""
-    boards, values = map(torch.from_numpy, game.augment(observations, action_values))
-    logits = values.float().div(settings.temperature).nan_to_num(-1e9)  # NaN is an illegal move.
-    return boards, ~values.isnan(), logits.softmax(dim=1)
-
-
 def learn(network: ActorCritic, optimiser, settings: Settings, batch: list, lessons: deque) -> None:
     seen, masks, played, log_probs, advantages, returns = map(torch.from_numpy, batch)
-    taught = [torch.cat(each) for each in zip(*lessons, strict=True)]
+    taught = [torch.from_numpy(np.concatenate(each)) for each in zip(*lessons, strict=True)]
     for _ in range(settings.epochs):
         for rows in torch.randperm(len(seen)).split(settings.minibatch):
             policy, values = network(seen[rows], masks[rows])
@@ -178,14 +184,23 @@ def learn(network: ActorCritic, optimiser, settings: Settings, batch: list, less
             loss = -torch.min(ratio * advantages[rows], clipped * advantages[rows])
             loss += 0.5 * (values - returns[rows]).square()
             loss += settings.entropy_bonus * (policy.exp() * policy).sum(dim=1)
-            if taught:  # The cross-entropy with the teacher's policy.
+            if taught:
                 drawn = torch.randint(len(taught[0]), rows.shape)
-                boards, legal, targets = (each[drawn] for each in taught)
-                loss -= settings.imitation * (targets * network(boards, legal)[0]).sum(dim=1)
+                boards, action_values = (each[drawn] for each in taught)
+                loss += settings.imitation * divergence(network, boards, action_values, settings)
             optimiser.zero_grad()
             loss.mean().backward()
             nn.utils.clip_grad_norm_(network.parameters(), 0.5)
             optimiser.step()
+
+
+def divergence(network: ActorCritic, boards, action_values, settings: Settings) -> torch.Tensor:
+    """How far the policy is from the softmax of the teacher's values, but for a constant.
+
+    It is a policy gradient that needs no sample, since it knows what every move would have earned.
+    """
+    policy = network(boards, ~action_values.isnan())[0]  # An illegal move's value is NaN.
+    return (policy.exp() * (policy - action_values.nan_to_num() / settings.temperature)).sum(dim=1)
 
 
 def curriculum_stage(game: sparring.Game, settings: Settings, steps: int) -> tuple[int, int] | None:

@@ -195,6 +195,11 @@ def load_history(path: Path) -> tuple[str, TrainingLog]:
         return str(settings["game"]), _read_log(settings)
 
 
+def learner_of(path: Path) -> str:
+    with _opened(path) as (settings, _):
+        return str(settings["learner"])
+
+
 def training_run(log: TrainingLog) -> str:
     """Label a run by its seed, since runs of one method with one seed learn from the same games."""
     return f"seed {log.seed}"

@@ -9,7 +9,7 @@ import numpy as np
 from sparring.agents.agent import Agent, Traits
 from sparring.agents.models.functions import best_legal, name_of
 from sparring.agents.search.tree_search import TreeSearch
-from sparring.core.errors import SparringError
+from sparring.core.errors import PolicyError, SparringError
 from sparring.core.jit import kernel
 from sparring.core.random_keys import Keys, pick_weighted
 from sparring.core.validation import is_module, real_number
@@ -42,7 +42,12 @@ class NetworkAgent(Agent):
 
     def _weights(self, positions: Positions) -> Floats:
         seen = self.rules.observe(positions)
-        scores = np.array(self.network(seen.observations, seen.masks)[0], float, order="C")
+        scores = np.array(self.network(seen.observations, seen.masks)[0], float, order="C", ndmin=2)
+        if scores.shape != seen.masks.shape:  # `ndmin` allows for a network that squeezes a batch.
+            raise PolicyError(
+                f"{self.name} must score the actions in the shape {seen.masks.shape}, "
+                f"not {scores.shape}"
+            )
         if not _weigh(
             scores, seen.masks, float(self.temperature), weights := np.zeros(scores.shape)
         ):

@@ -10,6 +10,7 @@ import math
 import pickle
 import sys
 import warnings
+import weakref
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -37,6 +38,7 @@ Evidence: TypeAlias = Iterator[tuple[Any, NDArray[Any]]]
 
 _AS_A_FUNCTION = "hand it in as a function that calls its predict"
 _ORDERS = ("channels_last", "channels_first")
+_EVIDENCE = ("_last_obs", "_last_original_obs", "observation_layout", "seed", "start_time")
 _LIBRARIES = ("gymnasium", "stable_baselines3", "sb3_contrib")
 
 
@@ -105,18 +107,30 @@ class Model(NetworkAgent, tag="sb3"):
         return Model.from_recipe, (self.game, *self.recipe()[1:]), {"spec": self.spec}
 
 
-def frozen_parts(model: Any) -> Any:
-    """Copy a model's policy and any normaliser, which `deepcopy` would refuse once trained."""
-    return cloudpickle.loads(cloudpickle.dumps((model.policy, model.get_vec_normalize_env())))
+class Snapshot:
+    """A copy of all that a model plays by, and of what shows how it was fed."""
+
+    def __init__(self, model: Any) -> None:
+        self.__name__, self.live = type(model).__name__, weakref.ref(model)
+        # `deepcopy` refuses a policy that has been trained.
+        kept = {name: it for name, it in vars(model).items() if name in _EVIDENCE}
+        parts = model.policy, model.get_vec_normalize_env(), kept
+        self.policy, self.normalizer, self.attrs = cloudpickle.loads(cloudpickle.dumps(parts))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"live": None}  # Like a saved model, a pickle has no environment.
 
 
-def from_model(
-    game: Game, model: Any, layout: str | None = None, temperature: float = 0, frozen: Any = None
-) -> Model:
-    name = type(model).__name__
-    _check_kind(name, type(model.policy))
-    attrs = vars(model) | ({"observation_layout": layout} if layout else {})
-    policy, normalizer = frozen or (model.policy, model.get_vec_normalize_env())
+def from_model(game: Game, model: Any, layout: str | None = None, temperature: float = 0) -> Model:
+    """Make an agent of a live model, or of its `Snapshot`."""
+    if isinstance(model, Snapshot):
+        name, policy, normalizer = model.__name__, model.policy, model.normalizer
+        attrs = vars(live) if (live := model.live and model.live()) else model.attrs
+    else:
+        name, policy, normalizer = type(model).__name__, model.policy, model.get_vec_normalize_env()
+        attrs = vars(model)
+    _check_kind(name, type(policy))
+    attrs = attrs | ({"observation_layout": layout} if layout else {})
     # Loading with an env forgets the last observations, but not that they were normalised.
     is_unknown = attrs.get("_last_obs") is None and attrs.get("_last_original_obs") is not None
     if is_unknown and normalizer is None:

@@ -23,8 +23,7 @@ class TorchPolicy:
     module: Any
     layout: str | None = None
     temperature: float = 0
-    frozen: Any = None
-    """With `copy`, what plays in its place."""
+    is_frozen: bool = False
 
     def __repr__(self) -> str:
         return f"<torch_policy {name_of(self.module)}>"
@@ -62,11 +61,11 @@ def torch_policy(
     temperature = checked_temperature(temperature)
     if not flag("copy", copy):
         return TorchPolicy(module, layout, temperature)
-    if sb3.is_model(module):  # Only the live model's environment can show its layout.
-        return TorchPolicy(module, layout, temperature, sb3.frozen_parts(module))
+    if sb3.is_model(module):
+        return TorchPolicy(sb3.Snapshot(module), layout, temperature, True)
     from sparring.agents.models.torch_modules import snapshot
 
-    return TorchPolicy(frozen := snapshot(module), layout, temperature, frozen)
+    return TorchPolicy(snapshot(module), layout, temperature, True)
 
 
 def is_torch(given: object) -> bool:
@@ -78,10 +77,8 @@ def adopt(game: Game, given: Any) -> Agent:
     if is_module(policy.module):
         agent: Agent = ModuleAgent(game, policy)
     else:
-        agent = sb3.from_model(
-            game, policy.module, policy.layout, policy.temperature, policy.frozen
-        )
-    agent.traits = dataclasses.replace(agent.traits, is_frozen=policy.frozen is not None)
+        agent = sb3.from_model(game, policy.module, policy.layout, policy.temperature)
+    agent.traits = dataclasses.replace(agent.traits, is_frozen=policy.is_frozen)
     return agent
 
 
@@ -89,7 +86,7 @@ class ModuleAgent(NetworkAgent):
     def __init__(self, game: Game, policy: TorchPolicy) -> None:
         from sparring.agents.models.torch_modules import ModuleNetwork
 
-        network = ModuleNetwork(game, policy.module, policy.layout, policy.frozen is not None)
+        network = ModuleNetwork(game, policy.module, policy.layout, policy.is_frozen)
         super().__init__(game, network, policy.temperature)
         self._policy = dataclasses.replace(policy, layout=network.feed.layout)
 

@@ -75,6 +75,9 @@ def compare_methods(picture: Path | None) -> None:
     if picture:
         figure = summary.plot()
         figure.suptitle("One network on 6×6 Othello: means of five seeds, with 95% intervals")
+        figure.axes[0].set_xscale("log")
+        figure.axes[0].set_xlim(100, 100_000)
+        figure.axes[0].xaxis.set_major_formatter("{x:,.0f}")
         figure.axes[0].axhline(GOAL, color="grey", linewidth=0.8, linestyle=":")
         figure.savefig(picture)
 

@@ -165,7 +165,8 @@ def _curve(method: str, runs: list[_Run], x_axis: str) -> Iterator[EloPoint]:
     if len(grid) > _MOST_CURVE_POINTS:
         grid = np.linspace(first, last, _MOST_CURVE_POINTS)
     # Curves that were rated with the same seeds have had the same luck.
-    luck = [hash((*(r["seed"] for r in rows),)) if "seed" in rows[0] else None for rows in rated]
+    seeds = [tuple(row["seed"] for row in rows if "seed" in row) for rows in rated]
+    luck = [hash(each) if each else None for each in seeds]
     for x in grid.tolist():
         points = [[np.interp(x, xs, ys) for ys in rest] for xs, *rest in curves]
         samples = [
@@ -185,9 +186,8 @@ def _runs(method: str, given: Any) -> list[_Run]:
         given = [given] if "game" in given else given.values()
     elif isinstance(given, str | bytes) or not isinstance(given, Iterable):
         given = [given]
-    given = list(given) if getattr(given, "ndim", 1) else [given]
     try:
-        runs = list(map(_run, [given] if given and all(map(_is_point, given)) else given))
+        runs = list(map(_run, given if getattr(given, "ndim", 1) else [given]))
     except SparringError as error:
         raise SparringError(f"{brief(method)}: {error}") from None
     if not any(run.figures for run in runs):
@@ -224,6 +224,7 @@ def _run(given: Any) -> _Run:
         return _training(game, log.ratings, log.partial, saving.training_run(log))
     if isinstance(given, str | os.PathLike | dict):
         given = load_result(given)
+    given = list(given) if isinstance(given, Iterator) else given
     match given:
         case RatingResult(matches=(first, *_)):
             run = _measured(given, first, [_elo(given.rows[0], given.settings["seed"])])
@@ -242,6 +243,8 @@ def _run(given: Any) -> _Run:
             )
         case object(game=Game(name=name), ratings=list(ratings)):  # Stable-Baselines3's callback.
             return _training(name, ratings, False, getattr(given, "training_run", None))
+    if _is_point(given):
+        raise SparringError("give a list of pairs (steps, rating) for each seed, in one more list")
     kind = f"a {type(given).__name__}" if isinstance(given, Result | list) else brief(given)
     raise SparringError(
         "give one agent's rating, match, benchmark, grade or training for each seed, or a "
@@ -260,9 +263,10 @@ def _own_curve(points: Iterable[Any]) -> _Run:
         if not _is_point(point):
             raise SparringError(f"a curve is made of pairs (steps, rating), not {brief(point)}")
         x, rating = real_number("a curve's steps", point[0], 0, 1e18), point[1]
-        if x in rows:
+        if x <= max(rows, default=-1):
             raise SparringError(
-                f"a curve has two ratings at {x:,g}: give each seed a list of its own"
+                f"a curve's steps must rise, and {x:,g} follows {max(rows):,g}: give each seed a "
+                "list of its own pairs (steps, rating)"
             )
         rating = load_result(rating) if isinstance(rating, str | os.PathLike | dict) else rating
         if isinstance(rating, RatingResult):
@@ -274,7 +278,7 @@ def _own_curve(points: Iterable[Any]) -> _Run:
         rows[x] = row | dict.fromkeys(_AXES, x)
     _check_alike("of different games", (run.game for run in runs.values()))
     _check_alike("measured differently", (run.figures[0].conditions for run in runs.values()))
-    ratings = [rows[x] for x in sorted(rows)]
+    ratings = list(rows.values())
     last, partial = runs[max(runs)], any(run.partial for run in runs.values())
     return dataclasses.replace(
         last, partial=partial, ratings=ratings, contents=repr(ratings), is_own_curve=True

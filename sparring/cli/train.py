@@ -13,7 +13,7 @@ from sparring.benchmarks.report.charts import elo_text, plot_curve
 from sparring.cli import arguments
 from sparring.cli.command import Command, show
 from sparring.core import options
-from sparring.core.files import free_path
+from sparring.core.files import existing, free_path
 from sparring.games.game import make_game
 from sparring.monitoring import is_numbered, make_folder_for
 
@@ -82,7 +82,10 @@ def train(
 ) -> None:
     """Train an agent, save it, then benchmark and grade it."""
     found = make_game(game)
-    out = out or (None if resume and is_numbered(resume) else resume)
+    if resume and not out and not is_numbered(resume):
+        # The first learner could not go on from what another one makes of its agent.
+        wanted = options.split(learner or "")[0]
+        out = resume if not wanted or wanted == saving.learner_of(existing(resume)) else None
     out = out or free_path(Path(f"{found.spec.name}.npz"))
     saving.check_suffix(out)
     make_folder_for(out, log_dir, checkpoint_dir)

@@ -235,7 +235,7 @@ def test_what_cannot_be_compared_is_refused(other, cause):
 
 
 def test_curves_of_ones_own_are_averaged_over_steps():
-    one, other = [(0, rated(0)), (100, rated(400))], [(100, rated(200)), (50, rated(100))]
+    one, other = [(0, rated(0)), (100, rated(400))], zip([50, 100], [rated(100), 200], strict=True)
     summary = sparring.summarize({"ppo": [one, other]})
     assert [(point.x, point.mean) for point in summary.curves] == [(50, 150), (100, 300)]
     assert (summary.x_axis, summary.game, summary.estimates[0].values) == (
@@ -243,7 +243,7 @@ def test_curves_of_ones_own_are_averaged_over_steps():
         SMALL,
         (400, 200),
     )
-    assert sparring.summarize({"ppo": one}, x_axis="seconds").estimates[0].values == (400,)
+    assert sparring.summarize({"ppo": [one]}, x_axis="seconds").estimates[0].values == (400,)
 
 
 @pytest.mark.parametrize("form", [list, np.array])
@@ -265,7 +265,7 @@ def test_curves_that_were_rated_with_the_same_seeds_share_their_luck():
 
 def test_curves_of_very_different_lengths_are_drawn_on_a_log_scale():
     def scale(end):
-        curves = {"short": [(1, 0), (5, 400)], "long": [(1, 0), (end, 400)]}
+        curves = {"short": [[(1, 0), (5, 400)]], "long": [[(1, 0), (end, 400)]]}
         return sparring.summarize(curves).plot().axes[0].get_xscale()
 
     assert (scale(10), scale(1000)) == ("linear", "log")
@@ -274,7 +274,8 @@ def test_curves_of_very_different_lengths_are_drawn_on_a_log_scale():
 @pytest.mark.parametrize(
     ("curves", "cause"),
     [
-        ([[(1, 10), (1, 20)]], "two ratings at 1"),
+        ([[(1, 10), (1, 20)]], "must rise, and 1 follows 1"),
+        ([[500, 600], [510, 620]], "in one more list"),
         ([[(1, 10), 20, 30]], "made of pairs"),
         ([[(-1, 10)]], "a curve's steps"),
         ([[(1, math.nan)]], "a rating that is not from `rate`"),

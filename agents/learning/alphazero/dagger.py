@@ -24,6 +24,7 @@ from sparring.games.arrays import OVER, Positions
 from sparring.games.game import Game
 from sparring.games.openings import after_moves, play_randomly
 from sparring.games.play_loop import play_out
+from sparring.games.rules import MOST_SOLVED
 
 _FOR_SMALL_GAMES = {"width": 96, "blocks": 2, "batch_size": 256}
 # Solving is slow, so each position is kept for good, and learned from many times.
@@ -83,11 +84,11 @@ def _defaults(game: Game, network: str, on_gpu: bool) -> Defaults:
 def _make_play(run: TrainingRun, settings: Settings) -> Callable[..., algorithm.Samples]:
     game, start = run.game, run.game.rules.start()
     counts_moves = game.rules.moves_left(start) is not None
-    if not settings.empties:
+    if settings.empties and not counts_moves:
+        raise SparringError(f"empties does not apply: {game.name} counts no moves left")
+    if not settings.empties or (thread_solver(game).estimates and settings.empties > MOST_SOLVED):
         advice = "teach only its endgames, as with dagger:empties=12, or " * counts_moves
         check_teacher(game, start, settings.teacher_depth, f"{advice}use the learner alphazero")
-    elif not counts_moves:
-        raise SparringError(f"empties does not apply: {game.name} counts no moves left")
     return functools.partial(_play, run.opponents)
 
 

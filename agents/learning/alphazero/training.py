@@ -69,7 +69,7 @@ def make_trainer(method: Method, run: TrainingRun, resumed: Resumed | None) -> T
             if log.options.setdefault(name, size) != size:
                 raise SparringError("a resumed network cannot change its width or its blocks")
     on_gpu = choose_device(device).startswith("cuda")
-    settings = _settings(method, game, kind, on_gpu, log.options)
+    settings = _settings(method, game, kind, on_gpu, log.options, resumed is not None)
     options = {
         n: it for n, it in dataclasses.asdict(settings).items() if not make or n not in _SIZES
     }
@@ -100,7 +100,9 @@ def _network(
     return weights.chosen(run.game, resumed.template.origin, "yours")
 
 
-def _settings(method: Method, game: Game, kind: str, on_gpu: bool, options: dict[str, Any]) -> Any:
+def _settings(
+    method: Method, game: Game, kind: str, on_gpu: bool, options: dict[str, Any], is_resumed: bool
+) -> Any:
     def defaults(on_gpu: bool) -> dict[str, Any]:
         rows = method.defaults(game, kind, on_gpu)
         merged = {name: it for applies, row in rows if applies for name, it in row.items()}
@@ -111,7 +113,7 @@ def _settings(method: Method, game: Game, kind: str, on_gpu: bool, options: dict
     usual = defaults(on_gpu)
     if on_gpu and not torch.cuda.is_bf16_supported(including_emulation=False):
         usual["half_precision"] = False
-    if options.get("on_gpu", on_gpu) != on_gpu:
+    if is_resumed and options.get("on_gpu", False) != on_gpu:
         # Drop the settings that were only the other device's defaults.
         previous = defaults(not on_gpu)
         given = {n: it for n, it in given.items() if n in _SIZES or it != previous.get(n)}

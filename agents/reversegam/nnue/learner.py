@@ -47,7 +47,7 @@ class Settings:
     """Self-play searches one ply for so many games, and one more each time they grow tenfold."""
     trace_decay: float = 0.7
     """A position's label blends the searches that follow it, as in TD(λ)."""
-    greedy_share: float = 0.2
+    greedy_share: float = 0.08
     """The share of the games in which one side opens greedily, and so punishes having few discs."""
     reuse: float = 2.0
     """How often a position is learned from, on average."""

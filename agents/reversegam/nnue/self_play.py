@@ -5,7 +5,8 @@ value, corrected by how the values after it drift, as in TD(λ). What a random m
 drift. Cutting the trace there instead would starve the opening, which would learn next to nothing.
 
 A network that meets only itself comes to favour having very few discs, and never sees what a greedy
-player makes of that. So one plays in some games, and moves that allow a wipe-out are taught too.
+player makes of that. So one side of some games is greedy, and each move that would have allowed a
+wipe-out is taught as lost.
 """
 
 import itertools
@@ -33,7 +34,7 @@ RANDOM_PLIES, SOLVED_EMPTIES = 6, 7
 EXPLORATION = (0, 8, 24), (0.02, 0.05, 0.4)
 """The chance of a random move rises with the mover's lead in discs, which keeps games close."""
 _GREEDY_PLIES = 30  # Later than this, a wipe-out is no danger.
-_FEW_DISCS, _WIPE_OUT_COPIES = 8, 8  # Wipe-outs are rare, and their large errors are clipped.
+_FEW_DISCS, _WIPE_OUT_COPIES = 8, 4  # Wipe-outs are rare, and their large errors are clipped.
 
 
 def play(

@@ -222,3 +222,12 @@ def test_a_damaged_optimiser_is_refused(tmp_path, name, spoil):
         np.savez(tmp_path / "a.npz", **dict(arrays) | spoilt)
     with pytest.raises(sparring.SparringError, match="damaged: its optimiser"):
         sparring.train(SMALL, resume=tmp_path / "a.npz", games=1)
+
+
+def test_a_file_that_names_no_device_takes_a_gpus_defaults_there(monkeypatch):
+    from sparring.agents.learning.alphazero import searching, training
+
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
+    game, saved = sparring.make_game("connect4"), {"batch_size": 1024, "reuse": 3.0}
+    settings = training._settings(searching.METHOD, game, "perceptron", True, saved, True)
+    assert (settings.batch_size, settings.reuse) == (4096, 3)

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -120,6 +121,7 @@ def test_a_round_with_nothing_to_learn_changes_nothing():
         (SMALL, {"learner": "dagger:simulations=8"}, "simulations"),
         (SMALL, {"learner": "dagger:teacher_depth=0"}, "teacher_depth"),
         ("reversegam", {"learner": "dagger:teacher_depth=20"}, "a depth of at most"),
+        ("reversegam", {"learner": "dagger:teacher_depth=20,empties=50"}, "a depth of at most"),
         (SMALL, {"learner": "dagger", "exploration": 0.1}, "exploration does not apply"),
         (SMALL, {"learner": "nnue", "resume": FIXTURE}, "cannot resume the dagger learner as"),
         (SMALL, {"learner": "alphazero:width=16", "resume": FIXTURE}, "cannot change its width"),
@@ -148,3 +150,12 @@ def test_a_saved_network_samples_by_the_games_keys(name):
     assert moves(sampling) == moves(sampling, batch_size=2) == moves(copied, workers=2)
     with pytest.raises(sparring.SparringError, match="does not apply to a search"):
         sparring.make_policy(SMALL, f"{sampling},simulations=8")
+
+
+def test_another_learner_does_not_overwrite_the_student(cli):
+    cli("train", "race-to-21", "--learner", TINY, "--games", 8, "--out", "a.npz")
+    before = Path("a.npz").read_bytes()
+    assert "Saved race-to-21.npz" in cli(
+        "train", "race-to-21", "--resume", "a.npz", "--learner", "alphazero", "--games", 8
+    )
+    assert Path("a.npz").read_bytes() == before

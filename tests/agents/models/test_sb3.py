@@ -1,6 +1,7 @@
 """A Stable-Baselines3 model plays what its own `predict` plays, or is refused with the reason."""
 
 import copy
+import pickle
 
 import gymnasium
 import numpy as np
@@ -208,6 +209,11 @@ def test_a_snapshot_stays_as_it_was_while_the_model_learns(normalises):
     envs.env_method("set_opponent", ["random", snapshot])
     model.learn(256, reset_num_timesteps=False)
     assert games_of(snapshot) == games_of(snapshot, workers=2) == before != games_of(model)
+    assert (
+        games_of(pickle.loads(pickle.dumps(snapshot)))
+        == games_of(copy.deepcopy(snapshot))
+        == before
+    )
 
 
 def test_a_model_samples_by_the_games_keys(tmp_path):

@@ -294,3 +294,10 @@ def test_a_snapshot_plays_in_evaluation_mode_and_leaves_its_original_training():
     module.observation_layout = "flat"
     assert moves(sparring.torch_policy(module, copy=True)) == moves(module)
     assert module.training
+
+
+def test_a_module_may_squeeze_a_batch_of_one():
+    module = linear()
+    before = moves(module)
+    module.register_forward_hook(lambda _, __, scores: scores.squeeze())
+    assert moves(module, batch_size=1) == before

@@ -38,7 +38,7 @@ class TrainerSettings:
 
 @dataclass(frozen=True)
 class Settings(TrainerSettings):
-    """With those of self-play by tree search."""
+    """The trainer's settings, and those of self-play by tree search."""
 
     simulations: int = 32
     """Simulations for each move of self-play. Gumbel search improves a policy with very few."""
