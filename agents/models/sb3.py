@@ -95,7 +95,7 @@ class Model(NetworkAgent, tag="sb3"):
 
     def recipe(self) -> Recipe:
         # As bytes, since a policy that has been trained holds tensors that deepcopy refuses.
-        parts = self._policy, self._normalizer, self._encoding.layout, self.temperature
+        parts = self._policy, _picklable(self._normalizer), self._encoding.layout, self.temperature
         return "sb3", self.name, cloudpickle.dumps(parts)
 
     @classmethod
@@ -105,6 +105,13 @@ class Model(NetworkAgent, tag="sb3"):
 
     def __reduce__(self) -> Any:
         return Model.from_recipe, (self.game, *self.recipe()[1:]), {"spec": self.spec}
+
+
+def _picklable(normalizer: Any) -> Any:
+    """A `VecNormalize` drops these from its pickle, and then fails to pickle again without them."""
+    for name in ("venv", "class_attributes", "returns") if normalizer is not None else ():
+        vars(normalizer).setdefault(name, None)
+    return normalizer
 
 
 class Snapshot:
@@ -118,7 +125,8 @@ class Snapshot:
         self.policy, self.normalizer, self.attrs = cloudpickle.loads(cloudpickle.dumps(parts))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"live": None}  # Like a saved model, a pickle has no environment.
+        # Like a saved model, a pickle has no environment.
+        return vars(self) | {"live": None, "normalizer": _picklable(self.normalizer)}
 
 
 def from_model(game: Game, model: Any, layout: str | None = None, temperature: float = 0) -> Model:
