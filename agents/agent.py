@@ -33,7 +33,7 @@ class Traits:
     needs_only_observations: bool = False
     """Whether it reads nothing of a position but its observation and its legal actions."""
     is_frozen: bool = False
-    """Whether a position and a key will always get the same move, so that it may be asked early."""
+    """Whether it is a snapshot, whose weights no training can change."""
     releases_gil: bool = False
     """Whether it spends its time outside the GIL, so that it can run on threads."""
     batch_size: int = 2048
@@ -91,6 +91,12 @@ class Agent(ABC):
     def action_probabilities(self, positions: Positions) -> Floats | None:
         """The chance of each action, `(n, action_count)`, if the agent can tell."""
         return None
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether it is a snapshot, built in or from a file, so that its moves never change."""
+        spec = self.spec
+        return self.traits.is_frozen or bool(spec and (spec.is_built_in or spec.kind[0] == "."))
 
     def close(self) -> None:  # noqa: B027
         """End any program that the agent has started. The next move restarts it."""

@@ -143,8 +143,6 @@ def load(game: Game, spec: AgentSpec) -> Agent:
         given["epsilon"] = epsilon
     if epsilon:
         agent = Epsilon(agent, epsilon)
-    if loader.form in ("name", "file"):
-        agent.traits = dataclasses.replace(agent.traits, is_frozen=True)
     agent.spec = dataclasses.replace(spec, target=target, options=given)
     return agent
 

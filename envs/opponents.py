@@ -53,7 +53,7 @@ class Opponents:
 
     @functools.cached_property
     def can_be_asked_early(self) -> bool:
-        return all(agent.traits.is_frozen and agent.traits.is_quick for agent in self.agents)
+        return all(agent.is_fixed and agent.traits.is_quick for agent in self.agents)
 
     def act(self, positions: Positions, keys: Keys, histories: Histories | None) -> Actions:
         """Ask each game's opponent for its move. The `keys` are those of the games."""

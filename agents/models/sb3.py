@@ -110,7 +110,7 @@ class Model(NetworkAgent, tag="sb3"):
 def _picklable(normalizer: Any) -> Any:
     """A `VecNormalize` drops these from its pickle, and then fails to pickle again without them."""
     for name in ("venv", "class_attributes", "returns") if normalizer is not None else ():
-        vars(normalizer).setdefault(name, None)
+        vars(normalizer).setdefault(name, {})
     return normalizer
 
 
@@ -119,21 +119,19 @@ class Snapshot:
 
     def __init__(self, model: Any) -> None:
         self.__name__, self.live = type(model).__name__, weakref.ref(model)
-        # `deepcopy` refuses a policy that has been trained.
         kept = {name: it for name, it in vars(model).items() if name in _EVIDENCE}
-        parts = model.policy, model.get_vec_normalize_env(), kept
-        self.policy, self.normalizer, self.attrs = cloudpickle.loads(cloudpickle.dumps(parts))
+        # As bytes, since `deepcopy` refuses a policy that has been trained.
+        self.dumped = cloudpickle.dumps((model.policy, model.get_vec_normalize_env(), kept))
 
     def __getstate__(self) -> dict[str, Any]:
-        # Like a saved model, a pickle has no environment.
-        return vars(self) | {"live": None, "normalizer": _picklable(self.normalizer)}
+        return vars(self) | {"live": None}  # Like a saved model, a pickle has no environment.
 
 
 def from_model(game: Game, model: Any, layout: str | None = None, temperature: float = 0) -> Model:
     """Make an agent of a live model, or of its `Snapshot`."""
     if isinstance(model, Snapshot):
-        name, policy, normalizer = model.__name__, model.policy, model.normalizer
-        attrs = vars(live) if (live := model.live and model.live()) else model.attrs
+        name, (policy, normalizer, kept) = model.__name__, cloudpickle.loads(model.dumped)
+        attrs = vars(live) if (live := model.live and model.live()) else kept
     else:
         name, policy, normalizer = type(model).__name__, model.policy, model.get_vec_normalize_env()
         attrs = vars(model)

@@ -118,13 +118,10 @@ def _positions_met(
 ) -> Positions:
     """Play games from random openings and seats, and return where the student was to move."""
     rules, rng, keys = student.rules, np.random.default_rng(seed), training_keys(seed, 0, games)
-    lines, lengths = (
-        play_randomly(rules, keys, random_moves)[1],
-        rng.integers(random_moves + 1, size=games),
-    )
-    opened = after_moves(
-        rules, rules.start(games), [it[:n] for it, n in zip(lines.tolist(), lengths, strict=True)]
-    )
+    lines = play_randomly(rules, keys, random_moves)[1].tolist()
+    lengths = rng.integers(random_moves + 1, size=games)
+    openings = [line[:length] for line, length in zip(lines, lengths, strict=True)]
+    opened = after_moves(rules, rules.start(games), openings)
     live = opened.positions[:, OVER] == 0
     agents = [student, *dict.fromkeys(filter(None, opponents))]
     others = rng.choice([agents.index(each or student) for each in opponents], games)

@@ -126,8 +126,10 @@ def whole_games(game, games):
         ("reversegam-6x6", 8, 2, 3902530010),
     ],
 )
-def test_values_are_those_of_a_search_with_no_shortcuts(name, depth, games, checksum):
+def test_values_are_those_of_a_search_with_no_shortcuts(name, depth, games, checksum, monkeypatch):
     """The checksums are from a search that evaluated each leaf afresh, and one at a time."""
+    # That search had no proofs of wipe-outs, which have tests of their own.
+    monkeypatch.setattr("sparring.agents.reversegam.engine.searcher.forces_wipe_out", lambda *_: [])
     game = make_game(name)
     values = sparring.evaluate(game, whole_games(game, games), depth=depth).action_values
     assert zlib.crc32(np.nan_to_num(64 * values, nan=9999).astype("<i2").tobytes()) == checksum
