@@ -19,7 +19,7 @@ steps = parser.parse_args().steps
 envs = gymnasium.make_vec(
     "sparring/RaceTo21-v0",
     32,
-    opening_moves=3,  # From the one start position, it would learn a single line by heart.
+    opening_moves=1,  # From the one start position, it would learn a single line by heart.
     seat="to_move",
     dtype="float32",
     autoreset_mode="SameStep",

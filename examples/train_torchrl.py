@@ -28,7 +28,7 @@ for name, env in (("two_players", two_players), ("one_learner", one_learner)):
 vector = gymnasium.make_vec(
     "sparring/RaceTo21-v0",
     64,
-    opening_moves=3,  # From the one start position, it would learn a single line by heart.
+    opening_moves=1,  # From the one start position, it would learn a single line by heart.
     seat="to_move",
     autoreset_mode="Disabled",
     **KEYWORDS,
