@@ -21,7 +21,7 @@ from sparring.core.loading import load_attribute
 from sparring.core.public import public, public_type
 from sparring.core.random_keys import Keys
 from sparring.core.validation import as_array, brief, one_of, whole_number
-from sparring.games.arrays import Actions, Bytes, Ints, Position, Positions
+from sparring.games.arrays import Actions, Ints, Position, Positions
 from sparring.games.game import Game, as_action
 from sparring.games.histories import Histories, rows_of
 
@@ -208,17 +208,6 @@ def takes_keyword(policy: Any, keyword: str) -> bool:
         return found is not None and not isinstance(found.default, list | dict | set)
     except (TypeError, ValueError):  # Some built-in callables have no signature.
         return False
-
-
-def best_legal(agent: Agent, positions: Positions, masks: Bytes, scores: np.ndarray) -> Actions:
-    """The first of the best legal actions, even where all of them score minus infinity."""
-    legal = masks.astype(np.bool_)
-    if len(rows := (np.isnan(scores) & legal).nonzero()[0]):
-        where = agent.game.notation.format(positions[rows[0]])
-        raise PolicyError(f"model {agent.name!r} gave NaN in position {where!r}")
-    best = np.where(legal, scores, -np.inf).max(axis=1, keepdims=True)
-    actions: Actions = (legal & (scores == best)).argmax(axis=1)
-    return actions
 
 
 class Imported(Wrapper):

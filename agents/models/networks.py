@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparring.agents.agent import Agent, Traits
-from sparring.agents.models.functions import best_legal, name_of
+from sparring.agents.models.functions import name_of
 from sparring.agents.search.tree_search import TreeSearch
 from sparring.core.errors import PolicyError, SparringError
 from sparring.core.jit import kernel
@@ -48,16 +48,16 @@ class NetworkAgent(Agent):
                 f"{self.name} must score the actions in the shape {seen.masks.shape}, "
                 f"not {scores.shape}"
             )
-        if not _weigh(
-            scores, seen.masks, float(self.temperature), weights := np.zeros(scores.shape)
-        ):
-            best_legal(self, positions, seen.masks, scores)  # It names the position with the NaN.
+        weights = np.zeros(scores.shape)
+        if (row := _weigh(scores, seen.masks, self.temperature, weights)) >= 0:
+            where = self.game.notation.format(positions[row])
+            raise PolicyError(f"model {self.name!r} gave NaN in position {where!r}")
         return weights
 
 
 @kernel
-def _weigh(scores: Floats, masks: Bytes, temperature: float, weights: Floats) -> bool:
-    """Give each legal action its weight in the softmax, and say whether all have a score.
+def _weigh(scores: Floats, masks: Bytes, temperature: float, weights: Floats) -> int:
+    """Give each legal action its weight in the softmax. Return the first row with a NaN, or -1.
 
     Without a temperature, the first of the best takes all.
     """
@@ -66,7 +66,7 @@ def _weigh(scores: Floats, masks: Bytes, temperature: float, weights: Floats) ->
         for action in range(scores.shape[1]):
             if masks[row, action]:
                 if math.isnan(scores[row, action]):
-                    return False
+                    return row
                 if best < 0 or scores[row, action] > scores[row, best]:
                     best = action
         weights[row, best] = 1
@@ -74,7 +74,7 @@ def _weigh(scores: Floats, masks: Bytes, temperature: float, weights: Floats) ->
             if masks[row, action]:  # Infinite scores are common, and tie with each other.
                 score, top = scores[row, action], scores[row, best]
                 weights[row, action] = 1 if score == top else math.exp((score - top) / temperature)
-    return True
+    return -1
 
 
 def checked_temperature(temperature: object) -> float:

@@ -258,30 +258,30 @@ def _is_point(given: Any) -> bool:
 
 
 def _own_curve(points: Iterable[Any]) -> _Run:
-    rows, runs = dict[float, dict[str, Any]](), dict[float, _Run]()
+    rows, runs = list[dict[str, Any]](), list[_Run]()
     for point in points:
         if not _is_point(point):
             raise SparringError(f"a curve is made of pairs (steps, rating), not {brief(point)}")
         x, rating = real_number("a curve's steps", point[0], 0, 1e18), point[1]
-        if x <= max(rows, default=-1):
+        if rows and x <= (latest := rows[-1]["steps"]):
             raise SparringError(
-                f"a curve's steps must rise, and {x:,g} follows {max(rows):,g}: give each seed a "
+                f"a curve's steps must rise, and {x:,g} follows {latest:,g}: give each seed a "
                 "list of its own pairs (steps, rating)"
             )
         rating = load_result(rating) if isinstance(rating, str | os.PathLike | dict) else rating
         if isinstance(rating, RatingResult):
-            runs[x], row = _run(rating), rating.rows[0] | {"seed": rating.settings["seed"]}
+            run, row = _run(rating), rating.rows[0] | {"seed": rating.settings["seed"]}
         else:
             elo = real_number("a rating that is not from `rate`", rating, -1e5, 1e5)
             row = {"elo": elo, "low": elo, "high": elo, "ladder_version": None}
-            runs[x] = _Run("", [_Figure("elo", None, Sample(elo), "")], False, None)
-        rows[x] = row | dict.fromkeys(_AXES, x)
-    _check_alike("of different games", (run.game for run in runs.values()))
-    _check_alike("measured differently", (run.figures[0].conditions for run in runs.values()))
-    ratings = list(rows.values())
-    last, partial = runs[max(runs)], any(run.partial for run in runs.values())
+            run = _Run("", [_Figure("elo", None, Sample(elo), "")], False, None)
+        rows.append(row | dict.fromkeys(_AXES, x))
+        runs.append(run)
+    _check_alike("of different games", (run.game for run in runs))
+    _check_alike("measured differently", (run.figures[0].conditions for run in runs))
+    partial = any(run.partial for run in runs)
     return dataclasses.replace(
-        last, partial=partial, ratings=ratings, contents=repr(ratings), is_own_curve=True
+        runs[-1], partial=partial, ratings=rows, contents=repr(rows), is_own_curve=True
     )
 
 
