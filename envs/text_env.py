@@ -132,6 +132,12 @@ class TextEnv(LearnerEnv):
         info |= {"move": name, "unread": is_unread, "illegal": is_illegal}
         return prompt, BAD_REPLY if resigns else reward, is_over, is_cut, info
 
+    def _warm_up(self) -> None:
+        """Play a move, so that all is compiled, unless an opponent's moves may be paid for."""
+        if not any(agent.traits.is_language_model for agent in self._episodes.opponents.agents):
+            _, info = self.reset()
+            self._play(self._unfinished, int(info["action_mask"].argmax()))
+
     def _snapshot(self) -> Snapshot:
         return super()._snapshot() | {"style": dataclasses.asdict(self._style)}
 

@@ -31,6 +31,7 @@ from .environments import make_jax as make_jax
 from .environments import make_parallel as make_parallel
 from .environments import make_sb3_vec as make_sb3_vec
 from .environments import make_text as make_text
+from .environments import tool_environment as tool_environment
 from .game_records import play_games as play_games
 from .game_records import read_games as read_games
 from .game_records import review as review

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from gymnasium.vector import AutoresetMode
@@ -13,6 +16,7 @@ from sparring.envs.episode_batch import Episodes
 from sparring.envs.gymnasium_env import LearnerEnv
 from sparring.envs.pettingzoo_env import TurnBasedEnv, TwoPlayerEnv
 from sparring.envs.text_env import TextEnv
+from sparring.envs.tool_env import ToolEnvironment
 from sparring.envs.vector_env import LearnerVectorEnv
 from sparring.games.game import Game, make_game
 from sparring.games.text.prompts import PromptStyle
@@ -134,6 +138,66 @@ def make_text(
     style = PromptStyle(board=board, legal_moves=legal_moves, history=history, template=template)
     found, rest = _game_and_rest(game, keywords, _TEXT_KEYWORDS)
     return TextEnv(Episodes(found, **rest), style)
+
+
+@public
+def tool_environment(
+    game: str | Game,
+    *,
+    opponent: object = "random",
+    board: str = "grid",
+    legal_moves: bool = True,
+    history: bool = False,
+    template: str | None = None,
+    **keywords: Any,
+) -> Callable[[], ToolEnvironment]:
+    """Make an `environment_factory` for TRL, in which a model plays a whole game by tool calls.
+
+    Its one tool is `play(move)`. A game earns the sum of the rewards that `make_text` would pay,
+    and each move that the model leaves unplayed counts as an unread reply.
+
+    Args:
+        game: A game's name, or a `Game`.
+        opponent: Any agent, or a list or a dict of them.
+        board: "grid" or "lists", as in `Game.prompt`.
+        legal_moves: Whether the model is told the legal moves.
+        history: Whether it is told the moves so far.
+        template: Your own wording for every position, as in `Game.prompt`. By default the rules
+            are told once, and each position briefly.
+        **keywords: The rest of those of `make_text`, such as `empties`, `teacher_depth` and
+            `reward`.
+
+    Returns:
+        A function of no arguments that makes a `ToolEnvironment`.
+
+    Examples:
+        >>> env = sparring.tool_environment("race-to-21", opponent="optimal")()
+        >>> prompt = env.reset(position=19)
+        >>> env.play("2"), env.get_reward()
+        ('The game is over. You won.', 1.0)
+    """
+    style, introduction = PromptStyle(legal_moves=legal_moves, history=history), ""
+    found, keywords = _game_and_rest(game, keywords, _TEXT_KEYWORDS)
+    if template is None:
+        template = style.position_template(knows_history=True, is_over=False)
+        introduction = (
+            f"{found.wording.rules_text()}\n\nPlay the whole game by calling the tool `play` once "
+            f"for each of your moves, where the move is {found.wording.move_form}.\n\n"
+        )
+    keywords |= {"opponent": opponent, "board": board, "template": template}
+    make = functools.partial(make_text, found, **keywords)
+    with contextlib.closing(make()) as trial:
+        if not trial._episodes.opponents.agents:
+            raise SparringError(
+                "one reward cannot pay both seats: for self-play, use play_games and its turns()"
+            )
+        if trial.on_illegal == "raise":
+            raise SparringError('on_illegal must be "forfeit" or "random", so that every game ends')
+    return functools.partial(_tool_environment, make, introduction)
+
+
+def _tool_environment(make: Callable[[], TextEnv], introduction: str) -> ToolEnvironment:
+    return ToolEnvironment(make(), introduction)
 
 
 def make_single(game: str | Game, **keywords: Any) -> LearnerEnv:

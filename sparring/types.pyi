@@ -32,6 +32,7 @@ from .envs.pettingzoo_env import TwoPlayerEnv as TwoPlayerEnv
 from .envs.sb3_env import LearnerVecEnv as LearnerVecEnv
 from .envs.text_env import AnyText as AnyText
 from .envs.text_env import TextEnv as TextEnv
+from .envs.tool_env import ToolEnvironment as ToolEnvironment
 from .envs.vector_env import LearnerVectorEnv as LearnerVectorEnv
 from .games.game import Diagram as Diagram
 from .games.records.collection import GameArrays as GameArrays

@@ -34,9 +34,9 @@ SMALL_FLAGS = {  # By a pattern of the command. A flag that is given again overr
     r"sparring review": "--depth 2",
     r"python examples/ppo.py": "--steps 4096",
 }
-# test_trainers, test_language_models, test_monitoring and test_inspect_tasks run the other examples
-# and these programs. The scripts that rebuild shipped files have no small size.
-RUN_ELSEWHERE = ("apt-get", "inspect", "pytest", "tensorboard", "transformers")
+# Other tests run the other examples, `sparring serve` and these programs. The scripts that rebuild
+# shipped files have no small size.
+RUN_ELSEWHERE = ("apt-get", "export", "inspect", "pytest", "tensorboard", "transformers", "vf-eval")
 
 
 def name(page):
@@ -82,7 +82,7 @@ def test_commands_run(page, monkeypatch, capsys):
             while words and (assigned := re.fullmatch(r"([A-Z_]+)=(.*)", words[0])):
                 variables[assigned[1]], words = assigned[2], words[1:]
             monkeypatch.setattr(sys, "stdin", io.StringIO("quit\n"))
-            if words:
+            if words and words[:2] != ["sparring", "serve"]:
                 run(*words)
             assert "error" not in capsys.readouterr().err
 

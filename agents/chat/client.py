@@ -30,11 +30,11 @@ from sparring.agents.chat.text_policy import (
     text_policy,
 )
 from sparring.agents.spec import AgentSpec, Loader
-from sparring.core import files
 from sparring.core.concurrency import awaited
 from sparring.core.errors import SparringError, require_extra
-from sparring.core.validation import brief, positive_seconds, real_number, whole_number
+from sparring.core.validation import positive_seconds, real_number, whole_number
 from sparring.games.game import Game
+from sparring.games.text.prompts import read_template
 from sparring.games.text.replies import parts_text, reply_text
 
 USUAL_RETRIES = 5
@@ -76,7 +76,7 @@ _AT_OPENAI = re.compile(r"https://(?:[\w-]+\.)?api\.openai\.com(?::443)?(?:/.*)?
 _NO_KEY = "none"  # The client insists on one, though a local server needs none.
 _SHORTEST_SECRET = 6  # A shorter key is a placeholder, and could be part of any reply.
 _SECRET_FIELD = re.compile(r'api[_-]?key"|authorization"|password"|secret', re.IGNORECASE)
-_LONGEST_MESSAGE, _LONGEST_TEMPLATE = 400, 1 << 20
+_LONGEST_MESSAGE = 400
 _ANNOUNCED_WAIT, _LONGEST_WAIT = 30, 3600  # In seconds.
 # These options change no move, so the agent's name omits them and a resumed run may change them.
 _NOT_IN_NAME = ("cache", "concurrency", "key_env", "server_retries", "timeout")
@@ -384,7 +384,7 @@ def load(
         board=board,
         legal_moves=legal_moves,
         history=history,
-        template=None if template is None else _read_template(template),
+        template=None if template is None else read_template(template),
     )
     return ChatAgent(game, dataclasses.replace(policy, name=f"chat:model={model}"))
 
@@ -449,16 +449,6 @@ def _checked_url(url: object) -> str | None:
             "chat's url, or OPENAI_BASE_URL, must be one such as http://localhost:8080/v1"
         )
     return _without_endpoint(url)
-
-
-def _read_template(name: str) -> str:
-    path = files.existing(name)
-    try:
-        if path.stat().st_size > _LONGEST_TEMPLATE:
-            raise SparringError(f"the template {path} is larger than the limit of 1 MiB")
-        return path.read_text("utf-8-sig").strip()
-    except (OSError, UnicodeError) as error:
-        raise SparringError(f"cannot read {path} as UTF-8 text: {brief(error)}") from None
 
 
 LOADER = Loader(

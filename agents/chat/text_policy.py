@@ -230,6 +230,7 @@ class TextAgent(Agent):
                     input_tokens=completion.input_tokens,
                     output_tokens=completion.output_tokens,
                     prompt_version=policy.style.version,
+                    prompt=prompts[row],
                     text=completion.text,
                     reasoning=completion.reasoning,
                     refusal=completion.refusal,

@@ -16,7 +16,8 @@ from sparring.core.validation import brief, file_path, whole_number
 from sparring.games.arrays import Actions, Bytes, Flags, Floats, Ints, players
 from sparring.games.game import Game
 from sparring.games.records import replay
-from sparring.games.records.record import GameRecord
+from sparring.games.records.record import GameRecord, first_outcome
+from sparring.games.records.turns import turns_of
 from sparring.games.records.writing import Recorder
 from sparring.games.state import checked_rows
 
@@ -138,17 +139,48 @@ class GameCollection(Sequence[GameRecord]):
         """
         if chunk_size is not None:
             chunk_size = whole_number("chunk_size", chunk_size, 1)
-        if teacher_depth is not None:
-            teacher_depth = whole_number("teacher_depth", teacher_depth, 1, 10_000)
-            written = dict.fromkeys(each.start for each in self._records if each.played_actions)
-            starts = replay.starts(self.game.notation, list(written))
-            advice = "give their later positions to sparring.evaluate"
-            Upward.MOVE_VALUES.load().check_teacher(self.game, starts, teacher_depth, advice)
+        advice = "give their later positions to sparring.evaluate"
+        teacher_depth = self._checked_depth(teacher_depth, advice)
         count = sum(len(each.played_actions) for each in self._records)
         if chunk_size is None:
             return next(self._chunks([count], teacher_depth))
         sizes = (min(chunk_size, count - first) for first in range(0, count, chunk_size))
         return self._chunks(sizes, teacher_depth)
+
+    def turns(self, *, teacher_depth: int | None = 8) -> list[dict[str, Any]]:
+        """Turn a language model's replies into rows to train it on.
+
+        Args:
+            teacher_depth: How deep `evaluate` looks to find each move's regret. With None, nothing
+                is evaluated, and "regret" and "exact" are None.
+
+        Returns:
+            A dict of plain data for each reply, in order. Forced and dealt moves have none, nor do
+            those of other agents. It holds the "prompt" and the "reply"; the `Reply`'s "reasoning",
+            "verdict" and "ply"; the "game_number"; the "player", which is the seat, and its "name";
+            the "outcome" for that player: 1, 0, -1, or None if there is no result; the "regret",
+            which is the best move's value minus this one's, or the greatest possible for a bad
+            reply; and whether that is "exact".
+
+        Raises:
+            SparringError: If no language model played, or the teacher would take too long.
+
+        Examples:
+            >>> model = sparring.text_policy(lambda prompt: "<answer>1</answer>")
+            >>> games = sparring.play_games("race-to-21:goal=4", model, model, games=2)
+            >>> [(it["player"], it["outcome"], it["regret"]) for it in games[:1].turns()]
+            [(0, -1.0, 0.0), (1, 1.0, 0.0), (0, -1.0, 2.0)]
+        """
+        depth = self._checked_depth(teacher_depth, "give teacher_depth=None")
+        return turns_of(self.game, self._records, depth)
+
+    def _checked_depth(self, depth: int | None, advice: str) -> int | None:
+        if depth is not None:
+            depth = whole_number("teacher_depth", depth, 1, 10_000)
+            written = dict.fromkeys(each.start for each in self._records if each.played_actions)
+            starts = replay.starts(self.game.notation, list(written))
+            Upward.MOVE_VALUES.load().check_teacher(self.game, starts, depth, advice)
+        return depth
 
     def _chunks(self, sizes: Iterable[int], depth: int | None) -> Iterator[GameArrays]:
         """Yield arrays of these sizes, replaying one batch of games at a time to save memory."""
@@ -268,7 +300,7 @@ def _moves(game: Game, records: list[GameRecord]) -> dict[str, NDArray[Any]]:
     """A row for each move of these games, with its position still packed."""
     positions, actions, lengths = replay.plies_of(game.notation, records)
     movers = players(positions)
-    outcomes = np.repeat(list(map(_outcome, records)), lengths) * (1 - 2 * movers) + 0
+    outcomes = np.repeat(list(map(first_outcome, records)), lengths) * (1 - 2 * movers) + 0
     plies = np.arange(len(actions)) - np.repeat(lengths.cumsum() - lengths, lengths)
     return {
         "positions": positions,
@@ -293,10 +325,3 @@ def _columns(
         table = evaluating.MoveTable(found.action_values, game.rules.max_margin)
         columns |= vars(found) | {"regret": table.loss_of(moves["actions"])}
     return columns
-
-
-def _outcome(record: GameRecord) -> float:
-    """The first player's result: 1, 0 or -1, or NaN if the game has none."""
-    if record.winner is None:
-        return 0.0 if record.finished or record.awarded == 0 else np.nan
-    return 1.0 - 2 * record.winner

@@ -1,5 +1,6 @@
 """The one record of a game, whether it was played here or read from text."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
@@ -25,6 +26,7 @@ class Reply:
         input_tokens: The tokens of the prompt; 0 if the model does not report them.
         output_tokens: The tokens of the reply; 0 if the model does not report them.
         prompt_version: The version of the prompt's wording, with any options.
+        prompt: What it was asked. It is empty in a file that was saved before prompts were kept.
         text: The whole reply, with any tool calls written into it.
         reasoning: Its thinking, if that came apart from the reply.
         refusal: Why the model or its server declined to answer, if either did.
@@ -44,6 +46,7 @@ class Reply:
     input_tokens: int = 0
     output_tokens: int = 0
     prompt_version: str = ""
+    prompt: str = field(default="", repr=False)
     text: str = ""
     reasoning: str = ""
     refusal: str = ""
@@ -112,6 +115,13 @@ class GameRecord:
     def _repr_html_(self) -> str | None:
         frame: str | None = Upward.VIEWER.load().record_in_frame(self)
         return frame
+
+
+def first_outcome(record: GameRecord) -> float:
+    """The first player's result: 1, 0 or -1, or NaN if the game has none."""
+    if record.winner is None:
+        return 0.0 if record.finished or record.awarded == 0 else math.nan
+    return 1.0 - 2 * record.winner
 
 
 class Draft(NamedTuple):

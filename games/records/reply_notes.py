@@ -12,7 +12,7 @@ NOTE = re.compile(r'[#%][^\S\n]*+replies[^\S\n]*+(\[\{"ply"[^\n]*+)')
 """A player's name cannot match it, since every format escapes a quote or a bracket in one."""
 
 _TYPES = {field.name: type(field.default) for field in dataclasses.fields(Reply)}
-_OPTIONAL = {"reasoning": "", "refusal": ""}  # These are written only if they hold something.
+_OPTIONAL = dict.fromkeys(("prompt", "reasoning", "refusal"), "")  # Written only if not empty.
 _NOT_ASCII = re.compile("[^ -~]")
 
 

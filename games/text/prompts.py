@@ -5,8 +5,9 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
-from sparring.core import options
+from sparring.core import files, options
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief, flag, hint, one_of
 from sparring.games.arrays import OVER, PLY, Actions, Flags, Position, Positions
@@ -17,6 +18,7 @@ PROMPT_VERSION = 1
 """Scores depend on the wording, so any change to it needs a new version number."""
 
 FIELDS = ("rules", "board", "position", "turn", "side", "history", "legal_moves", "how_to_answer")
+_LONGEST_TEMPLATE = 1 << 20
 # Other braces are the user's own text, as in JSON and in `\boxed{move}`.
 _FIELD = re.compile(r"\\[a-z]{2,}\{\w+\}|\{(\w+)\}")
 
@@ -90,6 +92,12 @@ class PromptStyle:
         histories = [None] * len(positions) if histories is None else histories
         return [self._prompt(wording, *pair) for pair in zip(positions, histories, strict=True)]
 
+    def position_template(self, knows_history: bool, is_over: bool) -> str:
+        """The middle of the usual wording, between the rules and how to answer."""
+        before = "Moves so far: {history}\n" * (self.history and knows_history)
+        after = "\nLegal moves: {legal_moves}" * (self.legal_moves and not is_over)
+        return f"{before}{{board}}\n{{turn}}{after}"
+
     def _prompt(self, wording: Wording, position: Position, history: History) -> str:
         notation, is_over = wording.notation, position[OVER]
         played = "unknown" if history is None else ", ".join(map(notation.action_name, history))
@@ -110,14 +118,18 @@ class PromptStyle:
 
         if self.template is not None:
             return _FIELD.sub(fill, self.template)
-        lines = ["{rules}\n"]
-        if self.history and history is not None:
-            lines.append("Moves so far: {history}")
-        lines.append("{board}\n{turn}")
-        if self.legal_moves and not is_over:
-            lines.append("Legal moves: {legal_moves}")
-        lines.append("\n{how_to_answer}")
-        return "\n".join(lines).format(**fields).rstrip()
+        shown = self.position_template(history is not None, bool(is_over))
+        return f"{{rules}}\n\n{shown}\n\n{{how_to_answer}}".format(**fields).rstrip()
+
+
+def read_template(name: str | Path) -> str:
+    path = files.existing(name)
+    try:
+        if path.stat().st_size > _LONGEST_TEMPLATE:
+            raise SparringError(f"the template {path} is larger than the limit of 1 MiB")
+        return path.read_text("utf-8-sig").strip()
+    except (OSError, UnicodeError) as error:
+        raise SparringError(f"cannot read {path} as UTF-8 text: {brief(error)}") from None
 
 
 def _check_template(template: object) -> None:

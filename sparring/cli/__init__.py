@@ -20,7 +20,7 @@ from numba.core import event
 
 import sparring
 from sparring.benchmarks.report.display import printable
-from sparring.cli import compiling, listing, matches, perfect_play, play, train
+from sparring.cli import compiling, listing, matches, perfect_play, play, serve, train
 from sparring.cli.arguments import with_groups
 from sparring.core import subprocesses
 from sparring.core.errors import PolicyError, SparringError
@@ -48,6 +48,7 @@ for _command in (
     play.play,
     play.watch,
     play.gtp,
+    serve.serve,
     listing.list_all,
     compiling.compile_all,
 ):

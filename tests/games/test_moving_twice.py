@@ -10,11 +10,11 @@ import zlib
 import gymnasium
 import numpy as np
 import pytest
-from dots import Batched, Compiled, dots
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test
 
 import sparring
+from dots import Batched, Compiled, dots
 from helpers import ROOT, blank, first_legal, sample_actions
 
 pytestmark = pytest.mark.extras

@@ -120,6 +120,7 @@ def calls():
         "make_sb3_vec": (sparring.make_sb3_vec, LEARNER | {"num_envs": 2}),
         "make_text": (sparring.make_text, {"game": SMALL, "opponent": "random"}),
         "text.step": (functools.partial(step, sparring.make_text(SMALL)), {"action": "a2"}),
+        "tool_environment": (sparring.tool_environment, {"game": SMALL}),
         "match": (sparring.match, run | {"opponent": "worst", "games": 2}),
         "register_game": (sparring.register_game, {"name": "noughts", "rules": Noughts}),
         "sample_positions": (sparring.sample_positions, {"game": SMALL, "count": 2}),

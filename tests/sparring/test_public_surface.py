@@ -16,7 +16,7 @@ def test_the_exports():
         grade is_winning_sum load_result make_aec make_game make_jax make_parallel make_policy
         make_sb3_callback make_sb3_vec make_text match move_reward play_games questions rate
         read_games register_game review sample_positions solve solve_file summarize text_policy
-        torch_policy tournament train"""
+        tool_environment torch_policy tournament train"""
     assert sparring.__all__ == exported.split()
     assert all(callable(getattr(sparring, name)) for name in sparring.__all__)
 
