@@ -8,8 +8,6 @@ import functools
 from collections.abc import Callable
 
 import numpy as np
-import torch
-from torch import nn
 
 from sparring.agents.agent import Agent
 from sparring.agents.learning.alphazero import algorithm
@@ -95,14 +93,12 @@ def _make_play(run: TrainingRun, settings: Settings) -> Callable[..., algorithm.
 def _play(
     opponents: list[Agent | None],
     game: Game,
-    network: nn.Module,
+    snapshot: algorithm.Snapshot,
     settings: Settings,
-    device: str | None,
     games: int,
     seed: int,
 ) -> algorithm.Samples:
-    place = torch.device(algorithm.choose_device(device))
-    server = algorithm.Server(game, network.to(place).eval(), games, place, settings.half_precision)
+    (server,) = snapshot.servers(game, settings, 1, games)
     student = NetworkAgent(game, server, temperature=1)
     positions = _positions_met(student, opponents, games, settings.random_moves, seed)
     if settings.empties and (moves_left := game.rules.moves_left(positions)) is not None:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from sparring.agents.learning.alphazero import weights
-from sparring.agents.learning.alphazero.algorithm import Samples, Trainer, choose_device
+from sparring.agents.learning.alphazero.algorithm import Samples, Trainer, choose_device, precision
 from sparring.agents.learning.learner import Arrays, TrainingRun, checked_settings
 from sparring.core.errors import SparringError
 from sparring.games.arrays import Floats
@@ -70,6 +70,13 @@ def make_trainer(method: Method, run: TrainingRun, resumed: Resumed | None) -> T
                 raise SparringError("a resumed network cannot change its width or its blocks")
     on_gpu = choose_device(device).startswith("cuda")
     settings = _settings(method, game, kind, on_gpu, log.options, resumed is not None)
+    if make and settings.half_precision and (fault := _fault_in_half(game, make, device)):
+        if "half_precision" in log.options:
+            raise SparringError(
+                f"the network fails in bfloat16 ({fault}), as one does that masks with float32's "
+                "lowest number: mask with -inf, or give the learner half_precision=false"
+            )
+        settings = dataclasses.replace(settings, half_precision=False)
     options = {
         n: it for n, it in dataclasses.asdict(settings).items() if not make or n not in _SIZES
     }
@@ -121,6 +128,21 @@ def _settings(
     return method.settings(**checked)
 
 
+@torch.no_grad()
+def _fault_in_half(game: Game, make: weights.MakeNetwork, wanted: str | None) -> str:
+    """Return what a user's network raises in half precision alone, if anything."""
+    start, device = game.init(2), torch.device(choose_device(wanted))
+    given = [torch.tensor(it, device=device) for it in (start.observation, start.legal_action_mask)]
+    network = weights.placeholder(make).to(device).eval()
+    network(*given)
+    try:
+        with precision(device, half=True):
+            network(*given)
+    except (RuntimeError, SparringError) as error:
+        return str(error)
+    return ""
+
+
 def targets(game: Game, margins: Floats, temperature: float) -> tuple[Floats, Floats]:
     """Turn each move's margin, NaN if it is illegal, into a policy and a value to learn.
 
@@ -139,7 +161,7 @@ def warm_up(trainer: Trainer) -> None:
     settings: Any = trainer.settings
     if hasattr(settings, "simulations"):
         settings = dataclasses.replace(settings, simulations=1)
-    trainer.play(trainer.game, trainer.average, settings, trainer.device, 1, 0)
+    trainer.play(trainer.game, trainer.snapshot(), settings, 1, 0)
 
 
 def optimiser_state(trainer: Trainer) -> Arrays:

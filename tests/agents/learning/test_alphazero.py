@@ -94,7 +94,7 @@ def test_the_learner_uses_only_public_names():
         n for n in ast.walk(source) if isinstance(n, ast.ImportFrom) and "sparring" in n.module
     ]
     imported = {alias.name for each in imports for alias in each.names}
-    assert imported == {"Game", "State", "TreeSearch"}
+    assert imported == {"Game", "SparringError", "State", "TreeSearch"}
     used = {node.attr for node in ast.walk(source) if isinstance(node, ast.Attribute)}
     assert not used & {"rules", "notation", "renderer", "spec", "_positions"}
 
@@ -151,9 +151,8 @@ def test_each_worker_chooses_a_device_that_it_has(alphazero, monkeypatch):
     trainer = tiny_trainer(alphazero)
     trainer.device = "cuda:99"  # What a coordinator may have chosen for itself.
     assert b"cuda" not in pickle.dumps(trainer.self_play_jobs(2))
-    assert len(
-        alphazero.self_play(SMALL, trainer.average, trainer.settings, "cuda:99", 2, 0).values
-    )
+    snapshot = trainer.snapshot()._replace(device="cuda:99")
+    assert len(alphazero.self_play(SMALL, snapshot, trainer.settings, 2, 0).values)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     assert list(map(alphazero.choose_device, [None, "cuda:99", "cpu"])) == ["cuda", "cuda", "cpu"]
 

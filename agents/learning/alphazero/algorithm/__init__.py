@@ -11,7 +11,7 @@ This folder uses only public names, so copy it and change what you like. This tr
     agent = sparring.TreeSearch(trainer.average)
 """
 
-from .devices import Server, choose_device
+from .devices import Snapshot, choose_device, precision
 from .networks import ConvNetwork, Network
 from .playing import self_play
 from .replay import Samples
@@ -22,10 +22,11 @@ __all__ = [
     "ConvNetwork",
     "Network",
     "Samples",
-    "Server",
     "Settings",
+    "Snapshot",
     "Trainer",
     "TrainerSettings",
     "choose_device",
+    "precision",
     "self_play",
 ]

@@ -1,14 +1,21 @@
 """Choosing a device, and serving a network to `TreeSearch` from it."""
 
 import contextlib
-from typing import Any
+import copy
+import threading
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from sparring import Game
+from sparring import Game, SparringError
+
+from .settings import TrainerSettings
+
+_thread = threading.local()
 
 
 def choose_device(wanted: str | None) -> str:
@@ -27,6 +34,40 @@ def precision(device: torch.device, half: bool) -> contextlib.AbstractContextMan
     return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
 
 
+class Snapshot(NamedTuple):
+    """A trainer's network as one round's jobs get it, on whichever machine they run."""
+
+    network: nn.Module
+    device: str | None
+    run: str
+    """The same for all of one trainer's snapshots, whose networks differ only in their weights."""
+
+    @torch.no_grad()
+    def servers(
+        self, game: Game, settings: TrainerSettings, count: int, size: int
+    ) -> list["Server"]:
+        """Return `count` servers for batches of up to `size`.
+
+        Capturing graphs is slow, so a thread keeps its servers and only changes their weights.
+        """
+        kept: list[Server] = vars(_thread).get(self.run, [])
+        if len(kept) < count or kept[0].size < size:
+            vars(_thread).clear()
+            device = torch.device(choose_device(self.device))
+            network = copy.deepcopy(self.network).to(device).eval()
+            kept = [Server(game, network, size, device, settings) for _ in range(count)]
+            vars(_thread)[self.run] = kept
+        pair = ([*each.parameters(), *each.buffers()] for each in (kept[0].network, self.network))
+        for old, new in zip(*pair, strict=True):
+            old.copy_(new)
+        return kept[:count]
+
+
+def release_servers(run: str) -> None:
+    """Free the device's memory that this thread keeps for a run."""
+    vars(_thread).pop(run, None)
+
+
 class Server:
     """A network for one thread's `TreeSearch`, which answers through buffers of its own.
 
@@ -36,19 +77,22 @@ class Server:
     """
 
     def __init__(
-        self, game: Game, network: nn.Module, size: int, device: torch.device, half: bool
+        self,
+        game: Game,
+        network: nn.Module,
+        size: int,
+        device: torch.device,
+        settings: TrainerSettings,
     ) -> None:
-        self._network, self._device, self._half = network, device, half
+        self.network, self.size = network, size
+        self._device, self._half = device, settings.half_precision
         start, on_gpu = game.init(size), device.type == "cuda"
         buffers = [torch.tensor(start.observation), torch.tensor(start.legal_action_mask)]
         buffers += [torch.zeros(size, game.action_count), torch.zeros(size)]
         self._buffers = [each.pin_memory() if on_gpu else each for each in buffers]
         self._arrays = [each.numpy() for each in self._buffers]
         self._stream = torch.cuda.Stream(device) if on_gpu else None  # type: ignore[no-untyped-call]
-        self._graph = None
-        if on_gpu:
-            with contextlib.suppress(RuntimeError):  # A network that branches cannot be captured.
-                self._graph = self._captured(size)
+        self._graph = self._captured() if on_gpu and settings.cuda_graphs else None
 
     def __call__(
         self, observations: NDArray[np.int8], masks: NDArray[np.bool_]
@@ -69,18 +113,44 @@ class Server:
         is_queued = self._device.type == "cuda"  # Only there does the caller wait for the copies.
         given = [each.to(self._device, non_blocking=is_queued) for each in (observations, masks)]
         with precision(self._device, self._half):
-            outputs = self._network(*given)
+            outputs = self.network(*given)
         for answer, output in zip(answers, outputs, strict=True):
             answer.copy_(output.float().contiguous(), non_blocking=is_queued)
 
-    def _captured(self, size: int) -> torch.cuda.CUDAGraph:
-        with torch.cuda.device(self._device):
+    def _captured(self) -> torch.cuda.CUDAGraph | None:
+        """Capture an answer, unless the network waits for the GPU, as it does to branch.
+
+        A capture that fails can spoil the stream, the allocator and the generator. So such a
+        network is found out beforehand, and any other failure ends the run.
+        """
+        with torch.cuda.device(self._device), torch.cuda.stream(self._stream):
+            torch.cuda.synchronize()
+            for _ in range(3):  # The libraries choose their kernels before the capture.
+                self._answer(self.size)
+            try:
+                with _waiting_forbidden():
+                    self._answer(self.size)
+            except RuntimeError:
+                return None
+            finally:
+                torch.cuda.synchronize()
             graph = torch.cuda.CUDAGraph()
-            torch.cuda.synchronize()
-            with torch.cuda.stream(self._stream):
-                for _ in range(3):  # The libraries choose their kernels before the capture.
-                    self._answer(size)
-            torch.cuda.synchronize()
-            with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
-                self._answer(size)
+            try:
+                with torch.cuda.graph(graph, None, self._stream, "thread_local"):
+                    self._answer(self.size)
+            except RuntimeError as error:
+                raise SparringError(
+                    f"the network cannot be captured as a CUDA graph ({error}): start a new "
+                    "process, and give the learner cuda_graphs=false"
+                ) from error
         return graph
+
+
+@contextlib.contextmanager
+def _waiting_forbidden() -> Iterator[None]:
+    before = torch.cuda.get_sync_debug_mode()
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        yield
+    finally:
+        torch.cuda.set_sync_debug_mode(before)

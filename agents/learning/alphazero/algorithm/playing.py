@@ -6,13 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import nn
 
 from sparring import Game, State, TreeSearch
 
-from .devices import Server, choose_device
+from .devices import Server, Snapshot
 from .replay import Samples, joined
 from .settings import Settings
 
@@ -22,17 +20,14 @@ Endgame: TypeAlias = Callable[[State], tuple[NDArray[np.bool_], NDArray[Any], ND
 
 def self_play(
     game: Game,
-    network: nn.Module,
+    snapshot: Snapshot,
     settings: Settings,
-    device: str | None,
     games: int,
     seed: int,
     endgame: Endgame | None = None,
 ) -> Samples:
-    place, stop = torch.device(choose_device(device)), threading.Event()
-    network.to(place).eval()
     counts = list(map(len, np.array_split(range(games), min(settings.threads, games))))
-    servers = [Server(game, network, count, place, settings.half_precision) for count in counts]
+    servers, stop = snapshot.servers(game, settings, len(counts), max(counts)), threading.Event()
 
     def play(server: Server, count: int, rng: np.random.Generator) -> Samples:
         search = TreeSearch(server, settings.simulations)

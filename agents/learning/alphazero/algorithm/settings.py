@@ -16,6 +16,8 @@ class TrainerSettings:
     """Games that one worker plays side by side."""
     half_precision: bool = False
     """Whether the network computes in bfloat16. Its weights stay float32."""
+    cuda_graphs: bool = True
+    """Whether a GPU replays the network as a CUDA graph while it plays, which saves launches."""
     random_moves: int = 8
     """The most random moves that open a game, to show the network lines it would never play."""
     buffer_share: float = 0.2

@@ -4,6 +4,8 @@ import contextlib
 import copy
 import functools
 import math
+import uuid
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -12,7 +14,7 @@ from torch import Tensor, nn
 
 from sparring import Game
 
-from .devices import choose_device, precision
+from .devices import Snapshot, choose_device, precision, release_servers
 from .networks import ConvNetwork, Network
 from .playing import self_play
 from .replay import ReplayBuffer, Samples, joined
@@ -55,18 +57,25 @@ class Trainer:
             self.adam.state[each] = {"step": torch.tensor(0.0), **moments}
         self.buffer = ReplayBuffer(game, self.device)
         self.rounds = self.updates = 0
+        self._run = uuid.uuid4().hex
+        weakref.finalize(self, release_servers, self._run)
 
     def tensors(self) -> list[Tensor]:
         """To resume, restore these tensors in place, and `average`, `rounds` and `updates`."""
         adams = [each for state in self.adam.state.values() for each in state.values()]
         return [*self.network.state_dict().values(), *self.momenta.values(), *adams]
 
-    def self_play_jobs(self, games: int) -> list[Callable[[], Samples]]:
-        """Split a round's games into jobs, to be called here or handed to workers."""
-        size, network = self.settings.games_in_job, copy.deepcopy(self.average).cpu()
+    def snapshot(self) -> Snapshot:
+        """Copy the network that plays, which is the average."""
+        network = copy.deepcopy(self.average).cpu()
         if isinstance(network, ConvNetwork):
             network.fold_batch_norms()
-        play = functools.partial(self.play, self.game, network, self.settings, self.wanted_device)
+        return Snapshot(network, self.wanted_device, self._run)
+
+    def self_play_jobs(self, games: int) -> list[Callable[[], Samples]]:
+        """Split a round's games into jobs, to be called here or handed to workers."""
+        size = self.settings.games_in_job
+        play = functools.partial(self.play, self.game, self.snapshot(), self.settings)
         return [
             functools.partial(play, min(size, games - first), int(self.rng.integers(2**63)))
             for first in range(0, games, size)
@@ -84,7 +93,10 @@ class Trainer:
         count = math.ceil(settings.reuse * len(fresh.values))
         batches = math.ceil(count / settings.batch_size)
         drawn = self.buffer.draw(batches, max(2, count // batches), self.rng)
-        self.network.train()
+        for part in self.network.train().modules():
+            # A frozen part keeps its batch normalisation's statistics too.
+            if {each.requires_grad for each in part.parameters()} == {False}:
+                part.eval()
         with self._seeded():  # For dropout.
             losses = torch.stack([self._descend(*batch) for batch in drawn]).mean(dim=0)
         self.network.eval()
