@@ -59,6 +59,7 @@ class LearnerAttributes(PicklesAsSnapshot):
     seat, opening_moves, dict_keys, on_illegal, layout, dtype, teacher_depth, reward = (
         FixedKeyword() for _ in range(8)
     )
+    teacher_threads = FixedKeyword()
     empties, openings = StartKeyword(), StartKeyword()
 
     @property

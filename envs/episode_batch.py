@@ -72,6 +72,7 @@ class Episodes:
         openings: object = None,
         empties: object = None,
         teacher_depth: int | None = None,
+        teacher_threads: int = 1,
         reward: str = "result",
         dict_keys: tuple[str, str] | None = None,
         on_illegal: str | None = None,
@@ -83,7 +84,7 @@ class Episodes:
         self.referee = Referee(game, on_illegal, render_mode, reward)
         self.encoding = Encoding(game.observation_shape, layout, dtype)
         self._start = game.rules.start()[0]
-        self.teacher, self._count = Teacher(game, teacher_depth, reward), 1
+        self.teacher, self._count = Teacher(game, teacher_depth, reward, teacher_threads), 1
         starts = Starts(game, opening_moves, openings, empties)
         self._dealer = Dealer(game, self.referee, seat, starts)
         self.teacher.check(starts.openings, self._count)
@@ -172,7 +173,8 @@ class Episodes:
 
     def settings(self) -> dict[str, Any]:
         parts = self._dealer.settings() | self.referee.settings() | self.encoding.settings()
-        return parts | self.teacher.settings() | {"dict_keys": self.dict_keys}
+        own = {"dict_keys": self.dict_keys, "teacher_threads": self.teacher.threads}
+        return parts | self.teacher.settings() | own
 
     def snapshot(self, state: EnvState | None) -> dict[str, Any]:
         """The settings, the opponents and the games, for a pickle."""

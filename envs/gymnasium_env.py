@@ -39,6 +39,7 @@ class LearnerEnv(LearnerAttributes, gymnasium.Env[Any, Any]):
             or a pair `(fewest, most)`. It can be assigned to as well.
         teacher_depth: Adds "action_values" and "exact" to the infos, as `evaluate` gives them at
             this depth, and "regret": the best move's value minus that of the move just made.
+        teacher_threads: How many threads share the teacher's work. It changes no value.
         reward: "result" pays 1, 0 or -1 at the end. "margin" pays the final margin, from -1 to 1.
             "regret" pays minus each move's regret, from -1 to 0, and needs a `teacher_depth`.
         on_illegal: With "forfeit" an illegal move loses the game. With "random" a random legal move

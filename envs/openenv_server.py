@@ -41,8 +41,12 @@ class GameObservation(Observation):
 class GameState(State):
     player: int | None = Field(default=None, description="The seat that is to move: 0 or 1.")
     opponent: str | None = Field(default=None, description="The name of this game's opponent.")
-    margin: int | None = Field(default=None, description="The final margin, or 0 until the game ends.")
-    regret: float | None = Field(default=None, description="With a teacher, what the last move lost.")
+    margin: int | None = Field(
+        default=None, description="The final margin, or 0 until the game ends."
+    )
+    regret: float | None = Field(
+        default=None, description="With a teacher, what the last move lost."
+    )
 
 
 class GameSession(Environment[GameAction, GameObservation, GameState]):

@@ -12,7 +12,7 @@ from sparring.agents.search.move_values import (
     evaluate,
     most_moves_left,
 )
-from sparring.agents.search.solver import thread_solver
+from sparring.agents.search.solver import MAX_THREADS, thread_solver
 from sparring.core.errors import SparringError
 from sparring.core.validation import one_of, whole_number
 from sparring.games.arrays import Flags, Floats, Ints, Positions, Step
@@ -44,13 +44,14 @@ class Lesson(NamedTuple):
 class Teacher:
     """Computes an environment's rewards and, if it has a `depth`, the value of every move."""
 
-    def __init__(self, game: Game, depth: object, reward: object) -> None:
+    def __init__(self, game: Game, depth: object, reward: object, threads: object = 1) -> None:
         self._game, self.reward = game, one_of("reward", reward, REWARDS)
         self.depth = None if depth is None else whole_number("teacher_depth", depth, 1, 10_000)
+        self.threads = whole_number("teacher_threads", threads, 1, MAX_THREADS)
         if self.depth is None and self.reward == "regret":
             raise SparringError('reward="regret" needs a teacher: add a teacher_depth, such as 4')
         if self.depth is not None:
-            self._estimates = thread_solver(game).estimates
+            self._estimates = thread_solver(game, self.threads).estimates
 
     def settings(self) -> dict[str, Any]:
         return {"teacher_depth": self.depth, "reward": self.reward}
@@ -75,7 +76,7 @@ class Teacher:
             return None
         if self._estimates:
             self._check_cost(positions, len(positions))
-        found = evaluate(self._game, positions, self.depth)
+        found = evaluate(self._game, positions, self.depth, self.threads)
         return Lesson(found.action_values, found.exact, np.zeros(len(positions)))
 
     def follow(

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 
 _SHARED_KEYWORDS = tuple(TwoPlayerEnv.__init__.__kwdefaults__ or ())
 _LEARNER_KEYWORDS = tuple(Episodes.__init__.__kwdefaults__ or ())
-_TEXT_KEYWORDS = tuple(k for k in _LEARNER_KEYWORDS if k not in ("dict_keys", "layout", "dtype"))
+_FOR_ARRAYS = ("dict_keys", "layout", "dtype", "teacher_threads")
+_TEXT_KEYWORDS = tuple(each for each in _LEARNER_KEYWORDS if each not in _FOR_ARRAYS)
 
 
 @public

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sparring.agents.search.solver import MakeSolver, Solver, thread_solver
 from sparring.core.errors import SparringError, TooLargeError
 from sparring.core.public import public
-from sparring.games.arrays import OVER, Flags, Floats, Ints, Positions, for_movers
+from sparring.games.arrays import OVER, Flags, Floats, Ints, Positions
 from sparring.games.game import Game
 from sparring.games.rules import MOST_SOLVED, PackedRules
 
@@ -108,15 +108,13 @@ def evaluate(
         exact, is_brief = moves_left <= depth, len(positions) << plies <= _BRIEF_SEARCH
     elif moves_left is not None:
         order = np.argsort(-moves_left, kind="stable")  # The hardest first, to fail early.
-    values = np.full((len(positions), game.action_count), np.nan)
+    values = np.empty((len(positions), game.action_count))
 
     def search() -> Evaluation:
-        for first in range(0, len(positions), _BATCH):
-            rows = order[first : first + _BATCH]
-            batch = positions.take(rows, axis=0)
-            parents, actions, step = game.rules.successors(batch, game.rules.legal(batch))
-            after = _values(solver, step.positions, exact[rows[parents]], depth - 1)
-            values[rows[parents], actions] = for_movers(batch[parents], step.positions, after)
+        for chosen, plies in (order[exact[order]], None), ((~exact).nonzero()[0], depth):
+            for first in range(0, len(chosen), _BATCH):
+                rows = chosen[first : first + _BATCH]
+                values[rows] = solver.move_values(positions.take(rows, axis=0), plies)
         return Evaluation(values, exact)
 
     try:
@@ -126,15 +124,6 @@ def evaluate(
         raise TooLargeError(
             f"{error}. Its values are never estimated, whatever the depth"
         ) from None
-
-
-def _values(solver: Solver, positions: Positions, exact: Flags, depth: int) -> Floats:
-    values = np.empty(len(positions))
-    if len(rows := exact.nonzero()[0]):
-        values[rows] = solver.values(positions.take(rows, axis=0))
-    if len(rows := (~exact).nonzero()[0]):
-        values[rows] = solver.estimate(positions.take(rows, axis=0), depth)
-    return values
 
 
 def check_teacher(game: Game, starts: Positions, depth: int, advice: str) -> None:

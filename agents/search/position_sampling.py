@@ -123,7 +123,10 @@ class Sampler:
     ) -> OpenedGames:
         """Play each game until it has at most its target of moves left, and need not pass."""
         rules, positions, columns = self.rules, opened.positions.copy(), [opened.moves]
-        choose, rows = _best_considered if self._estimates else _careful_moves, np.arange(len(keys))
+        if self._estimates:
+            columns.append(thread_solver(self.game).play_on(positions, targets, keys, considered))
+            return OpenedGames(positions, np.hstack(columns))
+        rows = np.arange(len(keys))
         while True:
             goes_on = self.moves_left(going := positions[rows]) > targets[rows]
             if rules.pass_action is not None:
@@ -131,7 +134,7 @@ class Sampler:
             if not len(rows := rows[goes_on & (going[:, OVER] == 0)]):
                 return OpenedGames(positions, np.column_stack(columns))
             going = positions[rows]
-            actions = choose(self.game, going, move_keys(keys[rows], going), considered[rows])
+            actions = _careful_moves(rules, going, move_keys(keys[rows], going), considered[rows])
             columns.append(np.full(len(keys), WAIT))
             columns[-1][rows], positions[rows] = actions, rules.play(going, actions)
 
@@ -257,20 +260,11 @@ def _checked_range(game: Game, empties: object, most: int) -> tuple[int, int]:
         ) from None
 
 
-def _best_considered(game: Game, positions: Positions, keys: Keys, considered: Floats) -> Actions:
-    """Play the best of the moves considered, by the solver's quickest estimate, or else any."""
-    legal, solver = game.rules.legal(positions), thread_solver(game)
-    rows, actions = legal.nonzero()
-    sees = uniform(derive(keys[rows], actions), Purpose.EXPLORATION) < considered[rows]
-    rows, actions, values = rows[sees], actions[sees], np.full(legal.shape, -np.inf)
-    after = game.rules.play(before := positions[rows], actions)
-    values[rows, actions] = for_movers(before, after, solver.static_values(after))
-    return pick(legal & (values == values.max(axis=1, keepdims=True)), keys)
-
-
-def _careful_moves(game: Game, positions: Positions, keys: Keys, considered: Floats) -> Actions:
+def _careful_moves(
+    rules: PackedRules, positions: Positions, keys: Keys, considered: Floats
+) -> Actions:
     """Without a quick solver, take a win, or else play at random and redraw once if that loses."""
-    rules, looks = game.rules, uniform(keys, Purpose.EXPLORATION) < considered
+    looks = uniform(keys, Purpose.EXPLORATION) < considered
     legal, wins = rules.legal(positions), _winning_moves(rules, positions) & looks[:, None]
     actions = pick(np.where(wins.any(axis=1, keepdims=True), wins, legal), keys)
     after = rules.play(positions, actions)

@@ -11,6 +11,7 @@ import numpy as np
 from sparring.agents.basic import Chooser
 from sparring.core.errors import SparringError
 from sparring.core.interrupts import Result, run_stoppably
+from sparring.core.random_keys import Keys
 from sparring.games.arrays import Flags, Floats, Ints, Position, Positions, for_movers
 from sparring.games.game import Game
 from sparring.games.rules import PackedRules
@@ -50,9 +51,22 @@ class Solver(ABC):
         """The values as a search of this depth sees them."""
         return self.values(positions).astype(float)
 
-    def static_values(self, positions: Positions) -> Floats:
-        """The values as the evaluation alone sees them, with no search."""
-        return self.estimate(positions, 0)
+    def move_values(self, positions: Positions, depth: int | None) -> Floats:
+        """Each action's value, or NaN if it is illegal: at this depth, or with None exactly."""
+        rows, actions, step = self.rules.successors(positions, self.rules.legal(positions))
+        after = step.positions
+        found = self.values(after) if depth is None else self.estimate(after, depth - 1)
+        values = np.full((len(positions), self.rules.action_count), np.nan)
+        values[rows, actions] = for_movers(positions[rows], after, found)
+        return values
+
+    def play_on(self, positions: Positions, targets: Ints, keys: Keys, considered: Floats) -> Ints:
+        """Play each game on, in place, until it has at most its target of moves left.
+
+        Only a solver that `estimates` can. The players see each move with the chance `considered`,
+        and play the one that looks best, or any if they see none. It returns the padded actions.
+        """
+        raise NotImplementedError
 
     def compile(self) -> None:
         """Compile the kernels, so that no time limit or worker has to wait for the compiler."""

@@ -91,11 +91,11 @@ def share_outside_the_network() -> float:
             inside.append(time.perf_counter() - began)
             return answer
 
-    network = Timed(128, 65, settings.width, settings.blocks)
-    algorithm.self_play(game, network, settings, "cpu", 2, 0)
+    snapshot = algorithm.Snapshot(Timed(128, 65, settings.width, settings.blocks).eval(), "cpu", "")
+    algorithm.self_play(game, snapshot, settings, 2, 0)
     inside.clear()
     games_a_second = rate(
-        1, lambda: algorithm.self_play(game, network, settings, "cpu", settings.games_in_job, 0)
+        1, lambda: algorithm.self_play(game, snapshot, settings, settings.games_in_job, 0)
     )
     return 1 - sum(inside) * games_a_second
 

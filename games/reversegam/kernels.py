@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core.intrinsics import bits_to_bytes, bits_to_words, popcount, store
+from sparring.core.intrinsics import bits_to_bytes, interleaved_bits, popcount, store
 from sparring.core.jit import inline, kernel
 from sparring.core.random_keys import Keys
 from sparring.games.arrays import OVER, PLY, WAIT, Actions, Bytes, Flags, Floats, Ints, Positions
@@ -13,6 +13,7 @@ from sparring.games.reversegam.bitboards import (
     ONE,
     PASS,
     Bitboard,
+    Square,
     bit,
     final_margin,
     legal_moves,
@@ -36,7 +37,12 @@ def board_of(squares: Ints) -> Bitboard:
 
 
 @inline
-def _moves_or_end(own: Bitboard, other: Bitboard, board: Bitboard) -> tuple[Bitboard, bool]:
+def action_of(square: Square, columns: int, cells: int) -> int:
+    return cells if square == PASS else (square >> 3) * columns + (square & 7)
+
+
+@inline
+def moves_or_end(own: Bitboard, other: Bitboard, board: Bitboard) -> tuple[Bitboard, bool]:
     empty = board & ~(own | other)
     moves = legal_moves(own, other, empty)
     return moves, not moves and not legal_moves(other, own, empty)
@@ -75,7 +81,7 @@ def advance(
         for i in block:
             own, other, moves = after[i, OWN], after[i, OTHER], NONE
             if not over[i]:
-                moves, over[i] = _moves_or_end(own, other, board)
+                moves, over[i] = moves_or_end(own, other, board)
                 if over[i]:
                     lead = popcount(other) - popcount(own)
                     rewards[i] = (lead > 0) - (lead < 0)
@@ -94,7 +100,7 @@ def _observe(
     cells, allowed = len(squares) - 1, EVERY if positions[i, OVER] else moves
     masks[i, cells] = not moves
     if cells == 64:
-        store(observations, 128 * i, bits_to_words(own) | bits_to_words(other) << 8)
+        store(observations, 128 * i, interleaved_bits(own, other))
         store(masks, 65 * i, bits_to_bytes(allowed))
         return
     for cell in range(cells):
@@ -119,7 +125,7 @@ def place_discs(squares: Ints, planes: Bytes, positions: Positions) -> None:
 def complete(board: Bitboard, positions: Positions) -> None:
     """Fill in what follows from the discs: the legal moves, and whether the game is over."""
     for position in positions:
-        position[MOVES], position[OVER] = _moves_or_end(position[OWN], position[OTHER], board)
+        position[MOVES], position[OVER] = moves_or_end(position[OWN], position[OTHER], board)
 
 
 @kernel
@@ -145,5 +151,4 @@ def pick_actions(
     columns: int, cells: int, candidates: NDArray[np.uint64], keys: Keys, out: Actions
 ) -> None:
     for i in range(len(out)):
-        square = random_square(candidates[i], keys[i])
-        out[i] = cells if square == PASS else (square >> 3) * columns + (square & 7)
+        out[i] = action_of(random_square(candidates[i], keys[i]), columns, cells)

@@ -19,7 +19,7 @@ Lanes: TypeAlias = Any
 Pointer: TypeAlias = Any
 Returned = TypeVar("Returned")
 
-_I1, _I32 = ir.IntType(1), ir.IntType(32)
+_I1, _I8, _I32 = ir.IntType(1), ir.IntType(8), ir.IntType(32)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -188,18 +188,31 @@ def lane(builder: Any, lanes: Any, index: Any) -> Any:
     return builder.extract_element(lanes, index)
 
 
-def _spreader(dtype: Any) -> Callable[..., Lanes]:
-    kind = _LanesType(dtype, 64)
+def _spread(builder: Any, words: list[Any]) -> Any:
+    """Give each bit a byte, holding 0 or 1. The words take turns, from their lowest bits up."""
+    packed, count = ir.Constant(ir.VectorType(ir.IntType(64), len(words)), None), 64 * len(words)
+    for place, word in enumerate(words):
+        packed = builder.insert_element(packed, word, _I32(place))
+    packed, spread = (
+        builder.bitcast(packed, ir.VectorType(_I8, count // 8)),
+        ir.VectorType(_I8, count),
+    )
+    bits = [(word, bit) for bit in range(64) for word in range(len(words))]
+    sources = ir.VectorType(_I32, count)([8 * word + bit // 8 for word, bit in bits])
+    kept = builder.and_(
+        builder.shuffle_vector(packed, packed, sources), spread([1 << bit % 8 for _, bit in bits])
+    )
+    return _call(builder, f"llvm.umin.{_suffix(kept)}", spread, kept, spread([1] * count))
 
-    @_instruction(kind)
-    def spread(builder: Any, bits: Any) -> Any:
-        """Give each of 64 bits a lane of its own, holding 0 or 1."""
-        return builder.zext(builder.bitcast(bits, ir.VectorType(_I1, 64)), kind.llvm)
 
-    return spread
+@_instruction(_LanesType(types.uint8, 64))
+def bits_to_bytes(builder: Any, bits: Any) -> Any:
+    return _spread(builder, [bits])
 
 
-bits_to_bytes, bits_to_words = _spreader(types.uint8), _spreader(types.uint16)
+@_instruction(_LanesType(types.uint8, 128))
+def interleaved_bits(builder: Any, first: Any, second: Any) -> Any:
+    return _spread(builder, [first, second])
 
 
 def _reducer(name: str) -> Callable[..., Any]:

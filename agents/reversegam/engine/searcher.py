@@ -8,19 +8,21 @@ from numpy.typing import NDArray
 
 from sparring.agents.reversegam.engine import (
     endgame,
+    glances,
     leaves,
     linear,
     midgame,
     selective,
     transpositions,
+    wipe_outs,
 )
 from sparring.agents.reversegam.engine.network import SHAPES, EvaluationNetwork, shipped_network
 from sparring.agents.reversegam.engine.selective import MEMO_WORDS
 from sparring.agents.reversegam.engine.transpositions import TranspositionTable
-from sparring.agents.reversegam.engine.wipe_outs import forces_wipe_out
 from sparring.agents.reversegam.engine.workspace import DISC, SEARCH, aligned_zeros
 from sparring.agents.search.solver import DEFAULT_MEMORY_MB, Solver
-from sparring.games.arrays import Flags, Floats, Ints, Positions
+from sparring.core.random_keys import Keys
+from sparring.games.arrays import WAIT, Flags, Floats, Ints, Positions
 from sparring.games.reversegam.bitboards import DIRECTIONS, bitboard
 from sparring.games.reversegam.rules import Bitboards, Reversegam
 
@@ -82,11 +84,28 @@ class Searcher(Solver):
         return values, best
 
     def estimate(self, positions: Positions, depth: int) -> Floats:
-        values = self.deepen(positions, depth)[0] / DISC if depth else self.static_values(positions)
-        values[forces_wipe_out(positions, self.rules.board)] = self.rules.cells
+        values = self.deepen(positions, depth)[0] / DISC if depth else self._static(positions)
+        values[wipe_outs.forces_wipe_out(positions, self.rules.board)] = self.rules.cells
         return values
 
-    def static_values(self, positions: Positions) -> Floats:
+    def move_values(self, positions: Positions, depth: int | None) -> Floats:
+        if depth is None or depth > 2:  # The selective search prunes nothing at two plies.
+            return super().move_values(positions, depth)
+        values = np.empty((len(positions), self.rules.action_count))
+        self._bind_tables()
+        arguments = positions, self.rules.columns, depth, wipe_outs.FEW_DISCS, values
+        self._search(glances.value_moves, len(self._workspace), *arguments)
+        return values
+
+    def play_on(self, positions: Positions, targets: Ints, keys: Keys, considered: Floats) -> Ints:
+        most = int((self.rules.moves_left(positions) - targets).max(initial=0))
+        played = np.full((len(positions), 2 * most + 1), WAIT)  # A pass may precede each move.
+        self._bind_tables()
+        arguments = positions, self.rules.columns, targets, keys, considered, played
+        self._search(glances.play_on, 1, *arguments)
+        return played[:, : (played != WAIT).any(axis=0).sum()]
+
+    def _static(self, positions: Positions) -> Floats:
         values = np.empty(len(positions), np.int64)
         self._bind_tables()
         self._search(leaves.evaluate_all, len(self._workspace), positions, values)
@@ -135,8 +154,11 @@ class Searcher(Solver):
         if threads == 1:
             kernel(space, *arguments)
         else:
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(lambda n: kernel(space[n:], *arguments), range(threads)))
+            with ThreadPoolExecutor(threads - 1) as pool:
+                others = [pool.submit(kernel, space[n:], *arguments) for n in range(1, threads)]
+                kernel(space, *arguments)
+            for each in others:
+                each.result()
         self.nodes += sum(space["nodes"].tolist())
 
 

@@ -12,7 +12,7 @@ from sparring.games.arrays import Flags, Positions
 from sparring.games.reversegam.bitboards import ONE, Bitboard, flips, legal_moves, play
 from sparring.games.reversegam.kernels import OTHER, OWN
 
-_FEW_DISCS, _LAST_DISCS = 10, 3  # Wipe-outs are sought within these, before and after a reply.
+FEW_DISCS, _LAST_DISCS = 10, 3  # Wipe-outs are sought within these, before and after a reply.
 
 
 @inline
@@ -45,16 +45,20 @@ def allows_wipe_out(ours: Bitboard, theirs: Bitboard, board: Bitboard, most_left
     return False
 
 
+@inline
+def wipes_out(own: Bitboard, other: Bitboard, board: Bitboard, few_discs: int) -> bool:
+    """Whether the side to move is sure to take every disc within two moves."""
+    return popcount(other) <= few_discs and allows_wipe_out(other, own, board, _LAST_DISCS)
+
+
 def forces_wipe_out(positions: Positions, board: Bitboard) -> Flags:
-    """In which positions the side to move is sure to take every disc within two moves."""
+    """Apply `wipes_out` to each position."""
     found = np.empty(len(positions), np.bool_)
-    _find(positions, board, found)
+    _find(positions, board, FEW_DISCS, found)
     return found
 
 
 @kernel
-def _find(positions: Positions, board: Bitboard, found: Flags) -> None:
+def _find(positions: Positions, board: Bitboard, few_discs: int, found: Flags) -> None:
     for i in range(len(positions)):
-        own, other = positions[i, OWN], positions[i, OTHER]
-        is_at_risk = popcount(other) <= _FEW_DISCS
-        found[i] = is_at_risk and allows_wipe_out(other, own, board, _LAST_DISCS)
+        found[i] = wipes_out(positions[i, OWN], positions[i, OTHER], board, few_discs)

@@ -129,7 +129,7 @@ def whole_games(game, games):
 def test_values_are_those_of_a_search_with_no_shortcuts(name, depth, games, checksum, monkeypatch):
     """The checksums are from a search that evaluated each leaf afresh, and one at a time."""
     # That search had no proofs of wipe-outs, which have tests of their own.
-    monkeypatch.setattr("sparring.agents.reversegam.engine.searcher.forces_wipe_out", lambda *_: [])
+    monkeypatch.setattr("sparring.agents.reversegam.engine.wipe_outs.FEW_DISCS", -1)
     game = make_game(name)
     values = sparring.evaluate(game, whole_games(game, games), depth=depth).action_values
     assert zlib.crc32(np.nan_to_num(64 * values, nan=9999).astype("<i2").tobytes()) == checksum
