@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from sparring.core.intrinsics import bytes_to_bits, lowest_bit
 from sparring.core.jit import inline, kernel
 from sparring.games.arrays import (
     PLY,
@@ -34,7 +35,7 @@ from sparring.games.arrays import (
 
 Record: TypeAlias = Any
 
-NONE = -1
+NONE, _ONE = -1, np.uint64(1)
 LOWEST_LOGIT = -1e9
 MOST_VALUE = 3.0
 """Values lie within ±1. A head with no tanh strays a little, but a margin goes far beyond."""
@@ -88,7 +89,7 @@ def new_forest(roots: Positions, simulations: int, action_count: int) -> Forest:
     return Forest(
         np.empty(count, NODE),
         np.empty((count, roots.shape[1]), np.uint64),
-        np.empty(count * action_count + 1, EDGE),
+        np.empty(count * action_count, EDGE),
         np.zeros(1, np.int64),
         np.full(len(roots), NONE),
         np.full(len(roots), NONE),
@@ -104,16 +105,20 @@ def most_bytes(count: int, width: int, simulations: int, action_count: int) -> i
 def expand(forest: Forest, index: int, tree: int, masks: Bytes, logits: Float32s) -> bool:
     """Give the node an edge for each legal action. False if one's logit is NaN or infinite."""
     first = used = forest.edges_used[0]
-    for action in range(masks.shape[1]):  # Without a branch: an illegal action is overwritten.
-        forest.edges[np.uint64(used)].action = action
-        used += masks[tree, action]
-    is_sound = True
-    for at in range(np.uint64(first), np.uint64(used)):
-        edge = forest.edges[at]
-        logit = logits[tree, np.uint64(edge.action)]
-        is_sound &= logit < np.inf
-        edge.child, edge.visits, edge.q = NONE, 0, 0
-        edge.logit = max(logit, np.float32(LOWEST_LOGIT))
+    count, is_sound = masks.shape[1], True
+    for offset in range(0, count, 64):
+        legal = np.uint64(0)
+        if offset + 64 <= count:
+            legal = bytes_to_bits(masks, tree * count + offset)
+        else:
+            for action in range(offset, count):
+                legal |= np.uint64(masks[tree, action]) << action - offset
+        while legal:
+            edge, action = forest.edges[np.uint64(used)], offset + lowest_bit(legal)
+            logit, legal, used = logits[tree, np.uint64(action)], legal & legal - _ONE, used + 1
+            is_sound &= logit < np.inf
+            edge.action, edge.child, edge.visits, edge.q = action, NONE, 0, 0
+            edge.logit = max(logit, np.float32(LOWEST_LOGIT))
     node = forest.nodes[index]
     node.first_edge, node.edge_count, forest.edges_used[0] = first, used - first, used
     return is_sound
@@ -247,13 +252,14 @@ def complete_q(edges: NDArray[np.void], node: Record, action_count: int) -> tupl
 @inline
 def gumbel_at_root(edges: NDArray[np.void], node: Record, noise: Float32s, visits: int) -> int:
     """Among the edges with exactly `visits` visits, choose the best by noise, logit and value."""
-    mixed, high, scale = complete_q(edges, node, len(noise))
+    high = scale = _ZERO  # Edges with no visits all have one value, which then decides nothing.
+    if visits:
+        _, high, scale = complete_q(edges, node, len(noise))
     best, best_score = np.uint64(node.first_edge), _LOWEST
     for at in edges_of(node):
         edge = edges[at]
         if edge.visits == visits:
-            q = edge.q if edge.visits else mixed
-            score = noise[np.uint64(edge.action)] + edge.logit + scale * (q - high)
+            score = noise[np.uint64(edge.action)] + edge.logit + scale * (edge.q - high)
             if score > best_score:
                 best, best_score = at, score
     return np.int64(best)  # type: ignore[return-value]
@@ -363,8 +369,8 @@ def descend(
     edges = forest.edges
     for tree in range(len(actions)):
         index, taken = tree, NONE
-        while forest.nodes[index].edge_count and forest.nodes[index].visits:
-            node = forest.nodes[index]
+        while forest.nodes[np.uint64(index)].edge_count and forest.nodes[np.uint64(index)].visits:
+            node = forest.nodes[np.uint64(index)]
             if not is_gumbel:
                 taken = puct(edges, node)
             elif index == tree:

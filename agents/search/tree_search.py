@@ -193,7 +193,7 @@ def _grow(
     network: Callable[..., Any], game: Game, forest: Forest, simulation: int, step: Step
 ) -> None:
     try:
-        answer = network(step.observations, step.masks.astype(np.bool_))
+        answer = network(step.observations, step.masks.view(np.bool_).copy())
     except SparringError:
         raise
     except Exception as error:
@@ -211,9 +211,13 @@ def _grow(
 
 
 def _checked(answer: Any, count: int, action_count: int) -> tuple[Float32s, Float32s]:
-    is_pair = isinstance(answer, tuple | list) and len(answer) == 2
-    logits, values = map(as_array, answer) if is_pair else (None, None)
-    if logits is None or values is None or {logits.dtype.kind, values.dtype.kind} - {"i", "u", "f"}:
+    is_pair = isinstance(answer, (tuple, list)) and len(answer) == 2
+    logits, values = (as_array(answer[0]), as_array(answer[1])) if is_pair else (None, None)
+    if (
+        logits is None
+        or values is None
+        or not (logits.dtype.kind in "iuf" and values.dtype.kind in "iuf")
+    ):
         got = brief(answer)
     elif logits.shape != (count, action_count) or values.shape not in ((count,), (count, 1)):
         got = f"the shapes {logits.shape} and {values.shape}"
@@ -240,7 +244,7 @@ def _schedule(simulations: int) -> Ints:
 
 def _uniforms(keys: Keys, legal: Flags) -> Floats:
     """A number above 0 and below 1 for each legal action."""
-    rows, actions = legal.nonzero()
+    rows, actions = np.divmod(np.flatnonzero(legal), legal.shape[1])
     return np.maximum(uniform(derive(keys[rows], actions), Purpose.EXPLORATION), 2.0**-54)
 
 

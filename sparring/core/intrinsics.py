@@ -215,6 +215,16 @@ def interleaved_bits(builder: Any, first: Any, second: Any) -> Any:
     return _spread(builder, [first, second])
 
 
+@_instruction(types.uint64)
+def bytes_to_bits(builder: Any, array: Any, index: Any) -> Any:
+    """Set a bit for each of 64 bytes of a C-contiguous array, from a flat index, that is not 0."""
+    vector = ir.VectorType(_I8, 64)
+    loaded = builder.load(
+        builder.bitcast(builder.gep(array, [index]), vector.as_pointer()), align=1
+    )
+    return builder.icmp_unsigned("!=", loaded, vector(None))
+
+
 def _reducer(name: str) -> Callable[..., Any]:
     @_instruction(lambda lanes: lanes.dtype)
     def reduce(builder: Any, lanes: Any) -> Any:
