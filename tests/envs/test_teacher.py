@@ -267,3 +267,16 @@ def test_a_deep_teacher_is_held_to_the_endgame(make):
     with pytest.raises(sparring.SparringError, match="hours"):
         env.reset(options={"position": "f5"})
     assert (env.empties, env.game_state) == (6, before)
+
+
+@pytest.mark.parametrize("depth", [1, 2, 4])
+def test_threads_change_no_value(depth):
+    seen = []
+    for threads in (1, 3):
+        keywords = {"teacher_depth": depth, "teacher_threads": threads, "empties": (2, 9)}
+        envs = gymnasium.make_vec("sparring/Reversegam6x6-v0", 16, **keywords)
+        infos = envs.reset(seed=0)[1]
+        envs = pickle.loads(pickle.dumps(envs))
+        seen.append(envs.step(infos["action_mask"].argmax(axis=1))[-1]["action_values"])
+        assert envs.teacher_threads == threads
+    assert np.array_equal(*seen, equal_nan=True)

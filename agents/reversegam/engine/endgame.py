@@ -59,7 +59,7 @@ _LOOK_UP_CHILDREN_FROM = NEAR_END + 2
 _EVALUATED_FROM = 13
 _GUESSED_FROM = 20
 
-_GUESS_MARGINS = (9 * DISC * np.sqrt(5 / (5 + np.arange(16)))).astype(np.int64)
+_GUESS_MARGINS = (7 * DISC * np.sqrt(5 / (5 + np.arange(16)))).astype(np.int64)
 """For each depth, how far past the bar a shallow search must be to cut off the selective pass."""
 
 

@@ -1,4 +1,4 @@
-"""The exact solver's last ten moves, where nearly all its time goes.
+"""The exact solver's last nine moves, where most of its time goes.
 
 As in `endgame`, a search is given an odd `bar`, and returns a bound on the far side of it. `odd`
 is the quadrants that have an odd number of empty squares.
@@ -24,10 +24,11 @@ from sparring.games.reversegam.bitboards import (
     flips,
     legal_moves,
     play,
+    with_neighbours,
 )
 
 LOST = -66
-NEAR_END = 10
+NEAR_END = 9
 """With at most so many empty squares, `prove_near_end` takes over."""
 _ORDERED_FROM = 6
 
@@ -119,13 +120,34 @@ def stable_ceiling(search: Search, other: Bitboard, empty: Bitboard, bar: int) -
     return cells - 2 * count
 
 
+@inline
+def _last_three(
+    search: Search, own: Bitboard, other: Bitboard, empty: Bitboard, odd: Bitboard, bar: int
+) -> int:
+    """With so few squares, it is quicker to try each than to find the legal ones first."""
+    search.nodes += 1
+    for sign in (1, -1):
+        best, moves = LOST, empty & with_neighbours(other)
+        while moves and best < sign * bar:
+            square = lowest_bit(moves & odd if moves & odd else moves)
+            moves ^= bit(square)
+            turned = flips(own, other, square)
+            if turned:
+                theirs, ours = other ^ turned, own | turned | bit(square)
+                best = max(best, -_last_two(search, theirs, ours, empty ^ bit(square), -sign * bar))
+        if best != LOST:
+            return sign * best
+        own, other = other, own
+    return final_margin(own, other, 3)
+
+
 @subroutine
 def _last_few(
     search: Search, own: Bitboard, other: Bitboard, empty: Bitboard, odd: Bitboard, bar: int
 ) -> int:
     """Search with no table, trying moves in odd quadrants first to get the last move there."""
     search.nodes += 1
-    ceiling = stable_ceiling(search, other, empty, bar) if popcount(empty) > 3 else bar
+    ceiling = stable_ceiling(search, other, empty, bar)
     if ceiling < bar:
         return ceiling
     moves = legal_moves(own, other, empty)
@@ -138,11 +160,11 @@ def _last_few(
         square = lowest_bit(moves & odd if moves & odd else moves)
         moves ^= bit(square)
         theirs, ours = play(own, other, square)
-        left = empty ^ bit(square)
-        if popcount(empty) == 3:
-            score = _last_two(search, theirs, ours, left, -bar)
+        left, odd_left = empty ^ bit(square), odd ^ search.quadrant[square]
+        if popcount(empty) == 4:
+            score = _last_three(search, theirs, ours, left, odd_left, -bar)
         else:
-            score = _last_few(search, theirs, ours, left, odd ^ search.quadrant[square], -bar)
+            score = _last_few(search, theirs, ours, left, odd_left, -bar)
         best = max(best, -score)
     return best
 

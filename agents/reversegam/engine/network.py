@@ -83,7 +83,10 @@ class EvaluationNetwork(NamedTuple):
     outputs: NDArray[np.int32]  # (empties, HIDDEN)
 
     def bind(self, search: Search, side: int) -> None:
-        search["layers"] = [layer.ctypes.data for layer in self]
+        addresses = [layer.ctypes.data for layer in self]
+        if search["layers"][0, 0] not in (0, addresses[0]):
+            search["cache"] = 0  # It holds another network's values.
+        search["layers"] = addresses
         search["views"] = view_table(side).ctypes.data
         search["offsets"] = _byte_offsets(side)
 

@@ -26,6 +26,8 @@ from sparring.games.arrays import WAIT, Flags, Floats, Ints, Positions
 from sparring.games.reversegam.bitboards import DIRECTIONS, bitboard
 from sparring.games.reversegam.rules import Bitboards, Reversegam
 
+_LONG_SOLVE = 18  # From so many empty squares, it pays to load the strongest network.
+
 
 class Searcher(Solver):
     """Searches one board size, keeping what it proves."""
@@ -131,21 +133,24 @@ class Searcher(Solver):
     def _solve(self, positions: Positions, lows: Ints, highs: Ints) -> Ints:
         count = len(self._workspace)
         lows, highs = np.tile(lows, (count, 1)), np.tile(highs, (count, 1))
-        self._bind_tables()
+        is_long = self.rules.moves_left(positions).max(initial=0) >= _LONG_SOLVE
+        # A network only orders the solver's moves, so a better one changes nothing but the time.
+        has_better = is_long and self.estimates and self.rules.rows == 8
+        self._bind_tables(shipped_network(8, "grandmaster") if has_better else None)
         self._search(endgame.solve_all, count, positions, lows, highs)
         self.bounds = lows, highs = lows.max(axis=0), highs.min(axis=0)
         if (lows != highs).any():
             raise InterruptedError
         return self.bounds[0]
 
-    def _bind_tables(self) -> None:
+    def _bind_tables(self, network: EvaluationNetwork | None = None) -> None:
         """Addresses are taken anew for each call, so that a copy never uses its original's."""
         space = self._workspace
         space["weights"], space["busy"] = 0, self._busy.ctypes.data
         space["memo"] = [memo.ctypes.data for memo in self._memos]
         self._table.bind(space)
-        if self._network:
-            self._network.bind(space, self.rules.rows)
+        if network := network or self._network:
+            network.bind(space, self.rules.rows)
 
     def _search(self, kernel: Callable[..., None], threads: int, *arguments: object) -> None:
         space = self._workspace

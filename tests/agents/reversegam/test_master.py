@@ -99,3 +99,11 @@ def test_a_decided_game_is_not_searched_deeply():
         searcher.deepen(won, depth, seeks_move=True)
         nodes.append(searcher.nodes)
     assert nodes[0] == nodes[1] > 0
+
+
+def test_the_network_of_a_long_solve_leaves_no_trace_in_estimates():
+    positions, searcher = random_positions(GAME, 3, 42), Searcher(GAME.rules)
+    assert GAME.rules.moves_left(positions).max() >= 18
+    searcher.values(positions)
+    fresh = Searcher(GAME.rules).move_values(positions, 2)
+    assert np.array_equal(searcher.move_values(positions, 2), fresh, equal_nan=True)
