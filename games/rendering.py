@@ -38,6 +38,7 @@ class Scene:
     frames: Sequence[str]
     """For each position: a grid's cells along the rows, its text, or its picture's data URL."""
     captions: Sequence[str] = ()
+    moves_in_words: Sequence[str] = ()  # For each move, where its name alone would say too little.
 
     # The rest is for grids.
     columns: int = 0

@@ -85,6 +85,7 @@ def _detail(game: Game, record: GameRecord, positions: Positions, legal: Flags) 
             "rowNames": scene.row_names,
             "numberedFrom": scene.numbered_from,
             "captions": scene.captions,
+            "movesInWords": scene.moves_in_words,
         },
         "actions": actions,
         "playedCells": [-1 if a is None else int(targets[n, a]) for n, a in enumerate(actions)],

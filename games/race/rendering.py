@@ -1,5 +1,6 @@
 """Race as a number line in text, pictures and the viewer, and the plot of an agent's policy."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,10 @@ class RaceRenderer(Renderer):
                 for first, total, end in zip(firsts, totals, ends, strict=True)
             ],
             captions=[f"Sum {total} of {goal}" for total in totals],
+            moves_in_words=[
+                f"adds {after - before}, making {after}" if after > before else ""
+                for before, after in itertools.pairwise(totals)
+            ],
             columns=_SUMS_IN_ROW,
             targets=np.where(sums < ends[:, None], sums - firsts[:, None], -1),
             numbered_from=firsts.tolist(),

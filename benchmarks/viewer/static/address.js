@@ -6,7 +6,7 @@ import { FILTERS, filter } from "./list.js";
 const PAUSE_MS = 120; // Browsers refuse a flood of changes, as from a key that is held down.
 let pending = 0;
 
-/** Set the filters, and give the entry and the move. What makes no sense is passed over. */
+/** Set the filters, and give the entry and the move. A filter that makes no sense is cleared. */
 export function readAddress() {
   clearTimeout(pending);
   const given = new URLSearchParams(location.hash.slice(1));
@@ -16,6 +16,7 @@ export function readAddress() {
   }
   const number = given.get(page.subject);
   return {
+    number,
     entry: page.entries.find((entry) => String(entry.number) === number),
     move: Number.parseInt(given.get("move") ?? "", 10) || 0,
   };

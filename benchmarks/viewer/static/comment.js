@@ -62,7 +62,7 @@ function aboutMove(entry, game, ply) {
       "h2",
       {},
       seatDisc(seat),
-      `${page.subject === "game" ? `Move ${ply + 1}: ` : "Played "}${moveName(game, ply)}`,
+      heading(game, ply),
       mark && html("b", { class: `tag ${MARK_NAMES[mark]}` }, `${mark} ${MARK_NAMES[mark]}`),
       game.analysis?.turningPly === ply && icon("flag", "The turning point"),
       playerName(entry.players[seat]),
@@ -70,6 +70,13 @@ function aboutMove(entry, game, ply) {
     sentences.length > 0 && html("p", {}, sentences.join(" ")),
     valued.length > 1 && html("div", { class: "choices" }, ...choiceChips(game, ply, valued)),
   ];
+}
+
+/** @type {(game: Game, ply: number) => string} */
+function heading(game, ply) {
+  const words = game.scene.movesInWords[ply];
+  if (page.subject === "game") return `Move ${ply + 1}: ${words || moveName(game, ply)}`;
+  return words ? `It ${words}` : `Played ${moveName(game, ply)}`;
 }
 
 /** @type {(game: Game, ply: number) => (string | false)[]} */

@@ -3,6 +3,8 @@
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | boolean>} Attributes */
 
+const NAME_END = 7; // The most letters of a name's end that are never cut.
+
 /**
  * @template {Element} Made
  * @param {Made} element
@@ -49,9 +51,15 @@ export function seatDisc(seat) {
   return html("i", { class: `seat seat-${seat}` });
 }
 
-/** @param {string} name */
+/**
+ * A long name loses its middle, since its start names the family and its end the member.
+ * @param {string} name
+ */
 export function playerName(name) {
-  return html("bdi", { class: "name-of-player", title: name }, name);
+  const letters = [...new Intl.Segmenter().segment(name)].map(({ segment }) => segment);
+  const end = letters.splice(-Math.min(NAME_END, Math.floor(letters.length / 3)) || letters.length);
+  const parts = [letters, end].map((part) => html("span", {}, part.join("")));
+  return html("bdi", { class: "name-of-player", title: name }, ...parts);
 }
 
 /** The names that are wanted, as a `class`. @param {Record<string, unknown>} wanted */

@@ -43,12 +43,12 @@ export function drawGrid({ game, move }, isStep) {
     );
   });
 
-  // After a mistake: its mark, and where the better move was.
+  // After a mistake: its mark, and where the better moves were.
   const mark = markOf(game, move - 1);
   const isOnBoard = (/** @type {number} */ cell) => cell >= 0 && cell < frame.length;
   const better = (mark ? choicesAt(game, move - 1) : [])
     .map((choice) => ({ ...choice, cell: choice.cell - scrolled }))
-    .find(({ isBest, cell }) => isBest && isOnBoard(cell));
+    .filter(({ isBest, cell }) => isBest && isOnBoard(cell));
 
   const edge = columnNames.length + rowNames.length ? 36 : 10;
   const [width, height] = [columns * CELL + 2 * edge, rows * CELL + 2 * edge];
@@ -64,15 +64,15 @@ export function drawGrid({ game, move }, isStep) {
     ...columnNames.map((name, n) => coordinate(name, (n + 0.5) * CELL, -edge / 2)),
     ...rowNames.map((name, n) => coordinate(name, -edge / 2, (n + 0.5) * CELL)),
     ...cells,
-    better && drawBetter(game, move, better),
+    ...better.map((choice) => drawBetter(game, move, choice)),
     ...drawChoices(game, move, better),
     mark && isOnBoard(lastCell) && badge(mark, lastCell, columns, "made"),
   );
 }
 
 /**
- * The square of the `better` move shows that move's value, and so only a dot if it is legal now.
- * @type {(game: Game, ply: number, better: Choice | undefined) => SVGElement[]}
+ * The square of a `better` move shows that move's value, and so only a dot if it is legal now.
+ * @type {(game: Game, ply: number, better: Choice[]) => SVGElement[]}
  */
 function drawChoices(game, ply, better) {
   const { columns, columnNames, numberedFrom } = game.scene;
@@ -97,7 +97,7 @@ function drawChoices(game, ply, better) {
         "data-name": name,
         "data-mover": game.movers[ply],
       },
-      ...(cell === better?.cell ? [cornerDot] : parts),
+      ...(better.some((each) => each.cell === cell) ? [cornerDot] : parts),
     );
   });
   const mark = markOf(game, ply);

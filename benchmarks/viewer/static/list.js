@@ -25,10 +25,44 @@ export function setUpList(open) {
   if (!page.entries[0].worst) filter("sort").querySelector("[value=mistake]")?.remove();
   if (!page.hasMargins) filter("sort").querySelector("[value=margin]")?.remove();
   byId("filters").hidden = page.subject === "mistake";
+  byId("to-list").append(page.subject === "mistake" ? "List" : "Filters");
+  byId("to-list").addEventListener("click", () => byId("browser").scrollIntoView());
+  // A menu that was clicked gives the arrow keys back. One that is worked by keys still needs them.
+  let isClicked = false;
+  for (const type of ["pointerdown", "keydown"]) {
+    addEventListener(type, () => {
+      isClicked = type === "pointerdown";
+    });
+  }
+  for (const menu of FILTERS.map(filter)) {
+    menu.addEventListener("change", () => isClicked && menu.blur());
+  }
   byId("rows").addEventListener("click", ({ target }) => {
     const row = /** @type {Element} */ (target).closest("button");
     if (row) open(listed[[...byId("rows").children].indexOf(row)]);
   });
+}
+
+/** The seats of the chosen player, or both. @param {Entry} entry */
+function seats(entry) {
+  const player = filter("player").value;
+  return [0, 1].filter((seat) => !player || entry.players[seat] === player);
+}
+
+/** The most that one of their moves lost, or -1 if none was judged. @param {Entry} entry */
+function worst(entry) {
+  return Math.max(...seats(entry).map((seat) => entry.worst?.[seat] ?? -1));
+}
+
+/**
+ * The position just after that move, unless it lost nothing.
+ * @type {(entry: Entry, game: Game) => number | undefined}
+ */
+export function afterWorstMove(entry, { analysis, movers }) {
+  const ply = (analysis?.losses ?? []).findIndex(
+    (lost, n) => lost && lost === worst(entry) && seats(entry).includes(movers[n]),
+  );
+  return ply < 0 ? undefined : ply + 1;
 }
 
 export function drawList() {
@@ -38,10 +72,6 @@ export function drawList() {
     option.disabled = !player && ["lost", "won"].includes(option.value);
     if (option.disabled && option.selected) filter("result").value = "";
   }
-  const seats = (/** @type {Entry} */ entry) =>
-    [0, 1].filter((seat) => !player || entry.players[seat] === player);
-  const worst = (/** @type {Entry} */ entry) =>
-    Math.max(...seats(entry).map((seat) => entry.worst?.[seat] ?? -1));
 
   /** @type {Record<string, (entry: Entry, seat: number) => boolean>} */
   const results = {

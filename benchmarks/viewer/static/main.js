@@ -5,10 +5,11 @@ import { drawComment } from "./comment.js";
 import { afterMistakes, choicesOffBoard, page, unpack } from "./data.js";
 import { byId } from "./dom.js";
 import { drawGraph, onGraphPointer } from "./graph.js";
-import { drawList, listed, pointAtEntry, setUpList } from "./list.js";
+import { afterWorstMove, drawList, filter, listed, pointAtEntry, setUpList } from "./list.js";
 import { drawLosses } from "./losses.js";
 import { listMoves, pointAtMove } from "./moves.js";
 import { drawStage } from "./stage.js";
+import { setUpTheme } from "./theme.js";
 
 /** @type {Spot} */
 let spot;
@@ -24,7 +25,7 @@ function inTurn(action) {
 }
 
 /** @type {(entry: Entry | undefined, move?: number) => Promise<void>} */
-async function openEntry(entry, move = 0) {
+async function openEntry(entry, move) {
   if (!entry) return;
   const game = await unpack(entry);
   spot = { entry, game, move: 0 };
@@ -36,7 +37,9 @@ async function openEntry(entry, move = 0) {
   listMoves(spot, (chosen) => inTurn(() => goTo(chosen)));
   drawLosses(spot);
   pointAtEntry(entry);
-  goTo(move);
+  showNotes();
+  // A list that is sorted by its worst mistakes leads to them.
+  goTo(move ?? (filter("sort").value === "mistake" ? afterWorstMove(entry, game) : 0) ?? 0);
 }
 
 /** @param {number | undefined} wanted */
@@ -63,6 +66,7 @@ const MOVE_TARGETS = {
   forward: () => Math.min(spot.entry.length, spot.move + 1),
   last: () => spot.entry.length,
   "next-mistake": () => afterMistakes(spot.game).find((move) => move > spot.move),
+  "worst-move": () => afterWorstMove(spot.entry, spot.game),
   "turning-point": () => {
     const ply = spot.game.analysis?.turningPly ?? null;
     return ply === null ? undefined : ply + 1;
@@ -88,8 +92,12 @@ const KEYS = {
   arrowdown: () => press("next-game"),
   home: () => press("first"),
   end: () => press("last"),
-  m: () => press("next-mistake"),
-  "shift m": () => goTo(afterMistakes(spot.game).findLast((move) => move < spot.move)),
+  m: () => press(page.subject === "mistake" ? "next-game" : "next-mistake"),
+  "shift m": () =>
+    page.subject === "mistake"
+      ? press("previous-game")
+      : goTo(afterMistakes(spot.game).findLast((move) => move < spot.move)),
+  w: () => press("worst-move"),
   t: () => press("turning-point"),
   v: () => document.body.classList.toggle("no-hints"),
   "?": () => help.showModal(),
@@ -100,9 +108,8 @@ function onKey(event) {
   const key = event.key.toLowerCase();
   const target = /** @type {Element} */ (event.target);
   if (event.altKey || event.ctrlKey || event.metaKey || target.closest("dialog")) return;
-  // A menu keeps all its keys but ← and →, and a long reply those that scroll it.
-  if (target.closest("select") && !["arrowleft", "arrowright"].includes(key)) return;
-  const scrolls = page.entries.length === 1 || target.matches(".comment:focus-visible");
+  // A menu keeps ↑ and ↓, and so does a long reply, which they scroll.
+  const scrolls = page.entries.length === 1 || target.matches("select, .comment:focus-visible");
   if (scrolls && ["arrowup", "arrowdown"].includes(key)) return;
   const action = (event.shiftKey && KEYS[`shift ${key}`]) || KEYS[key];
   if (!action) return;
@@ -110,23 +117,28 @@ function onKey(event) {
   inTurn(action);
 }
 
-function followAddress() {
-  const { entry, move } = readAddress();
+async function followAddress() {
+  const { number, entry, move } = readAddress();
   drawList();
-  return entry ? openEntry(entry, move) : openEntry(listed[0] ?? page.entries[0]);
+  await (entry ? openEntry(entry, move) : openEntry(listed[0] ?? page.entries[0]));
+  if (number !== null && !entry) {
+    const { subject } = page;
+    showNotes(`This page has no ${subject} ${number}, so here is ${subject} ${spot.entry.number}.`);
+  }
 }
 
+/** The reader stays where they are, unless their game has left the list. */
 function followFilters() {
   drawList();
-  return listed.length ? openEntry(listed[0]) : goTo(spot.move);
+  if (listed.length && !listed.includes(spot.entry)) return openEntry(listed[0]);
+  pointAtEntry(spot.entry);
+  return goTo(spot.move);
 }
 
-function switchTheme() {
-  const { style } = document.documentElement;
-  const isDark = style.colorScheme
-    ? style.colorScheme === "dark"
-    : matchMedia("(prefers-color-scheme: dark)").matches;
-  style.colorScheme = isDark ? "light" : "dark";
+/** @param {string[]} first Sentences that go before the page's own. */
+function showNotes(...first) {
+  byId("notes").textContent = [...first, ...page.notes].join(" ");
+  byId("notes").hidden = !byId("notes").textContent;
 }
 
 function start() {
@@ -151,12 +163,9 @@ function start() {
   addEventListener("hashchange", () => inTurn(followAddress));
 }
 
-const notes = [...page.notes];
-if (!page.entries.length) notes.unshift(`There are no ${page.subject}s to show.`);
-byId("notes").textContent = notes.join(" ");
-byId("notes").hidden = !notes.length;
 byId("pager").hidden = page.entries.length < 2;
-byId("theme").addEventListener("click", switchTheme);
+setUpTheme();
 byId("show-help").addEventListener("click", () => help.showModal());
 byId("close-help").addEventListener("click", () => help.close());
 if (page.entries.length) start();
+else showNotes(`There are no ${page.subject}s to show.`);

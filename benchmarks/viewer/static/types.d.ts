@@ -62,6 +62,7 @@ interface Scene {
   kind: "grid" | "text" | "picture";
   frames: string[];
   captions: string[];
+  movesInWords: string[];
   columns: number;
   columnNames: string[];
   rowNames: string[];

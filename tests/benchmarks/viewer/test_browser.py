@@ -14,6 +14,7 @@ from PIL import Image
 
 import sparring
 from helpers import ROOT, first_legal
+from models import first_listed
 from noughts import Noughts
 
 pytestmark = pytest.mark.extras
@@ -161,6 +162,8 @@ def test_a_race_shows_each_sum_even_where_it_scrolls(tab, show, goal):
         tab.keyboard.press("ArrowRight")
         assert tab.locator(".caption").text_content() == f"Sum {total} of {goal}"
         assert tab.locator(f'.cell.last[data-owner="{move % 2}"]').text_content() == str(total)
+        words = f"Move {move + 1}: adds {games[0].actions[move] + 1}, making {total}"
+        assert tab.locator("#comment h2").text_content().startswith(words)
     assert total == goal
 
 
@@ -268,6 +271,55 @@ def test_a_link_opens_at_its_move_or_at_the_start_if_it_is_invalid(tab, show, re
     wait_for_spot(tab, 2, len(review.games[1].moves))
     tab.goto(f"{address}#game=99&move=x&sort=%&player=nobody&result=lost")
     wait_for_spot(tab, 1, 0)
+    expect(tab.locator("#notes")).to_have_text("This page has no game 99, so here is game 1.")
+    tab.keyboard.press("ArrowDown")
+    expect(tab.locator("#notes")).to_be_hidden()
+
+
+def after_worst_move(game, player):
+    is_own = np.array(game.movers) == game.players.index(player)
+    return int(np.argmax(np.array(game.losses) * is_own)) + 1
+
+
+def test_a_filter_keeps_the_place_while_its_game_is_listed(tab, show, review):
+    won = next(game for game in review.games[1:] if game.players[game.winner] == "corner-best")
+    show(review, f"game={won.number}&move=9")
+    tab.select_option("#player", "corner-best")
+    tab.select_option("#result", label="Wins")
+    expect(tab).to_have_url(re.compile("result=won"))
+    wait_for_spot(tab, won.number, 9)
+    tab.select_option("#result", label="Losses")
+    expect(tab).to_have_url(re.compile("result=lost"))
+    wait_for_spot(tab, listed_numbers(tab)[0], 0)
+
+
+def test_the_keys_work_while_a_menu_has_the_focus(tab, show, review):
+    show(review)
+    game = review.games[0]
+    tab.focus("#sort")
+    for key, move in [("t", game.turning_point.move_number), ("End", len(game.moves))]:
+        tab.keyboard.press(key)
+        wait_for_spot(tab, 1, move)
+    expect(tab.locator("#sort")).to_have_value("")
+    tab.keyboard.press("ArrowDown")
+    expect(tab.locator("#sort")).to_have_value("mistake")
+    expect(tab.locator("#sort")).to_be_focused()
+
+
+def test_a_menu_that_was_clicked_gives_the_arrows_back(tab, show, review):
+    show(review)
+    tab.click("#player")
+    tab.select_option("#player", "random")
+    expect(tab.locator("#player")).not_to_be_focused()
+
+
+def test_a_game_leads_to_the_chosen_players_worst_move(tab, show, review):
+    show(review, "game=1&player=corner-best&sort=mistake")
+    tab.keyboard.press("w")
+    wait_for_spot(tab, 1, after_worst_move(review.games[0], "corner-best"))
+    tab.locator("#rows button").last.click()
+    number = listed_numbers(tab)[-1]
+    wait_for_spot(tab, number, after_worst_move(review.games[number - 1], "corner-best"))
 
 
 def test_the_filters_and_the_order_survive_a_reload(tab, show, review):
@@ -283,8 +335,10 @@ def test_the_filters_and_the_order_survive_a_reload(tab, show, review):
     tab.select_option("#result", label="Losses")
     tab.select_option("#sort", label="Worst mistake")
     expect(tab).to_have_url(re.compile("sort=mistake"))
+    address = tab.url
     tab.reload()
-    wait_for_spot(tab, expected[0], 0)
+    expect(tab.locator("#sort")).to_have_value("mistake")
+    expect(tab).to_have_url(address)
     assert listed_numbers(tab) == expected
 
 
@@ -299,7 +353,7 @@ def test_a_review_leads_to_its_mistakes_and_shows_the_better_moves(tab, show):
         wait_for_spot(tab, 1, ply + 1)
         better = rf"loses {game.losses[ply]:.0f} discs.*Better was .*{game.best_moves[ply]}"
         expect(tab.locator("#comment")).to_contain_text(re.compile(better))
-        expect(tab.locator("#board .better")).to_be_visible()
+        expect(tab.locator(f'.better[data-name="{game.best_moves[ply]}"]')).to_be_visible()
         expect(tab.locator("#board .badge.made")).to_have_text(re.compile(r"^\?\??$"))
     tab.keyboard.press("Shift+M")
     wait_for_spot(tab, 1, mistakes[-2] + 1)
@@ -394,6 +448,18 @@ def test_a_grade_shows_each_mistake_with_its_position_and_the_best_move(tab, sho
         assert best == list(mistake.best_moves)
         tab.keyboard.press("ArrowDown")
     assert number == 5
+
+
+def test_in_a_grade_m_goes_to_the_next_mistake_and_every_best_move_is_marked(tab, show):
+    grade = sparring.grade(SMALL, first_legal, empties=5)
+    place = next(n for n, each in enumerate(grade.mistakes) if n and len(each.best_moves) > 1)
+    show(grade, f"mistake={place}")
+    tab.keyboard.press("m")
+    tab.keyboard.press("ArrowRight")
+    expect(tab.locator(".better")).to_have_count(len(best := grade.mistakes[place].best_moves))
+    assert [each.get_attribute("data-name") for each in tab.locator(".better").all()] == list(best)
+    tab.keyboard.press("Shift+M")
+    expect(tab.locator("#place")).to_have_text(f"mistake {place}")
 
 
 def test_a_grade_with_no_mistakes_says_so(tab, tmp_path):
@@ -500,3 +566,24 @@ def test_it_follows_the_systems_light_or_dark_until_it_is_switched(tab, show, re
     assert is_dark()
     tab.click("#theme")
     assert not is_dark()
+    tab.reload()
+    assert not is_dark()
+
+
+def test_a_short_name_is_whole_and_a_long_one_keeps_both_its_ends(tab, show):
+    model = sparring.text_policy(first_listed, name=f"chat:model={'llama-' * 9}8B")
+    tab.set_viewport_size({"width": 1280, "height": 720})
+    other = sparring.text_policy(first_listed, name="search:depth=2")
+    show(sparring.review(SMALL, sparring.play_games(SMALL, model, other, games=2)))
+    cut = "parts => parts.filter(it => it.scrollWidth > it.clientWidth).map(it => it.textContent)"
+    parts = tab.locator(".name-of-player > span:visible")
+    assert set(parts.evaluate_all(cut)) == {model.name[:-7]}
+    assert min(parts.evaluate_all("parts => parts.map(it => it.clientWidth)")) > 15
+
+
+def test_on_a_phone_a_button_in_sight_leads_to_the_filters(tab, show, review):
+    tab.set_viewport_size({"width": 360, "height": 740})
+    show(review)
+    expect(button := tab.get_by_role("button", name="Filters")).to_be_in_viewport(ratio=1)
+    button.click()
+    expect(tab.locator("#sort")).to_be_in_viewport(ratio=1)
