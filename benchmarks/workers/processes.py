@@ -25,9 +25,12 @@ from sparring.core import subprocesses
 from sparring.core.errors import SparringError
 from sparring.core.validation import brief
 
+# The tasks' pipe is moved off the standard input. On Windows, a library that touches that as it
+# loads would wait for ever behind the thread that reads it.
 _START = (
-    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
-    f"from {__name__} import serve; serve()"
+    "import os, pickle, sys; pipe = os.fdopen(os.dup(0), 'rb'); "
+    "os.dup2(os.open(os.devnull, os.O_RDONLY), 0); sys.path[:] = pickle.load(pipe); "
+    f"from {__name__} import serve; serve(pipe)"
 )
 
 
@@ -84,7 +87,7 @@ def _send(pipe: IO[bytes] | None, message: object) -> None:
     pipe.flush()
 
 
-def serve() -> None:
+def serve(pipe: IO[bytes]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     answers, tasks = os.fdopen(os.dup(1), "wb"), queue.SimpleQueue[bytes]()
     os.dup2(2, 1)  # What a policy prints must not be taken for an answer.
@@ -92,7 +95,7 @@ def serve() -> None:
     def listen() -> None:
         with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
             while True:
-                tasks.put(pickle.load(sys.stdin.buffer))
+                tasks.put(pickle.load(pipe))
         subprocesses.end_all()
         os._exit(0)
 
