@@ -16,7 +16,7 @@ from sparring.core.errors import SparringError
 from sparring.core.jit import kernel
 from sparring.core.random_keys import Keys, Purpose, chance, derive, mix
 from sparring.core.validation import brief
-from sparring.envs.move_log import MoveLog
+from sparring.envs.move_log import MoveLog, write_move
 from sparring.envs.opponents import Opponents, close_unused, let_names_through_wrappers
 from sparring.envs.refereeing import Referee
 from sparring.envs.starts import Dealer, NextGames, Starts
@@ -30,6 +30,7 @@ from sparring.games.arrays import (
     Bytes,
     Flags,
     Ints,
+    Moves,
     Position,
     Positions,
     Step,
@@ -292,17 +293,15 @@ class Episodes:
         actions, is_renewing = given.astype(np.int64), not is_checked and any_true(state.step.over)
         if is_renewing:
             positions, keys = positions.copy(), keys.copy()
-        if not is_checked:
-            count = self.game.action_count
-            if (row := _renew(self._start, count, positions, keys, actions, log.from_start)) >= 0:
-                raise SparringError(f"actions[{row}] is {given[row]}, outside 0 to {count - 1}")
+        count = self.game.action_count
+        if (row := _prepare(self._start, count, is_checked, positions, keys, actions, *log)) >= 0:
+            raise SparringError(f"actions[{row}] is {given[row]}, outside 0 to {count - 1}")
         if clock % _SWEEP_STEPS == 0:
             self.opponents.hold_only(state.keys)
         if is_dealing := is_renewing and self._dealer.starts.has_openings:
             renewed = state.step.over.nonzero()[0]
             opened, keys[renewed] = self._deal(state, renewed, keys[renewed])
             positions[renewed] = opened.positions
-        log.add(positions, actions, actions)
         step = self.referee.play(positions, actions, "the learner", not self.opponents.agents)
         if self.opponents.agents:
             after = self._reply(
@@ -389,15 +388,17 @@ def _list_replying(
 
 
 @kernel
-def _renew(
+def _prepare(
     start: Position,
     action_count: int,
+    is_checked: bool,
     positions: Positions,
     keys: Keys,
     actions: Actions,
+    moves: Moves,
     from_start: Flags,
 ) -> int:
-    """Put finished games back at the start, to wait there with their next keys.
+    """Log the actions, and put finished games back at the start, to wait with their next keys.
 
     Returns the first other game whose action is outside the action space, or -1.
     """
@@ -406,7 +407,9 @@ def _renew(
             from_start[i] = True
             copy(start, positions[i])
             keys[i], actions[i] = mix(keys[i], Purpose.NEXT_GAME.value), WAIT
-        elif not 0 <= actions[i] < action_count:
+        elif is_checked or 0 <= actions[i] < action_count:
+            write_move(moves, positions, actions, i)
+        else:
             return i
     return -1
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.core.jit import kernel
+from sparring.core.jit import inline, kernel
 from sparring.games.arrays import (
     OVER,
     WAIT,
@@ -78,6 +78,13 @@ def _write_openings(moves: Moves, rows: Ints, openings: Ints, last_actions: Acti
 @kernel
 def _write_moves(moves: Moves, positions: Positions, actions: Actions, last: Actions) -> None:
     for i in range(len(actions)):
-        ply = np.uint64(moves_made_in(positions[i]))
-        if ply < len(moves) and actions[i] != WAIT and not positions[i, OVER]:
-            moves[ply, i] = last[i] = actions[i]
+        if actions[i] != WAIT and not positions[i, OVER]:
+            last[i] = actions[i]
+            write_move(moves, positions, actions, i)
+
+
+@inline
+def write_move(moves: Moves, positions: Positions, actions: Actions, i: int) -> None:
+    ply = np.uint64(moves_made_in(positions[i]))
+    if ply < len(moves):
+        moves[ply, i] = actions[i]

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.agents.search.move_values import (
-    MoveTable,
     affordable_depth,
     can_solve,
     evaluate,
@@ -14,8 +13,9 @@ from sparring.agents.search.move_values import (
 )
 from sparring.agents.search.solver import MAX_THREADS, thread_solver
 from sparring.core.errors import SparringError
+from sparring.core.jit import kernel
 from sparring.core.validation import one_of, whole_number
-from sparring.games.arrays import Flags, Floats, Ints, Positions, Step
+from sparring.games.arrays import Actions, Flags, Floats, Ints, Positions, Step
 from sparring.games.game import Game
 from sparring.games.openings import Openings, trial_keys
 from sparring.games.rules import MOST_SOLVED
@@ -91,11 +91,9 @@ class Teacher:
 
         An illegal move that was `replaced` has the greatest possible regret.
         """
-        rows, max_margin = moved.nonzero()[0], self._game.rules.max_margin
-        losses = MoveTable(before.action_values[rows], max_margin).loss_of(actions[rows])
-        after = self.begin(positions)
+        after, max_margin = self.begin(positions), self._game.rules.max_margin
         assert after
-        after.regret[rows] = np.fmax(losses, 0)  # An estimate may lie below the worst loss.
+        _regrets(before.action_values, actions.astype(np.int64), moved, max_margin, after.regret)
         if replaced is not None:
             after.regret[replaced] = 2 * max_margin
         return after
@@ -121,3 +119,16 @@ class Teacher:
                 f"{count:,} game{'s' * (count != 1)} with {most} {game.spec.moves_left_name}: use "
                 f"a depth of at most {limit}, or begin later with empties"
             )
+
+
+@kernel
+def _regrets(values: Floats, actions: Actions, moved: Flags, max_margin: int, out: Floats) -> None:
+    """An illegal action, whose value is NaN, counts as the worst loss."""
+    for i in range(len(out)):
+        if moved[i]:
+            best, played = -np.inf, float(-max_margin)
+            for value in values[i]:
+                best = value if value > best else best
+            if actions[i] >= 0 and not np.isnan(values[i, actions[i]]):
+                played = values[i, actions[i]]
+            out[i] = max(best - played, 0.0)  # An estimate may lie below the worst loss.

@@ -8,7 +8,7 @@ import pettingzoo
 import pytest
 from hypothesis import settings
 
-from sparring.cli import main
+from sparring.cli import STOPS, main
 from sparring.games import registry as game_table
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -33,7 +33,7 @@ def pytest_sessionfinish(session):
 @pytest.fixture(autouse=True, scope="session")
 def signals_are_not_ignored():
     """`nohup` and a shell's `&` ignore signals, and children would inherit that: but no handler."""
-    for number in (signal.SIGHUP, signal.SIGTERM):
+    for number in STOPS:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -5,6 +5,7 @@ python benchmarks/scripts/teacher_speed.py [--against FOLDER] [--rounds N]
 
 import time
 import zlib
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -23,13 +24,18 @@ KEYWORDS: list[dict[str, Any]] = [
 ]
 
 
-def stepping(keywords: dict[str, Any], seed: int) -> tuple[float, int]:
+def stepping(
+    keywords: dict[str, Any],
+    seed: int,
+    games: int = GAMES,
+    clock: Callable[[], float] = time.process_time,
+) -> tuple[float, int]:
     """The learner plays its first legal move."""
-    envs = gymnasium.make_vec("sparring/Reversegam-v0", GAMES, **keywords)
-    infos, began = envs.reset(seed=seed)[1], time.process_time()
+    envs = gymnasium.make_vec("sparring/Reversegam-v0", games, **keywords)
+    infos, began = envs.reset(seed=seed)[1], clock()
     for _ in range(STEPS):
         observations, *_, infos = envs.step(infos["action_mask"].argmax(axis=1))
-    return GAMES * STEPS / (time.process_time() - began), zlib.crc32(observations.tobytes())
+    return games * STEPS / (clock() - began), zlib.crc32(observations.tobytes())
 
 
 JOBS = {str(keywords): partial(stepping, keywords) for keywords in KEYWORDS}

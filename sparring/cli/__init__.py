@@ -28,9 +28,7 @@ from sparring.core.interrupts import guarded
 
 USER_ERROR, CLOSED_PIPE = 2, 141
 _TRACEBACK = "--traceback"
-_STOPS = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
-]
+STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _DIAGRAM = re.compile(r"-[-.*xobw]{3}(?:[-.*xobw]|\s|$)", re.IGNORECASE)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -93,7 +91,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     atexit.register(gc.freeze)  # Collecting Numba's objects at exit would take 0.3 s.
-    with guarded(*_STOPS) as guard:
+    with guarded(*STOPS) as guard:
         status = _run(arguments)
         subprocesses.end_all()
         status = 128 + guard.signal if guard.signal and status else status

@@ -55,9 +55,12 @@ def _search(game: Game) -> None:
         if row.form == "name" and row.plays(game):
             sparring.make_policy(game, row.kind)(last.observation)
     sparring.evaluate(game, last, depth=1)
+    taught = gymnasium.make(game.spec.gymnasium_id, teacher_depth=1, empties=(2, 3))
+    taught.step(taught.reset(seed=0)[1]["action_mask"].argmax())
     sparring.sample_positions(game, 1, empties=(2, 3))
     if thread_solver(game).estimates:
-        sparring.evaluate(game, game.init(1), depth=2)
+        for depth in (2, 3):
+            sparring.evaluate(game, game.init(1), depth=depth)
 
     def network(_: Any, masks: Any) -> tuple[Any, Any]:
         return np.zeros(masks.shape), np.zeros(len(masks))

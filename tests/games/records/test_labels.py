@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tracemalloc
 
-import arrays_memory
 import numpy as np
 import pytest
 
@@ -106,7 +105,8 @@ def test_reading_takes_under_1500_bytes_a_game(tmp_path, suffix):
 
 
 def test_the_script_measures_the_peak():
-    command = [sys.executable, arrays_memory.__file__, "--games", "30", "--teacher-depth", "1"]
+    script = pytest.importorskip("arrays_memory")  # It needs Unix.
+    command = [sys.executable, script.__file__, "--games", "30", "--teacher-depth", "1"]
     assert "30 games" in subprocess.check_output(command, text=True)
 
 
