@@ -1,4 +1,4 @@
-"""The exact solver's last nine moves, where most of its time goes.
+"""The exact solver's last ten moves, where most of its time goes.
 
 As in `endgame`, a search is given an odd `bar`, and returns a bound on the far side of it. `odd`
 is the quadrants that have an odd number of empty squares.
@@ -28,7 +28,7 @@ from sparring.games.reversegam.bitboards import (
 )
 
 LOST = -66
-NEAR_END = 9
+NEAR_END = 10
 """With at most so many empty squares, `prove_near_end` takes over."""
 _ORDERED_FROM = 6
 

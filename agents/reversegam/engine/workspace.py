@@ -82,7 +82,7 @@ SEARCH = np.dtype(
         ("selective_moves", np.int32, (65, 64)),
         ("endgame_moves", np.int32, (65, 64)),
         ("turned", np.uint64, (65, 64)),  # By a move's square, the discs that it flips,
-        ("answers", np.uint64, (10, 64)),  # and the replies to it.
+        ("answers", np.uint64, (11, 64)),  # and the replies to it.
     ],
     align=True,
 )

@@ -123,7 +123,7 @@ class Program:
         has_self = is_method or code.co_varnames[: code.co_argcount][:1] == ("self",)
         namespace = {"__name__": __name__, "__builtins__": function.__builtins__}
         cells = tuple(CellType() for _ in code.co_freevars)
-        copy: Any = FunctionType(code, namespace, function.__name__, None, cells)
+        copy: Any = FunctionType(_without_cleanups(code), namespace, function.__name__, None, cells)
         seen = functools.partial(self._value, attribute_names=attribute_names)
         self._facts.append(fact)
         copy.__defaults__ = function.__defaults__ and seen(function.__defaults__)
@@ -213,6 +213,16 @@ def _read(code: CodeType) -> tuple[object, tuple[str, ...], tuple[str, ...]]:
     names = code.co_names, code.co_varnames, code.co_freevars, code.co_argcount
     fact = code.co_code, code.co_linetable, code.co_exceptiontable, constants, names
     return fact, tuple(dict.fromkeys(global_names)), tuple(dict.fromkeys(attribute_names))
+
+
+def _without_cleanups(code: CodeType) -> CodeType:
+    """Drop the handlers that Python 3.12 puts round a comprehension, unless there is a `try` too.
+
+    They only restore a variable. Numba takes that of a comprehension with an `if` for a `try`.
+    """
+    inner = (_without_cleanups(it) if isinstance(it, CodeType) else it for it in code.co_consts)
+    has_try = any(each.opname == "PUSH_EXC_INFO" for each in dis.get_instructions(code))
+    return code.replace(co_consts=tuple(inner), co_exceptiontable=code.co_exceptiontable * has_try)
 
 
 def _library_name(value: Any) -> str | None:
