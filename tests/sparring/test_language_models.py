@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import sparring
-from helpers import ROOT
+from helpers import ROOT, first_legal
 from noughts import Noughts
 from sparring.games.exam import shipped_exam
 
@@ -233,6 +233,7 @@ def trained(
     *,
     template=None,
     tools=None,
+    factory=None,
     reward=sparring.move_reward,
     kind="GRPO",
     **more,
@@ -261,6 +262,7 @@ def trained(
         train_dataset=dataset,
         processing_class=tokenizer,
         **({"tools": tools} if tools else {}),
+        **({"environment_factory": factory} if factory else {}),
         args=getattr(trl, f"{kind}Config")(
             folder,
             max_steps=1,
@@ -357,6 +359,19 @@ def test_trl_pays_for_a_move_tool_and_not_for_what_a_tool_says(name, reward, tmp
 
 
 @pytest.mark.extras
+@pytest.mark.parametrize(("calls", "reward"), [(2, 1), (1, -2)])
+def test_trl_plays_a_whole_game_by_tool_calls(calls, reward, tmp_path):
+    says = '<tool_call>\n{"name": "play", "arguments": {"move": "2"}}\n</tool_call><|im_end|>'
+    # After 2 is added to 16, this opponent adds 1, and 2 more wins.
+    factory = sparring.tool_environment("race-to-21", opponent=first_legal)
+    rows = [{"prompt": [{"role": "user", "content": ""}], "seed": 0, "position": "16"}]
+    more = {"max_completion_length": 400, "max_tool_calling_iterations": calls}
+    logged = trained(rows, says, tmp_path, template="qwen3", reward=None, factory=factory, **more)
+    assert (logged["tools/call_frequency"], logged["tools/failure_frequency"]) == (calls, 0)
+    assert logged["rewards/ToolEnvironment/mean"] == reward
+
+
+@pytest.mark.extras
 def test_the_manuals_snippet_trains_without_a_gpu(monkeypatch, tmp_path):
     pytest.importorskip("trl")
     monkeypatch.chdir(tmp_path)
@@ -368,12 +383,12 @@ def test_the_manuals_snippet_trains_without_a_gpu(monkeypatch, tmp_path):
 
 
 @pytest.mark.extras
-def test_the_example_trains_for_two_steps():
+def test_the_example_trains_for_a_step():
     pytest.importorskip("trl")
-    command = "train_grpo.py --steps 2 --goal 4 --unseen-goals 5"
+    command = "train_grpo.py --warm-steps 1 --steps 1 --questions 20"
     run = subprocess.run(
         [sys.executable, *command.split()], cwd=ROOT / "examples", capture_output=True, text=True
     )
     assert run.returncode == 0, run.stderr
     assert "'moves/best'" in run.stdout
-    assert "Goal 5, after: optimal rate" in run.stdout
+    assert "After GRPO: " in run.stdout
