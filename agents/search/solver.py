@@ -54,10 +54,10 @@ class Solver(ABC):
     def move_values(self, positions: Positions, depth: int | None) -> Floats:
         """Each action's value, or NaN if it is illegal: at this depth, or with None exactly."""
         rows, actions, step = self.rules.successors(positions, self.rules.legal(positions))
-        after = step.positions
-        found = self.values(after) if depth is None else self.estimate(after, depth - 1)
         values = np.full((len(positions), self.rules.action_count), np.nan)
-        values[rows, actions] = for_movers(positions[rows], after, found)
+        if len(after := step.positions):
+            found = self.values(after) if depth is None else self.estimate(after, depth - 1)
+            values[rows, actions] = for_movers(positions[rows], after, found)
         return values
 
     def play_on(self, positions: Positions, targets: Ints, keys: Keys, considered: Floats) -> Ints:
