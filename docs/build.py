@@ -123,6 +123,7 @@ if __name__ == "__main__":
     MANUAL.mkdir(parents=True)
     for each in [ROOT / "README.md", *DOCS.rglob("*.md")]:
         copy_page(each)
+    shutil.copy(DOCS / "iframe-worker.js", MANUAL)
     write_python_reference()
     write(MANUAL / "reference/commands.md", commands_page())
     sys.exit(subprocess.call([sys.executable, "-m", "zensical", *action], cwd=ROOT))
