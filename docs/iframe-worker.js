@@ -5,14 +5,15 @@ if (location.protocol === "file:") {
       this.frame = Object.assign(document.createElement("iframe"), { hidden: true });
       document.body.append(this.frame);
       const inside = this.frame.contentWindow;
-      inside.postMessage = (data) => this.onmessage?.({ data });
+      inside.postMessage = (data) => this.onmessage?.({ data: structuredClone(data) });
       const script = Object.assign(inside.document.createElement("script"), { src: url });
       this.loaded = new Promise((resolve) => script.addEventListener("load", resolve));
       inside.document.head.append(script);
     }
 
     postMessage(data) {
-      this.loaded.then(() => this.frame.contentWindow?.onmessage({ data }));
+      const message = { data: structuredClone(data) }; // The search changes what it is given.
+      this.loaded.then(() => this.frame.contentWindow?.onmessage(message));
     }
 
     terminate() {

@@ -134,3 +134,18 @@ def test_the_help_has_each_commands_whole_summary(cli):
     shown = " ".join(cli("--help").split())
     for command in app.registered_commands:
         assert " ".join(command.callback.__doc__.split("\n\n")[0].split()) in shown
+
+
+def test_the_sites_search_works_from_a_disk():
+    pytest.importorskip("zensical")
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    subprocess.run([sys.executable, ROOT / "docs/build.py"], check=True, capture_output=True)
+    with playwright.sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=chromium).new_page(offline=True)
+        tab.goto((ROOT / "build/site/rating.html").as_uri())
+        tab.locator(".md-search__button").click()
+        tab.get_by_role("combobox").fill("rate a PyTorch module")
+        found = tab.locator("ol a[href*='agents.html']").first
+        playwright.expect(found).to_contain_text("Rate a PyTorch module", timeout=30_000)

@@ -312,3 +312,13 @@ def test_every_error_pickles_with_its_finished_part(name):
     twin = pickle.loads(pickle.dumps(error))
     assert (type(twin), twin.args, twin.partial) == (type(error), error.args, [1])
     assert error.__reduce__()[0](*error.__reduce__()[1]).args == error.args
+
+
+def test_a_policy_that_reads_its_input_takes_no_task():
+    parent = os.getpid()
+
+    def reading(observation, mask):
+        assert os.getpid() == parent or sys.stdin.read() == ""
+        return mask.argmax()
+
+    assert sparring.match("race-to-21", reading, "random", games=4, workers=2).games == 4
