@@ -27,7 +27,12 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class GameAction(Action):
-    reply: str = Field(description="Your whole reply to the prompt.", coerce_numbers_to_str=True)
+    # Reading a longer reply would hold up the other sessions.
+    reply: str = Field(
+        description="Your whole reply to the prompt.",
+        max_length=200_000,
+        coerce_numbers_to_str=True,
+    )
 
 
 # Some trainers show a model the whole observation, so it holds nothing that the teacher knows.
@@ -63,7 +68,7 @@ class GameSession(Environment[GameAction, GameObservation, GameState]):
         return self._state
 
     def reset(
-        self, seed: int | None = None, episode_id: str | None = None, **others: Any
+        self, /, seed: int | None = None, episode_id: str | None = None, **others: Any
     ) -> GameObservation:
         if others:
             raise SparringError(
@@ -76,7 +81,7 @@ class GameSession(Environment[GameAction, GameObservation, GameState]):
         self._state = state
         return self._show(prompt, info)
 
-    def step(self, action: GameAction, *_: Any, **__: Any) -> GameObservation:
+    def step(self, /, action: GameAction, *_: Any, **__: Any) -> GameObservation:
         if self._env is None:
             raise ResetNeededError("no game has begun: connect to /ws, and reset before a step")
         prompt, reward, is_over, _is_cut, info = self._env.step(action.reply)
@@ -84,10 +89,10 @@ class GameSession(Environment[GameAction, GameObservation, GameState]):
         return self._show(prompt, info, reward=reward, done=is_over)
 
     # OpenEnv would give each session a thread, and each thread would keep a solver of 64 MB.
-    async def reset_async(self, *arguments: Any, **keywords: Any) -> GameObservation:
+    async def reset_async(self, /, *arguments: Any, **keywords: Any) -> GameObservation:
         return await asyncio.to_thread(self.reset, *arguments, **keywords)
 
-    async def step_async(self, action: GameAction, *_: Any, **__: Any) -> GameObservation:
+    async def step_async(self, /, action: GameAction, *_: Any, **__: Any) -> GameObservation:
         return await asyncio.to_thread(self.step, action)
 
     def get_metadata(self) -> EnvironmentMetadata:

@@ -1,5 +1,6 @@
 """A whole game by tool calls, in the form that TRL's `environment_factory` takes."""
 
+import weakref
 from typing import Any
 
 from sparring.core.public import public_type
@@ -19,6 +20,7 @@ class ToolEnvironment:
     def __init__(self, env: TextEnv, introduction: str) -> None:
         self._env, self._introduction = env, introduction
         self._earned, self._is_over = 0.0, False
+        weakref.finalize(self, env.close)  # A method to close it would become a tool.
 
     def reset(self, *, seed: int | None = None, position: Any = None, **columns: Any) -> str:
         """Begin a game. TRL calls this with a row of the dataset.

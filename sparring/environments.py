@@ -194,6 +194,11 @@ def tool_environment(
             )
         if trial.on_illegal == "raise":
             raise SparringError('on_illegal must be "forfeit" or "random", so that every game ends')
+        if trial.on_illegal == "forfeit" and keywords.get("reward") == "regret":
+            raise SparringError(
+                "a forfeit can cost less than a whole game's regret, so the model would learn to "
+                'stop: use on_illegal="random"'
+            )
     return functools.partial(_tool_environment, make, introduction)
 
 

@@ -149,6 +149,8 @@ def test_plain_requests_hold_no_session(url):
         step = http.post("/step", json={"action": {"reply": "a1"}})
         assert (step.status_code, "connect to /ws" in step.text) == (400, True)
         assert http.post("/reset", json={"seed": "1" * 2**20}).status_code == 413
+        assert http.post("/reset", json={"self": 1}).status_code == 400
+        assert http.post("/step", json={"action": {"reply": "a" * 200_001}}).status_code == 422
 
 
 def test_another_sites_page_cannot_connect(url):

@@ -97,6 +97,7 @@ def test_environments_are_separate_and_the_factory_pickles():
     [
         ({"opponent": "self"}, "use play_games"),
         ({"on_illegal": "raise"}, "so that every game ends"),
+        ({"reward": "regret", "teacher_depth": 30, "on_illegal": "forfeit"}, "learn to stop"),
         ({"reward": "regret"}, "needs a teacher"),
         ({"oponent": "random"}, "'opponent'"),
     ],

@@ -71,7 +71,7 @@ def make_trainer(method: Method, run: TrainingRun, resumed: Resumed | None) -> T
     on_gpu = choose_device(device).startswith("cuda")
     settings = _settings(method, game, kind, on_gpu, log.options, resumed is not None)
     if make and settings.half_precision and (fault := _fault_in_half(game, make, device)):
-        if "half_precision" in log.options:
+        if log.options.get("half_precision"):
             raise SparringError(
                 f"the network fails in bfloat16 ({fault}), as one does that masks with float32's "
                 "lowest number: mask with -inf, or give the learner half_precision=false"

@@ -11,7 +11,7 @@ import pytest
 import sparring
 
 torch = pytest.importorskip("torch")
-from sparring.agents.learning.alphazero import algorithm, searching  # noqa: E402
+from sparring.agents.learning.alphazero import algorithm, searching, training  # noqa: E402
 from sparring.agents.learning.alphazero.algorithm import devices  # noqa: E402
 
 SMALL = sparring.make_game("reversegam-4x4")
@@ -71,6 +71,17 @@ def test_half_precision_is_the_default_only_for_a_network_that_bears_it(
     monkeypatch.setattr(searching, "METHOD", as_on_a_gpu)
     trained = sparring.train(SMALL, learner="alphazero", network=Masking(lowest), games=2)
     assert trained.history.options["half_precision"] is is_half
+
+
+def test_a_run_resumed_on_a_gpu_does_without_half_precision_if_it_must(monkeypatch):
+    network, settings = Masking(torch.finfo().min), training._settings
+    begun = sparring.train(SMALL, learner="alphazero", network=network, games=2)
+    by_device = searching.METHOD._replace(defaults=lambda *it: [(it[2], {"half_precision": True})])
+    monkeypatch.setattr(searching, "METHOD", by_device)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
+    monkeypatch.setattr(training, "_settings", lambda *it: settings(*it[:3], True, *it[4:]))
+    resumed = sparring.train(SMALL, learner="alphazero", resume=begun, games=2)
+    assert resumed.history.options["half_precision"] is False
 
 
 def test_asking_for_half_precision_names_why_it_fails():

@@ -16,6 +16,7 @@ from sparring import Game, SparringError
 from .settings import TrainerSettings
 
 _thread = threading.local()
+_capturing = threading.Lock()  # The mode of synchronising belongs to the whole process.
 
 
 def choose_device(wanted: str | None) -> str:
@@ -123,7 +124,7 @@ class Server:
         A capture that fails can spoil the stream, the allocator and the generator. So such a
         network is found out beforehand, and any other failure ends the run.
         """
-        with torch.cuda.device(self._device), torch.cuda.stream(self._stream):
+        with _capturing, torch.cuda.device(self._device), torch.cuda.stream(self._stream):
             torch.cuda.synchronize()
             for _ in range(3):  # The libraries choose their kernels before the capture.
                 self._answer(self.size)

@@ -94,8 +94,10 @@ class Trainer:
         batches = math.ceil(count / settings.batch_size)
         drawn = self.buffer.draw(batches, max(2, count // batches), self.rng)
         for part in self.network.train().modules():
-            # A frozen part keeps its batch normalisation's statistics too.
-            if {each.requires_grad for each in part.parameters()} == {False}:
+            if isinstance(part, torch.nn.RNNBase):
+                part.train()  # cuDNN passes gradients through one only in this mode.
+            elif {each.requires_grad for each in part.parameters()} == {False}:
+                # A frozen part keeps its batch normalisation's statistics too.
                 part.eval()
         with self._seeded():  # For dropout.
             losses = torch.stack([self._descend(*batch) for batch in drawn]).mean(dim=0)
