@@ -134,10 +134,10 @@ def train(
     """
     found, pool = make_game(game), Workers(workers, executor, progress)
     resumed = None if resume is None else _resumed(found, resume)
-    learner_class, log, named_network = _learner_and_log(found, learner, resumed)
-    if network is not None and named_network is not None:
+    learner_class, log, named = _learner_and_log(found, learner, resumed)
+    if network is not None and named.get("network") is not None:
         raise SparringError("give the network once: either in learner or as network")
-    network = named_network if network is None else network
+    network = named.get("network") if network is None else network
     if seed is not None:
         log.seed = whole_number("seed", seed, 0)
     if seconds is not None:
@@ -184,6 +184,7 @@ def train(
             device,
             lambda warm_up: stack.enter_context(pool.started(warm_up)),
             network,
+            named.keys(),
         )
         agent, play_round = learner_class.start_training(run, resumed.agent if resumed else None)
         agent.name, trained = agent.kind, TrainedAgent(agent, log, run.optimiser_state)
@@ -357,8 +358,8 @@ def _resumed(game: Game, source: str | os.PathLike[str] | TrainedAgent) -> Train
 
 def _learner_and_log(
     game: Game, learner: object, resumed: TrainedAgent | None
-) -> tuple[type[Learner], TrainingLog, Any]:
-    """The learner's class, its log, and any network that is named among its settings."""
+) -> tuple[type[Learner], TrainingLog, dict[str, Any]]:
+    """The learner's class, its log, and the settings that follow its name."""
     name, given = options.split(learner) if isinstance(learner, str) else (learner, {})
     if name is None or (isinstance(name, str) and not name):
         name = resumed.agent.kind if resumed else default_learner(game)
@@ -369,9 +370,8 @@ def _learner_and_log(
             raise SparringError(f"cannot resume the {resumed.agent.kind} learner as {chosen.kind}")
         resumed.history.options, resumed.history.opponents = {}, opponents
     log = resumed.history if resumed else TrainingLog(0, opponents, chosen.default_exploration)
-    network = given.pop("network", None)
-    log.options = log.options | given
-    return chosen, log, network
+    log.options = log.options | {name: it for name, it in given.items() if name != "network"}
+    return chosen, log, given
 
 
 def _stored_name(opponent: Agent | None) -> str:

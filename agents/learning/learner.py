@@ -66,6 +66,8 @@ class TrainingRun:
     start_workers: Callable[[Callable[[], object]], RunJobs]
     """Takes a function that compiles what the workers will need. They end with the run."""
     network: object = None
+    named_options: Collection[str] = ()
+    """Those of the log's options that were given for this run, and not just resumed."""
 
 
 class Learner(Agent):

@@ -92,6 +92,15 @@ def test_environments_are_separate_and_the_factory_pickles():
     assert [one.play("2")[-8:], other.play("2")[-9:]] == ["You won.", "You lost."]
 
 
+def test_an_environment_that_is_dropped_ends_its_opponents_engines(monkeypatch):
+    factory, closed = sparring.tool_environment("race-to-21"), []
+    monkeypatch.setattr(sparring.types.TextEnv, "close", lambda env: closed.append(env))
+    env = factory()
+    assert not closed
+    del env
+    assert len(closed) == 1
+
+
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [

@@ -69,9 +69,9 @@ def make_trainer(method: Method, run: TrainingRun, resumed: Resumed | None) -> T
             if log.options.setdefault(name, size) != size:
                 raise SparringError("a resumed network cannot change its width or its blocks")
     on_gpu = choose_device(device).startswith("cuda")
-    settings = _settings(method, game, kind, on_gpu, log.options, resumed is not None)
+    settings = _settings(method, run, kind, on_gpu)
     if make and settings.half_precision and (fault := _fault_in_half(game, make, device)):
-        if log.options.get("half_precision"):
+        if "half_precision" in run.named_options:
             raise SparringError(
                 f"the network fails in bfloat16 ({fault}), as one does that masks with float32's "
                 "lowest number: mask with -inf, or give the learner half_precision=false"
@@ -107,23 +107,22 @@ def _network(
     return weights.chosen(run.game, resumed.template.origin, "yours")
 
 
-def _settings(
-    method: Method, game: Game, kind: str, on_gpu: bool, options: dict[str, Any], is_resumed: bool
-) -> Any:
+def _settings(method: Method, run: TrainingRun, kind: str, on_gpu: bool) -> Any:
     def defaults(on_gpu: bool) -> dict[str, Any]:
-        rows = method.defaults(game, kind, on_gpu)
+        rows = method.defaults(run.game, kind, on_gpu)
         merged = {name: it for applies, row in rows if applies for name, it in row.items()}
         return dataclasses.asdict(method.settings(**merged))
 
+    options = run.log.options
     # Only the caller may name the network: a file that named one could make us run code.
     given = {name: it for name, it in options.items() if name not in ("network", "on_gpu")}
     usual = defaults(on_gpu)
     if on_gpu and not torch.cuda.is_bf16_supported(including_emulation=False):
         usual["half_precision"] = False
-    if is_resumed and options.get("on_gpu", False) != on_gpu:
+    if options.get("on_gpu", False) != on_gpu:
         # Drop the settings that were only the other device's defaults.
-        previous = defaults(not on_gpu)
-        given = {n: it for n, it in given.items() if n in _SIZES or it != previous.get(n)}
+        previous, kept = defaults(not on_gpu), {*_SIZES, *run.named_options}
+        given = {n: it for n, it in given.items() if n in kept or it != previous.get(n)}
     checked = checked_settings(method.name, method.settings(**usual), given, _LIMITS, _FRACTIONS)
     return method.settings(**checked)
 

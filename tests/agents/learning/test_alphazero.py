@@ -3,6 +3,7 @@ import copy
 import pickle
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -228,5 +229,6 @@ def test_a_file_that_names_no_device_takes_a_gpus_defaults_there(monkeypatch):
 
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
     game, saved = sparring.make_game("connect4"), {"batch_size": 1024, "reuse": 3.0}
-    settings = training._settings(searching.METHOD, game, "perceptron", True, saved, True)
+    run = SimpleNamespace(game=game, log=SimpleNamespace(options=saved), named_options=())
+    settings = training._settings(searching.METHOD, run, "perceptron", True)
     assert (settings.batch_size, settings.reuse) == (4096, 3)

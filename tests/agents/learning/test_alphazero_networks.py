@@ -146,6 +146,9 @@ def test_a_run_from_a_gpu_resumes_with_settings_for_the_processor():
     trained.history.options |= on_a_gpu | {"batch_size": 100}
     resumed = sparring.train("reversegam-6x6", resume=trained, games=2, device="cpu")
     assert resumed.history.options == usual | {"batch_size": 100}
+    # A setting that is asked for stays, though it was also the GPU's default.
+    asked = sparring.train("reversegam-6x6", learner="alphazero:threads=4", resume=trained, games=2)
+    assert asked.history.options["threads"] == 4
 
 
 def test_a_pickle_of_a_named_network_opens_in_another_process(own):

@@ -79,7 +79,7 @@ def test_a_run_resumed_on_a_gpu_does_without_half_precision_if_it_must(monkeypat
     by_device = searching.METHOD._replace(defaults=lambda *it: [(it[2], {"half_precision": True})])
     monkeypatch.setattr(searching, "METHOD", by_device)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
-    monkeypatch.setattr(training, "_settings", lambda *it: settings(*it[:3], True, *it[4:]))
+    monkeypatch.setattr(training, "_settings", lambda *it: settings(*it[:3], True))
     resumed = sparring.train(SMALL, learner="alphazero", resume=begun, games=2)
     assert resumed.history.options["half_precision"] is False
 
@@ -103,6 +103,21 @@ def test_frozen_batch_normalisation_keeps_its_statistics():
     for network in trainer.network, trainer.average:
         norms = [each for each in network.modules() if isinstance(each, torch.nn.BatchNorm1d)]
         assert [bool(each.running_mean.any()) for each in norms] == [False, False, True]
+
+
+def test_a_frozen_recurrent_layer_stays_in_training_mode_as_cudnn_needs():
+    def make():
+        network = algorithm.Network(32, 17, 8, 1)
+        network.frozen = torch.nn.Sequential(torch.nn.GRU(8, 8)).requires_grad_(False)
+        return network
+
+    trainer, modes = tiny_trainer(make), set()
+    played = [job() for job in trainer.self_play_jobs(4)]
+    trainer.network.register_forward_pre_hook(
+        lambda network, _: modes.add((network.frozen.training, network.frozen[0].training))
+    )
+    trainer.learn(played)
+    assert modes == {(False, True)}
 
 
 @pytest.fixture
