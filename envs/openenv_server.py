@@ -17,7 +17,6 @@ from pydantic import Field
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-import sparring
 from sparring.core.errors import ResetNeededError, SparringError
 from sparring.core.validation import brief
 from sparring.envs.text_env import TextEnv
@@ -57,10 +56,10 @@ class GameState(State):
 class GameSession(Environment[GameAction, GameObservation, GameState]):
     SUPPORTS_CONCURRENT_SESSIONS = True
 
-    def __init__(self, name: str, make: Callable[[], TextEnv]) -> None:
+    def __init__(self, metadata: EnvironmentMetadata, make: Callable[[], TextEnv]) -> None:
         super().__init__()
         # OpenEnv makes a session even to describe the server, so the game waits for a reset.
-        self._name, self._make, self._state = name, make, GameState()
+        self._metadata, self._make, self._state = metadata, make, GameState()
         self._env: TextEnv | None = None
 
     @property
@@ -96,10 +95,7 @@ class GameSession(Environment[GameAction, GameObservation, GameState]):
         return await asyncio.to_thread(self.step, action)
 
     def get_metadata(self) -> EnvironmentMetadata:
-        description = f"Whole games of {self._name} for a language model, from Sparring."
-        return EnvironmentMetadata(
-            name=self._name, description=description, version=sparring.__version__
-        )
+        return self._metadata
 
     def close(self) -> None:
         if self._env is not None:
@@ -112,7 +108,7 @@ class GameSession(Environment[GameAction, GameObservation, GameState]):
         return GameObservation(prompt=prompt, **read, **paid)
 
 
-def make_app(name: str, make: Callable[[], TextEnv], sessions: int) -> ASGIApp:
+def make_app(name: str, version: str, make: Callable[[], TextEnv], sessions: int) -> ASGIApp:
     """Make the web application, which serves at most so many sessions at once."""
     app = FastAPI(title=f"Sparring: {name}", version="1.0.0", docs_url=None, redoc_url=None)
 
@@ -126,7 +122,9 @@ def make_app(name: str, make: Callable[[], TextEnv], sessions: int) -> ASGIApp:
     def refuse(_: Request, error: SparringError) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, 400)
 
-    session = functools.partial(GameSession, name, make)
+    description = f"Whole games of {name} for a language model, from Sparring."
+    metadata = EnvironmentMetadata(name=name, description=description, version=version)
+    session = functools.partial(GameSession, metadata, make)
     HTTPEnvServer(
         session, GameAction, GameObservation, sessions, env_name=name, state_cls=GameState
     ).register_routes(app)

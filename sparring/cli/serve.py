@@ -72,7 +72,7 @@ def serve(
     with _listen(host, port) as listener:
         with contextlib.closing(make()) as trial:
             trial._warm_up()
-        app = openenv_server.make_app(found.name, make, sessions)
+        app = openenv_server.make_app(found.name, sparring.__version__, make, sessions)
         address = f"[{host}]" if ":" in host else host
         print(f"Serving {found.name} at http://{address}:{listener.getsockname()[1]}", flush=True)
         openenv_server.run(app, listener)

@@ -134,6 +134,11 @@ def test_forfeited_games_keep_their_dealt_moves(tmp_path):
         assert [(record.dealt, record.actions[-1]) for record in each] == [(2, 0)] * 4
 
 
+def test_a_models_games_keep_their_prompts():
+    (row,) = sparring.read_games("race-to-21", FIXTURES / "transcripts-2-prompts.txt").turns()
+    assert (row["prompt"], row["reply"]) == ("Sum: 19.\nAdd?", "Two, for 21 — <answer>2</answer>")
+
+
 @pytest.mark.parametrize("action", [-1, 17])
 def test_a_stored_subclass_of_agent_still_has_its_actions_checked(action, monkeypatch):
     envs = pickle.loads(gzip.decompress((LATEST / "vector.pickle.gz").read_bytes()))

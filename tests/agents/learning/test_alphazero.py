@@ -151,7 +151,8 @@ def test_no_tensor_is_float64(alphazero):
 def test_each_worker_chooses_a_device_that_it_has(alphazero, monkeypatch):
     trainer = tiny_trainer(alphazero)
     trainer.device = "cuda:99"  # What a coordinator may have chosen for itself.
-    assert b"cuda" not in pickle.dumps(trainer.self_play_jobs(2))
+    sent = pickle.dumps(trainer.self_play_jobs(2))
+    assert b"cuda" not in sent.replace(b"cuda_graphs", b"")  # That is a setting's name.
     snapshot = trainer.snapshot()._replace(device="cuda:99")
     assert len(alphazero.self_play(SMALL, snapshot, trainer.settings, 2, 0).values)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
