@@ -159,6 +159,21 @@ def test_methods_may_use_functions_recursion_properties_and_a_parents_methods():
     assert plain == ornate
 
 
+def counted(stones):
+    while stones:
+        yield stones
+        stones -= 1
+
+
+def test_a_helper_may_yield():
+    def is_over(self, board, player):
+        for _ in counted(board[0]):
+            return False
+        return True
+
+    assert sparring.solve(pile(is_over=is_over)).scores == sparring.solve(pile()).scores
+
+
 def test_bitboards_of_uint64_behave_as_in_numpy():
     def play(self, board, player, action):
         chosen, bits, length = 0, board[1] | 1, 0

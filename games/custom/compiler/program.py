@@ -219,10 +219,11 @@ def _without_cleanups(code: CodeType) -> CodeType:
     """Drop the handlers that Python 3.12 puts round a comprehension, unless there is a `try` too.
 
     They only restore a variable. Numba takes that of a comprehension with an `if` for a `try`.
+    A generator keeps its handlers, since Numba looks for the one round its body.
     """
     inner = (_without_cleanups(it) if isinstance(it, CodeType) else it for it in code.co_consts)
-    has_try = any(each.opname == "PUSH_EXC_INFO" for each in dis.get_instructions(code))
-    return code.replace(co_consts=tuple(inner), co_exceptiontable=code.co_exceptiontable * has_try)
+    keeps = any(it.opname in ("PUSH_EXC_INFO", "YIELD_VALUE") for it in dis.get_instructions(code))
+    return code.replace(co_consts=tuple(inner), co_exceptiontable=code.co_exceptiontable * keeps)
 
 
 def _library_name(value: Any) -> str | None:
