@@ -3,9 +3,9 @@
 import contextlib
 import json
 import platform
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -129,7 +129,7 @@ def game_to_draw(name: str) -> Game:
 
 def write_json(path: Path, command: str, found: Iterable[Result | dict[str, Any]]) -> None:
     """Save the results of a command, with the versions that made them."""
-    versions = {name: metadata.version(name) for name in ("sparring", "numpy", "numba")}
+    versions = {name: sys.modules[name].__version__ for name in ("sparring", "numpy", "numba")}
     document = {
         "format": FORMAT,
         "command": command,

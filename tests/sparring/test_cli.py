@@ -42,6 +42,12 @@ def test_bench_without_a_game_takes_those_that_the_agent_plays(cli):
     assert "race-to-21" not in cli("bench", "--agent", "weighted", "--games", 2)
 
 
+def test_a_checkout_that_is_not_installed_saves_its_results(cli, monkeypatch):
+    monkeypatch.setattr("importlib.metadata.Distribution.discover", lambda **_: iter(()))
+    cli("match", "race-to-21", "random", "random", "--games", 2, "--json", "r.json")
+    assert sparring.load_result("r.json").games == 2
+
+
 def test_the_json_repeats_the_run_and_the_csv_agrees(cli):
     command = "bench othello --agent worst --games 50 --seed 7 --opening-moves 2"
     cli(*command.split(), "--json", "r.json", "--csv", "r.csv")
