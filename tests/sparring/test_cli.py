@@ -30,12 +30,8 @@ def test_bench_shows_both_games_and_run_py_is_the_same(cli):
         word in shown
         for word in ("race-to-21", "reversegam", "win rate", "as second", "mean discs", "forfeits")
     )
-    assert (
-        subprocess.check_output(
-            [sys.executable, ROOT / "benchmarks/run.py", "--games=100"], text=True
-        )
-        == shown
-    )
+    command = [sys.executable, "-X", "utf8", ROOT / "benchmarks/run.py", "--games=100"]
+    assert subprocess.check_output(command, encoding="utf-8") == shown
 
 
 def test_bench_without_a_game_takes_those_that_the_agent_plays(cli):
@@ -134,7 +130,8 @@ def test_ctrl_c_prints_and_saves_the_finished_part(cli):
 
 
 def test_names_are_never_read_as_markup(cli):
-    name = "=[bold]<b>$x^$&.py:first_legal"
+    tag = "" if sys.platform == "win32" else "<b>"  # Windows forbids it in a file's name.
+    name = f"=[bold]{tag}$x^$&.py:first_legal"
     Path(name.split(":")[0]).write_text("from helpers import first_legal")
     assert name in cli(
         "bench", "race-to-21", "--agent", name, "--games", 2, "--csv", "r.csv", "--plot", "r.svg"
