@@ -49,16 +49,16 @@ class TrainingClock:
     """Counts the seconds of training, and stands still while the agent is being watched."""
 
     def __init__(self) -> None:
-        self._began = time.monotonic()
+        self._began = time.perf_counter()  # On Windows, `monotonic` may tick only every 16 ms.
 
     def seconds(self) -> float:
-        return time.monotonic() - self._began
+        return time.perf_counter() - self._began
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
-        paused_at = time.monotonic()
+        paused_at = time.perf_counter()
         yield
-        self._began += time.monotonic() - paused_at
+        self._began += time.perf_counter() - paused_at
 
 
 def quick_score(agent: Agent, seed: int) -> float:

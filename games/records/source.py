@@ -71,7 +71,8 @@ def read_bytes(path: Path) -> bytes:
         if path.stat().st_size > MAX_BYTES:
             raise too_large
         with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)  # A pipe has no size to go by.
+            # A pipe has no size to go by. For a file, a limit would set all that memory aside.
+            raw = file.read(-1 if path.is_file() else MAX_BYTES + 1)
     except OSError as error:
         raise SparringError(f"cannot read {path}: {error.strerror}") from None
     if len(raw) > MAX_BYTES:

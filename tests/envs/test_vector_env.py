@@ -1,4 +1,5 @@
 import copy
+from multiprocessing import get_all_start_methods
 
 import gymnasium
 import numpy as np
@@ -66,7 +67,7 @@ def test_equals_the_sync_vector_env(name, keywords, mode):
     assert_same(ours.reset(seed=seeds), theirs.reset(seed=seeds))
 
 
-@pytest.mark.parametrize("context", ["fork", "spawn"])
+@pytest.mark.parametrize("context", sorted({"fork", "spawn"} & set(get_all_start_methods())))
 def test_equals_the_async_vector_env(context):
     keywords = {"opponent": ["optimal", "random"]}
     ours = gymnasium.make_vec(SMALL, 2, **keywords)

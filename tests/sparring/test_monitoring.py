@@ -106,7 +106,7 @@ def test_rating_and_the_callback_stay_outside_the_budget_of_seconds(monkeypatch)
         return slow
 
     tabular = training.LEARNERS["tabular"]
-    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
     monkeypatch.setattr(tabular, "learn", taking(1, tabular.learn))
     monkeypatch.setattr(training, "rate_and_examine", taking(100, training.rate_and_examine))
     speeds = []

@@ -214,7 +214,7 @@ def test_a_pickle_opens_in_a_process_that_has_imported_nothing(name, release):
     script = "import pickle, sys; print(pickle.load(sys.stdin.buffer))"
     stored = gzip.decompress((FIXTURES / f"{release}/{name}.pickle.gz").read_bytes())
     shown = subprocess.check_output([sys.executable, "-c", script], input=stored).decode()
-    assert shown == f"{pickle.loads(stored)}\n"
+    assert shown.splitlines() == str(pickle.loads(stored)).splitlines()
 
 
 def test_a_rating_has_the_same_keys_and_agrees_though_its_games_are_others(cli):

@@ -1,4 +1,5 @@
 import codecs
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -140,3 +141,11 @@ def test_finished_games_are_graded_along_their_last_positions(outside_data, tmp_
     assert grade.by_empties[8].positions >= 20
     solved = sparring.solve_file("reversegam", tmp_path / "games.txt", empties=8, memory_mb=1)
     assert {solution.position.count("-") for solution in solved.solutions.values()} == {8}
+
+
+def test_a_small_file_takes_little_memory_to_read(tmp_path):
+    (path := tmp_path / "a.txt").write_text("f5d6")
+    tracemalloc.start()
+    raw, (_, peak) = source.read_bytes(path), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (raw, peak < source.MAX_BYTES / 100) == (b"f5d6", True)
