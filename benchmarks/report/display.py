@@ -7,6 +7,7 @@ import html
 import io
 import math
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -20,6 +21,7 @@ from rich.text import Text
 from sparring.benchmarks.intervals import Interval
 
 _UNLIMITED_WIDTH, _FOLDED_WIDTH = 10_000, 22
+_IN_ASCII = (("─", "-"), ("→", "->"), ("≥", ">="), ("≤", "<="))
 # Newlines, tabs and colour codes are allowed in a board.
 _CONTROL_CHARACTERS = re.compile(r"(?!\n|\t|\x1b\[[\d;]*m)[\x00-\x1f\x7f-\x9f]")
 
@@ -55,11 +57,17 @@ def for_terminal(blocks: Sequence[Block]) -> list[RenderableType]:
 
 
 def as_text(blocks: Sequence[Block]) -> str:
-    """Render the blocks as plain text. Nothing is wrapped, so that a line can be searched for."""
+    """Render the blocks as plain text. Nothing is wrapped, so that a line can be searched for.
+
+    It can always be printed, even on Windows, where a file or a pipe takes few signs.
+    """
     text = io.StringIO()
     console = Console(file=text, width=_UNLIMITED_WIDTH, color_system=None, force_jupyter=False)
     console.print(Group(*for_terminal(blocks)))
-    return "\n".join(line.rstrip() for line in text.getvalue().strip("\n").splitlines())
+    shown = "\n".join(line.rstrip() for line in text.getvalue().strip("\n").splitlines())
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    lacking = {ord(sign): it for sign, it in _IN_ASCII if not sign.encode(encoding, "ignore")}
+    return shown.translate(lacking).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def as_html(blocks: Sequence[Block]) -> str:

@@ -185,9 +185,7 @@ def show(report: Result | Sequence[Block]) -> None:
     if sys.stdout.isatty():
         Console(highlight=False).print(Group(*for_terminal(blocks)))
     else:
-        text, rule = as_text(blocks), "\N{BOX DRAWINGS LIGHT HORIZONTAL}"
-        has_rule = rule.encode(sys.stdout.encoding or "ascii", "ignore")
-        print(f"\n{text if has_rule else text.replace(rule, '-')}", flush=True)
+        print(f"\n{as_text(blocks)}", flush=True)
 
 
 def _check_paths(outputs: Mapping[str, Path], inputs: Iterable[str], resumed: Path | None) -> None:

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import io
 import json
@@ -140,6 +141,17 @@ def test_names_are_never_read_as_markup(cli):
     assert name in ElementTree.parse("r.svg").getroot().itertext()
     page = ElementTree.fromstring(sparring.bench("race-to-21", name, games=2)._repr_html_())
     assert name in page.find("table").itertext()
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1252", r"é\u68cb >="), ("utf-8", "é棋 ≥")])
+def test_a_result_prints_to_a_file_of_any_encoding(encoding, name, tmp_path):
+    path = tmp_path / "log.txt"
+    result = sparring.bench("race-to-21", {"é棋 ≥": first_legal}, games=2)
+    with path.open("w", encoding=encoding) as log, contextlib.redirect_stdout(log):
+        print(result)
+    shown = path.read_text(encoding)
+    assert name in shown
+    assert ("-" if encoding == "cp1252" else "─") * 20 in shown
 
 
 def test_control_characters_in_names_are_spelled_out():

@@ -213,7 +213,8 @@ def test_a_pickled_partial_result_goes_on():
 def test_a_pickle_opens_in_a_process_that_has_imported_nothing(name, release):
     script = "import pickle, sys; print(pickle.load(sys.stdin.buffer))"
     stored = gzip.decompress((FIXTURES / f"{release}/{name}.pickle.gz").read_bytes())
-    shown = subprocess.check_output([sys.executable, "-c", script], input=stored).decode()
+    command = [sys.executable, "-X", "utf8", "-c", script]
+    shown = subprocess.check_output(command, input=stored).decode()
     assert shown.splitlines() == str(pickle.loads(stored)).splitlines()
 
 

@@ -64,7 +64,7 @@ def test_damaged_replies_are_a_fault_of_their_game(name, damage, tmp_path):
 @pytest.mark.parametrize("name", ["a.txt", "a.pgn", "a.ggf"])
 def test_an_editors_spaces_and_line_endings_lose_no_reply(name, tmp_path):
     (games := games_that_say("reversegam-4x4", ["é"])).save(path := tmp_path / name)
-    text = path.read_text().replace(' replies [{"ply": ', '\xa0replies  [{"ply": ')
+    text = path.read_text("utf-8").replace(' replies [{"ply": ', '\xa0replies  [{"ply": ')
     path.write_text(text.replace("\n", " \r\n"), "utf-16")
     read = sparring.read_games("reversegam-4x4", path)
     assert [each.replies for each in read] == [each.replies for each in games]
