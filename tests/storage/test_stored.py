@@ -4,6 +4,7 @@ import gzip
 import importlib
 import itertools
 import json
+import os
 import pickle
 import pickletools
 import re
@@ -215,7 +216,7 @@ def test_a_pickle_opens_in_a_process_that_has_imported_nothing(name, release):
     stored = gzip.decompress((FIXTURES / f"{release}/{name}.pickle.gz").read_bytes())
     command = [sys.executable, "-X", "utf8", "-c", script]
     shown = subprocess.check_output(command, input=stored).decode()
-    assert shown.splitlines() == str(pickle.loads(stored)).splitlines()
+    assert shown == f"{pickle.loads(stored)}\n".replace("\n", os.linesep)
 
 
 def test_a_rating_has_the_same_keys_and_agrees_though_its_games_are_others(cli):
